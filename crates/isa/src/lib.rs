@@ -1,0 +1,7 @@
+//! AMD GPU machine code: bytes to instructions, and their text.
+
+mod inst;
+mod op;
+
+pub use inst::*;
+pub use op::Op;
