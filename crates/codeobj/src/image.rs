@@ -1,0 +1,119 @@
+//! What programs hand to HIP: a bundle, a compressed bundle or a bare code object.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use target::{Target, TargetId};
+
+use crate::bundle::{self, Contents};
+use crate::compressed::{self, Compressed};
+use crate::reader::{Cursor, Prefix, exactly, starts_with};
+use crate::{CodeObject, Error, Result, elf};
+
+#[derive(Debug)]
+pub struct Image<'a> {
+    storage: Storage<'a>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+enum Storage<'a> {
+    Plain(&'a [u8]),
+    Compressed(Compressed<'a>),
+}
+
+/// The code for one target.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub target: TargetId,
+    range: Range<u64>,
+}
+
+impl<'a> Image<'a> {
+    /// Reads the image at the start of `bytes`. More may follow it.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        Self::from_prefix(|length| &bytes[..length.min(bytes.len())])
+    }
+
+    /// Reads an image of unknown length, such as one behind a bare pointer. `prefix(n)` gives its first `n` bytes, or
+    /// fewer if no more can be read. A sound image is never asked for more than the rest of its last memory page.
+    pub fn from_prefix(prefix: impl Fn(usize) -> &'a [u8]) -> Result<Self> {
+        let prefix: Prefix<'_, 'a> = &prefix;
+        if starts_with(prefix, &object::elf::ELFMAG) {
+            let bytes = elf::whole_file(prefix)?;
+            let entry = Entry { target: elf::target(elf::header(bytes)?), range: 0..bytes.len() as u64 };
+            Ok(Self { storage: Storage::Plain(bytes), entries: vec![entry] })
+        } else if starts_with(prefix, bundle::MAGIC) {
+            let contents = Contents::read(&mut Cursor::new(prefix, 0))?;
+            Self::from_bundle(Storage::Plain(exactly(prefix, contents.size, bundle::WHAT)?), contents)
+        } else if starts_with(prefix, compressed::MAGIC) {
+            let compressed = Compressed::read(prefix)?;
+            let contents = Contents::read(&mut compressed.stream()?)?;
+            if contents.size > compressed.inflated_size {
+                return Err(Error::Truncated(compressed::WHAT));
+            }
+            Self::from_bundle(Storage::Compressed(compressed), contents)
+        } else {
+            Err(Error::Unrecognized)
+        }
+    }
+
+    fn from_bundle(storage: Storage<'a>, contents: Contents) -> Result<Self> {
+        let mut entries = Vec::new();
+        for part in contents.parts.into_iter().filter(bundle::Part::is_gpu_code) {
+            let target = match part.target() {
+                Some(target) => target,
+                None => {
+                    let header_end = part.range.end.min(part.range.start.saturating_add(elf::HEADER_BYTES));
+                    elf::target(elf::header(&storage.get(part.range.start..header_end)?)?)
+                }
+            };
+            entries.push(Entry { target, range: part.range });
+        }
+        Ok(Self { storage, entries })
+    }
+
+    /// The bytes that it takes in its file.
+    pub fn size(&self) -> usize {
+        match self.storage {
+            Storage::Plain(bytes) => bytes.len(),
+            Storage::Compressed(compressed) => compressed.size,
+        }
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.storage, Storage::Compressed(_))
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn targets(&self) -> Vec<TargetId> {
+        self.entries.iter().map(|entry| entry.target.clone()).collect()
+    }
+
+    /// The code that suits `target` best, or [`Error::NoCode`].
+    pub fn code_for(&self, target: &Target) -> Result<CodeObject<'a>> {
+        let fits = self.entries.iter().filter_map(|entry| Some((target.fit(&entry.target)?, entry)));
+        match fits.max_by_key(|&(fit, _)| fit) {
+            Some((_, entry)) => self.code(entry),
+            None => Err(Error::NoCode { wanted: *target, available: self.targets() }),
+        }
+    }
+
+    pub fn code(&self, entry: &Entry) -> Result<CodeObject<'a>> {
+        CodeObject::parse(self.storage.get(entry.range.clone())?)
+    }
+}
+
+impl<'a> Storage<'a> {
+    fn get(&self, range: Range<u64>) -> Result<Cow<'a, [u8]>> {
+        match self {
+            Self::Plain(bytes) => {
+                bytes.get(range.start as usize..range.end as usize).map(Cow::from).ok_or(Error::Truncated(bundle::WHAT))
+            }
+            Self::Compressed(compressed) => compressed.inflate(range).map(Cow::from),
+        }
+    }
+}

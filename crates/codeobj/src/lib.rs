@@ -1,0 +1,37 @@
+//! Fat binaries, offload bundles and AMDGPU code objects.
+//!
+//! An [`Image`] is what a program hands to HIP; it holds a [`CodeObject`] for each target. Only what is asked for is
+//! read, since libraries bring gigabytes and run little of it. No input makes this crate panic.
+
+mod bundle;
+mod code_object;
+mod compressed;
+mod descriptor;
+mod elf;
+mod error;
+mod image;
+mod load;
+mod message_pack;
+mod metadata;
+mod name_index;
+mod reader;
+mod symbol;
+
+pub use code_object::CodeObject;
+pub use descriptor::{Denormals, KernelDescriptor, Rounding, UserSgprs};
+pub use error::{Error, Result};
+pub use image::{Entry, Image};
+pub use metadata::{Argument, ArgumentKind, HiddenArgument, Kernel, KernelKind};
+pub use symbol::{Symbol, SymbolKind};
+
+/// Past these, input is refused with [`Error::TooLarge`].
+pub mod limits {
+    pub const BUNDLE_ENTRIES: u64 = 4096;
+    pub const BUNDLE_ID_BYTES: u64 = 4096;
+    /// Of a compressed bundle, with all its targets.
+    pub const INFLATED_BYTES: u64 = 16 << 30;
+    /// Of a code object in memory, with its zero-filled variables.
+    pub const LOADED_BYTES: u64 = 256 << 30;
+    /// Of one kernel's arguments.
+    pub const KERNARG_BYTES: u64 = 16 << 20;
+}

@@ -1,0 +1,217 @@
+//! The `ROSEHIP_*` variables. The launcher's flags set them and the library reads them, both through this crate.
+
+mod value;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use target::Target;
+use thiserror::Error;
+
+/// `None` leaves the choice to whoever needs the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub arch: Option<Target>,
+    pub gpus: usize,
+    pub engine: Engine,
+    pub threads: Option<usize>,
+    /// Of each GPU, in bytes.
+    pub memory: Option<u64>,
+    /// `None` if neither it, `XDG_CACHE_HOME` nor `HOME` is set.
+    pub cache: Option<PathBuf>,
+    pub on_fault: OnFault,
+    pub log: Log,
+    pub cpu_features: CpuFeatures,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Auto,
+    Interpret,
+    Jit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFault {
+    Error,
+    Abort,
+}
+
+/// What goes to stderr. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Log {
+    /// Faults, and whatever else the user must know.
+    Warn,
+    /// Every HIP call that fails, and each compilation.
+    Info,
+    /// Every HIP call and launch.
+    Debug,
+}
+
+/// The most that kernels may use of what the CPU has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CpuFeatures {
+    Baseline,
+    Avx2,
+    Native,
+}
+
+#[derive(Debug, Error, PartialEq, Eq)]
+#[error("{variable}={value:?}: {why}")]
+pub struct BadSetting {
+    pub variable: &'static str,
+    pub value: OsString,
+    pub why: String,
+}
+
+pub struct Setting {
+    /// Without its dashes.
+    pub flag: &'static str,
+    pub variable: &'static str,
+    /// Stands for the value in help texts. A switch has none, and sets its variable to 1.
+    pub placeholder: Option<&'static str>,
+    pub help: &'static str,
+    apply: fn(&mut Settings, &OsStr) -> Result<(), String>,
+}
+
+pub const MAX_GPUS: usize = 64;
+pub const MAX_THREADS: usize = 4096;
+
+pub static SETTINGS: &[Setting] = &[
+    Setting {
+        flag: "arch",
+        variable: "ROSEHIP_ARCH",
+        placeholder: Some("GPU"),
+        help: "The GPU to emulate, such as gfx90a or mi300x [default: one that the program has code for]",
+        apply: |settings, text| value::target(text).map(|target| settings.arch = Some(target)),
+    },
+    Setting {
+        flag: "gpus",
+        variable: "ROSEHIP_GPUS",
+        placeholder: Some("N"),
+        help: "How many GPUs to emulate [default: 1]",
+        apply: |settings, text| value::count(text, MAX_GPUS).map(|count| settings.gpus = count),
+    },
+    Setting {
+        flag: "device",
+        variable: "ROSEHIP_DEVICE",
+        placeholder: Some("cpu"),
+        help: "What runs the kernels",
+        apply: |_, text| {
+            if text.eq_ignore_ascii_case("nvidia") {
+                return Err("this version cannot run on NVIDIA GPUs; expected cpu".to_owned());
+            }
+            value::choice(text, &[("cpu", ())])
+        },
+    },
+    Setting {
+        flag: "engine",
+        variable: "ROSEHIP_ENGINE",
+        placeholder: Some("auto|interpret|jit"),
+        help: "Compile hot kernels in the background, never, or always before they run [default: auto]",
+        apply: |settings, text| {
+            let engines = [("auto", Engine::Auto), ("interpret", Engine::Interpret), ("jit", Engine::Jit)];
+            value::choice(text, &engines).map(|engine| settings.engine = engine)
+        },
+    },
+    Setting {
+        flag: "threads",
+        variable: "ROSEHIP_THREADS",
+        placeholder: Some("N"),
+        help: "How many threads run kernels [default: the cores that the process may use]",
+        apply: |settings, text| value::count(text, MAX_THREADS).map(|count| settings.threads = Some(count)),
+    },
+    Setting {
+        flag: "memory",
+        variable: "ROSEHIP_MEMORY",
+        placeholder: Some("SIZE"),
+        help: "Each GPU's memory, such as 512M or 8G [default: from the memory that the process may use]",
+        apply: |settings, text| value::size(text).map(|bytes| settings.memory = Some(bytes)),
+    },
+    Setting {
+        flag: "cache",
+        variable: "ROSEHIP_CACHE",
+        placeholder: Some("DIR"),
+        help: "Where compiled kernels are kept [default: $XDG_CACHE_HOME/rosehip]",
+        apply: |settings, text| {
+            std::path::absolute(text).map(|folder| settings.cache = Some(folder)).map_err(|error| error.to_string())
+        },
+    },
+    Setting {
+        flag: "on-fault",
+        variable: "ROSEHIP_ON_FAULT",
+        placeholder: Some("error|abort"),
+        help: "After a kernel's fault, fail the next synchronising call or abort [default: error]",
+        apply: |settings, text| {
+            let actions = [("error", OnFault::Error), ("abort", OnFault::Abort)];
+            value::choice(text, &actions).map(|action| settings.on_fault = action)
+        },
+    },
+    Setting {
+        flag: "log",
+        variable: "ROSEHIP_LOG",
+        placeholder: Some("warn|info|debug"),
+        help: "How much to say on stderr [default: warn]",
+        apply: |settings, text| {
+            let levels = [("warn", Log::Warn), ("info", Log::Info), ("debug", Log::Debug)];
+            value::choice(text, &levels).map(|level| settings.log = level)
+        },
+    },
+    Setting {
+        flag: "cpu-features",
+        variable: "ROSEHIP_CPU_FEATURES",
+        placeholder: Some("native|avx2|baseline"),
+        help: "The widest vector instructions to use [default: native]",
+        apply: |settings, text| {
+            let levels =
+                [("native", CpuFeatures::Native), ("avx2", CpuFeatures::Avx2), ("baseline", CpuFeatures::Baseline)];
+            value::choice(text, &levels).map(|level| settings.cpu_features = level)
+        },
+    },
+    Setting {
+        flag: "check",
+        variable: "ROSEHIP_CHECK",
+        placeholder: None,
+        help: "Refused: this version has no checker",
+        apply: |_, text| if text == "0" { Ok(()) } else { Err("this version has no checker".to_owned()) },
+    },
+];
+
+impl Settings {
+    pub fn from_env() -> Result<Self, BadSetting> {
+        Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    /// An empty variable counts as unset.
+    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, BadSetting> {
+        let folder = |name| lookup(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        let mut settings = Self { cache: caches.map(|caches| caches.join("rosehip")), ..Self::default() };
+        for setting in SETTINGS {
+            if let Some(value) = lookup(setting.variable).filter(|value| !value.is_empty()) {
+                (setting.apply)(&mut settings, &value).map_err(|why| BadSetting {
+                    variable: setting.variable,
+                    value,
+                    why,
+                })?;
+            }
+        }
+        Ok(settings)
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            arch: None,
+            gpus: 1,
+            engine: Engine::Auto,
+            threads: None,
+            memory: None,
+            cache: None,
+            on_fault: OnFault::Error,
+            log: Log::Warn,
+            cpu_features: CpuFeatures::Native,
+        }
+    }
+}

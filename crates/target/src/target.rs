@@ -1,0 +1,148 @@
+//! The emulated device: a GPU with its modes set.
+
+use std::fmt;
+use std::str::FromStr;
+
+use thiserror::Error;
+
+use crate::{Feature, GPUS, Gpu, TargetId};
+
+/// It displays as HIP's `gcnArchName`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub gpu: &'static Gpu,
+    pub sramecc: bool,
+    pub xnack: bool,
+}
+
+#[derive(Debug, Error, PartialEq, Eq)]
+#[error("expected one of {}; :xnack+ or :sramecc- may follow where the GPU has that mode", known_names())]
+pub struct UnknownTarget;
+
+fn known_names() -> String {
+    GPUS.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.aliases.join(", "))).collect::<Vec<_>>().join(", ")
+}
+
+impl Target {
+    /// The GPU in the modes that it ships with.
+    pub const fn new(gpu: &'static Gpu) -> Self {
+        Self { gpu, sramecc: gpu.supports_sramecc(), xnack: false }
+    }
+
+    /// The first target that has code in each of `bundles`, trying the default first.
+    /// Bundles with no code for any known GPU have no say.
+    pub fn common_to(bundles: &[Vec<TargetId>]) -> Option<Self> {
+        let runs_any = |target: Self, ids: &[TargetId]| ids.iter().any(|id| target.runs(id));
+        let usable: Vec<_> = bundles.iter().filter(|ids| Self::all().any(|target| runs_any(target, ids))).collect();
+        Self::all().find(|&target| usable.iter().all(|ids| runs_any(target, ids)))
+    }
+
+    /// Every target in order of preference: the default, then newer GPUs first, then unusual modes.
+    fn all() -> impl Iterator<Item = Self> {
+        let gpus = [Self::default().gpu].into_iter().chain(GPUS.iter().rev());
+        [(true, false), (true, true), (false, false), (false, true)].into_iter().flat_map(move |(sramecc, xnack)| {
+            gpus.clone().map(move |gpu| Self {
+                gpu,
+                sramecc: sramecc && gpu.supports_sramecc(),
+                xnack: xnack && gpu.supports_xnack(),
+            })
+        })
+    }
+
+    pub fn runs(&self, code: &TargetId) -> bool {
+        self.fit(code).is_some()
+    }
+
+    /// How well `code` suits this target, if it runs at all. More is better: its own processor comes before a
+    /// generic one, and then stated features before open ones.
+    pub fn fit(&self, code: &TargetId) -> Option<u8> {
+        let exact = code.processor == self.gpu.name;
+        let runs = (exact || Some(code.processor.as_str()) == self.gpu.generic_name())
+            && code.sramecc.allows(self.sramecc)
+            && code.xnack.allows(self.xnack);
+        runs.then(|| {
+            4 * u8::from(exact) + u8::from(code.sramecc != Feature::Any) + u8::from(code.xnack != Feature::Any)
+        })
+    }
+
+    pub fn id(&self) -> TargetId {
+        let feature = |supported, enabled: bool| if supported { enabled.into() } else { Feature::Any };
+        TargetId {
+            processor: self.gpu.name.to_owned(),
+            sramecc: feature(self.gpu.supports_sramecc(), self.sramecc),
+            xnack: feature(self.gpu.supports_xnack(), self.xnack),
+        }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::new(Gpu::named("gfx1100").expect("the table has gfx1100"))
+    }
+}
+
+impl FromStr for Target {
+    type Err = UnknownTarget;
+
+    /// Takes a processor or a product, with modes or without: `mi300x`, `gfx90a:xnack+`.
+    fn from_str(text: &str) -> Result<Self, UnknownTarget> {
+        let id = TargetId::parse(text).ok_or(UnknownTarget)?;
+        let usual = Self::new(Gpu::named(&id.processor).ok_or(UnknownTarget)?);
+        let mode = |asked, supported, usual| match asked {
+            Feature::Any => Ok(usual),
+            _ if supported => Ok(asked == Feature::On),
+            _ => Err(UnknownTarget),
+        };
+        Ok(Self {
+            sramecc: mode(id.sramecc, usual.gpu.supports_sramecc(), usual.sramecc)?,
+            xnack: mode(id.xnack, usual.gpu.supports_xnack(), usual.xnack)?,
+            ..usual
+        })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.id().fmt(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn common(bundles: &[&str]) -> Option<String> {
+        let ids = |bundle: &&str| bundle.split(' ').map(|id| TargetId::parse(id).unwrap()).collect();
+        Target::common_to(&bundles.iter().map(ids).collect::<Vec<_>>()).map(|target| target.to_string())
+    }
+
+    #[test]
+    fn the_default_suits_every_bundle() {
+        assert_eq!(common(&[]).unwrap(), "gfx1100");
+        assert_eq!(common(&["gfx1201 gfx1100 gfx90a", "gfx11-generic gfx1201"]).unwrap(), "gfx1100");
+        assert_eq!(common(&["gfx1100 gfx90a", "gfx90a:xnack-", "gfx803"]).unwrap(), "gfx90a:sramecc+:xnack-");
+        assert_eq!(common(&["gfx906:sramecc-:xnack+"]).unwrap(), "gfx906:sramecc-:xnack+");
+        assert_eq!(common(&["gfx1100", "gfx90a"]), None);
+    }
+
+    #[test]
+    fn closer_code_fits_better() {
+        let target: Target = "MI300X:xnack+".parse().unwrap();
+        let fits = ["gfx942:xnack-", "gfx9-4-generic:xnack+", "gfx942", "gfx942:xnack+"]
+            .map(|id| target.fit(&TargetId::parse(id).unwrap()));
+        assert!(fits[0].is_none() && fits.is_sorted_by(|worse, better| worse < better));
+    }
+
+    #[test]
+    fn modes_that_a_gpu_lacks_are_refused() {
+        for text in ["gfx1100:xnack+", "gfx90a:xnack", "gfx11-generic", ""] {
+            assert_eq!(text.parse::<Target>(), Err(UnknownTarget));
+        }
+    }
+
+    #[test]
+    fn versions_come_from_names() {
+        assert_eq!(Gpu::named("gfx90a").unwrap().version(), (9, 0, 10));
+        assert_eq!(Gpu::named("gfx1151").unwrap().version(), (11, 5, 1));
+    }
+}
