@@ -1,7 +1,11 @@
 //! What the HIP runtime asks of a back end.
 
+mod device;
 mod fault;
 mod launch;
+mod transfer;
 
+pub use device::{Backing, Buffer, Device, Error, PAGE, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Fault, FaultKind};
 pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
+pub use transfer::{Fill, Strided, Transfer};

@@ -1,0 +1,6 @@
+//! The back end that runs kernels on the host's cores. Device pointers are host addresses.
+
+mod device;
+mod memory;
+
+pub use device::CpuDevice;

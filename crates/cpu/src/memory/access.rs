@@ -1,0 +1,94 @@
+//! Reading and writing by address. Every address is one that [`device::Device`] may be given.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::thread;
+
+use device::{Fill, Transfer, Width};
+
+/// One core cannot fill the memory bus, but a thread pays for itself only with this much to do.
+const BYTES_PER_THREAD: u64 = 4 << 20;
+
+pub fn read(address: u64, bytes: &mut [u8]) {
+    move_bytes(address, bytes.as_mut_ptr() as u64, bytes.len() as u64);
+}
+
+pub fn write(address: u64, bytes: &[u8]) {
+    move_bytes(bytes.as_ptr() as u64, address, bytes.len() as u64);
+}
+
+pub fn load(address: u64, width: Width) -> u64 {
+    // SAFETY: the word is mapped and aligned.
+    unsafe {
+        match width {
+            Width::Bits32 => AtomicU32::from_ptr(address as *mut u32).load(SeqCst).into(),
+            Width::Bits64 => AtomicU64::from_ptr(address as *mut u64).load(SeqCst),
+        }
+    }
+}
+
+pub fn exchange(address: u64, width: Width, value: u64) -> u64 {
+    // SAFETY: the word is mapped and aligned.
+    unsafe {
+        match width {
+            Width::Bits32 => AtomicU32::from_ptr(address as *mut u32).swap(value as u32, SeqCst).into(),
+            Width::Bits64 => AtomicU64::from_ptr(address as *mut u64).swap(value, SeqCst),
+        }
+    }
+}
+
+pub fn copy(&Transfer { source, target, extent }: &Transfer, threads: usize) {
+    if !source.is_packed(extent) || !target.is_packed(extent) {
+        return source.rows(extent).zip(target.rows(extent)).for_each(|(from, to)| move_bytes(from, to, extent[0]));
+    }
+    let size = extent.iter().product();
+    let overlaps = source.address.abs_diff(target.address) < size;
+    in_parts(size, if overlaps { 1 } else { threads }, |part| {
+        move_bytes(source.address + part.start, target.address + part.start, part.end - part.start);
+    });
+}
+
+pub fn fill(&Fill { target, extent, pattern }: &Fill, threads: usize) {
+    if !target.is_packed(extent) {
+        return target.rows(extent).for_each(|row| fill_bytes(row, extent[0], pattern));
+    }
+    in_parts(extent.iter().product(), threads, |part| {
+        fill_bytes(target.address + part.start, part.end - part.start, pattern);
+    });
+}
+
+fn in_parts(size: u64, threads: usize, work: impl Fn(Range<u64>) + Sync) {
+    let parts = (size / BYTES_PER_THREAD).min(threads as u64);
+    if parts <= 1 {
+        return work(0..size);
+    }
+    let step = size.div_ceil(parts).next_multiple_of(device::PAGE);
+    thread::scope(|scope| {
+        for start in (step..size).step_by(step as usize) {
+            let work = &work;
+            let part = move || work(start..size.min(start + step));
+            if thread::Builder::new().spawn_scoped(scope, part).is_err() {
+                part();
+            }
+        }
+        work(0..step);
+    });
+}
+
+fn move_bytes(source: u64, target: u64, size: u64) {
+    // SAFETY: both ranges are mapped.
+    unsafe { ptr::copy(source as *const u8, target as *mut u8, size as usize) }
+}
+
+fn fill_bytes(address: u64, size: u64, pattern: [u8; 4]) {
+    // SAFETY: the range is mapped, and the program may not use it while it is being filled.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size as usize) };
+    if pattern == [pattern[0]; 4] {
+        return bytes.fill(pattern[0]);
+    }
+    let (words, rest) = bytes.as_chunks_mut();
+    words.fill(pattern);
+    rest.copy_from_slice(&pattern[..rest.len()]);
+}

@@ -1,0 +1,99 @@
+//! The system calls behind device memory. Ranges given to the free functions are pages that this back end has mapped.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+
+use device::{Buffer, Error, PAGE, Result};
+use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
+use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int, c_void};
+
+const LAZY: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/// Pages that are unmapped when it is dropped.
+pub struct Mapping(Range<u64>);
+
+impl Mapping {
+    /// Zeroes that cost no memory until they are touched.
+    pub fn anonymous(size: u64, alignment: u64) -> Result<Self> {
+        Self::new(size, alignment, 0, PROT_READ | PROT_WRITE)
+    }
+
+    pub fn reservation(size: u64, alignment: u64, hint: u64) -> Result<Self> {
+        match Self::new(size, PAGE, hint, PROT_NONE)? {
+            mapping if mapping.0.start.is_multiple_of(alignment.max(PAGE)) => Ok(mapping),
+            _ => Self::new(size, alignment, 0, PROT_NONE),
+        }
+    }
+
+    fn new(size: u64, alignment: u64, hint: u64, protection: c_int) -> Result<Self> {
+        let alignment = alignment.max(PAGE);
+        let padded = size.checked_add(alignment - PAGE).ok_or(Error::OutOfMemory(size))?;
+        // SAFETY: without MAP_FIXED, no existing mapping is disturbed.
+        let found = unsafe { libc::mmap(hint as *mut c_void, padded as usize, protection, LAZY, -1, 0) };
+        if found == MAP_FAILED {
+            return Err(Error::OutOfMemory(size));
+        }
+        let found = found as u64;
+        let start = found.next_multiple_of(alignment);
+        drop([Self(found..start), Self(start + size..found + padded)]);
+        Ok(Self(start..start + size))
+    }
+
+    pub fn with_huge_pages(self) -> Self {
+        // SAFETY: this advice changes no contents.
+        unsafe { libc::madvise(self.0.start as *mut c_void, self.size() as usize, libc::MADV_HUGEPAGE) };
+        self
+    }
+
+    pub fn addresses(&self) -> Range<u64> {
+        self.0.clone()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.end - self.0.start
+    }
+}
+
+impl Buffer for Mapping {
+    fn address(&self) -> u64 {
+        self.0.start
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        if !self.0.is_empty() {
+            // SAFETY: this value alone owns the pages.
+            unsafe { libc::munmap(self.0.start as *mut c_void, self.size() as usize) };
+        }
+    }
+}
+
+/// Returns the pages to the system. They read as zero afterwards.
+pub fn discard(Range { start, end }: Range<u64>) {
+    // SAFETY: the pages are device memory, to which no Rust reference points.
+    unsafe { libc::madvise(start as *mut c_void, (end - start) as usize, libc::MADV_DONTNEED) };
+}
+
+/// Puts fresh private pages in place of whatever is there.
+pub fn replace(Range { start, end }: Range<u64>, protection: c_int) {
+    // SAFETY: the pages are device memory, to which no Rust reference points.
+    unsafe { libc::mmap(start as *mut c_void, (end - start) as usize, protection, LAZY | MAP_FIXED, -1, 0) };
+}
+
+pub fn map_file(Range { start, end }: Range<u64>, file: &File, offset: u64) -> io::Result<()> {
+    let (length, protection, flags) = ((end - start) as usize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED);
+    // SAFETY: the pages are device memory, to which no Rust reference points.
+    let found = unsafe { libc::mmap(start as *mut c_void, length, protection, flags, file.as_raw_fd(), offset as i64) };
+    if found == MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Takes any range at all.
+pub fn is_mapped(Range { start, end }: Range<u64>) -> bool {
+    let start = start - start % PAGE;
+    // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped. It is the bare system
+    // call because the wrapper is a point at which threads can be cancelled.
+    unsafe { libc::syscall(libc::SYS_msync, start, end - start, libc::MS_ASYNC) == 0 }
+}

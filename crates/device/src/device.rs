@@ -1,0 +1,121 @@
+//! Memory and programs.
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::{OwnedFd, RawFd};
+use std::sync::Arc;
+
+use codeobj::CodeObject;
+use target::Architecture;
+use thiserror::Error;
+
+use crate::{Fill, Kernel, Transfer};
+
+/// Buffers start at a multiple of this, and mappings come in multiples of it.
+pub const PAGE: u64 = 4096;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Error)]
+pub enum Error {
+    #[error("the host has no room for {0} more bytes")]
+    OutOfMemory(u64),
+    #[error(transparent)]
+    Code(#[from] codeobj::Error),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+/// A back end. One serves all the GPUs that a program sees, in one address space with the host's own memory.
+///
+/// An address given to it must lie in one of its live buffers, programs or mappings, or in memory that the program has
+/// named as its own. The runtime sees to the first; the second is trusted, as by any C library.
+pub trait Device: Send + Sync {
+    /// The contents are undefined. `alignment` is a power of two.
+    fn allocate(&self, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>>;
+
+    /// Lets kernels reach the program's own memory, at the same addresses.
+    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
+
+    /// Maps what another process has shared.
+    fn import(&self, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
+
+    /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
+    fn is_pageable(&self, addresses: Range<u64>) -> bool;
+
+    /// Sets addresses aside for [`Backing::map`], at `hint` if that is free.
+    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>>;
+
+    fn create_backing(&self, size: u64, exportable: bool) -> Result<Box<dyn Backing>>;
+
+    /// Takes the result of [`Backing::export`], in any process. The descriptor stays the caller's.
+    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>>;
+
+    fn read(&self, address: u64, bytes: &mut [u8]);
+
+    fn write(&self, address: u64, bytes: &[u8]);
+
+    /// Reads an aligned word, atomically with respect to running kernels.
+    fn load(&self, address: u64, width: Width) -> u64;
+
+    /// Replaces an aligned word, atomically with respect to running kernels.
+    fn exchange(&self, address: u64, width: Width, value: u64) -> u64;
+
+    fn copy(&self, transfer: &Transfer);
+
+    fn fill(&self, fill: &Fill);
+
+    /// Each call gives the program variables of its own.
+    fn load_program(&self, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    Device,
+    /// The host may dereference it too.
+    Pinned,
+    /// As `Pinned`, and free to migrate.
+    Managed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    Bits32 = 4,
+    Bits64 = 8,
+}
+
+/// Addresses that stay valid until it is dropped.
+pub trait Buffer: Send + Sync {
+    fn address(&self) -> u64;
+
+    /// Opens it to other processes. No kernel may be using it.
+    fn share(&self) -> Result<SharedBuffer> {
+        Err(io::Error::other("only allocated memory can be shared").into())
+    }
+
+    /// Says that the contents are no longer needed.
+    fn discard(&self) {}
+}
+
+/// Names a buffer to another process. Only the back end knows what the words mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SharedBuffer(pub [u64; 4]);
+
+/// Memory that has no address of its own.
+pub trait Backing: Send + Sync {
+    fn size(&self) -> u64;
+
+    /// Puts its first bytes at `addresses`, which lie in a reservation that outlives the result.
+    fn map(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
+
+    fn export(&self) -> Result<OwnedFd>;
+}
+
+/// A loaded code object.
+pub trait Program: Send + Sync {
+    /// Where its image starts.
+    fn base(&self) -> u64;
+
+    /// `descriptor_address` counts from the start of the image.
+    fn kernel(&self, descriptor_address: u64) -> Arc<dyn Kernel>;
+}
