@@ -193,6 +193,8 @@ pub struct Matrix {
     pub cbsz: u8,
     pub abid: u8,
     pub blgp: u8,
+    /// The scales of `v_mfma_scale`'s two factors. `op_sel` and `op_sel_hi` hold the number of the byte to take.
+    pub scales: Option<[Operand; 2]>,
 }
 
 /// What only some encodings have.
@@ -238,6 +240,7 @@ pub struct Inst {
     pub src: [Operand; 4],
     pub literal: u32,
     /// SOPP's and SOPK's 16 bits, sign-extended; a memory offset in bytes; for DS, `offset0 | offset1 << 8`.
+    /// `v_bitop3` has its truth table here.
     pub immediate: i32,
     pub modifiers: Modifiers,
     pub extra: Extra,

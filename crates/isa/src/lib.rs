@@ -1,7 +1,13 @@
 //! AMD GPU machine code: bytes to instructions, and their text.
 
+mod decode;
 mod inst;
 mod op;
+mod policy;
+mod signature;
+mod table;
 
+pub use decode::{DecodeError, decode};
 pub use inst::*;
 pub use op::Op;
+pub use table::opcodes;

@@ -1,0 +1,106 @@
+//! Operand fields.
+
+use target::Generation;
+
+use super::{DecodeError, Decoder, Result};
+use crate::signature::{Signature, Slot};
+use crate::{FIRST_AGPR, InlineFloat, Inst, Operand, Place, Special, sgpr};
+
+/// In a nine-bit source field, vector registers start here.
+pub(super) const FIRST_VGPR: u32 = 256;
+
+pub(super) const LITERAL: Operand = Operand { place: Place::Literal, dwords: 1 };
+
+const INLINE_FLOATS: [InlineFloat; 9] = {
+    use InlineFloat::*;
+    [Half, MinusHalf, One, MinusOne, Two, MinusTwo, Four, MinusFour, InverseTwoPi]
+};
+
+/// Vector registers, or no operand if `dwords` is zero.
+pub(super) fn vgpr(number: u32, dwords: u8) -> Result<Operand> {
+    match dwords {
+        0 => Ok(Operand::default()),
+        _ if number + u32::from(dwords) > 256 => Err(DecodeError::RegisterRange),
+        _ => Ok(Operand { place: Place::Vgpr(number as u16), dwords }),
+    }
+}
+
+/// Moves vector registers to the accumulation file if `acc` is set.
+pub(super) fn accumulating(operand: Operand, acc: bool) -> Operand {
+    match operand.place {
+        Place::Vgpr(number) if acc => Operand { place: Place::Vgpr(FIRST_AGPR + number), ..operand },
+        _ => operand,
+    }
+}
+
+impl Decoder {
+    pub(super) fn dwords(&self, slot: Slot) -> u8 {
+        slot.dwords(self.wave)
+    }
+
+    pub(super) fn vcc(&self) -> Operand {
+        Operand { place: Place::Sgpr(sgpr::VCC), dwords: self.dwords(Slot::Mask) }
+    }
+
+    /// A field that holds a scalar register, a constant or, from [`FIRST_VGPR`] on, a vector register.
+    pub(super) fn source(&self, code: u32, dwords: u8) -> Result<Operand> {
+        let place = match code {
+            _ if dwords == 0 => Place::None,
+            0..128 => self.scalar_register(code as u8, dwords)?,
+            128..=192 => Place::Int((code - 128) as i8),
+            193..=208 => Place::Int((192 - code as i32) as i8),
+            235 => Place::Special(Special::SharedBase),
+            236 => Place::Special(Special::SharedLimit),
+            237 => Place::Special(Special::PrivateBase),
+            238 => Place::Special(Special::PrivateLimit),
+            239 => Place::Special(Special::PopsExitingWaveId),
+            240..=248 => Place::Float(INLINE_FLOATS[code as usize - 240]),
+            251 => Place::Special(Special::Vccz),
+            252 => Place::Special(Special::Execz),
+            253 => Place::Special(Special::Scc),
+            254 => Place::Special(Special::LdsDirect),
+            255 => Place::Literal,
+            FIRST_VGPR.. => return vgpr(code - FIRST_VGPR, dwords),
+            _ => return Err(DecodeError::Reserved),
+        };
+        Ok(Operand { place, dwords })
+    }
+
+    /// A field that must hold a scalar register.
+    pub(super) fn sgpr(&self, code: u32, dwords: u8) -> Result<Operand> {
+        if code < 128 || dwords == 0 { self.source(code, dwords) } else { Err(DecodeError::Reserved) }
+    }
+
+    /// Pairs start at an even register and longer ranges at a multiple of four, whatever the field's low bits say.
+    fn scalar_register(&self, code: u8, dwords: u8) -> Result<Place> {
+        let m0 = if self.generation >= Generation::Gfx11 { 125 } else { 124 };
+        let (first, end) = match code {
+            124 | 125 if code != m0 => return Ok(Place::Null),
+            124 | 125 => (sgpr::M0, sgpr::EXEC),
+            _ => (code & !(dwords.next_power_of_two().min(4) - 1), if code < 124 { 124 } else { 128 }),
+        };
+        let reaches_m0 = code >= sgpr::EXEC && first < sgpr::EXEC;
+        if first + dwords > end || reaches_m0 { Err(DecodeError::RegisterRange) } else { Ok(Place::Sgpr(first)) }
+    }
+
+    /// Fills in an arithmetic instruction's sources. Those that are not implicit take the `fields` in turn.
+    pub(super) fn sources(&self, inst: &mut Inst, signature: &Signature, fields: &[u32]) -> Result<()> {
+        let mut fields = fields.iter();
+        for (operand, slot) in inst.src.iter_mut().zip(signature.src) {
+            *operand = match slot {
+                Slot::Absent => break,
+                Slot::Tied => inst.dst,
+                Slot::Constant16 | Slot::Constant32 => LITERAL,
+                Slot::Immediate(_) => {
+                    inst.immediate = fields.next().map_or(0, |&bits| i32::from(bits as i16));
+                    Operand::default()
+                }
+                _ => match fields.next() {
+                    Some(&code) => accumulating(self.source(code, self.dwords(slot))?, slot == Slot::Agpr),
+                    None => self.vcc(),
+                },
+            };
+        }
+        Ok(())
+    }
+}

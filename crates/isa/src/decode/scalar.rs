@@ -1,0 +1,34 @@
+//! Scalar arithmetic and program control.
+
+use super::operand::LITERAL;
+use super::{Decoded, Decoder, Result};
+use crate::Encoding;
+use crate::signature::Slot;
+
+impl Decoder {
+    pub(super) fn scalar(&self) -> Result<Decoded> {
+        let (encoding, number) = match self.field(23, 7) {
+            0x7d => (Encoding::Sop1, self.field(8, 8)),
+            0x7e => (Encoding::Sopc, self.field(16, 7)),
+            0x7f => (Encoding::Sopp, self.field(16, 7)),
+            number @ 0x60.. => (Encoding::Sopk, number - 0x60),
+            number => (Encoding::Sop2, number),
+        };
+        let (mut inst, signature) = self.start(encoding, number, 4)?;
+        let register = self.field(16, 7);
+        inst.dst = self.sgpr(register, self.dwords(signature.dst))?;
+        match encoding {
+            Encoding::Sopp => inst.immediate = self.signed(0, 16),
+            Encoding::Sopk => {
+                inst.immediate = self.signed(0, 16);
+                inst.src[0] = match signature.src[0] {
+                    Slot::Constant32 => LITERAL,
+                    slot => self.sgpr(register, self.dwords(slot))?,
+                };
+            }
+            _ => self.sources(&mut inst, signature, &[self.field(0, 8), self.field(8, 8)])?,
+        }
+        self.take_literal(&mut inst);
+        Ok((inst, signature))
+    }
+}
