@@ -81,6 +81,11 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// Whether it is a code object with no bundle around it.
+    pub fn is_bare(&self) -> bool {
+        matches!(self.storage, Storage::Plain(bytes) if bytes.starts_with(&object::elf::ELFMAG))
+    }
+
     pub fn is_compressed(&self) -> bool {
         matches!(self.storage, Storage::Compressed(_))
     }

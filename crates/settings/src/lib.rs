@@ -184,9 +184,7 @@ impl Settings {
 
     /// An empty variable counts as unset.
     pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, BadSetting> {
-        let folder = |name| lookup(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
-        let mut settings = Self { cache: caches.map(|caches| caches.join("rosehip")), ..Self::default() };
+        let mut settings = Self { cache: default_cache(&lookup), ..Self::default() };
         for setting in SETTINGS {
             if let Some(value) = lookup(setting.variable).filter(|value| !value.is_empty()) {
                 (setting.apply)(&mut settings, &value).map_err(|why| BadSetting {
@@ -198,6 +196,12 @@ impl Settings {
         }
         Ok(settings)
     }
+}
+
+/// `$XDG_CACHE_HOME/rosehip`.
+pub fn default_cache(lookup: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    let folder = |name| lookup(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?.join("rosehip"))
 }
 
 impl Default for Settings {

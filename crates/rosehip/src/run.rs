@@ -1,0 +1,104 @@
+//! `rosehip run`: sets up the environment, then becomes the program.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::{env, io, process};
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Arg, ArgMatches, Command, value_parser};
+use settings::{BadSetting, SETTINGS, Setting, Settings};
+use thiserror::Error;
+
+use crate::{installation, stand_in};
+
+#[derive(Debug, Error)]
+pub enum Failure {
+    #[error("--{flag} {:?}: {}", .bad.value, .bad.why)]
+    Flag { flag: &'static str, bad: BadSetting },
+    #[error(transparent)]
+    Variable(BadSetting),
+    #[error("{0:#}")]
+    SetUp(anyhow::Error),
+    #[error("cannot run {0:?}: {1}")]
+    Start(OsString, io::Error),
+}
+
+impl Failure {
+    /// As `env` and the shell have them.
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Flag { .. } | Self::Variable(_) => 2,
+            Self::SetUp(_) => 125,
+            Self::Start(_, error) if error.kind() == io::ErrorKind::NotFound => 127,
+            Self::Start(..) => 126,
+        }
+    }
+}
+
+pub fn command() -> Command {
+    let program = Arg::new("program")
+        .value_name("PROGRAM")
+        .help("The program and its arguments")
+        .required(true)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString));
+    Command::new("run")
+        .about("Runs a program, and its children, on emulated GPUs")
+        .args_override_self(true)
+        .args(SETTINGS.iter().map(flag))
+        .arg(program)
+}
+
+fn flag(setting: &Setting) -> Arg {
+    let not_empty = |value: OsString| if value.is_empty() { Err("it is empty") } else { Ok(value) };
+    let flag = Arg::new(setting.flag)
+        .long(setting.flag)
+        .help(format!("{} [env: {}]", setting.help, setting.variable))
+        .value_parser(OsStringValueParser::new().try_map(not_empty));
+    match setting.placeholder {
+        Some(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
+        None => flag.num_args(0).default_missing_value("1"),
+    }
+}
+
+pub fn run(arguments: &ArgMatches) -> Result<Infallible, Failure> {
+    let given = |setting: &Setting| arguments.get_one::<OsString>(setting.flag);
+    let flags: HashMap<_, _> =
+        SETTINGS.iter().filter_map(|setting| Some((setting.variable, given(setting)?))).collect();
+    let lookup = |name: &str| flags.get(name).map(|&value| value.clone()).or_else(|| env::var_os(name));
+    let settings = Settings::from_variables(lookup).map_err(|bad| {
+        match SETTINGS.iter().find(|setting| setting.variable == bad.variable && given(setting).is_some()) {
+            Some(setting) => Failure::Flag { flag: setting.flag, bad },
+            None => Failure::Variable(bad),
+        }
+    })?;
+    let folder = installation::unpacked(settings.cache.as_deref()).map_err(Failure::SetUp)?;
+    let launcher = env::current_exe().map_err(|error| Failure::SetUp(error.into()))?;
+
+    let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();
+    let program = words.next().expect("clap requires a program");
+    let mut command = process::Command::new(program);
+    command
+        .args(words)
+        .envs(&flags)
+        .env(stand_in::LAUNCHER_VARIABLE, launcher)
+        .env("LD_LIBRARY_PATH", prepended(&folder.join("lib"), env::var_os("LD_LIBRARY_PATH")))
+        .env("PATH", prepended(&folder.join("bin"), env::var_os("PATH").or(Some("/usr/bin:/bin".into()))));
+    // A relative folder would move with the program's working directory.
+    if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
+        command.env("ROSEHIP_CACHE", cache);
+    }
+    Err(Failure::Start(program.clone(), command.exec()))
+}
+
+/// An empty element would stand for the working directory.
+fn prepended(folder: &Path, list: Option<OsString>) -> OsString {
+    match list.filter(|list| !list.is_empty()) {
+        Some(list) => [folder.as_os_str(), &list].join(OsStr::new(":")),
+        None => folder.into(),
+    }
+}
