@@ -1,0 +1,26 @@
+//! What each AMD GPU instruction means, written once for every engine.
+//!
+//! Arithmetic is written for one lane against [`Alu`]; everything around it (operands, EXEC, memory, control) against
+//! [`Machine`]. The interpreter implements both by computing, and the translator by recording.
+
+mod concrete;
+mod entry;
+mod machine;
+mod math;
+mod meaning;
+mod memory;
+mod mode;
+mod operand;
+pub mod primitive;
+mod scalar;
+mod value;
+mod vector;
+
+pub use concrete::ConcreteWave;
+pub use entry::{Entry, enter};
+pub use machine::{Access, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
+pub use meaning::{Meaning, Meanings};
+pub use memory::atomic::{Atomic, AtomicKind};
+pub use mode::Mode;
+pub use primitive::{Alu, Bits, Width};
+pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};

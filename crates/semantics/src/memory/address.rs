@@ -1,0 +1,56 @@
+//! Addresses of global, flat, scratch and LDS instructions.
+
+use isa::{Encoding, Inst, Place};
+
+use crate::operand::{Constants, scalar32, scalar64, vgpr_index};
+use crate::{Address, Machine, Space, U32, U64};
+
+/// `base + offset`, for an unsigned offset in each lane.
+#[inline(always)]
+pub fn from_base<M: Machine>(m: &mut M, space: Space, base: U64<M::Alu>, offset: M::Row) -> Address<M::Row> {
+    let [low, high] = m.map([offset], move |[offset]| {
+        let address = base + U32::new(offset).extend();
+        [address.low().0, address.high().0]
+    });
+    Address { space, low, high }
+}
+
+pub fn global_or_flat<M: Machine>(m: &mut M, inst: &Inst) -> Address<M::Row> {
+    let space = if inst.encoding == Encoding::Flat { Space::Flat } else { Space::Global };
+    let offset = i64::from(inst.immediate) as u64;
+    let register = vgpr_index(inst.src[0]).unwrap_or_default();
+    if let place @ Place::Sgpr(_) = inst.src[2].place {
+        let (base, lanes) = (scalar64(m, inst, place, Constants::Unsigned) + offset, m.vgpr(register));
+        return from_base(m, space, base, lanes);
+    }
+    let mut rows = [m.vgpr(register), m.vgpr(register + 1)];
+    if offset != 0 {
+        rows = m.map(rows, move |[low, high]| {
+            let address = U32::new(low).with_high(U32::new(high)) + offset;
+            [address.low().0, address.high().0]
+        });
+    }
+    Address { space, low: rows[0], high: rows[1] }
+}
+
+/// The first source, if there is one, plus `base`.
+#[inline(always)]
+fn in_segment<M: Machine>(m: &mut M, inst: &Inst, space: Space, base: U32<M::Alu>) -> Address<M::Row> {
+    let low = match vgpr_index(inst.src[0]) {
+        Some(register) => {
+            let lanes = m.vgpr(register);
+            m.each([lanes], move |[offset]| offset + base)
+        }
+        None => m.splat(base),
+    };
+    Address { space, low, high: low }
+}
+
+pub fn scratch<M: Machine>(m: &mut M, inst: &Inst) -> Address<M::Row> {
+    let base = scalar32(m, inst, inst.src[2].place, Constants::Unsigned) + inst.immediate as u32;
+    in_segment(m, inst, Space::Scratch, base)
+}
+
+pub fn lds<M: Machine>(m: &mut M, inst: &Inst, offset: u32) -> Address<M::Row> {
+    in_segment(m, inst, Space::Lds, offset.into())
+}

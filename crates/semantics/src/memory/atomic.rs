@@ -1,0 +1,127 @@
+//! Atomic updates of memory.
+
+use isa::{Encoding, Inst};
+
+use crate::math::float;
+use crate::operand::vgpr_index;
+use crate::value::{Float, Integer};
+use crate::{Access, Alu, Machine, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicKind {
+    Swap,
+    /// The operands are the new value and the expected one.
+    CompareSwap,
+    Add,
+    Sub,
+    ReverseSub,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    MinSigned,
+    MaxSigned,
+    /// Counts up, wrapping to zero after the operand.
+    Increment,
+    Decrement,
+    FloatAdd,
+    FloatMin,
+    FloatMax,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    pub kind: AtomicKind,
+    /// 4 or 8.
+    pub bytes: u8,
+    /// `ds_cmpst` names the expected value first.
+    expected_first: bool,
+}
+
+impl Atomic {
+    /// From the end of a mnemonic in any generation's spelling: `umin_x2`, `min_u64`, `min_rtn_u64`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        use AtomicKind::*;
+        let mut words = name.split('_').filter(|word| !matches!(*word, "rtn" | "num"));
+        let (operation, format) = (words.next()?, words.next().unwrap_or("b32"));
+        let bytes = match (format, words.next()) {
+            ("b32" | "u32" | "i32" | "f32", None) => 4,
+            ("b64" | "u64" | "i64" | "f64" | "x2", None) => 8,
+            _ => return None,
+        };
+        let kind = match (operation, &format[..1]) {
+            ("add", "f") => FloatAdd,
+            ("min", "f") | ("fmin", _) => FloatMin,
+            ("max", "f") | ("fmax", _) => FloatMax,
+            (_, "f") => return None,
+            ("min", "i") | ("smin", _) => MinSigned,
+            ("max", "i") | ("smax", _) => MaxSigned,
+            ("min" | "umin", _) => Min,
+            ("max" | "umax", _) => Max,
+            ("swap" | "wrxchg" | "storexchg", _) => Swap,
+            ("cmpswap" | "cmpst" | "cmpstore", _) => CompareSwap,
+            ("add", _) => Add,
+            ("sub", _) => Sub,
+            ("rsub", _) => ReverseSub,
+            ("and", _) => And,
+            ("or", _) => Or,
+            ("xor", _) => Xor,
+            ("inc", _) => Increment,
+            ("dec", _) => Decrement,
+            _ => return None,
+        };
+        Some(Self { kind, bytes, expected_first: operation == "cmpst" })
+    }
+
+    /// What memory holds afterwards. All values are `bytes` wide.
+    #[inline(always)]
+    pub fn update<A: Alu>(self, old: A, operands: [A; 2]) -> A {
+        if self.bytes == 8 {
+            self.update_as::<A, i64, f64>(old, operands)
+        } else {
+            self.update_as::<A, i32, f32>(old, operands)
+        }
+    }
+
+    #[inline(always)]
+    fn update_as<A: Alu, S: Integer, F: Float>(self, old: A, [operand, second]: [A; 2]) -> A {
+        let [a, b, c] = [old, operand, second].map(Value::<A, F::Bits>::new);
+        let [zero, one] = [0, 1].map(Value::<A, F::Bits>::from_raw);
+        match self.kind {
+            AtomicKind::Swap => operand,
+            AtomicKind::CompareSwap => a.eq(c).select::<F::Bits>(b, a).0,
+            AtomicKind::Add => (a + b).0,
+            AtomicKind::Sub => (a - b).0,
+            AtomicKind::ReverseSub => (b - a).0,
+            AtomicKind::And => (a & b).0,
+            AtomicKind::Or => (a | b).0,
+            AtomicKind::Xor => (a ^ b).0,
+            AtomicKind::Min => a.min(b).0,
+            AtomicKind::Max => a.max(b).0,
+            AtomicKind::MinSigned => a.cast::<S>().min(b.cast::<S>()).0,
+            AtomicKind::MaxSigned => a.cast::<S>().max(b.cast::<S>()).0,
+            AtomicKind::Increment => a.ge(b).select::<F::Bits>(zero, a + one).0,
+            AtomicKind::Decrement => (a.is_zero() | a.gt(b)).select::<F::Bits>(b, a - one).0,
+            AtomicKind::FloatAdd => (a.cast::<F>() + b.cast::<F>()).0,
+            AtomicKind::FloatMin => float::min(a.cast::<F>(), b.cast()).0,
+            AtomicKind::FloatMax => float::max(a.cast::<F>(), b.cast()).0,
+        }
+    }
+
+    pub(super) fn execute<M: Machine>(self, m: &mut M, inst: &Inst, access: Access<M::Row>) {
+        let dwords = u16::from(self.bytes / 4);
+        let first = vgpr_index(inst.src[1]).unwrap_or_default();
+        let second = match inst.encoding {
+            Encoding::Ds => vgpr_index(inst.src[2]).unwrap_or(first),
+            _ if self.kind == AtomicKind::CompareSwap => first + dwords,
+            _ => first,
+        };
+        let [first, second] = if self.expected_first { [second, first] } else { [first, second] };
+        let data = [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register));
+        let old = m.atomic(access, self, data);
+        if let Some(dst) = vgpr_index(inst.dst) {
+            (dst..dst + dwords).zip(old).for_each(|(register, row)| m.set_vgpr(register, row));
+        }
+    }
+}

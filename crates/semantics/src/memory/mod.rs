@@ -1,0 +1,117 @@
+//! Loads, stores and atomics. A mnemonic's prefix says how addresses are formed, and the rest what is moved.
+
+mod address;
+pub mod atomic;
+mod buffer;
+mod lds;
+mod scalar;
+mod transfer;
+
+use isa::{Encoding, Extra, Inst, Op};
+
+use self::atomic::Atomic;
+pub use self::buffer::SCRATCH_DESCRIPTOR;
+use self::transfer::Transfer;
+use crate::{Access, Machine, Meaning};
+
+#[derive(Clone, Copy)]
+pub enum MemoryOp {
+    Load(Transfer),
+    Store(Transfer),
+    Atomic(Atomic),
+    /// Two LDS accesses of `bytes` each, whose offsets count `unit` bytes.
+    LoadTwo {
+        bytes: u8,
+        unit: u16,
+    },
+    StoreTwo {
+        bytes: u8,
+        unit: u16,
+    },
+    LoadScalars(Transfer),
+}
+
+pub fn meaning<M: Machine>(op: Op, encoding: Encoding) -> Option<Meaning<M>> {
+    if let Some(meaning) = cache_control(op) {
+        return Some(meaning);
+    }
+    let (_, name) = op.name().split_once('_')?;
+    match encoding {
+        Encoding::Smem => scalar::meaning(op),
+        Encoding::Ds => lds::meaning(op),
+        Encoding::Flat | Encoding::Global | Encoding::Scratch | Encoding::Buffer => {
+            Some(Meaning::Memory(match name.split_once('_')? {
+                ("load", what) => MemoryOp::Load(Transfer::named(what)?),
+                ("store", what) => MemoryOp::Store(Transfer::named(what)?),
+                ("atomic", what) => MemoryOp::Atomic(Atomic::named(what)?),
+                _ => return None,
+            }))
+        }
+        _ => None,
+    }
+}
+
+/// A workgroup runs on one thread, so only the controls that reach further need a fence.
+fn cache_control<M: Machine>(op: Op) -> Option<Meaning<M>> {
+    use Op::*;
+    Some(match op {
+        buffer_gl0_inv | s_dcache_inv | s_dcache_inv_vol | s_dcache_wb | s_dcache_wb_vol | s_gl1_inv => {
+            Meaning::Nothing
+        }
+        buffer_gl1_inv | buffer_wbinvl1 | buffer_wbinvl1_vol | buffer_invl2 | buffer_wbl2 => {
+            Meaning::Routine(|m, _| m.fence())
+        }
+        buffer_inv | global_inv | global_wb | global_wbinv => Meaning::Routine(|m, inst| {
+            if flags(inst).coherent {
+                m.fence();
+            }
+        }),
+        _ => return None,
+    })
+}
+
+fn flags(inst: &Inst) -> isa::Access {
+    match inst.extra {
+        Extra::Access(flags) => flags,
+        _ => isa::Access::default(),
+    }
+}
+
+impl MemoryOp {
+    #[inline(never)]
+    pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
+        let flags = flags(inst);
+        if flags.gds || flags.lds || flags.tfe {
+            return m.unsupported(inst, "with gds, lds or tfe");
+        }
+        match self {
+            Self::Load(transfer) => {
+                let access = access(m, inst, transfer.bytes);
+                let rows = m.load(access);
+                transfer.write_loaded(m, inst, rows);
+            }
+            Self::Store(transfer) => {
+                let (access, rows) = (access(m, inst, transfer.bytes), transfer.read_stored(m, inst.src[1]));
+                m.store(access, rows);
+            }
+            Self::Atomic(atomic) => {
+                let access = access(m, inst, atomic.bytes);
+                atomic.execute(m, inst, access);
+            }
+            Self::LoadTwo { bytes, unit } => lds::load_two(m, inst, bytes, unit),
+            Self::StoreTwo { bytes, unit } => lds::store_two(m, inst, bytes, unit),
+            Self::LoadScalars(transfer) => scalar::load(m, inst, transfer),
+        }
+    }
+}
+
+#[inline(always)]
+fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
+    let address = match inst.encoding {
+        Encoding::Buffer => return buffer::access(m, inst, bytes),
+        Encoding::Ds => address::lds(m, inst, inst.immediate as u32),
+        Encoding::Scratch => address::scratch(m, inst),
+        _ => address::global_or_flat(m, inst),
+    };
+    Access { address, bytes, in_range: None }
+}

@@ -1,0 +1,80 @@
+//! How much a load or store moves, and which part of the register it uses.
+
+use isa::{Inst, Operand, Part, Unused};
+
+use crate::Machine;
+use crate::operand::vgpr_index;
+use crate::vector::{register_part, write_part};
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub bytes: u8,
+    pub signed: bool,
+    /// `d16` forms use one half of the register, and keep the other.
+    pub part: Part,
+}
+
+impl Transfer {
+    pub const fn whole(bytes: u8) -> Self {
+        Self { bytes, signed: false, part: Part::Dword }
+    }
+
+    /// From the end of a mnemonic in any generation's spelling: `dwordx2`, `b64`, `sbyte_d16_hi`, `d16_hi_i8`.
+    pub fn named(name: &str) -> Option<Self> {
+        let mut transfer = Self::whole(0);
+        for word in name.split('_') {
+            match word {
+                "d16" => transfer.part = Part::Word(0),
+                "hi" => transfer.part = Part::Word(1),
+                _ => (transfer.bytes, transfer.signed) = size(word)?,
+            }
+        }
+        Some(transfer)
+    }
+
+    pub fn dwords(self) -> u16 {
+        self.bytes.div_ceil(4).into()
+    }
+
+    pub fn write_loaded<M: Machine>(self, m: &mut M, inst: &Inst, mut rows: [M::Row; 4]) {
+        let Some(dst) = vgpr_index(inst.dst) else { return };
+        if self.signed {
+            rows[0] = register_part(m, rows[0], if self.bytes == 1 { Part::Byte(0) } else { Part::Word(0) }, true);
+        }
+        if self.part != Part::Dword {
+            return write_part(m, dst, rows[0], self.part, Unused::Preserve);
+        }
+        for (register, row) in (dst..dst + self.dwords()).zip(rows) {
+            m.set_vgpr(register, row);
+        }
+    }
+
+    pub fn read_stored<M: Machine>(self, m: &mut M, data: Operand) -> [M::Row; 4] {
+        let first = vgpr_index(data).unwrap_or_default();
+        let mut rows = [m.vgpr(first); 4];
+        for dword in 1..self.dwords() {
+            rows[usize::from(dword)] = m.vgpr(first + dword);
+        }
+        if self.part == Part::Word(1) {
+            rows[0] = register_part(m, rows[0], self.part, false);
+        }
+        rows
+    }
+}
+
+/// Bytes, and whether the value is signed.
+fn size(word: &str) -> Option<(u8, bool)> {
+    Some(match word {
+        "byte" | "ubyte" | "b8" | "u8" => (1, false),
+        "sbyte" | "i8" => (1, true),
+        "short" | "ushort" | "b16" | "u16" => (2, false),
+        "sshort" | "i16" => (2, true),
+        "dword" | "b32" => (4, false),
+        "dwordx2" | "b64" => (8, false),
+        "dwordx3" | "b96" => (12, false),
+        "dwordx4" | "b128" => (16, false),
+        "dwordx8" | "b256" => (32, false),
+        "dwordx16" | "b512" => (64, false),
+        _ => return None,
+    })
+}

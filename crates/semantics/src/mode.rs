@@ -1,0 +1,49 @@
+//! The MODE register.
+
+/// How a wave rounds, flushes and indexes registers. Translation treats it as a constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct Mode {
+    pub bits: u32,
+    /// gfx9's register indexing: the offset in bits 7:0, and in 15:12 which of `src0`, `src1`, `src2`, `dst` it moves.
+    pub indexing: u32,
+}
+
+/// f16 and f64 share their settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Single,
+    HalfOrDouble,
+}
+
+impl Mode {
+    pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const IEEE: u32 = 1 << 9;
+    pub const HALF_OVERFLOW_CLAMP: u32 = 1 << 23;
+
+    fn setting(self, first_bit: u32, precision: Precision) -> u32 {
+        self.bits >> (first_bit + 2 * precision as u32) & 3
+    }
+
+    /// 0 to nearest, 1 up, 2 down, 3 towards zero.
+    pub fn rounding(self, precision: Precision) -> u32 {
+        self.setting(0, precision)
+    }
+
+    pub fn flushes_inputs(self, precision: Precision) -> bool {
+        self.setting(4, precision) & 1 == 0
+    }
+
+    pub fn flushes_results(self, precision: Precision) -> bool {
+        self.setting(4, precision) & 2 == 0
+    }
+
+    /// Rounds to nearest and keeps denormals, at every precision.
+    pub fn is_default(self) -> bool {
+        self.bits & (0xff | Self::HALF_OVERFLOW_CLAMP) == 0xf0
+    }
+
+    pub fn has(self, flag: u32) -> bool {
+        self.bits & flag != 0
+    }
+}

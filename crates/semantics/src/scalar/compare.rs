@@ -1,0 +1,58 @@
+//! Scalar comparisons, whose mnemonics are `s_cmp[k]_PREDICATE_TYPE`, and bit tests.
+
+use isa::{Encoding, Inst, Op};
+
+use super::arithmetic::Source;
+use crate::math::predicate::{float_predicate, integer_predicate};
+use crate::meaning::Routine;
+use crate::value::Integer;
+use crate::{Machine, Value};
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
+    match op {
+        Op::s_bitcmp0_b32 => return Some(|m, inst| test_bit::<M, u32>(m, inst, false)),
+        Op::s_bitcmp1_b32 => return Some(|m, inst| test_bit::<M, u32>(m, inst, true)),
+        Op::s_bitcmp0_b64 => return Some(|m, inst| test_bit::<M, u64>(m, inst, false)),
+        Op::s_bitcmp1_b64 => return Some(|m, inst| test_bit::<M, u64>(m, inst, true)),
+        _ => {}
+    }
+    let name = op.name().strip_prefix("s_cmp_").or_else(|| op.name().strip_prefix("s_cmpk_"))?;
+    let (predicate, format) = name.split_once('_')?;
+    macro_rules! compare {
+        ($table:ident, $operands:expr) => {{
+            macro_rules! make {
+                (|$a:ident, $b:ident| $test:expr) => {
+                    (|m, inst| {
+                        let [$a, $b] = $operands(m, inst);
+                        m.set_scc($test);
+                    }) as Routine<M>
+                };
+            }
+            $table!(predicate, make)
+        }};
+    }
+    match format {
+        "u32" => compare!(integer_predicate, unsigned_operands::<M>),
+        "i32" => compare!(integer_predicate, operands::<M, i32>),
+        "u64" => compare!(integer_predicate, operands::<M, u64>),
+        "f32" => compare!(float_predicate, operands::<M, f32>),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn operands<M: Machine, T: Source>(m: &mut M, inst: &Inst) -> [Value<M::Alu, T>; 2] {
+    [T::read(m, inst, 0), T::read(m, inst, 1)]
+}
+
+/// SOPK's constant is zero-extended here.
+#[inline(always)]
+fn unsigned_operands<M: Machine>(m: &mut M, inst: &Inst) -> [Value<M::Alu, u32>; 2] {
+    let [a, b] = operands::<M, u32>(m, inst);
+    [a, if inst.encoding == Encoding::Sopk { b & 0xffff } else { b }]
+}
+
+fn test_bit<M: Machine, T: Source + Integer>(m: &mut M, inst: &Inst, wanted: bool) {
+    let bit = T::read(m, inst, 0).bit(u32::read(m, inst, 1));
+    m.set_scc(bit ^ !wanted);
+}

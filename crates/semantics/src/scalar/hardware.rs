@@ -1,0 +1,126 @@
+//! Hardware registers, messages and clocks.
+
+use isa::{Inst, Op, Place};
+use target::Generation;
+
+use super::arithmetic::Source;
+use crate::meaning::Routine;
+use crate::operand::set_scalar;
+use crate::{ConcreteWave, Machine, Mode, U32};
+
+const MODE: u32 = 1;
+/// The shader clock runs this many times faster than the wall clock.
+const CYCLES_PER_TICK: u64 = 20;
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
+    Some(match op {
+        Op::s_getreg_b32 => get_register,
+        Op::s_setreg_b32 => |m, inst| {
+            let value = u32::read(m, inst, 0);
+            set_register(m, inst, value);
+        },
+        Op::s_setreg_imm32_b32 => |m, inst| set_register(m, inst, inst.literal.into()),
+        Op::s_round_mode => |m, inst| set_mode_field(m, 0, 15, inst.immediate as u32),
+        Op::s_denorm_mode => |m, inst| set_mode_field(m, 4, 15, inst.immediate as u32),
+        Op::s_set_gpr_idx_on => |m, inst| {
+            let [offset, operands] = [0, 1].map(|index| u32::read(m, inst, index));
+            let operands = if inst.src[1].place == Place::None { (inst.immediate as u32).into() } else { operands };
+            let indexing = m.settle((offset & 0xff) | ((operands & 15) << 12));
+            set_indexing(m, indexing);
+        },
+        Op::s_set_gpr_idx_idx => |m, inst| {
+            let offset = u32::read(m, inst, 0) & 0xff;
+            let indexing = m.settle(offset) | m.mode().indexing & !0xff;
+            set_indexing(m, indexing);
+        },
+        Op::s_set_gpr_idx_mode => {
+            |m, inst| set_indexing(m, m.mode().indexing & 0xff | (inst.immediate as u32 & 15) << 12)
+        }
+        Op::s_set_gpr_idx_off => |m, _| set_indexing(m, 0),
+        Op::s_sendmsg => send_message,
+        Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 => |m, inst| {
+            const DOORBELL: i32 = 128;
+            const WALL_CLOCK: i32 = 131;
+            match inst.immediate & 0xff {
+                WALL_CLOCK => read_wall_clock(m, inst),
+                DOORBELL => m.concretely(inst, |wave, inst| answer(0, wave, inst)),
+                _ => m.unsupported(inst, "this message"),
+            }
+        },
+        _ => return None,
+    })
+}
+
+pub fn read_wall_clock<M: Machine>(m: &mut M, inst: &Inst) {
+    m.concretely(inst, |wave, inst| answer(wave.wall_clock(), wave, inst));
+}
+
+pub fn read_shader_clock<M: Machine>(m: &mut M, inst: &Inst) {
+    m.concretely(inst, |wave, inst| answer(wave.wall_clock() * CYCLES_PER_TICK, wave, inst));
+}
+
+fn answer(value: u64, wave: &mut dyn ConcreteWave, inst: &Inst) {
+    let Place::Sgpr(first) = inst.dst.place else { return };
+    for word in 0..inst.dst.dwords.min(2) {
+        wave.set_sgpr(first + word, (value >> (32 * word)) as u32);
+    }
+}
+
+fn send_message<M: Machine>(m: &mut M, inst: &Inst) {
+    const INTERRUPT: i32 = 1;
+    const RELEASE_REGISTERS: i32 = 3;
+    match inst.immediate & 15 {
+        INTERRUPT => m.concretely(inst, |wave, _| wave.interrupt_host()),
+        RELEASE_REGISTERS if m.architecture().generation() >= Generation::Gfx11 => {}
+        _ => m.unsupported(inst, "a graphics or privileged message"),
+    }
+}
+
+/// The register, and the offset and mask of the field in it.
+fn field(inst: &Inst) -> (u32, u32, u32) {
+    let bits = inst.immediate as u32;
+    (bits & 63, bits >> 6 & 31, u32::MAX >> (31 - (bits >> 11 & 31)))
+}
+
+fn get_register<M: Machine>(m: &mut M, inst: &Inst) {
+    let (register, offset, mask) = field(inst);
+    if register == MODE {
+        let value = U32::from(m.mode().bits >> offset & mask);
+        return set_scalar(m, inst.dst, value);
+    }
+    m.concretely(inst, |wave, inst| {
+        use Generation::*;
+        let cycles = || wave.wall_clock() * CYCLES_PER_TICK;
+        let (unit, index) = wave.position();
+        // Status and allocation registers read as zero.
+        let value = match (register, wave.architecture().generation()) {
+            (4, Gfx9) => index & 15 | (unit & 15) << 8 | (unit >> 4 & 3) << 13,
+            (23, Gfx10 | Gfx11 | Gfx12) => {
+                index & 31 | (unit & 15) << 10 | (unit >> 4 & 1) << 16 | (unit >> 5 & 7) << 18
+            }
+            (29, Gfx10 | Gfx11) => cycles() as u32 & 0xf_ffff,
+            (29, Gfx12) => cycles() as u32,
+            (30, Gfx12) => (cycles() >> 32) as u32,
+            (15, _) => crate::SHARED_APERTURE | crate::PRIVATE_APERTURE >> 16,
+            _ => 0,
+        };
+        answer((value >> offset & mask).into(), wave, inst);
+    });
+}
+
+/// Only MODE has an effect. The scratch base, which code also sets this way, is implied by the wave.
+fn set_register<M: Machine>(m: &mut M, inst: &Inst, value: U32<M::Alu>) {
+    if let (MODE, offset, mask) = field(inst) {
+        let value = m.settle(value & mask);
+        set_mode_field(m, offset, mask, value);
+    }
+}
+
+fn set_mode_field<M: Machine>(m: &mut M, offset: u32, mask: u32, value: u32) {
+    let mode = m.mode();
+    m.set_mode(Mode { bits: mode.bits & !(mask << offset) | (value & mask) << offset, ..mode });
+}
+
+fn set_indexing<M: Machine>(m: &mut M, indexing: u32) {
+    m.set_mode(Mode { indexing, ..m.mode() });
+}

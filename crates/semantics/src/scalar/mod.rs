@@ -1,0 +1,20 @@
+//! Scalar arithmetic and program control.
+
+mod arithmetic;
+mod compare;
+mod control;
+mod exec;
+mod hardware;
+
+pub use hardware::{read_shader_clock, read_wall_clock};
+use isa::Op;
+
+use crate::{Machine, Meaning};
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+    if control::only_tunes_timing(op) {
+        return Some(Meaning::Nothing);
+    }
+    let tables = [arithmetic::meaning, compare::meaning, exec::meaning, control::meaning, hardware::meaning];
+    tables.iter().find_map(|table| table(op)).map(Meaning::Routine)
+}

@@ -1,0 +1,135 @@
+//! Instructions that move values between lanes, or tell a lane where it is.
+
+use isa::{Inst, Op};
+use target::Generation;
+
+use super::format::Format;
+use super::{result, source};
+use crate::operand::{Constants, scalar32, set_scalar, vgpr_index};
+use crate::{Machine, Meaning, U32};
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+    Some(Meaning::Routine(match op {
+        Op::v_readlane_b32 => |m, inst| {
+            let Some(register) = vgpr_index(inst.src[0]) else { return m.unsupported(inst, "a scalar source") };
+            let (row, lane) = (m.vgpr_of_all_lanes(register), scalar_source(m, inst, 1));
+            let value = m.read_lane(row, lane);
+            set_scalar(m, inst.dst, value);
+        },
+        Op::v_readfirstlane_b32 => |m, inst| {
+            // An empty EXEC counts 64 zeros, which wraps to lane 0.
+            let (row, lane) = (source::dword(m, inst, 0, Format::U32), m.exec().trailing_zeros().low());
+            let value = m.read_lane(row, lane);
+            set_scalar(m, inst.dst, value);
+        },
+        Op::v_writelane_b32 => |m, inst| {
+            let [value, lane] = [0, 1].map(|index| scalar_source(m, inst, index));
+            if let Some(dst) = vgpr_index(inst.dst) {
+                m.set_vgpr_lane(dst, lane, value);
+            }
+        },
+        Op::v_mbcnt_lo_u32_b32 => |m, inst| count_below(m, inst, 0),
+        Op::v_mbcnt_hi_u32_b32 => |m, inst| count_below(m, inst, 32),
+        Op::v_permlane16_b32 => |m, inst| permute_rows(m, inst, 0),
+        Op::v_permlanex16_b32 => |m, inst| permute_rows(m, inst, 16),
+        Op::v_permlane64_b32 => |m, inst| {
+            let (Some(register), 64) = (vgpr_index(inst.src[0]), m.wave_size().lanes()) else { return };
+            let (row, sources) = (m.vgpr_of_all_lanes(register), m.constant_row(|lane| lane ^ 32));
+            let moved = m.permute(row, sources, u64::MAX.into());
+            write(m, inst, moved);
+        },
+        _ => return None,
+    }))
+}
+
+fn scalar_source<M: Machine>(m: &mut M, inst: &Inst, index: usize) -> U32<M::Alu> {
+    scalar32(m, inst, inst.src[index].place, Constants::Unsigned)
+}
+
+fn write<M: Machine>(m: &mut M, inst: &Inst, row: M::Row) {
+    result::write(m, inst, Format::U32, [row; 2]);
+}
+
+/// Counts the bits of a mask's word, which starts at lane `first`, that belong to lower lanes.
+fn count_below<M: Machine>(m: &mut M, inst: &Inst, first: u32) {
+    let below = m.constant_row(|lane| (((1u64 << lane) - 1) >> first) as u32);
+    let [mask, base] = [0, 1].map(|index| source::dword(m, inst, index, Format::U32));
+    let count = m.each([mask, below, base], |[mask, below, base]| (mask & below).count_ones() + base);
+    write(m, inst, count);
+}
+
+/// Each lane picks from its own row of 16, or with `other_row` from the neighbouring one.
+fn permute_rows<M: Machine>(m: &mut M, inst: &Inst, other_row: u32) {
+    let (Some(register), Some(dst)) = (vgpr_index(inst.src[0]), vgpr_index(inst.dst)) else { return };
+    let [fetch_inactive, zero_if_inactive] = [0, 1].map(|bit| inst.modifiers.op_sel >> bit & 1 != 0);
+    let [low, high] = [1, 2].map(|index| source::dword(m, inst, index, Format::U32));
+    let lanes = m.constant_row(|lane| lane);
+    let sources = m.each([lanes, low, high], move |[lane, low, high]| {
+        ((lane & !15) ^ other_row) | ((lane.bit(3).select(high, low) >> (lane << 2)) & 15)
+    });
+    let (row, readable) =
+        if fetch_inactive { (m.vgpr_of_all_lanes(register), u64::MAX.into()) } else { (m.vgpr(register), m.exec()) };
+    let mut moved = m.permute(row, sources, readable);
+    if !fetch_inactive && !zero_if_inactive {
+        let (ones, old) = (m.splat(1.into()), m.vgpr(dst));
+        let found = m.permute(ones, sources, readable);
+        moved = m.each([found, moved, old], |[found, moved, old]| found.is_zero().select(old, moved));
+    }
+    m.set_vgpr(dst, moved);
+}
+
+/// The lane that an LDS-style byte address names. On gfx10 and gfx11 each half of a wave64 keeps to itself.
+fn addressed_lanes<M: Machine>(m: &mut M, inst: &Inst) -> M::Row {
+    let halves = matches!(m.architecture().generation(), Generation::Gfx10 | Generation::Gfx11);
+    let reach = if halves { 31 } else { m.wave_size().lanes() as u32 - 1 };
+    let offset = inst.immediate as u32;
+    let rows = [source::dword(m, inst, 0, Format::U32), m.constant_row(|lane| lane & !reach)];
+    m.each(rows, move |[address, half]| (((address + offset) >> 2) & reach) | half)
+}
+
+/// `ds_bpermute_b32`: each lane says where to read.
+pub fn backward_permute<M: Machine>(m: &mut M, inst: &Inst) {
+    let (sources, row, exec) = (addressed_lanes(m, inst), source::dword(m, inst, 1, Format::U32), m.exec());
+    let moved = m.permute(row, sources, exec);
+    write(m, inst, moved);
+}
+
+/// `ds_permute_b32`: each lane says where to write. The highest lane wins, and a lane that nobody names gets zero.
+pub fn forward_permute<M: Machine>(m: &mut M, inst: &Inst) {
+    m.concretely(inst, |wave, inst| {
+        let [Some(address), Some(data), Some(dst)] = [inst.src[0], inst.src[1], inst.dst].map(vgpr_index) else {
+            return;
+        };
+        let halves = matches!(wave.architecture().generation(), Generation::Gfx10 | Generation::Gfx11);
+        let reach = if halves { 31 } else { wave.wave_size().lanes() - 1 };
+        let exec = wave.exec();
+        let active = (0..wave.wave_size().lanes()).filter(|lane| exec >> lane & 1 != 0);
+        let mut received = [0; 64];
+        for lane in active.clone() {
+            let target = (wave.vgpr(address)[lane].wrapping_add(inst.immediate as u32) >> 2) as usize;
+            received[target & reach | lane & !reach] = wave.vgpr(data)[lane];
+        }
+        active.for_each(|lane| wave.vgpr_mut(dst)[lane] = received[lane]);
+    });
+}
+
+/// `ds_swizzle_b32`: a fixed pattern within each 32 lanes.
+pub fn swizzle<M: Machine>(m: &mut M, inst: &Inst) {
+    let pattern = inst.immediate as u32 & 0xffff;
+    let [first, second, third] = [0, 5, 10].map(|offset| pattern >> offset & 31);
+    let within = |lane: u32, position: u32| lane & !31 | position & 31;
+    let sources = match pattern {
+        0xe000.. => {
+            m.constant_row(|lane| within(lane, (lane & 31).reverse_bits() >> 27 >> first.count_ones() | lane & first))
+        }
+        0xc000.. => {
+            let step = if pattern >> 10 & 1 != 0 { second.wrapping_neg() } else { second };
+            m.constant_row(|lane| within(lane, lane & first | lane.wrapping_add(step) & !first))
+        }
+        0x8000.. => m.constant_row(|lane| lane & !3 | pattern >> (2 * (lane & 3)) & 3),
+        _ => m.constant_row(|lane| within(lane, (lane & first | second) ^ third)),
+    };
+    let (row, exec) = (source::dword(m, inst, 0, Format::U32), m.exec());
+    let moved = m.permute(row, sources, exec);
+    write(m, inst, moved);
+}

@@ -1,0 +1,152 @@
+//! Reading a vector instruction's source: registers, then the part of them, then the modifiers.
+
+use isa::{Extra, Inst, Part, Place};
+
+use super::format::Format;
+use crate::math::float::flush;
+use crate::operand::{lane_mask, scalar32, scalar64};
+use crate::{Machine, U32};
+
+/// Which of a source's values is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    Single,
+    PackedLow,
+    PackedHigh,
+}
+
+/// The first register of a source, or its constant, untouched.
+#[inline(always)]
+pub fn dword<M: Machine>(m: &mut M, inst: &Inst, index: usize, format: Format) -> M::Row {
+    match inst.src[index].place {
+        Place::Vgpr(register) => m.vgpr(register),
+        place => {
+            let value = scalar32(m, inst, place, format.constants());
+            m.splat(value)
+        }
+    }
+}
+
+/// The two registers of a source, or its constant, untouched.
+pub fn pair<M: Machine>(m: &mut M, inst: &Inst, index: usize, format: Format) -> [M::Row; 2] {
+    match inst.src[index].place {
+        Place::Vgpr(register) => [m.vgpr(register), m.vgpr(register + 1)],
+        place => {
+            let value = scalar64(m, inst, place, format.constants());
+            [m.splat(value.low()), m.splat(value.high())]
+        }
+    }
+}
+
+/// One f32 of a packed pair. A constant is in the low dword.
+pub fn packed_dword<M: Machine>(m: &mut M, inst: &Inst, index: usize, high: bool) -> M::Row {
+    let value = match (inst.src[index].place, high) {
+        (_, false) => return dword(m, inst, index, Format::F32),
+        (Place::Vgpr(register), true) => return m.vgpr(register + 1),
+        (place @ (Place::Sgpr(_) | Place::Int(_)), true) => scalar64(m, inst, place, Format::U64.constants()).high(),
+        _ => 0.into(),
+    };
+    m.splat(value)
+}
+
+/// A source as the meaning sees it. `registers` stands in for what the operand names.
+#[inline(always)]
+pub fn fetch<M: Machine>(
+    m: &mut M,
+    inst: &Inst,
+    index: usize,
+    format: Format,
+    pick: Pick,
+    registers: Option<[M::Row; 2]>,
+) -> [M::Row; 2] {
+    let has = |mask: u8| mask >> index & 1 != 0;
+    let modifiers = inst.modifiers;
+    let (upper, negate) = match pick {
+        Pick::Single | Pick::PackedLow => (has(modifiers.op_sel), has(modifiers.neg)),
+        Pick::PackedHigh => (has(modifiers.op_sel_hi), has(modifiers.neg_hi)),
+    };
+    let signs = |m: &mut M, row| with_sign(m, row, format.bits().min(32), has(modifiers.abs), negate);
+    match format.bits() {
+        1 => {
+            let mask = lane_mask(m, inst, inst.src[index].place);
+            [m.lane_bits(mask); 2]
+        }
+        64 => {
+            let [low, high] = registers.unwrap_or_else(|| pair(m, inst, index, format));
+            let rows = [low, signs(m, high)];
+            if flushes(m, format) { flush_pair(m, rows) } else { rows }
+        }
+        bits => {
+            let row = match registers {
+                Some([row, _]) => row,
+                None if bits == 32 && pick != Pick::Single => packed_dword(m, inst, index, upper),
+                None => dword(m, inst, index, format),
+            };
+            let row = match &inst.extra {
+                Extra::Sdwa(sdwa) if index < 2 => part(m, row, sdwa.src[index], sdwa.sign_extend[index]),
+                _ if bits == 16 && upper => part(m, row, Part::Word(1), false),
+                _ => row,
+            };
+            let row = signs(m, row);
+            [if bits == 32 && !flushes(m, format) { row } else { widen(m, row, format) }; 2]
+        }
+    }
+}
+
+fn flushes<M: Machine>(m: &M, format: Format) -> bool {
+    format.precision().is_some_and(|precision| m.mode().flushes_inputs(precision))
+}
+
+pub fn part<M: Machine>(m: &mut M, row: M::Row, part: Part, sign_extend: bool) -> M::Row {
+    let Some((offset, count)) = bits_of(part) else { return row };
+    if sign_extend {
+        m.each([row], move |[value]| value.signed_field(offset, count).cast())
+    } else {
+        m.each([row], move |[value]| value.field(offset, count))
+    }
+}
+
+/// The offset and width of a part that is less than the whole register.
+pub fn bits_of(part: Part) -> Option<(u32, u32)> {
+    match part {
+        Part::Byte(byte) => Some((8 * u32::from(byte), 8)),
+        Part::Word(word) => Some((16 * u32::from(word), 16)),
+        Part::Dword => None,
+    }
+}
+
+#[inline(always)]
+pub fn with_sign<M: Machine>(m: &mut M, row: M::Row, bits: u32, absolute: bool, negate: bool) -> M::Row {
+    if !absolute && !negate {
+        return row;
+    }
+    let [clear, flip] = [absolute, negate].map(|wanted| u32::from(wanted) << (bits - 1));
+    m.each([row], move |[value]| (value & !clear) ^ flip)
+}
+
+/// From the bits of a value of up to 32 bits to what the meaning holds.
+pub fn widen<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
+    let row = if flushes(m, format) { flush_dword(m, row, format) } else { row };
+    match format {
+        Format::U16 | Format::HalfBits => part(m, row, Part::Word(0), false),
+        Format::I16 => part(m, row, Part::Word(0), true),
+        Format::F16 => m.each([row], |[bits]| bits.half_to_float().cast()),
+        _ => row,
+    }
+}
+
+/// Flushes the bits of an f16 or an f32.
+pub fn flush_dword<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
+    if format == Format::F16 {
+        m.each([row], |[bits]| (bits & 0x7c00).is_zero().select(bits & 0x8000, bits))
+    } else {
+        m.each([row], |[bits]| flush(bits.cast::<f32>()).cast())
+    }
+}
+
+pub fn flush_pair<M: Machine>(m: &mut M, rows: [M::Row; 2]) -> [M::Row; 2] {
+    m.map(rows, |[low, high]| {
+        let flushed = flush(U32::new(low).with_high(U32::new(high)).cast::<f64>()).bits();
+        [flushed.low().0, flushed.high().0]
+    })
+}
