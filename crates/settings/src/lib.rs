@@ -153,7 +153,7 @@ pub static SETTINGS: &[Setting] = &[
         placeholder: Some("warn|info|debug"),
         help: "How much to say on stderr [default: warn]",
         apply: |settings, text| {
-            let levels = [("warn", Log::Warn), ("info", Log::Info), ("debug", Log::Debug)];
+            let levels = [("warn", Log::Warn), ("info", Log::Info), ("debug", Log::Debug), ("api", Log::Debug)];
             value::choice(text, &levels).map(|level| settings.log = level)
         },
     },

@@ -1,0 +1,23 @@
+# Run by scripts/bench, which sets OUT and KIT.
+CXX = clang++-19
+CXXFLAGS = -std=c++20 -O2 -Wall
+# The C versions may use all that this CPU has.
+NATIVE = -O3 -march=native -mprefer-vector-width=512 -ffast-math -fveclib=libmvec -fenable-matrix -Wno-psabi
+COMMON = $(patsubst %.cpp,$(OUT)/%.o,host/main.cpp host/parallel.cpp $(sort $(wildcard kernels/*.cpp)))
+
+all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co)
+
+$(OUT)/hip: LDLIBS = -L$(KIT)/link -lamdhip64 -Wl,--allow-shlib-undefined
+$(OUT)/opencl: LDLIBS = -lOpenCL
+$(OUT)/hip $(OUT)/opencl $(OUT)/native: $(OUT)/%: $(OUT)/host/%.o $(COMMON)
+	$(CXX) -fuse-ld=lld $^ $(LDLIBS) -lmvec -o $@
+
+$(OUT)/host/hip.o: CXXFLAGS += -D__HIP_PLATFORM_AMD__ -isystem $(KIT)/include
+$(OUT)/kernels/%.o: CXXFLAGS += $(NATIVE)
+$(OUT)/%.o: %.cpp $(wildcard host/*.h) Makefile
+	mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) -c $< -o $@
+
+$(OUT)/%.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
+	mkdir -p $(@D)
+	../scripts/hipcc --genco --offload-arch=$* $< -o $@
