@@ -147,7 +147,7 @@ def vector(variants: list[Variant]) -> Signature:
     for variant in variants:
         names_dst = variant.operands().get("vdst", variant.operands().get("sdst", {})).get("PrintMethod")
         if re.match(r"\w+{?_e(32|64)", variant.record["AsmString"]) or (
-            not variant.record["IsSingle"] and (names_dst == "printVOPDst" or "VOPC_Real" in variant.record["!superclasses"])
+            not variant.record.get("IsSingle") and (names_dst == "printVOPDst" or "VOPC_Real" in variant.record["!superclasses"])
         ):
             signature.traits.add("SUFFIX")
     return signature
@@ -245,7 +245,9 @@ def describe(encoding: str, variants: list[Variant]) -> tuple[str, Signature]:
         for wide in (v for v in variants if v.namespace.endswith("W64")):
             spread(signature, vector([wide]))
     else:
-        signature = memory(encoding, variants)
+        signature = memory(encoding, [v for v in variants if not v.namespace.endswith("W64")])
+        if any(v.namespace.endswith("W64") for v in variants):
+            signature.dst = signature.dst.replace("Bits", "Spread")
     if encoding != "Graphics":
         signature.traits |= {trait for name, trait in PRINTED_TRAITS.items() if any(v.prints(name) for v in variants)}
     return first.mnemonic, signature

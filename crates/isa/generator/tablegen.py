@@ -85,7 +85,7 @@ def variants(records: dict[str, Record], architecture: str) -> list[Variant]:
     present = features(records, processor["Features"]) | {"FeatureWavefrontSize32", "FeatureWavefrontSize64"}
     if generation(architecture) >= 11:
         present.add("FeatureRealTrue16Insts")
-    namespaces = NAMESPACES[architecture]
+    namespaces = [*NAMESPACES[architecture], "AMDGPU"]
 
     def decodes(record: Record) -> bool:
         predicates = (records[predicate["def"]] for predicate in record["Predicates"])

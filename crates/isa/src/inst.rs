@@ -10,6 +10,7 @@ pub mod sgpr {
     pub const EXEC: u8 = 126;
     /// gfx9 only, where `flat_scratch` and `xnack_mask` take the place of `s102` to `s105`.
     pub const FLAT_SCRATCH: u8 = 102;
+    pub const XNACK_MASK: u8 = 104;
 }
 
 /// Accumulation registers follow the 256 ordinary vector registers: `a3` is `Vgpr(FIRST_AGPR + 3)`.

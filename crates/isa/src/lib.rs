@@ -6,8 +6,10 @@ mod op;
 mod policy;
 mod signature;
 mod table;
+mod text;
 
 pub use decode::{DecodeError, decode};
 pub use inst::*;
 pub use op::Op;
 pub use table::opcodes;
+pub use text::disassemble;

@@ -85,7 +85,9 @@ impl Decoder {
         let (mut inst, signature) = self.start(Encoding::Ds, self.field(gds + 1, 8), 8)?;
         let [address, first, second, _] = signature.src.map(|slot| self.dwords(slot));
         inst.dst = self.data(56, self.dwords(signature.dst), 25)?;
-        inst.src[0] = vgpr(self.field(32, 8), address)?;
+        // The global wave sync instructions have data in the place of an address.
+        let is_data = inst.op.name().starts_with("ds_gws");
+        inst.src[0] = if is_data { self.data(32, address, 25)? } else { vgpr(self.field(32, 8), address)? };
         inst.src[1] = self.data(40, first, 25)?;
         inst.src[2] = self.data(48, second, 25)?;
         inst.immediate = self.field(0, 16) as i32;

@@ -8,6 +8,7 @@ mod vector;
 
 use target::{Architecture, Generation, WaveSize};
 
+pub(crate) use self::image::ray_parts;
 use crate::signature::Signature;
 use crate::{Encoding, Extra, Inst, Modifiers, Op, Operand, Place, table};
 

@@ -60,7 +60,7 @@ impl Decoder {
         let mut fields = [self.field(0, 9), FIRST_VGPR + self.field(9, 8)];
         if fields[0] == SDWA && self.generation <= Generation::Gfx10 {
             self.sdwa(&mut inst, &mut fields)?;
-        } else if signature.src[0].is_present() {
+        } else {
             self.dpp(&mut inst, &mut fields[0]);
         }
         if matches!(inst.extra, Extra::Dpp(_)) {
@@ -181,7 +181,7 @@ impl Decoder {
     fn long_operands(&self, mut inst: Inst, signature: &'static Signature) -> Result<Decoded> {
         inst.dst = self.result(self.field(0, 8), signature)?;
         let mut fields = self.long_source_fields();
-        if self.generation >= Generation::Gfx11 && signature.src[0].is_present() {
+        if self.generation >= Generation::Gfx11 {
             self.dpp(&mut inst, &mut fields[0]);
         }
         self.sources(&mut inst, signature, &fields)?;

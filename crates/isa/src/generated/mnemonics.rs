@@ -275,16 +275,16 @@ mnemonics! {
     v_fma_legacy_f32 v_fma_mix_f32 v_fma_mixhi_f16 v_fma_mixlo_f16 v_fmaak_f16 v_fmaak_f32 v_fmac_dx9_zero_f32
     v_fmac_f16 v_fmac_f32 v_fmac_f64 v_fmac_legacy_f32 v_fmamk_f16 v_fmamk_f32 v_fract_f16 v_fract_f32 v_fract_f64
     v_frexp_exp_i16_f16 v_frexp_exp_i32_f32 v_frexp_exp_i32_f64 v_frexp_mant_f16 v_frexp_mant_f32 v_frexp_mant_f64
-    v_interp_mov_f32 v_interp_p10_f16_f32 v_interp_p10_f32 v_interp_p10_rtz_f16_f32 v_interp_p1_f32 v_interp_p1ll_f16
-    v_interp_p1lv_f16 v_interp_p2_f16 v_interp_p2_f16_f32 v_interp_p2_f32 v_interp_p2_legacy_f16 v_interp_p2_rtz_f16_f32
-    v_ldexp_f16 v_ldexp_f32 v_ldexp_f64 v_lerp_u8 v_log_f16 v_log_f32 v_log_legacy_f32 v_lshl_add_u32 v_lshl_add_u64
-    v_lshl_or_b32 v_lshlrev_b16 v_lshlrev_b32 v_lshlrev_b64 v_lshrrev_b16 v_lshrrev_b32 v_lshrrev_b64 v_mac_f16
-    v_mac_f32 v_mac_legacy_f32 v_mad_co_i64_i32 v_mad_co_u64_u32 v_mad_f16 v_mad_f32 v_mad_i16 v_mad_i32_i16
-    v_mad_i32_i24 v_mad_i64_i32 v_mad_legacy_f16 v_mad_legacy_f32 v_mad_legacy_i16 v_mad_legacy_u16 v_mad_mix_f32
-    v_mad_mixhi_f16 v_mad_mixlo_f16 v_mad_u16 v_mad_u32_u16 v_mad_u32_u24 v_mad_u64_u32 v_madak_f16 v_madak_f32
-    v_madmk_f16 v_madmk_f32 v_max3_f16 v_max3_f32 v_max3_i16 v_max3_i32 v_max3_num_f16 v_max3_num_f32 v_max3_u16
-    v_max3_u32 v_max_f16 v_max_f32 v_max_f64 v_max_i16 v_max_i32 v_max_num_f16 v_max_num_f32 v_max_num_f64 v_max_u16
-    v_max_u32 v_maximum3_f16 v_maximum3_f32 v_maximum_f16 v_maximum_f32 v_maximum_f64 v_maximumminimum_f16
+    v_illegal v_interp_mov_f32 v_interp_p10_f16_f32 v_interp_p10_f32 v_interp_p10_rtz_f16_f32 v_interp_p1_f32
+    v_interp_p1ll_f16 v_interp_p1lv_f16 v_interp_p2_f16 v_interp_p2_f16_f32 v_interp_p2_f32 v_interp_p2_legacy_f16
+    v_interp_p2_rtz_f16_f32 v_ldexp_f16 v_ldexp_f32 v_ldexp_f64 v_lerp_u8 v_log_f16 v_log_f32 v_log_legacy_f32
+    v_lshl_add_u32 v_lshl_add_u64 v_lshl_or_b32 v_lshlrev_b16 v_lshlrev_b32 v_lshlrev_b64 v_lshrrev_b16 v_lshrrev_b32
+    v_lshrrev_b64 v_mac_f16 v_mac_f32 v_mac_legacy_f32 v_mad_co_i64_i32 v_mad_co_u64_u32 v_mad_f16 v_mad_f32 v_mad_i16
+    v_mad_i32_i16 v_mad_i32_i24 v_mad_i64_i32 v_mad_legacy_f16 v_mad_legacy_f32 v_mad_legacy_i16 v_mad_legacy_u16
+    v_mad_mix_f32 v_mad_mixhi_f16 v_mad_mixlo_f16 v_mad_u16 v_mad_u32_u16 v_mad_u32_u24 v_mad_u64_u32 v_madak_f16
+    v_madak_f32 v_madmk_f16 v_madmk_f32 v_max3_f16 v_max3_f32 v_max3_i16 v_max3_i32 v_max3_num_f16 v_max3_num_f32
+    v_max3_u16 v_max3_u32 v_max_f16 v_max_f32 v_max_f64 v_max_i16 v_max_i32 v_max_num_f16 v_max_num_f32 v_max_num_f64
+    v_max_u16 v_max_u32 v_maximum3_f16 v_maximum3_f32 v_maximum_f16 v_maximum_f32 v_maximum_f64 v_maximumminimum_f16
     v_maximumminimum_f32 v_maxmin_f16 v_maxmin_f32 v_maxmin_i32 v_maxmin_num_f16 v_maxmin_num_f32 v_maxmin_u32
     v_mbcnt_hi_u32_b32 v_mbcnt_lo_u32_b32 v_med3_f16 v_med3_f32 v_med3_i16 v_med3_i32 v_med3_num_f16 v_med3_num_f32
     v_med3_u16 v_med3_u32 v_mfma_f32_16x16x128_f8f6f4 v_mfma_f32_16x16x16_bf16 v_mfma_f32_16x16x16_f16

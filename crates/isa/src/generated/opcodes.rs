@@ -649,7 +649,6 @@ opcodes! {
         global_load_short_d16 { Gfx900: 36, Gfx1100: GONE }
         global_load_short_d16_hi { Gfx900: 37, Gfx1100: GONE }
         global_load_sshort { Gfx900: 19, Gfx1010: 11, Gfx1100: GONE }
-        global_load_tr_b64 { Gfx1200: 88 }
         global_load_u16 { Gfx1100: 18 }
         global_load_u8 { Gfx1100: 16 }
         global_load_ubyte { Gfx900: 16, Gfx1010: 8, Gfx1100: GONE }
@@ -660,7 +659,6 @@ opcodes! {
     Global (Bits(2), Absent, Bits(2)) -> Bits(2), [] {
         global_load_b64 { Gfx1100: 21 }
         global_load_dwordx2 { Gfx900: 21, Gfx1010: 13, Gfx1100: GONE }
-        global_load_tr_b128 { Gfx1200: 87 }
     }
     Global (Bits(2), Absent, Bits(2)) -> Bits(3), [] {
         global_load_b96 { Gfx1100: 22 }
@@ -672,6 +670,12 @@ opcodes! {
     Global (Bits(2), Absent, Bits(2)) -> Bits(4), [] {
         global_load_b128 { Gfx1100: 23 }
         global_load_dwordx4 { Gfx900: 23, Gfx1010: 14, Gfx1100: GONE }
+    }
+    Global (Bits(2), Absent, Bits(2)) -> Spread(2), [] {
+        global_load_tr_b64 { Gfx1200: 88 }
+    }
+    Global (Bits(2), Absent, Bits(2)) -> Spread(4), [] {
+        global_load_tr_b128 { Gfx1200: 87 }
     }
     Global (Bits(2), Bits(1), Bits(2)) -> Absent, [ATOMIC] {
         global_atomic_add_f32 { Gfx908: 77, Gfx90a: GONE }
@@ -1894,6 +1898,9 @@ opcodes! {
     Vop1 (I16) -> Bits(1), [SUFFIX] {
         v_cvt_f16_i16 { Gfx900: 58, Gfx1010: 81, Gfx1100: GONE }
         v_cvt_f16_u16 { Gfx900: 57, Gfx1010: 80, Gfx1100: GONE }
+    }
+    Vop2 () -> Absent, [] {
+        v_illegal { Gfx1010: 0 }
     }
     Vop2 (Bits(1), Bits(1)) -> Bits(1), [CARRY SUFFIX] {
         v_add_co_u32 { Gfx900: 25, Gfx1010: GONE }
