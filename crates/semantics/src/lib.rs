@@ -19,7 +19,7 @@ mod vector;
 pub use concrete::ConcreteWave;
 pub use entry::{Entry, enter};
 pub use machine::{Access, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
-pub use meaning::{Meaning, Meanings};
+pub use meaning::{Meaning, Meanings, ends_block};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use mode::Mode;
 pub use primitive::{Alu, Bits, Width};

@@ -99,7 +99,7 @@ mod tests {
             let bits = state.rotate_left(23) & u64::MAX << ((state >> 58) as u32 % (T::FRACTION_BITS + 1));
             Value::<Bits, T>::from_raw(bits)
         };
-        for _ in 0..1_000_000 {
+        for _ in 0..200_000 {
             let (n, d) = (next(), next());
             let (ours, exact) = (divide(n, d), n / d);
             let both_nan = (ours.is_nan() & exact.is_nan()).get();

@@ -1,0 +1,260 @@
+//! Loads, stores and atomics of a whole wave: one check for all lanes where that will do, and one each otherwise.
+
+use device::FaultKind;
+use semantics::{Access, Address, Atomic, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
+
+use crate::Interpreter;
+use crate::memory::{Memory, Window};
+use crate::rows::{Lanes, Row};
+
+type Result<T> = std::result::Result<T, FaultKind>;
+
+/// How the lanes of an access can be served.
+enum Plan {
+    /// Each lane's bytes are at its address less `lowest`. In a `dense` window they follow each other, and all are active.
+    Window { window: Window, lowest: u32, dense: bool },
+    /// The same dwords of every lane's scratch, from this one on.
+    ScratchRows(usize),
+    LaneByLane,
+}
+
+fn active_lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (lane < 64).then_some(lane)
+    })
+}
+
+fn space_of(space: Space, high: u32) -> Space {
+    match (space, high) {
+        (Space::Flat, SHARED_APERTURE) => Space::Lds,
+        (Space::Flat, PRIVATE_APERTURE) => Space::Scratch,
+        (Space::Flat, _) => Space::Global,
+        _ => space,
+    }
+}
+
+/// Expands `$body` with `$size` as a constant.
+macro_rules! by_size {
+    ($bytes:expr, $size:ident => $body:expr) => {
+        by_size!($bytes, $size => $body, 1 2 4 8 12 16)
+    };
+    ($bytes:expr, $size:ident => $body:expr, $($each:literal)*) => {
+        match $bytes {
+            $($each => {
+                const $size: usize = $each;
+                $body
+            })*
+            _ => unreachable!("no instruction moves so many bytes"),
+        }
+    };
+}
+
+impl Interpreter {
+    /// The plan, and the lanes that it covers. The others are inactive or out of range.
+    #[inline(always)]
+    fn plan(&mut self, access: Access<Row>) -> (Plan, u64) {
+        let (Address { space, low, high }, bytes) = (access.address, u32::from(access.bytes));
+        let mut mask = self.wave.exec();
+        let rows = &mut self.wave.rows;
+        if let Some(in_range) = access.in_range {
+            let tests = rows.map([in_range], move |[Bits(left)]| [left as u32 >= bytes, left as u32 != 0].map(|test| Bits(test.into())));
+            let [whole, any] = tests.map(|row| rows.compress(row));
+            mask &= any;
+            if mask & !whole != 0 {
+                return (Plan::LaneByLane, mask);
+            }
+        }
+        if mask == 0 {
+            return (Plan::LaneByLane, mask);
+        }
+        let survey = rows.survey(low, high, mask, bytes);
+        let high = rows.lanes(high)[mask.trailing_zeros() as usize];
+        let (lowest, lanes) = (survey.lowest, rows.wave_size().lanes());
+        let size = (survey.highest - lowest) as usize + bytes as usize;
+        let dense = survey.strided && mask == rows.wave_size().all_lanes() && size == lanes * bytes as usize;
+        let window = match space_of(space, high) {
+            _ if !survey.same_high_word && matches!(space, Space::Global | Space::Flat) => None,
+            Space::Lds => self.memory.lds_window(lowest as usize, size),
+            Space::Scratch => {
+                let whole_rows = lowest == survey.highest && (lowest | bytes).is_multiple_of(4);
+                let fits = (lowest as usize + size) / 4 * lanes <= self.memory.scratch().len();
+                return (if whole_rows && fits { Plan::ScratchRows(lowest as usize / 4) } else { Plan::LaneByLane }, mask);
+            }
+            _ => self.memory.window(u64::from(high) << 32 | u64::from(lowest), size),
+        };
+        (window.map_or(Plan::LaneByLane, |window| Plan::Window { window, lowest, dense }), mask)
+    }
+
+    pub(crate) fn load_lanes(&mut self, access: Access<Row>) -> Result<[Row; 4]> {
+        let (plan, mask) = self.plan(access);
+        let (lanes, dwords) = (self.wave.size().lanes(), usize::from(access.bytes.div_ceil(4)));
+        let (rows, older, loaded) = self.wave.rows.allocate::<4>();
+        if access.in_range.is_some() {
+            loaded[..dwords].fill([0; 64]);
+        }
+        let addresses = older.lanes(access.address.low);
+        match plan {
+            Plan::Window { window, dense: true, .. } if access.bytes == 4 => {
+                window.read(0, bytemuck::cast_slice_mut(&mut loaded[0][..lanes]));
+            }
+            Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
+                for lane in active_lanes(mask) {
+                    let mut words = [0; 4];
+                    window.read((addresses[lane] - lowest) as usize, &mut bytemuck::bytes_of_mut(&mut words)[..SIZE]);
+                    (0..SIZE.div_ceil(4)).for_each(|dword| loaded[dword][lane] = words[dword]);
+                }
+            }),
+            Plan::ScratchRows(first) => {
+                for (row, stored) in loaded[..dwords].iter_mut().zip(self.memory.scratch()[first * lanes..].chunks(lanes)) {
+                    row[..lanes].copy_from_slice(stored);
+                }
+            }
+            Plan::LaneByLane => {
+                for lane in active_lanes(mask) {
+                    let (mut words, place) = ([0; 4], Place::of(access, |row| older.lanes(row), lane, lanes));
+                    self.memory.read_lane(place, bytemuck::bytes_of_mut(&mut words))?;
+                    (0..dwords).for_each(|dword| loaded[dword][lane] = words[dword]);
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    pub(crate) fn store_lanes(&mut self, access: Access<Row>, data: [Row; 4]) -> Result<()> {
+        let (plan, mask) = self.plan(access);
+        let (rows, lanes) = (&self.wave.rows, self.wave.size().lanes());
+        let (addresses, data) = (rows.lanes(access.address.low), data.map(|row| rows.lanes(row)));
+        let words = |lane: usize| [data[0][lane], data[1][lane], data[2][lane], data[3][lane]];
+        match plan {
+            Plan::Window { window, dense: true, .. } if access.bytes == 4 => {
+                window.write(0, bytemuck::cast_slice(&data[0][..lanes]));
+            }
+            Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
+                for lane in active_lanes(mask) {
+                    window.write((addresses[lane] - lowest) as usize, &bytemuck::bytes_of(&words(lane))[..SIZE]);
+                }
+            }),
+            Plan::ScratchRows(first) => {
+                let stored = self.memory.scratch()[first * lanes..].chunks_mut(lanes);
+                for (row, stored) in data[..usize::from(access.bytes / 4)].iter().zip(stored) {
+                    if mask == rows.wave_size().all_lanes() {
+                        stored.copy_from_slice(&row[..lanes]);
+                    } else {
+                        active_lanes(mask).for_each(|lane| stored[lane] = row[lane]);
+                    }
+                }
+            }
+            Plan::LaneByLane => {
+                for lane in active_lanes(mask) {
+                    let place = Place::of(access, |row| rows.lanes(row), lane, lanes);
+                    self.memory.write_lane(place, bytemuck::bytes_of(&words(lane)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn update_lanes(&mut self, access: Access<Row>, atomic: Atomic, data: [Row; 4]) -> Result<[Row; 2]> {
+        let (mask, lanes) = (self.wave.exec(), self.wave.size().lanes());
+        let (rows, older, [lows, highs]) = self.wave.rows.allocate();
+        let data = data.map(|row| older.lanes(row));
+        let significant = u64::MAX >> (64 - 8 * access.bytes);
+        for lane in active_lanes(mask) {
+            let operand = |first: usize| Bits((u64::from(data[first][lane]) | u64::from(data[first + 1][lane]) << 32) & significant);
+            let new = |old| atomic.update(Bits(old), [operand(0), operand(2)]).0;
+            let place = Place::of(access, |row| older.lanes(row), lane, lanes);
+            let old = if place.bytes < access.bytes.into() {
+                0
+            } else if place.space == Space::Global {
+                self.memory.update(place.address, access.bytes, new)?
+            } else {
+                // No other thread has this workgroup.
+                let mut old = [0; 8];
+                self.memory.read_lane(place, &mut old)?;
+                self.memory.write_lane(place, &new(u64::from_le_bytes(old)).to_le_bytes())?;
+                u64::from_le_bytes(old)
+            };
+            (lows[lane], highs[lane]) = (old as u32, (old >> 32) as u32);
+        }
+        Ok(rows)
+    }
+}
+
+/// One lane's part of an access.
+#[derive(Clone, Copy)]
+struct Place {
+    /// Never flat.
+    space: Space,
+    address: u64,
+    /// Those in range.
+    bytes: usize,
+    lane: usize,
+    lanes: usize,
+}
+
+impl Place {
+    #[inline(always)]
+    fn of<'a>(access: Access<Row>, read: impl Fn(Row) -> &'a Lanes, lane: usize, lanes: usize) -> Self {
+        let [low, high] = [access.address.low, access.address.high].map(|row| read(row)[lane]);
+        let space = space_of(access.address.space, high);
+        let address = u64::from(low) | if space == Space::Global { u64::from(high) << 32 } else { 0 };
+        let in_range = access.in_range.map_or(usize::MAX, |row| read(row)[lane] as usize);
+        Self { space, address, bytes: whole_pieces(access.bytes.into(), in_range), lane, lanes }
+    }
+
+    /// Where each byte lies among the bytes of the wave's scratch.
+    fn scratch_bytes(self, scratch: &[u32]) -> Result<impl Iterator<Item = usize> + use<>> {
+        let (offset, size) = (self.address as usize, scratch.len() / self.lanes * 4);
+        if offset + self.bytes > size {
+            return Err(FaultKind::StackOverflow { offset: offset as u32, size: size as u32 });
+        }
+        Ok((offset..offset + self.bytes).map(move |byte| (byte / 4 * self.lanes + self.lane) * 4 + byte % 4))
+    }
+}
+
+/// How much of an access fits in `room` bytes, in whole dwords.
+fn whole_pieces(bytes: usize, room: usize) -> usize {
+    if room >= bytes { bytes } else { room & !3 }
+}
+
+impl Memory {
+    /// What lies beyond the end of LDS reads as zero, and is not written.
+    #[inline(always)]
+    fn lds_part(&mut self, place: Place) -> &mut [u8] {
+        let rest = self.lds().get_mut(place.address as usize..).unwrap_or_default();
+        let size = whole_pieces(place.bytes, rest.len());
+        &mut rest[..size]
+    }
+
+    #[inline(always)]
+    fn read_lane(&mut self, place: Place, bytes: &mut [u8]) -> Result<()> {
+        match place.space {
+            Space::Lds => bytes.iter_mut().zip(self.lds_part(place)).for_each(|(byte, stored)| *byte = *stored),
+            Space::Scratch => {
+                let scratch = self.scratch();
+                for (index, byte) in place.scratch_bytes(scratch)?.zip(bytes) {
+                    *byte = bytemuck::cast_slice(scratch)[index];
+                }
+            }
+            _ => self.read(place.address, &mut bytes[..place.bytes])?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn write_lane(&mut self, place: Place, bytes: &[u8]) -> Result<()> {
+        match place.space {
+            Space::Lds => self.lds_part(place).iter_mut().zip(bytes).for_each(|(stored, byte)| *stored = *byte),
+            Space::Scratch => {
+                let scratch = self.scratch();
+                for (index, byte) in place.scratch_bytes(scratch)?.zip(bytes) {
+                    bytemuck::cast_slice_mut(scratch)[index] = *byte;
+                }
+            }
+            _ => self.write(place.address, &bytes[..place.bytes])?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! The wave as plain numbers, for the meanings that ask for it.
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use device::{FaultKind, WALL_CLOCK_KHZ};
+use semantics::{ConcreteWave, Mode};
+use target::{Architecture, WaveSize};
+
+use crate::{Interpreter, Stop};
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+impl ConcreteWave for Interpreter {
+    fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    fn wave_size(&self) -> WaveSize {
+        self.wave.size()
+    }
+
+    fn mode(&self) -> Mode {
+        self.wave.mode
+    }
+
+    fn exec(&self) -> u64 {
+        self.wave.exec()
+    }
+
+    fn sgpr(&self, index: u8) -> u32 {
+        self.wave.sgprs[usize::from(index)]
+    }
+
+    fn set_sgpr(&mut self, index: u8, value: u32) {
+        self.wave.sgprs[usize::from(index)] = value;
+    }
+
+    fn vgpr(&self, index: u16) -> &[u32] {
+        &self.wave.rows.lanes(self.wave.rows.register(index))[..self.wave.size().lanes()]
+    }
+
+    fn vgpr_mut(&mut self, index: u16) -> &mut [u32] {
+        self.wave.rows.lanes_mut(self.wave.rows.register(index))
+    }
+
+    fn lds(&mut self) -> &mut [u8] {
+        self.memory.lds()
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) {
+        let outcome = self.memory.read(address, bytes);
+        if self.check(outcome).is_none() {
+            bytes.fill(0);
+        }
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) {
+        let outcome = self.memory.write(address, bytes);
+        self.check(outcome);
+    }
+
+    fn update(&mut self, address: u64, bytes: u8, new: &dyn Fn(u64) -> u64) -> u64 {
+        let outcome = self.memory.update(address, bytes, new);
+        self.check(outcome).unwrap_or(0)
+    }
+
+    fn wall_clock(&self) -> u64 {
+        // Device code takes zero for "never", and subtracts delays from the time.
+        const UPTIME_AT_START: u64 = 1 << 32;
+        UPTIME_AT_START + EPOCH.elapsed().as_nanos() as u64 / u64::from(1_000_000 / WALL_CLOCK_KHZ)
+    }
+
+    fn position(&self) -> (u32, u32) {
+        self.wave.position
+    }
+
+    fn interrupt_host(&mut self) {
+        self.stop = Some(Stop::Interrupted);
+    }
+
+    fn fail(&mut self, fault: FaultKind) {
+        semantics::Machine::fail(self, fault);
+    }
+}

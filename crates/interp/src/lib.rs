@@ -1,0 +1,15 @@
+//! Runs a wave one machine instruction at a time, on whole rows of lanes.
+
+mod access;
+mod concrete;
+mod machine;
+mod memory;
+mod program;
+mod rows;
+mod run;
+mod wave;
+
+pub use memory::{AddressSpace, Segments};
+pub use program::{Code, Program};
+pub use run::{Interpreter, Start, Stop};
+pub use wave::Wave;

@@ -1,0 +1,187 @@
+//! The [`Machine`] that computes.
+
+use std::sync::atomic::{Ordering, fence};
+
+use device::FaultKind;
+use isa::Inst;
+use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, Machine, Mode, Pause, U32, U64};
+use target::{Architecture, WaveSize};
+
+use crate::rows::Row;
+use crate::{Interpreter, Stop};
+
+impl Machine for Interpreter {
+    type Alu = Bits;
+    type Row = Row;
+
+    #[inline(always)]
+    fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    #[inline(always)]
+    fn wave_size(&self) -> WaveSize {
+        self.wave.size()
+    }
+
+    #[inline(always)]
+    fn mode(&self) -> Mode {
+        self.wave.mode
+    }
+
+    fn set_mode(&mut self, mode: Mode) {
+        self.wave.mode = mode;
+    }
+
+    #[inline(always)]
+    fn sgpr(&mut self, index: u8) -> U32<Bits> {
+        self.wave.sgprs[usize::from(index)].into()
+    }
+
+    #[inline(always)]
+    fn set_sgpr(&mut self, index: u8, value: U32<Bits>) {
+        self.wave.sgprs[usize::from(index)] = value.get();
+    }
+
+    #[inline(always)]
+    fn scc(&mut self) -> Bool<Bits> {
+        self.wave.scc.into()
+    }
+
+    #[inline(always)]
+    fn set_scc(&mut self, value: Bool<Bits>) {
+        self.wave.scc = value.get();
+    }
+
+    #[inline(always)]
+    fn vgpr(&mut self, index: u16) -> Row {
+        self.wave.rows.register(index)
+    }
+
+    fn vgpr_of_all_lanes(&mut self, index: u16) -> Row {
+        self.wave.rows.register(index)
+    }
+
+    #[inline(always)]
+    fn set_vgpr(&mut self, index: u16, row: Row) {
+        let exec = self.wave.exec();
+        self.wave.rows.assign(index, row, exec);
+    }
+
+    fn set_vgpr_lane(&mut self, index: u16, lane: U32<Bits>, value: U32<Bits>) {
+        let lanes = self.vgpr_mut(index);
+        lanes[lane.get() as usize % lanes.len()] = value.get();
+    }
+
+    #[inline(always)]
+    fn splat(&mut self, value: U32<Bits>) -> Row {
+        self.wave.rows.splat(value.get())
+    }
+
+    fn constant_row(&mut self, of_lane: impl Fn(u32) -> u32) -> Row {
+        let count = self.wave.size().lanes();
+        let ([row], _, [lanes]) = self.wave.rows.allocate();
+        lanes[..count].iter_mut().zip(0..).for_each(|(value, lane)| *value = of_lane(lane));
+        row
+    }
+
+    #[inline(always)]
+    fn map<const I: usize, const O: usize>(&mut self, rows: [Row; I], function: impl Fn([Bits; I]) -> [Bits; O]) -> [Row; O] {
+        self.wave.rows.map(rows, function)
+    }
+
+    #[inline(always)]
+    fn lane_bits(&mut self, mask: U64<Bits>) -> Row {
+        self.wave.rows.expand(mask.get())
+    }
+
+    #[inline(always)]
+    fn ballot(&mut self, row: Row) -> U64<Bits> {
+        (self.wave.rows.compress(row) & self.wave.exec()).into()
+    }
+
+    fn read_lane(&mut self, row: Row, lane: U32<Bits>) -> U32<Bits> {
+        self.wave.rows.lanes(row)[lane.get() as usize & (self.wave.size().lanes() - 1)].into()
+    }
+
+    fn permute(&mut self, row: Row, sources: Row, readable: U64<Bits>) -> Row {
+        let (count, readable) = (self.wave.size().lanes(), readable.get());
+        let ([moved], older, [lanes]) = self.wave.rows.allocate();
+        let values = older.lanes(row);
+        for (lane, &source) in lanes[..count].iter_mut().zip(older.lanes(sources)) {
+            let source = source as usize & (count - 1);
+            *lane = values[source] & ((readable >> source) as u32 & 1).wrapping_neg();
+        }
+        moved
+    }
+
+    fn load_scalars(&mut self, first: u8, address: U64<Bits>, bytes: u8) {
+        let registers = &mut self.wave.sgprs[usize::from(first)..][..usize::from(bytes.div_ceil(4))];
+        registers[0] = 0;
+        let outcome = self.memory.read(address.get(), &mut bytemuck::cast_slice_mut(registers)[..bytes.into()]);
+        self.check(outcome);
+    }
+
+    fn load(&mut self, access: Access<Row>) -> [Row; 4] {
+        let outcome = self.load_lanes(access);
+        self.check(outcome).unwrap_or([access.address.low; 4])
+    }
+
+    fn store(&mut self, access: Access<Row>, data: [Row; 4]) {
+        let outcome = self.store_lanes(access, data);
+        self.check(outcome);
+    }
+
+    fn atomic(&mut self, access: Access<Row>, atomic: Atomic, data: [Row; 4]) -> [Row; 2] {
+        let outcome = self.update_lanes(access, atomic, data);
+        self.check(outcome).unwrap_or([access.address.low; 2])
+    }
+
+    fn fence(&mut self) {
+        fence(Ordering::SeqCst);
+    }
+
+    fn next_pc(&mut self) -> U64<Bits> {
+        self.wave.pc.into()
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, condition: Bool<Bits>, offset: i32) {
+        if condition.get() {
+            self.wave.pc = self.wave.pc.wrapping_add_signed(offset.into());
+        }
+    }
+
+    fn jump(&mut self, target: U64<Bits>) {
+        self.wave.pc = target.get();
+    }
+
+    fn call(&mut self, target: U64<Bits>) {
+        self.jump(target);
+    }
+
+    fn pause(&mut self, pause: Pause<U32<Bits>>) {
+        self.stop = Some(Stop::Paused(match pause {
+            Pause::Barrier => Pause::Barrier,
+            Pause::Sleep => Pause::Sleep,
+            Pause::GridBarrier(others) => Pause::GridBarrier(others.get()),
+        }));
+    }
+
+    fn end(&mut self) {
+        self.stop = Some(Stop::Ended);
+    }
+
+    #[cold]
+    fn fail(&mut self, fault: FaultKind) {
+        self.stop.get_or_insert_with(|| Stop::Failed(Box::new(fault.into())));
+    }
+
+    fn settle(&mut self, value: U32<Bits>) -> u32 {
+        value.get()
+    }
+
+    fn concretely(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
+        meaning(self, inst);
+    }
+}

@@ -1,0 +1,117 @@
+//! A kernel's instructions, decoded as they are first reached.
+
+use std::sync::{Arc, LazyLock};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use device::FaultKind;
+use isa::Inst;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use semantics::{Meaning, Meanings, ends_block};
+use target::{Architecture, WaveSize};
+
+use crate::Interpreter;
+
+/// Bounds what is decoded twice when a branch leads into the middle of a block.
+const LONGEST_BLOCK: usize = 128;
+
+
+static MEANINGS: LazyLock<Meanings<Interpreter>> = LazyLock::new(Meanings::default);
+
+/// A loaded code object.
+pub trait Code: Send + Sync {
+    fn architecture(&self) -> Architecture;
+    /// The address that the object's own addresses count from.
+    fn base(&self) -> u64;
+    /// The machine code from `address` to its end, or `None` if there is none there.
+    fn bytes_from(&self, address: u64) -> Option<&[u8]>;
+}
+
+pub struct Program {
+    pub(crate) code: Arc<dyn Code>,
+    wave_size: WaveSize,
+    blocks: boxcar::Vec<Block>,
+    by_address: Mutex<FxHashMap<u64, usize>>,
+}
+
+pub(crate) struct Step {
+    pub meaning: Meaning<Interpreter>,
+    pub inst: Inst,
+    pub next_pc: u64,
+}
+
+pub(crate) struct Block {
+    pub start: u64,
+    pub end: u64,
+    pub steps: Box<[Step]>,
+    /// Why the instruction at `end` cannot run.
+    pub obstacle: Option<FaultKind>,
+    /// Guesses: the block that follows, and the one last jumped to.
+    successors: [AtomicUsize; 2],
+}
+
+impl Program {
+    pub fn new(code: Arc<dyn Code>, wave_size: WaveSize) -> Self {
+        Self { code, wave_size, blocks: boxcar::Vec::new(), by_address: Mutex::default() }
+    }
+
+    /// How many instructions have been decoded.
+    pub fn decoded(&self) -> usize {
+        self.blocks.iter().map(|(_, block)| block.steps.len()).sum()
+    }
+
+    pub(crate) fn block_at(&self, pc: u64) -> &Block {
+        &self.blocks[self.index_of(pc)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn block_after(&self, previous: &Block, pc: u64) -> &Block {
+        let link = &previous.successors[usize::from(pc != previous.end)];
+        match self.blocks.get(link.load(Ordering::Relaxed)) {
+            Some(block) if block.start == pc => block,
+            _ => {
+                let index = self.index_of(pc);
+                link.store(index, Ordering::Relaxed);
+                &self.blocks[index]
+            }
+        }
+    }
+
+    fn index_of(&self, pc: u64) -> usize {
+        *self.by_address.lock().entry(pc).or_insert_with(|| self.blocks.push(self.decode_block(pc)))
+    }
+
+    fn decode_block(&self, start: u64) -> Block {
+        let (mut steps, mut end, mut obstacle) = (Vec::new(), start, None);
+        for _ in 0..LONGEST_BLOCK {
+            let step = match self.decode(end) {
+                Ok(step) => step,
+                Err(why) => {
+                    obstacle = Some(why);
+                    break;
+                }
+            };
+            end = step.next_pc;
+            let last = ends_block(step.inst.op);
+            if !matches!(step.meaning, Meaning::Nothing) {
+                steps.push(step);
+            }
+            if last {
+                break;
+            }
+        }
+        Block { start, end, steps: steps.into(), obstacle, successors: Default::default() }
+    }
+
+    pub(crate) fn decode(&self, pc: u64) -> Result<Step, FaultKind> {
+        let bytes = self.code.bytes_from(pc).ok_or(FaultKind::Jump(pc))?;
+        let unrunnable = |what: &str, size: usize| {
+            let words = bytes.as_chunks().0.iter().take(size / 4).map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
+            FaultKind::Instruction(format!("{what} [{}]", words.collect::<Vec<_>>().join(" ")))
+        };
+        let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)
+            .map_err(|error| unrunnable(&error.to_string(), 8))?;
+        let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
+        Ok(Step { meaning, next_pc: pc + u64::from(inst.size), inst })
+    }
+}

@@ -1,0 +1,152 @@
+//! Starting a wave, and running it until it stops.
+
+use std::sync::Arc;
+
+use codeobj::KernelDescriptor;
+use device::{Fault, FaultKind};
+use semantics::{Entry, Machine, Pause};
+use target::{Architecture, WaveSize};
+
+use crate::memory::Memory;
+use crate::program::Step;
+use crate::{AddressSpace, Program, Segments, Wave};
+
+/// Why [`Interpreter::run`] returned. After the first three the wave can go on.
+#[derive(Debug)]
+pub enum Stop {
+    Paused(Pause<u32>),
+    /// The wave has something for the host.
+    Interrupted,
+    OutOfBudget,
+    Ended,
+    Failed(Box<Fault>),
+}
+
+/// What a new wave is told.
+pub struct Start<'a> {
+    pub descriptor: &'a KernelDescriptor,
+    pub entry_point: u64,
+    pub dispatch_packet: u64,
+    pub queue: u64,
+    pub arguments: u64,
+    pub scratch_bytes: u32,
+    pub workgroup: [u32; 3],
+    /// The size of this workgroup.
+    pub block: [u32; 3],
+    pub wave_index: u32,
+}
+
+/// One thread's interpreter. It works on one wave at a time, which the caller swaps in.
+pub struct Interpreter {
+    pub wave: Box<Wave>,
+    /// How many instructions it has run.
+    pub executed: u64,
+    pub(crate) architecture: Architecture,
+    pub(crate) memory: Memory,
+    pub(crate) stop: Option<Stop>,
+}
+
+impl Interpreter {
+    pub fn new(address_space: Arc<dyn AddressSpace>, vectorise: bool) -> Self {
+        let wave = Wave::new(WaveSize::Wave32, vectorise);
+        Self { wave, executed: 0, architecture: Architecture::Gfx900, memory: Memory::new(address_space), stop: None }
+    }
+
+    /// Forgets what was mapped. Kernels may also use the ranges in `extra`, which must stay valid until the next call.
+    pub fn begin_launch(&mut self, architecture: Architecture, extra: [std::ops::Range<u64>; 2]) {
+        self.architecture = architecture;
+        self.memory.begin_launch(extra);
+    }
+
+    pub fn start(&mut self, start: &Start<'_>) {
+        let size = start.descriptor.wave_size();
+        let [width, height, depth] = start.block;
+        let (lanes, items) = (size.lanes() as u32, width * height * depth);
+        let first = start.wave_index * lanes;
+        self.wave.resize(size);
+        self.wave.pc = start.entry_point;
+        self.wave.position = (start.workgroup[0], start.wave_index);
+        self.wave.rows.drop_temporaries();
+
+        let (work_items, _, [xs, ys, zs]) = self.wave.rows.allocate();
+        let (mut lane, mut x, mut row) = (0, first % width, first / width);
+        while lane < size.lanes() {
+            let run = lane..size.lanes().min(lane + (width - x) as usize);
+            xs[run.clone()].iter_mut().zip(x..).for_each(|(id, x)| *id = x);
+            ys[run.clone()].fill(row % height);
+            zs[run.clone()].fill(row / height);
+            (lane, x, row) = (run.end, 0, row + 1);
+        }
+        let entry = Entry {
+            dispatch_packet: start.dispatch_packet.into(),
+            queue: start.queue.into(),
+            arguments: start.arguments.into(),
+            scratch_bytes: start.scratch_bytes.into(),
+            workgroup: start.workgroup.map(Into::into),
+            waves_in_workgroup: items.div_ceil(lanes),
+            wave_index: start.wave_index.into(),
+            work_items,
+            exec: (u64::MAX >> (64 - lanes.min(items - first))).into(),
+        };
+        semantics::enter(self, start.descriptor, entry);
+    }
+
+    /// Runs about `budget` instructions at most.
+    pub fn run(&mut self, program: &Program, segments: Segments<'_>, budget: u64) -> Stop {
+        let limit = self.executed + budget;
+        self.with_segments(segments, |this| {
+            let mut block = program.block_at(this.wave.pc);
+            loop {
+                this.executed += block.steps.len() as u64 + 1;
+                for step in &block.steps {
+                    if let Some(stop) = this.execute(program, step) {
+                        return stop;
+                    }
+                }
+                // A block's trailing instructions may have had no step.
+                if block.steps.last().is_none_or(|last| last.next_pc != block.end) {
+                    this.wave.pc = block.end;
+                }
+                if let Some(obstacle) = &block.obstacle {
+                    return failure(obstacle.clone(), program, block.end);
+                }
+                if this.executed >= limit {
+                    return Stop::OutOfBudget;
+                }
+                block = program.block_after(block, this.wave.pc);
+            }
+        })
+    }
+
+    /// Runs the one instruction at the wave's `pc`.
+    pub fn step(&mut self, program: &Program, segments: Segments<'_>) -> Option<Stop> {
+        let block = program.block_at(self.wave.pc);
+        self.with_segments(segments, |this| this.execute(program, block.steps.first()?))
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+        self.wave.pc = step.next_pc;
+        self.wave.rows.drop_temporaries();
+        step.meaning.execute(self, &step.inst);
+        self.stop.as_ref()?;
+        self.take_stop(program, step)
+    }
+
+    #[cold]
+    fn take_stop(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+        Some(match self.stop.take()? {
+            Stop::Failed(fault) => failure(fault.kind, program, step.next_pc - u64::from(step.inst.size)),
+            stop => stop,
+        })
+    }
+
+    pub(crate) fn check<T>(&mut self, outcome: Result<T, FaultKind>) -> Option<T> {
+        outcome.map_err(|fault| Machine::fail(self, fault)).ok()
+    }
+}
+
+fn failure(kind: FaultKind, program: &Program, pc: u64) -> Stop {
+    let address = program.code.bytes_from(pc).map(|_| pc - program.code.base());
+    Stop::Failed(Box::new(Fault { kind, address, workgroup: None }))
+}

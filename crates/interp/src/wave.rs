@@ -1,0 +1,47 @@
+//! The architectural state of a wave.
+
+use isa::sgpr;
+use semantics::Mode;
+use target::WaveSize;
+
+use crate::rows::Rows;
+
+pub struct Wave {
+    /// The address of the next instruction.
+    pub pc: u64,
+    /// Indexed by any byte, so that no operand needs a check.
+    pub sgprs: [u32; 256],
+    pub scc: bool,
+    pub mode: Mode,
+    /// The compute unit that the wave pretends to run on, and its index in its workgroup.
+    pub position: (u32, u32),
+    pub(crate) rows: Rows,
+}
+
+impl Wave {
+    /// `vectorise` allows AVX2, where the CPU has it.
+    pub fn new(size: WaveSize, vectorise: bool) -> Box<Self> {
+        let rows = Rows::new(size, vectorise);
+        Box::new(Self { pc: 0, sgprs: [0; 256], scc: false, mode: Mode::default(), position: (0, 0), rows })
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> WaveSize {
+        self.rows.wave_size()
+    }
+
+    pub fn resize(&mut self, size: WaveSize) {
+        self.rows.set_wave_size(size);
+    }
+
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        let [low, high] = [0, 1].map(|word| u64::from(self.sgprs[usize::from(sgpr::EXEC) + word]));
+        (low | high << 32) & self.size().all_lanes()
+    }
+
+    /// The vector registers, one after the other, each with an element per lane.
+    pub fn vgprs_mut(&mut self) -> &mut [u32] {
+        self.rows.registers_mut()
+    }
+}
