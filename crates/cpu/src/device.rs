@@ -5,11 +5,14 @@ use std::os::fd::RawFd;
 use std::sync::Arc;
 
 use codeobj::CodeObject;
-use device::{Backing, Buffer, Device, Fault, FaultKind, Fill, Kernel, Launch, PAGE, Placement, Program, Result};
+use device::{Backing, Buffer, Device, Fill, Kernel, Placement, Program, Result};
 use device::{SharedBuffer, Transfer, Width};
+use interp::Code;
+use settings::Settings;
 use target::Architecture;
 
-use crate::memory::{Allocation, Backings, Memory, access};
+use crate::execute::{CpuKernel, Executor, LoadedImage};
+use crate::memory::{Backings, Memory, access};
 
 /// More threads than this make a copy no faster.
 const MOST_COPY_THREADS: usize = 8;
@@ -17,12 +20,16 @@ const MOST_COPY_THREADS: usize = 8;
 pub struct CpuDevice {
     memory: Arc<Memory>,
     backings: Backings,
+    executor: Arc<Executor>,
     copy_threads: usize,
 }
 
 impl CpuDevice {
-    pub fn new(threads: usize) -> Self {
-        Self { memory: Arc::default(), backings: Backings::default(), copy_threads: threads.min(MOST_COPY_THREADS) }
+    pub fn new(settings: &Settings) -> Self {
+        let threads = settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let memory = Arc::<Memory>::default();
+        let executor = Arc::new(Executor::new(memory.reach.clone(), threads, settings));
+        Self { memory, backings: Backings::default(), executor, copy_threads: threads.min(MOST_COPY_THREADS) }
     }
 }
 
@@ -79,37 +86,23 @@ impl Device for CpuDevice {
         access::fill(fill, self.copy_threads);
     }
 
-    fn load_program(&self, _: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
-        let mut image = self.memory.allocate(object.image_size() as u64, PAGE)?;
-        let base = image.address();
-        object.write_image(image.zeroed_bytes(), base)?;
-        Ok(Box::new(CpuProgram { memory: self.memory.clone(), image: Arc::new(image) }))
+    fn load_program(&self, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
+        let image = Arc::new(LoadedImage::load(&self.memory, architecture, object)?);
+        Ok(Box::new(CpuProgram { executor: self.executor.clone(), image }))
     }
 }
 
 struct CpuProgram {
-    memory: Arc<Memory>,
-    image: Arc<Allocation>,
+    executor: Arc<Executor>,
+    image: Arc<LoadedImage>,
 }
 
 impl Program for CpuProgram {
     fn base(&self) -> u64 {
-        self.image.address()
+        self.image.base()
     }
 
-    fn kernel(&self, _: u64) -> Arc<dyn Kernel> {
-        Arc::new(CpuKernel { memory: self.memory.clone() })
-    }
-}
-
-struct CpuKernel {
-    memory: Arc<Memory>,
-}
-
-impl Kernel for CpuKernel {
-    fn run(&self, _: &Launch<'_>) -> std::result::Result<(), Fault> {
-        let reach = &self.memory.reach;
-        let why = format!("this build has no executor ({:?})", reach.mapped(0));
-        reach.during_launch(|| Err(FaultKind::Resources(why).into()))
+    fn kernel(&self, descriptor_address: u64) -> Arc<dyn Kernel> {
+        Arc::new(CpuKernel::new(self.executor.clone(), self.image.clone(), descriptor_address))
     }
 }

@@ -12,7 +12,11 @@ type Result<T> = std::result::Result<T, FaultKind>;
 /// How the lanes of an access can be served.
 enum Plan {
     /// Each lane's bytes are at its address less `lowest`. In a `dense` window they follow each other, and all are active.
-    Window { window: Window, lowest: u32, dense: bool },
+    Window {
+        window: Window,
+        lowest: u32,
+        dense: bool,
+    },
     /// The same dwords of every lane's scratch, from this one on.
     ScratchRows(usize),
     LaneByLane,
@@ -59,7 +63,9 @@ impl Interpreter {
         let mut mask = self.wave.exec();
         let rows = &mut self.wave.rows;
         if let Some(in_range) = access.in_range {
-            let tests = rows.map([in_range], move |[Bits(left)]| [left as u32 >= bytes, left as u32 != 0].map(|test| Bits(test.into())));
+            let tests = rows.map([in_range], move |[Bits(left)]| {
+                [left as u32 >= bytes, left as u32 != 0].map(|test| Bits(test.into()))
+            });
             let [whole, any] = tests.map(|row| rows.compress(row));
             mask &= any;
             if mask & !whole != 0 {
@@ -80,7 +86,10 @@ impl Interpreter {
             Space::Scratch => {
                 let whole_rows = lowest == survey.highest && (lowest | bytes).is_multiple_of(4);
                 let fits = (lowest as usize + size) / 4 * lanes <= self.memory.scratch().len();
-                return (if whole_rows && fits { Plan::ScratchRows(lowest as usize / 4) } else { Plan::LaneByLane }, mask);
+                return (
+                    if whole_rows && fits { Plan::ScratchRows(lowest as usize / 4) } else { Plan::LaneByLane },
+                    mask,
+                );
             }
             _ => self.memory.window(u64::from(high) << 32 | u64::from(lowest), size),
         };
@@ -107,7 +116,9 @@ impl Interpreter {
                 }
             }),
             Plan::ScratchRows(first) => {
-                for (row, stored) in loaded[..dwords].iter_mut().zip(self.memory.scratch()[first * lanes..].chunks(lanes)) {
+                for (row, stored) in
+                    loaded[..dwords].iter_mut().zip(self.memory.scratch()[first * lanes..].chunks(lanes))
+                {
                     row[..lanes].copy_from_slice(stored);
                 }
             }
@@ -162,7 +173,9 @@ impl Interpreter {
         let data = data.map(|row| older.lanes(row));
         let significant = u64::MAX >> (64 - 8 * access.bytes);
         for lane in active_lanes(mask) {
-            let operand = |first: usize| Bits((u64::from(data[first][lane]) | u64::from(data[first + 1][lane]) << 32) & significant);
+            let operand = |first: usize| {
+                Bits((u64::from(data[first][lane]) | u64::from(data[first + 1][lane]) << 32) & significant)
+            };
             let new = |old| atomic.update(Bits(old), [operand(0), operand(2)]).0;
             let place = Place::of(access, |row| older.lanes(row), lane, lanes);
             let old = if place.bytes < access.bytes.into() {

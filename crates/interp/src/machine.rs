@@ -86,7 +86,11 @@ impl Machine for Interpreter {
     }
 
     #[inline(always)]
-    fn map<const I: usize, const O: usize>(&mut self, rows: [Row; I], function: impl Fn([Bits; I]) -> [Bits; O]) -> [Row; O] {
+    fn map<const I: usize, const O: usize>(
+        &mut self,
+        rows: [Row; I],
+        function: impl Fn([Bits; I]) -> [Bits; O],
+    ) -> [Row; O] {
         self.wave.rows.map(rows, function)
     }
 

@@ -80,7 +80,13 @@ fn empty<T>() -> NonNull<[T]> {
 
 impl Memory {
     pub fn new(address_space: Arc<dyn AddressSpace>) -> Self {
-        Self { address_space, remembered: Default::default(), extra: Default::default(), lds: empty(), scratch: empty() }
+        Self {
+            address_space,
+            remembered: Default::default(),
+            extra: Default::default(),
+            lds: empty(),
+            scratch: empty(),
+        }
     }
 
     pub fn begin_launch(&mut self, extra: [Range<u64>; 2]) {

@@ -1,7 +1,7 @@
 //! A kernel's instructions, decoded as they are first reached.
 
-use std::sync::{Arc, LazyLock};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use device::FaultKind;
 use isa::Inst;
@@ -14,7 +14,6 @@ use crate::Interpreter;
 
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
-
 
 static MEANINGS: LazyLock<Meanings<Interpreter>> = LazyLock::new(Meanings::default);
 
@@ -106,7 +105,8 @@ impl Program {
     pub(crate) fn decode(&self, pc: u64) -> Result<Step, FaultKind> {
         let bytes = self.code.bytes_from(pc).ok_or(FaultKind::Jump(pc))?;
         let unrunnable = |what: &str, size: usize| {
-            let words = bytes.as_chunks().0.iter().take(size / 4).map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
+            let words =
+                bytes.as_chunks().0.iter().take(size / 4).map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
             FaultKind::Instruction(format!("{what} [{}]", words.collect::<Vec<_>>().join(" ")))
         };
         let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)

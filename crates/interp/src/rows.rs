@@ -144,7 +144,12 @@ impl Rows {
     pub fn assign(&mut self, register: u16, source: Row, mask: u64) {
         let (wave_size, target) = (self.wave_size, self.register(register).0 as usize);
         let (storage, source) = (&mut self.storage[..], source.0 as usize);
-        vectorised!(self.avx2, |storage: &mut [u32], target: usize, source: usize, wave_size: WaveSize, mask: u64| -> () {
+        vectorised!(self.avx2, |storage: &mut [u32],
+                                target: usize,
+                                source: usize,
+                                wave_size: WaveSize,
+                                mask: u64|
+         -> () {
             by_halves(wave_size, |first| {
                 let bits = (mask >> first) as u32;
                 let new: [u32; 32] = *storage[source + first..].first_chunk().expect("rows lie within the storage");

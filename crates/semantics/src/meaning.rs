@@ -58,7 +58,13 @@ pub fn ends_block(op: Op) -> bool {
     use Op::*;
     let branches = matches!(
         op,
-        s_branch | s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_vccz | s_cbranch_vccnz | s_cbranch_execz | s_cbranch_execnz
+        s_branch
+            | s_cbranch_scc0
+            | s_cbranch_scc1
+            | s_cbranch_vccz
+            | s_cbranch_vccnz
+            | s_cbranch_execz
+            | s_cbranch_execnz
     );
     branches || matches!(op, s_setpc_b64 | s_swappc_b64 | s_call_b64 | s_endpgm | s_barrier | s_barrier_wait | s_sleep)
 }

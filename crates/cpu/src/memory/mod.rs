@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 
 use arena::Arenas;
 use mapping::Mapping;
-use reach::{Reach, Reachable};
+pub use reach::Reach;
+use reach::Reachable;
 pub use shared::Backings;
 
 /// Smaller allocations share arenas: a mapping for each would exhaust the kernel's limit on mappings.

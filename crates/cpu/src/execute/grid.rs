@@ -1,0 +1,145 @@
+//! A launch in progress: what its threads share.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use device::{Fault, FaultKind, Launch};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::CpuKernel;
+
+/// Compilers widen loads past the end of the arguments.
+const ARGUMENT_SLACK: usize = 64;
+
+/// The dispatch packet, followed by a queue of zeroes.
+#[repr(C, align(64))]
+struct Packet([u32; 16 + 64]);
+
+pub struct Grid<'a> {
+    pub kernel: &'a CpuKernel,
+    pub launch: &'a Launch<'a>,
+    /// How many workgroups there are in each dimension.
+    pub size: [u32; 3],
+    pub workgroups: u64,
+    /// Set at a fault, so that every thread stops.
+    pub stopped: AtomicBool,
+    arguments: &'a [u128],
+    packet: Packet,
+    next: AtomicU64,
+    fault: Mutex<Option<Fault>>,
+    /// The waves at the grid barrier.
+    arrived: Mutex<u32>,
+    barriers_passed: AtomicU64,
+}
+
+/// The arguments, aligned and padded.
+pub fn stage_arguments(bytes: &[u8]) -> SmallVec<[u128; 64]> {
+    let mut staged = SmallVec::from_elem(0, (bytes.len() + ARGUMENT_SLACK).div_ceil(16));
+    bytemuck::cast_slice_mut(&mut staged)[..bytes.len()].copy_from_slice(bytes);
+    staged
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(kernel: &'a CpuKernel, launch: &'a Launch<'a>, arguments: &'a [u128]) -> Self {
+        const KERNEL_DISPATCH: u32 = 2;
+        let Launch { grid, block, .. } = *launch;
+        let size = [0, 1, 2].map(|axis| grid[axis].div_ceil(block[axis]));
+        let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u32 + 1;
+        let mut packet = Packet([0; _]);
+        packet.0[..3].copy_from_slice(&[KERNEL_DISPATCH | dimensions << 16, block[0] | block[1] << 16, block[2]]);
+        packet.0[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], launch.scratch_bytes, launch.lds_bytes]);
+        packet.0[8..12].copy_from_slice(bytemuck::cast_slice(&[kernel.descriptor_address, arguments.as_ptr() as u64]));
+        Self {
+            kernel,
+            launch,
+            size,
+            workgroups: size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into())),
+            stopped: AtomicBool::new(false),
+            arguments,
+            packet,
+            next: AtomicU64::new(0),
+            fault: Mutex::new(None),
+            arrived: Mutex::new(0),
+            barriers_passed: AtomicU64::new(0),
+        }
+    }
+
+    pub fn arguments(&self) -> Range<u64> {
+        addresses(self.arguments)
+    }
+
+    pub fn packet(&self) -> Range<u64> {
+        addresses(&self.packet.0)
+    }
+
+    pub fn queue(&self) -> u64 {
+        addresses(&self.packet.0[16..]).start
+    }
+
+    pub fn unclaimed(&self) -> u64 {
+        self.workgroups.saturating_sub(self.next.load(Ordering::Relaxed))
+    }
+
+    /// Up to `count` workgroups, by their number in launch order. Empty when none is left.
+    pub fn claim(&self, count: u64) -> Range<u64> {
+        if self.unclaimed() == 0 {
+            return 0..0;
+        }
+        let first = self.next.fetch_add(count, Ordering::Relaxed).min(self.workgroups);
+        first..self.workgroups.min(first + count)
+    }
+
+    pub fn workgroup_id(&self, number: u64) -> [u32; 3] {
+        let [width, height, _] = self.size.map(u64::from);
+        if number < width {
+            [number as u32, 0, 0]
+        } else {
+            [number % width, number / width % height, number / width / height].map(|id| id as u32)
+        }
+    }
+
+    /// Smaller than the launch's block at an uneven edge.
+    pub fn block_of(&self, id: [u32; 3]) -> [u32; 3] {
+        let Launch { grid, block, .. } = *self.launch;
+        [0, 1, 2].map(|axis| block[axis].min(grid[axis] - id[axis] * block[axis]))
+    }
+
+    /// Returns the value of [`Self::barriers_passed`] that lets this wave go on.
+    pub fn arrive_at_barrier(&self, others: u32) -> u64 {
+        let mut arrived = self.arrived.lock();
+        let ticket = self.barriers_passed() + 1;
+        *arrived += 1;
+        if *arrived > others {
+            *arrived = 0;
+            self.barriers_passed.store(ticket, Ordering::Release);
+        }
+        ticket
+    }
+
+    pub fn barriers_passed(&self) -> u64 {
+        self.barriers_passed.load(Ordering::Acquire)
+    }
+
+    /// Keeps the first fault.
+    pub fn fail(&self, fault: Fault) {
+        self.fault.lock().get_or_insert(fault);
+        self.stopped.store(true, Ordering::Relaxed);
+    }
+
+    pub fn should_stop(&self) -> bool {
+        if self.launch.cancelled.load(Ordering::Relaxed) {
+            self.fail(FaultKind::Cancelled.into());
+        }
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    pub fn outcome(&self) -> Result<(), Fault> {
+        self.fault.lock().take().map_or(Ok(()), Err)
+    }
+}
+
+fn addresses<T>(slice: &[T]) -> Range<u64> {
+    let Range { start, end } = slice.as_ptr_range();
+    start as u64..end as u64
+}

@@ -1,0 +1,65 @@
+//! A kernel, and what its launches have taught us about it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use codeobj::KernelDescriptor;
+use device::{Fault, FaultKind, Launch};
+use interp::{Code, Program};
+
+use super::grid::{Grid, stage_arguments};
+use super::{Executor, LoadedImage};
+
+pub struct CpuKernel {
+    pub(super) executor: Arc<Executor>,
+    pub(super) image: Arc<LoadedImage>,
+    pub(super) descriptor_address: u64,
+    pub(super) descriptor: KernelDescriptor,
+    pub(super) program: Program,
+    /// How long a workgroup took lately, or zero before the first.
+    pub(super) workgroup_nanos: AtomicU64,
+    /// Its workgroups have waited for each other, so they should be handed out one at a time.
+    pub(super) waits: AtomicBool,
+}
+
+impl CpuKernel {
+    /// `descriptor_offset` counts from the start of the image.
+    pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, descriptor_offset: u64) -> Self {
+        let descriptor_address = image.base() + descriptor_offset;
+        let descriptor = image.descriptor(descriptor_address);
+        let program = Program::new(image.clone(), descriptor.wave_size());
+        Self {
+            executor,
+            image,
+            descriptor_address,
+            descriptor,
+            program,
+            workgroup_nanos: 0.into(),
+            waits: false.into(),
+        }
+    }
+
+    pub(super) fn entry_point(&self) -> u64 {
+        self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
+    }
+
+    /// `recruit` asks for so many more threads.
+    fn work_on(&self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+        if catch_unwind(AssertUnwindSafe(|| self.executor.with_worker(|worker| worker.work_on(grid, recruit)))).is_err()
+        {
+            grid.fail(FaultKind::Resources("rosehip itself failed, as it said above".into()).into());
+        }
+    }
+}
+
+impl device::Kernel for CpuKernel {
+    fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
+        let arguments = stage_arguments(launch.arguments);
+        let grid = Grid::new(self, launch, &arguments);
+        self.executor.reach.during_launch(|| {
+            self.executor.pool.scope(&|| self.work_on(&grid, &mut |_| {}), |recruit| self.work_on(&grid, recruit));
+        });
+        grid.outcome()
+    }
+}

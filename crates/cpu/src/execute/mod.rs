@@ -1,0 +1,50 @@
+//! Running grids: workgroups are shared out to threads, and each thread takes turns among a workgroup's waves.
+
+mod float_environment;
+mod grid;
+mod image;
+mod kernel;
+mod pool;
+mod worker;
+mod workgroup;
+
+use std::sync::Arc;
+
+pub use image::LoadedImage;
+pub use kernel::CpuKernel;
+use parking_lot::Mutex;
+use settings::{CpuFeatures, Settings};
+
+use self::pool::Pool;
+use self::worker::Worker;
+use crate::memory::Reach;
+
+/// What all launches share.
+pub struct Executor {
+    reach: Arc<Reach>,
+    threads: usize,
+    vectorise: bool,
+    pool: Pool,
+    /// Kept here rather than in thread-locals, which are gone when a program's last destructors launch kernels.
+    idle_workers: Mutex<Vec<Worker>>,
+}
+
+impl Executor {
+    pub fn new(reach: Arc<Reach>, threads: usize, settings: &Settings) -> Self {
+        let vectorise = settings.cpu_features > CpuFeatures::Baseline;
+        Self { reach, threads, vectorise, pool: Pool::new(threads - 1), idle_workers: Mutex::default() }
+    }
+
+    fn with_worker(&self, work: impl FnOnce(&mut Worker)) {
+        let idle = self.idle_workers.lock().pop();
+        let mut worker = idle.unwrap_or_else(|| Worker::new(self));
+        float_environment::with_default(|| work(&mut worker));
+        self.idle_workers.lock().push(worker);
+    }
+}
+
+impl interp::AddressSpace for Reach {
+    fn mapped(&self, address: u64) -> Option<std::ops::Range<u64>> {
+        Reach::mapped(self, address)
+    }
+}

@@ -1,0 +1,116 @@
+//! One thread's share of a launch: which workgroups to take, and when to let a waiting one make room for the next.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use interp::Code;
+
+use super::Executor;
+use super::grid::Grid;
+use super::workgroup::{Engines, Progress, Wait, Workgroup};
+
+/// Less work than this is done before another thread could join in.
+const WORTH_SHARING: Duration = Duration::from_micros(12);
+/// Workgroups are claimed in batches of about this long.
+const BATCH: Duration = Duration::from_micros(100);
+/// What is kept between launches.
+const SPARE_WORKGROUPS: usize = 2;
+
+pub struct Worker {
+    engines: Box<Engines>,
+    spare: Vec<Workgroup>,
+    /// Begun, but waiting.
+    resident: VecDeque<Workgroup>,
+}
+
+impl Worker {
+    pub fn new(executor: &Executor) -> Self {
+        Self { engines: Box::new(Engines::new(executor)), spare: Vec::new(), resident: VecDeque::new() }
+    }
+
+    pub fn work_on(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+        let kernel = grid.kernel;
+        self.engines.interpreter.begin_launch(kernel.image.architecture(), [grid.arguments(), grid.packet()]);
+        let mut started = Instant::now();
+        while grid.unclaimed() > 0 && !grid.should_stop() {
+            let each = kernel.workgroup_nanos.load(Relaxed);
+            let alone = each != 0 && each.saturating_mul(grid.unclaimed()) < WORTH_SHARING.as_nanos() as u64;
+            let claimed = grid.claim(batch_size(grid, each, alone));
+            if !alone {
+                recruit(grid.unclaimed().try_into().unwrap_or(usize::MAX));
+            }
+            let Some(count) = std::num::NonZero::new(claimed.end - claimed.start) else { break };
+            self.run_batch(grid, claimed, recruit);
+            let now = Instant::now();
+            kernel.workgroup_nanos.store(((now - started).as_nanos() as u64 / count).max(1), Relaxed);
+            started = now;
+        }
+        self.spare.extend(self.resident.drain(..));
+        self.spare.truncate(SPARE_WORKGROUPS);
+        self.engines.trim();
+    }
+
+    fn run_batch(&mut self, grid: &Grid<'_>, mut claimed: Range<u64>, recruit: &mut dyn FnMut(usize)) {
+        let mut waiting_since = None;
+        let mut to_admit = 0;
+        while !grid.should_stop() {
+            if to_admit > 0 && claimed.is_empty() {
+                claimed = grid.claim(1);
+            }
+            let admits = (self.resident.is_empty() || to_admit > 0) && !claimed.is_empty();
+            to_admit = if admits { usize::saturating_sub(to_admit, 1) } else { 0 };
+            let mut workgroup = if admits {
+                let mut workgroup = self.spare.pop().unwrap_or_default();
+                workgroup.begin(grid, &mut claimed, &mut self.engines);
+                workgroup
+            } else if let Some(workgroup) = self.resident.pop_front() {
+                workgroup
+            } else {
+                return;
+            };
+            match workgroup.run(grid, &mut self.engines) {
+                Progress::Finished => {
+                    self.spare.push(workgroup);
+                    waiting_since = None;
+                }
+                Progress::Waiting(wait) => {
+                    self.resident.push_back(workgroup);
+                    recruit(grid.unclaimed().try_into().unwrap_or(usize::MAX));
+                    if to_admit == 0 {
+                        to_admit = self.room_for_more(grid, wait, &mut waiting_since);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Workgroups that keep waiting may be waiting for one that has not begun. Their number doubles until none does.
+    fn room_for_more(&self, grid: &Grid<'_>, wait: Wait, waiting_since: &mut Option<Instant>) -> usize {
+        let patience = match wait {
+            Wait::GridBarrier => Duration::ZERO,
+            Wait::Sleep => Duration::from_millis(1),
+            Wait::Busy => Duration::from_millis(200),
+        };
+        if wait != Wait::Busy {
+            grid.kernel.waits.store(true, Relaxed);
+        }
+        if waiting_since.get_or_insert_with(Instant::now).elapsed() < patience {
+            return 0;
+        }
+        *waiting_since = None;
+        std::thread::yield_now();
+        self.resident.len().min((grid.launch.resident_workgroups as usize).saturating_sub(self.resident.len()))
+    }
+}
+
+/// Large enough to hide the cost of claiming, and small enough that the threads finish together.
+fn batch_size(grid: &Grid<'_>, nanos_each: u64, alone: bool) -> u64 {
+    if nanos_each == 0 || grid.kernel.waits.load(Relaxed) {
+        return 1;
+    }
+    let shares = if alone { 1 } else { 2 * grid.kernel.executor.threads as u64 };
+    let least = Duration::from_micros(1).as_nanos() as u64 / nanos_each;
+    (BATCH.as_nanos() as u64 / nanos_each).min(grid.unclaimed() / shares).max(least).max(1)
+}
