@@ -1,0 +1,1 @@
+kernel void NAME(global int* out) { *out = 42; }
