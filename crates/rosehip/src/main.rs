@@ -2,6 +2,7 @@
 
 mod inspect;
 mod installation;
+mod listing;
 mod run;
 mod stand_in;
 

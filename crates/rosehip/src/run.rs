@@ -88,11 +88,22 @@ pub fn run(arguments: &ArgMatches) -> Result<Infallible, Failure> {
         .env(stand_in::LAUNCHER_VARIABLE, launcher)
         .env("LD_LIBRARY_PATH", prepended(&folder.join("lib"), env::var_os("LD_LIBRARY_PATH")))
         .env("PATH", prepended(&folder.join("bin"), env::var_os("PATH").or(Some("/usr/bin:/bin".into()))));
+    // tinygrad and others look for the library only there. With ROCm installed, compilers need the true one.
+    if !has_rocm() {
+        command.env("ROCM_PATH", &folder);
+    }
     // A relative folder would move with the program's working directory.
     if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
         command.env("ROSEHIP_CACHE", cache);
     }
     Err(Failure::Start(program.clone(), command.exec()))
+}
+
+fn has_rocm() -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::var_os("ROCM_PATH").is_some()
+        || Path::new("/opt/rocm").exists()
+        || env::split_paths(&path).any(|folder| folder.join("hipcc").exists())
 }
 
 /// An empty element would stand for the working directory.

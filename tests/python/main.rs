@@ -1,0 +1,24 @@
+//! The recipes in `examples/python`. Each checks its own results against NumPy's.
+
+use harness::{Outcome, Run, repository};
+
+fn run(example: &str, arch: &str) -> Outcome {
+    let cache = tempfile::tempdir().unwrap();
+    let run = Run::new(repository().join("scripts/python")).arg(repository().join("examples/python").join(example));
+    run.arch(arch).env("TRITON_CACHE_DIR", cache.path()).env("CACHEDB", cache.path().join("db")).timeout(600).finish()
+}
+
+/// These are the targets that Debian 12's comgr compiles for.
+#[test]
+fn tinygrad_trains_a_network() {
+    for arch in ["gfx1030", "gfx90a"] {
+        run("tinygrad_network.py", arch).succeeds().prints("matches NumPy");
+    }
+}
+
+#[test]
+fn triton_kernels_run() {
+    for arch in harness::TARGETS {
+        run("triton_kernels.py", arch).succeeds().prints("matmul of float16 matches NumPy");
+    }
+}
