@@ -1,0 +1,188 @@
+//! Choosing a GPU, asking about it and setting it up.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::{Error, Result, Runtime, Status, require};
+use runtime::{Gpu, Limit};
+
+use crate::boundary::entry_points;
+use crate::boundary::runtime_entry_points;
+use crate::pointer::{In, Out, Text};
+use crate::process;
+use crate::properties::{self, NEW_BYTES, OLD_BYTES};
+
+entry_points!(
+    fn hipGetDeviceCount(count: Out<i32>) -> Result {
+        count.set(0)?;
+        count.set(process::gpu_count()? as i32)
+    }
+);
+
+runtime_entry_points!(
+    fn hipGetDevice(hip: &Runtime, device: Out<i32>) -> Result {
+        device.set(hip.current_gpu().ordinal())
+    }
+
+    fn hipSetDevice(hip: &Runtime, device: i32) -> Result {
+        hip.gpu(device).map(|gpu| hip.set_current_gpu(gpu))
+    }
+
+    fn hipSetValidDevices(hip: &Runtime, devices: In<i32>, count: i32) -> Result {
+        require((0..=hip.gpus().len() as i32).contains(&count), "the count is out of range")?;
+        let gpus = devices.list(count as usize)?.iter().map(|&device| hip.gpu(device)).collect::<Result<Vec<_>>>()?;
+        gpus.first().inspect(|gpu| hip.prefer_gpu(gpu));
+        Ok(())
+    }
+
+    fn hipDeviceGet(hip: &Runtime, device: Out<i32>, ordinal: i32) -> Result {
+        device.fill(|| Ok(hip.gpu(ordinal)?.ordinal()))
+    }
+
+    /// The GPUs are all alike, so the first suits as well as any.
+    fn hipChooseDevice(hip: &Runtime, device: Out<i32>, wanted: In<u8>) -> Result {
+        wanted.get()?;
+        device.set(hip.gpus()[0].ordinal())
+    }
+
+    fn hipGetDevicePropertiesR0000(hip: &Runtime, result: Out<[u8; OLD_BYTES]>, device: i32) -> Result {
+        result.fill(|| Ok(properties::properties(hip, hip.gpu(device)?)))
+    }
+
+    fn hipGetDevicePropertiesR0600(hip: &Runtime, result: Out<[u8; NEW_BYTES]>, device: i32) -> Result {
+        result.fill(|| Ok(properties::properties(hip, hip.gpu(device)?)))
+    }
+
+    fn hipDeviceGetAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, device: i32) -> Result {
+        const REGISTER_ADDRESSES: [u32; 2] = [10005, 10006];
+        value.fill(|| properties::attribute(hip, hip.gpu(device)?, attribute as usize))?;
+        if REGISTER_ADDRESSES.contains(&attribute) { value.cast().set(0u64) } else { Ok(()) }
+    }
+
+    fn hipDeviceComputeCapability(hip: &Runtime, major: Out<u32>, minor: Out<u32>, device: i32) -> Result {
+        let version = hip.gpu(device)?.model().version();
+        major.set(version.0).and(minor.set(version.1))
+    }
+
+    fn hipDeviceGetName(hip: &Runtime, name: Out<u8>, room: i32, device: i32) -> Result {
+        name.set_text(hip.gpu(device)?.model().product, room)
+    }
+
+    fn hipDeviceGetUuid(hip: &Runtime, uuid: Out<[u8; 16]>, device: i32) -> Result {
+        uuid.set(properties::uuid(hip.gpu(device)?.slot()))
+    }
+
+    fn hipDeviceGetPCIBusId(hip: &Runtime, id: Out<u8>, room: i32, device: i32) -> Result {
+        let text = format!("0000:{:02x}:00.0", properties::pci_bus(hip.gpu(device)?));
+        id.set_text(&text, room)?;
+        require(text.len() < room as usize, "the buffer is too short")
+    }
+
+    fn hipDeviceGetByPCIBusId(hip: &Runtime, device: Out<i32>, id: Text) -> Result {
+        let numbers: Vec<_> = id.name()?.split([':', '.']).map(|part| u64::from_str_radix(part, 16).ok()).collect();
+        let gpu = hip.gpus().iter().find(|gpu| numbers == [0, properties::pci_bus(gpu), 0, 0].map(Some));
+        device.set(gpu.ok_or_else(|| Error::invalid("no device has that address"))?.ordinal())
+    }
+
+    fn hipDeviceTotalMem(hip: &Runtime, bytes: Out<u64>, device: i32) -> Result {
+        bytes.set(hip.gpu(device)?.total_bytes())
+    }
+
+    fn hipDeviceGetTexture1DLinearMaxWidth(
+        hip: &Runtime,
+        width: Out<u64>,
+        format: In<runtime::image::ChannelFormat>,
+        device: i32,
+    ) -> Result {
+        hip.gpu(device)?;
+        width.set(runtime::image::MAX_LINEAR_TEXELS / format.get()?.texel_bytes()?)
+    }
+
+    fn hipDeviceSynchronize(hip: &Runtime) -> Result {
+        hip.synchronize_gpu(hip.current_gpu())
+    }
+
+    fn hipDeviceReset(hip: &Runtime) -> Result {
+        hip.reset_gpu(hip.current_gpu());
+        Ok(())
+    }
+
+    fn hipGetDeviceFlags(hip: &Runtime, flags: Out<u32>) -> Result {
+        flags.set(hip.current_gpu().flags.load(Relaxed))
+    }
+
+    fn hipSetDeviceFlags(hip: &Runtime, flags: u32) -> Result {
+        const SCHEDULING: u32 = 7;
+        require(
+            flags < 0x20 && (flags & SCHEDULING).count_ones() <= 1,
+            "the flags are unknown or contradict each other",
+        )?;
+        hip.current_gpu().flags.store(flags & SCHEDULING, Relaxed);
+        Ok(())
+    }
+
+    fn hipDeviceGetLimit(hip: &Runtime, value: Out<u64>, limit: u32) -> Result {
+        value.set(hip.current_gpu().limit(Limit::from_code(limit)?))
+    }
+
+    fn hipDeviceSetLimit(hip: &Runtime, limit: u32, value: u64) -> Result {
+        hip.current_gpu().set_limit(Limit::from_code(limit)?, value)
+    }
+
+    fn hipDeviceGetCacheConfig(hip: &Runtime, preference: Out<u32>) -> Result {
+        preference.set(hip.current_gpu().cache_preference.load(Relaxed))
+    }
+
+    fn hipDeviceSetCacheConfig(hip: &Runtime, preference: u32) -> Result {
+        check_cache_preference(preference).map(|()| hip.current_gpu().cache_preference.store(preference, Relaxed))
+    }
+
+    fn hipDeviceGetSharedMemConfig(_hip: &Runtime, bank_size: Out<u32>) -> Result {
+        const FOUR_BYTES: u32 = 1;
+        bank_size.set(FOUR_BYTES)
+    }
+
+    fn hipDeviceSetSharedMemConfig(_hip: &Runtime, bank_size: u32) -> Result {
+        check_bank_size(bank_size)
+    }
+
+    fn hipDeviceCanAccessPeer(hip: &Runtime, can: Out<i32>, device: i32, peer: i32) -> Result {
+        can.fill(|| Ok((hip.gpu(device)? != hip.gpu(peer)?).into()))
+    }
+
+    fn hipDeviceEnablePeerAccess(hip: &Runtime, peer: i32, flags: u32) -> Result {
+        enable_peer_access(hip, hip.gpu(peer), flags)
+    }
+
+    fn hipDeviceDisablePeerAccess(hip: &Runtime, peer: i32) -> Result {
+        hip.current_gpu().set_peer_access(hip.gpu(peer)?, false)
+    }
+
+    /// The attributes are a rank, and then three things that every pair of GPUs can do.
+    fn hipDeviceGetP2PAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, source: i32, target: i32) -> Result {
+        value.fill(|| {
+            Status::InvalidDevice.unless(hip.gpu(source)? != hip.gpu(target)?, "a device is not its own peer")?;
+            require(attribute <= 3, "the attribute is unknown").map(|()| (attribute > 0).into())
+        })
+    }
+
+    fn hipExtGetLinkTypeAndHopCount(hip: &Runtime, one: i32, other: i32, link: Out<u32>, hops: Out<u32>) -> Result {
+        const PCI_EXPRESS: u32 = 2;
+        require(one != other && one.min(other) >= 0, "the devices are the same, or negative")?;
+        link.set(PCI_EXPRESS).and(hops.set(1))?;
+        hip.gpu(one.max(other)).map(drop)
+    }
+);
+
+pub(super) fn enable_peer_access(hip: &Runtime, peer: Result<&Gpu>, flags: u32) -> Result {
+    require(flags == 0, "the flags are not 0")?;
+    hip.current_gpu().set_peer_access(peer?, true)
+}
+
+pub(super) fn check_cache_preference(preference: u32) -> Result {
+    require(preference <= 3, "the cache preference is unknown")
+}
+
+/// LDS has banks of four bytes whatever is asked for.
+pub(super) fn check_bank_size(bank_size: u32) -> Result {
+    require(bank_size <= 2, "the bank size is unknown")
+}

@@ -1,0 +1,196 @@
+//! Adding nodes, and reading and changing what they do.
+
+use runtime::graph::AccessPolicy;
+use runtime::memory::{Copy3D, CopyKind, DriverCopy};
+use runtime::stream::Stream;
+use runtime::{Action, HostFunction};
+use runtime::{Error, Handle, Result, Runtime, require};
+
+use super::copy::{from_symbol, linear, to_symbol};
+use super::copy_box::driver_copy;
+use super::launch::COOPERATIVE;
+use super::node_parameters::{
+    AllocationParameters, AnyParameters, BatchParameters, DriverFillParameters, FillParameters, KernelParameters,
+    NodeParameters, allocation_action, driver_fill, event_action,
+};
+use super::stream::PRIORITY;
+use crate::boundary::runtime_entry_points;
+use crate::pointer::{In, Out};
+
+/// `hipLaunchAttributeID`.
+const ACCESS_POLICY: u32 = 1;
+
+/// For each way to describe an action: the functions that add such a node, change one, and change one in an executable
+/// graph. They differ only in what they do with the action.
+macro_rules! node_functions {
+    ($([$add:ident $(, $set:ident)? $(; $set_executable:ident)?] $parameters:tt => |$hip:ident| $action:expr;)*) => {$(
+        node_functions!(@add $add $parameters $hip $action);
+        $(node_functions!(@set $set $parameters $hip $action);)?
+        $(node_functions!(@set_executable $set_executable $parameters $hip $action);)?
+    )*};
+    (@add $name:ident ($($parameters:tt)*) $hip:ident $action:expr) => {
+        runtime_entry_points!(
+            fn $name($hip: &Runtime, node: Out<Handle>, graph: Handle, dependencies: In<Handle>, count: usize, $($parameters)*) -> Result {
+                require(graph != 0, "the graph is null")?;
+                node.fill(|| $hip.add_node(graph, dependencies.list(count)?, $action?))
+            }
+        );
+    };
+    (@set $name:ident ($($parameters:tt)*) $hip:ident $action:expr) => {
+        runtime_entry_points!(
+            fn $name($hip: &Runtime, node: Handle, $($parameters)*) -> Result {
+                $hip.set_node_action(node, $action?)
+            }
+        );
+    };
+    (@set_executable $name:ident ($($parameters:tt)*) $hip:ident $action:expr) => {
+        runtime_entry_points!(
+            fn $name($hip: &Runtime, executable: Handle, node: Handle, $($parameters)*) -> Result {
+                $hip.set_step_action(executable, node, $action?)
+            }
+        );
+    };
+}
+
+node_functions! {
+    [hipGraphAddNode, hipGraphNodeSetParams; hipGraphExecNodeSetParams]
+    (parameters: AnyParameters) => |hip| parameters.action(hip);
+
+    [hipGraphAddKernelNode, hipGraphKernelNodeSetParams; hipGraphExecKernelNodeSetParams]
+    (parameters: In<KernelParameters>) => |hip| parameters.get()?.action(hip);
+
+    [hipGraphAddMemcpyNode, hipGraphMemcpyNodeSetParams; hipGraphExecMemcpyNodeSetParams]
+    (parameters: In<Copy3D>) => |hip| parameters.get()?.action(hip);
+
+    [hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams; hipDrvGraphExecMemcpyNodeSetParams]
+    (parameters: In<DriverCopy>) => |hip| hip.copy_action(driver_copy(parameters)?);
+
+    [hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D; hipGraphExecMemcpyNodeSetParams1D]
+    (target: u64, source: u64, size: u64, kind: CopyKind) => |hip| hip.copy_action(linear(target, source, size, kind));
+
+    [hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol; hipGraphExecMemcpyNodeSetParamsToSymbol]
+    (symbol: u64, source: u64, size: u64, offset: u64, kind: CopyKind)
+        => |hip| hip.copy_action(to_symbol(hip, symbol, source, size, offset, kind)?);
+
+    [hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol; hipGraphExecMemcpyNodeSetParamsFromSymbol]
+    (target: u64, symbol: u64, size: u64, offset: u64, kind: CopyKind)
+        => |hip| hip.copy_action(from_symbol(hip, target, symbol, size, offset, kind)?);
+
+    [hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams; hipGraphExecMemsetNodeSetParams]
+    (parameters: In<FillParameters>) => |hip| parameters.get()?.action(hip);
+
+    [hipDrvGraphAddMemsetNode; hipDrvGraphExecMemsetNodeSetParams]
+    (parameters: In<DriverFillParameters>) => |hip| driver_fill(hip, parameters);
+
+    [hipGraphAddHostNode, hipGraphHostNodeSetParams; hipGraphExecHostNodeSetParams]
+    (parameters: In<HostFunction>) => |hip| parameters.get()?.action(hip);
+
+    [hipGraphAddChildGraphNode; hipGraphExecChildGraphNodeSetParams]
+    (child: Handle) => |hip| Result::Ok(Action::Child(child));
+
+    [hipGraphAddEmptyNode]
+    () => |hip| Result::Ok(Action::Empty);
+
+    [hipGraphAddEventRecordNode, hipGraphEventRecordNodeSetEvent; hipGraphExecEventRecordNodeSetEvent]
+    (event: Handle) => |hip| event_action(hip, event, Action::Record);
+
+    [hipGraphAddEventWaitNode, hipGraphEventWaitNodeSetEvent; hipGraphExecEventWaitNodeSetEvent]
+    (event: Handle) => |hip| event_action(hip, event, Action::Wait);
+
+    [hipGraphAddMemAllocNode]
+    (parameters: Out<AllocationParameters>) => |hip| allocation_action(hip, parameters);
+
+    [hipGraphAddMemFreeNode]
+    (address: u64) => |hip| hip.graph_memory_at(address).map(Action::Free);
+
+    [hipGraphAddBatchMemOpNode, hipGraphBatchMemOpNodeSetParams; hipGraphExecBatchMemOpNodeSetParams]
+    (parameters: In<BatchParameters>) => |hip| parameters.get()?.action(hip);
+}
+
+runtime_entry_points!(
+    fn hipGraphNodeGetType(hip: &Runtime, node: Handle, node_type: Out<u32>) -> Result {
+        node_type.set(hip.node_action(node)?.node_type())
+    }
+
+    fn hipGraphKernelNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<KernelParameters>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<Copy3D>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipGraphMemsetNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<FillParameters>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipGraphHostNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<HostFunction>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipGraphMemAllocNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<AllocationParameters>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipGraphBatchMemOpNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<BatchParameters>) -> Result {
+        get_parameters(hip, node, parameters)
+    }
+
+    fn hipDrvGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<DriverCopy>) -> Result {
+        let Action::Copy(request) = hip.node_action(node)? else { return Err(other_type()) };
+        parameters.set(hip.as_driver_copy(&request)?)
+    }
+
+    fn hipGraphChildGraphNodeGetGraph(hip: &Runtime, node: Handle, graph: Out<Handle>) -> Result {
+        let Action::Child(child) = hip.node_action(node)? else { return Err(other_type()) };
+        graph.set(child)
+    }
+
+    fn hipGraphEventRecordNodeGetEvent(hip: &Runtime, node: Handle, result: Out<Handle>) -> Result {
+        let Action::Record(event) = hip.node_action(node)? else { return Err(other_type()) };
+        result.set(event.handle)
+    }
+
+    fn hipGraphEventWaitNodeGetEvent(hip: &Runtime, node: Handle, result: Out<Handle>) -> Result {
+        let Action::Wait(event) = hip.node_action(node)? else { return Err(other_type()) };
+        result.set(event.handle)
+    }
+
+    fn hipGraphMemFreeNodeGetParams(hip: &Runtime, node: Handle, address: Out<u64>) -> Result {
+        let Action::Free(memory) = hip.node_action(node)? else { return Err(other_type()) };
+        address.set(memory.allocation.address)
+    }
+
+    fn hipGraphKernelNodeGetAttribute(hip: &Runtime, node: Handle, attribute: u32, value: Out<i32>) -> Result {
+        let attributes = hip.kernel_attributes(node)?;
+        match attribute {
+            ACCESS_POLICY => value.cast().set(attributes.access_policy),
+            COOPERATIVE => value.set(attributes.cooperative),
+            PRIORITY => value.set(attributes.priority),
+            _ => Err(Error::invalid("the attribute is unknown")),
+        }
+    }
+
+    fn hipGraphKernelNodeSetAttribute(hip: &Runtime, node: Handle, attribute: u32, value: In<i32>) -> Result {
+        let (mut attributes, [lowest, highest]) = (hip.kernel_attributes(node)?, Stream::PRIORITIES);
+        match (attribute, value.get()?) {
+            (ACCESS_POLICY, _) => attributes.access_policy = value.cast::<AccessPolicy>().get()?.checked()?,
+            (COOPERATIVE, cooperative) => attributes.cooperative = cooperative,
+            (PRIORITY, priority) if (highest..=lowest).contains(&priority) => attributes.priority = priority,
+            _ => return Err(Error::invalid("the attribute is unknown, or its value out of range")),
+        }
+        hip.set_kernel_attributes(node, attributes)
+    }
+
+    fn hipGraphKernelNodeCopyAttributes(hip: &Runtime, source: Handle, target: Handle) -> Result {
+        hip.set_kernel_attributes(target, hip.kernel_attributes(source)?)
+    }
+);
+
+fn get_parameters<T: NodeParameters>(hip: &Runtime, node: Handle, parameters: Out<T>) -> Result {
+    parameters.fill(|| T::of(hip, node, hip.node_action(node)?)?.ok_or_else(other_type))
+}
+
+fn other_type() -> Error {
+    Error::invalid("the node is of another type")
+}

@@ -1,0 +1,110 @@
+//! The library itself: errors, versions and finding functions.
+
+use std::ffi::c_char;
+
+use half::f16;
+use runtime::{Error, Result, Status, require};
+
+use crate::boundary::{LAST_FAILURE, LAST_STATUS, Plain, Returned, cross, entry_points};
+use crate::exports::EXPORTS;
+use crate::pointer::{Out, Text};
+use crate::process;
+
+entry_points!(
+    fn hipInit(flags: u32) -> Result {
+        require(flags == 0, "the flags are not 0")?;
+        process::runtime().map(drop)
+    }
+
+    fn hipRuntimeGetVersion(version: Out<i32>) -> Result {
+        version.set(process::version())
+    }
+
+    fn hipGetLastError() -> Result<Plain<Status>> {
+        Ok(Plain(last_error().replace(Status::Success)))
+    }
+
+    fn hipPeekAtLastError() -> Result<Plain<Status>> {
+        Ok(Plain(last_error().get()))
+    }
+
+    fn hipExtGetLastError() -> Result<Plain<Status>> {
+        Ok(Plain(LAST_STATUS.replace(Status::Success)))
+    }
+
+    fn hipGetErrorName(code: u32) -> Result<Plain<*const c_char>> {
+        Ok(Plain(Status::from_code(code).unwrap_or(Status::Unknown).name().as_ptr()))
+    }
+
+    fn hipGetErrorString(code: u32) -> Result<Plain<*const c_char>> {
+        Ok(Plain(Status::from_code(code).unwrap_or(Status::Unknown).text().as_ptr()))
+    }
+
+    fn hipDrvGetErrorName(code: u32, name: Out<*const c_char>) -> Result {
+        name.set(known_status(code)?.name().as_ptr())
+    }
+
+    fn hipDrvGetErrorString(code: u32, text: Out<*const c_char>) -> Result {
+        text.set(known_status(code)?.text().as_ptr())
+    }
+
+    fn hipGetProcAddress(name: Text, function: Out<*const ()>, version: i32, flags: u64, outcome: Out<u32>) -> Result {
+        find(&name.name()?, function, version >= 600, flags, outcome)
+    }
+
+    fn hipGetDriverEntryPoint(name: Text, function: Out<*const ()>, flags: u64, outcome: Out<u32>) -> Result {
+        let default = if runtime::thread::DEFAULT_STREAM_IS_OWN.get() { PER_THREAD_STREAMS } else { 0 };
+        find(&name.name()?, function, true, if flags == 0 { default } else { flags }, outcome)
+    }
+
+    fn hipApiName(id: u32) -> Result<Plain<*const c_char>> {
+        Ok(Plain(EXPORTS.iter().find(|export| export.id == Some(id)).map_or(c"unknown", |export| export.name).as_ptr()))
+    }
+
+    fn amd_dbgapi_get_build_name() -> Result<Plain<*const c_char>> {
+        Ok(Plain(concat!("rosehip ", env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()))
+    }
+
+    fn amd_dbgapi_get_build_id() -> Result<Plain<u64>> {
+        Ok(Plain(process::version() as u64))
+    }
+
+    fn __gnu_h2f_ieee(bits: u16) -> Result<Plain<f32>> {
+        Ok(Plain(f16::from_bits(bits).to_f32()))
+    }
+
+    fn __gnu_f2h_ieee(value: f32) -> Result<Plain<u16>> {
+        Ok(Plain(f16::from_f32(value).to_bits()))
+    }
+);
+
+pub extern "C" fn unsupported<const EXPORT: usize>() -> <() as Returned>::C {
+    let name = EXPORTS[EXPORT].name.to_string_lossy();
+    cross(EXPORT, &Vec::new, &|| {
+        Err::<(), _>(Status::NotSupported.because(format!("{name} is not supported")).announced())
+    })
+}
+
+pub use unsupported as interop;
+
+/// `hipEnablePerThreadDefaultStream`.
+const PER_THREAD_STREAMS: u64 = 2;
+
+/// Before HIP 7, a call that succeeds clears the error.
+fn last_error() -> &'static std::thread::LocalKey<std::cell::Cell<Status>> {
+    if process::major() >= 7 { &LAST_FAILURE } else { &LAST_STATUS }
+}
+
+fn known_status(code: u32) -> Result<Status> {
+    Status::from_code(code).ok_or_else(|| Error::invalid("there is no such error"))
+}
+
+fn find(name: &str, function: Out<*const ()>, has_new_structs: bool, flags: u64, outcome: Out<u32>) -> Result {
+    require(flags <= PER_THREAD_STREAMS, "the flags are unknown")?;
+    let suffixes = [(has_new_structs, "R0600"), (flags == PER_THREAD_STREAMS, "_spt"), (true, "")];
+    let mut names = suffixes.iter().filter(|(applies, _)| *applies).map(|(_, suffix)| format!("{name}{suffix}"));
+    let export = names.find_map(|name| EXPORTS.iter().find(|export| export.name.to_bytes() == name.as_bytes()));
+    function.set(export.map_or(std::ptr::null(), |export| export.function.0))?;
+    outcome.offer(export.is_none().into());
+    require(export.is_some(), "there is no such function")
+}

@@ -1,0 +1,54 @@
+//! The entry points, by subject. Their names and parameters are HIP's.
+
+#![allow(non_snake_case, unused_parens, clippy::too_many_arguments)]
+
+mod array;
+mod capture;
+mod context;
+mod copy;
+mod copy_box;
+mod device;
+mod event;
+mod fill;
+mod graph;
+mod graph_node;
+mod hiprtc;
+mod launch;
+mod library;
+mod memory;
+mod module;
+mod node_parameters;
+mod pointer_attribute;
+mod pool;
+mod registration;
+mod stream;
+mod texture;
+mod texture_reference;
+mod virtual_memory;
+
+pub use self::{
+    array::*, capture::*, context::*, copy::*, copy_box::*, device::*, event::*, fill::*, graph::*, graph_node::*,
+    hiprtc::*, launch::*, library::*, memory::*, module::*, pointer_attribute::*, pool::*, registration::*, stream::*,
+    texture::*, texture_reference::*, virtual_memory::*,
+};
+
+/// `dim3`, which is passed by value.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Dim3([u32; 3]);
+
+/// `hipExtent`, which is passed by value.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Extent([u64; 3]);
+
+/// For the functions whose code for a bad argument differs from that of the rest.
+trait OrStatus {
+    fn or_status(self, status: runtime::Status) -> Self;
+}
+
+impl<T> OrStatus for runtime::Result<T> {
+    fn or_status(self, status: runtime::Status) -> Self {
+        self.map_err(|error| error.with_status(status))
+    }
+}

@@ -1,0 +1,70 @@
+//! What the compiler's constructors call, before `main`.
+
+use runtime::program::registry;
+use runtime::{Handle, Status};
+
+use crate::boundary::{Plain, entry_points};
+use crate::pointer::{In, Out, Text};
+use crate::process;
+
+/// Points at a translation unit's code objects.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Wrapper {
+    magic: [u8; 4],
+    version: u32,
+    image: u64,
+}
+
+entry_points!(
+    fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Result<Plain<Handle>> {
+        let reason = match wrapper.get()? {
+            Wrapper { magic: [b'F', b'P', b'I', b'H'], version: 1, image } => {
+                return Ok(Plain(registry::register_binary(image)));
+            }
+            Wrapper { magic: [b'H', b'I', b'P', b'K'], .. } => "kernels in separate kpack archives are not supported",
+            _ => "a program or library has GPU code in an unknown wrapper",
+        };
+        Err(Status::InvalidImage.because(reason).announced())
+    }
+
+    fn __hipUnregisterFatBinary(binary: Handle) -> Result<Plain<()>> {
+        registry::unregister_binary(binary, process::started_runtime()).map(Plain)
+    }
+
+    fn __hipRegisterFunction(binary: Handle, key: u64, name: Text) -> Result<Plain<()>> {
+        registry::register_kernel(binary, key, name.address());
+        Ok(Plain(()))
+    }
+
+    fn __hipRegisterVar(binary: Handle, key: u64, name: Text) -> Result<Plain<()>> {
+        registry::register_variable(binary, key, name.address());
+        Ok(Plain(()))
+    }
+
+    /// Host code reads `slot` with no further call, so the storage must exist at once.
+    fn __hipRegisterManagedVar(
+        binary: Handle,
+        slot: Out<u64>,
+        initial: In<u8>,
+        name: Text,
+        size: usize,
+        alignment: u32,
+    ) -> Result<Plain<()>> {
+        // Whole pages of its own, which a back end can register with no neighbours.
+        let alignment = (alignment as usize).max(device::PAGE as usize);
+        let bytes = vec![0u8; size.next_multiple_of(alignment) + 2 * alignment].leak();
+        let skipped = bytes.as_ptr().align_offset(alignment);
+        bytes[skipped..][..size].copy_from_slice(initial.list(size)?);
+        let start = bytes[skipped..].as_mut_ptr() as u64;
+        slot.set(start)?;
+        registry::register_managed_variable(
+            binary,
+            slot.input().address(),
+            name.address(),
+            start..start + size.max(1) as u64,
+        );
+        process::started_runtime().inspect(|runtime| runtime.adopt_managed_variables());
+        Ok(Plain(()))
+    }
+);

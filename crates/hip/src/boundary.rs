@@ -1,0 +1,137 @@
+//! What surrounds every call: panics are stopped, errors recorded and calls traced.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_char;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use runtime::thread::DEFAULT_STREAM_IS_OWN;
+use runtime::{Result, Status};
+use settings::Log;
+
+use crate::exports::EXPORTS;
+use crate::process;
+
+thread_local! {
+    /// The result of the previous call, and the last failure since that was read.
+    pub static LAST_STATUS: Cell<Status> = const { Cell::new(Status::Success) };
+    pub static LAST_FAILURE: Cell<Status> = const { Cell::new(Status::Success) };
+    static TRACED_RESULTS: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// What an entry point can give. Plain `()` is the usual kind, which returns a `hipError_t` and records it.
+pub trait Returned: Sized {
+    type C: Debug;
+
+    fn into_c(outcome: std::result::Result<Self, Status>) -> Self::C;
+}
+
+/// A function's own result. A failure gives the type's fallback, and nothing is recorded.
+pub struct Plain<T>(pub T);
+
+pub trait Fallback: Debug {
+    const FALLBACK: Self;
+}
+
+impl Returned for () {
+    type C = Status;
+
+    fn into_c(outcome: std::result::Result<(), Status>) -> Status {
+        let status = outcome.err().unwrap_or(Status::Success);
+        LAST_STATUS.set(status);
+        if !matches!(status, Status::Success | Status::NotReady) {
+            LAST_FAILURE.set(status);
+        }
+        status
+    }
+}
+
+impl<T: Fallback> Returned for Plain<T> {
+    type C = T;
+
+    fn into_c(outcome: std::result::Result<Self, Status>) -> T {
+        outcome.map_or(T::FALLBACK, |Plain(value)| value)
+    }
+}
+
+macro_rules! fallbacks {
+    ($($type:ty = $value:expr;)*) => {$(
+        impl Fallback for $type {
+            const FALLBACK: Self = $value;
+        }
+    )*};
+}
+
+fallbacks! {
+    () = ();
+    i32 = -1;
+    u16 = 0;
+    u64 = 0;
+    f32 = 0.0;
+    Status = Status::Unknown;
+    *const c_char = std::ptr::null();
+    runtime::image::ChannelFormat = Self { bits: [0; 4], kind: 0 };
+}
+
+/// Defines entry points. Each is generic over its row of `exports.txt`, so that several names can share one.
+macro_rules! entry_points {
+    ($($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result$(<$returned:ty>)? $body:block)*) => {$(
+        $(#[$meta])*
+        pub extern "C" fn $name<const EXPORT: usize>($($argument: $type),*) -> <($($returned)?) as $crate::boundary::Returned>::C {
+            fn body($($argument: $type),*) -> runtime::Result<($($returned)?)> $body
+            let arguments = || vec![$($crate::boundary::describe(stringify!($argument), &$argument)),*];
+            $crate::boundary::cross(EXPORT, &arguments, &|| body($($argument),*))
+        }
+    )*};
+}
+
+/// Defines entry points that need GPUs. Their first parameter is the runtime, which the first of them starts.
+macro_rules! runtime_entry_points {
+    ($($(#[$meta:meta])* fn $name:ident($hip:ident: &Runtime $(, $argument:ident: $type:ty)* $(,)?) -> Result$(<$returned:ty>)? $body:block)*) => {
+        $crate::boundary::entry_points!($(
+            $(#[$meta])*
+            fn $name($($argument: $type),*) -> Result$(<$returned>)? {
+                let $hip = $crate::process::runtime()?;
+                $body
+            }
+        )*);
+    };
+}
+
+pub(crate) use {entry_points, runtime_entry_points};
+
+pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, body: &dyn Fn() -> Result<T>) -> T::C {
+    let export = &EXPORTS[export];
+    let outer = DEFAULT_STREAM_IS_OWN.replace(export.has_own_stream);
+    let outcome = catch_unwind(AssertUnwindSafe(body));
+    DEFAULT_STREAM_IS_OWN.set(outer);
+    let outcome = outcome.unwrap_or_else(|_| Err(Status::Unknown.because("rosehip has a bug, described above")));
+
+    let failure = outcome.as_ref().err().filter(|error| error.status != Status::NotReady);
+    if process::log_level() < if failure.is_some() { Log::Info } else { Log::Debug } {
+        return T::into_c(outcome.map_err(|error| error.status));
+    }
+    let reason = failure.map(|error| format!(": {}", error.reason)).unwrap_or_default();
+    let returned = T::into_c(outcome.map_err(|error| error.status));
+    let results = TRACED_RESULTS.try_with(RefCell::take).unwrap_or_default();
+    let (name, arguments) = (export.name.to_string_lossy(), arguments().join(", "));
+    runtime::warn(&format!("{name}({arguments}) = {}{results}{reason}", readable(&returned)));
+    returned
+}
+
+pub fn describe(name: &str, value: &dyn Debug) -> String {
+    format!("{}={}", name.trim_start_matches('_'), readable(value))
+}
+
+pub fn trace_result(value: &dyn Debug) {
+    if process::log_level() == Log::Debug {
+        // The thread may be past its destructors.
+        let _ = TRACED_RESULTS.try_with(|results| *results.borrow_mut() += &format!(", {}", readable(value)));
+    }
+}
+
+/// Numbers that are too large for sizes are addresses or handles.
+fn readable(value: &dyn Debug) -> String {
+    let text = format!("{value:?}");
+    text.parse::<u64>().ok().filter(|&number| number >> 40 != 0).map_or(text, |number| format!("{number:#x}"))
+}

@@ -1,0 +1,48 @@
+//! The C program as the runtime sees it.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString};
+
+use codeobj::Image;
+use device::PAGE;
+
+use crate::printf;
+
+pub struct CHost;
+
+impl runtime::Host for CHost {
+    fn printf(&self, to_stderr: bool, message: &[u8]) -> i32 {
+        printf::print(to_stderr, message)
+    }
+
+    fn call(&self, function: u64, arguments: [u64; 7]) -> [u64; 2] {
+        let mut results = [0; 2];
+        // SAFETY: the kernel says that this is the address of such a function, or null.
+        let function: Option<extern "C" fn(*mut u64, *const u64)> = unsafe { std::mem::transmute(function) };
+        function.inspect(|function| function(results.as_mut_ptr(), arguments.as_ptr()));
+        results
+    }
+
+    fn name_at(&self, address: u64) -> CString {
+        // SAFETY: the program registered this as a string, and has not unregistered its binary.
+        unsafe { CStr::from_ptr(address as *const _) }.to_owned()
+    }
+
+    /// An image comes with no length, so a damaged one may claim bytes that are not there.
+    fn image_at(&self, address: u64) -> codeobj::Result<Image<'static>> {
+        let first_page = address - address % PAGE;
+        let mapped_end = Cell::new(first_page);
+        Image::from_prefix(|length| {
+            let end = address.saturating_add(length as u64);
+            // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped.
+            let is_mapped = || unsafe { libc::msync(first_page as _, (end - first_page) as _, libc::MS_ASYNC) } == 0;
+            if end > mapped_end.get() && is_mapped() {
+                mapped_end.set(end.next_multiple_of(PAGE));
+            }
+            let length = end.min(mapped_end.get()).saturating_sub(address) as usize;
+            // SAFETY: the bytes are mapped. They outlive their use: a module is copied within the call that loads it,
+            // and a registered binary is not read once it has been unregistered.
+            if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } }
+        })
+    }
+}

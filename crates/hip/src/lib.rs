@@ -1,0 +1,10 @@
+//! `libamdhip64.so`. Each entry point converts its arguments, calls the runtime and converts the result.
+
+mod api;
+mod boundary;
+mod exports;
+mod host;
+mod pointer;
+mod printf;
+mod process;
+mod properties;

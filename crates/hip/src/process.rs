@@ -1,0 +1,122 @@
+//! The one runtime of the process: its settings, its start, and what happens at `fork` and `exit`.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, OnceLock};
+use std::{env, fs};
+
+use cpu::CpuDevice;
+use runtime::program::registry;
+use runtime::{Configuration, Result, Runtime, Status};
+use settings::{BadSetting, Log, Settings};
+
+use crate::host::CHost;
+use crate::properties;
+
+/// The launcher makes the libraries of the other majors by patching the last byte.
+#[used]
+static MAJOR_MARKER: [u8; 15] = *b"rosehip-major:6";
+
+static SETTINGS: LazyLock<std::result::Result<Settings, BadSetting>> = LazyLock::new(Settings::from_env);
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+/// Set in the child of a process that had started its runtime. The runtime's threads are gone there.
+static IS_ORPHANED: AtomicBool = AtomicBool::new(false);
+
+pub fn major() -> u8 {
+    // SAFETY: the byte is part of a static. The read is volatile so that the compiler does not assume its value.
+    unsafe { (&raw const MAJOR_MARKER[14]).read_volatile() - b'0' }
+}
+
+/// That of the last release of the major whose functions are all here.
+pub fn version() -> i32 {
+    let (minor, patch) = match major() {
+        5 => (7, 31921),
+        6 => (4, 43484),
+        _ => (2, 53211),
+    };
+    i32::from(major()) * 10_000_000 + minor * 100_000 + patch
+}
+
+pub fn log_level() -> Log {
+    SETTINGS.as_ref().map_or(Log::Warn, |settings| settings.log)
+}
+
+/// Starts the runtime, which fixes the target, unless it has started.
+pub fn runtime() -> Result<&'static Runtime> {
+    if IS_ORPHANED.load(Relaxed) {
+        let reason = "HIP cannot be used in a process forked after the first HIP call; fork before it, or exec";
+        return Err(Status::NotInitialized.because(reason).announced());
+    }
+    if let Some(runtime) = RUNTIME.get() {
+        return Ok(runtime);
+    }
+    let (settings, slots) = (settings()?, visible_slots()?);
+    Ok(RUNTIME.get_or_init(|| start(settings, slots)))
+}
+
+pub fn started_runtime() -> Option<&'static Runtime> {
+    RUNTIME.get().filter(|_| !IS_ORPHANED.load(Relaxed))
+}
+
+/// Needs no runtime, so a program may count the GPUs and then fork, or load the code that decides the target.
+pub fn gpu_count() -> Result<usize> {
+    RUNTIME.get().map_or_else(|| Ok(visible_slots()?.len()), |runtime| Ok(runtime.gpus().len()))
+}
+
+fn settings() -> Result<&'static Settings> {
+    SETTINGS.as_ref().map_err(|error| Status::NotInitialized.because(error.to_string()).announced())
+}
+
+fn start(settings: &Settings, slots: Vec<usize>) -> Runtime {
+    extern "C" fn at_exit() {
+        started_runtime().inspect(|runtime| runtime.prepare_to_exit());
+    }
+    extern "C" fn in_child() {
+        IS_ORPHANED.store(true, Relaxed);
+    }
+    // SAFETY: both handlers are plain functions of a library that is never unloaded.
+    unsafe {
+        libc::atexit(at_exit);
+        libc::pthread_atfork(None, None, Some(in_child));
+    }
+    let host_memory = host_memory();
+    let fair_share = host_memory / 4 * 3 / settings.gpus as u64;
+    let configuration = Configuration {
+        major: major(),
+        target: settings.arch.unwrap_or_else(|| registry::common_target(&CHost)),
+        slots,
+        gpu_memory: settings.memory.unwrap_or(fair_share >> 21 << 21),
+        host_memory,
+        on_fault: settings.on_fault,
+    };
+    Runtime::new(configuration, Box::new(CpuDevice::new(settings)), &CHost)
+}
+
+/// The machine's, or less if a container says so.
+fn host_memory() -> u64 {
+    // SAFETY: the calls take no pointers.
+    let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    limits.iter().filter_map(|path| fs::read_to_string(path).ok()?.trim().parse().ok()).fold(physical, u64::min)
+}
+
+/// Each variable lists GPUs by position or UUID among those that the one before has left, up to its first bad entry.
+fn visible_slots() -> Result<Vec<usize>> {
+    let variable = |name| env::var(name).ok().filter(|list| !list.is_empty());
+    let lists = [
+        variable("ROCR_VISIBLE_DEVICES"),
+        variable("HIP_VISIBLE_DEVICES").or_else(|| variable("CUDA_VISIBLE_DEVICES")),
+    ];
+    let slots = lists.iter().flatten().fold((0..settings()?.gpus).collect(), |slots: Vec<_>, list| {
+        let named = list.split(',').map(str::trim).map_while(|entry| match entry.strip_prefix("GPU-") {
+            Some(uuid) => slots.iter().find(|&&slot| properties::uuid(slot) == uuid.as_bytes()),
+            None => slots.get(entry.parse::<usize>().ok()?),
+        });
+        named.fold(
+            Vec::new(),
+            |chosen, slot| if chosen.contains(slot) { chosen } else { [chosen, vec![*slot]].concat() },
+        )
+    });
+    Status::NoDevice.unless(!slots.is_empty(), "HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES hides every GPU")?;
+    Ok(slots)
+}

@@ -1,0 +1,100 @@
+//! What a stream or a graph's node can be asked to do.
+
+use std::sync::Arc;
+
+use crate::graph::GraphMemory;
+use crate::memory::{CopyRequest, FillRequest};
+use crate::program::KernelLaunch;
+use crate::stream::{Event, Haste, Stream, ValueOperation, Work};
+use crate::{Error, Handle, Result, Runtime};
+
+#[derive(Clone)]
+pub enum Action {
+    Kernel(KernelLaunch),
+    Copy(CopyRequest),
+    Fill(FillRequest),
+    Host(HostFunction),
+    /// A graph of its own. An executable graph lists that graph's nodes right after it.
+    Child(Handle),
+    Empty,
+    Wait(Arc<Event>),
+    Record(Arc<Event>),
+    Allocate(Arc<GraphMemory>),
+    Free(Arc<GraphMemory>),
+    Values(Vec<ValueOperation>),
+}
+
+/// `hipHostNodeParams`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct HostFunction {
+    pub function: Option<extern "C" fn(u64)>,
+    pub data: u64,
+}
+
+impl HostFunction {
+    pub fn checked(self) -> Result<Self> {
+        self.function.map(|_| self).ok_or_else(|| Error::invalid("the host function is null"))
+    }
+
+    pub(crate) fn call(self) {
+        if let Some(function) = self.function {
+            function(self.data);
+        }
+    }
+}
+
+impl Action {
+    /// Its `hipGraphNodeType`.
+    pub fn node_type(&self) -> u32 {
+        match self {
+            Self::Kernel(_) => 0,
+            Self::Copy(_) => 1,
+            Self::Fill(_) => 2,
+            Self::Host(_) => 3,
+            Self::Child(_) => 4,
+            Self::Empty => 5,
+            Self::Wait(_) => 6,
+            Self::Record(_) => 7,
+            Self::Allocate(_) => 10,
+            Self::Free(_) => 11,
+            Self::Values(_) => 14,
+        }
+    }
+}
+
+impl Runtime {
+    /// Returns without waiting for the action.
+    pub fn submit(&self, stream: &Stream, action: Action) -> Result {
+        if self.graphs.is_capturing(stream) {
+            self.graphs.capture(stream, action)
+        } else {
+            self.enqueue(stream, action)
+        }
+    }
+
+    pub(crate) fn enqueue(&self, stream: &Stream, action: Action) -> Result {
+        let work = match action {
+            Action::Kernel(launch) => Work::Kernel(launch),
+            Action::Copy(request) => match self.resolve_copy(&request)? {
+                Some(copy) => Work::Copy(copy),
+                None => return Ok(()),
+            },
+            Action::Fill(request) => match self.resolve_fill(&request)? {
+                Some((fill, target)) => Work::Fill(fill, target),
+                None => return Ok(()),
+            },
+            Action::Host(function) => Work::Host(function),
+            Action::Child(_) | Action::Empty => return Ok(()),
+            Action::Wait(event) => return event.hold_up(stream),
+            Action::Record(event) => return event.record(stream),
+            Action::Allocate(memory) => return memory.allocate(),
+            Action::Free(memory) => memory.free(),
+            Action::Values(operations) => {
+                return operations.iter().try_for_each(|operation| self.enqueue_value_operation(stream, operation));
+            }
+        };
+        stream.push(work, Haste::Later);
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+//! One emulated GPU.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::time::Duration;
+
+use device::{Fault, FaultKind};
+use parking_lot::Mutex;
+use settings::OnFault;
+
+use crate::graph::GraphMemoryUse;
+use crate::handles::fresh_handle;
+use crate::platform::{Platform, warn};
+use crate::services::Services;
+use crate::{Error, Handle, Result, Runtime, Status, require};
+
+/// How long the end of the process waits for work that shows no progress.
+const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Gpu {
+    pub index: usize,
+    pub context: Handle,
+    /// Hints that programs may set and read back.
+    pub flags: AtomicU32,
+    pub cache_preference: AtomicU32,
+    pub(crate) platform: &'static Platform,
+    pub(crate) services: Services,
+    pub(crate) cancelled: AtomicBool,
+    pub(crate) default_pool: Handle,
+    pub(crate) current_pool: AtomicU64,
+    pub(crate) graph_memory: Mutex<GraphMemoryUse>,
+    is_active: AtomicBool,
+    used_bytes: AtomicU64,
+    limits: [AtomicU64; 3],
+    /// A bit for each GPU.
+    peers: AtomicU64,
+    fault: Mutex<Option<Error>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    StackBytes,
+    PrintfBytes,
+    HeapBytes,
+}
+
+/// Counts against a GPU's memory while it lives.
+pub struct Charge {
+    gpu: &'static Gpu,
+    bytes: u64,
+}
+
+impl Limit {
+    /// In HIP's order, each with its default and its largest value.
+    const ALL: [(Self, u64, u64); 3] = [
+        (Self::StackBytes, 1 << 10, 128 << 10),
+        (Self::PrintfBytes, 4 << 20, u32::MAX as u64),
+        (Self::HeapBytes, 8 << 20, u64::MAX),
+    ];
+
+    pub fn from_code(code: u32) -> Result<Self> {
+        Self::ALL.get(code as usize).map(|&(limit, ..)| limit).ok_or_else(|| Error::invalid("there is no such limit"))
+    }
+}
+
+impl Gpu {
+    /// `hipDeviceScheduleSpin`.
+    const DEFAULT_FLAGS: u32 = 1;
+
+    pub(crate) fn new(platform: &'static Platform, index: usize) -> Self {
+        let default_pool = fresh_handle();
+        Self {
+            index,
+            context: fresh_handle(),
+            flags: Self::DEFAULT_FLAGS.into(),
+            cache_preference: 0.into(),
+            platform,
+            services: Services::default(),
+            cancelled: false.into(),
+            default_pool,
+            current_pool: default_pool.into(),
+            graph_memory: Mutex::default(),
+            is_active: false.into(),
+            used_bytes: 0.into(),
+            limits: Limit::ALL.map(|(_, default, _)| default.into()),
+            peers: 0.into(),
+            fault: Mutex::default(),
+        }
+    }
+
+    pub fn ordinal(&self) -> i32 {
+        self.index as i32
+    }
+
+    pub fn model(&self) -> &'static target::Gpu {
+        self.platform.configuration.target.gpu
+    }
+
+    /// Unlike its ordinal, this does not change with `HIP_VISIBLE_DEVICES`.
+    pub fn slot(&self) -> usize {
+        self.platform.configuration.slots[self.index]
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.platform.configuration.gpu_memory
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.total_bytes() - self.used_bytes.load(Relaxed)
+    }
+
+    /// Whether the program has used it since the last reset.
+    pub fn is_active(&self) -> bool {
+        self.is_active.load(Relaxed)
+    }
+
+    pub fn activate(&self) {
+        self.is_active.store(true, Relaxed);
+    }
+
+    pub(crate) fn charge(&'static self, size: u64) -> Result<Charge> {
+        let bytes = size.checked_next_multiple_of(device::PAGE).unwrap_or(u64::MAX);
+        let add = |used: u64| used.checked_add(bytes).filter(|&used| used <= self.total_bytes());
+        self.used_bytes.fetch_update(Relaxed, Relaxed, add).map(|_| Charge { gpu: self, bytes }).map_err(|used| {
+            let (free, total) = (self.total_bytes() - used, self.total_bytes());
+            Status::OutOfMemory.because(format!("{size} bytes wanted, {free} of {total} free; --memory sets the total"))
+        })
+    }
+
+    pub fn limit(&self, limit: Limit) -> u64 {
+        self.limits[limit as usize].load(Relaxed)
+    }
+
+    pub fn set_limit(&self, limit: Limit, value: u64) -> Result {
+        require(value <= Limit::ALL[limit as usize].2.min(self.total_bytes()), "the value is too large")?;
+        self.limits[limit as usize].store(value, Relaxed);
+        Ok(())
+    }
+
+    /// Kernels can reach a peer's memory either way.
+    pub fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {
+        Status::InvalidDevice.unless(peer.index != self.index, "a device is not its own peer")?;
+        let bit = 1 << peer.index;
+        if enabled {
+            Status::PeerAccessAlreadyEnabled.unless(self.peers.fetch_or(bit, Relaxed) & bit == 0, "it is enabled")
+        } else {
+            Status::PeerAccessNotEnabled.unless(self.peers.fetch_and(!bit, Relaxed) & bit != 0, "it is not enabled")
+        }
+    }
+
+    /// Explains a fault at once, and keeps it for the next synchronising call.
+    pub(crate) fn report(&self, kernel: &str, fault: &Fault) {
+        let address = fault.address.map(|address| format!(" at {address:#x}")).unwrap_or_default();
+        let group = fault.workgroup.map(|[x, y, z]| format!(" in workgroup ({x}, {y}, {z})")).unwrap_or_default();
+        let message = format!("kernel {kernel} {fault}{address}{group}");
+        warn(&message);
+        if self.platform.configuration.on_fault == OnFault::Abort && fault.kind != FaultKind::Cancelled {
+            std::process::abort();
+        }
+        let status = match fault.kind {
+            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) => Status::IllegalAddress,
+            FaultKind::Resources(_) => Status::LaunchOutOfResources,
+            _ => Status::LaunchFailure,
+        };
+        self.fault.lock().get_or_insert(status.because(message));
+    }
+
+    /// What the next synchronising call will give.
+    pub fn pending_status(&self) -> Status {
+        self.fault.lock().as_ref().map_or(Status::Success, |error| error.status)
+    }
+
+    pub(crate) fn take_fault(&self) -> Result {
+        self.fault.lock().take().map_or(Ok(()), Err)
+    }
+
+    /// Waits for all its streams.
+    pub(crate) fn drain(&self) {
+        self.platform.scheduler.wait_for_all(|queue| queue.gpu == self.index);
+    }
+}
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.gpu.used_bytes.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+impl Runtime {
+    pub fn synchronize_gpu(&self, gpu: &Gpu) -> Result {
+        self.graphs.forbid_during_any_capture(Status::StreamCaptureUnsupported)?;
+        gpu.drain();
+        self.after_synchronizing(gpu)
+    }
+
+    /// Ends every call that has waited for work.
+    pub(crate) fn after_synchronizing(&self, gpu: &Gpu) -> Result {
+        self.release_surplus_pool_memory();
+        gpu.take_fault()
+    }
+
+    /// As with AMD's runtime, modules, device variables, events and host memory outlive a reset.
+    pub fn reset_gpu(&self, gpu: &'static Gpu) {
+        gpu.drain();
+        for stream in self.streams.remove_where(|stream| stream.gpu == gpu) {
+            self.graphs.forget_stream(&stream);
+        }
+        self.images.release_all(gpu);
+        self.release_device_memory(gpu);
+        self.reset_pools(gpu);
+        gpu.fault.lock().take();
+        gpu.flags.store(Gpu::DEFAULT_FLAGS, Relaxed);
+        gpu.cache_preference.store(0, Relaxed);
+        gpu.peers.store(0, Relaxed);
+        gpu.is_active.store(false, Relaxed);
+    }
+
+    /// Lets work in flight finish, so that its output is not lost; but an endless kernel does not hold the process up.
+    pub fn prepare_to_exit(&self) {
+        let scheduler = &self.platform.scheduler;
+        if !scheduler.wait_while_progressing(EXIT_PATIENCE) {
+            warn(&format!("the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"));
+            self.gpus.iter().for_each(|gpu| gpu.cancelled.store(true, Relaxed));
+            scheduler.wait_while_progressing(EXIT_PATIENCE);
+            self.gpus.iter().for_each(|gpu| gpu.cancelled.store(false, Relaxed));
+        }
+    }
+}

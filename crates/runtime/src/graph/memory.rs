@@ -1,0 +1,146 @@
+//! Memory that a graph allocates. Its address is fixed when the node is made; it counts against the GPU from a launch
+//! of that node until it is freed.
+
+use std::collections::hash_map::Entry;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use device::{PAGE, Placement};
+use rustc_hash::FxHashMap;
+
+use crate::gpu::Charge;
+use crate::memory::{Access, Allocation, Kind, PoolProperties};
+use crate::stream::{Stream, Work};
+use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
+
+pub struct GraphMemory {
+    pub allocation: Arc<Allocation>,
+    pub properties: PoolProperties,
+    pub access: Vec<Access>,
+    has_free_node: AtomicBool,
+}
+
+/// A GPU's graph memory, by address.
+#[derive(Default)]
+pub struct GraphMemoryUse {
+    all: FxHashMap<u64, Weak<GraphMemory>>,
+    live: FxHashMap<u64, (Arc<GraphMemory>, Charge)>,
+    /// By `hipGraphMemAttributeType`: bytes in use, their peak, bytes held, and their peak.
+    counts: [u64; 4],
+}
+
+impl GraphMemory {
+    pub(crate) fn allocate(self: Arc<Self>) -> Result {
+        let Allocation { gpu, address, size, .. } = *self.allocation;
+        let mut usage = gpu.graph_memory.lock();
+        if let Entry::Vacant(entry) = usage.live.entry(address) {
+            entry.insert((self.clone(), gpu.charge(size)?));
+            let [used, used_peak, held, held_peak] = &mut usage.counts;
+            *used += size;
+            (*used_peak, *held) = (*used.max(used_peak), *used.max(held));
+            *held_peak = *held.max(held_peak);
+        }
+        Ok(())
+    }
+
+    /// Says whether it was allocated.
+    pub(super) fn take_live(&self) -> bool {
+        let mut usage = self.allocation.gpu.graph_memory.lock();
+        let was_live = usage.live.remove(&self.allocation.address).is_some();
+        if was_live {
+            usage.counts[0] -= self.allocation.size;
+        }
+        was_live
+    }
+
+    /// The work keeps the memory mapped for what is ahead of it in the stream.
+    pub(crate) fn free(self: Arc<Self>) -> Work {
+        self.take_live();
+        Work::Release(self)
+    }
+
+    pub(super) fn claim(self: &Arc<Self>) -> Result<Arc<Self>> {
+        require(!self.has_free_node.swap(true, Relaxed), "another node frees the memory").map(|()| self.clone())
+    }
+
+    pub(super) fn unclaim(&self) {
+        self.has_free_node.store(false, Relaxed);
+    }
+}
+
+impl Drop for GraphMemory {
+    fn drop(&mut self) {
+        let Allocation { gpu, address, .. } = *self.allocation;
+        gpu.graph_memory.lock().all.remove(&address);
+        gpu.platform.allocations.remove(address);
+    }
+}
+
+impl Gpu {
+    /// `attribute` is a `hipGraphMemAttributeType`.
+    pub fn graph_memory(&self, attribute: u32) -> Result<u64> {
+        self.graph_memory
+            .lock()
+            .counts
+            .get(attribute as usize)
+            .copied()
+            .ok_or_else(|| Error::invalid("the attribute is unknown"))
+    }
+
+    pub fn reset_graph_memory_peak(&self, attribute: u32, value: u64) -> Result {
+        require(matches!(attribute, 1 | 3) && value == 0, "only a peak can be set, and only to 0")?;
+        self.graph_memory.lock().counts[attribute as usize] = 0;
+        Ok(())
+    }
+
+    pub fn trim_graph_memory(&self) {
+        self.drain();
+        let mut usage = self.graph_memory.lock();
+        let idle = usage.all.iter().filter(|(address, _)| !usage.live.contains_key(address));
+        let idle: Vec<_> = idle.filter_map(|(_, memory)| memory.upgrade()).collect();
+        idle.iter().for_each(|memory| memory.allocation.buffer.discard());
+        usage.counts[2] = usage.counts[0];
+        drop(usage);
+    }
+}
+
+impl Runtime {
+    pub fn create_graph_memory(
+        &self,
+        properties: PoolProperties,
+        access: &[Access],
+        size: u64,
+    ) -> Result<Arc<GraphMemory>> {
+        let gpu = self.pool_gpu(&properties)?;
+        require(size != 0, "the size is 0")?;
+        access.iter().try_for_each(|access| self.gpu_at(access.location).and(access.checked_flags()).map(drop))?;
+        Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;
+        let buffer = self.device().allocate(size, PAGE, Placement::Device)?;
+        let allocation = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Graph));
+        let memory =
+            Arc::new(GraphMemory { allocation, properties, access: access.to_vec(), has_free_node: false.into() });
+        gpu.graph_memory.lock().all.insert(memory.allocation.address, Arc::downgrade(&memory));
+        Ok(memory)
+    }
+
+    pub fn graph_memory_at(&self, address: u64) -> Result<Arc<GraphMemory>> {
+        let found = self.known(address)?.gpu.graph_memory.lock().all.get(&address).cloned();
+        found.and_then(|memory| memory.upgrade()).ok_or_else(|| Error::invalid("the memory is not a graph's"))
+    }
+
+    pub(crate) fn capture_allocation(&self, stream: &Stream, gpu: &Gpu, size: u64) -> Result<u64> {
+        let memory = self.create_graph_memory(PoolProperties::on(gpu), &[], size)?;
+        let address = memory.allocation.address;
+        self.graphs.capture(stream, Action::Allocate(memory)).map(|()| address)
+    }
+
+    pub(crate) fn free_graph_memory(&self, stream: &Stream, address: u64) -> Result {
+        let memory = self.graph_memory_at(address)?;
+        if self.graphs.is_capturing(stream) {
+            return self.graphs.capture(stream, Action::Free(memory.claim()?));
+        }
+        require(memory.take_live(), "the graph's memory is not allocated")?;
+        self.enqueue(stream, Action::Free(memory))
+    }
+}

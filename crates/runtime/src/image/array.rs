@@ -1,0 +1,191 @@
+//! Arrays: images in linear device memory.
+
+use std::sync::Arc;
+
+use device::{Placement, Strided};
+use texel::{Image, Shape};
+
+use super::{ArrayFormat, ChannelFormat, MAX_EXTENT, MAX_SLICES};
+use crate::memory::{Allocation, Kind};
+use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
+
+const LAYERED: u32 = 1;
+pub(super) const FOR_SURFACES: u32 = 2;
+const CUBE: u32 = 4;
+const FOR_GATHER: u32 = 8;
+
+/// `HIP_ARRAY3D_DESCRIPTOR`. An axis that the array lacks has size 0.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ArrayDescription {
+    pub size: [u64; 3],
+    pub format: ArrayFormat,
+    pub flags: u32,
+}
+
+pub struct Array {
+    pub description: ArrayDescription,
+    pub(crate) storage: Arc<Allocation>,
+    pub(super) image: Image,
+    /// HIP 5's `hipArray`, whose address is the handle.
+    header: Box<Header>,
+}
+
+pub struct MipmappedArray {
+    pub(super) image: Image,
+    pub(super) levels: Vec<Arc<Array>>,
+    /// `hipMipmappedArray`, whose address is the handle.
+    header: Box<Header>,
+}
+
+/// The fields of an array that programs may read for themselves.
+#[repr(C)]
+struct Header {
+    data: u64,
+    channels: ChannelFormat,
+    image_type: u32,
+    size: [u32; 3],
+    /// Differs between the two structs.
+    rest: [u32; 5],
+}
+
+impl ArrayDescription {
+    fn shape(&self) -> Result<Shape> {
+        let [width, height, depth] = self.size;
+        require(self.flags & !(LAYERED | FOR_SURFACES | CUBE | FOR_GATHER) == 0, "a flag is unknown")?;
+        require(width.max(height) <= MAX_EXTENT && depth <= MAX_SLICES, "the array is too large")?;
+        let is_cubic = width == height && depth.is_multiple_of(6);
+        let shape = match (self.flags & LAYERED != 0, self.flags & CUBE != 0, self.size.map(|size| size > 0)) {
+            (false, false, [true, false, false]) => Shape::Line,
+            (false, false, [true, true, false]) => Shape::Plane,
+            (false, false, [true, true, true]) => Shape::Volume,
+            (true, false, [true, false, true]) => Shape::Lines,
+            (true, false, [true, true, true]) => Shape::Planes,
+            (is_layered, true, [true, true, true]) if is_cubic && (is_layered || depth == 6) => Shape::Cube,
+            _ => return Err(Error::invalid("the sizes do not suit the flags")),
+        };
+        require(self.flags & FOR_GATHER == 0 || shape == Shape::Plane, "only a two-dimensional array can be gathered")?;
+        Ok(shape)
+    }
+
+    fn header(&self, data: u64, rest: [u32; 5]) -> Result<Box<Header>> {
+        let (channels, size) = (self.format.to_channels()?, self.size.map(|size| size as u32));
+        Ok(Box::new(Header { data, channels, image_type: 0, size, rest }))
+    }
+}
+
+impl Array {
+    fn new(description: ArrayDescription, image: Image, storage: Arc<Allocation>) -> Result<Arc<Self>> {
+        let ArrayDescription { format, flags, .. } = description;
+        let header = description.header(image.address, [format.code, format.channels, 0, 0, flags])?;
+        Ok(Arc::new(Self { description, storage, image: Image { levels: 1, ..image }, header }))
+    }
+
+    pub fn channels(&self) -> ChannelFormat {
+        self.header.channels
+    }
+
+    pub fn row_bytes(&self) -> u64 {
+        self.image.row_pitch.into()
+    }
+
+    fn handle(&self) -> Handle {
+        &raw const *self.header as Handle
+    }
+
+    /// Where a box lies. Along x, both count bytes.
+    pub(crate) fn rows(&self, origin: [u64; 3], extent: [u64; 3]) -> Result<Strided> {
+        let row_pitch = self.row_bytes();
+        let size = [row_pitch, self.image.size[1].into(), self.image.size[2].into()];
+        let fits = |size: [u64; 3]| (0..3).all(|axis| origin[axis].saturating_add(extent[axis]) <= size[axis]);
+        // AMD's runtime counts the layers of a line as rows, and CUDA's as slices.
+        let layers_as_rows = self.image.shape == Shape::Lines && fits([size[0], size[2], 1]);
+        require(fits(size) || layers_as_rows, "the copy passes the edge of the array")?;
+        let whole = Strided { address: self.image.address, row_pitch, slice_pitch: self.image.slice_pitch() };
+        Ok(Strided { address: whole.at(origin).unwrap_or_default(), ..whole })
+    }
+}
+
+impl MipmappedArray {
+    pub(super) fn gpu(&self) -> &'static Gpu {
+        self.levels[0].storage.gpu
+    }
+}
+
+impl Runtime {
+    pub fn array(&self, handle: Handle) -> Result<Arc<Array>> {
+        self.images.arrays.get(handle).ok_or_else(|| Status::InvalidHandle.because("there is no such array"))
+    }
+
+    pub fn mipmapped_array(&self, handle: Handle) -> Result<Arc<MipmappedArray>> {
+        let found = self.images.mipmapped_arrays.get(handle);
+        found.ok_or_else(|| Status::InvalidHandle.because("there is no such mipmapped array"))
+    }
+
+    pub(crate) fn texel_bytes(&self, array: Handle) -> Result<u64> {
+        let array = self.array(array).map_err(|error| error.with_status(Status::InvalidValue))?;
+        Ok(array.image.format.bytes() as u64)
+    }
+
+    pub fn create_array(&self, description: &ArrayDescription) -> Result<Handle> {
+        let (image, storage) = self.allocate_image(description, 1)?;
+        let array = Array::new(*description, image, storage)?;
+        Ok(self.images.arrays.insert(array.handle(), array))
+    }
+
+    /// No levels at all means one.
+    pub fn create_mipmapped_array(&self, description: &ArrayDescription, levels: u32) -> Result<Handle> {
+        let (image, storage) = self.allocate_image(description, levels.max(1))?;
+        let level = |level| {
+            let image = image.level(level);
+            let size = std::array::from_fn(|axis| description.size[axis].min(image.size[axis].into()));
+            Array::new(ArrayDescription { size, ..*description }, image, storage.clone())
+        };
+        let levels = (0..image.levels).map(level).collect::<Result<_>>()?;
+        let ArrayDescription { format, flags, .. } = *description;
+        let header = description.header(image.address, [0, image.levels - 1, flags, format.code, format.channels])?;
+        let array = Arc::new(MipmappedArray { image, levels, header });
+        Ok(self.images.mipmapped_arrays.insert(&raw const *array.header as Handle, array))
+    }
+
+    fn allocate_image(&self, description: &ArrayDescription, levels: u32) -> Result<(Image, Arc<Allocation>)> {
+        self.graphs.forbid_unsafe_call()?;
+        let (format, shape) = (description.format.texel_format()?, description.shape()?);
+        self.require_images()?;
+        let size = description.size.map(|size| size.max(1) as u32);
+        let longest = size[..shape.axes()].iter().fold(1, |longest, &size| size.max(longest));
+        require(levels <= longest.ilog2() + 1, "the array is too small for that many levels")?;
+        let row_pitch = size[0] * format.bytes() as u32;
+        let image = Image { address: 0, format, shape, size, row_pitch, levels, hidden_slices: [0; 2] };
+        let gpu = self.current_gpu();
+        let storage = self.making_room(gpu, || Allocation::new(gpu, image.bytes(), Placement::Device, Kind::Device))?;
+        Ok((Image { address: storage.address, ..image }, Arc::new(storage)))
+    }
+
+    /// The array is the mipmapped one's, and goes with it.
+    pub fn mipmap_level(&self, handle: Handle, level: u32) -> Result<Handle> {
+        let array = self.mipmapped_array(handle)?.levels.get(level as usize).cloned();
+        let array = array.ok_or_else(|| Error::invalid("there is no such level"))?;
+        Ok(self.images.arrays.insert(array.handle(), array))
+    }
+
+    pub fn free_array(&self, handle: Handle) -> Result {
+        self.graphs.forbid_unsafe_call()?;
+        require(handle != 0, "the array is null")?;
+        let array = self.images.arrays.remove(handle);
+        let array = array.ok_or_else(|| Status::ContextIsDestroyed.because("there is no such array"))?;
+        array.storage.gpu.drain();
+        self.after_synchronizing(array.storage.gpu)
+    }
+
+    pub fn free_mipmapped_array(&self, handle: Handle) -> Result {
+        self.graphs.forbid_unsafe_call()?;
+        let array = self.images.mipmapped_arrays.remove(handle);
+        let array = array.ok_or_else(|| Error::invalid("there is no such mipmapped array"))?;
+        for level in &array.levels {
+            self.images.arrays.remove(level.handle());
+        }
+        array.gpu().drain();
+        self.after_synchronizing(array.gpu())
+    }
+}

@@ -1,0 +1,140 @@
+//! Hints about managed memory. They move nothing, but programs can read them back page by page.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use device::PAGE;
+
+use super::Kind;
+use crate::{Error, Result, Runtime, Status, require};
+
+/// `hipCpuDeviceId` and `hipInvalidDeviceId`.
+pub const HOST_ORDINAL: i32 = -1;
+pub const NO_ORDINAL: i32 = -2;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Advice {
+    pub is_read_mostly: bool,
+    pub preferred_location: Option<i32>,
+    pub last_prefetch_location: Option<i32>,
+    /// `None` where pages disagree.
+    pub is_coarse_grained: Option<bool>,
+    /// Bit 0 is the host, and the GPUs follow.
+    accessors: u128,
+}
+
+/// Each entry holds from its address up to the next.
+#[derive(Default)]
+pub struct AdviceMap(BTreeMap<u64, Advice>);
+
+impl Advice {
+    const NONE: Self = Self {
+        is_read_mostly: false,
+        preferred_location: None,
+        last_prefetch_location: None,
+        is_coarse_grained: Some(false),
+        accessors: 0,
+    };
+
+    /// The GPUs in order, and then the host.
+    pub fn accessors(self) -> impl Iterator<Item = i32> {
+        (0..127).chain([HOST_ORDINAL]).filter(move |ordinal| self.accessors >> (ordinal + 1) & 1 == 1)
+    }
+
+    /// What holds of both.
+    fn common(self, other: Self) -> Self {
+        fn same<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<T> {
+            if one == other { one } else { None }
+        }
+        Self {
+            is_read_mostly: self.is_read_mostly && other.is_read_mostly,
+            preferred_location: same(self.preferred_location, other.preferred_location),
+            last_prefetch_location: same(self.last_prefetch_location, other.last_prefetch_location),
+            is_coarse_grained: same(self.is_coarse_grained, other.is_coarse_grained),
+            accessors: self.accessors & other.accessors,
+        }
+    }
+}
+
+impl AdviceMap {
+    pub fn clear(&mut self, addresses: Range<u64>) {
+        if !self.0.is_empty() {
+            self.change(addresses, |advice| *advice = Advice::NONE);
+        }
+    }
+
+    fn at(&self, address: u64) -> Advice {
+        self.0.range(..=address).next_back().map_or(Advice::NONE, |(_, &advice)| advice)
+    }
+
+    fn change(&mut self, addresses: Range<u64>, change: impl Fn(&mut Advice)) {
+        let pages = addresses.start / PAGE * PAGE..addresses.end.next_multiple_of(PAGE);
+        for edge in [pages.start, pages.end] {
+            self.0.insert(edge, self.at(edge));
+        }
+        self.0.range_mut(pages.clone()).for_each(|(_, advice)| change(advice));
+        let mut before = self.at(pages.start.saturating_sub(1));
+        let repeats = |_: &u64, advice: &mut Advice| std::mem::replace(&mut before, *advice) == *advice;
+        self.0.extract_if(pages.start..=pages.end, repeats).for_each(drop);
+    }
+
+    fn over(&self, addresses: Range<u64>) -> Advice {
+        self.0.range(addresses.clone()).fold(self.at(addresses.start), |common, (_, &advice)| common.common(advice))
+    }
+}
+
+impl Runtime {
+    /// `advice` is a `hipMemoryAdvise`.
+    pub fn advise(&self, address: u64, size: u64, advice: u32, ordinal: i32) -> Result {
+        let concerns_device = !matches!(advice, 1 | 2);
+        let bit = if concerns_device { 1 << (self.check_location(ordinal)? + 1) } else { 0 };
+        let addresses = self.advisable(address, size)?;
+        let change: &dyn Fn(&mut Advice) = match advice {
+            1 | 2 => &|it| it.is_read_mostly = advice == 1,
+            3 | 4 => &|it| it.preferred_location = (advice == 3).then_some(ordinal),
+            5 => &|it| it.accessors |= bit,
+            6 => &|it| it.accessors &= !bit,
+            100 | 101 => &|it| it.is_coarse_grained = Some(advice == 100),
+            _ => return Err(Error::invalid("the advice is unknown")),
+        };
+        self.advice.lock().change(addresses, change);
+        Ok(())
+    }
+
+    pub fn prefetch(&self, address: u64, size: u64, ordinal: i32) -> Result {
+        let addresses = self.advisable(address, size)?;
+        self.check_location(ordinal)?;
+        let is_reachable = ordinal == HOST_ORDINAL || self.allocation(address).is_some();
+        Status::NotSupported.unless(is_reachable, "the GPU cannot reach pageable memory")?;
+        self.advice.lock().change(addresses, |advice| advice.last_prefetch_location = Some(ordinal));
+        Ok(())
+    }
+
+    /// What holds of every page in the range.
+    pub fn advice(&self, address: u64, size: u64) -> Result<Advice> {
+        const NON_COHERENT: u32 = 0x8000_0000;
+        const FINE_GRAINED: u32 = 1;
+        require(size != 0, "the size is 0")?;
+        let allocation = self.known_range(address, size)?;
+        let mut advice = self.advice.lock().over(address..address + size);
+        match allocation.kind {
+            Kind::Managed | Kind::ManagedVariable | Kind::Registered => {}
+            Kind::Pinned => advice.is_coarse_grained = Some(allocation.flags & NON_COHERENT != 0),
+            _ => advice.is_coarse_grained = Some(allocation.flags & FINE_GRAINED == 0),
+        }
+        Ok(advice)
+    }
+
+    fn check_location(&self, ordinal: i32) -> Result<i32> {
+        if ordinal == HOST_ORDINAL { Ok(ordinal) } else { Ok(self.gpu(ordinal)?.ordinal()) }
+    }
+
+    fn advisable(&self, address: u64, size: u64) -> Result<Range<u64>> {
+        require(address != 0 && size != 0, "the address is null or the size is 0")?;
+        let end = address.checked_add(size).ok_or_else(|| Error::invalid("the size is absurd"))?;
+        if self.allocation(address).is_some() || !self.device().is_pageable(address..end) {
+            self.known_range(address, size)?;
+        }
+        Ok(address..end)
+    }
+}

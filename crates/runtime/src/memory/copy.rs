@@ -1,0 +1,194 @@
+//! Checking copies, and deciding whether the host waits for them.
+
+use std::sync::Arc;
+
+use device::{Strided, Transfer};
+
+use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side};
+use crate::stream::{Haste, Stream, Work};
+use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
+
+/// Smaller work is done at once on an idle stream: handing it to another thread would take longer.
+pub const QUICK_BYTES: u64 = 64 << 10;
+/// Up to this much pageable memory is set aside so that the host need not wait for a busy stream.
+const STAGED_BYTES: u64 = 4 << 20;
+
+/// Whether the function that the program called has `Async` in its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocking {
+    Yes,
+    No,
+    /// It has not, but it names a stream, which may be capturing.
+    UnlessCaptured,
+}
+
+pub struct ResolvedCopy {
+    pub transfer: Transfer,
+    /// `None` is the program's pageable memory.
+    pub source: Option<Arc<Allocation>>,
+    pub target: Option<Arc<Allocation>>,
+    _staged: Vec<u8>,
+}
+
+impl ResolvedCopy {
+    fn bytes(&self) -> u64 {
+        self.transfer.extent.iter().product()
+    }
+
+    /// Reads the source now.
+    fn staged(self, gpu: &Gpu) -> Self {
+        let mut staged = vec![0; self.bytes() as usize];
+        let packed = Strided::packed(staged.as_mut_ptr() as u64, self.transfer.extent);
+        gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer });
+        Self { transfer: Transfer { source: packed, ..self.transfer }, _staged: staged, ..self }
+    }
+}
+
+impl Runtime {
+    pub fn copy(&self, stream: &Stream, request: &CopyRequest, blocking: Blocking) -> Result {
+        if blocking == Blocking::Yes {
+            self.graphs.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
+        }
+        let Some(mut copy) = self.resolve_copy(request)? else { return Ok(()) };
+        if self.graphs.is_capturing(stream) {
+            return self.graphs.capture(stream, Action::Copy(*request));
+        }
+        let blocks = blocking != Blocking::No;
+        let haste = match (&copy.source, &copy.target, blocks) {
+            (_, None, _) | (None, _, true) => Haste::Now,
+            (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => Haste::Now,
+            (None, ..) => {
+                copy = copy.staged(stream.gpu);
+                Haste::Later
+            }
+            (Some(source), Some(target), true) => {
+                let stays_on_gpu = source.gpu == target.gpu && !source.is_on_host() && target.may_be_written_later();
+                if stays_on_gpu { Haste::NowIfFirst } else { Haste::Now }
+            }
+            _ if copy.bytes() <= QUICK_BYTES => Haste::NowIfFirst,
+            _ => Haste::Later,
+        };
+        let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
+        stream.push(Work::Copy(copy), haste);
+        if synchronizes { stream.gpu.take_fault() } else { Ok(()) }
+    }
+
+    /// Comes after both GPUs' earlier work and before their later work, but the host does not wait.
+    pub fn copy_between_peers(&self, target: &'static Gpu, source: &'static Gpu, request: &CopyRequest) -> Result {
+        let Some(copy) = self.resolve_copy(request)? else { return Ok(()) };
+        let [stream, peers @ ..] = [self.current_gpu(), source, target].map(Stream::null);
+        peers.iter().for_each(|peer| stream.wait_for(peer.end()));
+        let is_pageable = copy.source.is_none() || copy.target.is_none();
+        let done = stream.push(Work::Copy(copy), if is_pageable { Haste::Now } else { Haste::NowIfFirst });
+        peers.iter().for_each(|peer| peer.wait_for(done));
+        Ok(())
+    }
+
+    /// For a graph's node, which is stricter about `kind` than a stream is.
+    pub fn copy_action(&self, request: CopyRequest) -> Result<Action> {
+        let copy = self.resolve_copy(&request)?;
+        if let CopyRequest::Linear(LinearCopy { kind, .. }) = request {
+            let copy = copy.ok_or_else(|| Error::invalid("the size is 0"))?;
+            let expected = match (copy.source, copy.target) {
+                (None, Some(target)) if !target.is_on_host() => CopyKind::HOST_TO_DEVICE,
+                (Some(source), None) if !source.is_on_host() => CopyKind::DEVICE_TO_HOST,
+                _ => kind,
+            };
+            require(kind == expected || kind == CopyKind::DEFAULT, "the kind of copy does not suit the pointers")?;
+        }
+        Ok(Action::Copy(request))
+    }
+
+    pub fn as_volume_copy(&self, request: &CopyRequest) -> Result<Copy3D> {
+        request.to_volume(&|array| self.texel_bytes(array))
+    }
+
+    pub fn as_driver_copy(&self, request: &CopyRequest) -> Result<DriverCopy> {
+        request.to_driver(|array| self.texel_bytes(array))
+    }
+
+    /// Gives `None` if there is nothing to copy.
+    pub(crate) fn resolve_copy(&self, request: &CopyRequest) -> Result<Option<ResolvedCopy>> {
+        let DriverCopy { source, target, extent } = match request {
+            CopyRequest::Linear(LinearCopy { size: 0, .. }) => return Ok(None),
+            CopyRequest::Linear(copy) => return self.resolve_linear(copy).map(Some),
+            CopyRequest::Volume(copy) => self.check_volume(copy)?,
+            CopyRequest::Driver(copy) => *copy,
+        };
+        if extent.contains(&0) {
+            return Ok(None);
+        }
+        let ((from, source), (to, target)) = (self.resolve_side(&source, extent)?, self.resolve_side(&target, extent)?);
+        let transfer = Transfer { source: from, target: to, extent };
+        Ok(Some(ResolvedCopy { transfer, source, target, _staged: Vec::new() }))
+    }
+
+    fn resolve_linear(
+        &self,
+        &LinearCopy { target: to, source: from, size, kind }: &LinearCopy,
+    ) -> Result<ResolvedCopy> {
+        require(to != 0 && from != 0, "a pointer is null")?;
+        let [source_type, target_type] = kind.memory_types()?;
+        let (source, target) = (self.owner(from, size, source_type)?, self.owner(to, size, target_type)?);
+        let is_plausible =
+            source.is_some() || target.is_some() || ![source_type, target_type].contains(&MemoryType::DEVICE);
+        require(is_plausible, "neither pointer is to device memory")?;
+        let extent = [size, 1, 1];
+        let transfer = Transfer { source: Strided::packed(from, extent), target: Strided::packed(to, extent), extent };
+        Ok(ResolvedCopy { transfer, source, target, _staged: Vec::new() })
+    }
+
+    fn check_volume(&self, copy: &Copy3D) -> Result<DriverCopy> {
+        let converted = self.as_driver_copy(&CopyRequest::Volume(*copy))?;
+        let pointers = [copy.source, copy.target].into_iter().filter(|place| place.array == 0);
+        for place in pointers.clone() {
+            Status::InvalidPitchValue
+                .unless(place.pointer.pitch >= place.pointer.width, "a pitch is less than its width")?;
+        }
+        for place in pointers {
+            require(place.pointer.pitch < i32::MAX as u64, "a pitch is too large")?;
+            require(
+                place.origin[0].saturating_add(converted.extent[0]) <= place.pointer.pitch,
+                "a row passes its pitch",
+            )?;
+        }
+        Ok(converted)
+    }
+
+    fn resolve_side(&self, side: &Side, extent: [u64; 3]) -> Result<(Strided, Option<Arc<Allocation>>)> {
+        match side.memory_type {
+            MemoryType::ARRAY => {
+                let array = self.array(side.array).map_err(|error| error.with_status(Status::InvalidValue))?;
+                return Ok((array.rows(side.origin, extent)?, Some(array.storage.clone())));
+            }
+            MemoryType::DEVICE => drop(self.known(side.address())?),
+            MemoryType::HOST | MemoryType::UNIFIED | MemoryType::MANAGED => {}
+            _ => return Err(Error::invalid("the type of memory is unknown")),
+        }
+        let address = side.address();
+        require(address != 0, "a pointer is null")?;
+        let row_pitch = if side.pitch == 0 { extent[0] } else { side.pitch };
+        let rows = if side.height == 0 { extent[1] } else { side.height };
+        require(row_pitch >= extent[0] && (rows >= extent[1] || extent[2] == 1), "the rows or the slices overlap")?;
+        let whole = Strided { address, row_pitch, slice_pitch: row_pitch.saturating_mul(rows) };
+        let part = whole.at(side.origin).map(|address| Strided { address, ..whole });
+        let (part, end) = part
+            .and_then(|part| Some((part, part.end(extent)?)))
+            .ok_or_else(|| Error::invalid("the size is absurd"))?;
+        Ok((part, self.owner(address, end - address, side.memory_type)?))
+    }
+
+    /// Asking the system about the program's own memory takes a call, so small copies from what the program says is
+    /// host memory are taken on trust.
+    fn owner(&self, address: u64, size: u64, claimed: MemoryType) -> Result<Option<Arc<Allocation>>> {
+        if let Some(allocation) = self.allocation(address) {
+            self.check_range(&allocation, address, size)?;
+            return Ok(Some(allocation));
+        }
+        let is_trusted = claimed == MemoryType::HOST && size <= QUICK_BYTES && address >= device::PAGE;
+        match address.checked_add(size) {
+            Some(end) if is_trusted || self.device().is_pageable(address..end) => Ok(None),
+            _ => Err(Error::invalid(format!("the {size} bytes at {address:#x} are neither allocated nor the host's"))),
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! Stream-ordered allocation.
+
+use std::collections::BTreeMap;
+use std::os::fd::{OwnedFd, RawFd};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use device::{PAGE, Placement};
+use parking_lot::Mutex;
+
+use super::virtual_memory::{FILE_DESCRIPTOR, PINNED};
+use super::{Access, Allocation, Kind, Location};
+use crate::handles::fresh_handle;
+use crate::stream::{Haste, Point, Stream, Work};
+use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
+
+/// Set while a pool may hold more than its threshold, so that other programs' synchronising calls stay cheap.
+static MAY_HAVE_SURPLUS: AtomicBool = AtomicBool::new(false);
+
+/// `hipMemPoolProps`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct PoolProperties {
+    pub allocation_type: u32,
+    pub handle_types: u32,
+    pub location: Location,
+    security_attributes: u64,
+    /// 0 for no limit.
+    pub most_bytes: u64,
+    reserved: [u64; 7],
+}
+
+/// `hipMemPoolAttr`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PoolAttribute {
+    FollowsEvents,
+    IsOpportunistic,
+    AddsDependencies,
+    ReleaseThreshold,
+    Reserved,
+    ReservedPeak,
+    Used,
+    UsedPeak,
+}
+
+pub struct Pool {
+    pub handle: Handle,
+    pub gpu: &'static Gpu,
+    properties: PoolProperties,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// By size and address, each with the point from which it is free.
+    idle: BTreeMap<(u64, u64), (Arc<Allocation>, Point)>,
+    attributes: [u64; 8],
+    peer_access: BTreeMap<usize, u32>,
+}
+
+impl PoolProperties {
+    pub(crate) fn on(gpu: &Gpu) -> Self {
+        Self { allocation_type: PINNED, location: Location::of(gpu), ..Self::default() }
+    }
+}
+
+impl PoolAttribute {
+    pub fn from_code(code: u32) -> Result<Self> {
+        use PoolAttribute::*;
+        let all = [
+            FollowsEvents,
+            IsOpportunistic,
+            AddsDependencies,
+            ReleaseThreshold,
+            Reserved,
+            ReservedPeak,
+            Used,
+            UsedPeak,
+        ];
+        all.get(code.wrapping_sub(1) as usize).copied().ok_or_else(|| Error::invalid("the attribute is unknown"))
+    }
+
+    /// Whether C has it as an `int` instead of 64 bits.
+    pub const fn is_switch(self) -> bool {
+        matches!(self, Self::FollowsEvents | Self::IsOpportunistic | Self::AddsDependencies)
+    }
+}
+
+impl State {
+    fn get(&self, attribute: PoolAttribute) -> u64 {
+        self.attributes[attribute as usize]
+    }
+
+    /// The peak follows its counter in `attributes`.
+    fn add(&mut self, counter: PoolAttribute, bytes: i64) {
+        let count = self.get(counter).saturating_add_signed(bytes);
+        self.attributes[counter as usize] = count;
+        self.attributes[counter as usize + 1] = self.attributes[counter as usize + 1].max(count);
+    }
+}
+
+impl Pool {
+    fn new(handle: Handle, gpu: &'static Gpu, properties: PoolProperties) -> Arc<Self> {
+        let state = State { idle: BTreeMap::new(), attributes: [1, 1, 1, 0, 0, 0, 0, 0], peer_access: BTreeMap::new() };
+        Arc::new(Self { handle, gpu, properties, state: Mutex::new(state) })
+    }
+
+    pub fn attribute(&self, attribute: PoolAttribute) -> u64 {
+        self.state.lock().get(attribute)
+    }
+
+    pub fn set_attribute(&self, attribute: PoolAttribute, value: u64) -> Result {
+        match attribute {
+            PoolAttribute::Reserved | PoolAttribute::Used => return Err(Error::invalid("the attribute cannot be set")),
+            PoolAttribute::ReservedPeak | PoolAttribute::UsedPeak => require(value == 0, "a peak can only be reset")?,
+            _ => MAY_HAVE_SURPLUS.store(true, Relaxed),
+        }
+        self.state.lock().attributes[attribute as usize] = value;
+        Ok(())
+    }
+
+    pub fn access(&self, gpu: &Gpu) -> u32 {
+        if gpu == self.gpu {
+            Access::READ_WRITE
+        } else {
+            self.state.lock().peer_access.get(&gpu.index).copied().unwrap_or(0)
+        }
+    }
+
+    /// Releases idle memory until the pool holds no more than `bytes`, and says whether it got that far.
+    pub fn trim_to(&self, bytes: u64) -> bool {
+        let mut state = self.state.lock();
+        let mut surplus = state.get(PoolAttribute::Reserved).saturating_sub(bytes);
+        let mut released = 0;
+        state.idle.retain(|&(size, _), (_, free_from)| {
+            let goes = surplus > 0 && self.gpu.platform.scheduler.is_done(*free_from);
+            if goes {
+                (surplus, released) = (surplus.saturating_sub(size), released + size);
+            }
+            !goes
+        });
+        state.add(PoolAttribute::Reserved, -released.cast_signed());
+        surplus == 0 || state.idle.is_empty()
+    }
+
+    /// Waits until all that has been freed is idle.
+    fn settle(&self) {
+        let points: Vec<_> = self.state.lock().idle.values().map(|&(_, free_from)| free_from).collect();
+        points.into_iter().for_each(|point| self.gpu.platform.scheduler.wait(point));
+    }
+
+    /// A block at most an eighth larger than `size` that is free by the time `stream` gets here.
+    fn reuse(&self, size: u64, stream: &Stream) -> Option<Arc<Allocation>> {
+        let mut state = self.state.lock();
+        let is_opportunistic = state.get(PoolAttribute::IsOpportunistic) != 0;
+        let follows_events = state.get(PoolAttribute::FollowsEvents) != 0;
+        let is_free = |from: Point| {
+            from.queue == stream.queue
+                || is_opportunistic && stream.scheduler().is_done(from)
+                || follows_events && stream.scheduler().waits_for(stream.queue, from)
+        };
+        let mut suitable = state.idle.range((size, 0)..=(size.saturating_add(size / 8), u64::MAX));
+        let (&key, _) = suitable.find(|(_, (_, from))| is_free(*from))?;
+        state.idle.remove(&key).map(|(allocation, _)| allocation)
+    }
+
+    fn grow(&self, size: u64) -> Result<Arc<Allocation>> {
+        self.trim_to(self.attribute(PoolAttribute::ReleaseThreshold));
+        let total = self.attribute(PoolAttribute::Reserved).saturating_add(size);
+        let most = self.properties.most_bytes;
+        Status::OutOfMemory.unless(most == 0 || total <= most, "the pool has reached its largest size")?;
+        let allocation = Allocation::new(self.gpu, size, Placement::Device, Kind::Pool(self.handle))?;
+        self.state.lock().add(PoolAttribute::Reserved, size.cast_signed());
+        Ok(Arc::new(allocation))
+    }
+}
+
+impl Runtime {
+    pub fn pool(&self, handle: Handle) -> Result<Arc<Pool>> {
+        self.pools.get(handle).ok_or_else(|| Error::invalid("there is no such pool"))
+    }
+
+    pub fn default_pool(&self, gpu: &Gpu) -> Handle {
+        gpu.default_pool
+    }
+
+    pub fn current_pool(&self, gpu: &Gpu) -> Handle {
+        gpu.current_pool.load(Relaxed)
+    }
+
+    pub fn set_current_pool(&self, gpu: &Gpu, pool: &Pool) -> Result {
+        Status::InvalidDevice.unless(pool.gpu == gpu, "the pool belongs to another device")?;
+        gpu.current_pool.store(pool.handle, Relaxed);
+        Ok(())
+    }
+
+    pub fn create_pool(&self, properties: &PoolProperties) -> Result<Handle> {
+        let pool = Pool::new(fresh_handle(), self.pool_gpu(properties)?, *properties);
+        Ok(self.pools.insert(pool.handle, pool))
+    }
+
+    pub(crate) fn pool_gpu(&self, properties: &PoolProperties) -> Result<&'static Gpu> {
+        require(properties.allocation_type == PINNED, "the type of allocation is not pinned")?;
+        self.gpu_at(properties.location)
+    }
+
+    pub(crate) fn create_default_pool(&self, gpu: &'static Gpu) {
+        self.pools.insert(gpu.default_pool, Pool::new(gpu.default_pool, gpu, PoolProperties::on(gpu)));
+        gpu.current_pool.store(gpu.default_pool, Relaxed);
+    }
+
+    pub(crate) fn reset_pools(&self, gpu: &'static Gpu) {
+        self.pools.remove_where(|pool| pool.gpu == gpu);
+        self.create_default_pool(gpu);
+    }
+
+    /// What the program still holds of it stays valid.
+    pub fn destroy_pool(&self, pool: &Arc<Pool>) -> Result {
+        require(pool.handle != pool.gpu.default_pool, "a default pool cannot be destroyed")?;
+        self.pools.remove(pool.handle);
+        let _ = pool.gpu.current_pool.compare_exchange(pool.handle, pool.gpu.default_pool, Relaxed, Relaxed);
+        pool.settle();
+        Ok(())
+    }
+
+    pub fn set_pool_access(&self, pool: &Pool, list: &[Access]) -> Result {
+        Status::InvalidDevice.unless(list.len() <= self.gpus.len(), "the list is longer than that of the devices")?;
+        for access in list {
+            require(access.location.is_gpu(), "the location is not a device")?;
+            let gpu = self.gpu(access.location.id)?;
+            Status::InvalidDevice.unless(gpu != pool.gpu || access.flags != 0, "a pool's own device needs access")?;
+            pool.state.lock().peer_access.insert(gpu.index, access.checked_flags()?);
+        }
+        Ok(())
+    }
+
+    /// The descriptor stands for no memory: each allocation is exported by itself.
+    pub fn export_pool(&self, pool: &Pool, handle_type: u32) -> Result<OwnedFd> {
+        let is_allowed = handle_type == FILE_DESCRIPTOR && pool.properties.handle_types & handle_type != 0;
+        require(is_allowed, "the pool was not created for that type of handle")?;
+        Ok(self.device().create_backing(PAGE, true)?.export()?)
+    }
+
+    pub fn import_pool(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
+        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        self.device().import_backing(descriptor)?;
+        self.create_pool(&PoolProperties::on(self.current_gpu()))
+    }
+
+    pub fn allocate_from_pool(&self, pool: &Pool, size: u64, stream: &Stream) -> Result<u64> {
+        if size == 0 {
+            return Ok(0);
+        }
+        if self.graphs.is_capturing(stream) {
+            return self.capture_allocation(stream, pool.gpu, size);
+        }
+        let allocation = match pool.reuse(size, stream) {
+            Some(allocation) => allocation,
+            None => self.making_room(pool.gpu, || pool.grow(size))?,
+        };
+        pool.state.lock().add(PoolAttribute::Used, allocation.size.cast_signed());
+        Ok(self.platform.allocations.insert(allocation).address)
+    }
+
+    /// Frees memory of any kind when `stream` gets here.
+    pub fn free_later(&self, address: u64, stream: &Stream) -> Result {
+        let allocation = self.allocation_starting_at(address)?;
+        let pool = match allocation.kind {
+            Kind::Graph => return self.free_graph_memory(stream, address),
+            _ if self.graphs.is_capturing(stream) => {
+                return Err(Error::invalid("only a graph's memory can be freed in a graph"));
+            }
+            Kind::Pool(pool) => self.pools.get(pool),
+            Kind::Device | Kind::Pinned | Kind::Managed | Kind::Imported => None,
+            _ => return Err(Error::invalid("the memory did not come from an allocating function")),
+        };
+        self.forget(&allocation)?;
+        let Some(pool) = pool else {
+            stream.push(Work::Release(allocation), Haste::NowIfFirst);
+            return Ok(());
+        };
+        let free_from = stream.end();
+        let mut state = pool.state.lock();
+        state.add(PoolAttribute::Used, -allocation.size.cast_signed());
+        state.idle.insert((allocation.size, address), (allocation, free_from));
+        MAY_HAVE_SURPLUS.store(true, Relaxed);
+        Ok(())
+    }
+
+    pub(crate) fn release_surplus_pool_memory(&self) {
+        if MAY_HAVE_SURPLUS.load(Relaxed) && MAY_HAVE_SURPLUS.swap(false, Relaxed) {
+            for pool in self.pools.all() {
+                if !pool.trim_to(pool.attribute(PoolAttribute::ReleaseThreshold)) {
+                    MAY_HAVE_SURPLUS.store(true, Relaxed);
+                }
+            }
+        }
+    }
+
+    /// Before giving up on `allocate`, takes back what the GPU's pools hold idle or are about to.
+    pub(crate) fn making_room<T>(&self, gpu: &Gpu, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        allocate().or_else(|_| {
+            for pool in self.pools.all().iter().filter(|pool| pool.gpu == gpu) {
+                pool.settle();
+                pool.trim_to(0);
+            }
+            allocate()
+        })
+    }
+}

@@ -1,0 +1,268 @@
+//! Addresses and memory that programs get separately, and put together themselves.
+
+use std::collections::BTreeMap;
+use std::os::fd::{OwnedFd, RawFd};
+use std::sync::Arc;
+
+use device::{Backing, Buffer, PAGE};
+use rustc_hash::FxHashMap;
+
+use super::{Allocation, Kind};
+use crate::gpu::Charge;
+use crate::handles::fresh_handle;
+use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
+
+/// The only `hipMemAllocationType`, and the only `hipMemAllocationHandleType` on Linux.
+pub const PINNED: u32 = 1;
+pub const FILE_DESCRIPTOR: u32 = 1;
+
+/// `hipMemLocation`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Location {
+    pub kind: u32,
+    pub id: i32,
+}
+
+/// `hipMemAccessDesc`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Access {
+    pub location: Location,
+    pub flags: u32,
+}
+
+/// `hipMemAllocationProp`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct BackingProperties {
+    allocation_type: u32,
+    handle_type: u32,
+    location: Location,
+    windows_metadata: u64,
+    flags: u32,
+}
+
+#[derive(Default)]
+pub struct VirtualMemory {
+    /// By address, with their sizes.
+    reservations: BTreeMap<u64, (u64, Box<dyn Buffer>)>,
+    /// With the number of references that the program holds.
+    backings: FxHashMap<Handle, (Arc<Physical>, u64)>,
+    windows: BTreeMap<u64, Window>,
+}
+
+struct Physical {
+    handle: Handle,
+    gpu: &'static Gpu,
+    backing: Box<dyn Backing>,
+    properties: BackingProperties,
+    _charge: Option<Charge>,
+}
+
+struct Window {
+    end: u64,
+    physical: Arc<Physical>,
+    /// For each GPU.
+    access: Vec<u32>,
+}
+
+impl Location {
+    pub(crate) fn of(gpu: &Gpu) -> Self {
+        Self { kind: 1, id: gpu.ordinal() }
+    }
+
+    pub const fn is_gpu(self) -> bool {
+        self.kind == 1
+    }
+}
+
+impl Access {
+    pub const READ_WRITE: u32 = 3;
+
+    pub(crate) fn checked_flags(&self) -> Result<u32> {
+        require(matches!(self.flags, 0 | 1 | Self::READ_WRITE), "the access flags are unknown").map(|()| self.flags)
+    }
+}
+
+impl VirtualMemory {
+    fn physical(&mut self, handle: Handle) -> Result<&mut (Arc<Physical>, u64)> {
+        self.backings.get_mut(&handle).ok_or_else(|| Error::invalid("there is no such allocation handle"))
+    }
+
+    fn retain(&mut self, physical: Arc<Physical>) -> Handle {
+        let handle = physical.handle;
+        self.backings.entry(handle).or_insert((physical, 0)).1 += 1;
+        handle
+    }
+
+    fn window_around(&self, address: u64) -> Result<(u64, &Window)> {
+        let found = self.windows.range(..=address).next_back().filter(|(_, window)| address < window.end);
+        found
+            .map(|(&start, window)| (start, window))
+            .ok_or_else(|| Error::invalid(format!("nothing is mapped at {address:#x}")))
+    }
+
+    /// The starts of the windows that cover the range with no gap, and where the last one ends.
+    fn covering(&self, address: u64, size: u64) -> Result<(Vec<u64>, u64)> {
+        require(size != 0, "the size is 0")?;
+        let (mut starts, mut end) = (Vec::new(), address);
+        while end - address < size {
+            let (start, window) = self.window_around(end)?;
+            starts.push(start);
+            end = window.end;
+        }
+        Ok((starts, end))
+    }
+
+    fn exactly_covering(&self, address: u64, size: u64) -> Result<Vec<u64>> {
+        let (starts, end) = self.covering(address, size)?;
+        require(starts[0] == address && end - address == size, "the range is not made of whole mappings")?;
+        Ok(starts)
+    }
+
+    fn is_any_mapped(&self, address: u64, size: u64) -> bool {
+        self.windows.range(..address + size).next_back().is_some_and(|(_, window)| window.end > address)
+    }
+}
+
+impl Runtime {
+    pub fn gpu_at(&self, location: Location) -> Result<&'static Gpu> {
+        require(location.is_gpu(), "the location is not a device")?;
+        self.gpu(location.id).map_err(|error| error.with_status(Status::InvalidValue))
+    }
+
+    pub fn granularity(&self, properties: &BackingProperties) -> Result<u64> {
+        require(properties.allocation_type == PINNED, "the type of allocation is not pinned")?;
+        self.gpu_at(properties.location).map(|_| PAGE)
+    }
+
+    pub fn reserve_addresses(&self, size: u64, alignment: u64, hint: u64) -> Result<u64> {
+        let is_sound = size != 0 && size.is_multiple_of(PAGE) && (alignment == 0 || alignment.is_power_of_two());
+        let status = self.since_hip_7(Status::InvalidValue, Status::OutOfMemory);
+        status.unless(is_sound, "the size is not whole pages, or the alignment is not a power of two")?;
+        let reservation = self.device().reserve(size, alignment.max(PAGE), hint)?;
+        let address = reservation.address();
+        self.virtual_memory.lock().reservations.insert(address, (size, reservation));
+        Ok(address)
+    }
+
+    /// Whatever is still mapped there goes too.
+    pub fn free_addresses(&self, address: u64, size: u64) -> Result {
+        let mut memory = self.virtual_memory.lock();
+        require(size != 0 && memory.reservations.contains_key(&address), "the range is not a reservation")?;
+        let reservation = memory.reservations.remove(&address);
+        let end = address + reservation.as_ref().map_or(0, |(size, _)| *size);
+        let windows = memory.windows.extract_if(address..end, |_, _| true).collect();
+        drop(memory);
+        self.close_windows(windows);
+        Ok(())
+    }
+
+    pub fn create_backing(&self, size: u64, properties: &BackingProperties) -> Result<Handle> {
+        self.granularity(properties)?;
+        require(size != 0 && size.is_multiple_of(PAGE), "the size is not a multiple of the granularity")?;
+        Status::NotSupported.unless(properties.handle_type <= FILE_DESCRIPTOR, "that type of handle is for Windows")?;
+        let gpu = self.gpu_at(properties.location)?;
+        let charge = self.making_room(gpu, || gpu.charge(size))?;
+        let backing = self.device().create_backing(size, properties.handle_type == FILE_DESCRIPTOR)?;
+        let physical =
+            Physical { handle: fresh_handle(), gpu, backing, properties: *properties, _charge: Some(charge) };
+        Ok(self.virtual_memory.lock().retain(Arc::new(physical)))
+    }
+
+    pub fn import_backing(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
+        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        let (gpu, backing) = (self.current_gpu(), self.device().import_backing(descriptor)?);
+        let properties = BackingProperties {
+            allocation_type: PINNED,
+            handle_type,
+            location: Location::of(gpu),
+            ..Default::default()
+        };
+        let physical = Physical { handle: fresh_handle(), gpu, backing, properties, _charge: None };
+        Ok(self.virtual_memory.lock().retain(Arc::new(physical)))
+    }
+
+    pub fn export_backing(&self, handle: Handle, handle_type: u32) -> Result<OwnedFd> {
+        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        Ok(self.virtual_memory.lock().physical(handle)?.0.backing.export()?)
+    }
+
+    pub fn backing_properties(&self, handle: Handle) -> Result<BackingProperties> {
+        Ok(self.virtual_memory.lock().physical(handle)?.0.properties)
+    }
+
+    pub fn retain_backing_at(&self, address: u64) -> Result<Handle> {
+        let mut memory = self.virtual_memory.lock();
+        let physical = memory.window_around(address)?.1.physical.clone();
+        Ok(memory.retain(physical))
+    }
+
+    /// The memory lives on while it is mapped.
+    pub fn release_backing(&self, handle: Handle) -> Result {
+        let mut memory = self.virtual_memory.lock();
+        let (_, references) = memory.physical(handle)?;
+        *references -= 1;
+        if *references == 0 {
+            memory.backings.remove(&handle);
+        }
+        Ok(())
+    }
+
+    pub fn map(&self, address: u64, size: u64, handle: Handle) -> Result {
+        let mut memory = self.virtual_memory.lock();
+        let physical = memory.physical(handle)?.0.clone();
+        require(size != 0 && size <= physical.backing.size(), "the size is 0 or more than the handle has")?;
+        require((address | size).is_multiple_of(PAGE), "the range is not whole pages")?;
+        let reservation = memory.reservations.range(..=address).next_back();
+        let is_reserved =
+            reservation.is_some_and(|(start, (reserved, _))| address.saturating_add(size) <= start + reserved);
+        require(is_reserved && !memory.is_any_mapped(address, size), "the range is not reserved, or already mapped")?;
+        let buffer = physical.backing.map(address..address + size)?;
+        self.platform.allocations.insert(Allocation::of(physical.gpu, buffer, size, Kind::Mapped));
+        memory.windows.insert(address, Window { end: address + size, physical, access: vec![0; self.gpus.len()] });
+        Ok(())
+    }
+
+    pub fn unmap(&self, address: u64, size: u64) -> Result {
+        let mut memory = self.virtual_memory.lock();
+        let starts = memory.exactly_covering(address, size)?;
+        let windows = starts.iter().filter_map(|start| memory.windows.remove_entry(start)).collect();
+        drop(memory);
+        self.close_windows(windows);
+        Ok(())
+    }
+
+    /// Work that was queued earlier may still be using them.
+    fn close_windows(&self, windows: Vec<(u64, Window)>) {
+        for (start, window) in windows {
+            self.platform.scheduler.wait_for_all(|queue| window.access[queue.gpu] != 0);
+            self.platform.allocations.remove(start);
+        }
+    }
+
+    pub fn set_access(&self, address: u64, size: u64, list: &[Access]) -> Result {
+        require(!list.is_empty(), "the list is empty")?;
+        let mut memory = self.virtual_memory.lock();
+        let (_, end) = memory.covering(address, size)?;
+        require(memory.windows.contains_key(&address) && size.is_multiple_of(PAGE), "the range is not whole mappings")?;
+        for access in list {
+            let (gpu, flags) = (self.gpu_at(access.location)?, access.checked_flags()?);
+            memory.windows.range_mut(address..end).for_each(|(_, window)| window.access[gpu.index] = flags);
+        }
+        Ok(())
+    }
+
+    pub fn access(&self, address: u64, location: Location) -> Result<u32> {
+        Ok(self.virtual_memory.lock().window_around(address)?.1.access[self.gpu_at(location)?.index])
+    }
+
+    /// A range may run on through neighbouring mappings.
+    pub(super) fn check_mapped_range(&self, address: u64, size: u64) -> Result {
+        let memory = self.virtual_memory.lock();
+        let (starts, _) = memory.covering(address, size.max(1))?;
+        let is_open = starts.iter().all(|start| memory.windows[start].access.iter().any(|&flags| flags != 0));
+        require(is_open, "no device has been given access to the mapping")
+    }
+}

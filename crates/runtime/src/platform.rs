@@ -1,0 +1,64 @@
+//! What all the GPUs share.
+
+use std::collections::BTreeSet;
+use std::ffi::CString;
+use std::io::Write;
+
+use device::Device;
+use parking_lot::Mutex;
+use settings::OnFault;
+use target::Target;
+
+use crate::memory::Allocations;
+use crate::stream::{Scheduler, Task};
+
+pub struct Configuration {
+    /// The version of HIP whose rules apply.
+    pub major: u8,
+    pub target: Target,
+    /// For each GPU that the program sees, its place among all that the machine pretends to have.
+    pub slots: Vec<usize>,
+    pub gpu_memory: u64,
+    /// The most that one pinned or managed allocation may take.
+    pub host_memory: u64,
+    pub on_fault: OnFault,
+}
+
+/// What the runtime needs of the C program around it. Addresses are those that the program gave for the purpose.
+pub trait Host: Sync {
+    /// Takes a C format and then its arguments, a word each. Strings are inline, and padded to whole words.
+    fn printf(&self, to_stderr: bool, message: &[u8]) -> i32;
+
+    /// Calls a function for a kernel.
+    fn call(&self, function: u64, arguments: [u64; 7]) -> [u64; 2];
+
+    fn name_at(&self, address: u64) -> CString;
+
+    fn image_at(&self, address: u64) -> codeobj::Result<codeobj::Image<'static>>;
+}
+
+pub struct Platform {
+    pub configuration: Configuration,
+    pub device: Box<dyn Device>,
+    pub host: &'static dyn Host,
+    pub allocations: Allocations,
+    pub scheduler: Scheduler<Task>,
+}
+
+impl Platform {
+    pub fn new(configuration: Configuration, device: Box<dyn Device>, host: &'static dyn Host) -> Self {
+        Self { configuration, device, host, allocations: Allocations::default(), scheduler: Scheduler::default() }
+    }
+}
+
+pub fn warn(message: &str) {
+    // A closed stderr is no reason to fail.
+    let _ = std::io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
+}
+
+pub fn warn_once(message: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().insert(message.to_owned()) {
+        warn(message);
+    }
+}

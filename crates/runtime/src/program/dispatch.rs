@@ -1,0 +1,106 @@
+//! Running a launch: its hidden arguments, and the services that they point at.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use codeobj::{ArgumentKind, HiddenArgument};
+use device::{Fault, FaultKind, Launch, Placement};
+use smallvec::{SmallVec, smallvec};
+
+use super::{GridSync, KernelLaunch};
+use crate::memory::{Allocation, Kind};
+use crate::services::PrintfBuffer;
+use crate::{Gpu, Limit, Result};
+
+const SHARED_APERTURE: u64 = 0x1000_0000;
+const PRIVATE_APERTURE: u64 = 0x2000_0000;
+
+/// Memory that lasts for one run.
+#[derive(Default)]
+struct Extras {
+    printf: Option<PrintfBuffer>,
+    grid_sync: Option<Allocation>,
+}
+
+impl KernelLaunch {
+    /// Returns when the grid has ended. A fault goes to `gpu`.
+    pub(crate) fn run(&self, gpu: &'static Gpu) {
+        let broken = |_| Err(FaultKind::Resources("rosehip has a bug, which it describes above".to_owned()).into());
+        if let Err(fault) = catch_unwind(AssertUnwindSafe(|| self.dispatch(gpu))).unwrap_or_else(broken) {
+            gpu.report(&self.function.metadata.name, &fault);
+        }
+    }
+
+    fn dispatch(&self, gpu: &'static Gpu) -> std::result::Result<(), Fault> {
+        let metadata = &self.function.metadata;
+        let size = (metadata.kernarg_bytes as usize).max(self.arguments.len());
+        let mut segment: SmallVec<[u8; 1024]> = smallvec![0; size];
+        segment[..self.arguments.len()].copy_from_slice(&self.arguments);
+        let mut extras = Extras::default();
+        for argument in &metadata.arguments {
+            if let ArgumentKind::Hidden(hidden) = argument.kind {
+                let value =
+                    self.hidden(hidden, gpu, &mut extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
+                let size = argument.size.min(8) as usize;
+                segment[argument.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+            }
+        }
+        let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
+        let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
+        let outcome = self.function.kernel.run(&Launch {
+            grid: self.grid,
+            block: self.block,
+            lds_bytes: metadata.descriptor.lds_bytes() + self.dynamic_lds,
+            scratch_bytes: metadata.descriptor.scratch_bytes().saturating_add(stack_bytes),
+            resident_workgroups: self.resident_workgroups(),
+            arguments: &segment,
+            host: &crate::services::Hostcalls(gpu),
+            cancelled: &gpu.cancelled,
+        });
+        if let Some(buffer) = extras.printf {
+            buffer.print(&self.function.printf_formats);
+        }
+        outcome
+    }
+
+    fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {
+        Ok(match argument {
+            HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
+            HiddenArgument::GroupSize(axis) => self.block[axis].into(),
+            HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
+            HiddenArgument::GridDimensions => 3,
+            HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
+            HiddenArgument::SharedBase => SHARED_APERTURE,
+            HiddenArgument::PrivateBase => PRIVATE_APERTURE,
+            HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
+            HiddenArgument::Heap => gpu.services.heap(gpu)?,
+            HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
+            HiddenArgument::GridSync => match &self.grid_sync {
+                Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,
+                None => 0,
+            },
+            HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
+        })
+    }
+
+    /// What the device library reads to synchronise a grid, or several.
+    fn grid_sync_block(&self, sync: &GridSync, gpu: &'static Gpu) -> Result<Allocation> {
+        let own_size = [self.work_items()];
+        let (shared_counter, index, sizes) = match sync {
+            GridSync::Alone => (0, 0, own_size.as_slice()),
+            GridSync::Among(grids, index) => (grids.counter.address, *index, grids.sizes.as_slice()),
+        };
+        let (earlier, all) = (sizes[..index as usize].iter().sum(), sizes.iter().sum());
+        let own_counter = 0;
+        let words = [
+            shared_counter,
+            u64::from(index) | (sizes.len() as u64) << 32,
+            earlier,
+            all,
+            own_counter,
+            self.workgroups(),
+        ];
+        let block = Allocation::new(gpu, size_of_val(&words) as u64, Placement::Pinned, Kind::Pinned)?;
+        gpu.platform.device.write(block.address, bytemuck::cast_slice(&words));
+        Ok(block)
+    }
+}

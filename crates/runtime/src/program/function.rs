@@ -1,0 +1,95 @@
+//! A kernel, what it needs, and how many of its workgroups fit on a GPU.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use codeobj::{ArgumentKind, HiddenArgument};
+use parking_lot::Mutex;
+
+use super::loaded::Managed;
+use crate::{Handle, Result, require};
+
+pub struct Function {
+    pub handle: Handle,
+    pub name: CString,
+    pub metadata: codeobj::Kernel,
+    pub(super) model: &'static target::Gpu,
+    pub(super) kernel: Arc<dyn device::Kernel>,
+    pub(super) printf_formats: Vec<String>,
+    /// Programs may set it and read it back. AMD's GPUs do not enforce it.
+    pub(super) dynamic_lds_limit: Mutex<Option<u32>>,
+    pub(super) _managed: Arc<[Managed]>,
+}
+
+impl Function {
+    pub(super) fn takes(metadata: &codeobj::Kernel, hidden: HiddenArgument) -> bool {
+        metadata.arguments.iter().any(|argument| argument.kind == ArgumentKind::Hidden(hidden))
+    }
+
+    /// The arguments that the program gives.
+    pub fn parameters(&self) -> impl Iterator<Item = &codeobj::Argument> {
+        self.metadata.arguments.iter().filter(|argument| !matches!(argument.kind, ArgumentKind::Hidden(_)))
+    }
+
+    pub fn max_block_size(&self) -> u32 {
+        match self.metadata.max_workgroup_size {
+            0 => target::Gpu::MAX_WORKGROUP_SIZE,
+            bound => bound.min(target::Gpu::MAX_WORKGROUP_SIZE),
+        }
+    }
+
+    pub fn dynamic_lds_limit(&self) -> u32 {
+        self.dynamic_lds_limit.lock().unwrap_or_else(|| self.spare_lds())
+    }
+
+    pub fn set_dynamic_lds_limit(&self, bytes: i32) -> Result {
+        require(
+            u32::try_from(bytes).is_ok_and(|bytes| bytes <= self.spare_lds()),
+            "the GPU has no such amount of LDS",
+        )?;
+        *self.dynamic_lds_limit.lock() = Some(bytes as u32);
+        Ok(())
+    }
+
+    pub(super) fn spare_lds(&self) -> u32 {
+        self.model.multiprocessor.lds_bytes_per_workgroup.saturating_sub(self.metadata.descriptor.lds_bytes())
+    }
+
+    /// On one multiprocessor.
+    pub fn resident_blocks(&self, block_size: u32, dynamic_lds: u64) -> u32 {
+        if block_size > target::Gpu::MAX_WORKGROUP_SIZE {
+            return 0;
+        }
+        let lds = dynamic_lds.saturating_add(self.metadata.descriptor.lds_bytes().into());
+        let by_lds = u64::from(self.model.multiprocessor.lds_bytes_per_workgroup).checked_div(lds);
+        let by_waves = self.resident_waves() / block_size.div_ceil(self.lanes());
+        by_lds.map_or(by_waves, |by_lds| by_waves.min(by_lds as u32))
+    }
+
+    /// The smallest grid that fills the GPU, and the block size for it. A limit of 0 is none.
+    pub fn best_shape(&self, block_size_limit: u32, dynamic_lds: u64) -> (u32, u32) {
+        let limit = if block_size_limit == 0 { u32::MAX } else { block_size_limit };
+        let block_size = limit.min(self.max_block_size()).min(self.resident_waves() * self.lanes());
+        (self.resident_blocks(block_size, dynamic_lds) * self.model.multiprocessor_count(), block_size)
+    }
+
+    /// For each of `blocks` workgroups on one multiprocessor.
+    pub fn available_dynamic_lds(&self, blocks: u32, block_size: u32) -> Result<u32> {
+        require(blocks > 0 && block_size > 0, "a count is not positive")?;
+        let blocks = blocks.min(self.resident_blocks(block_size, 0));
+        let share = self.model.multiprocessor.lds_bytes_per_workgroup.checked_div(blocks).unwrap_or(0);
+        Ok(share.saturating_sub(self.metadata.descriptor.lds_bytes()))
+    }
+
+    fn lanes(&self) -> u32 {
+        self.metadata.descriptor.wave_size().lanes() as u32
+    }
+
+    fn resident_waves(&self) -> u32 {
+        let processor = &self.model.multiprocessor;
+        let widening = (self.lanes() / self.model.wave_size().lanes() as u32).max(1);
+        let vgprs = self.metadata.vgprs.max(1).saturating_mul(widening).div_ceil(processor.vgpr_granule);
+        let per_simd = (processor.vgprs_per_simd / processor.vgpr_granule / vgprs).clamp(1, processor.waves_per_simd);
+        processor.simds * per_simd
+    }
+}

@@ -1,0 +1,184 @@
+//! Checking a launch and taking its arguments.
+
+use std::sync::Arc;
+
+use codeobj::ArgumentKind;
+use device::Placement;
+use smallvec::{SmallVec, smallvec};
+
+use super::Function;
+use crate::memory::{Allocation, Kind};
+use crate::stream::Stream;
+use crate::{Action, Error, Result, Runtime, Status, require};
+
+/// Launches with no more bytes of arguments than this need no allocation.
+const INLINE_ARGUMENT_BYTES: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape {
+    /// In work-items.
+    pub grid: [u64; 3],
+    pub block: [u32; 3],
+    pub dynamic_lds: u64,
+}
+
+/// The program's arguments to a kernel.
+pub trait Arguments {
+    /// Fills `bytes` with the argument of this index, which lies at this offset of the segment.
+    fn read(&self, index: usize, offset: usize, bytes: &mut [u8]) -> Result;
+}
+
+#[derive(Clone)]
+pub struct KernelLaunch {
+    pub function: Arc<Function>,
+    /// What the program called the function.
+    pub key: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_lds: u32,
+    /// The segment up to the hidden arguments.
+    pub arguments: SmallVec<[u8; INLINE_ARGUMENT_BYTES]>,
+    pub grid_sync: Option<GridSync>,
+}
+
+/// What makes a launch cooperative.
+#[derive(Clone)]
+pub enum GridSync {
+    Alone,
+    Among(Arc<Grids>, u32),
+}
+
+/// The grids of a launch on several GPUs.
+pub struct Grids {
+    pub(super) counter: Allocation,
+    /// In work-items.
+    pub(super) sizes: Vec<u64>,
+}
+
+impl LaunchShape {
+    pub fn of_blocks(blocks: [u32; 3], block: [u32; 3], dynamic_lds: u64) -> Self {
+        Self { grid: std::array::from_fn(|axis| u64::from(blocks[axis]) * u64::from(block[axis])), block, dynamic_lds }
+    }
+
+    pub fn block_size(&self) -> u64 {
+        self.block.iter().fold(1, |size, &along| size.saturating_mul(along.into()))
+    }
+}
+
+impl KernelLaunch {
+    /// One work-item and no arguments.
+    pub(super) fn single(function: Arc<Function>) -> Self {
+        Self {
+            key: 0,
+            function,
+            grid: [1; 3],
+            block: [1; 3],
+            dynamic_lds: 0,
+            arguments: SmallVec::new(),
+            grid_sync: None,
+        }
+    }
+
+    /// Partial ones included.
+    pub fn blocks(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.grid[axis].div_ceil(self.block[axis]))
+    }
+
+    pub fn cooperative(self) -> Result<Self> {
+        let fits = self.workgroups() <= self.resident_workgroups().into();
+        Status::CooperativeLaunchTooLarge.unless(fits, "the workgroups cannot all be resident at once")?;
+        Ok(Self { grid_sync: Some(GridSync::Alone), ..self })
+    }
+
+    pub(super) fn workgroups(&self) -> u64 {
+        self.blocks().iter().fold(1, |count, &along| count.saturating_mul(along.into()))
+    }
+
+    pub(super) fn work_items(&self) -> u64 {
+        self.grid.iter().fold(1, |count, &along| count.saturating_mul(along.into()))
+    }
+
+    pub(super) fn resident_workgroups(&self) -> u32 {
+        let per_multiprocessor = self.function.resident_blocks(self.block.iter().product(), self.dynamic_lds.into());
+        per_multiprocessor.max(1) * self.function.model.multiprocessor_count()
+    }
+}
+
+impl Runtime {
+    pub fn prepare_launch(
+        &self,
+        function: Arc<Function>,
+        key: u64,
+        shape: LaunchShape,
+        given: &dyn Arguments,
+    ) -> Result<KernelLaunch> {
+        let LaunchShape { grid, block, mut dynamic_lds } = shape;
+        Status::InvalidConfiguration.unless(
+            grid.iter().all(|&size| size <= u32::MAX.into()),
+            "the grid has 2^32 work-items or more along an axis",
+        )?;
+        let bad_shape = self.since_hip_7(Status::InvalidConfiguration, Status::InvalidValue);
+        bad_shape.unless(!grid.contains(&0), "the grid or the block is empty")?;
+        Status::InvalidConfiguration.unless(!block.contains(&0), "the block is empty")?;
+        bad_shape
+            .unless(shape.block_size() <= target::Gpu::MAX_WORKGROUP_SIZE.into(), "the block has over 1024 threads")?;
+        if shape.block_size() > function.max_block_size().into() {
+            let (name, size, bound) = (&function.metadata.name, shape.block_size(), function.max_block_size());
+            let reason = format!("kernel {name} was launched with {size} threads in a block, but built for {bound}");
+            return Err(Status::LaunchFailure.because(reason).announced());
+        }
+        let grid = grid.map(|size| size as u32);
+        let block = std::array::from_fn(|axis| block[axis].min(grid[axis]));
+        let is_uniform = (0..3).all(|axis| grid[axis].is_multiple_of(block[axis]));
+        require(is_uniform || !function.metadata.uniform_workgroup_size, "the kernel needs a grid of whole blocks")?;
+
+        let end = function.parameters().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
+        let mut arguments: SmallVec<_> = smallvec![0; end as usize];
+        for (index, parameter) in function.parameters().enumerate() {
+            let bytes = &mut arguments[parameter.offset as usize..][..parameter.size as usize];
+            given.read(index, parameter.offset as usize, bytes)?;
+            if let (ArgumentKind::DynamicLds { align }, Some(word)) = (parameter.kind, bytes.first_chunk_mut()) {
+                let fixed = u64::from(function.metadata.descriptor.lds_bytes());
+                let start = (fixed + dynamic_lds.min(u32::MAX.into())).next_multiple_of(align.max(1).into());
+                dynamic_lds = start + u64::from(u32::from_le_bytes(*word)) - fixed;
+                *word = (start as u32).to_le_bytes();
+            }
+        }
+        let (fixed, most) =
+            (function.metadata.descriptor.lds_bytes(), function.model.multiprocessor.lds_bytes_per_workgroup);
+        if dynamic_lds.saturating_add(fixed.into()) > most.into() {
+            return Err(Error::invalid(format!(
+                "a block needs {fixed} + {dynamic_lds} bytes of LDS, and may have {most}"
+            )));
+        }
+        Ok(KernelLaunch { function, key, grid, block, dynamic_lds: dynamic_lds as u32, arguments, grid_sync: None })
+    }
+
+    /// Cooperative launches can also synchronise with each other. `flags` may waive the wait before and the wait after.
+    pub fn launch_on_several_gpus(&self, mut launches: Vec<(Stream, KernelLaunch)>, flags: u32) -> Result {
+        const NO_WAIT_BEFORE: u32 = 1;
+        const NO_WAIT_AFTER: u32 = 2;
+        require(flags <= NO_WAIT_BEFORE | NO_WAIT_AFTER, "the flags are unknown")?;
+        let streams: Vec<_> = launches.iter().map(|&(stream, _)| stream).collect();
+        let is_first_on_gpu =
+            |(index, stream): (usize, &Stream)| streams[..index].iter().all(|it| it.gpu != stream.gpu);
+        Status::InvalidDevice.unless(streams.iter().enumerate().all(is_first_on_gpu), "two streams share a device")?;
+
+        let counter = Allocation::new(self.current_gpu(), 8, Placement::Pinned, Kind::Pinned)?;
+        self.device().write(counter.address, &[0; 8]);
+        let grids =
+            Arc::new(Grids { counter, sizes: launches.iter().map(|(_, launch)| launch.work_items()).collect() });
+        for (index, (_, launch)) in (0..).zip(&mut launches) {
+            launch.grid_sync = launch.grid_sync.as_ref().map(|_| GridSync::Among(grids.clone(), index));
+        }
+        if flags & NO_WAIT_BEFORE == 0 {
+            streams.iter().for_each(Stream::drain);
+        }
+        launches.into_iter().try_for_each(|(stream, launch)| self.submit(&stream, Action::Kernel(launch)))?;
+        if flags & NO_WAIT_AFTER == 0 {
+            streams.iter().for_each(Stream::drain);
+            streams.iter().try_for_each(|stream| stream.gpu.take_fault())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! Events, within a process and between processes.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use device::{Placement, Width};
+use parking_lot::Mutex;
+
+use super::values::WordTask;
+use super::{Comparison, Haste, Point, Stream, ValueOperation, Work};
+use crate::graph::CapturedPoint;
+use crate::handles::fresh_handle;
+use crate::memory::{Allocation, IpcHandle, Kind};
+use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
+
+const BLOCKING_SYNC: u32 = 1;
+const DISABLE_TIMING: u32 = 2;
+const INTERPROCESS: u32 = 4;
+/// At most one of these may say how far a record releases memory.
+const RELEASE_SCOPES: u32 = 0xe000_0000;
+/// In a capture, makes a record or a wait a node of its own instead of an edge.
+const EXTERNAL: u32 = 1;
+
+pub struct Event {
+    pub handle: Handle,
+    gpu: &'static Gpu,
+    is_timed: bool,
+    last: Mutex<LastRecord>,
+    counters: Option<Counters>,
+}
+
+#[derive(Clone, Default)]
+struct LastRecord {
+    queued: Option<(Point, Arc<OnceLock<Instant>>)>,
+    captured: Option<CapturedPoint>,
+}
+
+/// Two words that processes share: how often the event has been recorded, and the last record that was reached.
+struct Counters(Arc<Allocation>);
+
+impl Counters {
+    fn recorded(&self) -> u64 {
+        self.0.gpu.platform.device.load(self.0.address, Width::Bits64)
+    }
+
+    fn are_level(&self) -> bool {
+        self.recorded() <= self.0.gpu.platform.device.load(self.0.address + 8, Width::Bits64)
+    }
+
+    fn record(&self) -> WordTask {
+        let count = self.recorded() + 1;
+        self.0.gpu.platform.device.exchange(self.0.address, Width::Bits64, count);
+        self.task(count, None)
+    }
+
+    fn wait(&self) -> WordTask {
+        self.task(self.recorded(), Some((Comparison::AtLeast, u64::MAX)))
+    }
+
+    fn task(&self, value: u64, wait: Option<(Comparison, u64)>) -> WordTask {
+        WordTask::new(ValueOperation { address: self.0.address + 8, width: Width::Bits64, value, wait }, self.0.clone())
+    }
+}
+
+impl Event {
+    pub(crate) fn record(&self, stream: &Stream) -> Result {
+        if let Some(counters) = &self.counters {
+            stream.push(Work::Word(counters.record()), Haste::NowIfFirst);
+        }
+        let time = Arc::new(OnceLock::new());
+        let point = stream.push(Work::Timestamp(time.clone()), Haste::NowIfFirst);
+        *self.last.lock() = LastRecord { queued: Some((point, time)), captured: None };
+        Ok(())
+    }
+
+    pub(crate) fn hold_up(&self, stream: &Stream) -> Result {
+        match (&self.counters, self.point()) {
+            (Some(counters), _) if !counters.are_level() => {
+                stream.push(Work::Word(counters.wait()), Haste::Later);
+            }
+            (_, Some(point)) => stream.wait_for(point),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn point(&self) -> Option<Point> {
+        self.last.lock().queued.as_ref().map(|&(point, _)| point)
+    }
+
+    fn captured(&self) -> Option<CapturedPoint> {
+        self.last.lock().captured.clone()
+    }
+
+    fn time(&self) -> Result<Option<Instant>> {
+        Status::InvalidHandle.unless(self.is_timed, "the event was created without timing")?;
+        let time = self.last.lock().queued.as_ref().map(|(_, time)| time.get().copied());
+        time.ok_or_else(|| Status::InvalidHandle.because("the event has not been recorded"))
+    }
+}
+
+impl Runtime {
+    pub fn event(&self, handle: Handle) -> Result<Arc<Event>> {
+        self.events.get(handle).ok_or_else(|| Status::InvalidHandle.because("there is no such event"))
+    }
+
+    pub fn create_event(&self, flags: u32) -> Result<Handle> {
+        require(flags & !(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS | RELEASE_SCOPES) == 0, "a flag is unknown")?;
+        require((flags & RELEASE_SCOPES).count_ones() <= 1, "the flags name two scopes")?;
+        let is_timed = flags & DISABLE_TIMING == 0;
+        if flags & INTERPROCESS == 0 {
+            return Ok(self.insert_event(is_timed, None));
+        }
+        require(!is_timed, "an interprocess event cannot be timed")?;
+        let counters = Allocation::new(self.current_gpu(), 16, Placement::Pinned, Kind::Pinned)?;
+        self.device().write(counters.address, &[0; 16]);
+        Ok(self.insert_event(false, Some(Counters(Arc::new(counters)))))
+    }
+
+    fn insert_event(&self, is_timed: bool, counters: Option<Counters>) -> Handle {
+        let event =
+            Event { handle: fresh_handle(), gpu: self.current_gpu(), is_timed, last: Mutex::default(), counters };
+        self.events.insert(event.handle, Arc::new(event))
+    }
+
+    pub fn destroy_event(&self, handle: Handle) -> Result {
+        Status::InvalidHandle.unless(handle != 0, "the event is null")?;
+        Status::ContextIsDestroyed.unless(self.events.remove(handle).is_some(), "there is no such event")
+    }
+
+    pub fn record_event(&self, event: &Arc<Event>, stream: &Stream, flags: u32) -> Result {
+        require(flags <= EXTERNAL, "the flags are unknown")?;
+        if !self.graphs.is_capturing(stream) {
+            Status::InvalidHandle
+                .unless(event.gpu == stream.gpu, "the event and the stream are on different devices")?;
+            return event.record(stream);
+        }
+        if flags == EXTERNAL {
+            return self.graphs.capture(stream, Action::Record(event.clone()));
+        }
+        let captured = self.graphs.captured_point(stream)?;
+        event.last.lock().captured = Some(captured);
+        Ok(())
+    }
+
+    pub fn wait_for_event(&self, stream: &Stream, event: &Arc<Event>, flags: u32) -> Result {
+        require(flags <= EXTERNAL, "the flags are unknown")?;
+        if flags == EXTERNAL && self.graphs.is_capturing(stream) {
+            return self.graphs.capture(stream, Action::Wait(event.clone()));
+        }
+        if let Some(captured) = event.captured()
+            && self.graphs.join(stream, &captured)?
+        {
+            return Ok(());
+        }
+        require(flags == 0, "only a capturing stream can wait for an external event")?;
+        let is_isolated = event.point().is_some_and(|point| self.graphs.is_queue_capturing(point.queue));
+        Status::StreamCaptureIsolation
+            .unless(!is_isolated, "the event was recorded before its stream began capturing")?;
+        event.hold_up(stream)
+    }
+
+    pub fn synchronize_event(&self, event: &Event) -> Result {
+        self.graphs.forbid_looking_at_event(event.captured())?;
+        if let Some(point) = event.point() {
+            self.platform.scheduler.wait(point);
+        }
+        let mut waiting = event.counters.as_ref().map(Counters::wait);
+        while let Some(task) = waiting {
+            waiting = task.attempt(self.device());
+        }
+        self.after_synchronizing(event.gpu)
+    }
+
+    pub fn query_event(&self, event: &Event) -> Result {
+        self.graphs.forbid_looking_at_event(event.captured())?;
+        let is_reached = event.point().is_none_or(|point| self.platform.scheduler.is_done(point))
+            && event.counters.as_ref().is_none_or(Counters::are_level);
+        Status::NotReady.unless(is_reached, "the event has not been reached")?;
+        event.gpu.take_fault()
+    }
+
+    pub fn elapsed_milliseconds(&self, start: &Event, stop: &Event) -> Result<f32> {
+        Status::InvalidHandle.unless(start.gpu == stop.gpu, "the events are on different devices")?;
+        let times = start.time()?.zip(stop.time()?);
+        let (start, stop) = times.ok_or_else(|| Status::NotReady.because("an event has not been reached"))?;
+        Ok(((stop - start).as_secs_f32() - (start - stop).as_secs_f32()) * 1000.0)
+    }
+
+    pub fn export_event(&self, event: &Event) -> Result<IpcHandle> {
+        let counters = event.counters.as_ref().ok_or_else(|| Error::invalid("the event is not an interprocess one"));
+        let Counters(words) = counters.map_err(|error| error.with_status(Status::InvalidConfiguration))?;
+        words.export(words.address)
+    }
+
+    pub fn import_event(&self, handle: &IpcHandle) -> Result<Handle> {
+        let (words, _) = self.open_foreign(handle)?;
+        require(words.size == 16, "the handle is not an event's")?;
+        Ok(self.insert_event(false, Some(Counters(Arc::new(words)))))
+    }
+}

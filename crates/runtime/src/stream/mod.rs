@@ -1,0 +1,155 @@
+//! Streams and events.
+
+mod event;
+mod scheduler;
+mod values;
+mod work;
+
+pub use event::Event;
+use scheduler::Entry;
+pub(crate) use scheduler::{Haste, Point, Queue, Role, Scheduler};
+pub use values::{Comparison, ValueOperation};
+pub(crate) use work::{Task, Work};
+
+use crate::handles::fresh_handle;
+use crate::{Gpu, Handle, Result, Runtime, Status, require, thread};
+
+/// The handles that are not objects, after null.
+const LEGACY: Handle = 1;
+const PER_THREAD: Handle = 2;
+
+const NON_BLOCKING: u32 = 1;
+/// Enough for every multiprocessor of any GPU.
+const MASK_WORDS: usize = 12;
+
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub gpu: &'static Gpu,
+    pub priority: i32,
+    /// A `hipSynchronizationPolicy`, which programs may set and read back.
+    pub waiting_policy: u32,
+    pub(crate) queue: Queue,
+    multiprocessor_mask: [u32; MASK_WORDS],
+}
+
+impl Stream {
+    /// From the lowest to the highest.
+    pub const PRIORITIES: [i32; 2] = [1, -1];
+
+    fn new(gpu: &'static Gpu, role: Role, id: u64, priority: i32) -> Self {
+        let queue = Queue { gpu: gpu.index, role, id, is_urgent: priority < 0 };
+        Self { gpu, priority, waiting_policy: 1, queue, multiprocessor_mask: [u32::MAX; MASK_WORDS] }
+    }
+
+    pub fn null(gpu: &'static Gpu) -> Self {
+        Self::new(gpu, Role::Null, 0, 0)
+    }
+
+    /// A stream of its own, which waits for nothing.
+    pub(crate) fn unordered(gpu: &'static Gpu) -> Self {
+        Self::new(gpu, Role::Independent, fresh_handle(), 0)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.queue.role == Role::Null
+    }
+
+    pub fn id(&self) -> u64 {
+        self.queue.id + self.gpu.index as u64
+    }
+
+    pub fn flags(&self) -> u32 {
+        if self.queue.role == Role::Independent { NON_BLOCKING } else { 0 }
+    }
+
+    /// A bit for each multiprocessor that it may use. Kernels run on every core all the same.
+    pub fn multiprocessor_mask(&self) -> Vec<u32> {
+        let count = self.gpu.model().multiprocessor_count();
+        let present = (0..count).step_by(32).map(|first| u32::MAX >> 32u32.saturating_sub(count - first));
+        let mask: Vec<_> = present.clone().zip(self.multiprocessor_mask).map(|(present, set)| present & set).collect();
+        if mask.iter().all(|&word| word == 0) { present.collect() } else { mask }
+    }
+
+    pub(crate) fn push(&self, work: Work, haste: Haste) -> Point {
+        self.scheduler().submit(self.queue, Entry::Run(Task { gpu: self.gpu, work }), haste)
+    }
+
+    pub(crate) fn wait_for(&self, point: Point) {
+        if !self.scheduler().is_done(point) {
+            self.scheduler().submit(self.queue, Entry::After(point), Haste::Later);
+        }
+    }
+
+    pub(crate) fn end(&self) -> Point {
+        self.scheduler().end_of(self.queue)
+    }
+
+    pub(crate) fn drain(&self) {
+        self.scheduler().wait_for_all(|queue| self.covers(queue));
+    }
+
+    pub(crate) fn scheduler(&self) -> &'static Scheduler<Task> {
+        &self.gpu.platform.scheduler
+    }
+
+    /// The null stream answers for the blocking streams too.
+    fn covers(&self, queue: &Queue) -> bool {
+        *queue == self.queue || self.is_null() && queue.gpu == self.gpu.index && queue.role == Role::Blocking
+    }
+}
+
+impl Runtime {
+    pub fn stream(&self, handle: Handle) -> Result<Stream> {
+        match handle {
+            0 | LEGACY if !thread::DEFAULT_STREAM_IS_OWN.get() => Ok(Stream::null(self.current_gpu())),
+            0 | LEGACY | PER_THREAD => Ok(Stream::new(self.current_gpu(), Role::Blocking, thread::id(), 0)),
+            _ => self.streams.get(handle).ok_or_else(|| Status::ContextIsDestroyed.because("there is no such stream")),
+        }
+    }
+
+    /// An empty mask names every multiprocessor.
+    pub fn create_stream(&self, flags: u32, priority: i32, multiprocessor_mask: &[u32]) -> Result<Handle> {
+        require(flags <= NON_BLOCKING, "the flags are unknown")?;
+        let role = if flags == NON_BLOCKING { Role::Independent } else { Role::Blocking };
+        let [lowest, highest] = Stream::PRIORITIES;
+        let mut stream = Stream::new(self.current_gpu(), role, fresh_handle(), priority.clamp(highest, lowest));
+        stream.multiprocessor_mask = std::array::from_fn(|word| multiprocessor_mask.get(word).copied().unwrap_or(0));
+        stream.gpu.activate();
+        Ok(self.streams.insert(stream.queue.id, stream))
+    }
+
+    pub fn set_waiting_policy(&self, handle: Handle, waiting_policy: u32) -> Result {
+        require((1..=4).contains(&waiting_policy), "the policy is unknown")?;
+        require(handle > PER_THREAD, "a default stream has no attributes of its own")?;
+        self.streams.insert(handle, Stream { waiting_policy, ..self.stream(handle)? });
+        Ok(())
+    }
+
+    /// Like AMD's runtime, this waits for the stream's work.
+    pub fn destroy_stream(&self, handle: Handle) -> Result {
+        Status::InvalidHandle.unless(handle > PER_THREAD, "a default stream cannot be destroyed")?;
+        let stream = self.stream(handle)?;
+        self.streams.remove(handle);
+        self.graphs.forget_stream(&stream);
+        stream.drain();
+        Ok(())
+    }
+
+    pub fn synchronize_stream(&self, stream: &Stream) -> Result {
+        self.graphs.forbid_looking_at(stream)?;
+        stream.drain();
+        self.after_synchronizing(stream.gpu)
+    }
+
+    pub fn query_stream(&self, stream: &Stream) -> Result {
+        self.graphs.forbid_looking_at(stream)?;
+        Status::NotReady.unless(!stream.scheduler().is_any_busy(|queue| stream.covers(queue)), "the stream is busy")?;
+        stream.gpu.take_fault()
+    }
+
+    pub fn add_callback(&self, stream: &Stream, callback: impl FnOnce() + Send + 'static) -> Result {
+        self.graphs.forbid_capturing(stream)?;
+        stream.push(Work::Callback(Box::new(callback)), Haste::Later);
+        Ok(())
+    }
+}

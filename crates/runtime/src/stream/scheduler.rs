@@ -1,0 +1,372 @@
+//! Runs the work of all streams in order, on few threads.
+//!
+//! A queue exists here only while it has work. A thread that waits for work does that work itself if nobody has begun
+//! it; the rest falls to stream threads, which start when they are needed and end when they are not.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+/// This many stream threads start at once. Each further one starts only when the others seem stuck, for instance in
+/// kernels that wait for a kernel which has no thread yet.
+const EAGER_THREADS: u32 = 4;
+const MOST_THREADS: u32 = 256;
+const PATIENCE_PER_THREAD: Duration = Duration::from_millis(2);
+/// While work keeps arriving, a thread looks for it this often, which spares each submission a system call.
+const NAP: Duration = Duration::from_micros(200);
+const IDLE_LIFETIME: Duration = Duration::from_secs(5);
+/// Host functions run on these threads, and expect as much stack as any other.
+const STACK_BYTES: usize = 8 << 20;
+/// A submitter waits when its queue is this long.
+const MOST_ENTRIES: usize = 1 << 14;
+const SPARE_LISTS: usize = 16;
+const SPARE_LIST_ENTRIES: usize = 1024;
+
+pub trait Runnable: Send + Sized + 'static {
+    /// Gives itself back if it must be tried again.
+    fn run(self) -> Option<Self>;
+
+    /// Whether it must not run on one of the program's threads.
+    fn needs_stream_thread(&self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Queue {
+    pub gpu: usize,
+    pub role: Role,
+    pub id: u64,
+    pub is_urgent: bool,
+}
+
+/// A GPU's null queue and its blocking queues wait for each other's earlier work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Null,
+    Blocking,
+    Independent,
+}
+
+/// A place in a queue. Tickets rise across all queues.
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    pub queue: Queue,
+    ticket: u64,
+}
+
+pub enum Entry<T> {
+    After(Point),
+    Run(T),
+}
+
+/// When a submission returns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Haste {
+    Later,
+    /// Once it is done, if nothing is ahead of it.
+    NowIfFirst,
+    /// Once it is done.
+    Now,
+}
+
+pub struct Scheduler<T> {
+    state: Mutex<State<T>>,
+    summons: Condvar,
+}
+
+struct State<T> {
+    busy: BTreeMap<Queue, Backlog<T>>,
+    /// The queues whose first entry can run and has no thread.
+    ready: VecDeque<Queue>,
+    spare_lists: Vec<VecDeque<(u64, Entry<T>)>>,
+    last_ticket: u64,
+    turns: u64,
+    /// Stream threads that are working, and those that will look at `ready` without being woken.
+    serving: u32,
+    watching: u32,
+}
+
+struct Backlog<T> {
+    entries: VecDeque<(u64, Entry<T>)>,
+    first_unfinished: u64,
+    last: u64,
+    is_running: bool,
+    waiters: Vec<(u64, Waiter)>,
+}
+
+enum Waiter {
+    Queue(Queue),
+    Thread(Arc<Condvar>),
+}
+
+type Guard<'a, T> = MutexGuard<'a, State<T>>;
+
+impl Queue {
+    pub const fn null(gpu: usize) -> Self {
+        Self { gpu, role: Role::Null, id: 0, is_urgent: false }
+    }
+}
+
+impl<T> Default for Scheduler<T> {
+    fn default() -> Self {
+        let (busy, ready, spare_lists) = Default::default();
+        let state = State { busy, ready, spare_lists, last_ticket: 0, turns: 0, serving: 0, watching: 0 };
+        Self { state: Mutex::new(state), summons: Condvar::new() }
+    }
+}
+
+impl<T: Runnable> Scheduler<T> {
+    pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
+        let mut state = self.state.lock();
+        let earlier = state.implied_waits(queue);
+        let was_idle = !state.busy.contains_key(&queue);
+        let is_first = was_idle && earlier.is_empty();
+        state.last_ticket += 1;
+        let point = Point { queue, ticket: state.last_ticket };
+
+        let State { busy, spare_lists, .. } = &mut *state;
+        let backlog = busy.entry(queue).or_insert_with(|| Backlog {
+            entries: spare_lists.pop().unwrap_or_default(),
+            first_unfinished: point.ticket,
+            last: 0,
+            is_running: false,
+            waiters: Vec::new(),
+        });
+        backlog.last = point.ticket;
+        backlog.entries.extend(earlier.into_iter().map(|earlier| (point.ticket, Entry::After(earlier))));
+        backlog.entries.push_back((point.ticket, entry));
+        let excess = (backlog.entries.len() > MOST_ENTRIES).then(|| backlog.entries[MOST_ENTRIES / 2].0);
+        if was_idle {
+            state.settle(queue);
+        }
+
+        if haste == Haste::Now || haste == Haste::NowIfFirst && is_first {
+            self.help_until(&mut state, point);
+        } else if let Some(ticket) = excess {
+            self.help_until(&mut state, Point { queue, ticket });
+        }
+        self.summon(&mut state);
+        point
+    }
+
+    /// The end of all that the queue's next entry would wait for.
+    pub fn end_of(&'static self, queue: Queue) -> Point {
+        self.submit(queue, Entry::After(Point { queue, ticket: 0 }), Haste::Later)
+    }
+
+    pub fn is_done(&self, point: Point) -> bool {
+        self.state.lock().is_done(point)
+    }
+
+    /// Whether a new entry would have nothing ahead of it.
+    pub fn is_clear(&self, queue: Queue) -> bool {
+        let state = self.state.lock();
+        !state.busy.contains_key(&queue) && state.implied_waits(queue).is_empty()
+    }
+
+    /// Whether the queue's next entry is held up until `point` by a wait that is still pending.
+    pub fn waits_for(&self, queue: Queue, point: Point) -> bool {
+        let covers = |(_, entry): &(u64, Entry<T>)| matches!(entry, Entry::After(later) if later.queue == point.queue && later.ticket >= point.ticket);
+        let state = self.state.lock();
+        let recent =
+            |backlog: &Backlog<T>| backlog.entries.iter().rev().take_while(|it| it.0 > point.ticket).any(covers);
+        state.busy.get(&queue).is_some_and(recent)
+    }
+
+    pub fn is_any_busy(&self, chosen: impl Fn(&Queue) -> bool) -> bool {
+        self.state.lock().busy.keys().any(chosen)
+    }
+
+    pub fn wait(&'static self, point: Point) {
+        let mut state = self.state.lock();
+        self.help_until(&mut state, point);
+        self.summon(&mut state);
+    }
+
+    /// Waits for what the chosen queues hold now.
+    pub fn wait_for_all(&'static self, chosen: impl Fn(&Queue) -> bool) {
+        let mut state = self.state.lock();
+        let ends = state.busy.iter().map(|(&queue, backlog)| Point { queue, ticket: backlog.last });
+        for end in ends.filter(|end| chosen(&end.queue)).collect::<SmallVec<[_; 4]>>() {
+            self.help_until(&mut state, end);
+        }
+        self.summon(&mut state);
+    }
+
+    /// Says whether everything finished before `patience` passed with nothing finishing.
+    pub fn wait_while_progressing(&self, patience: Duration) -> bool {
+        let progress = || self.state.lock().busy.values().map(|backlog| backlog.first_unfinished).sum::<u64>();
+        let (mut seen, mut since) = (0, Instant::now());
+        loop {
+            match progress() {
+                0 => return true,
+                now if now != seen => (seen, since) = (now, Instant::now()),
+                _ if since.elapsed() > patience => return false,
+                _ => thread::sleep(NAP),
+            }
+        }
+    }
+
+    fn help_until(&'static self, state: &mut Guard<'_, T>, point: Point) {
+        while !state.is_done(point) {
+            if let Some(queue) = state.claim_for(point) {
+                self.take_turn(state, queue);
+                continue;
+            }
+            self.summon(state);
+            let wakeup = Arc::new(Condvar::new());
+            state.backlog(point.queue).waiters.push((point.ticket, Waiter::Thread(wakeup.clone())));
+            wakeup.wait(state);
+        }
+    }
+
+    /// Runs the first entry of a queue that has been taken from `ready`.
+    fn take_turn(&'static self, state: &mut Guard<'_, T>, queue: Queue) {
+        self.summon(state);
+        let backlog = state.backlog(queue);
+        let Some((ticket, Entry::Run(work))) = backlog.entries.pop_front() else { unreachable!("the queue was ready") };
+        backlog.is_running = true;
+        let unfinished = MutexGuard::unlocked(state, || work.run());
+        let backlog = state.backlog(queue);
+        backlog.is_running = false;
+        state.turns += 1;
+        match unfinished {
+            Some(work) => {
+                state.backlog(queue).entries.push_front((ticket, Entry::Run(work)));
+                state.ready.push_back(queue);
+            }
+            None => state.settle(queue),
+        }
+    }
+
+    /// Sees to it that a stream thread will look at what is ready.
+    fn summon(&'static self, state: &mut State<T>) {
+        if state.ready.is_empty() || state.watching > 0 {
+            return;
+        }
+        let start = || {
+            let builder = thread::Builder::new().name("rosehip-stream".to_owned()).stack_size(STACK_BYTES);
+            builder.spawn(|| self.serve()).is_ok()
+        };
+        if self.summons.notify_one() || state.serving < MOST_THREADS && start() {
+            state.watching += 1;
+        }
+    }
+
+    /// A stream thread. It counts as watching at the top of the loop.
+    fn serve(&'static self) {
+        let mut state = self.state.lock();
+        let mut seen_ticket = 0;
+        loop {
+            if state.ready.is_empty() {
+                if state.watching == 1 && seen_ticket != state.last_ticket {
+                    seen_ticket = state.last_ticket;
+                    MutexGuard::unlocked(&mut state, || thread::sleep(NAP));
+                    continue;
+                }
+                state.watching -= 1;
+                if self.summons.wait_for(&mut state, IDLE_LIFETIME).timed_out() {
+                    return;
+                }
+                continue;
+            }
+            if state.serving >= EAGER_THREADS {
+                let (turns, patience) = (state.turns, PATIENCE_PER_THREAD * state.serving);
+                MutexGuard::unlocked(&mut state, || thread::sleep(patience));
+                if state.turns != turns {
+                    continue;
+                }
+            }
+            state.watching -= 1;
+            state.serving += 1;
+            while let Some(queue) = state.ready.pop_front() {
+                self.take_turn(&mut state, queue);
+            }
+            state.serving -= 1;
+            state.watching += 1;
+        }
+    }
+}
+
+impl<T: Runnable> State<T> {
+    fn backlog(&mut self, queue: Queue) -> &mut Backlog<T> {
+        self.busy.get_mut(&queue).expect("a queue with unfinished work is busy")
+    }
+
+    fn is_done(&self, point: Point) -> bool {
+        self.busy.get(&point.queue).is_none_or(|backlog| backlog.first_unfinished > point.ticket)
+    }
+
+    /// What the null-stream rule adds to the queue's next entry.
+    fn implied_waits(&self, queue: Queue) -> SmallVec<[Point; 2]> {
+        let first = |role| Queue { role, ..Queue::null(queue.gpu) };
+        let others = match queue.role {
+            Role::Null => first(Role::Blocking)..first(Role::Independent),
+            Role::Blocking => first(Role::Null)..first(Role::Blocking),
+            Role::Independent => return SmallVec::new(),
+        };
+        let covered = self.busy.get(&queue).map_or(0, |backlog| backlog.last);
+        let ends = self.busy.range(others).map(|(&queue, backlog)| Point { queue, ticket: backlog.last });
+        ends.filter(|end| end.ticket > covered).collect()
+    }
+
+    /// Takes from `ready` the queue that holds `point` up, if one of the program's threads may run it.
+    fn claim_for(&mut self, point: Point) -> Option<Queue> {
+        let mut queue = point.queue;
+        loop {
+            match self.busy.get(&queue).filter(|backlog| !backlog.is_running)?.entries.front()? {
+                (_, Entry::After(earlier)) => queue = earlier.queue,
+                (_, Entry::Run(work)) if work.needs_stream_thread() => return None,
+                _ => return self.ready.remove(self.ready.iter().position(|&ready| ready == queue)?),
+            }
+        }
+    }
+
+    /// Moves a queue that has no thread past its satisfied waits, and then each queue that this frees.
+    fn settle(&mut self, queue: Queue) {
+        let mut unsettled = SmallVec::<[Queue; 4]>::from_slice(&[queue]);
+        while let Some(queue) = unsettled.pop() {
+            let next = self.advance(queue);
+            let backlog = self.backlog(queue);
+            backlog.first_unfinished = next.unwrap_or(u64::MAX);
+            let passed = backlog.waiters.extract_if(.., |(ticket, _)| *ticket < backlog.first_unfinished);
+            for (_, waiter) in passed {
+                match waiter {
+                    Waiter::Queue(waiting) => unsettled.push(waiting),
+                    Waiter::Thread(wakeup) => drop(wakeup.notify_one()),
+                }
+            }
+            if next.is_none()
+                && let Some(Backlog { entries, .. }) = self.busy.remove(&queue)
+                && self.spare_lists.len() < SPARE_LISTS
+                && entries.capacity() <= SPARE_LIST_ENTRIES
+            {
+                self.spare_lists.push(entries);
+            }
+        }
+    }
+
+    /// Leaves the queue ready, waiting or empty, and gives the ticket of its first entry.
+    fn advance(&mut self, queue: Queue) -> Option<u64> {
+        loop {
+            match *self.busy[&queue].entries.front()? {
+                (ticket, Entry::Run(_)) => {
+                    if queue.is_urgent {
+                        self.ready.push_front(queue)
+                    } else {
+                        self.ready.push_back(queue)
+                    }
+                    return Some(ticket);
+                }
+                (ticket, Entry::After(earlier)) if earlier.queue != queue && !self.is_done(earlier) => {
+                    self.backlog(earlier.queue).waiters.push((earlier.ticket, Waiter::Queue(queue)));
+                    return Some(ticket);
+                }
+                _ => self.backlog(queue).entries.pop_front(),
+            };
+        }
+    }
+}

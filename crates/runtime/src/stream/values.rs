@@ -1,0 +1,92 @@
+//! Writing a word of memory, and waiting for one, in stream order.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use device::{Device, Width};
+
+use super::{Haste, Stream, Work};
+use crate::memory::Allocation;
+use crate::{Action, Error, Result, Runtime, require};
+
+/// Nothing announces a store, so a wait looks again after ever longer pauses.
+const FIRST_PAUSE: Duration = Duration::from_micros(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueOperation {
+    pub address: u64,
+    pub width: Width,
+    pub value: u64,
+    /// `None` writes the value. Otherwise the stream waits until the word, under this mask, compares so with it.
+    pub wait: Option<(Comparison, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    AtLeast,
+    Equal,
+    And,
+    Nor,
+}
+
+pub struct WordTask {
+    operation: ValueOperation,
+    pause: Duration,
+    _memory: Arc<Allocation>,
+}
+
+impl Comparison {
+    pub fn from_flags(flags: u32) -> Result<Self> {
+        let all = [Self::AtLeast, Self::Equal, Self::And, Self::Nor];
+        all.get(flags as usize).copied().ok_or_else(|| Error::invalid("the flags name no comparison"))
+    }
+
+    fn holds(self, word: u64, value: u64, mask: u64) -> bool {
+        match self {
+            Self::AtLeast => word & mask >= value,
+            Self::Equal => word & mask == value,
+            Self::And => word & mask & value != 0,
+            Self::Nor => !(word | value) & mask != 0,
+        }
+    }
+}
+
+impl WordTask {
+    pub fn new(operation: ValueOperation, memory: Arc<Allocation>) -> Self {
+        Self { operation, pause: FIRST_PAUSE, _memory: memory }
+    }
+
+    /// Gives itself back while the stream must go on waiting.
+    pub fn attempt(self, device: &dyn Device) -> Option<Self> {
+        let ValueOperation { address, width, value, wait } = self.operation;
+        let Some((comparison, mask)) = wait else {
+            device.exchange(address, width, value);
+            return None;
+        };
+        let word_mask = u64::MAX >> (64 - 8 * width as u32);
+        if comparison.holds(device.load(address, width), value & word_mask, mask & word_mask) {
+            return None;
+        }
+        std::thread::sleep(self.pause);
+        Some(Self { pause: LONGEST_PAUSE.min(self.pause * 2), ..self })
+    }
+}
+
+impl Runtime {
+    pub fn value_action(&self, operations: Vec<ValueOperation>) -> Result<Action> {
+        operations.iter().try_for_each(|operation| self.word_owner(operation).map(drop))?;
+        Ok(Action::Values(operations))
+    }
+
+    pub(crate) fn enqueue_value_operation(&self, stream: &Stream, operation: &ValueOperation) -> Result {
+        let haste = if operation.wait.is_some() { Haste::Later } else { Haste::NowIfFirst };
+        stream.push(Work::Word(WordTask::new(*operation, self.word_owner(operation)?)), haste);
+        Ok(())
+    }
+
+    fn word_owner(&self, &ValueOperation { address, width, .. }: &ValueOperation) -> Result<Arc<Allocation>> {
+        require(address.is_multiple_of(width as u64), "the word is not aligned")?;
+        self.known_range(address, width as u64)
+    }
+}

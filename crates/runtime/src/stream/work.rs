@@ -1,0 +1,55 @@
+//! What a stream holds: actions with every name resolved, which keep alive all that they touch.
+
+use std::any::Any;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use device::Fill;
+
+use super::scheduler::Runnable;
+use super::values::WordTask;
+use crate::memory::{Allocation, ResolvedCopy};
+use crate::program::KernelLaunch;
+use crate::{Gpu, HostFunction};
+
+#[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
+pub enum Work {
+    Kernel(KernelLaunch),
+    Copy(ResolvedCopy),
+    Fill(Fill, Arc<Allocation>),
+    Host(HostFunction),
+    Callback(Box<dyn FnOnce() + Send>),
+    Timestamp(Arc<OnceLock<Instant>>),
+    Word(WordTask),
+    /// Keeps something alive until the stream gets here.
+    Release(Arc<dyn Any + Send + Sync>),
+}
+
+pub struct Task {
+    pub gpu: &'static Gpu,
+    pub work: Work,
+}
+
+impl Runnable for Task {
+    fn run(self) -> Option<Self> {
+        let Self { gpu, work } = self;
+        let device = &*gpu.platform.device;
+        match work {
+            _ if gpu.cancelled.load(Relaxed) => {}
+            Work::Kernel(launch) => launch.run(gpu),
+            Work::Copy(copy) => device.copy(&copy.transfer),
+            Work::Fill(fill, _target) => device.fill(&fill),
+            Work::Host(function) => function.call(),
+            Work::Callback(callback) => callback(),
+            Work::Timestamp(time) => drop(time.set(Instant::now())),
+            Work::Word(task) => return task.attempt(device).map(|task| Self { gpu, work: Work::Word(task) }),
+            Work::Release(held) => drop(held),
+        }
+        None
+    }
+
+    fn needs_stream_thread(&self) -> bool {
+        matches!(self.work, Work::Host(_) | Work::Callback(_))
+    }
+}
