@@ -8,7 +8,7 @@ use std::path::Path;
 use std::{env, io, process};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use settings::{BadSetting, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
@@ -61,7 +61,7 @@ fn flag(setting: &Setting) -> Arg {
         .value_parser(OsStringValueParser::new().try_map(not_empty));
     match setting.placeholder {
         Some(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
-        None => flag.num_args(0).default_missing_value("1"),
+        None => flag.action(ArgAction::Set).num_args(0).default_missing_value("1"),
     }
 }
 
