@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Writes `src/generated` from LLVM 22's description of the AMDGPU target. Needs about 4 GB and two minutes.
 
-    apt-get source llvm-toolchain-22
-    cd llvm-toolchain-22-*/llvm/lib/Target/AMDGPU
-    llvm-tblgen-22 --dump-json -I /usr/include/llvm-22 -I . AMDGPU.td -o amdgpu.json
-    generate.py amdgpu.json
+apt-get source llvm-toolchain-22
+cd llvm-toolchain-22-*/llvm/lib/Target/AMDGPU
+llvm-tblgen-22 --dump-json -I /usr/include/llvm-22 -I . AMDGPU.td -o amdgpu.json
+generate.py amdgpu.json
 """
 
 import argparse

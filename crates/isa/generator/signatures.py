@@ -147,7 +147,8 @@ def vector(variants: list[Variant]) -> Signature:
     for variant in variants:
         names_dst = variant.operands().get("vdst", variant.operands().get("sdst", {})).get("PrintMethod")
         if re.match(r"\w+{?_e(32|64)", variant.record["AsmString"]) or (
-            not variant.record.get("IsSingle") and (names_dst == "printVOPDst" or "VOPC_Real" in variant.record["!superclasses"])
+            not variant.record.get("IsSingle")
+            and (names_dst == "printVOPDst" or "VOPC_Real" in variant.record["!superclasses"])
         ):
             signature.traits.add("SUFFIX")
     return signature
