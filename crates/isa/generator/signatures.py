@@ -65,7 +65,7 @@ IMAGE_TRAITS = {
     "BVH": "RAY",
 }
 
-ACCUMULATES = re.compile(r"[sv]_(pk_)?f?mac_|v_dot\d(c|acc)_")
+ACCUMULATES = re.compile(r"[sv]_(pk_)?f?mac_|v_dot\d(c|acc)_|v_cvt_pkaccum")
 
 
 @dataclass

@@ -189,7 +189,7 @@ pub struct Image {
 }
 
 /// MFMA's broadcast controls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Matrix {
     pub cbsz: u8,
     pub abid: u8,

@@ -1,9 +1,11 @@
 //! A wave as plain numbers.
 
 use device::FaultKind;
+use isa::{Inst, Operand, Place};
 use target::{Architecture, WaveSize};
 
 use crate::Mode;
+use crate::operand::{Constants, constant32};
 
 /// What [`Machine::concretely`](crate::Machine::concretely) gives a meaning. Rows have one element per lane.
 pub trait ConcreteWave {
@@ -28,4 +30,61 @@ pub trait ConcreteWave {
     fn position(&self) -> (u32, u32);
     fn interrupt_host(&mut self);
     fn fail(&mut self, fault: FaultKind);
+}
+
+impl dyn ConcreteWave + '_ {
+    pub(crate) fn unsupported(&mut self, inst: &Inst, why: &str) {
+        self.fail(FaultKind::Instruction(format!("{} ({why})", inst.op.name())));
+    }
+
+    pub(crate) fn active_lanes(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        let exec = self.exec();
+        (0..self.wave_size().lanes()).filter(move |lane| exec >> lane & 1 != 0)
+    }
+
+    /// One dword of an operand, as a lane sees it. A constant is the same in every dword.
+    pub(crate) fn dword(&self, inst: &Inst, operand: Operand, index: usize, lane: usize) -> u32 {
+        match operand.place {
+            Place::Vgpr(first) => self.vgpr(first + index as u16)[lane],
+            Place::Sgpr(first) => self.sgpr(first + index as u8),
+            place => constant32(inst, place, Constants::Unsigned),
+        }
+    }
+
+    /// The first `N` dwords of an operand, and zeros where it has fewer.
+    pub(crate) fn dwords<const N: usize>(&self, inst: &Inst, operand: Operand, lane: usize) -> [u32; N] {
+        let present = usize::from(operand.dwords);
+        std::array::from_fn(|index| if index < present { self.dword(inst, operand, index, lane) } else { 0 })
+    }
+
+    /// Writes as many of `values` as the operand holds.
+    pub(crate) fn set_dwords(&mut self, operand: Operand, lane: usize, values: impl IntoIterator<Item = u32>) {
+        for (index, value) in (0..operand.dwords).zip(values) {
+            match operand.place {
+                Place::Vgpr(first) => self.vgpr_mut(first + u16::from(index))[lane] = value,
+                Place::Sgpr(first) => self.set_sgpr(first + index, value),
+                _ => {}
+            }
+        }
+    }
+
+    /// Up to 16 bytes of global memory, as a little-endian number.
+    pub(crate) fn read_number(&mut self, address: u64, bytes: usize) -> u128 {
+        let mut buffer = [0; 16];
+        self.read(address, &mut buffer[..bytes]);
+        u128::from_le_bytes(buffer)
+    }
+
+    pub(crate) fn write_number(&mut self, address: u64, bytes: usize, value: u128) {
+        self.write(address, &value.to_le_bytes()[..bytes]);
+    }
+}
+
+/// Dwords, lowest first, as one number.
+pub(crate) fn join_dwords(dwords: &[u32]) -> u128 {
+    dwords.iter().rev().fold(0, |number, &dword| number << 32 | u128::from(dword))
+}
+
+pub(crate) fn split_dwords(number: u128) -> [u32; 4] {
+    [0, 32, 64, 96].map(|shift| (number >> shift) as u32)
 }

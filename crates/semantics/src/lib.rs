@@ -4,9 +4,11 @@
 //! [`Machine`]. The interpreter implements both by computing, and the translator by recording.
 
 mod concrete;
+mod element;
 mod entry;
 mod machine;
 mod math;
+mod matrix;
 mod meaning;
 mod memory;
 mod mode;

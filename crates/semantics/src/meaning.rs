@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 
 use isa::{Encoding, Extra, Inst, Op, Place};
 
-use crate::memory::{self, MemoryOp};
-use crate::vector::{self, Lanewise};
-use crate::{Machine, scalar};
+use crate::matrix::Product;
+use crate::memory::{self, Formatted, ImageOp, MemoryOp, ScalarAccess, Transposition};
+use crate::vector::{self, Lanewise, ScaledConversion};
+use crate::{ConcreteWave, Machine, scalar};
 
 /// A meaning that handles its own operands.
 pub type Routine<M> = fn(&mut M, &Inst);
@@ -17,8 +18,35 @@ pub enum Meaning<M: Machine> {
     /// VOPD's two halves.
     Dual([Lanewise<M>; 2]),
     Memory(MemoryOp),
+    Concrete(Concrete),
     /// It only tunes the hardware's timing.
     Nothing,
+}
+
+/// A meaning that works on plain numbers.
+#[derive(Clone, Copy)]
+pub enum Concrete {
+    Routine(fn(&mut dyn ConcreteWave, &Inst)),
+    Matrix(Product),
+    Scaled(ScaledConversion),
+    Formatted(Formatted),
+    Image(ImageOp),
+    Transposed(Transposition),
+    Scalar(ScalarAccess),
+}
+
+impl Concrete {
+    fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
+        match self {
+            Self::Routine(routine) => routine(wave, inst),
+            Self::Matrix(product) => product.execute(wave, inst),
+            Self::Scaled(conversion) => conversion.execute(wave, inst),
+            Self::Formatted(access) => access.execute(wave, inst),
+            Self::Image(op) => op.execute(wave, inst),
+            Self::Transposed(load) => load.execute(wave, inst),
+            Self::Scalar(access) => access.execute(wave, inst),
+        }
+    }
 }
 
 impl<M: Machine> Clone for Meaning<M> {
@@ -33,7 +61,7 @@ impl<M: Machine> Meaning<M> {
     fn find(op: Op, encoding: Encoding, clamp: bool) -> Option<Self> {
         use Encoding::*;
         match encoding {
-            Sop1 | Sop2 | Sopc | Sopk | Sopp => scalar::meaning(op),
+            Sop1 | Sop2 | Sopc | Sopk | Sopp => scalar::meaning(op).or_else(|| vector::meaning(op, clamp)),
             Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vopd => vector::meaning(op, clamp),
             Smem | Ds | Flat | Global | Scratch | Buffer | TypedBuffer | Image => memory::meaning(op, encoding),
             Graphics => None,
@@ -48,6 +76,7 @@ impl<M: Machine> Meaning<M> {
             Self::Lanewise(lanewise) => lanewise.execute(m, &indexed(inst, m.mode().indexing)),
             Self::Dual(halves) => vector::execute_dual(halves, m, inst),
             Self::Memory(op) => op.execute(m, inst),
+            Self::Concrete(meaning) => m.concretely(inst, |wave, inst| meaning.execute(wave, inst)),
             Self::Nothing => {}
         }
     }
@@ -94,6 +123,10 @@ impl<M: Machine> Default for Meanings<M> {
 }
 
 impl<M: Machine> Meanings<M> {
+    pub fn implements(op: Op, encoding: Encoding) -> bool {
+        Meaning::<M>::find(op, encoding, false).is_some()
+    }
+
     /// `None` if the instruction is not implemented.
     pub fn of(&self, inst: &Inst) -> Option<Meaning<M>> {
         let clamp = inst.modifiers.clamp;

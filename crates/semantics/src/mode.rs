@@ -30,6 +30,10 @@ impl Mode {
         self.setting(0, precision)
     }
 
+    pub fn rounds_in_a_direction(self) -> bool {
+        self.bits & 15 != 0
+    }
+
     pub fn flushes_inputs(self, precision: Precision) -> bool {
         self.setting(4, precision) & 1 == 0
     }

@@ -58,16 +58,22 @@ pub fn scalar32<M: Machine>(m: &mut M, inst: &Inst, place: Place, constants: Con
     }
 }
 
-pub fn scalar64<M: Machine>(m: &mut M, inst: &Inst, place: Place, constants: Constants) -> U64<M::Alu> {
+pub fn constant64(inst: &Inst, place: Place, constants: Constants) -> u64 {
     match (place, constants) {
-        (Place::Sgpr(index), _) => m.sgpr(index).with_high(m.sgpr(index + 1)),
-        (Place::Special(source), _) => special(m, source),
-        (Place::Int(value), _) => (i64::from(value) as u64).into(),
-        (Place::Float(value), _) => inline_float(value).to_bits().into(),
-        (Place::Literal, Constants::Float) => (u64::from(inst.literal) << 32).into(),
-        (Place::Literal, Constants::Signed) => (i64::from(inst.literal as i32) as u64).into(),
-        (Place::Literal, _) => u64::from(inst.literal).into(),
-        _ => 0.into(),
+        (Place::Int(value), _) => i64::from(value) as u64,
+        (Place::Float(value), _) => inline_float(value).to_bits(),
+        (Place::Literal, Constants::Float) => u64::from(inst.literal) << 32,
+        (Place::Literal, Constants::Signed) => i64::from(inst.literal as i32) as u64,
+        (Place::Literal, _) => inst.literal.into(),
+        _ => 0,
+    }
+}
+
+pub fn scalar64<M: Machine>(m: &mut M, inst: &Inst, place: Place, constants: Constants) -> U64<M::Alu> {
+    match place {
+        Place::Sgpr(index) => m.sgpr(index).with_high(m.sgpr(index + 1)),
+        Place::Special(source) => special(m, source),
+        _ => constant64(inst, place, constants).into(),
     }
 }
 

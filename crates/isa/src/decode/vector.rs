@@ -5,7 +5,7 @@ use target::{Architecture, Generation};
 use super::operand::{FIRST_VGPR, accumulating, vgpr};
 use super::{DecodeError, Decoded, Decoder, Result};
 use crate::signature::{Signature, Slot, traits};
-use crate::{Dpp, Dpp8, Encoding, Extra, Inst, Matrix, Modifiers, Operand, Part, Place, Sdwa, Unused};
+use crate::{Dpp, Dpp8, Encoding, Extra, Inst, Matrix, Modifiers, Op, Operand, Part, Place, Sdwa, Unused};
 
 /// Values of the first source field which announce another dword that holds the real one.
 const DPP8: u32 = 0xe9;
@@ -44,6 +44,13 @@ fn tie_halves(modifiers: &mut Modifiers, signature: &Signature) {
     }
 }
 
+/// The one packed instruction outside VOP3P gets the modifiers that it would have there.
+fn imply_packing(inst: &mut Inst) {
+    if inst.op == Op::v_pk_fmac_f16 {
+        inst.modifiers.op_sel_hi = 7;
+    }
+}
+
 impl Decoder {
     /// VOP1, VOP2 and VOPC.
     pub(super) fn short_vector(&self) -> Result<Decoded> {
@@ -77,6 +84,7 @@ impl Decoder {
                 inst.modifiers.op_sel |= split_half(&mut inst.dst) << DST;
             }
         }
+        imply_packing(&mut inst);
         self.take_literal(&mut inst);
         Ok((inst, signature))
     }
@@ -116,6 +124,7 @@ impl Decoder {
             }
         }
         tie_halves(&mut inst.modifiers, signature);
+        imply_packing(&mut inst);
         if signature.has(traits::TRUTH_TABLE) {
             let Modifiers { omod, abs, neg, op_sel, .. } = inst.modifiers;
             inst.immediate = i32::from(omod << 6 | abs << 3 | neg);

@@ -2247,7 +2247,6 @@ opcodes! {
         v_cvt_sr_f16_f32 { Gfx950: 678, Gfx1010: GONE }
     }
     Vop3 (F32, Bits(1)) -> Bits(1), [] {
-        v_cvt_pkaccum_u8_f32 { Gfx900: 496, Gfx1010: GONE }
         v_ldexp_f32 { Gfx900: 648, Gfx1010: 866, Gfx1100: 796 }
     }
     Vop3 (F32, Bits(1), Bits(1)) -> Bits(1), [] {
@@ -2256,6 +2255,9 @@ opcodes! {
     Vop3 (F32, Bits(1), F32) -> Bits(1), [OP_SEL] {
         v_cvt_scalef32_sr_bf8_f32 { Gfx950: 568, Gfx1010: GONE }
         v_cvt_scalef32_sr_fp8_f32 { Gfx950: 567, Gfx1010: GONE }
+    }
+    Vop3 (F32, Bits(1), Tied) -> Bits(1), [] {
+        v_cvt_pkaccum_u8_f32 { Gfx900: 496, Gfx1010: GONE }
     }
     Vop3 (F32, F32) -> Bits(1), [OP_SEL] {
         v_cvt_pk_bf8_f32 { Gfx942: 675, Gfx1010: GONE }

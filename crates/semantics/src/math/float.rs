@@ -49,6 +49,12 @@ pub fn flush<A: Alu, T: Float>(value: Value<A, T>) -> Value<A, T> {
     value.abs().lt(smallest_normal()).select(sign_of(value).cast::<T>(), value)
 }
 
+/// [`flush`] for the bits of an f16.
+#[inline(always)]
+pub fn flush_half<A: Alu>(bits: U32<A>) -> U32<A> {
+    (bits & 0x7c00).is_zero().select(bits & 0x8000, bits)
+}
+
 /// The smaller number, with -0 below +0. One NaN is ignored.
 #[inline(always)]
 pub fn min<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
@@ -60,6 +66,17 @@ pub fn min<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
 pub fn max<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
     let [first, second] = [b.gt(a).select(b, a), a.gt(b).select(a, b)];
     a.is_nan().select(b, b.is_nan().select(a, (first.bits() & second.bits()).cast::<T>()))
+}
+
+/// [`min`], but a NaN wins.
+#[inline(always)]
+pub fn minimum<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
+    a.is_nan().select(quieted(a), b.is_nan().select(quieted(b), min(a, b)))
+}
+
+#[inline(always)]
+pub fn maximum<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
+    a.is_nan().select(quieted(a), b.is_nan().select(quieted(b), max(a, b)))
 }
 
 /// With a NaN among them, the smallest.

@@ -71,6 +71,38 @@ pub fn sub_overflows<A: Alu>(a: I32<A>, b: I32<A>) -> Bool<A> {
 }
 
 #[inline(always)]
+pub fn saturating_add<A: Alu>(a: I32<A>, b: I32<A>) -> I32<A> {
+    add_overflows(a, b).select((a >> 31) ^ i32::MAX, a + b)
+}
+
+/// A step of the shift register that makes the bits for stochastic rounding.
+#[inline(always)]
+pub fn next_random<A: Alu>(bits: U32<A>) -> U32<A> {
+    (bits << 1) ^ bits.bit(31).select(197, 0)
+}
+
+/// Bit `n` is set if any of the `n`th four bits is.
+#[inline(always)]
+pub fn quad_mask<A: Alu>(bits: U64<A>) -> U64<A> {
+    let any = whole_quads(bits) & 0x1111_1111_1111_1111;
+    let steps = [(3, 0x0303_0303_0303_0303), (6, 0x000f_000f_000f_000f), (12, 0x0000_00ff_0000_00ff), (24, 0xffff)];
+    steps.into_iter().fold(any, |bits, (shift, mask): (u32, u64)| (bits | (bits >> shift)) & mask)
+}
+
+/// Sets all of any four bits of which one is set.
+#[inline(always)]
+pub fn whole_quads<A: Alu, T: Integer>(bits: Value<A, T>) -> Value<A, T> {
+    let any = (bits | (bits >> 1) | (bits >> 2) | (bits >> 3)) & Value::from_raw(0x1111_1111_1111_1111);
+    any * Value::from_raw(15)
+}
+
+#[inline(always)]
+pub fn each_bit_twice<A: Alu>(bits: U32<A>) -> U64<A> {
+    let spread = |bits: U64<A>, shift: u32| (bits | (bits << shift)) & (u64::MAX / ((1 << shift) + 1));
+    [16, 8, 4, 2, 1].into_iter().fold(bits.extend(), spread) * 3
+}
+
+#[inline(always)]
 pub fn saturate_to_i32<A: Alu>(wide: Value<A, i64>) -> I32<A> {
     low_word(wide.max(i64::from(i32::MIN)).min(i64::from(i32::MAX))).cast()
 }

@@ -1,6 +1,7 @@
 //! Addresses of global, flat, scratch and LDS instructions.
 
-use isa::{Encoding, Inst, Place};
+use isa::{Encoding, Inst, Place, sgpr};
+use target::Architecture;
 
 use crate::operand::{Constants, scalar32, scalar64, vgpr_index};
 use crate::{Address, Machine, Space, U32, U64};
@@ -18,7 +19,11 @@ pub fn from_base<M: Machine>(m: &mut M, space: Space, base: U64<M::Alu>, offset:
 pub fn global_or_flat<M: Machine>(m: &mut M, inst: &Inst) -> Address<M::Row> {
     let space = if inst.encoding == Encoding::Flat { Space::Flat } else { Space::Global };
     let offset = i64::from(inst.immediate) as u64;
-    let register = vgpr_index(inst.src[0]).unwrap_or_default();
+    let Some(register) = vgpr_index(inst.src[0]) else {
+        let (base, lanes) =
+            (scalar64(m, inst, inst.src[2].place, Constants::Unsigned), m.constant_row(|lane| 4 * lane));
+        return from_base(m, space, base + offset, lanes);
+    };
     if let place @ Place::Sgpr(_) = inst.src[2].place {
         let (base, lanes) = (scalar64(m, inst, place, Constants::Unsigned) + offset, m.vgpr(register));
         return from_base(m, space, base, lanes);
@@ -52,5 +57,17 @@ pub fn scratch<M: Machine>(m: &mut M, inst: &Inst) -> Address<M::Row> {
 }
 
 pub fn lds<M: Machine>(m: &mut M, inst: &Inst, offset: u32) -> Address<M::Row> {
-    in_segment(m, inst, Space::Lds, offset.into())
+    if inst.src[0].place == Place::None {
+        lds_by_lane(m, offset, 4)
+    } else {
+        in_segment(m, inst, Space::Lds, offset.into())
+    }
+}
+
+/// Each lane's place in an array in LDS that starts at M0 plus `offset`.
+pub fn lds_by_lane<M: Machine>(m: &mut M, offset: u32, stride: u32) -> Address<M::Row> {
+    let address_bits = if m.architecture() == Architecture::Gfx950 { 18 } else { 16 };
+    let (base, lanes) = (m.sgpr(sgpr::M0).field(0, address_bits) + offset, m.constant_row(|lane| stride * lane));
+    let low = m.each([lanes], move |[offset]| offset + base);
+    Address { space: Space::Lds, low, high: low }
 }

@@ -2,10 +2,12 @@
 
 use isa::{Encoding, Inst};
 
+use crate::concrete::join_dwords;
 use crate::math::float;
+use crate::math::minifloat::{from_bfloat, to_bfloat};
 use crate::operand::vgpr_index;
 use crate::value::{Float, Integer};
-use crate::{Access, Alu, Machine, Value};
+use crate::{Access, Alu, Bits, ConcreteWave, Machine, U32, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicKind {
@@ -28,6 +30,19 @@ pub enum AtomicKind {
     FloatAdd,
     FloatMin,
     FloatMax,
+    FloatCompareSwap,
+    /// Two f16 sums.
+    HalvesAdd,
+    BfloatsAdd,
+    /// Subtracts unless the result would be negative.
+    SubIfEnough,
+    SaturatingSub,
+    /// Subtracts the first operand if there is enough, and else adds the second.
+    Wrap,
+    /// Clears the first operand's bits and sets the second's.
+    MaskOr,
+    /// Writes each dword whose top bit is set, without that bit.
+    SwapMarked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,23 +58,33 @@ impl Atomic {
     /// From the end of a mnemonic in any generation's spelling: `umin_x2`, `min_u64`, `min_rtn_u64`.
     pub(super) fn named(name: &str) -> Option<Self> {
         use AtomicKind::*;
-        let mut words = name.split('_').filter(|word| !matches!(*word, "rtn" | "num"));
-        let (operation, format) = (words.next()?, words.next().unwrap_or("b32"));
-        let bytes = match (format, words.next()) {
-            ("b32" | "u32" | "i32" | "f32", None) => 4,
-            ("b64" | "u64" | "i64" | "f64" | "x2", None) => 8,
+        let mut words = name.split('_').filter(|word| !matches!(*word, "rtn" | "num" | "src2" | "pk" | "clamp"));
+        let operation = words.next()?;
+        let format = words.next_back().unwrap_or("b32");
+        let bytes = match format {
+            "b32" | "u32" | "i32" | "f32" | "uint" | "int" | "flt" | "f16" | "bf16" => 4,
+            "b64" | "u64" | "i64" | "f64" | "x2" => 8,
             _ => return None,
         };
         let kind = match (operation, &format[..1]) {
+            _ if format == "f16" => HalvesAdd,
+            _ if format == "bf16" => BfloatsAdd,
+            ("cond", _) => SubIfEnough,
+            _ if words.next().is_some() => return None,
             ("add", "f") => FloatAdd,
             ("min", "f") | ("fmin", _) => FloatMin,
             ("max", "f") | ("fmax", _) => FloatMax,
-            (_, "f") => return None,
+            ("cmpswap" | "cmpst" | "cmpstore", "f") | ("fcmpswap", _) => FloatCompareSwap,
+            ("sub", _) if name.contains("clamp") => SaturatingSub,
+            ("csub", _) => SaturatingSub,
+            ("wrap", _) => Wrap,
+            ("mskor", _) => MaskOr,
+            ("condxchg32", _) => SwapMarked,
             ("min", "i") | ("smin", _) => MinSigned,
             ("max", "i") | ("smax", _) => MaxSigned,
             ("min" | "umin", _) => Min,
             ("max" | "umax", _) => Max,
-            ("swap" | "wrxchg" | "storexchg", _) => Swap,
+            ("swap" | "wrxchg" | "storexchg" | "write", _) => Swap,
             ("cmpswap" | "cmpst" | "cmpstore", _) => CompareSwap,
             ("add", _) => Add,
             ("sub", _) => Sub,
@@ -106,7 +131,31 @@ impl Atomic {
             AtomicKind::FloatAdd => (a.cast::<F>() + b.cast::<F>()).0,
             AtomicKind::FloatMin => float::min(a.cast::<F>(), b.cast()).0,
             AtomicKind::FloatMax => float::max(a.cast::<F>(), b.cast()).0,
+            AtomicKind::FloatCompareSwap => a.cast::<F>().eq(c.cast::<F>()).select::<F::Bits>(b, a).0,
+            AtomicKind::HalvesAdd => in_halves(old, operand, |a, b| (a.half_to_float() + b.half_to_float()).to_half()),
+            AtomicKind::BfloatsAdd => in_halves(old, operand, |a, b| to_bfloat(from_bfloat(a) + from_bfloat(b))),
+            AtomicKind::SubIfEnough => a.ge(b).select::<F::Bits>(a - b, a).0,
+            AtomicKind::SaturatingSub => (a.max(b) - b).0,
+            AtomicKind::Wrap => a.ge(b).select::<F::Bits>(a - b, a + c).0,
+            AtomicKind::MaskOr => ((a & !b) | c).0,
+            AtomicKind::SwapMarked => {
+                let marks = b & Value::from_raw(0x8000_0000_8000_0000);
+                let written = (marks >> 31) * Value::from_raw(u32::MAX.into());
+                ((a & !written) | ((b ^ marks) & written)).0
+            }
         }
+    }
+
+    /// How many values a global, buffer or image instruction's data holds.
+    pub(super) fn operands(self) -> u8 {
+        if matches!(self.kind, AtomicKind::CompareSwap | AtomicKind::FloatCompareSwap) { 2 } else { 1 }
+    }
+
+    /// Updates global memory with the operands in `data`, and returns the old value.
+    pub(super) fn apply(self, wave: &mut dyn ConcreteWave, address: u64, data: [u32; 4]) -> u64 {
+        let mut operands = data.chunks(usize::from(self.bytes / 4)).map(|dwords| Bits(join_dwords(dwords) as u64));
+        let operands = [(); 2].map(|()| operands.next().unwrap_or(Bits(0)));
+        wave.update(address, self.bytes, &|old| self.update(Bits(old), operands).0)
     }
 
     pub(super) fn execute<M: Machine>(self, m: &mut M, inst: &Inst, access: Access<M::Row>) {
@@ -114,8 +163,7 @@ impl Atomic {
         let first = vgpr_index(inst.src[1]).unwrap_or_default();
         let second = match inst.encoding {
             Encoding::Ds => vgpr_index(inst.src[2]).unwrap_or(first),
-            _ if self.kind == AtomicKind::CompareSwap => first + dwords,
-            _ => first,
+            _ => first + dwords * u16::from(self.operands() - 1),
         };
         let [first, second] = if self.expected_first { [second, first] } else { [first, second] };
         let data = [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register));
@@ -124,4 +172,10 @@ impl Atomic {
             (dst..dst + dwords).zip(old).for_each(|(register, row)| m.set_vgpr(register, row));
         }
     }
+}
+
+#[inline(always)]
+fn in_halves<A: Alu>(a: A, b: A, operation: impl Fn(U32<A>, U32<A>) -> U32<A>) -> A {
+    let [a, b] = [a, b].map(U32::new);
+    (operation(a, b) | (operation(a >> 16, b >> 16) << 16)).0
 }

@@ -1,18 +1,21 @@
 //! The `ds_` instructions.
 
-use isa::{Inst, Op};
+use isa::{Inst, Op, sgpr};
 
 use super::transfer::Transfer;
-use super::{Atomic, MemoryOp, address};
+use super::{Atomic, MemoryOp, address, flags};
+use crate::meaning::Concrete;
 use crate::operand::vgpr_index;
-use crate::{Access, Machine, Meaning, Pause, vector};
+use crate::{Access, Address, ConcreteWave, Machine, Meaning, Pause, Space, U32, vector};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(match op {
         Op::ds_nop | Op::ds_gws_init => Meaning::Nothing,
-        Op::ds_bpermute_b32 => Meaning::Routine(vector::backward_permute),
+        Op::ds_bpermute_b32 | Op::ds_bpermute_fi_b32 => Meaning::Routine(vector::backward_permute),
         Op::ds_permute_b32 => Meaning::Routine(vector::forward_permute),
         Op::ds_swizzle_b32 => Meaning::Routine(vector::swizzle),
+        Op::ds_append => Meaning::Concrete(Concrete::Routine(|wave, inst| count_lanes(wave, inst, 1))),
+        Op::ds_consume => Meaning::Concrete(Concrete::Routine(|wave, inst| count_lanes(wave, inst, -1))),
         Op::ds_gws_barrier => Meaning::Routine(grid_barrier),
         _ => Meaning::Memory(memory_op(op.name().strip_prefix("ds_")?)?),
     })
@@ -23,11 +26,17 @@ fn memory_op(name: &str) -> Option<MemoryOp> {
     let two = |scale: u16| Transfer::named(what).map(|transfer| (transfer.bytes, u16::from(transfer.bytes) * scale));
     let load_two = |(bytes, unit)| MemoryOp::LoadTwo { bytes, unit };
     let store_two = |(bytes, unit)| MemoryOp::StoreTwo { bytes, unit };
+    let swap_two = |(bytes, unit)| {
+        Some(MemoryOp::SwapTwo { swap: Atomic::named(if bytes == 8 { "swap_b64" } else { "swap" })?, unit })
+    };
     match (form, name.split_once('_')?) {
         ("read2" | "load_2addr", _) => two(1).map(load_two),
         ("read2st64" | "load_2addr_stride64", _) => two(64).map(load_two),
         ("write2" | "store_2addr", _) => two(1).map(store_two),
         ("write2st64" | "store_2addr_stride64", _) => two(64).map(store_two),
+        ("wrxchg2_rtn" | "storexchg_2addr_rtn", _) => two(1).and_then(swap_two),
+        ("wrxchg2st64_rtn" | "storexchg_2addr_stride64_rtn", _) => two(64).and_then(swap_two),
+        _ if form.ends_with("_src2") => Atomic::named(name).map(MemoryOp::FromLds),
         (_, ("read" | "load", what)) => Transfer::named(what).map(MemoryOp::Load),
         (_, ("write" | "store", what)) => Transfer::named(what).map(MemoryOp::Store),
         _ => Atomic::named(name).map(MemoryOp::Atomic),
@@ -55,6 +64,52 @@ pub fn store_two<M: Machine>(m: &mut M, inst: &Inst, bytes: u8, unit: u16) {
         let rows = Transfer::whole(bytes).read_stored(m, *data);
         m.store(access, rows);
     }
+}
+
+pub fn swap_two<M: Machine>(m: &mut M, inst: &Inst, swap: Atomic, unit: u16) {
+    let Some(dst) = vgpr_index(inst.dst) else { return };
+    let accesses = accesses(m, inst, swap.bytes, unit);
+    let old = [0, 1].map(|index| {
+        let data = Transfer::whole(swap.bytes).read_stored(m, inst.src[1 + index]);
+        m.atomic(accesses[index], swap, data)
+    });
+    let rows = old.iter().flat_map(|rows| &rows[..usize::from(swap.bytes / 4)]);
+    (dst..).zip(rows).for_each(|(register, &row)| m.set_vgpr(register, row));
+}
+
+/// The operand is some dwords from the target. Their signed count is in the offset, or in the address's top bits.
+pub fn update_from_lds<M: Machine>(m: &mut M, inst: &Inst, atomic: Atomic) {
+    let (given, offset) = (address::lds(m, inst, 0).low, inst.immediate as u32);
+    let is_in_address = offset >> 15 != 0;
+    let addresses = m.map([given], move |[given]| {
+        let given = U32::new(given);
+        let (target, count) = if is_in_address { (given.field(0, 17), given >> 17) } else { (given, offset.into()) };
+        [target.0, (target + (count.signed_field(0, 15) << 2).cast::<u32>()).0]
+    });
+    let [target, operand] = addresses.map(|low| Access {
+        address: Address { space: Space::Lds, low, high: low },
+        bytes: atomic.bytes,
+        in_range: None,
+    });
+    let [low, high, ..] = m.load(operand);
+    let high = if atomic.bytes == 8 { high } else { low };
+    m.atomic(target, atomic, [low, high, low, high]);
+}
+
+/// Adds `step` for each active lane to the counter at M0, and gives all of them its old value.
+fn count_lanes(wave: &mut dyn ConcreteWave, inst: &Inst, step: i32) {
+    if flags(inst).gds {
+        return wave.unsupported(inst, "in the global data share");
+    }
+    let address = (wave.sgpr(sgpr::M0) & 0xffff) as usize + inst.immediate as usize;
+    let change = step * wave.active_lanes().count() as i32;
+    let counter = wave.lds().get_mut(address..).and_then(|rest| rest.first_chunk_mut());
+    let old = counter.map_or(0, |counter| {
+        let old = u32::from_le_bytes(*counter);
+        *counter = old.wrapping_add_signed(change).to_le_bytes();
+        old
+    });
+    wave.active_lanes().for_each(|lane| wave.set_dwords(inst.dst, lane, [old]));
 }
 
 /// The first active lane says how many other waves take part.

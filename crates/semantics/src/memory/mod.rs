@@ -3,15 +3,24 @@
 mod address;
 pub mod atomic;
 mod buffer;
+mod channels;
+mod formatted;
+mod image;
 mod lds;
 mod scalar;
 mod transfer;
+mod transpose;
 
 use isa::{Encoding, Extra, Inst, Op};
 
 use self::atomic::Atomic;
 pub use self::buffer::SCRATCH_DESCRIPTOR;
+pub use self::formatted::Formatted;
+pub use self::image::ImageOp;
+pub use self::scalar::ScalarAccess;
 use self::transfer::Transfer;
+pub use self::transpose::Transposition;
+use crate::meaning::Concrete;
 use crate::{Access, Machine, Meaning};
 
 #[derive(Clone, Copy)]
@@ -28,12 +37,24 @@ pub enum MemoryOp {
         bytes: u8,
         unit: u16,
     },
+    SwapTwo {
+        swap: Atomic,
+        unit: u16,
+    },
+    /// An LDS atomic whose operand is in LDS too.
+    FromLds(Atomic),
     LoadScalars(Transfer),
 }
 
 pub fn meaning<M: Machine>(op: Op, encoding: Encoding) -> Option<Meaning<M>> {
     if let Some(meaning) = cache_control(op) {
         return Some(meaning);
+    }
+    let concrete = (Transposition::of(op).map(Concrete::Transposed))
+        .or_else(|| Formatted::of(op).map(Concrete::Formatted))
+        .or_else(|| ImageOp::of(op).map(Concrete::Image));
+    if let Some(meaning) = concrete {
+        return Some(Meaning::Concrete(meaning));
     }
     let (_, name) = op.name().split_once('_')?;
     match encoding {
@@ -81,17 +102,29 @@ impl MemoryOp {
     #[inline(never)]
     pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
         let flags = flags(inst);
-        if flags.gds || flags.lds || flags.tfe {
-            return m.unsupported(inst, "with gds, lds or tfe");
+        if flags.gds {
+            return m.unsupported(inst, "in the global data share");
         }
         match self {
             Self::Load(transfer) => {
                 let access = access(m, inst, transfer.bytes);
                 let rows = m.load(access);
-                transfer.write_loaded(m, inst, rows);
+                let rows = transfer.extend(m, rows);
+                if flags.lds {
+                    let access = lds_side(m, inst, transfer);
+                    m.store(access, rows);
+                } else {
+                    transfer.write_loaded(m, inst, rows);
+                }
             }
             Self::Store(transfer) => {
-                let (access, rows) = (access(m, inst, transfer.bytes), transfer.read_stored(m, inst.src[1]));
+                let access = access(m, inst, transfer.bytes);
+                let rows = if flags.lds {
+                    let source = lds_side(m, inst, transfer);
+                    m.load(source)
+                } else {
+                    transfer.read_stored(m, inst.src[1])
+                };
                 m.store(access, rows);
             }
             Self::Atomic(atomic) => {
@@ -100,6 +133,8 @@ impl MemoryOp {
             }
             Self::LoadTwo { bytes, unit } => lds::load_two(m, inst, bytes, unit),
             Self::StoreTwo { bytes, unit } => lds::store_two(m, inst, bytes, unit),
+            Self::SwapTwo { swap, unit } => lds::swap_two(m, inst, swap, unit),
+            Self::FromLds(atomic) => lds::update_from_lds(m, inst, atomic),
             Self::LoadScalars(transfer) => scalar::load(m, inst, transfer),
         }
     }
@@ -113,5 +148,12 @@ fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
         Encoding::Scratch => address::scratch(m, inst),
         _ => address::global_or_flat(m, inst),
     };
+    Access { address, bytes, in_range: None }
+}
+
+/// The LDS end of a transfer that bypasses the registers. Each lane has one dword there, or four.
+fn lds_side<M: Machine>(m: &mut M, inst: &Inst, transfer: Transfer) -> Access<M::Row> {
+    let bytes = transfer.bytes.max(4);
+    let address = address::lds_by_lane(m, inst.immediate as u32, bytes.next_power_of_two().into());
     Access { address, bytes, in_range: None }
 }

@@ -26,6 +26,8 @@ impl Transfer {
             match word {
                 "d16" => transfer.part = Part::Word(0),
                 "hi" => transfer.part = Part::Word(1),
+                // These change how addresses are formed, which the operands show.
+                "addtid" | "lds" => {}
                 _ => (transfer.bytes, transfer.signed) = size(word)?,
             }
         }
@@ -36,10 +38,19 @@ impl Transfer {
         self.bytes.div_ceil(4).into()
     }
 
-    pub fn write_loaded<M: Machine>(self, m: &mut M, inst: &Inst, mut rows: [M::Row; 4]) {
-        let Some(dst) = vgpr_index(inst.dst) else { return };
+    pub fn extend<M: Machine>(self, m: &mut M, mut rows: [M::Row; 4]) -> [M::Row; 4] {
         if self.signed {
             rows[0] = register_part(m, rows[0], if self.bytes == 1 { Part::Byte(0) } else { Part::Word(0) }, true);
+        }
+        rows
+    }
+
+    pub fn write_loaded<M: Machine>(self, m: &mut M, inst: &Inst, rows: [M::Row; 4]) {
+        let Some(dst) = vgpr_index(inst.dst) else { return };
+        if u16::from(inst.dst.dwords) > self.dwords() {
+            // The status that `tfe` asks for: no page is ever missing.
+            let status = m.splat(0.into());
+            m.set_vgpr(dst + self.dwords(), status);
         }
         if self.part != Part::Dword {
             return write_part(m, dst, rows[0], self.part, Unused::Preserve);

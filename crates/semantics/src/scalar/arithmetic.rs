@@ -90,7 +90,7 @@ fn magnitude<A: Alu>(a: I32<A>) -> I32<A> {
 scalar_table! {
     s_mov_b32 | s_movk_i32 => |a: u32| -> u32 { a }
     s_mov_b64 => |a: u64| -> u64 { a }
-    s_cmov_b32 => |a: u32; scc scc; old old| -> u32 { scc.select(a, old) }
+    s_cmov_b32 | s_cmovk_i32 => |a: u32; scc scc; old old| -> u32 { scc.select(a, old) }
     s_cmov_b64 => |a: u64; scc scc; old old| -> u64 { scc.select(a, old) }
     s_cselect_b32 => |a: u32, b: u32; scc scc| -> u32 { scc.select(a, b) }
     s_cselect_b64 => |a: u64, b: u64; scc scc| -> u64 { scc.select(a, b) }
@@ -154,6 +154,11 @@ scalar_table! {
     s_bitset0_b64 => |bit: u32; old old| -> u64 { old & !(U64::from(1) << bit) }
     s_bitset1_b32 => |bit: u32; old old| -> u32 { old | (U32::from(1) << bit) }
     s_bitset1_b64 => |bit: u32; old old| -> u64 { old | (U64::from(1) << bit) }
+    s_wqm_b32 => |a: u32| -> u32, nonzero { whole_quads(a) }
+    s_wqm_b64 => |a: u64| -> u64, nonzero { whole_quads(a) }
+    s_quadmask_b32 => |a: u32| -> u32, nonzero { quad_mask(a.extend()).low() }
+    s_quadmask_b64 => |a: u64| -> u64, nonzero { quad_mask(a) }
+    s_bitreplicate_b64_b32 => |a: u32| -> u64 { each_bit_twice(a) }
     s_brev_b32 => |a: u32| -> u32 { a.reverse_bits() }
     s_brev_b64 => |a: u64| -> u64 { a.reverse_bits() }
     s_bcnt0_i32_b32 => |a: u32| -> u32, nonzero { (!a).count_ones() }

@@ -3,10 +3,13 @@
 use isa::{Encoding, Inst, Op};
 
 use super::arithmetic::Source;
+use crate::math::float::{flush, flush_half};
 use crate::math::predicate::{float_predicate, integer_predicate};
 use crate::meaning::Routine;
+use crate::mode::Precision;
+use crate::operand::{Constants, scalar32};
 use crate::value::Integer;
-use crate::{Machine, Value};
+use crate::{F32, Machine, Value};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     match op {
@@ -35,7 +38,8 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         "u32" => compare!(integer_predicate, unsigned_operands::<M>),
         "i32" => compare!(integer_predicate, operands::<M, i32>),
         "u64" => compare!(integer_predicate, operands::<M, u64>),
-        "f32" => compare!(float_predicate, operands::<M, f32>),
+        "f32" => compare!(float_predicate, floats::<M>),
+        "f16" => compare!(float_predicate, halves::<M>),
         _ => None,
     }
 }
@@ -43,6 +47,18 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
 #[inline(always)]
 fn operands<M: Machine, T: Source>(m: &mut M, inst: &Inst) -> [Value<M::Alu, T>; 2] {
     [T::read(m, inst, 0), T::read(m, inst, 1)]
+}
+
+fn floats<M: Machine>(m: &mut M, inst: &Inst) -> [F32<M::Alu>; 2] {
+    let flushes = m.mode().flushes_inputs(Precision::Single);
+    operands::<M, f32>(m, inst).map(|value| if flushes { flush(value) } else { value })
+}
+
+fn halves<M: Machine>(m: &mut M, inst: &Inst) -> [F32<M::Alu>; 2] {
+    [0, 1].map(|index| {
+        let bits = scalar32(m, inst, inst.src[index].place, Constants::Half);
+        if m.mode().flushes_inputs(Precision::HalfOrDouble) { flush_half(bits) } else { bits }.half_to_float()
+    })
 }
 
 /// SOPK's constant is zero-extended here.

@@ -4,6 +4,7 @@ use isa::{Inst, Op, Place};
 use target::Generation;
 
 use super::arithmetic::Source;
+use crate::concrete::split_dwords;
 use crate::meaning::Routine;
 use crate::operand::set_scalar;
 use crate::{ConcreteWave, Machine, Mode, U32};
@@ -55,15 +56,16 @@ pub fn read_wall_clock<M: Machine>(m: &mut M, inst: &Inst) {
     m.concretely(inst, |wave, inst| answer(wave.wall_clock(), wave, inst));
 }
 
+pub fn read_wave_index<M: Machine>(m: &mut M, inst: &Inst) {
+    m.concretely(inst, |wave, inst| answer(wave.position().1.into(), wave, inst));
+}
+
 pub fn read_shader_clock<M: Machine>(m: &mut M, inst: &Inst) {
     m.concretely(inst, |wave, inst| answer(wave.wall_clock() * CYCLES_PER_TICK, wave, inst));
 }
 
 fn answer(value: u64, wave: &mut dyn ConcreteWave, inst: &Inst) {
-    let Place::Sgpr(first) = inst.dst.place else { return };
-    for word in 0..inst.dst.dwords.min(2) {
-        wave.set_sgpr(first + word, (value >> (32 * word)) as u32);
-    }
+    wave.set_dwords(inst.dst, 0, split_dwords(value.into()));
 }
 
 fn send_message<M: Machine>(m: &mut M, inst: &Inst) {

@@ -5,8 +5,9 @@ mod compare;
 mod control;
 mod exec;
 mod hardware;
+mod relative;
 
-pub use hardware::{read_shader_clock, read_wall_clock};
+pub use hardware::{read_shader_clock, read_wall_clock, read_wave_index};
 use isa::Op;
 
 use crate::{Machine, Meaning};
@@ -15,6 +16,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     if control::only_tunes_timing(op) {
         return Some(Meaning::Nothing);
     }
-    let tables = [arithmetic::meaning, compare::meaning, exec::meaning, control::meaning, hardware::meaning];
+    let tables =
+        [arithmetic::meaning, compare::meaning, exec::meaning, control::meaning, hardware::meaning, relative::meaning];
     tables.iter().find_map(|table| table(op)).map(Meaning::Routine)
 }

@@ -1,12 +1,12 @@
 //! Instructions that move values between lanes, or tell a lane where it is.
 
-use isa::{Inst, Op};
+use isa::{Inst, Op, Place};
 use target::Generation;
 
 use super::format::Format;
 use super::{result, source};
 use crate::operand::{Constants, scalar32, set_scalar, vgpr_index};
-use crate::{Machine, Meaning, U32};
+use crate::{Machine, Meaning, U32, U64};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(Meaning::Routine(match op {
@@ -30,8 +30,10 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
         },
         Op::v_mbcnt_lo_u32_b32 => |m, inst| count_below(m, inst, 0),
         Op::v_mbcnt_hi_u32_b32 => |m, inst| count_below(m, inst, 32),
-        Op::v_permlane16_b32 => |m, inst| permute_rows(m, inst, 0),
-        Op::v_permlanex16_b32 => |m, inst| permute_rows(m, inst, 16),
+        Op::v_permlane16_b32 | Op::v_permlane16_var_b32 => |m, inst| permute_rows(m, inst, 0),
+        Op::v_permlanex16_b32 | Op::v_permlanex16_var_b32 => |m, inst| permute_rows(m, inst, 16),
+        Op::v_permlane16_swap_b32 => |m, inst| swap_across(m, inst, 16),
+        Op::v_permlane32_swap_b32 => |m, inst| swap_across(m, inst, 32),
         Op::v_permlane64_b32 => |m, inst| {
             let (Some(register), 64) = (vgpr_index(inst.src[0]), m.wave_size().lanes()) else { return };
             let (row, sources) = (m.vgpr_of_all_lanes(register), m.constant_row(|lane| lane ^ 32));
@@ -50,6 +52,11 @@ fn write<M: Machine>(m: &mut M, inst: &Inst, row: M::Row) {
     result::write(m, inst, Format::U32, [row; 2]);
 }
 
+/// A register, and the lanes that may be read from it.
+fn readable_lanes<M: Machine>(m: &mut M, register: u16, fetch_inactive: bool) -> (M::Row, U64<M::Alu>) {
+    if fetch_inactive { (m.vgpr_of_all_lanes(register), u64::MAX.into()) } else { (m.vgpr(register), m.exec()) }
+}
+
 /// Counts the bits of a mask's word, which starts at lane `first`, that belong to lower lanes.
 fn count_below<M: Machine>(m: &mut M, inst: &Inst, first: u32) {
     let below = m.constant_row(|lane| (((1u64 << lane) - 1) >> first) as u32);
@@ -64,11 +71,14 @@ fn permute_rows<M: Machine>(m: &mut M, inst: &Inst, other_row: u32) {
     let [fetch_inactive, zero_if_inactive] = [0, 1].map(|bit| inst.modifiers.op_sel >> bit & 1 != 0);
     let [low, high] = [1, 2].map(|index| source::dword(m, inst, index, Format::U32));
     let lanes = m.constant_row(|lane| lane);
-    let sources = m.each([lanes, low, high], move |[lane, low, high]| {
-        ((lane & !15) ^ other_row) | ((lane.bit(3).select(high, low) >> (lane << 2)) & 15)
-    });
-    let (row, readable) =
-        if fetch_inactive { (m.vgpr_of_all_lanes(register), u64::MAX.into()) } else { (m.vgpr(register), m.exec()) };
+    // Each lane has a selector of its own, or takes its four bits from two scalars.
+    let positions = if inst.src[2].place == Place::None {
+        low
+    } else {
+        m.each([lanes, low, high], |[lane, low, high]| lane.bit(3).select(high, low) >> (lane << 2))
+    };
+    let sources = m.each([lanes, positions], move |[lane, position]| ((lane & !15) ^ other_row) | (position & 15));
+    let (row, readable) = readable_lanes(m, register, fetch_inactive);
     let mut moved = m.permute(row, sources, readable);
     if !fetch_inactive && !zero_if_inactive {
         let (ones, old) = (m.splat(1.into()), m.vgpr(dst));
@@ -76,6 +86,18 @@ fn permute_rows<M: Machine>(m: &mut M, inst: &Inst, other_row: u32) {
         moved = m.each([found, moved, old], |[found, moved, old]| found.is_zero().select(old, moved));
     }
     m.set_vgpr(dst, moved);
+}
+
+/// Exchanges the source's lanes that lack the bit `distance` with the destination's that have it.
+fn swap_across<M: Machine>(m: &mut M, inst: &Inst, distance: u32) {
+    let [Some(source), Some(dst)] = [inst.src[0], inst.dst].map(vgpr_index) else { return };
+    let (partners, upper) = (m.constant_row(|lane| lane ^ distance), m.constant_row(|lane| lane & distance));
+    let [old_source, old_dst] = [source, dst].map(|register| m.vgpr_of_all_lanes(register));
+    let [from_source, from_dst] = [old_source, old_dst].map(|row| m.permute(row, partners, u64::MAX.into()));
+    let rows = [[upper, from_dst, old_source], [upper, old_dst, from_source]]
+        .map(|rows| m.each(rows, |[upper, for_lower, for_upper]| upper.is_zero().select(for_lower, for_upper)));
+    m.set_vgpr(source, rows[0]);
+    m.set_vgpr(dst, rows[1]);
 }
 
 /// The lane that an LDS-style byte address names. On gfx10 and gfx11 each half of a wave64 keeps to itself.
@@ -89,8 +111,9 @@ fn addressed_lanes<M: Machine>(m: &mut M, inst: &Inst) -> M::Row {
 
 /// `ds_bpermute_b32`: each lane says where to read.
 pub fn backward_permute<M: Machine>(m: &mut M, inst: &Inst) {
-    let (sources, row, exec) = (addressed_lanes(m, inst), source::dword(m, inst, 1, Format::U32), m.exec());
-    let moved = m.permute(row, sources, exec);
+    let (sources, register) = (addressed_lanes(m, inst), vgpr_index(inst.src[1]).unwrap_or_default());
+    let (row, readable) = readable_lanes(m, register, inst.op == Op::ds_bpermute_fi_b32);
+    let moved = m.permute(row, sources, readable);
     write(m, inst, moved);
 }
 
@@ -102,8 +125,7 @@ pub fn forward_permute<M: Machine>(m: &mut M, inst: &Inst) {
         };
         let halves = matches!(wave.architecture().generation(), Generation::Gfx10 | Generation::Gfx11);
         let reach = if halves { 31 } else { wave.wave_size().lanes() - 1 };
-        let exec = wave.exec();
-        let active = (0..wave.wave_size().lanes()).filter(|lane| exec >> lane & 1 != 0);
+        let active = wave.active_lanes();
         let mut received = [0; 64];
         for lane in active.clone() {
             let target = (wave.vgpr(address)[lane].wrapping_add(inst.immediate as u32) >> 2) as usize;

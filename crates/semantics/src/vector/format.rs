@@ -12,6 +12,12 @@ pub enum Format {
     F16,
     /// An f16, left as its bits.
     HalfBits,
+    /// The bits of a bf16.
+    Bfloat,
+    /// Two 16-bit values that one lane's arithmetic takes together.
+    Halves,
+    Bfloats,
+    Shorts,
     U32,
     I32,
     F32,
@@ -26,10 +32,14 @@ impl Format {
     pub const fn bits(self) -> u32 {
         match self {
             Self::Mask => 1,
-            Self::U16 | Self::I16 | Self::F16 | Self::HalfBits => 16,
-            Self::U32 | Self::I32 | Self::F32 => 32,
+            Self::U16 | Self::I16 | Self::F16 | Self::HalfBits | Self::Bfloat => 16,
+            Self::U32 | Self::I32 | Self::F32 | Self::Halves | Self::Bfloats | Self::Shorts => 32,
             Self::U64 | Self::I64 | Self::F64 => 64,
         }
+    }
+
+    pub const fn is_pair(self) -> bool {
+        matches!(self, Self::Halves | Self::Bfloats | Self::Shorts)
     }
 
     pub const fn rows(self) -> usize {
@@ -47,10 +57,11 @@ impl Format {
 
     pub const fn constants(self) -> Constants {
         match self {
-            Self::F16 | Self::HalfBits => Constants::Half,
+            Self::F16 | Self::HalfBits | Self::Halves => Constants::Half,
+            Self::Bfloat | Self::Bfloats => Constants::Bfloat,
             Self::F32 | Self::F64 => Constants::Float,
             Self::I16 | Self::I32 | Self::I64 => Constants::Signed,
-            Self::U16 | Self::U32 | Self::U64 | Self::Mask => Constants::Unsigned,
+            Self::U16 | Self::U32 | Self::U64 | Self::Shorts | Self::Mask => Constants::Unsigned,
         }
     }
 }
@@ -83,6 +94,10 @@ pub trait Kind {
 /// An f16, held as the f32 of the same value. A result is rounded when it is written.
 pub struct Half;
 pub struct HalfBits;
+pub struct Bfloat;
+pub struct Halves;
+pub struct Bfloats;
+pub struct Shorts;
 
 macro_rules! kinds {
     ($($kind:ty: $format:ident as $held:ty),*) => {$(
@@ -95,6 +110,7 @@ macro_rules! kinds {
 
 kinds! {
     u16: U16 as u32, i16: I16 as i32, Half: F16 as f32, HalfBits: HalfBits as u32,
+    Bfloat: Bfloat as u32, Halves: Halves as u32, Bfloats: Bfloats as u32, Shorts: Shorts as u32,
     u32: U32 as u32, i32: I32 as i32, f32: F32 as f32,
     u64: U64 as u64, i64: I64 as i64, f64: F64 as f64,
     bool: Mask as bool

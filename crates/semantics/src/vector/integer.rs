@@ -92,6 +92,7 @@ lanewise_table! {
         let byte = |offset| pick_byte(high, low, selectors.field(offset, 8)) << offset;
         byte(0) | byte(8) | byte(16) | byte(24)
     }
+    v_prng_b32 => |a: u32| -> u32 { next_random(a) }
     v_bfrev_b32 => |a: u32| -> u32 { a.reverse_bits() }
     v_bcnt_u32_b32 => |a: u32, b: u32| -> u32 { a.count_ones() + b }
     v_ffbh_u32 | v_clz_i32_u32 => |a: u32| -> u32 { first_one_from_top(a) }
@@ -144,7 +145,7 @@ lanewise_table! {
     v_add_co_u32 => |a: u32, b: u32| -> u32, carry { (a.min(!b) + b, a.carry_out(b, false)) }
     v_sub_co_u32 => |a: u32, b: u32| -> u32, carry { (difference_or_zero(a, b), a.lt(b)) }
     v_subrev_co_u32 => |a: u32, b: u32| -> u32, carry { (difference_or_zero(b, a), b.lt(a)) }
-    v_add_i32 | v_add_nc_i32 => |a: i32, b: i32| -> i32 { add_overflows(a, b).select((a >> 31) ^ i32::MAX, a + b) }
+    v_add_i32 | v_add_nc_i32 => |a: i32, b: i32| -> i32 { saturating_add(a, b) }
     v_sub_i32 | v_sub_nc_i32 => |a: i32, b: i32| -> i32 { sub_overflows(a, b).select((a >> 31) ^ i32::MAX, a - b) }
     v_add_u16 | v_add_nc_u16 | v_pk_add_u16 => |a: u16, b: u16| -> u16 { (a + b).min(0xffff) }
     v_sub_u16 | v_sub_nc_u16 | v_pk_sub_u16 => |a: u16, b: u16| -> u16 { difference_or_zero(a, b) }
@@ -153,6 +154,19 @@ lanewise_table! {
     v_sub_i16 | v_sub_nc_i16 | v_pk_sub_i16 => |a: i16, b: i16| -> i16 { to_i16(a - b) }
     v_mad_u16 | v_mad_legacy_u16 | v_pk_mad_u16 => |a: u16, b: u16, c: u16| -> u16 { (a * b + c).min(0xffff) }
     v_mad_i16 | v_mad_legacy_i16 | v_pk_mad_i16 => |a: i16, b: i16, c: i16| -> i16 { to_i16(a * b + c) }
+    v_addc_co_u32 | v_add_co_ci_u32 => |a: u32, b: u32, c: bool| -> u32, carry {
+        (a.carry_out(b, c).select(u32::MAX, a.add_carry(b, c)), a.carry_out(b, c))
+    }
+    v_subb_co_u32 | v_sub_co_ci_u32 => |a: u32, b: u32, c: bool| -> u32, carry {
+        (a.borrow_out(b, c).select(0, a.sub_borrow(b, c)), a.borrow_out(b, c))
+    }
+    v_subbrev_co_u32 | v_subrev_co_ci_u32 => |a: u32, b: u32, c: bool| -> u32, carry {
+        (b.borrow_out(a, c).select(0, b.sub_borrow(a, c)), b.borrow_out(a, c))
+    }
+    v_mul_u32_u24 => |a: u32, b: u32| -> u32 { saturate_to_u32(a.field(0, 24).extend() * b.field(0, 24).extend()) }
+    v_mul_i32_i24 => |a: u32, b: u32| -> i32 { saturate_to_i32(a.signed_field(0, 24).extend() * b.signed_field(0, 24).extend()) }
+    v_mad_u32_u16 => |a: u16, b: u16, c: u32| -> u32 { (a * b).min(!c) + c }
+    v_mad_i32_i16 => |a: i16, b: i16, c: i32| -> i32 { saturating_add(a * b, c) }
     v_mad_u32_u24 => |a: u32, b: u32, c: u32| -> u32 {
         saturate_to_u32(a.field(0, 24).extend() * b.field(0, 24).extend() + c.extend())
     }

@@ -105,7 +105,7 @@ impl<M: Machine> Lanewise<M> {
             Layout::Packed
         } else if op.name().starts_with("v_cmpx_") {
             Layout::SetsExec
-        } else if !carries && sources.iter().chain([&result]).all(|format| format.bits() == 32) {
+        } else if !carries && sources.iter().chain([&result]).all(|format| format.bits() == 32 && !format.is_pair()) {
             Layout::Dwords
         } else {
             Layout::Single
@@ -141,12 +141,13 @@ impl<M: Machine> Lanewise<M> {
     #[inline(never)]
     fn execute_in_full(&self, m: &mut M, inst: &Inst) {
         let format = self.signature.result;
-        if self.layout == Layout::Packed {
-            let [low, high] = [Pick::PackedLow, Pick::PackedHigh].map(|pick| self.evaluate(m, inst, pick, None)[0]);
-            return result::write_packed(m, inst, format, [low, high]);
-        }
         let shuffled = dpp::shuffle(m, inst, self.signature.sources[0]);
-        let [low, high, carry] = self.evaluate(m, inst, Pick::Single, shuffled.as_ref().map(|shuffled| shuffled.rows));
+        let first = shuffled.as_ref().map(|shuffled| shuffled.rows);
+        if self.layout == Layout::Packed {
+            let halves = [Pick::PackedLow, Pick::PackedHigh].map(|pick| self.evaluate(m, inst, pick, first)[0]);
+            return dpp::within(m, shuffled, |m| result::write_packed(m, inst, format, halves));
+        }
+        let [low, high, carry] = self.evaluate(m, inst, Pick::Single, first);
         let [mask, carry] = dpp::within(m, shuffled, |m| {
             let carry = self.signature.carries.then(|| m.ballot(carry));
             if format != Format::Mask {
@@ -176,8 +177,9 @@ impl<M: Machine> Lanewise<M> {
             rows[count] = low;
             count += format.rows();
         }
-        let [low, high, carry] = (self.kernel)(m, &rows.expect("every lanewise meaning has a source"));
-        let [low, high] = result::finish(m, inst, result, [low, high]);
+        let rows = rows.expect("every lanewise meaning has a source");
+        let [low, high, carry] = (self.kernel)(m, &rows);
+        let [low, high] = result::finish(m, inst, (sources, &rows), result, [low, high]);
         [low, high, carry]
     }
 }

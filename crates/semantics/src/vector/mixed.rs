@@ -3,8 +3,7 @@
 use isa::{Inst, Op, Part, Unused};
 
 use super::format::Format;
-use super::source::{self, Pick};
-use super::{dpp, result};
+use super::{result, source};
 use crate::math::float::flushing_mul_add;
 use crate::operand::vgpr_index;
 use crate::{Machine, Meaning};
@@ -26,20 +25,19 @@ fn multiply_add<M: Machine>(m: &mut M, inst: &Inst, fused: bool, part: Part) {
     // Here `op_sel_hi` says that a source is an f16, and `neg_hi` asks for its absolute value.
     let mut inst = inst.clone();
     inst.modifiers.abs |= inst.modifiers.neg_hi;
-    let shuffled = dpp::shuffle(m, &inst, Format::F32);
-    let rows = [0, 1, 2].map(|index| {
-        let format = if inst.modifiers.op_sel_hi >> index & 1 != 0 { Format::F16 } else { Format::F32 };
-        let registers = shuffled.as_ref().filter(|_| index == 0).map(|shuffled| shuffled.rows);
-        source::fetch(m, &inst, index, format, Pick::Single, registers)[0]
-    });
-    let sum = if fused {
-        m.each(rows, |[a, b, c]| a.cast::<f32>().mul_add(b.cast::<f32>(), c.cast::<f32>()).cast())
-    } else {
-        m.each(rows, |[a, b, c]| flushing_mul_add(a.cast(), b.cast(), c.cast()).cast())
-    };
-    let [row, _] = result::finish(m, &inst, if part == Part::Dword { Format::F32 } else { Format::F16 }, [sum; 2]);
-    dpp::within(m, shuffled, |m| match part {
-        Part::Dword => m.set_vgpr(dst, row),
-        _ => result::write_part(m, dst, row, part, Unused::Preserve),
+    let formats =
+        [0, 1, 2].map(|index| if inst.modifiers.op_sel_hi >> index & 1 != 0 { Format::F16 } else { Format::F32 });
+    let format = if part == Part::Dword { Format::F32 } else { Format::F16 };
+    source::with_all(m, &inst, formats, |m, rows| {
+        let sum = if fused {
+            m.each(rows, |[a, b, c]| a.cast::<f32>().mul_add(b.cast::<f32>(), c.cast::<f32>()).cast())
+        } else {
+            m.each(rows, |[a, b, c]| flushing_mul_add(a.cast(), b.cast(), c.cast()).cast())
+        };
+        let [row, _] = result::finish(m, &inst, (&formats, &rows), format, [sum; 2]);
+        match part {
+            Part::Dword => m.set_vgpr(dst, row),
+            _ => result::write_part(m, dst, row, part, Unused::Preserve),
+        }
     });
 }

@@ -1,8 +1,10 @@
 //! Vector arithmetic.
 
+mod bytes;
 mod compare;
 mod convert;
 mod cross_lane;
+mod dot;
 mod dpp;
 mod float;
 mod format;
@@ -10,7 +12,11 @@ mod integer;
 mod lanewise;
 mod mixed;
 mod moves;
+mod reduction;
 mod result;
+mod rounding;
+mod scaled;
+mod small_float;
 mod source;
 
 pub use cross_lane::{backward_permute, forward_permute, swizzle};
@@ -18,19 +24,28 @@ use isa::Op;
 pub use lanewise::{Lanewise, execute_dual};
 pub use moves::offset_register;
 pub use result::write_part;
+pub use scaled::ScaledConversion;
 pub use source::part as register_part;
 
+use crate::matrix::Product;
+use crate::meaning::Concrete;
 use crate::{Machine, Meaning};
 
+/// Also of scalar floating-point instructions, which share the rows of their vector twins.
 pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
-    let saturating = if clamp { integer::saturating(op) } else { None };
-    let lanewise = saturating
-        .or_else(|| integer::meaning(op))
-        .or_else(|| float::meaning(op))
-        .or_else(|| convert::meaning(op))
-        .or_else(|| compare::meaning(op));
-    match lanewise {
-        Some(lanewise) => Some(Meaning::Lanewise(lanewise.laid_out_for(op))),
-        None => cross_lane::meaning(op).or_else(|| moves::meaning(op)).or_else(|| mixed::meaning(op)),
+    let saturating = [integer::saturating, dot::saturating, bytes::saturating].into_iter().filter(|_| clamp);
+    let plain = [integer::meaning, float::meaning, convert::meaning, compare::meaning, dot::meaning, bytes::meaning];
+    if let Some(lanewise) = saturating.chain(plain).find_map(|table| table(op)) {
+        return Some(Meaning::Lanewise(lanewise.laid_out_for(op)));
+    }
+    let routines =
+        [cross_lane::meaning, moves::meaning, mixed::meaning, dot::routine, bytes::routine, small_float::meaning];
+    routines.iter().find_map(|table| table(op)).or_else(|| concrete(op).map(Meaning::Concrete))
+}
+
+fn concrete(op: Op) -> Option<Concrete> {
+    match op {
+        Op::v_trig_preop_f64 => Some(Concrete::Routine(reduction::piece_of_two_over_pi)),
+        _ => Product::of(op).map(Concrete::Matrix).or_else(|| ScaledConversion::of(op).map(Concrete::Scaled)),
     }
 }

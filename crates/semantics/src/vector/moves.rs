@@ -1,11 +1,11 @@
-//! Moves that write two registers, or find theirs through M0.
+//! Moves that write two registers, or find theirs through M0, and logic by truth table.
 
 use isa::{FIRST_AGPR, Inst, Op, Part, Place, Unused, sgpr};
 
 use super::format::Format;
 use super::{result, source};
 use crate::operand::vgpr_index;
-use crate::{Machine, Meaning};
+use crate::{Machine, Meaning, U32};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(Meaning::Routine(match op {
@@ -22,6 +22,9 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
         Op::v_movreld_b32 => |m, inst| move_relative(m, inst, |m0| [0, m0]),
         Op::v_movrelsd_b32 => |m, inst| move_relative(m, inst, |m0| [m0, m0]),
         Op::v_movrelsd_2_b32 => |m, inst| move_relative(m, inst, |m0| [m0 & 0x3ff, m0 >> 16 & 0x3ff]),
+        Op::v_swaprel_b32 => swap_relative,
+        Op::v_bitop3_b32 => |m, inst| look_up_bits(m, inst, Format::U32),
+        Op::v_bitop3_b16 => |m, inst| look_up_bits(m, inst, Format::U16),
         _ => return None,
     }))
 }
@@ -44,6 +47,30 @@ fn move_relative<M: Machine>(m: &mut M, inst: &Inst, offsets: fn(u32) -> [u32; 2
     if let Some(dst) = vgpr_index(inst.dst) {
         m.set_vgpr(offset_register(dst, to), row);
     }
+}
+
+fn swap_relative<M: Machine>(m: &mut M, inst: &Inst) {
+    let m0 = m.sgpr(sgpr::M0);
+    let (m0, mut moved) = (m.settle(m0), inst.clone());
+    for (operand, shift) in [(&mut moved.src[0], 0), (&mut moved.dst, 16)] {
+        if let Place::Vgpr(register) = &mut operand.place {
+            *register = offset_register(*register, m0 >> shift & 0x3ff);
+        }
+    }
+    swap(m, &moved, [Part::Dword; 2]);
+}
+
+/// Each bit of the result is the entry of a truth table that the sources' bits number.
+fn look_up_bits<M: Machine>(m: &mut M, inst: &Inst, format: Format) {
+    let entries: [u32; 8] = std::array::from_fn(|entry| (inst.immediate as u32 >> entry & 1).wrapping_neg());
+    source::with_all(m, inst, [format; 3], |m, rows| {
+        let bits = m.each(rows, move |[a, b, c]| {
+            let pick = |by: U32<M::Alu>, clear: U32<M::Alu>, set: U32<M::Alu>| clear ^ ((clear ^ set) & by);
+            let by_last = |first: usize| pick(c, entries[first].into(), entries[first + 1].into());
+            pick(a, pick(b, by_last(0), by_last(2)), pick(b, by_last(4), by_last(6)))
+        });
+        result::write(m, inst, format, [bits; 2]);
+    });
 }
 
 fn swap<M: Machine>(m: &mut M, inst: &Inst, parts: [Part; 2]) {

@@ -4,15 +4,25 @@ use isa::{Extra, Inst, Op, Part, Unused};
 use target::Generation;
 
 use super::format::Format;
+use super::rounding;
 use super::source::{bits_of, flush_dword, flush_pair};
 use crate::math::float::clamp;
-use crate::operand::vgpr_index;
+use crate::operand::{set_scalar, vgpr_index};
 use crate::value::Float;
 use crate::{Alu, Machine, Mode, U32, Value};
 
-/// From what the meaning returned to the bits for the register.
+/// From what the meaning returned for `sources` to the bits for the register.
 #[inline(always)]
-pub fn finish<M: Machine>(m: &mut M, inst: &Inst, format: Format, rows: [M::Row; 2]) -> [M::Row; 2] {
+pub fn finish<M: Machine>(
+    m: &mut M,
+    inst: &Inst,
+    sources: (&[Format], &[M::Row]),
+    format: Format,
+    mut rows: [M::Row; 2],
+) -> [M::Row; 2] {
+    if m.mode().rounds_in_a_direction() {
+        rows = rounding::directed(m, inst, sources, format, rows);
+    }
     let untouched = format != Format::F16 && inst.modifiers.omod == 0 && !inst.modifiers.clamp && m.mode().is_default();
     if untouched { rows } else { finish_float(m, inst, format, rows) }
 }
@@ -20,9 +30,6 @@ pub fn finish<M: Machine>(m: &mut M, inst: &Inst, format: Format, rows: [M::Row;
 fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M::Row; 2]) -> [M::Row; 2] {
     let Some(precision) = format.precision() else { return rows };
     let mode = m.mode();
-    if mode.rounding(precision) != 0 {
-        m.unsupported(inst, "directed rounding");
-    }
     let newest = m.architecture().generation() >= Generation::Gfx12;
     let scales = newest || (!mode.has(Mode::IEEE) && mode.flushes_results(precision));
     let factor = [1.0, 2.0, 4.0, 0.5][usize::from(if scales { inst.modifiers.omod & 3 } else { 0 })];
@@ -75,7 +82,11 @@ fn within_half_range<A: Alu>(bits: U32<A>) -> U32<A> {
 
 #[inline(always)]
 pub fn write<M: Machine>(m: &mut M, inst: &Inst, format: Format, [low, high]: [M::Row; 2]) {
-    let Some(dst) = vgpr_index(inst.dst) else { return };
+    let Some(dst) = vgpr_index(inst.dst) else {
+        // Every lane has the same result, since all sources of such an instruction are scalar.
+        let value = m.read_lane(low, 0.into());
+        return set_scalar(m, inst.dst, value);
+    };
     match (&inst.extra, format.bits()) {
         (_, 64) => {
             m.set_vgpr(dst, low);

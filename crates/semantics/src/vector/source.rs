@@ -1,9 +1,10 @@
 //! Reading a vector instruction's source: registers, then the part of them, then the modifiers.
 
-use isa::{Extra, Inst, Part, Place};
+use isa::{Encoding, Extra, Inst, Part, Place};
 
+use super::dpp;
 use super::format::Format;
-use crate::math::float::flush;
+use crate::math::float::{flush, flush_half};
 use crate::operand::{lane_mask, scalar32, scalar64};
 use crate::{Machine, U32};
 
@@ -76,6 +77,10 @@ pub fn fetch<M: Machine>(
             let rows = [low, signs(m, high)];
             if flushes(m, format) { flush_pair(m, rows) } else { rows }
         }
+        32 if format.is_pair() => {
+            let row = registers.map_or_else(|| dword(m, inst, index, format), |[row, _]| row);
+            [arranged_pair(m, inst, index, row); 2]
+        }
         bits => {
             let row = match registers {
                 Some([row, _]) => row,
@@ -91,6 +96,35 @@ pub fn fetch<M: Machine>(
             [if bits == 32 && !flushes(m, format) { row } else { widen(m, row, format) }; 2]
         }
     }
+}
+
+/// VOP3P picks and negates each half of a pair. The other encodings have one modifier for both.
+fn arranged_pair<M: Machine>(m: &mut M, inst: &Inst, index: usize, row: M::Row) -> M::Row {
+    let (modifiers, bit) = (inst.modifiers, |mask: u8| u32::from(mask >> index & 1));
+    let (shifts, negated) = match inst.encoding {
+        Encoding::Vop3p => ([modifiers.op_sel, modifiers.op_sel_hi].map(|mask| 16 * bit(mask)), modifiers.neg_hi),
+        _ => ([0, 16], modifiers.neg),
+    };
+    let (clear, flip) = (bit(modifiers.abs) * 0x8000_8000, bit(modifiers.neg) << 15 | bit(negated) << 31);
+    if (shifts, clear, flip) == ([0, 16], 0, 0) {
+        return row;
+    }
+    m.each([row], move |[pair]| ((pair.field(shifts[0], 16) | ((pair >> shifts[1]) << 16)) & !clear) ^ flip)
+}
+
+/// Gives `write` the first sources, of up to 32 bits each, with DPP and all modifiers applied.
+pub fn with_all<M: Machine, const N: usize>(
+    m: &mut M,
+    inst: &Inst,
+    formats: [Format; N],
+    write: impl FnOnce(&mut M, [M::Row; N]),
+) {
+    let shuffled = dpp::shuffle(m, inst, formats[0]);
+    let rows = std::array::from_fn(|index| {
+        let registers = shuffled.as_ref().filter(|_| index == 0).map(|shuffled| shuffled.rows);
+        fetch(m, inst, index, formats[index], Pick::Single, registers)[0]
+    });
+    dpp::within(m, shuffled, |m| write(m, rows));
 }
 
 fn flushes<M: Machine>(m: &M, format: Format) -> bool {
@@ -128,7 +162,7 @@ pub fn with_sign<M: Machine>(m: &mut M, row: M::Row, bits: u32, absolute: bool, 
 pub fn widen<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
     let row = if flushes(m, format) { flush_dword(m, row, format) } else { row };
     match format {
-        Format::U16 | Format::HalfBits => part(m, row, Part::Word(0), false),
+        Format::U16 | Format::HalfBits | Format::Bfloat => part(m, row, Part::Word(0), false),
         Format::I16 => part(m, row, Part::Word(0), true),
         Format::F16 => m.each([row], |[bits]| bits.half_to_float().cast()),
         _ => row,
@@ -138,7 +172,7 @@ pub fn widen<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
 /// Flushes the bits of an f16 or an f32.
 pub fn flush_dword<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
     if format == Format::F16 {
-        m.each([row], |[bits]| (bits & 0x7c00).is_zero().select(bits & 0x8000, bits))
+        m.each([row], |[bits]| flush_half(bits))
     } else {
         m.each([row], |[bits]| flush(bits.cast::<f32>()).cast())
     }

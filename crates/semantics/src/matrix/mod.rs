@@ -1,0 +1,85 @@
+//! MFMA, WMMA and their sparse forms: `D = A × B + C` for matrices that are spread over a wave. They ignore EXEC.
+
+mod factor;
+mod layout;
+mod multiply;
+mod sums;
+
+use isa::{Extra, Inst, Op};
+use target::Architecture;
+
+use self::factor::Factor;
+use self::layout::Layout;
+use self::multiply::{Real, multiply, vectorised};
+use crate::ConcreteWave;
+use crate::element::Element;
+
+/// What a mnemonic such as `v_mfma_f32_16x16x32_fp8_bf8` says. How many blocks there are follows from the operands.
+#[derive(Clone, Copy)]
+pub struct Product {
+    /// The rows and the columns of a block of the result.
+    size: usize,
+    depth: usize,
+    sum: Element,
+    factors: [Element; 2],
+    /// A keeps two of every four values, and a further source says which.
+    sparse: bool,
+    /// The instruction's fields choose the formats of the factors.
+    mixed: bool,
+}
+
+impl Product {
+    pub fn of(op: Op) -> Option<Self> {
+        let (family, name) = op.name().strip_prefix("v_")?.split_once('_')?;
+        let sparse = match family {
+            "mfma" | "wmma" => false,
+            "smfmac" | "swmmac" => true,
+            _ => return None,
+        };
+        let (sum, name) = name.trim_start_matches("scale_").split_once('_')?;
+        let (shape, types) = name.split_at(name.find(|letter: char| !letter.is_ascii_digit() && letter != 'x')?);
+        let mut types = types.split('_').filter_map(Element::named);
+        let first = types.next()?;
+        Some(Self {
+            size: shape.split('x').next()?.parse().ok()?,
+            depth: shape.rsplit('x').next()?.parse().ok()?,
+            sum: Element::named(sum)?,
+            factors: [first, types.next().unwrap_or(first)],
+            sparse,
+            mixed: name.ends_with("f8f6f4"),
+        })
+    }
+
+    pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
+        vectorised(
+            #[inline(always)]
+            || if self.sum == Element::F64 { self.compute::<f64>(wave, inst) } else { self.compute::<f32>(wave, inst) },
+        );
+    }
+
+    /// Integers are multiplied as floats too: no sum of their products reaches 2^24.
+    #[inline(always)]
+    fn compute<T: Real>(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
+        let layout = Layout::new(self, wave, inst);
+        let factor_size = self.depth * layout.width;
+        let mut values = vec![T::default(); 2 * factor_size + self.size * layout.width];
+        let (factors, sums) = values.split_at_mut(2 * factor_size);
+        for (index, values) in factors.chunks_exact_mut(factor_size).enumerate() {
+            Factor::new(self, &layout, wave, inst, index).read(values);
+        }
+        sums::read(self, wave, inst, sums);
+        multiply(&layout, factors.split_at(factor_size), sums);
+        sums::write(self, wave, inst, sums);
+    }
+
+    /// Whether A (0), B (1) or C (2) counts with the opposite sign. For A and B, `upper` means the odd items.
+    fn negates(&self, architecture: Architecture, inst: &Inst, source: usize, upper: bool) -> bool {
+        let mask = match inst.extra {
+            Extra::Matrix(matrix) if self.sum == Element::F64 && architecture != Architecture::Gfx90a => matrix.blgp,
+            _ if matches!(self.sum, Element::Integer { .. }) => 0,
+            _ if upper => inst.modifiers.neg_hi,
+            _ => inst.modifiers.neg,
+        };
+        mask >> source & 1 != 0
+    }
+}
