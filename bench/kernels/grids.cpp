@@ -94,7 +94,6 @@ CASE(texture, "") {
       };
       auto blend = [](float from, float to, float weight) { return from + (to - from) * weight; };
       for (int y = begin; y < end; y++)
-#pragma clang loop vectorize(assume_safety)
         for (int x = 0; x < n; x++) {
           const float u = 0.8f * (x - n / 2) - 0.6f * (y - n / 2) + n / 2 - 0.5f, left = std::floor(u);
           const float v = 0.6f * (x - n / 2) + 0.8f * (y - n / 2) + n / 2 - 0.5f, top = std::floor(v);

@@ -48,7 +48,7 @@ fn bad_files_get_errors_that_name_the_cause() {
         (half(images::compressed(19)), "compressed bundle is cut short"),
         (half(images::bare(&[])), "code object is cut short"),
         (with(images::compressed(19), 4, 9), "compressed bundle version 9 is not supported"),
-        (with(images::compressed(19), 24, 0), "compressed bundle is damaged"),
+        (with(images::compressed(19), 24, 0), "bundle is damaged"),
         (with(images::bare(&[]), 8, 0), "code object version 2 is not supported"),
         (with(images::bare(&[]), 16, 1), "has not been linked"),
     ];

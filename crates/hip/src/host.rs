@@ -34,9 +34,7 @@ impl runtime::Host for CHost {
         let mapped_end = Cell::new(first_page);
         Image::from_prefix(|length| {
             let end = address.saturating_add(length as u64);
-            // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped.
-            let is_mapped = || unsafe { libc::msync(first_page as _, (end - first_page) as _, libc::MS_ASYNC) } == 0;
-            if end > mapped_end.get() && is_mapped() {
+            if end > mapped_end.get() && is_readable(first_page, end) {
                 mapped_end.set(end.next_multiple_of(PAGE));
             }
             let length = end.min(mapped_end.get()).saturating_sub(address) as usize;
@@ -45,4 +43,17 @@ impl runtime::Host for CHost {
             if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } }
         })
     }
+}
+
+/// Touches only the last page, since a fat binary has gigabytes that are never needed.
+fn is_readable(first_page: u64, end: u64) -> bool {
+    let mut byte = 0u8;
+    let here = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
+    let last = libc::iovec { iov_base: (end - 1) as _, iov_len: 1 };
+    // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped.
+    let is_mapped = unsafe { libc::msync(first_page as _, (end - first_page) as _, libc::MS_ASYNC) } == 0;
+    // SAFETY: the kernel checks the source, and `byte` takes what is read.
+    let copies = || unsafe { libc::process_vm_readv(libc::getpid(), &here, 1, &last, 1, 0) } == 1;
+    // A sandbox may forbid the call, which says nothing about the page.
+    is_mapped && (copies() || std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT))
 }
