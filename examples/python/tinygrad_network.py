@@ -1,16 +1,18 @@
 """Trains a small network on tinygrad's HIP device, and checks each step against NumPy."""
 
+import clang_compiler  # noqa: F401
 import numpy as np
-from tinygrad import Tensor
+from tinygrad import Device, Tensor
 
+assert Device.DEFAULT == "HIP", "set DEV=HIP"
 RATE, STEPS = 0.05, 30
 random = np.random.default_rng(0)
 x = random.standard_normal((256, 8), np.float32)
 y = np.sin(x[:, :1] * x[:, 1:2])
 first, second = (0.3 * random.standard_normal(shape, np.float32) for shape in [(8, 32), (32, 1)])
 
-inputs, targets = Tensor(x, device="HIP"), Tensor(y, device="HIP")
-weights = [Tensor(layer.copy(), device="HIP").realize() for layer in [first, second]]
+inputs, targets = Tensor(x), Tensor(y)
+weights = [Tensor(layer.copy()).realize() for layer in [first, second]]
 losses = []
 for _ in range(STEPS):
     loss = ((inputs @ weights[0]).tanh() @ weights[1] - targets).square().mean()

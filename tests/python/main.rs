@@ -5,13 +5,13 @@ use harness::{Outcome, Run, repository};
 fn run(example: &str, arch: &str) -> Outcome {
     let cache = tempfile::tempdir().unwrap();
     let run = Run::new(repository().join("scripts/python")).arg(repository().join("examples/python").join(example));
-    run.arch(arch).env("TRITON_CACHE_DIR", cache.path()).env("CACHEDB", cache.path().join("db")).timeout(600).finish()
+    let run = run.env("DEV", "HIP");
+    run.arch(arch).env("TRITON_CACHE_DIR", cache.path()).env("CACHEDB", cache.path().join("db")).timeout(300).finish()
 }
 
-/// These are the targets that Debian 12's comgr compiles for.
 #[test]
 fn tinygrad_trains_a_network() {
-    for arch in ["gfx1030", "gfx90a"] {
+    for arch in harness::TARGETS {
         run("tinygrad_network.py", arch).succeeds().prints("matches NumPy");
     }
 }
