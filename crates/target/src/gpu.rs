@@ -75,8 +75,7 @@ impl Gpu {
     }
 
     pub const fn supports_sramecc(&self) -> bool {
-        use Architecture::*;
-        matches!(self.architecture, Gfx906 | Gfx908 | Gfx90a | Gfx942 | Gfx950)
+        matches!(self.architecture, Architecture::Gfx906) || self.architecture.always_has_sramecc()
     }
 
     /// Whether it has texture units.
@@ -96,6 +95,13 @@ impl Gpu {
             Gfx1100 | Gfx1150 => Some("gfx11-generic"),
             Gfx1200 => Some("gfx12-generic"),
         }
+    }
+}
+
+impl Architecture {
+    /// Whether its registers have error correction that cannot be turned off.
+    pub const fn always_has_sramecc(self) -> bool {
+        matches!(self, Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx950)
     }
 }
 

@@ -43,7 +43,7 @@ impl Target {
         [(true, false), (true, true), (false, false), (false, true)].into_iter().flat_map(move |(sramecc, xnack)| {
             gpus.clone().map(move |gpu| Self {
                 gpu,
-                sramecc: sramecc && gpu.supports_sramecc(),
+                sramecc: sramecc && gpu.supports_sramecc() || gpu.architecture.always_has_sramecc(),
                 xnack: xnack && gpu.supports_xnack(),
             })
         })
@@ -88,6 +88,9 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, UnknownTarget> {
         let id = TargetId::parse(text).ok_or(UnknownTarget)?;
         let usual = Self::new(Gpu::named(&id.processor).ok_or(UnknownTarget)?);
+        if id.sramecc == Feature::Off && usual.gpu.architecture.always_has_sramecc() {
+            return Err(UnknownTarget);
+        }
         let mode = |asked, supported, usual| match asked {
             Feature::Any => Ok(usual),
             _ if supported => Ok(asked == Feature::On),
@@ -135,7 +138,7 @@ mod tests {
 
     #[test]
     fn modes_that_a_gpu_lacks_are_refused() {
-        for text in ["gfx1100:xnack+", "gfx90a:xnack", "gfx11-generic", ""] {
+        for text in ["gfx1100:xnack+", "gfx90a:sramecc-", "gfx90a:xnack", "gfx11-generic", ""] {
             assert_eq!(text.parse::<Target>(), Err(UnknownTarget));
         }
     }

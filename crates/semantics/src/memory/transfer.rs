@@ -10,7 +10,7 @@ use crate::vector::{register_part, write_part};
 pub struct Transfer {
     pub bytes: u8,
     pub signed: bool,
-    /// `d16` forms use one half of the register, and keep the other.
+    /// `d16` forms use one half of the register.
     pub part: Part,
 }
 
@@ -53,7 +53,9 @@ impl Transfer {
             m.set_vgpr(dst + self.dwords(), status);
         }
         if self.part != Part::Dword {
-            return write_part(m, dst, rows[0], self.part, Unused::Preserve);
+            // Under ECC a load writes the whole register, and hand-written kernels count on the zeroes.
+            let unused = if m.architecture().always_has_sramecc() { Unused::Pad } else { Unused::Preserve };
+            return write_part(m, dst, rows[0], self.part, unused);
         }
         for (register, row) in (dst..dst + self.dwords()).zip(rows) {
             m.set_vgpr(register, row);
