@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
 use device::{Fault, FaultKind};
-use semantics::{Entry, Machine, Pause};
+use semantics::{Access, AccessKind, Address, Entry, Machine, Pause, Space};
 use target::{Architecture, WaveSize};
 
 use crate::memory::Memory;
@@ -121,7 +121,39 @@ impl Interpreter {
     /// Runs the one instruction at the wave's `pc`.
     pub fn step(&mut self, program: &Program, segments: Segments<'_>) -> Option<Stop> {
         let block = program.block_at(self.wave.pc);
-        self.with_segments(segments, |this| this.execute(program, block.steps.first()?))
+        match block.steps.first() {
+            Some(step) => self.with_segments(segments, |this| this.execute(program, step)),
+            None => Some(failure(block.obstacle.clone()?, program, block.end)),
+        }
+    }
+
+    /// Does one access of the instruction at the wave's `pc`, with operands in fixed places: the address in `v0` and
+    /// `v1`, the bytes in range in `v2` and the data from `v3` on. The result goes to `v0` on.
+    pub fn access(
+        &mut self,
+        program: &Program,
+        segments: Segments<'_>,
+        kind: AccessKind,
+        space: Space,
+        bytes: u8,
+    ) -> Option<Stop> {
+        let step = program.block_at(self.wave.pc).steps.first()?;
+        self.wave.rows.drop_temporaries();
+        let [low, high, in_range, data @ ..] = std::array::from_fn::<_, 7, _>(|register| self.vgpr(register as u16));
+        let access = Access { address: Address { space, low, high }, bytes, in_range: Some(in_range) };
+        self.with_segments(segments, |this| {
+            let results = match kind {
+                AccessKind::Store => return this.store(access, data),
+                AccessKind::Load => this.load(access),
+                AccessKind::Atomic => {
+                    let [low, high] =
+                        this.atomic(access, step.meaning.atomic().expect("the translator saw an atomic"), data);
+                    [low, high, high, high]
+                }
+            };
+            (0..bytes.div_ceil(4).into()).zip(results).for_each(|(register, row)| this.set_vgpr(register, row));
+        });
+        self.take_stop(program, step)
     }
 
     #[inline(always)]

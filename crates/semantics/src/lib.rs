@@ -20,7 +20,7 @@ mod vector;
 
 pub use concrete::ConcreteWave;
 pub use entry::{Entry, enter};
-pub use machine::{Access, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
+pub use machine::{Access, AccessKind, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
 pub use meaning::{Meaning, Meanings, ends_block};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use mode::Mode;

@@ -19,6 +19,13 @@ pub enum Space {
     Scratch,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+}
+
 /// Each lane's address. LDS and scratch ignore the high word.
 #[derive(Clone, Copy)]
 pub struct Address<Row> {

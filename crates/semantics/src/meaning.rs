@@ -7,7 +7,7 @@ use isa::{Encoding, Extra, Inst, Op, Place};
 use crate::matrix::Product;
 use crate::memory::{self, Formatted, ImageOp, MemoryOp, ScalarAccess, Transposition};
 use crate::vector::{self, Lanewise, ScaledConversion};
-use crate::{ConcreteWave, Machine, scalar};
+use crate::{Atomic, ConcreteWave, Machine, scalar};
 
 /// A meaning that handles its own operands.
 pub type Routine<M> = fn(&mut M, &Inst);
@@ -66,6 +66,10 @@ impl<M: Machine> Meaning<M> {
             Smem | Ds | Flat | Global | Scratch | Buffer | TypedBuffer | Image => memory::meaning(op, encoding),
             Graphics => None,
         }
+    }
+
+    pub fn atomic(&self) -> Option<Atomic> {
+        if let Self::Memory(op) = self { op.atomic() } else { None }
     }
 
     #[inline(always)]

@@ -99,6 +99,13 @@ fn flags(inst: &Inst) -> isa::Access {
 }
 
 impl MemoryOp {
+    pub fn atomic(self) -> Option<Atomic> {
+        match self {
+            Self::Atomic(atomic) | Self::SwapTwo { swap: atomic, .. } | Self::FromLds(atomic) => Some(atomic),
+            _ => None,
+        }
+    }
+
     #[inline(never)]
     pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
         let flags = flags(inst);

@@ -1,0 +1,117 @@
+//! A kernel as a graph whose varying values span one wave.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+use semantics::{Atomic, Pause, Space};
+
+use crate::{Block, Cfg, Graph, Op, Value};
+
+/// What all launches that share a translation have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub block: [u32; 3],
+    /// How far the arguments can be read.
+    pub argument_bytes: u32,
+    /// Dwords of the arguments that are taken as constants, by byte offset.
+    pub known_arguments: Vec<(u32, u32)>,
+    pub scratch_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Arguments,
+    DispatchPacket,
+    Queue,
+    ImageBase,
+    WorkgroupX,
+    WorkgroupY,
+    WorkgroupZ,
+    WaveIndex,
+}
+
+impl Input {
+    /// By the number in [`Op::Input`].
+    pub const ALL: [Self; 8] = [
+        Self::Arguments,
+        Self::DispatchPacket,
+        Self::Queue,
+        Self::ImageBase,
+        Self::WorkgroupX,
+        Self::WorkgroupY,
+        Self::WorkgroupZ,
+        Self::WaveIndex,
+    ];
+}
+
+/// A part of the architectural state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Register {
+    Sgpr(u8),
+    Vgpr(u16),
+    Scc,
+    /// Counted from the base of the image.
+    Pc,
+    Mode,
+    Indexing,
+}
+
+/// Its operands are the mask, the address (32 bits in LDS and scratch), the bytes in range, then any data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    pub space: Space,
+    pub bytes: u8,
+    /// It may be waiting for another wave's store.
+    pub coherent: bool,
+    /// The instruction's, counted from the base of the image.
+    pub address: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Its operand is the address.
+    LoadScalars(MemoryAccess),
+    Load(MemoryAccess),
+    Store(MemoryAccess),
+    Atomic(MemoryAccess, Atomic),
+    Fence,
+    /// A grid barrier's count is the operand.
+    Pause(Pause<()>),
+    /// The interpreter runs one instruction on the operands, which are the values of `reads`. Field `4 * n` is
+    /// `writes[n]`.
+    Interpret {
+        reads: Vec<Register>,
+        writes: Vec<Register>,
+    },
+    /// The interpreter takes the wave over. The operands are the values of these registers.
+    Leave(Vec<Register>),
+    /// The wave has finished.
+    End,
+}
+
+/// Its blocks return after `End`, after `Leave`, and after an instruction that is sure to fail.
+pub struct Kernel {
+    pub graph: Graph,
+    pub cfg: Cfg,
+    /// As [`Cfg::live_values`] gives them.
+    pub live: Vec<Value>,
+    pub shape: Shape,
+    /// The headers of loops that may be waiting for another wave.
+    pub polling_loops: FxHashSet<Block>,
+    /// The machine code that it was made from, counted from the base of the image.
+    pub code: Vec<Range<u64>>,
+    pub(crate) effects: Vec<Effect>,
+}
+
+impl Kernel {
+    pub fn effect(&self, value: Value) -> Option<&Effect> {
+        match self.graph[value].op {
+            Op::Effect { id, .. } => Some(&self.effects[id as usize]),
+            _ => None,
+        }
+    }
+
+    pub fn waves(&self) -> u32 {
+        self.shape.block.iter().product::<u32>().div_ceil(self.graph.lanes as u32)
+    }
+}

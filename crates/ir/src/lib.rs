@@ -1,0 +1,43 @@
+//! Kernels as typed SSA over scalars and lanes, and the passes that make them fast.
+//!
+//! A [`Graph`] keeps effects and phis in blocks. Pure values belong to no block until [`schedule`] places them, and
+//! are simplified and shared as they are made. [`lift`] records a [`Kernel`] whose values span a wave; a back end
+//! builds its own graph from that, with its own effects.
+
+mod cfg;
+mod facts;
+mod graph;
+mod kernel;
+mod lift;
+mod normalise;
+mod passes;
+mod print;
+mod record;
+mod schedule;
+mod simplify;
+mod verify;
+
+pub use cfg::Cfg;
+pub use facts::Facts;
+pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};
+pub use kernel::{Effect, Input, Kernel, MemoryAccess, Register, Shape};
+pub use lift::{Source, lift};
+pub use record::Recorded;
+pub use schedule::{Schedule, schedule};
+pub use semantics::Width;
+pub use semantics::primitive::Primitive;
+
+/// Passes recurse along chains of values, so they run on a thread with a stack to match. Little of it is ever touched.
+pub fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
+    const STACK_BYTES: usize = 1 << 30;
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("rosehip-translate".into())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        thread
+            .map_err(|error| format!("no thread to translate on: {error}"))?
+            .join()
+            .map_err(|_| "the translator failed, as it said above".into())
+    })
+}

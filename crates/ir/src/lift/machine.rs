@@ -1,0 +1,245 @@
+//! The [`Machine`] that records.
+
+use device::FaultKind;
+use isa::{Extra, Inst, Operand, Place, sgpr};
+use semantics::{Access, Atomic, Bool, ConcreteWave, Machine, Mode, Pause, Space, U32, U64};
+use target::{Architecture, WaveSize};
+
+use super::{Flow, Lifter, guess};
+use crate::record::recording;
+use crate::{Effect, Facts, MemoryAccess, Ordering, Primitive, Recorded, Register, Value, Width};
+
+fn typed<T: semantics::primitive::Lane>(value: Value) -> semantics::Value<Recorded, T> {
+    semantics::Value::new(Recorded(value))
+}
+
+impl Lifter {
+    /// EXEC, as a truth value for each lane.
+    pub(super) fn active_lanes(&mut self) -> Value {
+        let exec = self.exec();
+        self.bits_of(exec)
+    }
+
+    fn bits_of(&self, mask: U64<Recorded>) -> Value {
+        let mask = if self.wave_size == WaveSize::Wave32 { mask.low().0.0 } else { mask.0.0 };
+        recording(|graph| graph.lane_bit(mask))
+    }
+
+    fn describe(&self, space: Space, bytes: u8) -> MemoryAccess {
+        MemoryAccess { space, bytes, coherent: self.coherent, address: self.context.pc as u32 }
+    }
+
+    fn access(&mut self, access: Access<Value>, data: &[Value], effect: impl FnOnce(MemoryAccess) -> Effect) -> Value {
+        let (mask, address) = (self.active_lanes(), access.address);
+        let mut args = recording(|graph| {
+            let wide = matches!(address.space, Space::Global | Space::Flat);
+            let in_range = access.in_range.unwrap_or_else(|| graph.constant(Width::W32, u64::MAX));
+            vec![mask, if wide { graph.pack(address.low, address.high) } else { address.low }, in_range]
+        });
+        args.extend(data);
+        let effect = effect(self.describe(address.space, access.bytes));
+        let movable = matches!(effect, Effect::Load(_)) && !self.coherent;
+        self.effect(effect, if movable { Ordering::Read } else { Ordering::Fixed }, &args, true)
+    }
+}
+
+/// The dwords of a result of `bytes`. Those beyond it repeat the last.
+fn dwords<const N: usize>(effect: Value, bytes: u8) -> [Value; N] {
+    let facts = Facts::at_most(u64::from(u32::MAX) >> (32 - 8 * bytes.min(4)));
+    recording(|graph| {
+        std::array::from_fn(|dword| {
+            let field = graph.field(effect, (4 * dword as u32).min((u32::from(bytes) - 1) & !3), Width::W32);
+            graph.assume(field, facts)
+        })
+    })
+}
+
+fn registers_of(operand: &Operand) -> Vec<Register> {
+    let dwords = 0..operand.dwords;
+    match operand.place {
+        Place::Sgpr(first) => dwords.map(|dword| Register::Sgpr(first + dword)).collect(),
+        Place::Vgpr(first) => dwords.map(|dword| Register::Vgpr(first + u16::from(dword))).collect(),
+        Place::Special(_) => vec![Register::Scc, Register::Sgpr(sgpr::VCC), Register::Sgpr(sgpr::VCC + 1)],
+        _ => Vec::new(),
+    }
+}
+
+impl Machine for Lifter {
+    type Alu = Recorded;
+    type Row = Value;
+
+    fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    fn wave_size(&self) -> WaveSize {
+        self.wave_size
+    }
+
+    fn mode(&self) -> Mode {
+        self.context.mode
+    }
+
+    fn set_mode(&mut self, mode: Mode) {
+        self.context.mode = mode;
+    }
+
+    #[inline(never)]
+    fn sgpr(&mut self, index: u8) -> U32<Recorded> {
+        typed(self.read(Register::Sgpr(index)))
+    }
+
+    #[inline(never)]
+    fn set_sgpr(&mut self, index: u8, value: U32<Recorded>) {
+        self.write(Register::Sgpr(index), value.0.0);
+    }
+
+    fn scc(&mut self) -> Bool<Recorded> {
+        typed(self.read(Register::Scc))
+    }
+
+    fn set_scc(&mut self, value: Bool<Recorded>) {
+        self.write(Register::Scc, value.0.0);
+    }
+
+    #[inline(never)]
+    fn vgpr(&mut self, index: u16) -> Value {
+        let (value, mask) = (self.read(Register::Vgpr(index)), self.active_lanes());
+        recording(|graph| graph.active(value, mask))
+    }
+
+    fn vgpr_of_all_lanes(&mut self, index: u16) -> Value {
+        self.read(Register::Vgpr(index))
+    }
+
+    #[inline(never)]
+    fn set_vgpr(&mut self, index: u16, row: Value) {
+        let (old, mask) = (self.read(Register::Vgpr(index)), self.active_lanes());
+        self.write(Register::Vgpr(index), recording(|graph| graph.blend(mask, row, old)));
+    }
+
+    fn set_vgpr_lane(&mut self, index: u16, lane: U32<Recorded>, value: U32<Recorded>) {
+        let (old, lanes) = (self.read(Register::Vgpr(index)), self.constant_row(|lane| lane));
+        let chosen = typed::<u32>(lanes).eq(lane & (self.wave_size.lanes() as u32 - 1));
+        self.write(Register::Vgpr(index), chosen.select::<u32>(value, typed::<u32>(old)).0.0);
+    }
+
+    fn splat(&mut self, value: U32<Recorded>) -> Value {
+        value.0.0
+    }
+
+    fn constant_row(&mut self, of_lane: impl Fn(u32) -> u32) -> Value {
+        recording(|graph| graph.table(Width::W32, |lane| of_lane(lane as u32).into()))
+    }
+
+    fn map<const I: usize, const O: usize>(
+        &mut self,
+        rows: [Value; I],
+        function: impl Fn([Recorded; I]) -> [Recorded; O],
+    ) -> [Value; O] {
+        function(rows.map(Recorded)).map(|result| result.0)
+    }
+
+    fn lane_bits(&mut self, mask: U64<Recorded>) -> Value {
+        let (bits, active) = (self.bits_of(mask), self.active_lanes());
+        recording(|graph| graph.active(bits, active))
+    }
+
+    fn ballot(&mut self, row: Value) -> U64<Recorded> {
+        let active = self.active_lanes();
+        typed(recording(|graph| {
+            let bits = graph.and(row, active);
+            let mask = graph.ballot(bits);
+            if graph[mask].width == Width::W64 { mask } else { graph.unary(Primitive::ZeroExtend, mask) }
+        }))
+    }
+
+    fn read_lane(&mut self, row: Value, lane: U32<Recorded>) -> U32<Recorded> {
+        typed(recording(|graph| graph.read_lane(row, lane.0.0)))
+    }
+
+    fn permute(&mut self, row: Value, sources: Value, readable: U64<Recorded>) -> Value {
+        let visible = typed::<bool>(self.bits_of(readable)).select::<u32>(typed::<u32>(row), 0);
+        recording(|graph| graph.permute(visible.0.0, sources))
+    }
+
+    fn load_scalars(&mut self, first: u8, address: U64<Recorded>, bytes: u8) {
+        let effect = Effect::LoadScalars(self.describe(Space::Global, bytes));
+        let effect = self.effect(effect, Ordering::Read, &[address.0.0], false);
+        for (register, value) in (first..first + bytes.div_ceil(4)).zip(dwords::<16>(effect, bytes)) {
+            self.write(Register::Sgpr(register), value);
+        }
+    }
+
+    fn load(&mut self, access: Access<Value>) -> [Value; 4] {
+        dwords(self.access(access, &[], Effect::Load), access.bytes)
+    }
+
+    fn store(&mut self, access: Access<Value>, data: [Value; 4]) {
+        self.access(access, &data[..access.bytes.div_ceil(4).into()], Effect::Store);
+    }
+
+    fn atomic(&mut self, access: Access<Value>, atomic: Atomic, data: [Value; 4]) -> [Value; 2] {
+        dwords(self.access(access, &data, |access| Effect::Atomic(access, atomic)), access.bytes)
+    }
+
+    fn fence(&mut self) {
+        self.effect(Effect::Fence, Ordering::Fixed, &[], false);
+    }
+
+    fn next_pc(&mut self) -> U64<Recorded> {
+        typed::<u64>(self.image_base()) + self.next_pc
+    }
+
+    fn branch(&mut self, condition: Bool<Recorded>, offset: i32) {
+        self.flow =
+            Some(Flow::Branch { condition: condition.0.0, target: self.next_pc.wrapping_add_signed(offset.into()) });
+    }
+
+    fn jump(&mut self, target: U64<Recorded>) {
+        self.flow = Some(Flow::Jump { target: target.0.0, is_call: false });
+    }
+
+    fn call(&mut self, target: U64<Recorded>) {
+        self.flow = Some(Flow::Jump { target: target.0.0, is_call: true });
+    }
+
+    fn pause(&mut self, pause: Pause<U32<Recorded>>) {
+        let (pause, count) = match pause {
+            Pause::Barrier => (Pause::Barrier, None),
+            Pause::Sleep => (Pause::Sleep, None),
+            Pause::GridBarrier(others) => (Pause::GridBarrier(()), Some(others.0.0)),
+        };
+        self.effect(Effect::Pause(pause), Ordering::Fixed, count.as_slice(), false);
+    }
+
+    fn end(&mut self) {
+        self.flow = Some(Flow::End);
+    }
+
+    fn fail(&mut self, _: FaultKind) {
+        self.flow = Some(Flow::Fail);
+    }
+
+    fn settle(&mut self, value: U32<Recorded>) -> u32 {
+        let guess = recording(|graph| guess::number(graph, &self.registers, value.0.0)).unwrap_or(0) as u32;
+        self.unless(value.eq(guess).0.0, |this| this.leave_at(this.context.pc));
+        guess
+    }
+
+    fn concretely(&mut self, inst: &Inst, _: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
+        let writes: Vec<Register> = [inst.dst, inst.carry].iter().flat_map(registers_of).collect();
+        let mut reads: Vec<Register> = inst.src.iter().flat_map(registers_of).chain(writes.iter().copied()).collect();
+        reads.extend([sgpr::EXEC, sgpr::EXEC + 1, sgpr::M0].map(Register::Sgpr));
+        match &inst.extra {
+            Extra::Image(image) => {
+                reads.extend(
+                    image.address[..image.address_count.into()].iter().map(|&index| Register::Vgpr(index.into())),
+                );
+            }
+            Extra::Matrix(matrix) => reads.extend(matrix.scales.iter().flatten().flat_map(registers_of)),
+            _ => {}
+        }
+        self.interpret(reads, writes);
+    }
+}

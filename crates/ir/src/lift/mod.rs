@@ -1,0 +1,272 @@
+//! From machine code to a [`Kernel`]. Calls are inlined, and a block is lifted once for each MODE that reaches it.
+
+mod entry;
+mod guess;
+mod leaders;
+mod machine;
+mod registers;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use codeobj::KernelDescriptor;
+use isa::Inst;
+use rustc_hash::FxHashMap;
+use semantics::{Meanings, Mode};
+use target::{Architecture, WaveSize};
+
+use self::leaders::Leaders;
+use self::registers::Registers;
+use crate::record::recording;
+use crate::{Block, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width, passes};
+
+/// Beyond these, the rest is left to the interpreter.
+const MOST_INSTRUCTIONS: u32 = 1 << 20;
+const DEEPEST_CALL: usize = 24;
+
+static MEANINGS: LazyLock<Meanings<Lifter>> = LazyLock::new(Meanings::default);
+
+/// A kernel's machine code. Addresses count from the base of its image.
+pub struct Source<'a> {
+    pub architecture: Architecture,
+    pub descriptor: KernelDescriptor,
+    pub entry_point: u64,
+    /// The code from an address to its end.
+    pub code: &'a dyn Fn(u64) -> Option<&'a [u8]>,
+}
+
+impl Source<'_> {
+    fn decode(&self, address: u64) -> Option<Inst> {
+        isa::decode(self.architecture, self.descriptor.wave_size(), (self.code)(address)?).ok()
+    }
+}
+
+/// What a block is lifted for.
+#[derive(Clone, PartialEq, Eq, Hash, Default)]
+struct Context {
+    pc: u64,
+    mode: Mode,
+    return_addresses: Vec<u64>,
+}
+
+/// How the current instruction leaves its block.
+enum Flow {
+    Branch { condition: Value, target: u64 },
+    Jump { target: Value, is_call: bool },
+    End,
+    Fail,
+}
+
+pub(crate) struct Lifter {
+    architecture: Architecture,
+    wave_size: WaveSize,
+    effects: Vec<Effect>,
+    registers: Registers,
+    blocks: FxHashMap<Context, Block>,
+    /// By the addresses of the calls that lead there and its own, so that code is lifted in the order it lies in.
+    pending: BTreeMap<(Vec<u64>, Block), Context>,
+    /// Where the interpreter takes over.
+    exit: Block,
+    /// EXEC at the start of each block.
+    execs: Vec<(Block, Value)>,
+    block: Block,
+    /// Its `pc` is the current instruction's.
+    context: Context,
+    next_pc: u64,
+    coherent: bool,
+    flow: Option<Flow>,
+}
+
+pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
+    let wave_size = source.descriptor.wave_size();
+    let mut graph = Graph::new(wave_size.lanes());
+    let mut lifter = Lifter {
+        architecture: source.architecture,
+        wave_size,
+        effects: Vec::new(),
+        registers: Registers::default(),
+        blocks: FxHashMap::default(),
+        pending: BTreeMap::new(),
+        exit: graph.new_block(),
+        execs: Vec::new(),
+        block: Block::ENTRY,
+        context: Context::default(),
+        next_pc: 0,
+        coherent: false,
+        flow: None,
+    };
+    let mut leaders = Leaders::default();
+    graph.record(|| {
+        entry::enter(&mut lifter, &source.descriptor, &shape);
+        lifter.go_to(source.entry_point);
+        while let Some(((_, block), context)) = lifter.pending.pop_first() {
+            leaders.scan(source, context.pc);
+            lifter.lift_block(source, &leaders, block, context);
+        }
+    });
+    lifter.registers.fill_phis(&mut graph);
+    let mut cfg = graph.normalise();
+    // Most guesses have been proved by now, so that nothing leads to the exit and it keeps no register alive.
+    if cfg.is_reachable(lifter.exit) {
+        let registers = lifter.registers.written();
+        let values: Vec<Value> =
+            registers.iter().map(|&register| lifter.registers.read(&mut graph, lifter.exit, register)).collect();
+        graph.effect(lifter.exit, lifter.effects.len(), Ordering::Fixed, &values, false);
+        lifter.effects.push(Effect::Leave(registers));
+        lifter.registers.fill_phis(&mut graph);
+        cfg = graph.normalise();
+    }
+    let (effects, code) = (lifter.effects, leaders.into_ranges());
+    let mut kernel = Kernel { graph, cfg, live: Vec::new(), shape, polling_loops: Default::default(), code, effects };
+    passes::optimise(&mut kernel, &lifter.execs);
+    kernel
+}
+
+impl Lifter {
+    fn lift_block(&mut self, source: &Source<'_>, leaders: &Leaders, block: Block, context: Context) {
+        (self.block, self.context) = (block, context);
+        let position = recording(|graph| {
+            graph.place.position += 1;
+            graph[block].position = graph.place.position;
+            graph.place.position
+        });
+        if position > MOST_INSTRUCTIONS {
+            return self.leave_at(self.context.pc);
+        }
+        let exec = self.active_lanes();
+        self.execs.push((block, exec));
+        loop {
+            recording(|graph| graph.place.position += 1);
+            match source.decode(self.context.pc).and_then(|inst| Some((MEANINGS.of(&inst)?, inst))) {
+                Some((meaning, inst)) => {
+                    self.next_pc = self.context.pc + u64::from(inst.size);
+                    self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
+                    meaning.execute(self, &inst);
+                }
+                None => self.flow = Some(Flow::Fail),
+            }
+            match self.flow.take() {
+                None if leaders.contains(self.next_pc) => return self.go_to(self.next_pc),
+                None => self.context.pc = self.next_pc,
+                Some(flow) => return self.follow(flow),
+            }
+        }
+    }
+
+    fn follow(&mut self, flow: Flow) {
+        match flow {
+            Flow::End => _ = self.effect(Effect::End, Ordering::Fixed, &[], false),
+            // The interpreter comes to the same verdict, and words it.
+            Flow::Fail => self.interpret(Vec::new(), Vec::new()),
+            Flow::Branch { condition, target } => match recording(|graph| graph.constant_of(condition)) {
+                Some(taken) => self.go_to(if taken != 0 { target } else { self.next_pc }),
+                None => {
+                    let targets = [target, self.next_pc].map(|pc| self.block_at(pc));
+                    recording(|graph| graph.terminate(self.block, Terminator::Branch(condition, targets)));
+                }
+            },
+            Flow::Jump { target, is_call } => self.jump_to(target, is_call),
+        }
+    }
+
+    fn jump_to(&mut self, target: Value, is_call: bool) {
+        let stack = &self.context.return_addresses;
+        let expected_return = stack.last().copied().filter(|_| !is_call);
+        let can_inline = !is_call || (stack.len() < DEEPEST_CALL && !stack.contains(&self.next_pc));
+        let guess = recording(|graph| guess::code_address(graph, &self.registers, target)).or(expected_return);
+        let base = self.image_base();
+        let pc = recording(|graph| graph.sub(target, base));
+        let Some(guess) = guess.filter(|_| can_inline) else { return self.leave(pc) };
+        let right = recording(|graph| {
+            let expected = graph.add_constant(base, guess);
+            graph.equal(target, expected)
+        });
+        self.unless(right, |this| this.leave(pc));
+        if is_call {
+            self.context.return_addresses.push(self.next_pc);
+        } else if expected_return == Some(guess) {
+            self.context.return_addresses.pop();
+        }
+        self.go_to(guess);
+    }
+
+    /// Ends a new block with `otherwise`, and goes on in another where `condition` holds.
+    fn unless(&mut self, condition: Value, otherwise: impl FnOnce(&mut Self)) {
+        if recording(|graph| graph.constant_of(condition)) == Some(1) {
+            return;
+        }
+        let [onward, aside] = recording(|graph| {
+            let targets = [graph.new_block(), graph.new_block()];
+            graph.terminate(self.block, Terminator::Branch(condition, targets));
+            targets
+        });
+        self.block = aside;
+        otherwise(self);
+        self.block = onward;
+    }
+
+    fn block_at(&mut self, pc: u64) -> Block {
+        *self.blocks.entry(Context { pc, ..self.context.clone() }).or_insert_with_key(|context| {
+            let block = recording(Graph::new_block);
+            let path = context.return_addresses.iter().map(|address| address - 1).chain([pc]).collect();
+            self.pending.insert((path, block), context.clone());
+            block
+        })
+    }
+
+    fn go_to(&mut self, pc: u64) {
+        let target = self.block_at(pc);
+        recording(|graph| graph.terminate(self.block, Terminator::Jump(target)));
+    }
+
+    fn leave_at(&mut self, pc: u64) {
+        self.leave(recording(|graph| graph.constant(Width::W64, pc)));
+    }
+
+    fn leave(&mut self, pc: Value) {
+        self.note_control_state(pc);
+        recording(|graph| graph.terminate(self.block, Terminator::Jump(self.exit)));
+    }
+
+    /// Writes the registers that are otherwise implied by the place in the graph.
+    fn note_control_state(&mut self, pc: Value) {
+        let Mode { bits, indexing } = self.context.mode;
+        self.write(Register::Pc, pc);
+        for (register, bits) in [(Register::Mode, bits), (Register::Indexing, indexing)] {
+            self.write(register, recording(|graph| graph.constant(Width::W32, bits.into())));
+        }
+    }
+
+    /// Has the interpreter run the current instruction.
+    fn interpret(&mut self, mut reads: Vec<Register>, writes: Vec<Register>) {
+        self.note_control_state(recording(|graph| graph.constant(Width::W64, self.context.pc)));
+        reads.extend([Register::Pc, Register::Mode, Register::Indexing]);
+        reads.sort();
+        reads.dedup();
+        let values: Vec<Value> = reads.iter().map(|&register| self.read(register)).collect();
+        let varying = writes.iter().any(|register| matches!(register, Register::Vgpr(_)));
+        let effect =
+            self.effect(Effect::Interpret { reads, writes: writes.clone() }, Ordering::Fixed, &values, varying);
+        for (register, offset) in writes.into_iter().zip((0..).step_by(4)) {
+            let value = recording(|graph| {
+                let field = graph.field(effect, offset, Width::W32);
+                graph[field].varying = matches!(register, Register::Vgpr(_));
+                field
+            });
+            self.write(register, value);
+        }
+    }
+
+    fn effect(&mut self, effect: Effect, ordering: Ordering, args: &[Value], varying: bool) -> Value {
+        self.effects.push(effect);
+        recording(|graph| graph.effect(self.block, self.effects.len() - 1, ordering, args, varying))
+    }
+
+    fn read(&mut self, register: Register) -> Value {
+        recording(|graph| self.registers.read(graph, self.block, register))
+    }
+
+    fn write(&mut self, register: Register, value: Value) {
+        self.registers.write(self.block, register, value);
+    }
+}

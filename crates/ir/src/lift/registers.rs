@@ -1,0 +1,79 @@
+//! Registers as SSA values. A read that its block cannot answer gets a phi, whose operands are found once all blocks
+//! are known; most such phis turn out to be trivial.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Graph, Register, Value, Width};
+
+#[derive(Default)]
+pub struct Registers {
+    /// At the end of what has been lifted of the block.
+    values: FxHashMap<(Block, Register), Value>,
+    unfilled: FxHashMap<Value, (Block, Register)>,
+    written: BTreeSet<Register>,
+}
+
+fn width_of(register: Register) -> Width {
+    match register {
+        Register::Scc => Width::Bool,
+        Register::Pc => Width::W64,
+        _ => Width::W32,
+    }
+}
+
+impl Registers {
+    pub fn read(&mut self, graph: &mut Graph, block: Block, register: Register) -> Value {
+        *self.values.entry((block, register)).or_insert_with(|| {
+            if block == Block::ENTRY {
+                return graph.undefined(width_of(register));
+            }
+            let phi = graph.phi(block, width_of(register), matches!(register, Register::Vgpr(_)));
+            graph[phi].place.position = graph[block].position;
+            self.unfilled.insert(phi, (block, register));
+            phi
+        })
+    }
+
+    pub fn write(&mut self, block: Block, register: Register, value: Value) {
+        self.values.insert((block, register), value);
+        self.written.insert(register);
+    }
+
+    pub fn written(&self) -> Vec<Register> {
+        self.written.iter().copied().collect()
+    }
+
+    pub fn fill_phis(&mut self, graph: &mut Graph) {
+        while !self.unfilled.is_empty() {
+            let mut unfilled: Vec<_> = self.unfilled.drain().collect();
+            unfilled.sort();
+            for (phi, (block, register)) in unfilled {
+                let predecessors = graph[block].predecessors.clone();
+                graph[phi].args =
+                    predecessors.into_iter().map(|from| self.read_at_end(graph, from, register)).collect();
+            }
+        }
+    }
+
+    /// Makes no phis where there is only one way in.
+    fn read_at_end(&mut self, graph: &mut Graph, block: Block, register: Register) -> Value {
+        if let ([only], None) = (&graph[block].predecessors[..], self.values.get(&(block, register))) {
+            let value = self.read_at_end(graph, *only, register);
+            self.values.insert((block, register), value);
+        }
+        self.read(graph, block, register)
+    }
+
+    /// What an unfilled phi is on the path by which its block was first reached.
+    pub fn on_first_path(&self, graph: &Graph, phi: Value) -> Option<Value> {
+        let &(mut block, register) = self.unfilled.get(&phi)?;
+        loop {
+            block = *graph[block].predecessors.first()?;
+            if let Some(&value) = self.values.get(&(block, register)) {
+                return Some(value);
+            }
+        }
+    }
+}

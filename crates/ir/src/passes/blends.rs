@@ -1,0 +1,112 @@
+//! A write under EXEC keeps the register's old value in the other lanes, but those lanes are seldom read again. This
+//! finds which lanes of each value are ever read, and keeps only the blends that matter.
+
+use rustc_hash::FxHashMap;
+
+use super::masks::Masks;
+use super::sets::Set;
+use crate::{Block, Graph, Kernel, Op, Ordering, Primitive, Value, Width};
+
+/// A value whose lanes have been widened this often is taken to need them all.
+const MOST_WIDENINGS: u8 = 40;
+
+pub fn remove(kernel: &mut Kernel, execs: &[(Block, Value)]) {
+    let mut masks = Masks::find(kernel, execs);
+    let reads = kernel.live.iter().filter(|&&value| kernel.graph[value].op == Op::Active);
+    let sources: FxHashMap<Value, Value> =
+        reads.map(|&read| (read, source_of(&kernel.graph, &mut masks, read))).collect();
+    let needed = needed_lanes(kernel, &mut masks, &sources);
+
+    let graph = &mut kernel.graph;
+    let mut replacements = Vec::new();
+    for &value in &kernel.live {
+        let node = graph[value].clone();
+        graph.place = node.place;
+        match node.op {
+            Op::Active => replacements.push((value, sources[&value])),
+            Op::Blend => {
+                let mask = masks.of(graph, node.args[0]);
+                let kept = if masks.sets.is_within(needed[value.index()], mask) {
+                    node.args[1]
+                } else {
+                    graph.select(node.args[0], node.args[1], node.args[2])
+                };
+                replacements.push((value, kept));
+            }
+            _ => {}
+        }
+    }
+    replacements.into_iter().for_each(|(old, new)| graph.replace(old, new));
+}
+
+/// The oldest value that agrees with a read in the lanes that it cares for.
+fn source_of(graph: &Graph, masks: &mut Masks, read: Value) -> Value {
+    let (mut value, lanes) = (graph[read].args[0], masks.of(graph, graph[read].args[1]));
+    loop {
+        let args = &graph[value].args;
+        let mut covers = |index: usize| {
+            let mask = masks.of(graph, args[index]);
+            masks.sets.is_within(lanes, mask)
+        };
+        value = match graph[value].op {
+            Op::Blend if covers(0) => args[1],
+            Op::Active if covers(1) => args[0],
+            Op::Primitive(Primitive::And, Width::Bool) if covers(0) => args[1],
+            Op::Primitive(Primitive::And, Width::Bool) if covers(1) => args[0],
+            _ => return value,
+        };
+    }
+}
+
+/// Only blends and phis pass a need for some lanes on. Everything else needs its operands whole or not at all.
+fn needed_lanes(Kernel { graph, cfg, .. }: &Kernel, masks: &mut Masks, sources: &FxHashMap<Value, Value>) -> Vec<Set> {
+    let mut needed = vec![Set::NONE; graph.value_count()];
+    let mut widenings = vec![0u8; graph.value_count()];
+    let mut across = FxHashMap::default();
+    let mut pending = Vec::new();
+    for block in cfg.order.iter().map(|&block| &graph[block]) {
+        let is_fixed = |effect: &Value| matches!(graph[*effect].op, Op::Effect { ordering: Ordering::Fixed, .. });
+        pending.extend(
+            block
+                .effects
+                .iter()
+                .copied()
+                .filter(is_fixed)
+                .chain(block.terminator.operand())
+                .map(|root| (root, Set::ALL)),
+        );
+    }
+    while let Some((value, lanes)) = pending.pop() {
+        let (node, old) = (&graph[value], needed[value.index()]);
+        if masks.sets.is_within(lanes, old) {
+            continue;
+        }
+        widenings[value.index()] += 1;
+        let lanes = masks.sets.or(old, lanes);
+        let passes_on = matches!(node.op, Op::Blend | Op::Phi(_)) && node.width != Width::Bool;
+        let is_exact = passes_on && widenings[value.index()] < MOST_WIDENINGS && !masks.sets.is_unwieldy(lanes);
+        let lanes = if is_exact { lanes } else { Set::ALL };
+        needed[value.index()] = lanes;
+        match node.op {
+            Op::Active => pending.push((sources[&value], masks.of(graph, node.args[1]))),
+            Op::Blend => {
+                let mask = masks.of(graph, node.args[0]);
+                let inactive = masks.sets.without(lanes, mask);
+                pending.extend([(node.args[1], masks.sets.and(lanes, mask)), (node.args[2], inactive)]);
+                if inactive != Set::NONE {
+                    pending.push((node.args[0], Set::ALL));
+                }
+            }
+            Op::Phi(block) => {
+                for (edge, &input) in node.args.iter().enumerate() {
+                    let before = across
+                        .entry((block, edge, lanes))
+                        .or_insert_with(|| masks.across_edge(graph, cfg, block, edge, lanes));
+                    pending.push((input, *before));
+                }
+            }
+            _ => pending.extend(node.args.iter().map(|&arg| (arg, Set::ALL))),
+        }
+    }
+    needed
+}

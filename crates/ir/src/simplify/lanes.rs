@@ -1,0 +1,139 @@
+//! Operations across lanes, and between lanes and masks.
+
+use crate::Primitive::*;
+use crate::{Graph, Op, Value, Width};
+
+impl Graph {
+    pub fn mask_width(&self) -> Width {
+        if self.lanes > 32 { Width::W64 } else { Width::W32 }
+    }
+
+    pub fn ballot(&mut self, bits: Value) -> Value {
+        let width = self.mask_width();
+        if self.is_constant(bits) {
+            let mask = (0..self.lanes).fold(0, |mask, lane| mask | self.lane_of(bits, lane).unwrap_or(0) << lane);
+            return self.constant(width, mask);
+        }
+        if !self[bits].varying {
+            let [all, none] = [u64::MAX >> (64 - self.lanes), 0].map(|mask| self.constant(width, mask));
+            return self.select(bits, all, none);
+        }
+        self.share(Op::Ballot, &[bits], width)
+    }
+
+    /// Looks through the scalar arithmetic on masks, to the comparisons that they came from.
+    pub fn lane_bit(&mut self, mask: Value) -> Value {
+        if let Some(bits) = self.constant_of(mask) {
+            return self.table(Width::Bool, |lane| bits >> lane);
+        }
+        let key = (Op::LaneBit, [mask].as_slice().into());
+        if let Some(&known) = self.projections.get(&key) {
+            return self.resolve(known);
+        }
+        let node = self[mask].clone();
+        let found = match node.op {
+            Op::Ballot => node.args[0],
+            Op::Primitive(primitive @ (And | Or | Xor), _) => {
+                let args = [0, 1].map(|index| self.lane_bit(node.args[index]));
+                self.apply(primitive, Width::Bool, &args)
+            }
+            Op::Primitive(Select, _) => {
+                let [yes, no] = [1, 2].map(|index| self.lane_bit(node.args[index]));
+                self.select(node.args[0], yes, no)
+            }
+            _ => {
+                let projected = self.project(Op::LaneBit, &[mask], Width::Bool, true);
+                return projected.unwrap_or_else(|| self.share(Op::LaneBit, &[mask], Width::Bool));
+            }
+        };
+        self.projections.insert(key, found);
+        found
+    }
+
+    pub fn any(&mut self, bits: Value) -> Value {
+        if !self[bits].varying {
+            return bits;
+        }
+        if self.is_constant(bits) {
+            return self.constant(Width::Bool, 1);
+        }
+        if let Op::Primitive(primitive @ (And | Or), _) = self[bits].op
+            && self[bits].args.iter().any(|&arg| !self[arg].varying)
+        {
+            let args = [0, 1].map(|index| self[bits].args[index]).map(|arg| self.any(arg));
+            return self.apply(primitive, Width::Bool, &args);
+        }
+        self.share(Op::Any, &[bits], Width::Bool)
+    }
+
+    pub fn read_lane(&mut self, value: Value, lane: Value) -> Value {
+        let width = self[value].width;
+        if !self[value].varying {
+            return value;
+        }
+        if let Some(index) = self.constant_of(lane).map(|index| index as usize % self.lanes) {
+            if let Some(bits) = self.lane_of(value, index) {
+                return self.constant(width, bits);
+            }
+            // Scalars that were spilled to a lane come back as themselves.
+            if let Some([condition, yes, no]) = self.made_by(Select, value)
+                && let Some(taken) = self.lane_of(condition, index)
+            {
+                return self.read_lane(if taken != 0 { yes } else { no }, lane);
+            }
+            if self.lanes >= 32
+                && let Some(phi) = self.project(Op::ReadLane, &[value, lane], width, false)
+            {
+                return phi;
+            }
+        }
+        self.share(Op::ReadLane, &[value, lane], width)
+    }
+
+    pub fn permute(&mut self, value: Value, sources: Value) -> Value {
+        if !self[value].varying || !self[sources].varying {
+            return self.read_lane(value, sources);
+        }
+        let from: Option<Vec<usize>> =
+            (0..self.lanes).map(|lane| Some(self.lane_of(sources, lane)? as usize % self.lanes)).collect();
+        match (from, self[value].op.clone()) {
+            (Some(from), _) if from.iter().copied().eq(0..self.lanes) => value,
+            (Some(from), Op::Table(lanes)) => self.table(self[value].width, |lane| lanes[from[lane]]),
+            _ => self.share(Op::Permute, &[value, sources], self[value].width),
+        }
+    }
+
+    /// Constants are left as they are.
+    pub fn splat(&mut self, value: Value) -> Value {
+        if self[value].varying || self.is_constant(value) {
+            value
+        } else {
+            self.share(Op::Splat, &[value], self[value].width)
+        }
+    }
+
+    pub(crate) fn blend(&mut self, mask: Value, new: Value, old: Value) -> Value {
+        match (self.constant_of(mask), &self[old]) {
+            (Some(0), _) => old,
+            (Some(_), _) => new,
+            (_, node) if node.op == Op::Undefined || new == old => new,
+            (_, node) if node.op == Op::Blend && node.args[0] == mask => self.blend(mask, new, node.args[2]),
+            _ => self.share(Op::Blend, &[mask, new, old], self[new].width),
+        }
+    }
+
+    pub(crate) fn active(&mut self, value: Value, mask: Value) -> Value {
+        let node = &self[value];
+        match node.op {
+            _ if self.constant_of(mask) == Some(1) || self.is_constant(value) => value,
+            Op::Blend if node.args[0] == mask => self.active(node.args[1], mask),
+            Op::Active if node.args[1] == mask => value,
+            Op::Primitive(And, Width::Bool) if node.args.contains(&mask) => {
+                self.active(node.args[usize::from(node.args[0] == mask)], mask)
+            }
+            Op::Blend | Op::Phi(_) | Op::Active => self.share(Op::Active, &[value, mask], node.width),
+            _ if node.width == Width::Bool => self.share(Op::Active, &[value, mask], Width::Bool),
+            _ => value,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding the 64-bit values that machine code keeps in pairs of registers.
+
+use crate::Primitive::{self, *};
+use crate::{Graph, Op, Ordering, Value, Width};
+
+impl Graph {
+    pub(super) fn simplify_pair(&mut self, primitive: Primitive, args: &[Value]) -> Option<Value> {
+        let a = args[0];
+        match primitive {
+            Pack => self.fuse(a, args[1]),
+            Low => self.low_half(a),
+            High => self.high_half(a),
+            SignExtend if self.is_non_negative(a) => Some(self.unary(ZeroExtend, a)),
+            _ => None,
+        }
+    }
+
+    fn extended(&self, value: Value) -> Option<Value> {
+        self.made_by(ZeroExtend, value).or_else(|| self.made_by(SignExtend, value)).map(|[narrow]| narrow)
+    }
+
+    fn low_half(&mut self, wide: Value) -> Option<Value> {
+        if let Some(low) = self.extended(wide).or_else(|| self.made_by(Pack, wide).map(|[low, _]| low)) {
+            return Some(low);
+        }
+        // `v_mad_u64_u32` serves as a 32-bit multiply-add, with anything at all in the high word.
+        let is_product =
+            |value| self.made_by::<2>(Mul, value).is_some_and(|[factor, _]| self.extended(factor).is_some());
+        let is_scaled = |value| {
+            self.made_by_constant(ShiftLeft, value)
+                .is_some_and(|(value, count)| count < 32 && self.extended(value).is_some())
+        };
+        let is_narrow = |value| is_product(value) || is_scaled(value) || self.extended(value).is_some();
+        let Op::Primitive(primitive, _) = self[wide].op else { return None };
+        let narrows = is_narrow(wide) || (primitive == Add && self[wide].args.iter().any(|&term| is_narrow(term)));
+        narrows.then(|| {
+            let args = [0, 1].map(|index| self[wide].args[index]);
+            let args = args.map(|arg| if self[arg].width == Width::W64 { self.unary(Low, arg) } else { arg });
+            self.apply(primitive, Width::W32, &args)
+        })
+    }
+
+    fn high_half(&mut self, wide: Value) -> Option<Value> {
+        if let Some([_, high]) = self.made_by(Pack, wide) {
+            return Some(high);
+        }
+        if let Some([narrow]) = self.made_by(SignExtend, wide) {
+            let count = self.constant(Width::W32, 31);
+            return Some(self.apply(ShiftRightSigned, Width::W32, &[narrow, count]));
+        }
+        let (offset, base) = self.made_by_constant(Add, wide)?;
+        (base as u32 == 0 && self[offset].facts.max >> 32 == 0).then(|| self.constant(Width::W32, base >> 32))
+    }
+
+    /// The pair as something better than a `Pack`.
+    fn fuse(&mut self, low: Value, high: Value) -> Option<Value> {
+        if let Some(&known) = self.fused.get(&[low, high]) {
+            return known.map(|known| self.resolve(known));
+        }
+        let fused = self
+            .fuse_halves(low, high)
+            .or_else(|| self.fuse_sum(low, high))
+            .or_else(|| self.fuse_selections(low, high))
+            .or_else(|| self.fuse_sign_change(low, high));
+        self.fused.insert([low, high], fused);
+        fused
+    }
+
+    fn fuse_halves(&mut self, low: Value, high: Value) -> Option<Value> {
+        if self.is_constant(low) && self.is_constant(high) {
+            return Some(self.pack(low, high));
+        }
+        if self.constant_of(high) == Some(0) {
+            let whole = self.made_by(Low, low).map(|[whole]| whole).filter(|&whole| self[whole].facts.max >> 32 == 0);
+            return Some(whole.unwrap_or_else(|| self.unary(ZeroExtend, low)));
+        }
+        if self.made_by_constant(ShiftRightSigned, high) == Some((low, 31)) {
+            return Some(self.unary(SignExtend, low));
+        }
+        if let Some([whole]) = self.made_by(High, high) {
+            return (self.unary(Low, whole) == low).then_some(whole);
+        }
+        let (first, second) = (self[low].clone(), &self[high]);
+        match (&first.op, &second.op) {
+            (Op::Phi(_), Op::Phi(_)) => {
+                self.project(Op::Primitive(Pack, Width::W32), &[low, high], Width::W64, first.varying || second.varying)
+            }
+            _ if first.args != second.args => None,
+            (&Op::ReadOnly(offset), &Op::ReadOnly(next)) if next == offset + 4 => {
+                Some(self.read_only(first.args[0], offset, Width::W64))
+            }
+            (&Op::Field(offset), &Op::Field(next)) if next == offset + 4 && offset.is_multiple_of(8) => {
+                let is_load = matches!(self[first.args[0]].op, Op::Effect { ordering: Ordering::Read, .. });
+                is_load.then(|| self.field(first.args[0], offset, Width::W64))
+            }
+            _ => None,
+        }
+    }
+
+    fn fuse_sum(&mut self, low: Value, high: Value) -> Option<Value> {
+        let forms = [(AddCarry, CarryOut, Add), (SubBorrow, BorrowOut, Sub)];
+        let ([a_high, b_high, carry], out, whole) =
+            forms.into_iter().find_map(|(upper, out, whole)| Some((self.made_by(upper, high)?, out, whole)))?;
+        let [a_low, b_low, carry_in] = self.made_by(out, carry)?;
+        if self.constant_of(carry_in) != Some(0) || self.apply(whole, Width::W32, &[a_low, b_low]) != low {
+            return None;
+        }
+        // Either pairing gives the same sum, but only one finds the operands. A zero pairs with anything, so counts less.
+        let mut score = |pairs: [[Value; 2]; 2]| -> u32 {
+            let mut one = |[low, high]: [Value; 2]| match (self.fuse(low, high), self.constant_of(high)) {
+                (Some(_), Some(0)) => 2,
+                (Some(_), _) => 4,
+                (None, _) => u32::from(self[low].varying == self[high].varying),
+            };
+            one(pairs[0]) + one(pairs[1])
+        };
+        let (straight, crossed) = ([[a_low, a_high], [b_low, b_high]], [[a_low, b_high], [b_low, a_high]]);
+        let pairs = if whole == Add && score(crossed) > score(straight) { crossed } else { straight };
+        let terms = pairs.map(|[low, high]| self.pack(low, high));
+        Some(self.apply(whole, Width::W64, &terms))
+    }
+
+    fn fuse_selections(&mut self, low: Value, high: Value) -> Option<Value> {
+        let ([condition, low_yes, low_no], [other, high_yes, high_no]) =
+            (self.made_by(Select, low)?, self.made_by(Select, high)?);
+        if condition != other || (self.fuse(low_yes, high_yes).is_none() && self.fuse(low_no, high_no).is_none()) {
+            return None;
+        }
+        let [yes, no] = [self.pack(low_yes, high_yes), self.pack(low_no, high_no)];
+        Some(self.select(condition, yes, no))
+    }
+
+    /// The absolute value or negation of an f64 touches only its high word.
+    fn fuse_sign_change(&mut self, low: Value, high: Value) -> Option<Value> {
+        let forms = [(And, u64::from(u32::MAX)), (Or, 0), (Xor, 0)];
+        let ((rest, bits), primitive, keep) = forms
+            .into_iter()
+            .find_map(|(primitive, keep)| Some((self.made_by_constant(primitive, high)?, primitive, keep)))?;
+        let args = [self.fuse(low, rest)?, self.constant(Width::W64, bits << 32 | keep)];
+        Some(self.apply(primitive, Width::W64, &args))
+    }
+}
