@@ -1,0 +1,107 @@
+//! The contract between translated code and its caller.
+
+use semantics::{AccessKind, Space};
+
+/// Runs workgroups along x from `workgroup` up to `end_x`. It returns early, with `workgroup` naming the unfinished
+/// one, when a wave needs something that only the caller can give.
+pub type Entry = unsafe extern "C" fn(*mut Context);
+
+/// Returns zero if the launch may go on.
+pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
+
+/// Loads from LDS are not checked: so many bytes on either side of it must be readable, and zero beyond its end.
+pub const LDS_REACH: u64 = (1 << 31) + (4 << 20);
+
+#[repr(C, align(64))]
+pub struct Context {
+    /// Where vectors are taken apart into lanes.
+    pub stash: std::mem::MaybeUninit<[[u32; 64]; 6]>,
+    /// Where inactive lanes load from.
+    pub nowhere: [u32; 16],
+    pub arguments: u64,
+    pub dispatch_packet: u64,
+    pub queue: u64,
+    pub image_base: u64,
+    pub lds: u64,
+    /// The scratch of each wave in turn.
+    pub scratch: u64,
+    /// The frame of each wave in turn, aligned to 64 bytes. A frame starts with the wave's [`state`].
+    pub frames: u64,
+    /// The address of a byte that ends the call when it is set.
+    pub cancelled: u64,
+    pub interpret: Interpret,
+    pub lds_bytes: u32,
+    pub frame_bytes: u32,
+    pub workgroup: [u32; 3],
+    pub end_x: u32,
+    /// [`state::NEW`] to begin a workgroup, or [`state::READY`] to resume one.
+    pub resume: u32,
+    /// Counts down in loops that may be waiting. At zero the wave gives way.
+    pub budget: u32,
+    /// The addresses of the registers that a [`Request`] works on.
+    pub sgprs: u64,
+    pub vgprs: u64,
+    /// The rest of its input. `pc` counts from the base of the image.
+    pub pc: u64,
+    pub scc: u32,
+    pub mode: u32,
+    pub indexing: u32,
+    pub wave: u32,
+    /// For the caller's own use.
+    pub owner: *mut (),
+}
+
+/// The first dword of a wave's frame: one of these, and where to resume in the bits above them.
+pub mod state {
+    pub const READY: u32 = 1;
+    pub const AT_BARRIER: u32 = 2;
+    /// The frame's second dword says how many other waves take part.
+    pub const AT_GRID_BARRIER: u32 = 4;
+    pub const ENDED: u32 = 8;
+    /// Translated code passes it over.
+    pub const ELSEWHERE: u32 = 16;
+    pub const ASLEEP: u32 = 32;
+    pub const NEW: u32 = 64;
+    pub const BITS: u32 = 8;
+    pub const MASK: u32 = (1 << BITS) - 1;
+}
+
+/// What translated code asks of the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Run the instruction at `pc`.
+    Step,
+    /// Take the wave over from `pc` on. It uses this many vector registers.
+    Adopt { vgprs: u16 },
+    /// `v0` and `v1` are the address, `v2` the bytes in range and `v3` on the data. The result goes to `v0` on.
+    /// An atomic is that of the instruction at `pc`.
+    Access { kind: AccessKind, space: Space, bytes: u8 },
+}
+
+const KINDS: [AccessKind; 3] = [AccessKind::Load, AccessKind::Store, AccessKind::Atomic];
+const SPACES: [Space; 4] = [Space::Global, Space::Flat, Space::Lds, Space::Scratch];
+
+impl Request {
+    pub fn encode(self) -> u32 {
+        match self {
+            Self::Step => 0,
+            Self::Adopt { vgprs } => 1 | u32::from(vgprs) << 8,
+            Self::Access { kind, space, bytes } => u32::from_le_bytes([2, kind as u8, space as u8, bytes]),
+        }
+    }
+
+    pub fn decode(bits: u32) -> Self {
+        match bits.to_le_bytes() {
+            [0, ..] => Self::Step,
+            [1, ..] => Self::Adopt { vgprs: (bits >> 8) as u16 },
+            [_, kind, space, bytes] => {
+                Self::Access { kind: KINDS[usize::from(kind)], space: SPACES[usize::from(space)], bytes }
+            }
+        }
+    }
+}
+
+/// The scratch of one lane, as it is laid out.
+pub fn scratch_stride(scratch_bytes: u32) -> u32 {
+    scratch_bytes.next_multiple_of(16)
+}

@@ -1,0 +1,51 @@
+//! Turns a lifted kernel into LLVM IR for the CPU's vector unit.
+//!
+//! A wave is cut into slices as wide as a vector register. The result is one function that runs whole workgroups, with
+//! the contract in [`abi`]. It is fully optimised here: LLVM only selects instructions and allocates registers.
+
+pub mod abi;
+mod effect;
+mod frame;
+mod llvm;
+mod lower;
+
+use ir::{Cfg, Kernel, Op};
+
+use self::lower::Lowered;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VectorUnit {
+    Avx2,
+    Avx512,
+}
+
+pub struct Translation {
+    /// Defines one function, of type [`abi::Entry`].
+    pub llvm_ir: String,
+    /// What each wave needs to keep its state in while it is paused.
+    pub frame_bytes: u32,
+}
+
+pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
+    let mut lowered = lower::lower(kernel, unit);
+    let cfg = Cfg::new(&lowered.graph);
+    debug_assert_eq!(lowered.graph.verify(&cfg), Ok(()));
+    splat_operands(&mut lowered, &cfg);
+    let mut schedule = ir::schedule(&mut lowered.graph, &cfg);
+    let frame_bytes = frame::save_across_pauses(&mut lowered, &mut schedule);
+    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit), frame_bytes }
+}
+
+/// Broadcasts become values of their own, so that they can be shared and can leave loops.
+fn splat_operands(Lowered { graph, .. }: &mut Lowered, cfg: &Cfg) {
+    for value in cfg.live_values(graph) {
+        if !graph[value].varying || !matches!(graph[value].op, Op::Primitive(..) | Op::Phi(_)) {
+            continue;
+        }
+        for index in 0..graph[value].args.len() {
+            let operand = graph[value].args[index];
+            graph.place = graph[value].place.max(graph[operand].place);
+            graph[value].args[index] = graph.splat(operand);
+        }
+    }
+}

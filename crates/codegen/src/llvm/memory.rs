@@ -1,0 +1,252 @@
+//! Effects in LLVM's terms, with the shuffles between memory's order and the lanes'.
+
+use ir::{Op, Ordering, Value, Width};
+
+use super::Writer;
+use super::typed::{Element, Type, Typed};
+use crate::effect::{Effect, Layout, Transfer};
+
+/// What a load has read.
+#[derive(Clone)]
+pub enum Loaded {
+    /// Nothing yet: each field reads its own bytes.
+    Scalar,
+    /// One element of up to 8 bytes for each lane.
+    Elements(Typed),
+    Dwords([Typed; 4]),
+}
+
+impl Writer<'_> {
+    pub(super) fn pointer(&mut self, address: Value, displacement: i32) -> Typed {
+        let address = self.operand(address, false);
+        self.displace(address, displacement.into())
+    }
+
+    fn displace(&mut self, address: Typed, displacement: i64) -> Typed {
+        let pointer = self.convert("inttoptr", address, Element::Pointer);
+        if displacement == 0 {
+            pointer
+        } else {
+            self.compute(pointer.ty, format_args!("getelementptr i8, {pointer}, i64 {displacement}"))
+        }
+    }
+
+    fn load(&mut self, ty: Type, pointer: &Typed) -> Typed {
+        self.compute(ty, format_args!("load {ty}, {pointer}, align 1"))
+    }
+
+    fn store(&mut self, value: &Typed, pointer: &Typed) {
+        self.line(format_args!("store {value}, {pointer}, align 1"));
+    }
+
+    /// The effect's own value, if it has one.
+    pub(super) fn effect(&mut self, value: Value, effect: &Effect) -> Option<Typed> {
+        let args = &self.g[value].args;
+        let scalar = |this: &Self, index: usize| this.operand(args[index], false);
+        match effect {
+            Effect::Load(transfer) => {
+                let loaded = self.load_lanes(transfer, args);
+                self.loaded.insert(value, loaded);
+            }
+            Effect::Gather { scale } => {
+                let gathered = self.gather(*scale, args);
+                self.loaded.insert(value, Loaded::Elements(gathered));
+            }
+            Effect::Store(transfer) => self.store_lanes(transfer, args),
+            Effect::Fence => self.line(format_args!("fence seq_cst")),
+            Effect::FetchAdd => {
+                let (pointer, addend) = (self.pointer(args[0], 0), scalar(self, 1));
+                return Some(self.compute(addend.ty, format_args!("atomicrmw add {pointer}, {addend} seq_cst")));
+            }
+            Effect::CompareExchange => {
+                let (pointer, expected, new) = (self.pointer(args[0], 0), scalar(self, 1), scalar(self, 2));
+                let pair = self.compute(new.ty, format_args!("cmpxchg {pointer}, {expected}, {new} seq_cst seq_cst"));
+                return Some(self.compute(new.ty, format_args!("extractvalue {{ {}, i1 }} {}, 0", new.ty, pair.name)));
+            }
+            Effect::Call => {
+                let (function, request) = (self.pointer(args[0], 0), scalar(self, 1));
+                return Some(
+                    self.compute(Type::I32, format_args!("call i32 {}(ptr %context, {request})", function.name)),
+                );
+            }
+            &Effect::Save { offset } => {
+                let pointer = self.pointer(args[0], offset as i32);
+                self.store(&scalar(self, 1), &pointer);
+            }
+            &Effect::Restore { offset } => {
+                let pointer = self.pointer(args[0], offset as i32);
+                return Some(self.load(self.type_of(value), &pointer));
+            }
+        }
+        None
+    }
+
+    pub(super) fn field(&mut self, value: Value, offset: u32) -> Typed {
+        let (node, dword) = (&self.g[value], offset as usize / 4);
+        let (load, is_wide) = (node.args[0], node.width == Width::W64);
+        match self.loaded[&load].clone() {
+            Loaded::Scalar => self.scalar_field(load, offset, node.width),
+            Loaded::Elements(elements) if elements.ty.element == Element::I64 && !is_wide => {
+                let dwords = self.reinterpret(elements, Element::I32);
+                self.shuffle(&dwords, None, (0..self.g.lanes).map(|lane| 2 * lane + dword))
+            }
+            Loaded::Elements(elements) => self.convert("zext", elements, Element::Integer(node.width.bits())),
+            Loaded::Dwords(dwords) if is_wide => self.interleave(&dwords[dword], &dwords[dword + 1]),
+            Loaded::Dwords(dwords) => dwords[dword].clone(),
+        }
+    }
+
+    fn scalar_field(&mut self, load: Value, offset: u32, width: Width) -> Typed {
+        let Op::Effect { id, ordering, .. } = self.g[load].op else { unreachable!("a field belongs to an effect") };
+        let Effect::Load(transfer) = &self.effects[id as usize] else { unreachable!("only loads are scalar") };
+        let address = self.operand(self.g[load].args[0], false);
+        let pointer = self.displace(address, i64::from(transfer.displacement) + i64::from(offset));
+        let ty = Type::scalar(Element::Integer(width.bits().min(8 * u32::from(transfer.bytes))));
+        let volatile = if ordering == Ordering::Fixed { "volatile " } else { "" };
+        let loaded = self.compute(ty, format_args!("load {volatile}{ty}, {pointer}, align 1"));
+        self.convert("zext", loaded, Element::Integer(width.bits()))
+    }
+
+    /// A pointer for each lane.
+    fn lane_pointers(&mut self, transfer: &Transfer, address: Value) -> Vec<Typed> {
+        let (address, displacement) =
+            (self.operand(address, transfer.layout == Layout::Pointers), i64::from(transfer.displacement));
+        let pointer = |lane: usize| match &transfer.layout {
+            Layout::Offsets(offsets) => self.displace(address.clone(), displacement + i64::from(offsets[lane])),
+            _ => {
+                let own = self.extract(&address, lane);
+                self.displace(own, displacement)
+            }
+        };
+        (0..address.ty.lanes.max(if let Layout::Offsets(offsets) = &transfer.layout { offsets.len() } else { 0 }))
+            .map(pointer)
+            .collect()
+    }
+
+    fn load_lanes(&mut self, transfer: &Transfer, args: &[Value]) -> Loaded {
+        let (bytes, lanes) = (usize::from(transfer.bytes), self.g.lanes);
+        let ty = Type { element: Element::Integer(8 * bytes as u32), lanes };
+        Loaded::Elements(match &transfer.layout {
+            Layout::Scalar => return Loaded::Scalar,
+            Layout::Dense => {
+                let pointer = self.pointer(args[0], transfer.displacement);
+                self.load(ty, &pointer)
+            }
+            Layout::Masked => {
+                let (pointer, mask) = (self.pointer(args[0], transfer.displacement), self.condition(args[1], true));
+                self.call(
+                    &format!("masked.load.{}.p0", ty.suffix()),
+                    Some(ty),
+                    &[&pointer, &unaligned(), &mask, &Typed::constant(ty, |_| 0)],
+                )
+            }
+            // A few vectors hold them all.
+            Layout::Offsets(offsets)
+                if bytes <= 4
+                    && offsets
+                        .iter()
+                        .all(|&offset| (offset as usize).is_multiple_of(bytes) && offset < 8 * lanes as u32) =>
+            {
+                let pointer = self.pointer(args[0], transfer.displacement);
+                let span =
+                    self.load(ty.times(offsets.iter().max().map_or(0, |&last| last as usize / bytes) + 1), &pointer);
+                self.shuffle(&span, None, offsets.iter().map(|&offset| offset as usize / bytes))
+            }
+            _ if bytes <= 8 => {
+                let pointers = self.lane_pointers(transfer, args[0]);
+                pointers.iter().enumerate().fold(Typed::poison(ty), |vector, (lane, pointer)| {
+                    let element = self.load(ty.times(0), pointer);
+                    self.insert(vector, &element, lane)
+                })
+            }
+            _ => {
+                let pointers = self.lane_pointers(transfer, args[0]);
+                let load = |pointer: &Typed| {
+                    let dwords = self.load(Type::I32.times(bytes / 4), pointer);
+                    self.shuffle(&dwords, None, 0..4)
+                };
+                let records: Vec<Typed> = pointers.iter().map(load).collect();
+                let rows =
+                    [0, 1, 2, 3].map(|row| self.concatenate(records.iter().skip(row).step_by(4).cloned().collect()));
+                return Loaded::Dwords(self.transpose(rows));
+            }
+        })
+    }
+
+    fn store_lanes(&mut self, transfer: &Transfer, args: &[Value]) {
+        let (bytes, varying) = (usize::from(transfer.bytes), transfer.layout != Layout::Scalar);
+        if bytes > 8 {
+            return self.store_records(transfer, args);
+        }
+        let data = self.operand(args[1], varying);
+        let data = self.convert("trunc", data, Element::Integer(8 * bytes as u32));
+        if let Layout::Offsets(_) = transfer.layout {
+            for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
+                let element = self.extract(&data, lane);
+                self.store(&element, pointer);
+            }
+            return;
+        }
+        let pointer = self.pointer(args[0], transfer.displacement);
+        if transfer.layout == Layout::Masked {
+            let mask = self.condition(args[2], true);
+            self.call(&format!("masked.store.{}.p0", data.ty.suffix()), None, &[&data, &pointer, &unaligned(), &mask]);
+        } else {
+            self.store(&data, &pointer);
+        }
+    }
+
+    /// Three or four dwords for each lane.
+    fn store_records(&mut self, transfer: &Transfer, args: &[Value]) {
+        let dwords = args.len() - 1;
+        if transfer.layout == Layout::Scalar {
+            let base = self.pointer(args[0], transfer.displacement);
+            for (&dword, offset) in args[1..].iter().zip((0..).step_by(4)) {
+                let pointer = self.displace(base.clone(), offset);
+                self.store(&self.operand(dword, false), &pointer);
+            }
+            return;
+        }
+        let rows = self.transpose([1, 2, 3, 4].map(|index| self.operand(args[dwords.min(index)], true)));
+        for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
+            let record = self.shuffle(&rows[lane % 4], None, (0..dwords).map(|dword| lane / 4 * 4 + dword));
+            self.store(&record, pointer);
+        }
+    }
+
+    fn concatenate(&mut self, mut parts: Vec<Typed>) -> Typed {
+        while parts.len() > 1 {
+            parts =
+                parts.chunks(2).map(|pair| self.shuffle(&pair[0], Some(&pair[1]), 0..2 * pair[0].ty.lanes)).collect();
+        }
+        parts.remove(0)
+    }
+
+    /// Transposes each square of four dwords by four rows, with the unpacking instructions that work in 128-bit parts.
+    fn transpose(&mut self, [a, b, c, d]: [Typed; 4]) -> [Typed; 4] {
+        let lanes = a.ty.lanes;
+        let mut unpack = |first: &Typed, second: &Typed, picks: [usize; 4]| {
+            let pick = |lane: usize| lane / 4 * 4 + picks[lane % 4] % 4 + picks[lane % 4] / 4 * lanes;
+            self.shuffle(first, Some(second), (0..lanes).map(pick))
+        };
+        let [[ab_low, cd_low], [ab_high, cd_high]] =
+            [[0, 4, 1, 5], [2, 6, 3, 7]].map(|picks| [unpack(&a, &b, picks), unpack(&c, &d, picks)]);
+        let [[first, third], [second, fourth]] = [[0, 1, 4, 5], [2, 3, 6, 7]]
+            .map(|picks| [unpack(&ab_low, &cd_low, picks), unpack(&ab_high, &cd_high, picks)]);
+        [first, second, third, fourth]
+    }
+
+    fn gather(&mut self, scale: u8, args: &[Value]) -> Typed {
+        let (base, index, mask) =
+            (self.pointer(args[0], 0), self.operand(args[1], true), self.condition(args[2], true));
+        let pointers =
+            self.compute(index.ty.of(Element::Pointer), format_args!("getelementptr [{scale} x i8], {base}, {index}"));
+        let ty = index.ty.of(Element::I32);
+        let name = format!("masked.gather.{}.{}", ty.suffix(), pointers.ty.suffix());
+        self.call(&name, Some(ty), &[&pointers, &unaligned(), &mask, &Typed::constant(ty, |_| 0)])
+    }
+}
+
+fn unaligned() -> Typed {
+    Typed::constant(Type::I32, |_| 1)
+}

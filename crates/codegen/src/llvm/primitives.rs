@@ -1,0 +1,219 @@
+//! Each primitive in LLVM's terms.
+
+use ir::Primitive::{self, *};
+use ir::Value;
+
+use super::Writer;
+use super::typed::{Element, Type, Typed};
+
+/// How a primitive that is one LLVM instruction is written.
+enum Form {
+    Binary(&'static str),
+    Compare(&'static str),
+    Intrinsic(&'static str),
+    Convert(&'static str, Element),
+}
+
+fn takes_floats(primitive: Primitive) -> bool {
+    matches!(
+        primitive,
+        FloatAdd
+            | FloatSub
+            | FloatMul
+            | FloatDiv
+            | FloatMulAdd
+            | SquareRoot
+            | Floor
+            | Ceil
+            | Truncate
+            | RoundEven
+            | FloatEqual
+            | FloatLess
+            | FloatLessEqual
+            | FloatToSigned
+            | FloatToUnsigned
+            | Widen
+            | Narrow
+            | FloatToHalf
+    )
+}
+
+fn form(primitive: Primitive, result_bits: u32) -> Option<Form> {
+    Some(match primitive {
+        Add => Form::Binary("add"),
+        Sub => Form::Binary("sub"),
+        Mul => Form::Binary("mul"),
+        And => Form::Binary("and"),
+        Or => Form::Binary("or"),
+        Xor => Form::Binary("xor"),
+        FloatAdd => Form::Binary("fadd"),
+        FloatSub => Form::Binary("fsub"),
+        FloatMul => Form::Binary("fmul"),
+        FloatDiv => Form::Binary("fdiv"),
+        Equal => Form::Compare("icmp eq"),
+        Less => Form::Compare("icmp ult"),
+        LessSigned => Form::Compare("icmp slt"),
+        FloatEqual => Form::Compare("fcmp oeq"),
+        FloatLess => Form::Compare("fcmp olt"),
+        FloatLessEqual => Form::Compare("fcmp ole"),
+        Min => Form::Intrinsic("umin"),
+        Max => Form::Intrinsic("umax"),
+        MinSigned => Form::Intrinsic("smin"),
+        MaxSigned => Form::Intrinsic("smax"),
+        CountOnes => Form::Intrinsic("ctpop"),
+        ReverseBits => Form::Intrinsic("bitreverse"),
+        FloatMulAdd => Form::Intrinsic("fma"),
+        SquareRoot => Form::Intrinsic("sqrt"),
+        Floor => Form::Intrinsic("floor"),
+        Ceil => Form::Intrinsic("ceil"),
+        Truncate => Form::Intrinsic("trunc"),
+        RoundEven => Form::Intrinsic("roundeven"),
+        ZeroExtend => Form::Convert("zext", Element::I64),
+        SignExtend => Form::Convert("sext", Element::I64),
+        Low => Form::Convert("trunc", Element::I32),
+        SignedToFloat => Form::Convert("sitofp", Element::Float(result_bits)),
+        UnsignedToFloat => Form::Convert("uitofp", Element::Float(result_bits)),
+        Widen => Form::Convert("fpext", Element::Float(64)),
+        Narrow => Form::Convert("fptrunc", Element::Float(32)),
+        _ => return None,
+    })
+}
+
+impl Writer<'_> {
+    /// The result has the right bits, but any type. A truth value may be `i1`.
+    pub(super) fn primitive(&mut self, value: Value, primitive: Primitive) -> Typed {
+        let node = &self.g[value];
+        let mut args: Vec<Typed> = node.args.iter().map(|&arg| self.operand(arg, node.varying)).collect();
+        if takes_floats(primitive) {
+            args = args.into_iter().map(|arg| self.as_float(arg)).collect();
+        }
+        let (a, b) = (&args[0], &args[args.len().min(2) - 1]);
+        // Signed comparisons and conversions are the ones that AVX2 has.
+        let is_small = node.args.iter().all(|&arg| self.g.is_non_negative(arg));
+        let primitive = match primitive {
+            Less if is_small => LessSigned,
+            UnsignedToFloat if is_small => SignedToFloat,
+            _ => primitive,
+        };
+        match form(primitive, node.width.bits()) {
+            Some(Form::Binary(operation)) => self.binary(operation, a, b),
+            Some(Form::Compare(predicate)) => self.compare(predicate, a, b),
+            Some(Form::Intrinsic(name)) => self.intrinsic(name, &args.iter().collect::<Vec<_>>()),
+            Some(Form::Convert(operation, element)) => self.convert(operation, a.clone(), element),
+            None => self.compound(value, primitive, a, b),
+        }
+    }
+
+    fn as_float(&mut self, value: Typed) -> Typed {
+        let element = Element::Float(value.ty.element.bits());
+        self.convert("bitcast", value, element)
+    }
+
+    fn compound(&mut self, value: Value, primitive: Primitive, a: &Typed, b: &Typed) -> Typed {
+        let node = &self.g[value];
+        match primitive {
+            ShiftLeft => self.shift("shl", a, b, node.args[1]),
+            ShiftRight => self.shift("lshr", a, b, node.args[1]),
+            ShiftRightSigned => self.shift("ashr", a, b, node.args[1]),
+            Select => self.selection(value),
+            AddCarry | SubBorrow | CarryOut | BorrowOut => {
+                let carry = self.condition(node.args[2], node.varying);
+                self.with_carry(primitive, a, b, carry)
+            }
+            LeadingZeros | TrailingZeros => {
+                let zero_is_poison = Typed::constant(Type::scalar(Element::I1), |_| 0);
+                self.intrinsic(if primitive == LeadingZeros { "ctlz" } else { "cttz" }, &[a, &zero_is_poison])
+            }
+            High => {
+                let shifted = self.binary("lshr", a, &Typed::constant(a.ty, |_| 32));
+                self.convert("trunc", shifted, Element::I32)
+            }
+            Pack if node.varying => self.interleave(a, b),
+            Pack => {
+                let [low, high] = [a, b].map(|half| self.convert("zext", half.clone(), Element::I64));
+                let high = self.binary("shl", &high, &Typed::constant(high.ty, |_| 32));
+                self.binary("or", &low, &high)
+            }
+            FloatToSigned => self.saturate("fptosi", a, [i32::MIN.into(), i32::MAX.into()]),
+            FloatToUnsigned => self.saturate("fptoui", a, [0, u32::MAX.into()]),
+            HalfToFloat => {
+                let bits = self.convert("trunc", a.clone(), Element::Integer(16));
+                let half = self.as_float(bits);
+                self.convert("fpext", half, Element::Float(32))
+            }
+            FloatToHalf => {
+                let half = self.convert("fptrunc", a.clone(), Element::Float(16));
+                let bits = self.convert("bitcast", half, Element::Integer(16));
+                self.convert("zext", bits, Element::I32)
+            }
+            RefinedQuotient => a.clone(),
+            _ => unreachable!("{primitive:?} is one instruction"),
+        }
+    }
+
+    pub(super) fn interleave(&mut self, low: &Typed, high: &Typed) -> Typed {
+        let lanes = low.ty.lanes;
+        self.shuffle(low, Some(high), (0..2 * lanes).map(|index| index / 2 + index % 2 * lanes))
+    }
+
+    fn shift(&mut self, operation: &str, value: &Typed, count: &Typed, of_count: Value) -> Typed {
+        let most = u64::from(value.ty.element.bits() - 1);
+        let count = if self.g[of_count].facts.max > most {
+            self.binary("and", count, &Typed::constant(count.ty, |_| most))
+        } else {
+            count.clone()
+        };
+        let count = self.convert("zext", count, value.ty.element);
+        self.binary(operation, value, &count)
+    }
+
+    fn selection(&mut self, value: Value) -> Typed {
+        let node = &self.g[value];
+        let [yes, no] = [1, 2].map(|index| self.operand(node.args[index], node.varying));
+        // Written on floats, a choice between the operands of its own comparison becomes a minimum or a maximum.
+        match self.g.made_by::<2>(FloatLess, node.args[0]) {
+            Some(compared) if node.args[1..].iter().all(|arm| compared.contains(arm)) => {
+                let [yes, no] = [yes, no].map(|arm| self.as_float(arm));
+                let [a, b] = if compared[0] == node.args[1] { [&yes, &no] } else { [&no, &yes] };
+                let less = self.compare("fcmp olt", a, b);
+                self.select(&less, &yes, &no)
+            }
+            _ => {
+                let condition = self.condition(node.args[0], node.varying);
+                self.select(&condition, &yes, &no)
+            }
+        }
+    }
+
+    fn with_carry(&mut self, primitive: Primitive, a: &Typed, b: &Typed, carry: Typed) -> Typed {
+        if let AddCarry | SubBorrow = primitive {
+            let operation = if primitive == AddCarry { "add" } else { "sub" };
+            let (partial, carry) = (self.binary(operation, a, b), self.convert("zext", carry, Element::I32));
+            return self.binary(operation, &partial, &carry);
+        }
+        let (left, right) = if primitive == CarryOut {
+            (self.binary("xor", b, &Typed::constant(b.ty, |_| u64::MAX)), a)
+        } else {
+            (a.clone(), b)
+        };
+        let [anyway, with_carry] = ["icmp ult", "icmp eq"].map(|predicate| self.compare(predicate, &left, right));
+        let with_carry = self.binary("and", &with_carry, &carry);
+        self.binary("or", &anyway, &with_carry)
+    }
+
+    /// LLVM's own saturating conversions work one lane at a time.
+    fn saturate(&mut self, operation: &str, value: &Typed, [min, max]: [i64; 2]) -> Typed {
+        let bits = value.ty.element.bits();
+        let [lowest, beyond] = [min, max + 1].map(|limit| {
+            let limit = if bits == 64 { (limit as f64).to_bits() } else { (limit as f32).to_bits().into() };
+            self.as_float(Typed::constant(value.ty.of(Element::Integer(bits)), |_| limit))
+        });
+        let mut result = self.convert(operation, value.clone(), Element::I32);
+        let cases = [("fcmp oge", &beyond, max), ("fcmp ole", &lowest, min), ("fcmp uno", value, 0)];
+        for (predicate, limit, replacement) in cases {
+            let applies = self.compare(predicate, value, limit);
+            result = self.select(&applies, &Typed::constant(result.ty, |_| replacement as u64), &result);
+        }
+        result
+    }
+}

@@ -1,0 +1,233 @@
+//! The loops around the kernel: over workgroups, over the rounds between barriers, and over waves.
+
+use ir::{Block, Effect, Facts, Input, Ordering, Terminator, Value, Width};
+use semantics::Pause;
+
+use super::Lowerer;
+use super::builder::{Otherwise, field};
+use crate::abi::state;
+
+/// How many rounds of a loop that may be waiting make one turn.
+const TURN: u32 = 4096;
+
+pub struct Driver {
+    /// Switches on where the wave resumes.
+    pub dispatch: Block,
+    /// Where a wave's turn ends.
+    pub next_wave: Block,
+    /// The address of the wave's frame.
+    pub frame: Value,
+    /// The blocks that pause, and those that resume, in the order of their numbers from 1. Until values are scheduled,
+    /// each of the first seems to lead to the second.
+    pub pauses: Vec<(Block, Block)>,
+    /// Whether a wave may be unfinished after its first turn.
+    has_state: bool,
+    loops: [Block; 3],
+    workgroup_x: Value,
+    wave: Value,
+    /// All states so far in this round.
+    seen: Value,
+    /// The wave's state after its turn.
+    state: Value,
+    /// Where it resumes.
+    resume_at: Value,
+}
+
+impl Lowerer<'_> {
+    fn driver(&mut self) -> &mut Driver {
+        self.driver.as_mut().expect("the driver is built first")
+    }
+
+    fn begin_loop(&mut self) -> Block {
+        let header = self.g.new_block();
+        self.g.terminate(self.block, Terminator::Jump(header));
+        self.block = header;
+        header
+    }
+
+    fn counter(&mut self, initial: Value, max: u32) -> Value {
+        let phi = self.g.phi(self.block, Width::W32, false);
+        self.g[phi].args.push(initial);
+        self.g.assume(phi, Facts::at_most(max.into()))
+    }
+
+    pub(super) fn begin_driver(&mut self) {
+        let kernel = self.kernel;
+        let interrupts = |&value: &Value| matches!(kernel.effect(value), Some(Effect::Pause(_) | Effect::Leave(_)));
+        let has_state = !kernel.polling_loops.is_empty() || kernel.live.iter().any(interrupts);
+        let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));
+        let first_resume = self.setting(field!(resume), Width::W32);
+
+        let workgroups = self.begin_loop();
+        let (workgroup_x, resume) = (self.counter(first_x, u32::MAX), self.counter(first_resume, u32::MAX));
+        let rounds = self.begin_loop();
+        let resume = if has_state { self.counter(resume, u32::MAX) } else { resume };
+        let waves = self.begin_loop();
+        let (wave, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
+
+        let next_wave = self.g.new_block();
+        let state = self.g.phi(next_wave, Width::W32, false);
+        let (frames, frame_bytes) =
+            (self.setting(field!(frames), Width::W64), self.setting(field!(frame_bytes), Width::W32));
+        let offset = self.g.mul(wave, frame_bytes);
+        let frame = self.element(frames, offset, 1);
+        let mut resume_at = zero;
+        if has_state {
+            let (stored, new) = (self.load_scalar(frame, 4, Ordering::Fixed), self.number(state::NEW));
+            let is_new = self.g.equal(resume, new);
+            let old = self.g.select(is_new, new, stored);
+            let matching = self.g.and(old, resume);
+            let (skips, dispatch) = (self.g.equal(matching, zero), self.g.new_block());
+            self.g.terminate(self.block, Terminator::Branch(skips, [next_wave, dispatch]));
+            self.g[state].args.push(old);
+            self.block = dispatch;
+            resume_at = self.g.shift_right_constant(old, state::BITS.into());
+        }
+        let (dispatch, pauses, loops) = (self.block, Vec::new(), [workgroups, rounds, waves]);
+        self.driver = Some(Driver {
+            dispatch,
+            next_wave,
+            frame,
+            pauses,
+            has_state,
+            loops,
+            workgroup_x,
+            wave,
+            seen,
+            state,
+            resume_at,
+        });
+    }
+
+    pub(super) fn dispatch_to(&mut self, start: Block) {
+        let Driver { dispatch, resume_at, .. } = *self.driver();
+        self.g.terminate(dispatch, Terminator::Switch(resume_at, vec![start]));
+    }
+
+    pub(super) fn finish_driver(&mut self) -> Driver {
+        let driver = self.driver.take().expect("the driver is built first");
+        let Driver { loops: [workgroups, rounds, waves], wave, .. } = driver;
+        (self.block, self.g.place) = (driver.next_wave, Default::default());
+        if self.g[self.block].predecessors.is_empty() {
+            return driver;
+        }
+        if driver.has_state {
+            self.store_scalar(driver.frame, driver.state);
+        }
+        let (next, seen) = (self.g.add_constant(wave, 1), self.g.or(driver.seen, driver.state));
+        let more = self.g.less_constant(next, self.kernel.waves().into());
+        self.repeat_if(more, waves, &[next, seen]);
+
+        if driver.has_state {
+            let waiting = self.g.and_constant(seen, (state::MASK & !(state::ENDED | state::AT_BARRIER)).into());
+            let none_waits = self.g.equal_constant(waiting, 0);
+            self.require(none_waits);
+            let at_barrier = self.g.and_constant(seen, state::AT_BARRIER.into());
+            let finished = self.g.equal_constant(at_barrier, 0);
+            let [after, again] = self.fork(finished, Otherwise::Perhaps);
+            self.block = again;
+            let (in_budget, release) = (self.spend_budget(), self.number(state::AT_BARRIER));
+            self.repeat_if(in_budget, rounds, &[release]);
+            self.block = after;
+        }
+
+        let (next, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
+        self.set_variable(field!(workgroup), next);
+        let (more, new) = (self.g.less(next, end), self.number(state::NEW));
+        self.repeat_if(more, workgroups, &[next, new]);
+        driver
+    }
+
+    /// `values` go to the header's phis.
+    fn repeat_if(&mut self, condition: Value, header: Block, values: &[Value]) {
+        let after = self.g.new_block();
+        self.g.terminate(self.block, Terminator::Branch(condition, [header, after]));
+        self.g[header].phis.clone().into_iter().zip(values).for_each(|(phi, &value)| self.g[phi].args.push(value));
+        self.block = after;
+    }
+
+    /// Whether any is left.
+    fn spend_budget(&mut self) -> Value {
+        let budget = self.variable(field!(budget));
+        let left = self.g.add_constant(budget, u64::MAX);
+        self.set_variable(field!(budget), left);
+        let zero = self.number(0);
+        self.g.apply(ir::Primitive::LessSigned, Width::W32, &[zero, left])
+    }
+
+    pub(super) fn input(&mut self, input: Input, facts: Facts) -> Value {
+        let (offset, width) = match input {
+            Input::WorkgroupX => return self.driver().workgroup_x,
+            Input::WaveIndex => return self.driver().wave,
+            Input::WorkgroupY => (field!(workgroup) + 4, Width::W32),
+            Input::WorkgroupZ => (field!(workgroup) + 8, Width::W32),
+            Input::Arguments => (field!(arguments), Width::W64),
+            Input::DispatchPacket => (field!(dispatch_packet), Width::W64),
+            Input::Queue => (field!(queue), Width::W64),
+            Input::ImageBase => (field!(image_base), Width::W64),
+        };
+        let value = self.setting(offset, width);
+        self.g.assume(value, facts)
+    }
+
+    pub(super) fn wave_index(&mut self) -> Value {
+        self.driver().wave
+    }
+
+    /// The top of a loop, where a wave can be cancelled, and where it gives way if it may be waiting.
+    pub(super) fn begin_round(&mut self, polls: bool) {
+        if !polls {
+            let flag = self.setting(field!(cancelled), Width::W64);
+            let cancelled = self.load_scalar(flag, 1, Ordering::Fixed);
+            let goes_on = self.g.equal_constant(cancelled, 0);
+            return self.require(goes_on);
+        }
+        let in_budget = self.spend_budget();
+        self.choose(
+            in_budget,
+            |_| Vec::new(),
+            Otherwise::Seldom,
+            |this| {
+                let turn = this.number(TURN);
+                this.set_variable(field!(budget), turn);
+                this.suspend(state::READY);
+                Vec::new()
+            },
+        );
+    }
+
+    pub(super) fn pause(&mut self, pause: Pause<()>, count: Option<Value>) {
+        if let Some(count) = count {
+            let frame = self.driver().frame;
+            let address = self.g.add_constant(frame, 4);
+            self.store_scalar(address, count);
+        }
+        match pause {
+            Pause::Barrier if self.kernel.waves() == 1 => {}
+            Pause::Barrier => self.suspend(state::AT_BARRIER),
+            Pause::Sleep => self.suspend(state::ASLEEP),
+            Pause::GridBarrier(()) => self.suspend(state::AT_GRID_BARRIER),
+        }
+    }
+
+    fn suspend(&mut self, status: u32) {
+        let (paused, resumed) = (self.block, self.g.new_block());
+        self.driver().pauses.push((paused, resumed));
+        let number = self.driver().pauses.len() as u32;
+        self.note_state(status | number << state::BITS);
+        let (either, next_wave) = (self.g.undefined(Width::Bool), self.driver().next_wave);
+        self.g.terminate(paused, Terminator::Branch(either, [resumed, next_wave]));
+        self.block = resumed;
+    }
+
+    pub(super) fn end_turn(&mut self, status: u32) {
+        self.note_state(status);
+        let next_wave = self.driver().next_wave;
+        self.g.terminate(self.block, Terminator::Jump(next_wave));
+    }
+
+    fn note_state(&mut self, new: u32) {
+        let (state, new) = (self.driver().state, self.number(new));
+        self.g[state].args.push(new);
+    }
+}

@@ -1,0 +1,93 @@
+//! Handing work to the interpreter, through a wave of its own whose registers are filled in as needed.
+
+use ir::{MemoryAccess, Ordering, Primitive, Register, Value, Width};
+use isa::sgpr;
+use semantics::AccessKind;
+
+use super::builder::field;
+use super::memory::{Lanes, Operation};
+use super::{Lowerer, Slices};
+use crate::abi::{Request, state};
+use crate::effect::Effect;
+
+impl Lowerer<'_> {
+    fn address_of(&mut self, register: Register) -> Value {
+        let (file, offset) = match register {
+            Register::Sgpr(index) => (field!(sgprs), 4 * usize::from(index)),
+            Register::Vgpr(index) => (field!(vgprs), 4 * self.kernel.graph.lanes * usize::from(index)),
+            Register::Scc => return self.context_address(field!(scc)),
+            Register::Pc => return self.context_address(field!(pc)),
+            Register::Mode => return self.context_address(field!(mode)),
+            Register::Indexing => return self.context_address(field!(indexing)),
+        };
+        let file = self.setting(file, Width::W64);
+        self.g.add_constant(file, offset as u64)
+    }
+
+    fn write_register(&mut self, register: Register, value: &Slices) {
+        let address = self.address_of(register);
+        match register {
+            Register::Vgpr(_) => self.store_row(address, value),
+            Register::Scc => {
+                let [set, clear] = [1, 0].map(|bit| self.number(bit));
+                let number = self.g.select(value[0], set, clear);
+                self.store_scalar(address, number);
+            }
+            _ => self.store_scalar(address, value[0]),
+        }
+    }
+
+    fn read_register(&mut self, register: Register) -> Slices {
+        let address = self.address_of(register);
+        if let Register::Vgpr(_) = register {
+            return self.load_row(address);
+        }
+        let value = self.load_scalar(address, 4, Ordering::Read);
+        self.uniform(value)
+    }
+
+    fn request(&mut self, request: Request, registers: &[Register], values: &[Slices]) {
+        registers.iter().zip(values).for_each(|(&register, value)| self.write_register(register, value));
+        let wave = self.wave_index();
+        self.set_variable(field!(wave), wave);
+        let args = [self.setting(field!(interpret), Width::W64), self.number(request.encode())];
+        let failure = self.fixed(Effect::Call, &args);
+        let goes_on = self.g.equal_constant(failure, 0);
+        self.require(goes_on);
+    }
+
+    pub(super) fn step(&mut self, reads: &[Register], values: &[Slices], writes: &[Register]) -> Vec<Slices> {
+        self.request(Request::Step, reads, values);
+        writes.iter().map(|&register| self.read_register(register)).collect()
+    }
+
+    pub(super) fn leave(&mut self, registers: &[Register], values: &[Slices]) {
+        let count = |register: &Register| if let Register::Vgpr(index) = register { index + 1 } else { 0 };
+        self.request(Request::Adopt { vgprs: registers.iter().map(count).max().unwrap_or(0) }, registers, values);
+        self.end_turn(state::ELSEWHERE);
+    }
+
+    pub(super) fn interpret_access(&mut self, access: MemoryAccess, lanes: &Lanes, in_range: &Slices) -> Vec<Slices> {
+        let halves = |this: &mut Self, value: Value| match this.g[value].width {
+            Width::W64 => [Primitive::Low, Primitive::High].map(|half| this.g.unary(half, value)),
+            _ => [value, this.number(0)],
+        };
+        let exec = self.ballot(&lanes.mask);
+        let [exec_low, exec_high] = halves(self, exec);
+        let pc = self.g.constant(Width::W64, access.address.into());
+        let mut values: Vec<Slices> = [pc, exec_low, exec_high].map(|value| self.uniform(value)).into();
+        values.extend(
+            [0, 1].map(|half| self.per_slice::<_, Slices>(|this, slice| halves(this, lanes.address[slice])[half])),
+        );
+        values.extend([in_range].into_iter().chain(&lanes.data).cloned());
+        let scalars = [Register::Pc, Register::Sgpr(sgpr::EXEC), Register::Sgpr(sgpr::EXEC + 1)];
+        let registers: Vec<Register> = scalars.into_iter().chain((0..7).map(Register::Vgpr)).collect();
+        let kind = match lanes.operation {
+            Operation::Load(_) => AccessKind::Load,
+            Operation::Store => AccessKind::Store,
+            Operation::Atomic(_) => AccessKind::Atomic,
+        };
+        self.request(Request::Access { kind, space: access.space, bytes: access.bytes }, &registers, &values);
+        (0..lanes.result_dwords() as u16).map(|index| self.read_register(Register::Vgpr(index))).collect()
+    }
+}

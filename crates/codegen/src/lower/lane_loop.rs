@@ -1,0 +1,114 @@
+//! Scattered stores and atomics: a scalar loop over the active lanes, from the lowest up.
+
+use ir::{Ordering, Primitive, Recorded, Terminator, Value, Width};
+use semantics::{Atomic, AtomicKind};
+
+use super::address::Scattered;
+use super::builder::field;
+use super::memory::{Lanes, Operation};
+use super::{Lowerer, Slices};
+use crate::effect::{Effect, Layout};
+
+const ROW_BYTES: u32 = 4 * 64;
+/// The rows of the stash: two for the index, then the data. Results take the data's place.
+const FIRST_DATA_ROW: usize = 2;
+
+impl Lowerer<'_> {
+    /// `shared` says that other threads may be using the memory.
+    pub(super) fn lane_by_lane(&mut self, scattered: &Scattered, lanes: &Lanes, shared: bool) -> Vec<Slices> {
+        let stash_row = |this: &mut Self, row: usize| this.context_address(field!(stash) + row as u32 * ROW_BYTES);
+        let rows = [&scattered.index; FIRST_DATA_ROW].into_iter().chain(&lanes.data);
+        let rows: Vec<&Slices> = rows.collect();
+        // Where each row is stashed, unless it is one scalar.
+        let mut places = Vec::new();
+        for (number, &row) in rows.iter().enumerate() {
+            let first = rows.iter().position(|&other| other == row).unwrap_or(number);
+            let is_scalar = row.iter().all(|&slice| slice == row[0] && !self.g[slice].varying);
+            let place = (!is_scalar).then(|| stash_row(self, first));
+            if let Some(address) = place.filter(|_| first == number) {
+                self.store_row(address, row);
+            }
+            places.push(place);
+        }
+
+        let results: Vec<Value> =
+            (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_DATA_ROW + dword)).collect();
+        let mask = self.ballot(&lanes.mask);
+        self.for_each_lane(mask, |this, lane| {
+            let own = |(row, place): (&&Slices, Option<Value>)| {
+                let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
+                let address = this.element(place, lane, bytes.into());
+                this.load_scalar(address, bytes as u8, Ordering::Read)
+            };
+            let values: Vec<Value> = rows.iter().zip(places).map(own).collect();
+            let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
+            let Operation::Atomic(atomic) = lanes.operation else {
+                return this.store(address, lanes.bytes, Layout::Scalar, data, None);
+            };
+            let operands =
+                [0, 2].map(|low| if lanes.bytes == 8 { this.g.pack(data[low], data[low + 1]) } else { data[low] });
+            let old = if shared {
+                this.update_shared(atomic, address, operands)
+            } else {
+                this.update_own(atomic, address, operands)
+            };
+            for (half, &row) in [Primitive::Low, Primitive::High].into_iter().zip(&results) {
+                let (address, dword) =
+                    (this.element(row, lane, 4), if lanes.bytes == 8 { this.g.unary(half, old) } else { old });
+                this.store_scalar(address, dword);
+            }
+        });
+        results.into_iter().map(|row| self.load_row(row)).collect()
+    }
+
+    fn for_each_lane(&mut self, mask: Value, body: impl FnOnce(&mut Self, Value)) {
+        let [header, after] = [self.g.new_block(), self.g.new_block()];
+        self.g[after].fallback = self.g[self.block].fallback;
+        let none = self.g.equal_constant(mask, 0);
+        self.g.terminate(self.block, Terminator::Branch(none, [after, header]));
+        self.block = header;
+        let left = self.g.phi(header, self.g[mask].width, false);
+        let lane = self.g.unary(Primitive::TrailingZeros, left);
+        let lane = if self.g[lane].width == Width::W64 { self.g.unary(Primitive::Low, lane) } else { lane };
+        body(self, lane);
+        let below = self.g.add_constant(left, u64::MAX);
+        let rest = self.g.and(left, below);
+        let done = self.g.equal_constant(rest, 0);
+        self.g.terminate(self.block, Terminator::Branch(done, [after, header]));
+        self.g[left].args.extend([mask, rest]);
+        self.block = after;
+    }
+
+    fn updated(&mut self, atomic: Atomic, old: Value, operands: [Value; 2]) -> Value {
+        self.g.record(|| atomic.update(Recorded(old), operands.map(Recorded)).0)
+    }
+
+    fn update_own(&mut self, atomic: Atomic, address: Value, operands: [Value; 2]) -> Value {
+        let old = self.load_scalar(address, atomic.bytes, Ordering::Read);
+        let new = self.updated(atomic, old, operands);
+        self.store_scalar(address, new);
+        old
+    }
+
+    fn update_shared(&mut self, atomic: Atomic, address: Value, operands: [Value; 2]) -> Value {
+        match atomic.kind {
+            AtomicKind::Add => return self.fixed(Effect::FetchAdd, &[address, operands[0]]),
+            AtomicKind::CompareSwap => {
+                return self.fixed(Effect::CompareExchange, &[address, operands[1], operands[0]]);
+            }
+            _ => {}
+        }
+        let first = self.load_scalar(address, atomic.bytes, Ordering::Fixed);
+        let [retry, after] = [self.g.new_block(), self.g.new_block()];
+        self.g.terminate(self.block, Terminator::Jump(retry));
+        self.block = retry;
+        let expected = self.g.phi(retry, self.g[first].width, false);
+        let new = self.updated(atomic, expected, operands);
+        let found = self.fixed(Effect::CompareExchange, &[address, expected, new]);
+        let swapped = self.g.equal(found, expected);
+        self.g.terminate(retry, Terminator::Branch(swapped, [after, retry]));
+        self.g[expected].args.extend([first, found]);
+        self.block = after;
+        found
+    }
+}

@@ -1,0 +1,191 @@
+//! What accesses have in common, whatever memory they reach.
+
+use ir::{MemoryAccess, Ordering, Primitive, Value, Width};
+use semantics::{Atomic, Space};
+
+use super::address::{Pattern, Scattered};
+use super::builder::{Otherwise, field};
+use super::{Lowerer, Slices};
+use crate::effect::{Effect, Layout};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Load(Ordering),
+    Store,
+    Atomic(Atomic),
+}
+
+#[derive(Clone)]
+pub struct Lanes {
+    pub operation: Operation,
+    pub bytes: u8,
+    pub mask: Slices,
+    pub address: Slices,
+    pub data: Vec<Slices>,
+}
+
+/// From each slice's dwords to each dword's slices.
+pub fn rows(slices: Vec<Vec<Value>>) -> Vec<Slices> {
+    (0..slices[0].len()).map(|dword| slices.iter().map(|dwords| dwords[dword]).collect()).collect()
+}
+
+impl Lanes {
+    pub fn data_of(&self, slice: usize) -> Vec<Value> {
+        self.data.iter().map(|row| row[slice]).collect()
+    }
+
+    pub fn result_dwords(&self) -> usize {
+        if self.operation == Operation::Store { 0 } else { self.bytes.div_ceil(4).into() }
+    }
+}
+
+impl Pattern {
+    pub fn layout(&self, bytes: u8) -> Layout {
+        if self.has_stride(bytes) && bytes <= 8 {
+            Layout::Dense
+        } else {
+            Layout::Offsets(self.offsets.as_slice().into())
+        }
+    }
+
+    /// Whether a masked load or store could do it.
+    pub fn is_plain_vector(&self, bytes: u8) -> bool {
+        matches!(bytes, 4 | 8) && self.has_stride(bytes)
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn load_scalars(&mut self, address: Value, bytes: u8) -> Vec<Slices> {
+        self.load(address, bytes, Layout::Scalar, None, Ordering::Read)
+            .into_iter()
+            .map(|dword| self.uniform(dword))
+            .collect()
+    }
+
+    /// Returns the dwords that were read. What is rare goes to the interpreter.
+    pub(super) fn access(&mut self, access: MemoryAccess, operation: Operation, mut args: Vec<Slices>) -> Vec<Slices> {
+        let data = args.split_off(3);
+        let [mask, address, in_range] = args.try_into().expect("three are left");
+        let all = Lanes { operation, bytes: access.bytes, mask, address, data };
+        let beyond: Slices = self.per_slice(|this, slice| this.g.less_constant(in_range[slice], access.bytes.into()));
+        let mut lanes = all.clone();
+        let mut odd = Vec::new();
+        self.per_slice::<(), ()>(|this, slice| {
+            let whole = this.g.not(beyond[slice]);
+            lanes.mask[slice] = this.g.and(all.mask[slice], whole);
+            if access.bytes > 4 {
+                let none = this.g.less_constant(in_range[slice], 4);
+                let part = this.g.xor(beyond[slice], none);
+                odd.push(this.g.and(all.mask[slice], part));
+            }
+            if access.space == Space::Flat {
+                let high = this.apply(Primitive::High, Width::W64, &[all.address[slice]]);
+                let global = this.g.less_constant(high, semantics::SHARED_APERTURE.into());
+                let private = this.g.not(global);
+                odd.push(this.g.and(lanes.mask[slice], private));
+            }
+        });
+        let any_odd = self.any_of(&odd);
+        let ordinary = self.g.not(any_odd);
+        let interpret = |this: &mut Self| this.interpret_access(access, &all, &in_range);
+        let directly = |this: &mut Self| {
+            let mut results = match access.space {
+                Space::Global | Space::Flat => this.global(&lanes),
+                Space::Lds => this.lds(&lanes, interpret),
+                Space::Scratch => this.scratch(&lanes, interpret),
+            };
+            let zero = this.number(0);
+            for row in &mut results {
+                *row = this.per_slice(|this, slice| this.g.select(beyond[slice], zero, row[slice]));
+            }
+            results
+        };
+        self.choose(ordinary, directly, Otherwise::Seldom, interpret)
+    }
+
+    /// Reads every lane, active or not, except where `mask` says otherwise for a plain vector.
+    pub(super) fn load_patterns(
+        &mut self,
+        patterns: &[Pattern],
+        bytes: u8,
+        mask: Option<&Slices>,
+        ordering: Ordering,
+    ) -> Vec<Slices> {
+        let is_one_value = patterns.iter().all(|pattern| pattern.has_stride(0) && *pattern == patterns[0]);
+        let mut shared = None;
+        rows(self.per_slice(|this, slice| {
+            let pattern = &patterns[slice];
+            let mask = mask
+                .map(|mask| mask[slice])
+                .filter(|&mask| pattern.is_plain_vector(bytes) && this.g.constant_of(mask) != Some(1));
+            let layout = match mask {
+                Some(_) => Layout::Masked,
+                None if pattern.has_stride(0) => Layout::Scalar,
+                None => pattern.layout(bytes),
+            };
+            let dwords = shared.take().unwrap_or_else(|| this.load(pattern.base, bytes, layout, mask, ordering));
+            shared = is_one_value.then(|| dwords.clone());
+            dwords
+        }))
+    }
+
+    /// Writes every lane.
+    pub(super) fn store_patterns(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
+        self.per_slice::<(), ()>(|this, slice| {
+            this.store(
+                patterns[slice].base,
+                lanes.bytes,
+                patterns[slice].layout(lanes.bytes),
+                &lanes.data_of(slice),
+                None,
+            );
+        });
+        Vec::new()
+    }
+
+    pub(super) fn gather(&mut self, scattered: &Scattered, lanes: &Lanes, ordering: Ordering) -> Vec<Slices> {
+        rows(self.per_slice(|this, slice| {
+            if lanes.bytes == 4 {
+                let args = [scattered.base, this.g.splat(scattered.index[slice]), this.g.splat(lanes.mask[slice])];
+                let gather = this.effect(Effect::Gather { scale: scattered.scale }, ordering, &args, true);
+                return vec![this.g.field(gather, 0, Width::W32)];
+            }
+            let (pointers, nowhere) =
+                (this.pointer(scattered, scattered.index[slice]), this.context_address(field!(nowhere)));
+            let pointers = this.g.select(lanes.mask[slice], pointers, nowhere);
+            this.load(pointers, lanes.bytes, Layout::Pointers, None, ordering)
+        }))
+    }
+
+    /// Loads by the first pattern that holds at run time, contiguous or uniform, and otherwise by `anyhow`.
+    pub(super) fn load_if_regular(
+        &mut self,
+        lanes: &Lanes,
+        origin: Option<Value>,
+        strides: &[u8],
+        by_patterns: &impl Fn(&mut Self, Vec<Pattern>) -> (Value, Vec<Pattern>),
+        load: &impl Fn(&mut Self, &[Pattern]) -> Vec<Slices>,
+        anyhow: &impl Fn(&mut Self) -> Vec<Slices>,
+    ) -> Vec<Slices> {
+        let known = self.regular(&lanes.address, origin, None).map(|regular| (regular, Otherwise::Seldom, &[][..]));
+        let guessed = |this: &mut Self| {
+            let (&stride, rest) = strides.split_first()?;
+            Some((this.regular(&lanes.address, origin, Some(stride))?, Otherwise::Perhaps, rest))
+        };
+        let Some((regular, otherwise, rest)) = known.or_else(|| guessed(self)) else { return anyhow(self) };
+        let (usable, patterns) = by_patterns(self, regular.patterns);
+        let guard = self.g.and(regular.guard, usable);
+        self.choose(
+            guard,
+            |this| load(this, &patterns),
+            otherwise,
+            |this| {
+                if rest.is_empty() {
+                    anyhow(this)
+                } else {
+                    this.load_if_regular(lanes, origin, rest, by_patterns, load, anyhow)
+                }
+            },
+        )
+    }
+}

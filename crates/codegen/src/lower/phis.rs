@@ -1,0 +1,123 @@
+//! Phis. Most that vary do so only by a part that is the same on every edge, such as the lane's place in a row: then
+//! only a scalar goes round the loop. That is claimed on the way in, checked on the back edges, and if it fails
+//! the kernel is lowered again.
+
+use ir::{Block, Value, Width};
+use rustc_hash::FxHashMap;
+
+use super::address::Sum;
+use super::{Lowerer, Slices};
+
+/// After this many rounds, no claim is made of a loop.
+const MOST_ROUNDS: usize = 8;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// Slices that enter with the same scalar keep sharing it.
+    #[default]
+    Shared,
+    /// Each slice has a scalar of its own.
+    Separate,
+    Varying,
+}
+
+#[derive(Default)]
+pub struct Claims {
+    disproved: FxHashMap<Value, Claim>,
+    rounds: usize,
+}
+
+pub struct OpenPhi {
+    original: Value,
+    claim: Claim,
+    phis: Slices,
+    /// What each slice is beyond its phi. The scalars are not used.
+    residues: Vec<Sum>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn open_phi(&mut self, block: Block, original: Value, claims: &Claims) {
+        let (graph, cfg) = (&self.kernel.graph, &self.kernel.cfg);
+        let node = &graph[original];
+        let edges = node.args.iter().zip(&graph[block].predecessors);
+        let inputs: Vec<Slices> =
+            edges.filter(|&(_, &from)| !cfg.is_back_edge(from, block)).map(|(&input, _)| self.slices(input)).collect();
+        self.stand_at(original, 0);
+        let residues: Vec<Sum> = inputs[0].iter().map(|&input| self.residue(input)).collect();
+        let scalars: Option<Vec<Slices>> = inputs.iter().map(|input| self.scalars(input, &residues)).collect();
+        let gives_up = node.varying && inputs.len() < node.args.len() && claims.rounds >= MOST_ROUNDS;
+        let claim = if gives_up || scalars.is_none() {
+            Claim::Varying
+        } else {
+            claims.disproved.get(&original).copied().unwrap_or_default()
+        };
+
+        let mut phis = Slices::new();
+        for slice in 0..self.slice_count {
+            let is_alike = |&other: &usize| scalars.iter().flatten().all(|edge| edge[other] == edge[slice]);
+            let shared = (0..slice).find(is_alike).filter(|_| claim == Claim::Shared).map(|other| phis[other]);
+            phis.push(shared.unwrap_or_else(|| self.g.phi(self.block, node.width, claim == Claim::Varying)));
+        }
+        self.lowered[original.index()] = Some(self.per_slice(|this, slice| {
+            let Sum { table, lanes, .. } = residues[slice];
+            if claim == Claim::Varying || node.width == Width::Bool {
+                return phis[slice];
+            }
+            let affine = this.g.add(phis[slice], table);
+            lanes.map_or(affine, |lanes| this.g.add(affine, lanes))
+        }));
+        self.open_phis.push(OpenPhi { original, claim, phis, residues });
+    }
+
+    fn residue(&mut self, input: Value) -> Sum {
+        let zero = self.g.constant(self.g[input].width, 0);
+        let is_number = self.g[input].varying && self.g[input].width != Width::Bool;
+        if is_number { self.sum(input) } else { Sum { scalar: zero, table: zero, lanes: None } }
+    }
+
+    /// What is left of each slice without its residue, if that is a scalar.
+    fn scalars(&mut self, input: &Slices, residues: &[Sum]) -> Option<Slices> {
+        let scalar = |(&value, residue): (&Value, &Sum)| {
+            if self.g[value].width == Width::Bool {
+                return (!self.g[value].varying).then_some(value);
+            }
+            let sum = self.sum(value);
+            let difference = self.g.sub(sum.table, residue.table);
+            (sum.lanes == residue.lanes && !self.g[difference].varying).then(|| self.g.add(sum.scalar, difference))
+        };
+        input.iter().zip(residues).map(scalar).collect()
+    }
+
+    /// Returns whether every claim held.
+    pub(super) fn close_phis(&mut self, claims: &mut Claims) -> bool {
+        let mut held = true;
+        for open in std::mem::take(&mut self.open_phis) {
+            if let Err(weaker) = self.close(&open) {
+                claims.disproved.insert(open.original, weaker);
+                held = false;
+            }
+        }
+        claims.rounds += 1;
+        held
+    }
+
+    fn close(&mut self, OpenPhi { original, claim, phis, residues }: &OpenPhi) -> Result<(), Claim> {
+        for (edge, &input) in self.kernel.graph[*original].args.iter().enumerate() {
+            let slices = self.slices(input);
+            self.stand_at(input, 0);
+            let values = if *claim == Claim::Varying {
+                slices
+            } else {
+                self.scalars(&slices, residues).ok_or(Claim::Varying)?
+            };
+            for (&phi, value) in phis.iter().zip(values) {
+                match self.g[phi].args.get(edge) {
+                    None => self.g[phi].args.push(value),
+                    Some(&shared) if shared == value => {}
+                    Some(_) => return Err(Claim::Separate),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! Pure values, slice by slice.
+
+use ir::{Input, Op, Primitive, Value, Width};
+
+use super::{Lowerer, Slices};
+
+impl Lowerer<'_> {
+    pub(super) fn scalar(&mut self, value: Value) -> Value {
+        self.slices(value)[0]
+    }
+
+    pub(super) fn slices(&mut self, value: Value) -> Slices {
+        if let Some(known) = &self.lowered[value.index()] {
+            return known.clone();
+        }
+        let slices = self.lower_value(value);
+        self.lowered[value.index()] = Some(slices.clone());
+        slices
+    }
+
+    fn lower_value(&mut self, value: Value) -> Slices {
+        let node = &self.kernel.graph[value];
+        let operands = if matches!(node.op, Op::Field(_)) { &[][..] } else { &node.args };
+        let args: Vec<Slices> = operands.iter().map(|&arg| self.slices(arg)).collect();
+        self.stand_at(value, 0);
+        let scalar = match node.op {
+            Op::Constant(bits) => self.g.constant(node.width, bits),
+            Op::Undefined => self.g.constant(node.width, 0),
+            Op::Input(input) => self.input(Input::ALL[usize::from(input)], node.facts),
+            Op::ReadOnly(offset) => self.g.read_only(args[0][0], offset, node.width),
+            Op::Ballot => self.ballot(&args[0]),
+            Op::Any => self.any_of(&args[0]),
+            Op::ReadLane => self.pick_slice(args[1][0], |this, slice| this.g.read_lane(args[0][slice], args[1][0])),
+            Op::Primitive(primitive, width) if !node.varying => {
+                self.g.apply(primitive, width, &args.iter().map(|arg| arg[0]).collect::<Slices>())
+            }
+            _ => return self.per_slice(|this, slice| this.lower_slice(value, &args, slice)),
+        };
+        self.uniform(scalar)
+    }
+
+    fn lower_slice(&mut self, value: Value, args: &[Slices], slice: usize) -> Value {
+        let (node, first_lane) = (&self.kernel.graph[value], slice * self.g.lanes);
+        match node.op {
+            Op::Table(ref lanes) => self.g.table(node.width, |lane| lanes[first_lane + lane]),
+            Op::Primitive(primitive, width) => {
+                self.apply(primitive, width, &args.iter().map(|arg| arg[slice]).collect::<Slices>())
+            }
+            Op::Field(offset) => {
+                let dwords = &self.results[&node.args[0]][offset as usize / 4..];
+                if node.width == Width::W64 {
+                    self.g.pack(dwords[0][slice], dwords[1][slice])
+                } else {
+                    dwords[0][slice]
+                }
+            }
+            Op::LaneBit => {
+                let word = match self.g[args[0][0]].width {
+                    Width::W64 => {
+                        self.g.unary(if first_lane < 32 { Primitive::Low } else { Primitive::High }, args[0][0])
+                    }
+                    _ => args[0][0],
+                };
+                let own_bits = self.g.table(Width::W32, |lane| 1 << ((first_lane + lane) % 32));
+                let set_bits = self.g.and(word, own_bits);
+                self.g.equal(set_bits, own_bits)
+            }
+            Op::Permute => {
+                let sources = args[1][slice];
+                self.pick_slice(sources, |this, from| this.g.permute(args[0][from], sources))
+            }
+            ref op => unreachable!("{op:?} is lowered with its block, or removed by the passes"),
+        }
+    }
+
+    /// For each lane, what `of_slice` gives for the slice that the lane number in `lanes` falls in.
+    fn pick_slice(&mut self, lanes: Value, mut of_slice: impl FnMut(&mut Self, usize) -> Value) -> Value {
+        let mut candidates: Slices = (0..self.slice_count).map(|slice| of_slice(self, slice)).collect();
+        let mut bit = self.g.lanes as u64;
+        while candidates.len() > 1 {
+            let masked = self.g.and_constant(lanes, bit);
+            let is_even = self.g.equal_constant(masked, 0);
+            candidates = candidates.chunks(2).map(|pair| self.g.select(is_even, pair[0], pair[1])).collect();
+            bit *= 2;
+        }
+        candidates[0]
+    }
+
+    /// The mask of the whole wave.
+    pub(super) fn ballot(&mut self, bits: &Slices) -> Value {
+        let width = self.kernel.graph.mask_width();
+        let mut mask = self.g.constant(width, 0);
+        for (slice, &bits) in bits.iter().enumerate() {
+            let part = self.g.ballot(bits);
+            let part = if width == Width::W64 { self.g.unary(Primitive::ZeroExtend, part) } else { part };
+            let part = self.g.shift_left_constant(part, (slice * self.g.lanes) as u64);
+            mask = self.g.or(mask, part);
+        }
+        mask
+    }
+}
