@@ -1,7 +1,9 @@
 //! The back end that runs kernels on the host's cores. Device pointers are host addresses.
 
+mod compile;
 mod device;
 mod execute;
 mod memory;
+mod native;
 
 pub use device::CpuDevice;

@@ -1,6 +1,7 @@
 //! A launch in progress: what its threads share.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use device::{Fault, FaultKind, Launch};
@@ -8,6 +9,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::CpuKernel;
+use super::variant::Variant;
 
 /// Compilers widen loads past the end of the arguments.
 const ARGUMENT_SLACK: usize = 64;
@@ -18,12 +20,13 @@ struct Packet([u32; 16 + 64]);
 
 pub struct Grid<'a> {
     pub kernel: &'a CpuKernel,
+    pub variant: &'a Arc<Variant>,
     pub launch: &'a Launch<'a>,
     /// How many workgroups there are in each dimension.
     pub size: [u32; 3],
     pub workgroups: u64,
     /// Set at a fault, so that every thread stops.
-    pub stopped: AtomicBool,
+    stopped: AtomicBool,
     arguments: &'a [u128],
     packet: Packet,
     next: AtomicU64,
@@ -41,7 +44,12 @@ pub fn stage_arguments(bytes: &[u8]) -> SmallVec<[u128; 64]> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(kernel: &'a CpuKernel, launch: &'a Launch<'a>, arguments: &'a [u128]) -> Self {
+    pub fn new(
+        kernel: &'a CpuKernel,
+        variant: &'a Arc<Variant>,
+        launch: &'a Launch<'a>,
+        arguments: &'a [u128],
+    ) -> Self {
         const KERNEL_DISPATCH: u32 = 2;
         let Launch { grid, block, .. } = *launch;
         let size = [0, 1, 2].map(|axis| grid[axis].div_ceil(block[axis]));
@@ -52,6 +60,7 @@ impl<'a> Grid<'a> {
         packet.0[8..12].copy_from_slice(bytemuck::cast_slice(&[kernel.descriptor_address, arguments.as_ptr() as u64]));
         Self {
             kernel,
+            variant,
             launch,
             size,
             workgroups: size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into())),

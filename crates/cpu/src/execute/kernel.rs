@@ -2,13 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicBool;
 
 use codeobj::KernelDescriptor;
-use device::{Fault, FaultKind, Launch};
+use device::{Fault, Launch};
 use interp::{Code, Program};
+use parking_lot::Mutex;
+use settings::Engine;
 
 use super::grid::{Grid, stage_arguments};
+use super::variant::Variant;
 use super::{Executor, LoadedImage};
 
 pub struct CpuKernel {
@@ -17,8 +20,7 @@ pub struct CpuKernel {
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
     pub(super) program: Program,
-    /// How long a workgroup took lately, or zero before the first.
-    pub(super) workgroup_nanos: AtomicU64,
+    variants: Mutex<Vec<Arc<Variant>>>,
     /// Its workgroups have waited for each other, so they should be handed out one at a time.
     pub(super) waits: AtomicBool,
 }
@@ -35,7 +37,7 @@ impl CpuKernel {
             descriptor_address,
             descriptor,
             program,
-            workgroup_nanos: 0.into(),
+            variants: Mutex::default(),
             waits: false.into(),
         }
     }
@@ -44,11 +46,17 @@ impl CpuKernel {
         self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
     }
 
+    fn variant_for(&self, launch: &Launch<'_>) -> Arc<Variant> {
+        let mut variants = self.variants.lock();
+        let known = variants.iter().rev().find(|variant| variant.serves(launch)).cloned();
+        known.unwrap_or_else(|| variants.push_mut(Arc::new(Variant::new(self, launch))).clone())
+    }
+
     /// `recruit` asks for so many more threads.
     fn work_on(&self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
         if catch_unwind(AssertUnwindSafe(|| self.executor.with_worker(|worker| worker.work_on(grid, recruit)))).is_err()
         {
-            grid.fail(FaultKind::Resources("rosehip itself failed, as it said above".into()).into());
+            grid.fail(super::internal_failure());
         }
     }
 }
@@ -56,7 +64,11 @@ impl CpuKernel {
 impl device::Kernel for CpuKernel {
     fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
         let arguments = stage_arguments(launch.arguments);
-        let grid = Grid::new(self, launch, &arguments);
+        let variant = self.variant_for(launch);
+        if self.executor.engine == Engine::Jit {
+            variant.compile_now()?;
+        }
+        let grid = Grid::new(self, &variant, launch, &arguments);
         self.executor.reach.during_launch(|| {
             self.executor.pool.scope(&|| self.work_on(&grid, &mut |_| {}), |recruit| self.work_on(&grid, recruit));
         });

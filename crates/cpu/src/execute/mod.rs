@@ -1,22 +1,27 @@
 //! Running grids: workgroups are shared out to threads, and each thread takes turns among a workgroup's waves.
 
+mod engines;
 mod float_environment;
 mod grid;
 mod image;
 mod kernel;
+mod native_run;
 mod pool;
+mod variant;
 mod worker;
 mod workgroup;
 
 use std::sync::Arc;
 
+use device::{Fault, FaultKind};
 pub use image::LoadedImage;
 pub use kernel::CpuKernel;
 use parking_lot::Mutex;
-use settings::{CpuFeatures, Settings};
+use settings::{CpuFeatures, Engine, Settings};
 
 use self::pool::Pool;
 use self::worker::Worker;
+use crate::compile::{Compiler, Queue};
 use crate::memory::Reach;
 
 /// What all launches share.
@@ -24,6 +29,9 @@ pub struct Executor {
     reach: Arc<Reach>,
     threads: usize,
     vectorise: bool,
+    engine: Engine,
+    compiler: Compiler,
+    background: Queue,
     pool: Pool,
     /// Kept here rather than in thread-locals, which are gone when a program's last destructors launch kernels.
     idle_workers: Mutex<Vec<Worker>>,
@@ -32,7 +40,16 @@ pub struct Executor {
 impl Executor {
     pub fn new(reach: Arc<Reach>, threads: usize, settings: &Settings) -> Self {
         let vectorise = settings.cpu_features > CpuFeatures::Baseline;
-        Self { reach, threads, vectorise, pool: Pool::new(threads - 1), idle_workers: Mutex::default() }
+        Self {
+            reach,
+            threads,
+            vectorise,
+            engine: settings.engine,
+            compiler: Compiler::new(settings),
+            background: Queue::new(threads.div_ceil(2)),
+            pool: Pool::new(threads - 1),
+            idle_workers: Mutex::default(),
+        }
     }
 
     fn with_worker(&self, work: impl FnOnce(&mut Worker)) {
@@ -41,6 +58,11 @@ impl Executor {
         float_environment::with_default(|| work(&mut worker));
         self.idle_workers.lock().push(worker);
     }
+}
+
+/// Stands for a panic, which has printed its own message.
+fn internal_failure() -> Fault {
+    FaultKind::Resources("rosehip itself failed, as it said above".into()).into()
 }
 
 impl interp::AddressSpace for Reach {

@@ -6,10 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use interp::Code;
+use settings::Engine;
 
 use super::Executor;
+use super::engines::Engines;
 use super::grid::Grid;
-use super::workgroup::{Engines, Progress, Wait, Workgroup};
+use super::workgroup::{Progress, Wait, Workgroup};
+use crate::native::catch_faults;
 
 /// Less work than this is done before another thread could join in.
 const WORTH_SHARING: Duration = Duration::from_micros(12);
@@ -20,9 +23,10 @@ const SPARE_WORKGROUPS: usize = 2;
 
 pub struct Worker {
     engines: Box<Engines>,
-    spare: Vec<Workgroup>,
+    #[allow(clippy::vec_box)] // They move between the two lists at every turn.
+    spare: Vec<Box<Workgroup>>,
     /// Begun, but waiting.
-    resident: VecDeque<Workgroup>,
+    resident: VecDeque<Box<Workgroup>>,
 }
 
 impl Worker {
@@ -34,8 +38,12 @@ impl Worker {
         let kernel = grid.kernel;
         self.engines.interpreter.begin_launch(kernel.image.architecture(), [grid.arguments(), grid.packet()]);
         let mut started = Instant::now();
+        if kernel.executor.engine != Engine::Interpret {
+            catch_faults(started);
+        }
         while grid.unclaimed() > 0 && !grid.should_stop() {
-            let each = kernel.workgroup_nanos.load(Relaxed);
+            let pace = grid.variant.workgroup_nanos();
+            let each = pace.load(Relaxed);
             let alone = each != 0 && each.saturating_mul(grid.unclaimed()) < WORTH_SHARING.as_nanos() as u64;
             let claimed = grid.claim(batch_size(grid, each, alone));
             if !alone {
@@ -44,7 +52,11 @@ impl Worker {
             let Some(count) = std::num::NonZero::new(claimed.end - claimed.start) else { break };
             self.run_batch(grid, claimed, recruit);
             let now = Instant::now();
-            kernel.workgroup_nanos.store(((now - started).as_nanos() as u64 / count).max(1), Relaxed);
+            let each = ((now - started).as_nanos() as u64 / count).max(1);
+            pace.store(each, Relaxed);
+            if grid.variant.compiled().is_none() {
+                grid.variant.note_interpreting(kernel, each * count.get(), each.saturating_mul(grid.unclaimed()));
+            }
             started = now;
         }
         self.spare.extend(self.resident.drain(..));
@@ -61,16 +73,10 @@ impl Worker {
             }
             let admits = (self.resident.is_empty() || to_admit > 0) && !claimed.is_empty();
             to_admit = if admits { usize::saturating_sub(to_admit, 1) } else { 0 };
-            let mut workgroup = if admits {
-                let mut workgroup = self.spare.pop().unwrap_or_default();
-                workgroup.begin(grid, &mut claimed, &mut self.engines);
-                workgroup
-            } else if let Some(workgroup) = self.resident.pop_front() {
-                workgroup
-            } else {
-                return;
-            };
-            match workgroup.run(grid, &mut self.engines) {
+            let next = if admits { Some(self.spare.pop().unwrap_or_default()) } else { self.resident.pop_front() };
+            let Some(mut workgroup) = next else { return };
+            let engines = &mut self.engines;
+            match if admits { workgroup.begin(grid, &mut claimed, engines) } else { workgroup.run(grid, engines) } {
                 Progress::Finished => {
                     self.spare.push(workgroup);
                     waiting_since = None;

@@ -1,50 +1,21 @@
-//! A workgroup on one thread: its waves take turns, and meet at barriers.
+//! A workgroup on one thread: its waves take turns, in either engine, and meet at barriers.
 
-use std::mem::swap;
 use std::ops::Range;
 
-use device::Fault;
-use interp::{Interpreter, Segments, Start, Stop, Wave};
+use codegen::abi::{scratch_stride, state};
+use device::{Fault, FaultKind};
+use interp::{Segments, Start, Stop, Wave};
 use semantics::Pause;
-use target::WaveSize;
 
-use super::Executor;
+use super::engines::Engines;
 use super::grid::Grid;
+use super::native_run::{CacheLine, NativeRun};
+use crate::native::{Compiled, LdsWindow};
 
-/// The instructions in one turn of a wave that does not pause by itself.
+/// The instructions in one turn of an interpreted wave that does not pause by itself.
 const TURN: u64 = 20_000;
-const SPARE_WAVES: usize = 64;
-
-/// What a thread runs waves with.
-pub struct Engines {
-    pub interpreter: Interpreter,
-    #[allow(clippy::vec_box)] // They are swapped with the interpreter's.
-    spare_waves: Vec<Box<Wave>>,
-    vectorise: bool,
-}
-
-impl Engines {
-    pub fn new(executor: &Executor) -> Self {
-        let interpreter = Interpreter::new(executor.reach.clone(), executor.vectorise);
-        Self { interpreter, spare_waves: Vec::new(), vectorise: executor.vectorise }
-    }
-
-    pub fn trim(&mut self) {
-        self.spare_waves.truncate(SPARE_WAVES);
-    }
-
-    /// Takes the interpreter's wave away.
-    fn park(&mut self) -> Box<Wave> {
-        let mut wave = self.spare_waves.pop().unwrap_or_else(|| Wave::new(WaveSize::Wave32, self.vectorise));
-        swap(&mut wave, &mut self.interpreter.wave);
-        wave
-    }
-
-    fn unpark(&mut self, mut wave: Box<Wave>) {
-        swap(&mut wave, &mut self.interpreter.wave);
-        self.spare_waves.push(wave);
-    }
-}
+/// The hardware allocates LDS in pieces of this size, and accesses within the last piece work.
+const LDS_GRANULE: u32 = 512;
 
 pub enum Progress {
     Finished,
@@ -68,76 +39,123 @@ enum Status {
     Ended,
 }
 
+/// Where a wave's state is.
+enum Home {
+    /// It has yet to start in the interpreter, or has ended there.
+    Nowhere,
+    Parked(Box<Wave>),
+    Frame,
+}
+
 struct Slot {
     status: Status,
-    /// `None` before the wave's first turn.
-    parked: Option<Box<Wave>>,
+    home: Home,
 }
+
+/// Why some wave has neither ended nor reached the barrier.
+type Turn = Result<Option<Wait>, Box<Fault>>;
 
 #[derive(Default)]
 pub struct Workgroup {
     id: [u32; 3],
     block: [u32; 3],
+    wave_count: usize,
+    /// Empty until they are needed: translated code mostly runs a workgroup from start to end by itself.
     waves: Vec<Slot>,
     lds: Vec<u8>,
     scratch: Vec<u32>,
     /// In dwords.
     scratch_per_wave: usize,
+    frames: Vec<CacheLine>,
 }
 
 impl Workgroup {
-    /// Takes the first of `claimed`.
-    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, _: &mut Engines) {
+    /// Runs the first of `claimed`, and with translated code as many more as finish without help.
+    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> Progress {
         self.id = grid.workgroup_id(claimed.start);
-        claimed.start += 1;
         self.block = grid.block_of(self.id);
         let lanes = grid.kernel.descriptor.wave_size().lanes();
-        let waves = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
+        self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
-        self.waves.resize_with(waves, || Slot { status: Status::Ready, parked: None });
-        self.lds.resize(grid.launch.lds_bytes.next_multiple_of(512) as usize, 0);
-        self.scratch_per_wave = grid.launch.scratch_bytes.next_multiple_of(16) as usize / 4 * lanes;
-        if self.scratch.len() < waves * self.scratch_per_wave {
-            self.scratch = vec![0; waves * self.scratch_per_wave];
+        self.lds.resize(grid.launch.lds_bytes.next_multiple_of(LDS_GRANULE) as usize, 0);
+        self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
+        if self.scratch.len() < self.wave_count * self.scratch_per_wave {
+            self.scratch = vec![0; self.wave_count * self.scratch_per_wave];
         }
+
+        // A partial workgroup has another shape than the code was made for.
+        let Some(compiled) = grid.variant.compiled().filter(|_| self.block == grid.launch.block) else {
+            claimed.start += 1;
+            self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Nowhere });
+            return self.run(grid, engines);
+        };
+        let lines = self.wave_count * compiled.frame_bytes as usize / size_of::<CacheLine>();
+        self.frames.resize(lines.max(self.frames.len()), CacheLine([0; _]));
+        let (first_x, whole_in_row) = (self.id[0], grid.launch.grid[0] / self.block[0]);
+        let end_x = (u64::from(first_x) + claimed.end - claimed.start).min(whole_in_row.into()) as u32;
+        let turn = self.run_native(compiled, state::NEW, end_x, grid, engines);
+        claimed.start += u64::from(self.id[0] - first_x) + 1;
+        self.go_on(turn, grid, engines)
     }
 
     pub fn run(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
-        loop {
-            let mut wait = None;
-            for index in 0..self.waves.len() {
-                match self.take_turn(index, grid, engines) {
-                    Ok(reason) => wait = wait.max(reason),
-                    Err(fault) => {
-                        grid.fail(Fault { workgroup: Some(self.id), ..*fault });
-                        return Progress::Finished;
-                    }
-                }
-            }
-            if let Some(wait) = wait {
-                return Progress::Waiting(wait);
-            }
-            // Every wave has ended or is at the barrier.
-            let mut released = false;
-            for slot in self.waves.iter_mut().filter(|slot| slot.status == Status::AtBarrier) {
-                (slot.status, released) = (Status::Ready, true);
-            }
-            if !released || grid.should_stop() {
-                return Progress::Finished;
+        self.go_on(Ok(None), grid, engines)
+    }
+
+    fn go_on(&mut self, first: Turn, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
+        match first.and_then(|wait| if wait.is_some() { Ok(wait) } else { self.take_turns(grid, engines) }) {
+            Ok(wait) => wait.map_or(Progress::Finished, Progress::Waiting),
+            Err(fault) => {
+                grid.fail(Fault { workgroup: Some(self.id), ..*fault });
+                Progress::Finished
             }
         }
     }
 
-    /// Returns why the wave has neither ended nor reached the barrier.
-    fn take_turn(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Result<Option<Wait>, Box<Fault>> {
-        match self.waves[index].status {
-            Status::Ended | Status::AtBarrier => return Ok(None),
-            Status::AtGridBarrier(ticket) if grid.barriers_passed() < ticket => return Ok(Some(Wait::GridBarrier)),
-            Status::AtGridBarrier(_) | Status::Ready => {}
+    fn take_turns(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
+        let started = engines.interpreter.executed;
+        while !self.waves.is_empty() && !grid.should_stop() {
+            let mut wait = None;
+            for slot in &mut self.waves {
+                match slot.status {
+                    Status::AtGridBarrier(ticket) if grid.barriers_passed() < ticket => wait = Some(Wait::GridBarrier),
+                    Status::AtGridBarrier(_) => slot.status = Status::Ready,
+                    _ => {}
+                }
+            }
+            let is_native = |slot: &Slot| matches!(slot.home, Home::Frame);
+            if let Some(compiled) = grid.variant.compiled()
+                && self.waves.iter().any(|slot| is_native(slot) && slot.status == Status::Ready)
+            {
+                wait = wait.max(self.run_native(compiled, state::READY, self.id[0] + 1, grid, engines)?);
+            }
+            for index in 0..self.waves.len() {
+                if self.waves[index].status == Status::Ready && !is_native(&self.waves[index]) {
+                    wait = wait.max(self.interpret(index, grid, engines)?);
+                }
+            }
+            if wait.is_some() {
+                return Ok(wait);
+            }
+            // Every wave has ended or is at the barrier.
+            if self.waves.iter().all(|slot| slot.status == Status::Ended) {
+                break;
+            }
+            self.waves
+                .iter_mut()
+                .filter(|slot| slot.status == Status::AtBarrier)
+                .for_each(|slot| slot.status = Status::Ready);
+            if engines.interpreter.executed - started > TURN * self.wave_count as u64 {
+                return Ok(Some(Wait::Busy));
+            }
         }
-        match self.waves[index].parked.take() {
-            Some(wave) => engines.unpark(wave),
-            None => engines.interpreter.start(&self.start(index, grid)),
+        Ok(None)
+    }
+
+    fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
+        match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
+            Home::Parked(wave) => engines.unpark(wave),
+            _ => engines.interpreter.start(&self.start(index, grid)),
         }
         let (status, wait) = loop {
             let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
@@ -146,14 +164,11 @@ impl Workgroup {
                 Stop::Failed(fault) => return Err(fault),
                 Stop::Ended => break (Status::Ended, None),
                 Stop::OutOfBudget => break (Status::Ready, Some(Wait::Busy)),
-                Stop::Paused(Pause::Sleep) => break (Status::Ready, Some(Wait::Sleep)),
-                Stop::Paused(Pause::Barrier) => break (Status::AtBarrier, None),
-                Stop::Paused(Pause::GridBarrier(others)) => {
-                    break (Status::AtGridBarrier(grid.arrive_at_barrier(others)), Some(Wait::GridBarrier));
-                }
+                Stop::Paused(pause) => break after(pause, grid),
             }
         };
-        self.waves[index] = Slot { status, parked: (status != Status::Ended).then(|| engines.park()) };
+        self.waves[index] =
+            Slot { status, home: if status == Status::Ended { Home::Nowhere } else { Home::Parked(engines.park()) } };
         Ok(wait)
     }
 
@@ -169,5 +184,83 @@ impl Workgroup {
             block: self.block,
             wave_index: index as u32,
         }
+    }
+
+    /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
+    fn run_native(
+        &mut self,
+        compiled: &Compiled,
+        resume: u32,
+        end_x: u32,
+        grid: &Grid<'_>,
+        engines: &mut Engines,
+    ) -> Turn {
+        let stride = compiled.frame_bytes as usize / size_of::<CacheLine>();
+        for (slot, frame) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)) {
+            frame.0[0] = frame.0[0] & !state::MASK
+                | match (slot.status, &slot.home) {
+                    (Status::Ended, _) => state::ENDED,
+                    (Status::Ready, Home::Frame) => state::READY,
+                    (Status::AtBarrier, Home::Frame) => state::AT_BARRIER,
+                    _ => state::ELSEWHERE,
+                };
+        }
+        let window = engines.lds_window.take().map_or_else(LdsWindow::new, Ok);
+        let mut window = window
+            .map_err(|error| Box::new(FaultKind::Resources(format!("no address space for LDS: {error}")).into()))?;
+        if resume != state::NEW {
+            window.bytes(self.lds.len()).copy_from_slice(&self.lds);
+        }
+        let mut run = NativeRun {
+            grid,
+            engines,
+            workgroup: self.id,
+            end_x,
+            lds: window.bytes(self.lds.len()),
+            scratch: &mut self.scratch,
+            scratch_per_wave: self.scratch_per_wave,
+            frames: &mut self.frames,
+            adopted: Vec::new(),
+            fault: None,
+        };
+        let in_budget = run.call(compiled, resume);
+        let NativeRun { workgroup: [x, ..], adopted, fault, .. } = run;
+        let window = engines.lds_window.insert(window);
+        self.id[0] = x.min(end_x - 1);
+        if let Some(fault) = fault {
+            return Err(fault.into());
+        }
+        if x == end_x || grid.should_stop() {
+            self.waves.clear();
+            return Ok(None);
+        }
+
+        let size = self.lds.len();
+        self.lds.copy_from_slice(window.bytes(size));
+        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Frame });
+        let mut wait = (!in_budget).then_some(Wait::Busy);
+        for (slot, CacheLine([word, others, ..])) in self.waves.iter_mut().zip(self.frames.iter().step_by(stride)) {
+            let (status, reason) = match word & state::MASK {
+                state::ELSEWHERE => continue,
+                state::ENDED => (Status::Ended, None),
+                state::AT_BARRIER => after(Pause::Barrier, grid),
+                state::ASLEEP => after(Pause::Sleep, grid),
+                state::AT_GRID_BARRIER => after(Pause::GridBarrier(*others), grid),
+                _ => (Status::Ready, Some(Wait::Busy)),
+            };
+            (slot.status, wait) = (status, wait.max(reason));
+        }
+        for (index, wave) in adopted {
+            self.waves[index] = Slot { status: Status::Ready, home: Home::Parked(wave) };
+        }
+        Ok(wait)
+    }
+}
+
+fn after(pause: Pause<u32>, grid: &Grid<'_>) -> (Status, Option<Wait>) {
+    match pause {
+        Pause::Barrier => (Status::AtBarrier, None),
+        Pause::Sleep => (Status::Ready, Some(Wait::Sleep)),
+        Pause::GridBarrier(others) => (Status::AtGridBarrier(grid.arrive_at_barrier(others)), Some(Wait::GridBarrier)),
     }
 }

@@ -2,7 +2,7 @@
 
 pub mod access;
 mod arena;
-mod mapping;
+pub mod mapping;
 mod reach;
 mod shared;
 

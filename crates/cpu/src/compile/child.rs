@@ -1,0 +1,137 @@
+//! Runs another program without the host program noticing.
+//!
+//! An ordinary child would raise SIGCHLD and could be reaped by the program's own `wait()`. So the child's parent is a
+//! go-between that signals nothing and that `wait()` does not see. Both die with the thread that started them.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::ptr;
+use std::time::Duration;
+
+const STACK_BYTES: usize = 64 << 10;
+const COULD_NOT_START: c_int = 127;
+
+pub struct Outcome {
+    /// As a shell gives it: 128 more than the number of a fatal signal.
+    pub status: i32,
+    pub output: Vec<u8>,
+    pub errors: Vec<u8>,
+}
+
+/// All that the two new processes use. They share our memory, so they allocate nothing and take no lock.
+struct Plan {
+    argv: Vec<*const c_char>,
+    envp: [*const c_char; 2],
+    /// Standard input, output and error.
+    files: [c_int; 3],
+    seconds: u32,
+    stack_top: *mut c_void,
+}
+
+/// The child's environment is `PATH` alone: the program's loader variables are not for it.
+pub fn run<'a>(
+    program: &Path,
+    args: impl Iterator<Item = &'a str>,
+    input: &[u8],
+    patience: Duration,
+) -> io::Result<Outcome> {
+    let mut files = [memory_file()?, memory_file()?, memory_file()?];
+    files[0].write_all(input)?;
+    files[0].rewind()?;
+    let words = [program.as_os_str().as_bytes()].into_iter().chain(args.map(|arg| arg.as_bytes()));
+    let words = words.map(CString::new).collect::<Result<Vec<_>, _>>()?;
+    let path = CString::new([b"PATH=".to_vec(), std::env::var_os("PATH").unwrap_or_default().into_vec()].concat())?;
+    let mut stacks = [vec![0u128; STACK_BYTES / 16], vec![0u128; STACK_BYTES / 16]];
+    let [outer_top, stack_top] = stacks.each_mut().map(|stack| stack.as_mut_ptr_range().end.cast());
+    let mut plan = Plan {
+        argv: words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect(),
+        envp: [path.as_ptr(), ptr::null()],
+        files: files.each_ref().map(File::as_raw_fd),
+        seconds: patience.as_secs() as u32,
+        stack_top,
+    };
+
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the go-between gets a stack of its own, and this thread is suspended until it has ended, so `plan`
+    // outlives it. With every signal blocked, none of the program's handlers runs in it.
+    let status = unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        let status = start_and_wait(go_between, outer_top, 0, &raw mut plan);
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
+        status
+    }?;
+    let [_, output, errors] = files.map(|mut file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+    });
+    Ok(Outcome { status, output: output?, errors: errors? })
+}
+
+/// Never one of the three standard descriptors, even in a program that has closed those.
+fn memory_file() -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"rosehip".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    unsafe { File::from_raw_fd(descriptor) }.try_clone()
+}
+
+/// # Safety
+/// `stack_top` ends a free stack, and `plan` is valid for `body`.
+unsafe fn start_and_wait(
+    body: extern "C" fn(*mut c_void) -> c_int,
+    stack_top: *mut c_void,
+    exit_signal: c_int,
+    plan: *mut Plan,
+) -> io::Result<c_int> {
+    let mut status = 0;
+    // SAFETY: the caller's contract.
+    let waited = unsafe {
+        let process = libc::clone(body, stack_top, libc::CLONE_VM | libc::CLONE_VFORK | exit_signal, plan.cast());
+        process > 0 && libc::waitpid(process, &raw mut status, libc::__WALL) == process
+    };
+    match waited {
+        false => Err(io::Error::last_os_error()),
+        true if libc::WIFEXITED(status) => Ok(libc::WEXITSTATUS(status)),
+        true => Ok(128 + libc::WTERMSIG(status)),
+    }
+}
+
+extern "C" fn go_between(plan: *mut c_void) -> c_int {
+    let plan = plan.cast::<Plan>();
+    // SAFETY: `run` keeps the plan alive. This process has its own descriptors and signal actions to change.
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        for (target, source) in (0..).zip((*plan).files) {
+            libc::dup2(source, target);
+        }
+        // A pipe of the program's must not be held open.
+        libc::syscall(libc::SYS_close_range, 3, c_int::MAX, 0);
+        start_and_wait(child, (*plan).stack_top, libc::SIGCHLD, plan).unwrap_or(COULD_NOT_START)
+    }
+}
+
+extern "C" fn child(plan: *mut c_void) -> c_int {
+    let mut alarm = MaybeUninit::uninit();
+    // SAFETY: `run` keeps the plan and its strings alive, and both lists end in a null pointer.
+    unsafe {
+        let plan = &*plan.cast::<Plan>();
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::signal(libc::SIGALRM, libc::SIG_DFL);
+        libc::sigemptyset(alarm.as_mut_ptr());
+        libc::sigaddset(alarm.as_mut_ptr(), libc::SIGALRM);
+        libc::sigprocmask(libc::SIG_UNBLOCK, alarm.as_ptr(), ptr::null_mut());
+        libc::alarm(plan.seconds);
+        libc::execve(plan.argv[0], plan.argv.as_ptr(), plan.envp.as_ptr());
+    }
+    COULD_NOT_START
+}

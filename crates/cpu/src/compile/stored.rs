@@ -1,0 +1,47 @@
+//! A compiled kernel as the cache holds it.
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Subject;
+use crate::native::Compiled;
+
+pub struct Stored {
+    /// The GPU code that it was made from, counted from the base of the image.
+    pub sources: Vec<Range<u64>>,
+    pub frame_bytes: u32,
+    pub machine_code: Vec<u8>,
+}
+
+impl Stored {
+    pub fn load(&self) -> Result<Compiled, String> {
+        Compiled::new(&self.machine_code, self.frame_bytes).map_err(|error| format!("no executable memory: {error}"))
+    }
+
+    fn digest(&self, subject: &Subject) -> u128 {
+        let mut hash = Xxh3::new();
+        for range in &self.sources {
+            let code = subject.code_from(range.start).unwrap_or_default();
+            hash.update(&code[..code.len().min((range.end - range.start) as usize)]);
+        }
+        hash.digest128()
+    }
+
+    /// Words (the digest of the sources, the frame's size, the count of ranges, the ranges), then the code.
+    pub fn encode(&self, subject: &Subject) -> Vec<u8> {
+        let digest = self.digest(subject);
+        let header = [digest as u64, (digest >> 64) as u64, self.frame_bytes.into(), self.sources.len() as u64];
+        let words = header.into_iter().chain(self.sources.iter().flat_map(|range| [range.start, range.end]));
+        words.flat_map(u64::to_le_bytes).chain(self.machine_code.iter().copied()).collect()
+    }
+
+    /// `None` if it was made from other code than the subject's.
+    pub fn decode(mut bytes: &[u8], subject: &Subject) -> Option<Self> {
+        let mut word = || Some(u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?));
+        let (digest, frame_bytes) = (u128::from(word()?) | u128::from(word()?) << 64, word()? as u32);
+        let sources = (0..word()?).map(|_| Some(word()?..word()?)).collect::<Option<_>>()?;
+        Some(Self { sources, frame_bytes, machine_code: bytes.to_vec() })
+            .filter(|stored| stored.digest(subject) == digest)
+    }
+}

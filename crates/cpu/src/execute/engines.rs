@@ -1,0 +1,65 @@
+//! What one thread runs waves with.
+
+use std::mem::swap;
+
+use interp::{Interpreter, Wave};
+use target::WaveSize;
+
+use super::Executor;
+use crate::native::{Landing, LdsWindow};
+
+const SPARE_WAVES: usize = 64;
+
+pub struct Engines {
+    pub interpreter: Interpreter,
+    pub landing: &'static Landing,
+    /// Made when translated code first needs it.
+    pub lds_window: Option<LdsWindow>,
+    #[allow(clippy::vec_box)] // They are swapped with the interpreter's.
+    spare_waves: Vec<Box<Wave>>,
+    vectorise: bool,
+}
+
+impl Engines {
+    pub fn new(executor: &Executor) -> Self {
+        let (reach, vectorise) = (executor.reach.clone(), executor.vectorise);
+        Self {
+            interpreter: Interpreter::new(reach, vectorise),
+            landing: Landing::new(),
+            lds_window: None,
+            spare_waves: Vec::new(),
+            vectorise,
+        }
+    }
+
+    pub fn trim(&mut self) {
+        self.spare_waves.truncate(SPARE_WAVES);
+    }
+
+    fn spare_wave(&mut self) -> Box<Wave> {
+        self.spare_waves.pop().unwrap_or_else(|| Wave::new(WaveSize::Wave32, self.vectorise))
+    }
+
+    /// Takes the interpreter's wave away.
+    pub fn park(&mut self) -> Box<Wave> {
+        let mut wave = self.spare_wave();
+        swap(&mut wave, &mut self.interpreter.wave);
+        wave
+    }
+
+    pub fn unpark(&mut self, mut wave: Box<Wave>) {
+        swap(&mut wave, &mut self.interpreter.wave);
+        self.spare_waves.push(wave);
+    }
+
+    /// A copy of the interpreter's wave, up to so many vector registers.
+    pub fn copy_wave(&mut self, vgprs: u16) -> Box<Wave> {
+        let (mut copy, wave) = (self.spare_wave(), &mut self.interpreter.wave);
+        copy.resize(wave.size());
+        (copy.pc, copy.sgprs, copy.scc, copy.mode, copy.position) =
+            (wave.pc, wave.sgprs, wave.scc, wave.mode, wave.position);
+        let used = usize::from(vgprs) * wave.size().lanes();
+        copy.vgprs_mut()[..used].copy_from_slice(&wave.vgprs_mut()[..used]);
+        copy
+    }
+}

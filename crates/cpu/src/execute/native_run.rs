@@ -1,0 +1,111 @@
+//! One call of translated code, and the interpreter's services to it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use codegen::abi::{Context, Request};
+use device::Fault;
+use interp::{Code, Segments, Stop, Wave};
+use semantics::Mode;
+
+use super::engines::Engines;
+use super::grid::Grid;
+use crate::native::Compiled;
+
+/// The rounds of barriers and of polling loops after which translated code lets other workgroups run.
+const BUDGET: u32 = 1 << 16;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct CacheLine(pub [u32; 16]);
+
+/// Workgroups along x that translated code runs, with the memory of the current one.
+pub struct NativeRun<'a> {
+    pub grid: &'a Grid<'a>,
+    pub engines: &'a mut Engines,
+    pub workgroup: [u32; 3],
+    pub end_x: u32,
+    pub lds: *mut [u8],
+    pub scratch: &'a mut [u32],
+    pub scratch_per_wave: usize,
+    pub frames: &'a mut [CacheLine],
+    /// The waves that were left to the interpreter, by index.
+    pub adopted: Vec<(usize, Box<Wave>)>,
+    pub fault: Option<Fault>,
+}
+
+impl NativeRun<'_> {
+    /// `resume` is the state of the waves to run. Returns whether the budget lasted.
+    pub fn call(&mut self, compiled: &Compiled, resume: u32) -> bool {
+        let (grid, wave) = (self.grid, &mut self.engines.interpreter.wave);
+        wave.resize(grid.kernel.descriptor.wave_size());
+        let mut context = Context {
+            stash: std::mem::MaybeUninit::uninit(),
+            nowhere: [0; _],
+            arguments: grid.arguments().start,
+            dispatch_packet: grid.packet().start,
+            queue: grid.queue(),
+            image_base: grid.kernel.image.base(),
+            lds: self.lds.cast::<u8>() as u64,
+            scratch: self.scratch.as_mut_ptr() as u64,
+            frames: self.frames.as_mut_ptr() as u64,
+            cancelled: grid.launch.cancelled.as_ptr() as u64,
+            interpret,
+            lds_bytes: self.lds.len() as u32,
+            frame_bytes: compiled.frame_bytes,
+            workgroup: self.workgroup,
+            end_x: self.end_x,
+            resume,
+            budget: BUDGET,
+            sgprs: wave.sgprs.as_mut_ptr() as u64,
+            vgprs: wave.vgprs_mut().as_mut_ptr() as u64,
+            pc: 0,
+            scc: 0,
+            mode: 0,
+            indexing: 0,
+            wave: 0,
+            owner: std::ptr::null_mut(),
+        };
+        let landing = self.engines.landing;
+        context.owner = (&raw mut *self).cast();
+        // SAFETY: every address above is of memory that outlives the call and has the size that the code was made for.
+        if let Err(fault) = unsafe { compiled.call(&raw mut context, landing) } {
+            self.fault = Some(fault.into());
+        }
+        self.workgroup = context.workgroup;
+        context.budget as i32 > 0
+    }
+
+    fn serve(&mut self, context: &Context, request: Request) -> Result<(), Fault> {
+        let (index, program) = (context.wave as usize, &self.grid.kernel.program);
+        let interpreter = &mut self.engines.interpreter;
+        interpreter.wave.pc = context.image_base.wrapping_add(context.pc);
+        interpreter.wave.scc = context.scc != 0;
+        interpreter.wave.mode = Mode { bits: context.mode, indexing: context.indexing };
+        interpreter.wave.position = (context.workgroup[0], context.wave);
+        let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
+        // SAFETY: the window outlives the run, and translated code is waiting for us.
+        let segments = Segments { lds: unsafe { &mut *self.lds }, scratch };
+        let stop = match request {
+            Request::Step => interpreter.step(program, segments),
+            Request::Access { kind, space, bytes } => interpreter.access(program, segments, kind, space, bytes),
+            Request::Adopt { vgprs } => {
+                self.adopted.push((index, self.engines.copy_wave(vgprs)));
+                None
+            }
+        };
+        match stop {
+            Some(Stop::Failed(fault)) => return Err(*fault),
+            Some(Stop::Interrupted) => self.grid.launch.host.interrupt(),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+unsafe extern "C" fn interpret(context: *mut Context, request: u32) -> u32 {
+    // SAFETY: translated code passes the context that `NativeRun::call` gave it, and that call is waiting.
+    let (context, run) = unsafe { (&*context, &mut *(*context).owner.cast::<NativeRun<'_>>()) };
+    let outcome = catch_unwind(AssertUnwindSafe(|| run.serve(context, Request::decode(request))));
+    run.fault = outcome.unwrap_or_else(|_| Err(super::internal_failure())).err();
+    run.fault.is_some().into()
+}

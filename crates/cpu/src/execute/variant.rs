@@ -1,0 +1,112 @@
+//! A kernel's code for one shape of launch, and the decision to compile it.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Once, OnceLock};
+
+use device::{FaultKind, Launch};
+use interp::Code;
+use ir::Shape;
+use settings::Engine;
+
+use super::{CpuKernel, Executor};
+use crate::compile::{Subject, Task};
+use crate::native::Compiled;
+
+/// What a compilation costs, as measured.
+const COMPILE_NANOS: u64 = 45_000_000;
+const COMPILE_NANOS_PER_INSTRUCTION: u64 = 250_000;
+
+pub struct Variant {
+    executor: Arc<Executor>,
+    subject: Subject,
+    compiled: OnceLock<Result<Compiled, String>>,
+    is_queued: AtomicBool,
+    interpreted_nanos: AtomicU64,
+    /// How long a workgroup took lately when interpreted and when compiled, or zero before the first.
+    workgroup_nanos: [AtomicU64; 2],
+}
+
+fn dword(arguments: &[u8], offset: u32) -> Option<u32> {
+    Some(u32::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?))
+}
+
+/// The workgroup's size among the hidden arguments, which code object v5 puts last. Knowing it shows how indices are
+/// aligned. A wrong guess at its place is harmless, since a variant serves only launches with the same values there.
+fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)> {
+    let [x, y, z] = launch.block;
+    let Some(hidden) = kernel.descriptor.kernarg_bytes().checked_sub(256) else { return Vec::new() };
+    let expected = [(hidden + 12, x | y << 16), (hidden + 16, z), (hidden + 20, 0)];
+    expected.into_iter().take_while(|&(offset, value)| dword(launch.arguments, offset) == Some(value)).collect()
+}
+
+impl Variant {
+    pub fn new(kernel: &CpuKernel, launch: &Launch<'_>) -> Self {
+        let shape = Shape {
+            block: launch.block,
+            argument_bytes: launch.arguments.len() as u32,
+            known_arguments: hidden_block_size(kernel, launch),
+            scratch_bytes: launch.scratch_bytes,
+        };
+        let entry_point = kernel.entry_point().wrapping_sub(kernel.image.base());
+        let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, entry_point, shape };
+        let executor = kernel.executor.clone();
+        let cached = if executor.engine == Engine::Interpret { None } else { executor.compiler.cached(&subject) };
+        Self {
+            is_queued: (cached.is_some() || executor.engine != Engine::Auto).into(),
+            compiled: cached.map_or_else(OnceLock::new, |compiled| Ok(compiled).into()),
+            executor,
+            subject,
+            interpreted_nanos: 0.into(),
+            workgroup_nanos: Default::default(),
+        }
+    }
+
+    pub fn serves(&self, launch: &Launch<'_>) -> bool {
+        let Shape { block, argument_bytes, known_arguments, scratch_bytes } = &self.subject.shape;
+        (*block, *argument_bytes as usize, *scratch_bytes)
+            == (launch.block, launch.arguments.len(), launch.scratch_bytes)
+            && known_arguments.iter().all(|&(offset, value)| dword(launch.arguments, offset) == Some(value))
+    }
+
+    pub fn compiled(&self) -> Option<&Compiled> {
+        self.compiled.get()?.as_ref().ok()
+    }
+
+    pub fn compile_now(&self) -> Result<&Compiled, FaultKind> {
+        let outcome = self.compiled.get_or_init(|| self.executor.compiler.compile(&self.subject));
+        outcome.as_ref().map_err(|why| FaultKind::Compiler(why.clone()))
+    }
+
+    pub fn workgroup_nanos(&self) -> &AtomicU64 {
+        &self.workgroup_nanos[usize::from(self.compiled().is_some())]
+    }
+
+    /// Compiles in the background once interpreting has cost half as much as that, or is about to cost more.
+    pub fn note_interpreting(self: &Arc<Self>, kernel: &CpuKernel, nanos: u64, nanos_to_come: u64) {
+        let spent = self.interpreted_nanos.fetch_add(nanos, Relaxed) + nanos;
+        let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
+        if stake < COMPILE_NANOS || self.is_queued.load(Relaxed) {
+            return;
+        }
+        let cost = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64;
+        if stake >= cost && !self.is_queued.swap(true, Relaxed) {
+            self.executor.background.add(Arc::downgrade(self) as _);
+        }
+    }
+}
+
+impl Task for Variant {
+    fn urgency(&self) -> u64 {
+        self.interpreted_nanos.load(Relaxed)
+    }
+
+    fn run(&self) {
+        static SAID: Once = Once::new();
+        if let Err(why) = self.compile_now() {
+            SAID.call_once(|| {
+                eprintln!("rosehip: a busy kernel {why}. It is interpreted instead, which is much slower.")
+            });
+        }
+    }
+}

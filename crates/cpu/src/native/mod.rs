@@ -1,0 +1,41 @@
+//! Running translated code: its executable memory, its view of LDS, and its faults.
+
+mod lds;
+mod signals;
+
+use std::io;
+
+use codegen::abi::{Context, Entry};
+use device::{FaultKind, PAGE};
+pub use lds::LdsWindow;
+pub use signals::{Landing, catch_faults};
+
+use crate::memory::mapping::Mapping;
+
+pub struct Compiled {
+    code: Mapping,
+    pub frame_bytes: u32,
+}
+
+impl Compiled {
+    pub fn new(machine_code: &[u8], frame_bytes: u32) -> io::Result<Self> {
+        let code =
+            Mapping::anonymous((machine_code.len() as u64).next_multiple_of(PAGE), PAGE).map_err(io::Error::other)?;
+        let start = code.addresses().start as *mut u8;
+        // SAFETY: the mapping is new, writable and large enough.
+        let failed = unsafe {
+            start.copy_from_nonoverlapping(machine_code.as_ptr(), machine_code.len());
+            libc::mprotect(start.cast(), code.size() as usize, libc::PROT_READ | libc::PROT_EXEC) != 0
+        };
+        if failed { Err(io::Error::last_os_error()) } else { Ok(Self { code, frame_bytes }) }
+    }
+
+    /// # Safety
+    /// `context` keeps the contract of [`codegen::abi`] for this code.
+    pub unsafe fn call(&self, context: *mut Context, landing: &Landing) -> Result<(), FaultKind> {
+        // SAFETY: the mapping starts with a function of that type, and the caller vouches for its argument.
+        unsafe {
+            landing.call(std::mem::transmute::<u64, Entry>(self.code.addresses().start), self.code.addresses(), context)
+        }
+    }
+}
