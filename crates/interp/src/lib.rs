@@ -13,3 +13,8 @@ pub use memory::{AddressSpace, Segments};
 pub use program::{Code, Program};
 pub use run::{Interpreter, Start, Stop};
 pub use wave::Wave;
+
+/// Whether an opcode has a meaning.
+pub fn implements(op: isa::Op, encoding: isa::Encoding) -> bool {
+    semantics::Meanings::<Interpreter>::implements(op, encoding)
+}

@@ -1,0 +1,72 @@
+//! Single instructions, with results worked out from AMD's manuals.
+
+mod case;
+mod coverage;
+mod files;
+mod kernel;
+mod listing;
+mod matrix;
+mod run;
+mod value;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use case::{Case, Target};
+use files::Files;
+use target::{Architecture, Generation, WaveSize};
+
+/// Every architecture in its usual wave size, and each generation of RDNA in the other.
+static CASES: LazyLock<Vec<(Target, Vec<Case>)>> = LazyLock::new(|| {
+    let usual = Architecture::ALL.map(|architecture| {
+        let wave = if architecture.generation() == Generation::Gfx9 { WaveSize::Wave64 } else { WaveSize::Wave32 };
+        Target { architecture, wave }
+    });
+    let wide = [Architecture::Gfx1030, Architecture::Gfx1100, Architecture::Gfx1200];
+    let targets = wide.map(|architecture| Target { architecture, wave: WaveSize::Wave64 }).into_iter().chain(usual);
+    let files = Files::read();
+    targets
+        .rev()
+        .map(|target| (target, files.cases(target).into_iter().chain(matrix::cases(target)).collect()))
+        .collect()
+});
+
+fn assert_all_pass(engine: &str, mut is_wanted: impl FnMut(&Case) -> bool) {
+    let mut report = String::new();
+    for (target, cases) in &*CASES {
+        let cases: Vec<_> = cases.iter().filter(|case| is_wanted(case)).collect();
+        for failure in run::failures(*target, engine, &cases) {
+            report += &format!("{} {:?}: {failure}\n", target.name(), target.wave);
+        }
+    }
+    assert!(report.is_empty(), "{report}");
+}
+
+#[test]
+fn every_case_passes_on_every_target_when_interpreted() {
+    assert_all_pass("interpret", |_| true);
+}
+
+/// Compiling is slow, and targets and spellings share their meanings.
+#[test]
+fn every_entry_passes_in_one_spelling_when_compiled() {
+    let mut seen = BTreeSet::new();
+    assert_all_pass("jit", |case| seen.insert((case.origin.clone(), case.op.name().split('_').next())));
+}
+
+#[test]
+fn every_entry_names_an_instruction() {
+    let used: BTreeSet<_> = CASES.iter().flat_map(|(_, cases)| cases).map(|case| &case.origin).collect();
+    let unused: Vec<_> =
+        Files::read().entries.into_iter().map(|entry| entry.origin).filter(|origin| !used.contains(origin)).collect();
+    assert_eq!(unused, [""; 0]);
+}
+
+#[test]
+fn every_implemented_opcode_has_an_asserted_result() {
+    let asserted: BTreeSet<_> = CASES.iter().flat_map(|(_, cases)| cases).map(|case| case.op).collect();
+    let opcodes = Architecture::ALL.into_iter().flat_map(isa::opcodes);
+    let implemented: BTreeSet<_> =
+        opcodes.filter(|&(op, encoding)| interp::implements(op, encoding)).map(|(op, _)| op).collect();
+    assert_eq!(implemented.difference(&asserted).collect::<Vec<_>>(), [&isa::Op::s_nop; 0]);
+}
