@@ -152,13 +152,14 @@ impl Files {
     }
 
     fn expand(&self, code: &str, target: Target) -> String {
+        let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
         let expand_word = |piece: &str| {
-            let word = piece.trim_end_matches([' ', ',', ';']);
+            let word = piece.trim_end_matches(is_separator);
             let is_named = |name: &str| name.contains(word) && filtered(name, target).is_some_and(|name| name == word);
-            let found = self.macros.iter().find(|(name, _)| is_named(name));
+            let found = self.macros.iter().filter(|_| word.starts_with(char::is_uppercase)).find(|(name, _)| is_named(name));
             found.map_or(piece.to_owned(), |(_, meaning)| self.expand(meaning, target) + &piece[word.len()..])
         };
-        code.split_inclusive([' ', ',', ';']).map(expand_word).collect::<String>().replace("; ", "\n")
+        code.split_inclusive(is_separator).map(expand_word).collect()
     }
 
     /// Every form with every name that makes an instruction of the target.
@@ -166,6 +167,7 @@ impl Files {
         let (ops, mut cases) = (target.ops(), Vec::new());
         for entry in &self.entries {
             let names = filtered(&entry.names, target).unwrap_or_default();
+            let table = self.expand(&entry.rows, target);
             let forms = entry.forms.iter().filter_map(|form| Some((&form.columns, filtered(&form.code, target)?)));
             for (columns, code) in
                 forms.flat_map(|(columns, code)| spellings(&code).into_iter().map(move |code| (columns, code)))
@@ -180,13 +182,13 @@ impl Files {
                         .iter()
                         .fold(mnemonic, |name, mark| name.replace(mark, ""));
                     let Some(&op) = ops.get(&*plain) else { continue };
-                    let rows = entry.rows.split(';').filter(|text| !text.trim().is_empty());
+                    let rows = table.split(';').filter(|text| !text.trim().is_empty());
                     let rows =
                         rows.map(|text| row(columns, text, target.wave.lanes(), plain.starts_with("s_"))).collect();
                     cases.push(Case {
                         origin: entry.origin.clone(),
                         op,
-                        code: self.expand(&fill(&code), target),
+                        code: self.expand(&fill(&code), target).replace("; ", "\n"),
                         rows,
                     });
                 }

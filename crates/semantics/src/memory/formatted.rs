@@ -66,7 +66,7 @@ impl Formatted {
         let mut registers = channels::to_registers(texel.into_iter().take(self.channels), number, self.d16);
         if self.d16 && self.channels % 2 == 1 {
             let last = self.channels / 2;
-            let old = wave.dword(inst, inst.dst, last, lane);
+            let old = if wave.architecture().always_has_sramecc() { 0 } else { wave.dword(inst, inst.dst, last, lane) };
             registers[last] =
                 if self.upper { registers[last] << 16 | old & 0xffff } else { registers[last] | old & !0xffff };
         }

@@ -165,6 +165,15 @@ lanewise_table! {
     }
     v_mul_u32_u24 => |a: u32, b: u32| -> u32 { saturate_to_u32(a.field(0, 24).extend() * b.field(0, 24).extend()) }
     v_mul_i32_i24 => |a: u32, b: u32| -> i32 { saturate_to_i32(a.signed_field(0, 24).extend() * b.signed_field(0, 24).extend()) }
+    v_mad_u64_u32 | v_mad_co_u64_u32 => |a: u32, b: u32, c: u64| -> u64, carry {
+        let product = a.extend() * b.extend();
+        (product.min(!c) + c, product.gt(!c))
+    }
+    v_mad_i64_i32 | v_mad_co_i64_i32 => |a: i32, b: i32, c: i64| -> i64, carry {
+        let product = a.extend() * b.extend();
+        let sum = ((product ^ (product + c)) & (c ^ (product + c))).lt(0).select((c >> 63) ^ i64::MAX, product + c);
+        (sum, sum.lt(0))
+    }
     v_mad_u32_u16 => |a: u16, b: u16, c: u32| -> u32 { (a * b).min(!c) + c }
     v_mad_i32_i16 => |a: i16, b: i16, c: i32| -> i32 { saturating_add(a * b, c) }
     v_mad_u32_u24 => |a: u32, b: u32, c: u32| -> u32 {
