@@ -156,7 +156,8 @@ impl Files {
         let expand_word = |piece: &str| {
             let word = piece.trim_end_matches(is_separator);
             let is_named = |name: &str| name.contains(word) && filtered(name, target).is_some_and(|name| name == word);
-            let found = self.macros.iter().filter(|_| word.starts_with(char::is_uppercase)).find(|(name, _)| is_named(name));
+            let found =
+                self.macros.iter().filter(|_| word.starts_with(char::is_uppercase)).find(|(name, _)| is_named(name));
             found.map_or(piece.to_owned(), |(_, meaning)| self.expand(meaning, target) + &piece[word.len()..])
         };
         code.split_inclusive(is_separator).map(expand_word).collect()

@@ -231,7 +231,7 @@ impl Generator {
     }
 
     fn declare(&mut self, index: usize) -> [String; 3] {
-        let (kind, uniform) = (if index < 2 { "u32" } else { self.any_type() }, index % 3 == 0);
+        let (kind, uniform) = (if index < 2 { "u32" } else { self.any_type() }, index.is_multiple_of(3));
         let name = format!("v{index}");
         let place = format!("{} + {}", if uniform { "c.group" } else { "c.thread" }, self.random.u8(..));
         let value = match kind {
