@@ -50,8 +50,8 @@ fn is_readable(first_page: u64, end: u64) -> bool {
     let mut byte = 0u8;
     let here = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
     let last = libc::iovec { iov_base: (end - 1) as _, iov_len: 1 };
-    // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped.
-    let is_mapped = unsafe { libc::msync(first_page as _, (end - first_page) as _, libc::MS_ASYNC) } == 0;
+    // SAFETY: the default advice does nothing but check that the range is mapped. Valgrind would object to `msync`.
+    let is_mapped = unsafe { libc::madvise(first_page as _, (end - first_page) as _, libc::MADV_NORMAL) } == 0;
     // SAFETY: the kernel checks the source, and `byte` takes what is read.
     let copies = || unsafe { libc::process_vm_readv(libc::getpid(), &here, 1, &last, 1, 0) } == 1;
     // A sandbox may forbid the call, which says nothing about the page.

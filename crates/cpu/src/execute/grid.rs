@@ -13,6 +13,8 @@ use super::variant::Variant;
 
 /// Compilers widen loads past the end of the arguments.
 const ARGUMENT_SLACK: usize = 64;
+/// So many workgroups take long enough to ask first whether they do anything.
+const VAST: u64 = 10_000;
 
 /// The dispatch packet, followed by a queue of zeroes.
 #[repr(C, align(64))]
@@ -54,6 +56,7 @@ impl<'a> Grid<'a> {
         let Launch { grid, block, .. } = *launch;
         let size = [0, 1, 2].map(|axis| grid[axis].div_ceil(block[axis]));
         let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u32 + 1;
+        let workgroups = size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into()));
         let mut packet = Packet([0; _]);
         packet.0[..3].copy_from_slice(&[KERNEL_DISPATCH | dimensions << 16, block[0] | block[1] << 16, block[2]]);
         packet.0[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], launch.scratch_bytes, launch.lds_bytes]);
@@ -63,7 +66,7 @@ impl<'a> Grid<'a> {
             variant,
             launch,
             size,
-            workgroups: size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into())),
+            workgroups: if workgroups > VAST && kernel.is_empty() { 1 } else { workgroups },
             stopped: AtomicBool::new(false),
             arguments,
             packet,

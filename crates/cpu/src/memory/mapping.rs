@@ -93,7 +93,6 @@ pub fn map_file(Range { start, end }: Range<u64>, file: &File, offset: u64) -> i
 /// Takes any range at all.
 pub fn is_mapped(Range { start, end }: Range<u64>) -> bool {
     let start = start - start % PAGE;
-    // SAFETY: an asynchronous sync does nothing on Linux but check that the range is mapped. It is the bare system
-    // call because the wrapper is a point at which threads can be cancelled.
-    unsafe { libc::syscall(libc::SYS_msync, start, end - start, libc::MS_ASYNC) == 0 }
+    // SAFETY: the default advice does nothing but check that the range is mapped. Valgrind would object to `msync`.
+    unsafe { libc::madvise(start as _, (end - start) as _, libc::MADV_NORMAL) == 0 }
 }

@@ -153,7 +153,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceSetGraphMemAttribute(hip: &Runtime, device: i32, attribute: u32, value: In<u64>) -> Result {
-        hip.gpu(device)?.reset_graph_memory_peak(attribute, value.get()?)
+        hip.gpu(device)?.reset_graph_memory_peak(attribute, || value.get())
     }
 
     fn hipDeviceGraphMemTrim(hip: &Runtime, device: i32) -> Result {

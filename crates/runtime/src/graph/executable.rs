@@ -227,10 +227,12 @@ impl Runtime {
     }
 
     pub fn is_step_enabled(&self, handle: Handle, node: Handle) -> Result<bool> {
+        self.node_action(node)?;
         self.executable(handle)?.lock().switchable(node).copied()
     }
 
     pub fn enable_step(&self, handle: Handle, node: Handle, is_enabled: bool) -> Result {
+        self.node_action(node)?;
         *self.executable(handle)?.lock().switchable(node)? = is_enabled;
         Ok(())
     }

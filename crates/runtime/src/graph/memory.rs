@@ -88,8 +88,8 @@ impl Gpu {
             .ok_or_else(|| Error::invalid("the attribute is unknown"))
     }
 
-    pub fn reset_graph_memory_peak(&self, attribute: u32, value: u64) -> Result {
-        require(matches!(attribute, 1 | 3) && value == 0, "only a peak can be set, and only to 0")?;
+    pub fn reset_graph_memory_peak(&self, attribute: u32, value: impl FnOnce() -> Result<u64>) -> Result {
+        require(matches!(attribute, 1 | 3) && value()? == 0, "only a peak can be set, and only to 0")?;
         self.graph_memory.lock().counts[attribute as usize] = 0;
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! What a node does, as programs read and change it.
 
+use crate::memory::CopyRequest;
 use crate::{Action, Error, Handle, Result, Runtime, Status, require};
 
 /// `hipAccessPolicyWindow`.
@@ -41,6 +42,8 @@ impl AccessPolicy {
 impl Action {
     pub(super) fn check_replacement(&self, new: &Self) -> Result {
         require(self.node_type() == new.node_type(), "the node is of another type")?;
+        let is_in_place = matches!(new, Self::Copy(CopyRequest::Linear(copy)) if copy.source == copy.target);
+        require(!is_in_place, "the source is the target")?;
         Status::NotSupported.unless(!self.concerns_memory(), "a node that allocates or frees cannot be changed")
     }
 }

@@ -180,8 +180,9 @@ impl Runtime {
 
     pub fn free_mipmapped_array(&self, handle: Handle) -> Result {
         self.graphs.forbid_unsafe_call()?;
+        require(handle != 0, "the array is null")?;
         let array = self.images.mipmapped_arrays.remove(handle);
-        let array = array.ok_or_else(|| Error::invalid("there is no such mipmapped array"))?;
+        let array = array.ok_or_else(|| Status::ContextIsDestroyed.because("there is no such mipmapped array"))?;
         for level in &array.levels {
             self.images.arrays.remove(level.handle());
         }

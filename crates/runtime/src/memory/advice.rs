@@ -89,6 +89,8 @@ impl Runtime {
         let concerns_device = !matches!(advice, 1 | 2);
         let bit = if concerns_device { 1 << (self.check_location(ordinal)? + 1) } else { 0 };
         let addresses = self.advisable(address, size)?;
+        let stays_put = self.allocation(address).is_some_and(|it| !it.is_managed() && !it.is_on_host());
+        require(!stays_put, "the memory is not managed")?;
         let change: &dyn Fn(&mut Advice) = match advice {
             1 | 2 => &|it| it.is_read_mostly = advice == 1,
             3 | 4 => &|it| it.preferred_location = (advice == 3).then_some(ordinal),

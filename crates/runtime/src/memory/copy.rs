@@ -68,6 +68,13 @@ impl Runtime {
             _ if copy.bytes() <= QUICK_BYTES => Haste::NowIfFirst,
             _ => Haste::Later,
         };
+        if blocks {
+            // The host expects to see what the memory's own GPU has been told to write, whichever GPU is current.
+            let owners = [&copy.source, &copy.target].into_iter().flatten().filter(|side| !side.is_on_host());
+            for owner in owners.filter(|owner| owner.gpu != stream.gpu) {
+                stream.wait_for(Stream::null(owner.gpu).end());
+            }
+        }
         let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
         stream.push(Work::Copy(copy), haste);
         if synchronizes { stream.gpu.take_fault() } else { Ok(()) }

@@ -80,6 +80,11 @@ impl Runtime {
         self.graphs.forbid_unsafe_call()?;
         require(address != 0 && size != 0 && flags <= 0xf, "the address, the size or the flags are wrong")?;
         let addresses = address..address.checked_add(size).ok_or_else(|| Error::invalid("the size is absurd"))?;
+        // Before HIP 7, a program may forget to unregister memory, and register the same address again.
+        let is_registered = |old: Arc<Allocation>| matches!(old.kind, Kind::Registered) && old.address == address;
+        if self.since_hip_7(false, true) && self.allocation(address).is_some_and(is_registered) {
+            self.unregister_host_memory(address)?;
+        }
         let is_new = !self.platform.allocations.overlaps(addresses.clone());
         Status::HostMemoryAlreadyRegistered.unless(is_new, "some of the memory is already known to HIP")?;
         let mut allocation =

@@ -226,11 +226,8 @@ impl Access<'_> {
             }
         }
         arguments.end_group();
-        let mut point = self.coordinates(|| arguments.float(a16));
-        if self.image.shape == Shape::Cube {
-            // A face runs from 1 to 2.
-            point[..2].iter_mut().for_each(|coordinate| *coordinate -= 1.0);
-        }
+        // The device library runs across a cube's face from 0 to 1, where graphics shaders run from 1 to 2.
+        let point = self.coordinates(|| arguments.float(a16));
         let last = arguments.float(a16);
         let lod = match self.op.level {
             Level::Given => Lod::Level(last),

@@ -1,0 +1,40 @@
+// What differs between HIP 5, 6 and 7. Built against each one's headers.
+#include "check.h"
+
+int main() {
+  constexpr int major = HIP_VERSION_MAJOR;
+  CHECK(GET(int, hipRuntimeGetVersion) / 10'000'000 == major);
+  const auto properties = GET(hipDeviceProp_t, hipGetDeviceProperties, 0);
+  CHECK(!strcmp(properties.gcnArchName, "gfx1100") && properties.warpSize == 32 && properties.maxTexture2D[1] == 16384);
+  CHECK(GET(int, hipChooseDevice, &properties) == 0);
+
+  int *device = on_device(Ints{1, 2, 3, 4}), host[2];
+  hipPointerAttribute_t attributes = GET(hipPointerAttribute_t, hipPointerGetAttributes, device);
+  CHECK(attributes.type == hipMemoryTypeDevice);
+  FAILS(major == 5 ? hipErrorInvalidValue : hipSuccess, hipPointerGetAttributes(&attributes, host));
+  FAILS(major < 7 ? hipErrorInvalidValue : hipSuccess, hipPointerGetAttributes(&attributes, nullptr));
+
+  HIP_MEMCPY3D copy{};
+  copy.srcMemoryType = hipMemoryTypeDevice, copy.srcDevice = device, copy.srcXInBytes = 4, copy.srcPitch = 8;
+  copy.dstMemoryType = hipMemoryTypeHost, copy.dstHost = host, copy.WidthInBytes = 4, copy.Height = 2, copy.Depth = 1;
+  OK(hipDrvMemcpy3D(&copy));
+  CHECK(host[0] == 2 && host[1] == 4);
+
+  append<<<1, 2048>>>(device, 1);
+  const hipError_t too_large = major < 7 ? hipErrorInvalidValue : hipErrorInvalidConfiguration;
+  FAILS(too_large, hipPeekAtLastError());
+  OK(hipSetDevice(0));
+#if HIP_VERSION_MAJOR > 5
+  OK(hipExtGetLastError());
+#endif
+  FAILS(major < 7 ? hipSuccess : too_large, hipGetLastError());
+  OK(hipGetLastError());
+
+#if HIP_VERSION_MAJOR == 5
+  const auto format = hipCreateChannelDesc<float2>();
+  hipArray* array = GET(hipArray*, hipMallocArray, &format, 5, 6);
+  CHECK(array->width == 5 && array->height == 6 && array->desc.y == 32 && array->NumChannels == 2);
+#endif
+  append<<<1, 1>>>(device, 2);
+  CHECK(fetch(device, 1)[0] == 12);
+}
