@@ -61,7 +61,7 @@ void shapes() {
   CHECK(READ(tex2DLayered<float>(t, 1.f, 0.f, 1)) == 5);
   t = create(layers, {}, &last_layer);
   CHECK(READ(tex2DLayered<float>(t, 1.f, 0.f, 0)) == 9 && GET(hipResourceViewDesc, hipGetTextureObjectResourceViewDesc, t).firstLayer == 2);
-  t = create(array_of({2, 2, 6}, hipArrayCubemap), normalized(hipAddressModeClamp));
+  t = create(array_of({2, 2, 6}, hipArrayCubemap));
   CHECK(READ(texCubemap<float>(t, 1.f, .5f, .5f)) == 0 && READ(texCubemap<float>(t, .5f, -.5f, 1.f)) == 19);
   t = create(array_of({1, 1, 12}, hipArrayCubemap | hipArrayLayered), normalized(hipAddressModeClamp));
   CHECK(READ(texCubemapLayered<float>(t, 0.f, -1.f, 0.f, 1)) == 9);
@@ -94,6 +94,7 @@ void modes_and_formats() {
   HIP_TEXTURE_DESC settings{{}, HIP_TR_FILTER_MODE_POINT, HIP_TRSF_READ_AS_INTEGER};
   OK(hipTexObjectCreate(&t, &linear, &settings, nullptr));
   CHECK(READ(tex1Dfetch<float2>(t, 1).y) == -2.5 && READ(tex1Dfetch<float2>(t, 2).x) == 0);
+  CHECK(READ(tex1D<float2>(t, 1.f).y) == -2.5);
   CHECK(GET(HIP_RESOURCE_DESC, hipTexObjectGetResourceDesc, t).res.linear.numChannels == 2);
   CHECK(GET(HIP_TEXTURE_DESC, hipTexObjectGetTextureDesc, t).flags == HIP_TRSF_READ_AS_INTEGER);
   CHECK(GET(HIP_RESOURCE_VIEW_DESC, hipTexObjectGetResourceViewDesc, t).format == HIP_RES_VIEW_FORMAT_NONE);

@@ -65,7 +65,7 @@ impl BufferView {
     }
 
     /// The descriptor of `count` texels at `address`, if buffers can have their format.
-    pub fn descriptor(generation: Generation, address: u64, count: u32, format: Format) -> Option<[u32; 4]> {
+    pub(crate) fn descriptor(generation: Generation, address: u64, count: u32, format: Format) -> Option<[u32; 4]> {
         const CHANNELS_IN_ORDER: u32 = 4 | 5 << 3 | 6 << 6 | 7 << 9;
         const CHECK_INDEX_ONLY: u32 = 1 << 28;
         let code = format_code(generation, format)?;

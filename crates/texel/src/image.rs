@@ -3,7 +3,7 @@
 use target::Generation;
 
 use crate::buffer::format_code;
-use crate::{Format, Number, buffer_format};
+use crate::{BufferView, Format, Number, buffer_format};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -74,8 +74,21 @@ impl Image {
         ]
     }
 
+    /// For linear memory, which buffer instructions read: the first four dwords describe a buffer, if one can have the
+    /// format. Image instructions find what those replace in the last of their eight, marked by a count of 0 levels.
+    pub fn encode_as_buffer(&self, generation: Generation) -> Option<[u32; 12]> {
+        let mut dwords = self.encode();
+        [dwords[6], dwords[7]] = [0, dwords[1]];
+        dwords[..4].copy_from_slice(&BufferView::descriptor(generation, self.address, self.size[0], self.format)?);
+        Some(dwords)
+    }
+
     /// Gives `None` for a null descriptor, or for bits that [`Self::encode`] cannot have written.
     pub fn decode(dwords: [u32; 8]) -> Option<Self> {
+        let dwords = match dwords {
+            [address, _, count, _, _, pitch, 0, replaced] => [address, replaced, 0, count, 0, pitch, 1, 0],
+            other => other,
+        };
         let image = Self {
             address: u64::from(dwords[0]) | u64::from(dwords[1] & 0xffff) << 32,
             format: buffer_format(Generation::Gfx9, dwords[1] >> 16 & 0x7f)?,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use device::Placement;
-use texel::{AddressMode, BufferView, Filter, Format, Image, Number, Sampler, Shape};
+use texel::{AddressMode, Filter, Format, Image, Number, Sampler, Shape};
 
 use super::array::FOR_SURFACES;
 use super::{ArrayFormat, ChannelFormat, MAX_EXTENT, MAX_LINEAR_TEXELS};
@@ -57,8 +57,9 @@ pub struct Texture {
 }
 
 impl TextureSettings {
-    fn sampler(&self) -> Result<Sampler> {
-        let normalized = self.has_normalized_coordinates != 0;
+    fn sampler(&self, shape: Shape) -> Result<Sampler> {
+        // A direction gives coordinates from 0 to 1 on a cube's face, whatever the program has asked for.
+        let normalized = self.has_normalized_coordinates != 0 || shape == Shape::Cube;
         let address_modes = self.address_modes.map(|mode| match mode {
             0 if normalized => AddressMode::Wrap,
             2 if normalized => AddressMode::Mirror,
@@ -133,11 +134,11 @@ impl Runtime {
 
         let mut dwords = [0; OBJECT_DWORDS];
         dwords[..IMAGE_DWORDS].copy_from_slice(&image.encode());
-        dwords[IMAGE_DWORDS..][..4].copy_from_slice(&settings.sampler()?.encode());
+        dwords[IMAGE_DWORDS..][..4].copy_from_slice(&settings.sampler(image.shape)?.encode());
         if matches!(resource, Resource::Linear { .. }) {
             let generation = self.configuration().target.gpu.architecture.generation();
-            let buffer = BufferView::descriptor(generation, image.address, image.size[0], image.format);
-            dwords[..4]
+            let buffer = image.encode_as_buffer(generation);
+            dwords[..IMAGE_DWORDS]
                 .copy_from_slice(&buffer.ok_or_else(|| Error::invalid("linear memory cannot have that format"))?);
         }
         let descriptors =
