@@ -121,6 +121,16 @@ fn unpacking_goes_elsewhere_when_the_cache_is_unusable() {
 }
 
 #[test]
+fn the_cache_can_be_shown_and_cleared() {
+    let folder = tempdir().unwrap();
+    let cache = |words: &[&str]| Run::launcher(words).flag("--cache", folder.path()).finish();
+    cache(&["cache"]).succeeds().prints(": 0 entries, 0 kB");
+    Run::new(gpu_program(&["gfx906"])).engine("jit").flag("--cache", folder.path()).finish().succeeds();
+    assert!(!cache(&["cache"]).succeeds().stdout.contains(": 0 entries"));
+    cache(&["cache", "--clear"]).succeeds().prints(": 0 entries, 0 kB");
+}
+
+#[test]
 fn inspect_lists_a_programs_kernels() {
     let program = gpu_program(&["gfx1100", "gfx90a"]);
     let inspect = |flags: &[&str]| Run::launcher(["inspect"].iter().chain(flags)).arg(&program).finish();

@@ -2,6 +2,7 @@
 
 mod inspect;
 mod installation;
+mod kernel_cache;
 mod listing;
 mod run;
 mod stand_in;
@@ -17,7 +18,7 @@ fn main() -> ExitCode {
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([run::command(), inspect::command(), stand_in::command()])
+        .subcommands([run::command(), inspect::command(), kernel_cache::command(), stand_in::command()])
         .get_matches();
     match matches.subcommand() {
         Some(("run", arguments)) => {
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
             ExitCode::from(failure.status())
         }
         Some(("inspect", arguments)) => print(|out| inspect::inspect(arguments, out)),
+        Some(("cache", arguments)) => print(|out| kernel_cache::cache(arguments, out)),
         Some(("stand-in", arguments)) => print(|out| stand_in::stand_in(arguments, out)),
         _ => unreachable!("clap requires a known subcommand"),
     }

@@ -1,0 +1,34 @@
+//! `rosehip cache`: shows and clears the compiled kernels.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use cache::{Cache, MOST_BYTES, Usage};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use settings::Settings;
+
+pub fn command() -> Command {
+    let folder = Arg::new("cache").long("cache").value_name("DIR").help("The folder, as for `rosehip run`");
+    Command::new("cache")
+        .about("Shows how much room compiled kernels take")
+        .arg(folder.value_parser(value_parser!(PathBuf)))
+        .arg(Arg::new("clear").long("clear").action(ArgAction::SetTrue).help("Remove them first"))
+}
+
+pub fn cache(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
+    let given = arguments.get_one::<PathBuf>("cache").cloned();
+    let folder = given.or(Settings::from_env()?.cache).context("HOME is not set; name the folder with --cache")?;
+    let cache = Cache::new(folder.clone());
+    if arguments.get_flag("clear") {
+        cache.clear().with_context(|| format!("cannot clear {}", folder.display()))?;
+    }
+    let Usage { entries, bytes } = cache.usage();
+    Ok(writeln!(
+        out,
+        "{}: {entries} entries, {} kB of at most {} MB",
+        folder.display(),
+        bytes.div_ceil(1024),
+        MOST_BYTES >> 20
+    )?)
+}
