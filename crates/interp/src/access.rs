@@ -97,21 +97,17 @@ impl Interpreter {
     }
 
     pub(crate) fn load_lanes(&mut self, access: Access<Row>) -> Result<[Row; 4]> {
-        let (plan, mask) = self.plan(access);
+        let ((plan, mask), exec) = (self.plan(access), self.wave.exec());
         let (lanes, dwords) = (self.wave.size().lanes(), usize::from(access.bytes.div_ceil(4)));
         let (rows, older, loaded) = self.wave.rows.allocate::<4>();
-        if access.in_range.is_some() {
-            loaded[..dwords].fill([0; 64]);
-        }
         let addresses = older.lanes(access.address.low);
         match plan {
             Plan::Window { window, dense: true, .. } if access.bytes == 4 => {
                 window.read(0, bytemuck::cast_slice_mut(&mut loaded[0][..lanes]));
             }
             Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
-                for lane in active_lanes(mask) {
-                    let mut words = [0; 4];
-                    window.read((addresses[lane] - lowest) as usize, &mut bytemuck::bytes_of_mut(&mut words)[..SIZE]);
+                for (lane, address) in addresses[..lanes].iter().enumerate() {
+                    let words = window.read_near::<SIZE>(address.wrapping_sub(lowest));
                     (0..SIZE.div_ceil(4)).for_each(|dword| loaded[dword][lane] = words[dword]);
                 }
             }),
@@ -129,6 +125,9 @@ impl Interpreter {
                     (0..dwords).for_each(|dword| loaded[dword][lane] = words[dword]);
                 }
             }
+        }
+        for lane in active_lanes(exec & !mask) {
+            loaded.iter_mut().for_each(|row| row[lane] = 0);
         }
         Ok(rows)
     }

@@ -185,6 +185,10 @@ impl Machine for Interpreter {
         value.get()
     }
 
+    fn rarely(&mut self, _: &Inst, condition: Bool<Bits>) -> bool {
+        condition.get()
+    }
+
     fn concretely(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
         meaning(self, inst);
     }

@@ -51,14 +51,22 @@ impl Window {
 
     #[inline(always)]
     pub fn read(self, offset: usize, bytes: &mut [u8]) {
-        assert!(offset + bytes.len() <= self.size);
+        assert!(self.size.checked_sub(bytes.len()).is_some_and(|last| offset <= last));
         // SAFETY: the window is valid for the instruction that asked for it, and the bytes are within it.
         unsafe { self.start.add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
     }
 
+    /// An offset too near the end is moved back, so that inactive lanes need no test.
+    #[inline(always)]
+    pub fn read_near<const SIZE: usize>(self, offset: u32) -> [u32; 4] {
+        let (mut words, last) = ([0; 4], self.size.checked_sub(SIZE).expect("a window holds one lane at least"));
+        self.read(last.min(offset as usize), &mut bytemuck::bytes_of_mut(&mut words)[..SIZE]);
+        words
+    }
+
     #[inline(always)]
     pub fn write(self, offset: usize, bytes: &[u8]) {
-        assert!(offset + bytes.len() <= self.size);
+        assert!(self.size.checked_sub(bytes.len()).is_some_and(|last| offset <= last));
         // SAFETY: as in `read`.
         unsafe { self.start.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     }

@@ -1,6 +1,6 @@
 //! A kernel's instructions, decoded as they are first reached.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use device::FaultKind;
@@ -31,6 +31,8 @@ pub struct Program {
     wave_size: WaveSize,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
+    /// Guesses, by address.
+    recent: [AtomicU32; 509],
 }
 
 pub(crate) struct Step {
@@ -46,12 +48,18 @@ pub(crate) struct Block {
     /// Why the instruction at `end` cannot run.
     pub obstacle: Option<FaultKind>,
     /// Guesses: the block that follows, and the one last jumped to.
-    successors: [AtomicUsize; 2],
+    successors: [AtomicU32; 2],
 }
 
 impl Program {
     pub fn new(code: Arc<dyn Code>, wave_size: WaveSize) -> Self {
-        Self { code, wave_size, blocks: boxcar::Vec::new(), by_address: Mutex::default() }
+        Self {
+            code,
+            wave_size,
+            blocks: boxcar::Vec::new(),
+            by_address: Mutex::default(),
+            recent: [const { AtomicU32::new(0) }; _],
+        }
     }
 
     /// How many instructions have been decoded.
@@ -59,18 +67,24 @@ impl Program {
         self.blocks.iter().map(|(_, block)| block.steps.len()).sum()
     }
 
+    /// Spares the lock for the places where waves start and resume, and where translated code asks for help.
+    #[inline]
     pub(crate) fn block_at(&self, pc: u64) -> &Block {
-        &self.blocks[self.index_of(pc)]
+        self.follow(&self.recent[(pc / 4) as usize % self.recent.len()], pc)
     }
 
     #[inline(always)]
     pub(crate) fn block_after(&self, previous: &Block, pc: u64) -> &Block {
-        let link = &previous.successors[usize::from(pc != previous.end)];
-        match self.blocks.get(link.load(Ordering::Relaxed)) {
+        self.follow(&previous.successors[usize::from(pc != previous.end)], pc)
+    }
+
+    #[inline(always)]
+    fn follow(&self, link: &AtomicU32, pc: u64) -> &Block {
+        match self.blocks.get(link.load(Ordering::Relaxed) as usize) {
             Some(block) if block.start == pc => block,
             _ => {
                 let index = self.index_of(pc);
-                link.store(index, Ordering::Relaxed);
+                link.store(index as u32, Ordering::Relaxed);
                 &self.blocks[index]
             }
         }

@@ -9,12 +9,14 @@ const REGISTERS: usize = 512 + 32;
 const TEMPORARIES: usize = 128;
 const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES;
 const CACHE_LINE: usize = 64;
+const ELEMENTS: usize = FIRST_TEMPORARY + TEMPORARIES * MOST_LANES + CACHE_LINE;
+const _: () = assert!(ELEMENTS <= u16::MAX as usize);
 
 pub type Lanes = [u32; MOST_LANES];
 
-/// Where a row starts.
-#[derive(Clone, Copy)]
-pub struct Row(u32);
+/// Where a row starts. It is small so that several travel in one register.
+#[derive(Clone, Copy, Default)]
+pub struct Row(u16);
 
 /// Temporaries lie above everything that they are computed from, which lets loops read and write without aliasing.
 pub struct Rows {
@@ -57,7 +59,7 @@ pub struct Survey {
 
 impl Rows {
     pub fn new(wave_size: WaveSize, vectorise: bool) -> Self {
-        let storage = vec![0; FIRST_TEMPORARY + TEMPORARIES * MOST_LANES + CACHE_LINE];
+        let storage = vec![0; ELEMENTS];
         let first = storage.as_ptr().align_offset(CACHE_LINE);
         let avx2 = vectorise
             && is_x86_feature_detected!("avx2")
@@ -78,7 +80,7 @@ impl Rows {
 
     #[inline(always)]
     pub fn register(&self, index: u16) -> Row {
-        Row((self.first + usize::from(index) * self.wave_size.lanes()) as u32)
+        Row((self.first + usize::from(index) * self.wave_size.lanes()) as u16)
     }
 
     pub fn registers_mut(&mut self) -> &mut [u32] {
@@ -108,7 +110,7 @@ impl Rows {
         self.next_temporary += N * MOST_LANES;
         let (older, free) = self.storage.split_at_mut(start);
         let new = free.as_chunks_mut().0.first_chunk_mut().expect("no instruction needs so many temporaries");
-        (std::array::from_fn(|index| Row((start + index * MOST_LANES) as u32)), Older(older), new)
+        (std::array::from_fn(|index| Row((start + index * MOST_LANES) as u16)), Older(older), new)
     }
 
     #[inline(always)]
@@ -134,7 +136,11 @@ impl Rows {
         let (avx2, wave_size) = (self.avx2, self.wave_size);
         let ([row], _, [lanes]) = self.allocate();
         vectorised!(avx2, |lanes: &mut Lanes, wave_size: WaveSize, value: u32| -> () {
-            by_halves(wave_size, |first| lanes[first..first + 32].fill(value));
+            by_halves(
+                wave_size,
+                #[inline(always)]
+                |first| lanes[first..first + 32].fill(value),
+            );
         });
         row
     }
@@ -150,16 +156,22 @@ impl Rows {
                                 wave_size: WaveSize,
                                 mask: u64|
          -> () {
-            by_halves(wave_size, |first| {
-                let bits = (mask >> first) as u32;
-                let new: [u32; 32] = *storage[source + first..].first_chunk().expect("rows lie within the storage");
-                let old: &mut [u32; 32] = storage[target + first..].first_chunk_mut().expect("so do registers");
-                *old = if bits == u32::MAX {
-                    new
-                } else {
-                    std::array::from_fn(|lane| old[lane] ^ ((old[lane] ^ new[lane]) & spread(bits, lane)))
-                };
-            });
+            by_halves(
+                wave_size,
+                #[inline(always)]
+                |first| {
+                    let bits = (mask >> first) as u32;
+                    let new: [u32; 32] = *storage[source + first..].first_chunk().expect("rows lie within the storage");
+                    let old: &mut [u32; 32] = storage[target + first..].first_chunk_mut().expect("so do registers");
+                    if bits == u32::MAX {
+                        *old = new;
+                    } else {
+                        for (lane, (old, new)) in old.iter_mut().zip(new).enumerate() {
+                            *old ^= (*old ^ new) & spread(bits, lane);
+                        }
+                    }
+                },
+            );
         });
     }
 
@@ -169,10 +181,14 @@ impl Rows {
         let (avx2, wave_size) = (self.avx2, self.wave_size);
         let ([row], _, [lanes]) = self.allocate();
         vectorised!(avx2, |lanes: &mut Lanes, wave_size: WaveSize, mask: u64| -> () {
-            by_halves(wave_size, |first| {
-                let bits = (mask >> first) as u32;
-                (0..32).for_each(|lane| lanes[first + lane] = bits >> lane & 1);
-            });
+            by_halves(
+                wave_size,
+                #[inline(always)]
+                |first| {
+                    let bits = (mask >> first) as u32;
+                    (0..32).for_each(|lane| lanes[first + lane] = bits >> lane & 1);
+                },
+            );
         });
         row
     }
@@ -183,9 +199,13 @@ impl Rows {
         let (lanes, wave_size) = (self.lanes(row), self.wave_size);
         vectorised!(self.avx2, |lanes: &Lanes, wave_size: WaveSize| -> u64 {
             let mut mask = 0;
-            by_halves(wave_size, |first| {
-                mask |= u64::from((0..32).fold(0, |bits, lane| bits | lanes[first + lane] << lane)) << first;
-            });
+            by_halves(
+                wave_size,
+                #[inline(always)]
+                |first| {
+                    mask |= u64::from((0..32).fold(0, |bits, lane| bits | lanes[first + lane] << lane)) << first;
+                },
+            );
             mask
         })
     }

@@ -60,7 +60,7 @@ pub enum Pause<Count> {
 /// meaning that writes several registers writes rows that came from [`Machine::map`] or from memory.
 pub trait Machine: Sized + 'static {
     type Alu: Alu;
-    type Row: Copy;
+    type Row: Copy + Default;
 
     fn architecture(&self) -> Architecture;
     fn wave_size(&self) -> WaveSize;
@@ -120,6 +120,10 @@ pub trait Machine: Sized + 'static {
     /// The number itself, for the rare meaning that must branch on it. Call this before changing any state:
     /// translated code guesses, and hands the whole instruction to the interpreter if the guess was wrong.
     fn settle(&mut self, value: U32<Self::Alu>) -> u32;
+
+    /// The truth of a condition that hardly ever holds, in an instruction that keeps to what [`Machine::concretely`]
+    /// allows. Call this before changing any state: where it holds, translated code has the instruction interpreted.
+    fn rarely(&mut self, inst: &Inst, condition: Bool<Self::Alu>) -> bool;
 
     /// Runs a meaning that works on plain numbers: one that is rare, or large enough to repay a call from translated
     /// code. It may read the instruction's operands, EXEC and M0, write `dst` and `carry`, and use memory.

@@ -26,27 +26,33 @@ impl Mode {
     }
 
     /// 0 to nearest, 1 up, 2 down, 3 towards zero.
+    #[inline]
     pub fn rounding(self, precision: Precision) -> u32 {
         self.setting(0, precision)
     }
 
+    #[inline]
     pub fn rounds_in_a_direction(self) -> bool {
         self.bits & 15 != 0
     }
 
+    #[inline]
     pub fn flushes_inputs(self, precision: Precision) -> bool {
         self.setting(4, precision) & 1 == 0
     }
 
+    #[inline]
     pub fn flushes_results(self, precision: Precision) -> bool {
         self.setting(4, precision) & 2 == 0
     }
 
     /// Rounds to nearest and keeps denormals, at every precision.
+    #[inline]
     pub fn is_default(self) -> bool {
         self.bits & (0xff | Self::HALF_OVERFLOW_CLAMP) == 0xf0
     }
 
+    #[inline]
     pub fn has(self, flag: u32) -> bool {
         self.bits & flag != 0
     }

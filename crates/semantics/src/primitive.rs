@@ -9,6 +9,7 @@ pub enum Width {
 }
 
 impl Width {
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -17,6 +18,7 @@ impl Width {
         }
     }
 
+    #[inline(always)]
     pub const fn ones(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }

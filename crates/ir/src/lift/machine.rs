@@ -227,6 +227,18 @@ impl Machine for Lifter {
         guess
     }
 
+    fn rarely(&mut self, inst: &Inst, condition: Bool<Recorded>) -> bool {
+        if let Some(known) = recording(|graph| graph.constant_of(condition.0.0)) {
+            return known != 0;
+        }
+        self.unless((!condition).0.0, |this| {
+            this.concretely(inst, |_, _| {});
+            this.go_to(this.next_pc);
+        });
+        self.flow = Some(Flow::Rejoin);
+        false
+    }
+
     fn concretely(&mut self, inst: &Inst, _: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
         let writes: Vec<Register> = [inst.dst, inst.carry].iter().flat_map(registers_of).collect();
         let mut reads: Vec<Register> = inst.src.iter().flat_map(registers_of).chain(writes.iter().copied()).collect();

@@ -51,8 +51,16 @@ struct Context {
 
 /// How the current instruction leaves its block.
 enum Flow {
-    Branch { condition: Value, target: u64 },
-    Jump { target: Value, is_call: bool },
+    Branch {
+        condition: Value,
+        target: u64,
+    },
+    Jump {
+        target: Value,
+        is_call: bool,
+    },
+    /// Another way leads to the next instruction too.
+    Rejoin,
     End,
     Fail,
 }
@@ -155,6 +163,7 @@ impl Lifter {
 
     fn follow(&mut self, flow: Flow) {
         match flow {
+            Flow::Rejoin => self.go_to(self.next_pc),
             Flow::End => _ = self.effect(Effect::End, Ordering::Fixed, &[], false),
             // The interpreter comes to the same verdict, and words it.
             Flow::Fail => self.interpret(Vec::new(), Vec::new()),
@@ -200,6 +209,7 @@ impl Lifter {
             graph.terminate(self.block, Terminator::Branch(condition, targets));
             targets
         });
+        recording(|graph| graph[aside].fallback = true);
         self.block = aside;
         otherwise(self);
         self.block = onward;

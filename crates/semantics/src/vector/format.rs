@@ -29,6 +29,7 @@ pub enum Format {
 }
 
 impl Format {
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Mask => 1,
@@ -38,15 +39,18 @@ impl Format {
         }
     }
 
+    #[inline]
     pub const fn is_pair(self) -> bool {
         matches!(self, Self::Halves | Self::Bfloats | Self::Shorts)
     }
 
+    #[inline]
     pub const fn rows(self) -> usize {
         self.bits().div_ceil(32) as usize
     }
 
     /// `None` for what is not arithmetic on floats, which MODE and the output modifiers leave alone.
+    #[inline]
     pub const fn precision(self) -> Option<Precision> {
         match self {
             Self::F32 => Some(Precision::Single),
@@ -55,6 +59,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub const fn constants(self) -> Constants {
         match self {
             Self::F16 | Self::HalfBits | Self::Halves => Constants::Half,

@@ -5,7 +5,7 @@ use isa::{Extra, Inst, Modifiers, Op, Place, sgpr};
 use super::format::Format;
 use super::source::{self, Pick};
 use super::{dpp, result};
-use crate::Machine;
+use crate::{Machine, U64};
 
 /// Three 64-bit sources and a mask.
 pub const MOST_INPUTS: usize = 7;
@@ -23,17 +23,19 @@ pub struct Signature {
 enum Layout {
     /// Every operand is one whole register or a constant.
     Dwords,
-    Single,
+    /// Some are pairs of registers or masks, but none is a part of a register.
+    Whole,
+    Parts,
     /// Two values side by side.
     Packed,
-    /// `v_cmpx`: the result also becomes EXEC.
-    SetsExec,
 }
 
 pub struct Lanewise<M: Machine> {
     signature: &'static Signature,
     kernel: Kernel<M>,
     layout: Layout,
+    /// `v_cmpx`: the result also becomes EXEC.
+    sets_exec: bool,
 }
 
 impl<M: Machine> Clone for Lanewise<M> {
@@ -96,46 +98,86 @@ pub(crate) use {lane, lanewise_table};
 
 impl<M: Machine> Lanewise<M> {
     pub fn new(signature: &'static Signature, kernel: Kernel<M>) -> Self {
-        Self { signature, kernel, layout: Layout::Single }
+        Self { signature, kernel, layout: Layout::Parts, sets_exec: false }
     }
 
     pub(super) fn laid_out_for(self, op: Op) -> Self {
         let Signature { sources, result, carries } = *self.signature;
+        let formats = || sources.iter().chain([&result]);
         let layout = if op.name().starts_with("v_pk_") {
             Layout::Packed
-        } else if op.name().starts_with("v_cmpx_") {
-            Layout::SetsExec
-        } else if !carries && sources.iter().chain([&result]).all(|format| format.bits() == 32 && !format.is_pair()) {
-            Layout::Dwords
+        } else if formats().any(|format| format.bits() == 16 || format.is_pair()) {
+            Layout::Parts
+        } else if carries || formats().any(|format| format.bits() != 32) {
+            Layout::Whole
         } else {
-            Layout::Single
+            Layout::Dwords
         };
-        Self { layout, ..self }
+        Self { layout, sets_exec: op.name().starts_with("v_cmpx_"), ..self }
     }
 
     #[inline(always)]
     pub fn execute(&self, m: &mut M, inst: &Inst) {
-        if let (Extra::None, Place::Vgpr(dst), true) = (&inst.extra, inst.dst.place, self.is_bare(m, inst)) {
-            let row = self.evaluate_bare(m, inst);
-            m.set_vgpr(dst, row);
-        } else {
-            self.execute_in_full(m, inst);
+        match (self.layout, inst.dst.place) {
+            _ if !matches!(inst.extra, Extra::None) || !is_bare(m, inst) => self.execute_in_full(m, inst),
+            (Layout::Dwords, Place::Vgpr(dst)) => {
+                let row = self.evaluate_dwords(m, inst);
+                m.set_vgpr(dst, row);
+            }
+            (Layout::Whole, _) => self.execute_whole(m, inst),
+            _ => self.execute_in_full(m, inst),
         }
     }
 
-    /// Whether nothing has to be done to the operands or the result.
     #[inline(always)]
-    fn is_bare(&self, m: &M, inst: &Inst) -> bool {
-        self.layout == Layout::Dwords && inst.modifiers == Modifiers::default() && m.mode().is_default()
+    fn evaluate_dwords(&self, m: &mut M, inst: &Inst) -> M::Row {
+        let count = self.signature.sources.len();
+        let first = source::dword(m, inst, 0, Format::U32);
+        let second = if count > 1 { source::dword(m, inst, 1, Format::U32) } else { first };
+        let third = if count > 2 { source::dword(m, inst, 2, Format::U32) } else { first };
+        (self.kernel)(m, &[first, second, third, first, first, first, first])[0]
+    }
+
+    /// Comparisons and address arithmetic are too common to go the long way.
+    #[inline(never)]
+    fn execute_whole(&self, m: &mut M, inst: &Inst) {
+        let mut rows = [M::Row::default(); MOST_INPUTS];
+        let mut count = 0;
+        for (index, &format) in self.signature.sources.iter().enumerate() {
+            match format.bits() {
+                1 => rows[count] = source::mask(m, inst, index),
+                64 => [rows[count], rows[count + 1]] = source::pair(m, inst, index, format),
+                _ => rows[count] = source::dword(m, inst, index, format),
+            }
+            count += format.rows();
+        }
+        let results = (self.kernel)(m, &rows);
+        let masks = self.write_lanes(m, inst, results);
+        self.write_masks(m, inst, masks);
+    }
+
+    /// Returns the result, if it is a mask, and the carry, if it is wanted.
+    #[inline(always)]
+    fn write_lanes(&self, m: &mut M, inst: &Inst, [low, high, carry]: [M::Row; 3]) -> [Option<U64<M::Alu>>; 2] {
+        let carry = (self.signature.carries && inst.carry.place != Place::Null).then(|| m.ballot(carry));
+        if self.signature.result == Format::Mask {
+            return [Some(m.ballot(low)), carry];
+        }
+        result::write(m, inst, self.signature.result, [low, high]);
+        [None, carry]
     }
 
     #[inline(always)]
-    fn evaluate_bare(&self, m: &mut M, inst: &Inst) -> M::Row {
-        let mut rows = [source::dword(m, inst, 0, Format::U32); MOST_INPUTS];
-        for (index, row) in rows.iter_mut().enumerate().take(self.signature.sources.len()).skip(1) {
-            *row = source::dword(m, inst, index, Format::U32);
+    fn write_masks(&self, m: &mut M, inst: &Inst, [mask, carry]: [Option<U64<M::Alu>>; 2]) {
+        if let (Some(mask), Place::Sgpr(index)) = (mask, inst.dst.place) {
+            m.set_mask(index, mask);
         }
-        (self.kernel)(m, &rows)[0]
+        if let (Some(carry), Place::Sgpr(index)) = (carry, inst.carry.place) {
+            m.set_mask(index, carry);
+        }
+        if let (Some(mask), true) = (mask, self.sets_exec) {
+            m.set_mask(sgpr::EXEC, mask);
+        }
     }
 
     #[inline(never)]
@@ -147,55 +189,50 @@ impl<M: Machine> Lanewise<M> {
             let halves = [Pick::PackedLow, Pick::PackedHigh].map(|pick| self.evaluate(m, inst, pick, first)[0]);
             return dpp::within(m, shuffled, |m| result::write_packed(m, inst, format, halves));
         }
-        let [low, high, carry] = self.evaluate(m, inst, Pick::Single, first);
-        let [mask, carry] = dpp::within(m, shuffled, |m| {
-            let carry = self.signature.carries.then(|| m.ballot(carry));
-            if format != Format::Mask {
-                result::write(m, inst, format, [low, high]);
-            }
-            [(format == Format::Mask).then(|| m.ballot(low)), carry]
-        });
-        for (value, operand) in [(mask, inst.dst), (carry, inst.carry)] {
-            if let (Some(value), Place::Sgpr(index)) = (value, operand.place) {
-                m.set_mask(index, value);
-            }
-        }
-        if let (Some(mask), Layout::SetsExec) = (mask, self.layout) {
-            m.set_mask(sgpr::EXEC, mask);
-        }
+        let results = self.evaluate(m, inst, Pick::Single, first);
+        let masks = dpp::within(m, shuffled, |m| self.write_lanes(m, inst, results));
+        self.write_masks(m, inst, masks);
     }
 
     /// `first` stands in for the registers of the first source.
     fn evaluate(&self, m: &mut M, inst: &Inst, pick: Pick, first: Option<[M::Row; 2]>) -> [M::Row; 3] {
         let Signature { sources, result, .. } = *self.signature;
-        let mut rows = None;
+        let mut rows = [M::Row::default(); MOST_INPUTS];
         let mut count = 0;
         for (index, &format) in sources.iter().enumerate() {
             let [low, high] = source::fetch(m, inst, index, format, pick, first.filter(|_| index == 0));
-            let rows = rows.get_or_insert([low; MOST_INPUTS]);
             rows[count + format.rows() - 1] = high;
             rows[count] = low;
             count += format.rows();
         }
-        let rows = rows.expect("every lanewise meaning has a source");
         let [low, high, carry] = (self.kernel)(m, &rows);
         let [low, high] = result::finish(m, inst, (sources, &rows), result, [low, high]);
         [low, high, carry]
     }
 }
 
+/// Whether nothing has to be done to whole operands or results.
+#[inline(always)]
+fn is_bare<M: Machine>(m: &M, inst: &Inst) -> bool {
+    let Modifiers { abs, neg, op_sel, omod, clamp, .. } = inst.modifiers;
+    abs | neg | op_sel | omod | u8::from(clamp) == 0 && m.mode().is_default()
+}
+
 /// Both halves read before either writes.
 #[inline(never)]
 pub fn execute_dual<M: Machine>([first, second]: &[Lanewise<M>; 2], m: &mut M, inst: &Inst) {
     let Extra::Dual(other) = &inst.extra else { return };
-    let results = [(first, inst), (second, other)].map(|(half, inst)| {
-        let row = if half.is_bare(m, inst) {
-            half.evaluate_bare(m, inst)
-        } else {
-            half.evaluate(m, inst, Pick::Single, None)[0]
-        };
-        (inst.dst.place, row)
-    });
+    let results = [(first, inst), (second, other)].map(
+        #[inline(always)]
+        |(half, inst)| {
+            let row = if half.layout == Layout::Dwords && is_bare(m, inst) {
+                half.evaluate_dwords(m, inst)
+            } else {
+                half.evaluate(m, inst, Pick::Single, None)[0]
+            };
+            (inst.dst.place, row)
+        },
+    );
     for (place, row) in results {
         if let Place::Vgpr(dst) = place {
             m.set_vgpr(dst, row);

@@ -28,7 +28,14 @@ pub fn dword<M: Machine>(m: &mut M, inst: &Inst, index: usize, format: Format) -
     }
 }
 
+#[inline(always)]
+pub fn mask<M: Machine>(m: &mut M, inst: &Inst, index: usize) -> M::Row {
+    let mask = lane_mask(m, inst, inst.src[index].place);
+    m.lane_bits(mask)
+}
+
 /// The two registers of a source, or its constant, untouched.
+#[inline(always)]
 pub fn pair<M: Machine>(m: &mut M, inst: &Inst, index: usize, format: Format) -> [M::Row; 2] {
     match inst.src[index].place {
         Place::Vgpr(register) => [m.vgpr(register), m.vgpr(register + 1)],
@@ -66,15 +73,12 @@ pub fn fetch<M: Machine>(
         Pick::Single | Pick::PackedLow => (has(modifiers.op_sel), has(modifiers.neg)),
         Pick::PackedHigh => (has(modifiers.op_sel_hi), has(modifiers.neg_hi)),
     };
-    let signs = |m: &mut M, row| with_sign(m, row, format.bits().min(32), has(modifiers.abs), negate);
+    let (sign_bits, absolute) = (format.bits().min(32), has(modifiers.abs));
     match format.bits() {
-        1 => {
-            let mask = lane_mask(m, inst, inst.src[index].place);
-            [m.lane_bits(mask); 2]
-        }
+        1 => [mask(m, inst, index); 2],
         64 => {
             let [low, high] = registers.unwrap_or_else(|| pair(m, inst, index, format));
-            let rows = [low, signs(m, high)];
+            let rows = [low, with_sign(m, high, sign_bits, absolute, negate)];
             if flushes(m, format) { flush_pair(m, rows) } else { rows }
         }
         32 if format.is_pair() => {
@@ -92,7 +96,7 @@ pub fn fetch<M: Machine>(
                 _ if bits == 16 && upper => part(m, row, Part::Word(1), false),
                 _ => row,
             };
-            let row = signs(m, row);
+            let row = with_sign(m, row, sign_bits, absolute, negate);
             [if bits == 32 && !flushes(m, format) { row } else { widen(m, row, format) }; 2]
         }
     }
