@@ -16,6 +16,8 @@ pub struct Shape {
     /// Dwords of the arguments that are taken as constants, by byte offset.
     pub known_arguments: Vec<(u32, u32)>,
     pub scratch_bytes: u32,
+    /// A launch may have more.
+    pub least_lds_bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -47,6 +47,8 @@ struct Search {
     /// The distance between lanes to try at run time, for the one part of which nothing is known.
     stride: Option<i64>,
     guards: Vec<Value>,
+    /// Guards that hardly any index fails.
+    formalities: Vec<Value>,
 }
 
 impl Lowerer<'_> {
@@ -110,11 +112,12 @@ impl Lowerer<'_> {
 
     /// `stride` is a distance between lanes to check for at run time. A 32-bit address is signed, and counts from `origin`.
     pub(super) fn regular(&mut self, addresses: &Slices, origin: Option<Value>, stride: Option<u8>) -> Option<Regular> {
-        let mut guards = Vec::new();
+        let (mut guards, mut formalities) = (Vec::new(), Vec::new());
         let patterns = self.per_slice::<_, Option<Vec<Pattern>>>(|this, slice| {
-            let mut search = Search { stride: stride.map(i64::from), guards: Vec::new() };
+            let mut search = Search { stride: stride.map(i64::from), guards: Vec::new(), formalities: Vec::new() };
             let (scalar, mut offsets) = this.pattern(addresses[slice], 1, &mut search)?;
             guards.append(&mut search.guards);
+            formalities.append(&mut search.formalities);
             let lowest = *offsets.iter().min()?;
             let base = match origin {
                 Some(origin) if offsets.iter().all(|offset| offset.abs() < FARTHEST) => {
@@ -131,6 +134,7 @@ impl Lowerer<'_> {
                 offsets: offsets.iter().map(|&offset| offset as u32).collect(),
             })
         })?;
+        guards.extend(formalities.into_iter().filter(|&guard| !self.make_precondition(guard)));
         let (across_lanes, scalar): (Vec<Value>, Vec<Value>) =
             guards.into_iter().partition(|&guard| self.g[guard].varying);
         let [across_lanes, scalar] = [across_lanes, scalar].map(|guards| self.all_of(guards));
@@ -198,7 +202,8 @@ impl Lowerer<'_> {
         let floor = if extend == SignExtend { i64::from(i32::MIN) + FARTHEST } else { (-lowest).max(0) };
         let ceiling = if extend == SignExtend { 1 << 31 } else { 1 << 32 } - FARTHEST;
         let above_floor = self.g.add_constant(scalar, floor.wrapping_neg() as u64);
-        search.guards.push(self.g.less_constant(above_floor, (ceiling - floor) as u64));
+        let guards = if floor <= 0 { &mut search.formalities } else { &mut search.guards };
+        guards.push(self.g.less_constant(above_floor, (ceiling - floor) as u64));
         Some((self.g.unary(extend, scalar), offsets))
     }
 

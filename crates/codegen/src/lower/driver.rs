@@ -1,11 +1,11 @@
 //! The loops around the kernel: over workgroups, over the rounds between barriers, and over waves.
 
-use ir::{Block, Effect, Facts, Input, Ordering, Terminator, Value, Width};
+use ir::{Block, Effect, Facts, Input, Op, Ordering, Terminator, Value, Width};
 use semantics::Pause;
 
 use super::Lowerer;
 use super::builder::{Otherwise, field};
-use crate::abi::state;
+use crate::abi::{Request, state};
 
 /// How many rounds of a loop that may be waiting make one turn.
 const TURN: u32 = 4096;
@@ -22,7 +22,8 @@ pub struct Driver {
     pub pauses: Vec<(Block, Block)>,
     /// Whether a wave may be unfinished after its first turn.
     has_state: bool,
-    loops: [Block; 3],
+    /// Their headers, from the outermost.
+    loops: Vec<Block>,
     workgroup_x: Value,
     wave: Value,
     /// All states so far in this round.
@@ -58,12 +59,25 @@ impl Lowerer<'_> {
         let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));
         let first_resume = self.setting(field!(resume), Width::W32);
 
-        let workgroups = self.begin_loop();
-        let (workgroup_x, resume) = (self.counter(first_x, u32::MAX), self.counter(first_resume, u32::MAX));
-        let rounds = self.begin_loop();
-        let resume = if has_state { self.counter(resume, u32::MAX) } else { resume };
-        let waves = self.begin_loop();
-        let (wave, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
+        // Where a workgroup has several rows, this follows each row through memory instead of hopping between them.
+        let along_rows = !has_state && kernel.shape.block[1] * kernel.shape.block[2] > 1;
+        let mut loops = vec![self.begin_loop()];
+        let (mut resume, mut seen) = (first_resume, zero);
+        let (workgroup_x, wave);
+        if along_rows {
+            wave = self.counter(zero, kernel.waves() - 1);
+            loops.push(self.begin_loop());
+            workgroup_x = self.counter(first_x, u32::MAX);
+            self.set_variable(field!(workgroup), workgroup_x);
+        } else {
+            (workgroup_x, resume) = (self.counter(first_x, u32::MAX), self.counter(resume, u32::MAX));
+            loops.push(self.begin_loop());
+            if has_state {
+                resume = self.counter(resume, u32::MAX);
+            }
+            loops.push(self.begin_loop());
+            (wave, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
+        }
 
         let next_wave = self.g.new_block();
         let state = self.g.phi(next_wave, Width::W32, false);
@@ -83,7 +97,7 @@ impl Lowerer<'_> {
             self.block = dispatch;
             resume_at = self.g.shift_right_constant(old, state::BITS.into());
         }
-        let (dispatch, pauses, loops) = (self.block, Vec::new(), [workgroups, rounds, waves]);
+        let (dispatch, pauses) = (self.block, Vec::new());
         self.driver = Some(Driver {
             dispatch,
             next_wave,
@@ -99,22 +113,72 @@ impl Lowerer<'_> {
         });
     }
 
+    /// A guard that needs only what a wave starts with can be checked before the wave has done anything, and then
+    /// needs no second way round. Returns whether it will be.
+    pub(super) fn make_precondition(&mut self, guard: Value) -> bool {
+        const LONGEST_SEARCH: usize = 200;
+        let loops = self.driver().loops.clone();
+        let mut pending = vec![guard];
+        for _ in 0..LONGEST_SEARCH {
+            let Some(value) = pending.pop() else {
+                self.preconditions.push(guard);
+                return true;
+            };
+            match self.g[value].op {
+                Op::Phi(block) if loops.contains(&block) => {}
+                Op::Phi(_) | Op::Field(_) | Op::Effect { .. } => break,
+                _ => pending.extend(&self.g[value].args),
+            }
+        }
+        false
+    }
+
     pub(super) fn dispatch_to(&mut self, start: Block) {
-        let Driver { dispatch, resume_at, .. } = *self.driver();
-        self.g.terminate(dispatch, Terminator::Switch(resume_at, vec![start]));
+        let Driver { dispatch, resume_at, has_state, .. } = *self.driver();
+        self.g.place = Default::default();
+        self.block = self.g.new_block();
+        self.g.terminate(dispatch, Terminator::Switch(resume_at, vec![self.block]));
+        let mut preconditions = std::mem::take(&mut self.preconditions);
+        preconditions.sort_unstable();
+        preconditions.dedup();
+        let may_start = self.all_of(preconditions);
+        if self.g.constant_of(may_start) != Some(1) {
+            let [yes, no] = self.fork(may_start, Otherwise::Seldom);
+            self.block = no;
+            self.request(Request::Start { finishes: !has_state }, &[], &[]);
+            self.end_turn(state::ELSEWHERE);
+            self.block = yes;
+        }
+        self.g.terminate(self.block, Terminator::Jump(start));
     }
 
     pub(super) fn finish_driver(&mut self) -> Driver {
         let driver = self.driver.take().expect("the driver is built first");
-        let Driver { loops: [workgroups, rounds, waves], wave, .. } = driver;
         (self.block, self.g.place) = (driver.next_wave, Default::default());
-        if self.g[self.block].predecessors.is_empty() {
-            return driver;
+        match driver.loops[..] {
+            _ if self.g[self.block].predecessors.is_empty() => {}
+            [waves, workgroups] => self.close_rows(&driver, waves, workgroups),
+            [workgroups, rounds, waves] => self.close_workgroups(&driver, workgroups, rounds, waves),
+            _ => unreachable!("there are two orders"),
         }
+        driver
+    }
+
+    fn close_rows(&mut self, driver: &Driver, waves: Block, workgroups: Block) {
+        let (next_x, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
+        let more = self.g.less(next_x, end);
+        self.repeat_if(more, workgroups, &[next_x]);
+        let next = self.g.add_constant(driver.wave, 1);
+        let more = self.g.less_constant(next, self.kernel.waves().into());
+        self.repeat_if(more, waves, &[next]);
+        self.set_variable(field!(workgroup), end);
+    }
+
+    fn close_workgroups(&mut self, driver: &Driver, workgroups: Block, rounds: Block, waves: Block) {
         if driver.has_state {
             self.store_scalar(driver.frame, driver.state);
         }
-        let (next, seen) = (self.g.add_constant(wave, 1), self.g.or(driver.seen, driver.state));
+        let (next, seen) = (self.g.add_constant(driver.wave, 1), self.g.or(driver.seen, driver.state));
         let more = self.g.less_constant(next, self.kernel.waves().into());
         self.repeat_if(more, waves, &[next, seen]);
 
@@ -135,7 +199,6 @@ impl Lowerer<'_> {
         self.set_variable(field!(workgroup), next);
         let (more, new) = (self.g.less(next, end), self.number(state::NEW));
         self.repeat_if(more, workgroups, &[next, new]);
-        driver
     }
 
     /// `values` go to the header's phis.

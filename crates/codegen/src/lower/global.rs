@@ -14,7 +14,7 @@ impl Lowerer<'_> {
         match lanes.operation {
             Operation::Load(ordering) => self.load_global(lanes, ordering),
             Operation::Store => self.store_global(lanes),
-            Operation::Atomic(_) => self.each_global_lane(lanes),
+            Operation::Atomic { .. } => self.each_global_lane(lanes),
         }
     }
 

@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         self.uniform(value)
     }
 
-    fn request(&mut self, request: Request, registers: &[Register], values: &[Slices]) {
+    pub(super) fn request(&mut self, request: Request, registers: &[Register], values: &[Slices]) {
         registers.iter().zip(values).for_each(|(&register, value)| self.write_register(register, value));
         let wave = self.wave_index();
         self.set_variable(field!(wave), wave);
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
         let kind = match lanes.operation {
             Operation::Load(_) => AccessKind::Load,
             Operation::Store => AccessKind::Store,
-            Operation::Atomic(_) => AccessKind::Atomic,
+            Operation::Atomic { .. } => AccessKind::Atomic,
         };
         self.request(Request::Access { kind, space: access.space, bytes: access.bytes }, &registers, &values);
         (0..lanes.result_dwords() as u16).map(|index| self.read_register(Register::Vgpr(index))).collect()

@@ -34,15 +34,16 @@ impl Lowerer<'_> {
         let results: Vec<Value> =
             (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_DATA_ROW + dword)).collect();
         let mask = self.ballot(&lanes.mask);
-        self.for_each_lane(mask, |this, lane| {
+        let is_brief = !shared && lanes.operation != Operation::Store && !self.g[self.block].fallback;
+        self.for_each_lane(mask, is_brief, |this, lane| {
             let own = |(row, place): (&&Slices, Option<Value>)| {
                 let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
                 let address = this.element(place, lane, bytes.into());
                 this.load_scalar(address, bytes as u8, Ordering::Read)
             };
-            let values: Vec<Value> = rows.iter().zip(places).map(own).collect();
+            let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
             let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
-            let Operation::Atomic(atomic) = lanes.operation else {
+            let Operation::Atomic { atomic, .. } = lanes.operation else {
                 return this.store(address, lanes.bytes, Layout::Scalar, data, None);
             };
             let operands =
@@ -61,7 +62,15 @@ impl Lowerer<'_> {
         results.into_iter().map(|row| self.load_row(row)).collect()
     }
 
-    fn for_each_lane(&mut self, mask: Value, body: impl FnOnce(&mut Self, Value)) {
+    /// A brief body is unrolled if the lanes are known.
+    fn for_each_lane(&mut self, mask: Value, is_brief: bool, body: impl Fn(&mut Self, Value)) {
+        if let Some(known) = self.g.constant_of(mask).filter(|_| is_brief) {
+            for lane in (0..64).filter(|lane| known >> lane & 1 != 0) {
+                let lane = self.number(lane);
+                body(self, lane);
+            }
+            return;
+        }
         let [header, after] = [self.g.new_block(), self.g.new_block()];
         self.g[after].fallback = self.g[self.block].fallback;
         let none = self.g.equal_constant(mask, 0);

@@ -12,7 +12,11 @@ use crate::effect::{Effect, Layout};
 pub enum Operation {
     Load(Ordering),
     Store,
-    Atomic(Atomic),
+    /// `answers` says whether the old value is used.
+    Atomic {
+        atomic: Atomic,
+        answers: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -35,7 +39,10 @@ impl Lanes {
     }
 
     pub fn result_dwords(&self) -> usize {
-        if self.operation == Operation::Store { 0 } else { self.bytes.div_ceil(4).into() }
+        match self.operation {
+            Operation::Store | Operation::Atomic { answers: false, .. } => 0,
+            _ => self.bytes.div_ceil(4).into(),
+        }
     }
 }
 

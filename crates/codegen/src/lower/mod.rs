@@ -11,13 +11,14 @@ mod global;
 mod interpreter;
 mod lane_loop;
 mod memory;
+mod packed;
 mod phis;
 mod private;
 mod values;
 mod windows;
 
 use ir::{Block, Effect as WaveEffect, Graph, Kernel, Op, Place, Terminator, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::address::Sum;
@@ -42,6 +43,10 @@ struct Lowerer<'a> {
     unit: VectorUnit,
     /// The window of each value of the kernel.
     windows: &'a [u32],
+    /// The kernel's masks that are held as scalars, and their tests.
+    to_pack: &'a FxHashSet<Value>,
+    /// The kernel's effects whose results are used.
+    answered: &'a FxHashSet<Value>,
     slice_count: usize,
     g: Graph,
     effects: Vec<Effect>,
@@ -54,8 +59,11 @@ struct Lowerer<'a> {
     lowered: Vec<Option<Slices>>,
     /// The dwords that each of the kernel's effects gave.
     results: FxHashMap<Value, Vec<Slices>>,
+    packed_masks: FxHashMap<Value, Value>,
     sums: FxHashMap<Value, Sum>,
     open_phis: Vec<OpenPhi>,
+    /// What must hold for a wave to be run here at all.
+    preconditions: Vec<Value>,
 }
 
 pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
@@ -63,12 +71,19 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
     let rows_fit = width.is_multiple_of(16) || height * depth == 1;
     let lanes = if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 };
     let windows = windows::find(kernel);
+    let to_pack = packed::choose(kernel, kernel.graph.lanes / lanes);
+    let fields = kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Op::Field(_)));
+    let answered = fields.map(|field| field.args[0]).collect();
     let mut claims = Claims::default();
     loop {
         let mut lowerer = Lowerer {
             kernel,
             unit,
             windows: &windows,
+            to_pack: &to_pack,
+            answered: &answered,
+            packed_masks: FxHashMap::default(),
+            preconditions: Vec::new(),
             slice_count: kernel.graph.lanes / lanes,
             g: Graph::new(lanes),
             effects: Vec::new(),
@@ -97,7 +112,6 @@ impl Lowerer<'_> {
             starts[block.index()] = self.g.new_block();
             self.g[starts[block.index()]].position = graph[block].position;
         }
-        self.dispatch_to(starts[0]);
         let mut ends = starts.clone();
         for &block in &cfg.order {
             self.block = starts[block.index()];
@@ -118,6 +132,7 @@ impl Lowerer<'_> {
             }
             ends[block.index()] = self.block;
         }
+        self.dispatch_to(starts[0]);
         // Phis list their operands in the kernel's order.
         for &block in &cfg.order[1..] {
             self.g[starts[block.index()]].predecessors =
@@ -134,7 +149,9 @@ impl Lowerer<'_> {
             &WaveEffect::LoadScalars(access) => self.load_scalars(args[0][0], access.bytes),
             &WaveEffect::Load(access) => self.access(access, memory::Operation::Load(ordering), args),
             &WaveEffect::Store(access) => self.access(access, memory::Operation::Store, args),
-            &WaveEffect::Atomic(access, atomic) => self.access(access, memory::Operation::Atomic(atomic), args),
+            &WaveEffect::Atomic(access, atomic) => {
+                self.access(access, memory::Operation::Atomic { atomic, answers: self.answered.contains(&value) }, args)
+            }
             WaveEffect::Interpret { reads, writes } => self.step(reads, &args, writes),
             WaveEffect::Fence => {
                 self.fixed(Effect::Fence, &[]);

@@ -2,7 +2,7 @@
 //! only a scalar goes round the loop. That is claimed on the way in, checked on the back edges, and if it fails
 //! the kernel is lowered again.
 
-use ir::{Block, Value, Width};
+use ir::{Block, Facts, Value, Width};
 use rustc_hash::FxHashMap;
 
 use super::address::Sum;
@@ -10,6 +10,8 @@ use super::{Lowerer, Slices};
 
 /// After this many rounds, no claim is made of a loop.
 const MOST_ROUNDS: usize = 8;
+/// In bits: enough to show that the indices of a wave's dwords cannot wrap.
+const MOST_ALIGNMENT: u32 = 8;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
@@ -19,11 +21,15 @@ enum Claim {
     /// Each slice has a scalar of its own.
     Separate,
     Varying,
+    /// A mask, as one scalar.
+    Packed,
 }
 
 #[derive(Default)]
 pub struct Claims {
     disproved: FxHashMap<Value, Claim>,
+    /// How many low bits of a phi's scalars may still be claimed to be zero.
+    alignments: FxHashMap<Value, u32>,
     rounds: usize,
 }
 
@@ -39,6 +45,16 @@ impl Lowerer<'_> {
     pub(super) fn open_phi(&mut self, block: Block, original: Value, claims: &Claims) {
         let (graph, cfg) = (&self.kernel.graph, &self.kernel.cfg);
         let node = &graph[original];
+        if self.to_pack.contains(&original) {
+            let phi = self.g.phi(self.block, graph.mask_width(), false);
+            self.packed_masks.insert(original, phi);
+            return self.open_phis.push(OpenPhi {
+                original,
+                claim: Claim::Packed,
+                phis: self.uniform(phi),
+                residues: Vec::new(),
+            });
+        }
         let edges = node.args.iter().zip(&graph[block].predecessors);
         let inputs: Vec<Slices> =
             edges.filter(|&(_, &from)| !cfg.is_back_edge(from, block)).map(|(&input, _)| self.slices(input)).collect();
@@ -57,6 +73,11 @@ impl Lowerer<'_> {
             let is_alike = |&other: &usize| scalars.iter().flatten().all(|edge| edge[other] == edge[slice]);
             let shared = (0..slice).find(is_alike).filter(|_| claim == Claim::Shared).map(|other| phis[other]);
             phis.push(shared.unwrap_or_else(|| self.g.phi(self.block, node.width, claim == Claim::Varying)));
+        }
+        if claim != Claim::Varying && node.width != Width::Bool && claims.rounds < MOST_ROUNDS {
+            let known = scalars.iter().flatten().flatten().map(|&scalar| self.g[scalar].facts.trailing_zeros());
+            let zeros = known.chain(claims.alignments.get(&original).copied()).fold(MOST_ALIGNMENT, u32::min);
+            phis.iter().for_each(|&phi| _ = self.g.assume(phi, Facts::new(u64::MAX << zeros, node.width.ones())));
         }
         self.lowered[original.index()] = Some(self.per_slice(|this, slice| {
             let Sum { table, lanes, .. } = residues[slice];
@@ -96,6 +117,13 @@ impl Lowerer<'_> {
                 claims.disproved.insert(open.original, weaker);
                 held = false;
             }
+            let zeros = |value: &Value| self.g[*value].facts.trailing_zeros();
+            let found = open.phis.iter().flat_map(|&phi| &self.g[phi].args).map(zeros).min().unwrap_or(u32::MAX);
+            if found < zeros(&open.phis[0]) {
+                // A counter that is halved would lose one bit in each round.
+                claims.alignments.entry(open.original).and_modify(|zeros| *zeros = 0).or_insert(found);
+                held = false;
+            }
         }
         claims.rounds += 1;
         held
@@ -103,12 +131,14 @@ impl Lowerer<'_> {
 
     fn close(&mut self, OpenPhi { original, claim, phis, residues }: &OpenPhi) -> Result<(), Claim> {
         for (edge, &input) in self.kernel.graph[*original].args.iter().enumerate() {
-            let slices = self.slices(input);
-            self.stand_at(input, 0);
-            let values = if *claim == Claim::Varying {
-                slices
-            } else {
-                self.scalars(&slices, residues).ok_or(Claim::Varying)?
+            let values = match claim {
+                Claim::Packed => smallvec::smallvec![self.packed(input)],
+                Claim::Varying => self.slices(input),
+                _ => {
+                    let slices = self.slices(input);
+                    self.stand_at(input, 0);
+                    self.scalars(&slices, residues).ok_or(Claim::Varying)?
+                }
             };
             for (&phi, value) in phis.iter().zip(values) {
                 match self.g[phi].args.get(edge) {

@@ -52,6 +52,10 @@ impl Lowerer<'_> {
         self.choose(guard, store, otherwise, lane_by_lane)
     }
 
+    fn always_fits(&self, offset: Value, bytes: u64) -> bool {
+        self.g[offset].facts.max.saturating_add(bytes) <= self.kernel.shape.least_lds_bytes.into()
+    }
+
     /// One condition for each base that the patterns have.
     fn patterns_fit(&mut self, patterns: &[Pattern], bytes: u8, origin: Value, size: Value) -> Vec<Value> {
         let mut spans: Vec<(Value, i64, i64)> = Vec::new();
@@ -69,6 +73,9 @@ impl Lowerer<'_> {
             let offset = self.g.sub(base, origin);
             let (first, room) =
                 (self.g.add_constant(offset, start as u64), self.g.add_constant(size, (start - end + 1) as u64));
+            if self.always_fits(first, (end - start) as u64) {
+                return self.truth(true);
+            }
             let zero = self.g.constant(Width::W64, 0);
             let room = self.g.apply(Primitive::MaxSigned, Width::W64, &[room, zero]);
             self.g.less(first, room)
@@ -79,7 +86,9 @@ impl Lowerer<'_> {
     fn active_lanes_fit(&mut self, lanes: &Lanes, size: Value) -> Value {
         let (room, zero) = (self.g.add_constant(size, 1u64.wrapping_sub(lanes.bytes.into())), self.number(0));
         let room = self.g.apply(Primitive::MaxSigned, Width::W32, &[room, zero]);
-        self.all_active(lanes, |this, address| this.g.less(address, room))
+        self.all_active(lanes, |this, address| {
+            if this.always_fits(address, lanes.bytes.into()) { this.truth(true) } else { this.g.less(address, room) }
+        })
     }
 
     /// Whether `test` holds for the address of each active lane. A slice with one address counts as active.
@@ -105,7 +114,7 @@ impl Lowerer<'_> {
 
     /// Each dword of scratch is a row of the wave's lanes. `interpret` takes accesses that straddle rows or overflow.
     pub(super) fn scratch(&mut self, lanes: &Lanes, interpret: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
-        if let Operation::Atomic(_) = lanes.operation {
+        if let Operation::Atomic { .. } = lanes.operation {
             return interpret(self);
         }
         let size = scratch_stride(self.kernel.shape.scratch_bytes);

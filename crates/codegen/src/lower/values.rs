@@ -20,6 +20,16 @@ impl Lowerer<'_> {
 
     fn lower_value(&mut self, value: Value) -> Slices {
         let node = &self.kernel.graph[value];
+        if self.to_pack.contains(&value) {
+            let mask = self.packed(if node.varying { value } else { node.args[0] });
+            self.stand_at(value, 0);
+            if node.varying {
+                return self.per_slice(|this, slice| this.unpack(mask, slice));
+            }
+            let none = self.g.equal_constant(mask, 0);
+            let any = self.g.not(none);
+            return self.uniform(if node.op == Op::Any { any } else { mask });
+        }
         let operands = if matches!(node.op, Op::Field(_)) { &[][..] } else { &node.args };
         let args: Vec<Slices> = operands.iter().map(|&arg| self.slices(arg)).collect();
         self.stand_at(value, 0);
@@ -54,17 +64,7 @@ impl Lowerer<'_> {
                     dwords[0][slice]
                 }
             }
-            Op::LaneBit => {
-                let word = match self.g[args[0][0]].width {
-                    Width::W64 => {
-                        self.g.unary(if first_lane < 32 { Primitive::Low } else { Primitive::High }, args[0][0])
-                    }
-                    _ => args[0][0],
-                };
-                let own_bits = self.g.table(Width::W32, |lane| 1 << ((first_lane + lane) % 32));
-                let set_bits = self.g.and(word, own_bits);
-                self.g.equal(set_bits, own_bits)
-            }
+            Op::LaneBit => self.unpack(args[0][0], slice),
             Op::Permute => {
                 let sources = args[1][slice];
                 self.pick_slice(sources, |this, from| this.g.permute(args[0][from], sources))

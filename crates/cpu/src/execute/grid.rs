@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use device::{Fault, FaultKind, Launch};
+use interp::Start;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -36,6 +37,11 @@ pub struct Grid<'a> {
     /// The waves at the grid barrier.
     arrived: Mutex<u32>,
     barriers_passed: AtomicU64,
+}
+
+/// The hardware allocates LDS in pieces, and accesses within the last piece work.
+pub fn lds_bytes(launch: &Launch<'_>) -> u32 {
+    launch.lds_bytes.next_multiple_of(512)
 }
 
 /// The arguments, aligned and padded.
@@ -115,6 +121,20 @@ impl<'a> Grid<'a> {
     pub fn block_of(&self, id: [u32; 3]) -> [u32; 3] {
         let Launch { grid, block, .. } = *self.launch;
         [0, 1, 2].map(|axis| block[axis].min(grid[axis] - id[axis] * block[axis]))
+    }
+
+    pub fn start_of(&self, workgroup: [u32; 3], wave: usize) -> Start<'a> {
+        Start {
+            descriptor: &self.kernel.descriptor,
+            entry_point: self.kernel.entry_point(),
+            dispatch_packet: self.packet().start,
+            queue: self.queue(),
+            arguments: self.arguments().start,
+            scratch_bytes: self.launch.scratch_bytes,
+            workgroup,
+            block: self.block_of(workgroup),
+            wave_index: wave as u32,
+        }
     }
 
     /// Returns the value of [`Self::barriers_passed`] that lets this wave go on.

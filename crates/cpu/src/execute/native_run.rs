@@ -13,6 +13,7 @@ use crate::native::Compiled;
 
 /// The rounds of barriers and of polling loops after which translated code lets other workgroups run.
 const BUDGET: u32 = 1 << 16;
+const WORK_ITEM_VGPRS: u16 = 3;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -84,15 +85,32 @@ impl NativeRun<'_> {
         interpreter.wave.position = (context.workgroup[0], context.wave);
         let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
         // SAFETY: the window outlives the run, and translated code is waiting for us.
-        let segments = Segments { lds: unsafe { &mut *self.lds }, scratch };
+        let lds = unsafe { &mut *self.lds };
+        let mut adopted_vgprs = None;
         let stop = match request {
-            Request::Step => interpreter.step(program, segments),
-            Request::Access { kind, space, bytes } => interpreter.access(program, segments, kind, space, bytes),
+            Request::Step => interpreter.step(program, Segments { lds, scratch }),
+            Request::Access { kind, space, bytes } => {
+                interpreter.access(program, Segments { lds, scratch }, kind, space, bytes)
+            }
             Request::Adopt { vgprs } => {
-                self.adopted.push((index, self.engines.copy_wave(vgprs)));
+                adopted_vgprs = Some(vgprs);
                 None
             }
+            Request::Start { finishes } => {
+                interpreter.start(&self.grid.start_of(context.workgroup, index));
+                adopted_vgprs = (!finishes).then_some(WORK_ITEM_VGPRS);
+                finishes.then(|| {
+                    loop {
+                        match interpreter.run(program, Segments { lds, scratch }, BUDGET.into()) {
+                            Stop::Interrupted => self.grid.launch.host.interrupt(),
+                            Stop::OutOfBudget if !self.grid.should_stop() => {}
+                            stop => break stop,
+                        }
+                    }
+                })
+            }
         };
+        self.adopted.extend(adopted_vgprs.map(|vgprs| (index, self.engines.copy_wave(vgprs))));
         match stop {
             Some(Stop::Failed(fault)) => return Err(*fault),
             Some(Stop::Interrupted) => self.grid.launch.host.interrupt(),

@@ -47,6 +47,7 @@ impl Variant {
             argument_bytes: launch.arguments.len() as u32,
             known_arguments: hidden_block_size(kernel, launch),
             scratch_bytes: launch.scratch_bytes,
+            least_lds_bytes: kernel.descriptor.lds_bytes().min(launch.lds_bytes),
         };
         let entry_point = kernel.entry_point().wrapping_sub(kernel.image.base());
         let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, entry_point, shape };
@@ -63,9 +64,10 @@ impl Variant {
     }
 
     pub fn serves(&self, launch: &Launch<'_>) -> bool {
-        let Shape { block, argument_bytes, known_arguments, scratch_bytes } = &self.subject.shape;
+        let Shape { block, argument_bytes, known_arguments, scratch_bytes, least_lds_bytes } = &self.subject.shape;
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
+            && *least_lds_bytes <= launch.lds_bytes
             && known_arguments.iter().all(|&(offset, value)| dword(launch.arguments, offset) == Some(value))
     }
 

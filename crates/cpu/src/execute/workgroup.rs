@@ -4,18 +4,16 @@ use std::ops::Range;
 
 use codegen::abi::{scratch_stride, state};
 use device::{Fault, FaultKind};
-use interp::{Segments, Start, Stop, Wave};
+use interp::{Segments, Stop, Wave};
 use semantics::Pause;
 
 use super::engines::Engines;
-use super::grid::Grid;
+use super::grid::{Grid, lds_bytes};
 use super::native_run::{CacheLine, NativeRun};
 use crate::native::{Compiled, LdsWindow};
 
 /// The instructions in one turn of an interpreted wave that does not pause by itself.
 const TURN: u64 = 20_000;
-/// The hardware allocates LDS in pieces of this size, and accesses within the last piece work.
-const LDS_GRANULE: u32 = 512;
 
 pub enum Progress {
     Finished,
@@ -77,7 +75,7 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
-        self.lds.resize(grid.launch.lds_bytes.next_multiple_of(LDS_GRANULE) as usize, 0);
+        self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
             self.scratch = vec![0; self.wave_count * self.scratch_per_wave];
@@ -155,7 +153,7 @@ impl Workgroup {
     fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
         match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
             Home::Parked(wave) => engines.unpark(wave),
-            _ => engines.interpreter.start(&self.start(index, grid)),
+            _ => engines.interpreter.start(&grid.start_of(self.id, index)),
         }
         let (status, wait) = loop {
             let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
@@ -170,20 +168,6 @@ impl Workgroup {
         self.waves[index] =
             Slot { status, home: if status == Status::Ended { Home::Nowhere } else { Home::Parked(engines.park()) } };
         Ok(wait)
-    }
-
-    fn start<'a>(&self, index: usize, grid: &Grid<'a>) -> Start<'a> {
-        Start {
-            descriptor: &grid.kernel.descriptor,
-            entry_point: grid.kernel.entry_point(),
-            dispatch_packet: grid.packet().start,
-            queue: grid.queue(),
-            arguments: grid.arguments().start,
-            scratch_bytes: grid.launch.scratch_bytes,
-            workgroup: self.id,
-            block: self.block,
-            wave_index: index as u32,
-        }
     }
 
     /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.

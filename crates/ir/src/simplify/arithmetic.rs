@@ -13,6 +13,7 @@ impl Graph {
             (Add, _) => self.gather_constants(a, b),
             (Sub, _) if a == b => Some(self.constant(width, 0)),
             (Sub, Some(bits)) => Some(self.add_constant(a, bits.wrapping_neg())),
+            (Sub, _) => self.made_by(Add, a).and_then(|[x, y]| if x == b { Some(y) } else { (y == b).then_some(x) }),
             (Mul, Some(factor)) if factor.is_power_of_two() => Some(self.shift_left_constant(a, factor.ilog2().into())),
             // This brings constants out of addresses, into the displacement.
             (Mul | ShiftLeft, Some(_)) if !self[a].varying => {
