@@ -1,0 +1,133 @@
+//! What the two engines promise beyond the meaning of instructions: progress, faults, and a compiler that stays out
+//! of the program's way.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use harness::{Build, ENGINES, Run};
+
+/// 2^-140, a denormal.
+const HALVED: &str = "0x200\n";
+
+fn guest(factor: &str) -> PathBuf {
+    Build::new("engines/guest.hip").targets(&["gfx1100"]).flags(&[&format!("-DFACTOR={factor}")]).program()
+}
+
+/// A `PATH` on which this script is the only compiler, and `timeout` can still be found.
+fn path_with(folder: &Path, clang: Option<&str>) -> PathBuf {
+    std::os::unix::fs::symlink("/usr/bin/timeout", folder.join("timeout")).unwrap();
+    if let Some(script) = clang {
+        fs::write(folder.join("clang-30"), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(folder.join("clang-30"), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    folder.into()
+}
+
+fn entries(cache: &Path) -> Vec<PathBuf> {
+    let shards = fs::read_dir(cache).unwrap().flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
+    shards
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| !path.file_name().unwrap().to_str().unwrap().starts_with('.'))
+        .collect()
+}
+
+#[test]
+fn every_pattern_of_access_moves_the_right_bytes() {
+    for run in Build::new("engines/patterns.hip").runs() {
+        run.flag("--memory", "8G").timeout(400).finish().succeeds().is_quiet();
+    }
+}
+
+#[test]
+fn kernels_that_wait_for_each_other_finish() {
+    for run in Build::new("engines/waiting.hip").runs() {
+        for threads in ["1", "3"] {
+            run.clone().flag("--threads", threads).finish().succeeds();
+        }
+    }
+}
+
+#[test]
+fn a_fault_is_explained_and_the_process_lives() {
+    let faults = [
+        ("load", "copy", "read from unmapped address 0x70"),
+        ("store", "copy", "wrote to unmapped address 0x70"),
+        ("atomic", "count", "wrote to unmapped address 0x7000"),
+        ("trap", "trap", "trapped"),
+        ("unknown", "unknown", "[FFFFFFFF"),
+    ];
+    let cache = tempfile::tempdir().unwrap();
+    for run in Build::new("engines/faults.hip").runs().map(|run| run.flag("--cache", cache.path())) {
+        for (fault, kernel, explanation) in faults {
+            run.clone().arg(fault).finish().succeeds().prints("alive").complains(kernel).complains(explanation);
+        }
+        run.clone().arg("host-handled").finish().exits(42);
+        run.arg("host").finish().dies_of(11);
+    }
+}
+
+#[test]
+fn a_kernel_ignores_the_programs_float_settings_and_the_compiler_is_no_child_of_its() {
+    for engine in ENGINES {
+        Run::new(guest("0.5f")).engine(engine).finish().succeeds().prints_exactly(HALVED).is_quiet();
+    }
+}
+
+#[test]
+fn the_oldest_features_give_the_same_results() {
+    let run = Run::new(guest("0.5f"));
+    run.clone().flag("--cpu-features", "baseline").finish().succeeds().prints_exactly(HALVED);
+    run.flag("--cpu-features", "avx2").engine("jit").finish().succeeds().prints_exactly(HALVED);
+}
+
+#[test]
+fn a_busy_kernel_is_compiled_in_the_background() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, stop) = (folder.path().join("cache"), folder.path().join("stop"));
+    fs::create_dir(&cache).unwrap();
+    let run = Run::new(guest("0.5f")).flag("--cache", &cache).flag("--log", "info").arg(&stop);
+    std::thread::scope(|scope| {
+        let running = scope.spawn(|| run.finish());
+        while entries(&cache).is_empty() && !running.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        fs::write(&stop, "").unwrap();
+        running.join().unwrap().succeeds().prints_exactly(HALVED).complains("compiled the kernel");
+    });
+}
+
+#[test]
+fn the_cache_serves_only_the_same_code_and_rebuilds_what_is_damaged() {
+    let [cache, empty] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let run = |factor| Run::new(guest(factor)).engine("jit").flag("--cache", cache.path());
+    let path = path_with(empty.path(), None);
+    run("0.5f").finish().succeeds().prints_exactly(HALVED);
+    run("0.5f").env("PATH", &path).finish().succeeds().prints_exactly(HALVED);
+    run("-0.5f").env("PATH", &path).finish().exits(1).complains("no clang");
+
+    for entry in entries(cache.path()) {
+        let mut bytes = fs::read(&entry).unwrap();
+        bytes[100] ^= 1;
+        fs::write(entry, bytes).unwrap();
+    }
+    run("0.5f").env("PATH", &path).finish().exits(1).complains("no clang");
+    run("0.5f").finish().succeeds().prints_exactly(HALVED);
+    run("0.5f").env("PATH", &path).finish().succeeds();
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_costs_only_a_message() {
+    let run = Run::new(guest("0.5f")).engine("jit").flag("--cache", "/proc/nowhere");
+    run.finish().succeeds().prints_exactly(HALVED).complains("cannot be kept");
+}
+
+#[test]
+fn a_broken_compiler_fails_only_the_engine_that_needs_it() {
+    for (script, complaint) in [("kill -KILL $$", "status 137"), ("echo nonsense", "clang's object")] {
+        let folder = tempfile::tempdir().unwrap();
+        let run = Run::new(guest("0.5f")).env("PATH", path_with(folder.path(), Some(script)));
+        run.clone().engine("jit").finish().exits(1).complains(complaint);
+        run.finish().succeeds().prints_exactly(HALVED);
+    }
+}

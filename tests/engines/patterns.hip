@@ -1,0 +1,180 @@
+// Every way that an access can be lowered, and every guard on the way failing.
+#include <sys/mman.h>
+
+#include <climits>
+#include <vector>
+
+#include "engines.h"
+
+template <int Bytes>
+struct alignas(Bytes & -Bytes) Record {
+  unsigned char bytes[Bytes];
+};
+
+constexpr int Patterns = 7, Items = 192, Room = 4 * Items;
+
+// Each is one-to-one, except the last two.
+__host__ __device__ inline int place(int pattern, int i, int stride, const int* shuffle) {
+  const int places[Patterns] = {i + 3, 3 * i, Items - i, i * stride, shuffle[i], i / 4, stride};
+  return places[pattern];
+}
+
+// Through global memory, LDS and back, with every lane active or only some.
+template <class T>
+__global__ void move(const T* in, T* gathered, T* scattered, int stride, const int* shuffle, int skip) {
+  __shared__ T staged[Room];
+  const int i = flat_thread();
+#pragma unroll
+  for (int pattern = 0; pattern < Patterns; pattern++) {
+    const int at = place(pattern, i, stride, shuffle);
+    if (i % 5 != skip) staged[at] = in[at];
+    __syncthreads();
+    if (i % 5 != skip) gathered[pattern * Items + i] = staged[at];
+    if (i % 5 != skip) scattered[pattern * Room + at] = in[at];
+    __syncthreads();
+  }
+}
+
+template <int Bytes>
+void check_moves(dim3 block) {
+  using T = Record<Bytes>;
+  T* in = shared<T>(Room);
+  int* shuffle = shared<int>(Items);
+  for (int i = 0; i < Room * Bytes; i++) reinterpret_cast<unsigned char*>(in)[i] = 1 + i * 7 % 251;
+  for (int i = 0; i < Items; i++) shuffle[i] = i * 37 % Items;
+  for (int stride : {0, 1, 2})
+    for (int skip : {-1, 2}) {
+      T *gathered = shared<T>(Patterns * Items), *scattered = shared<T>(Patterns * Room);
+      move<<<1, block>>>(in, gathered, scattered, stride, shuffle, skip);
+      OK(hipDeviceSynchronize());
+      std::vector<T> first(Patterns * Items), second(Patterns * Room);
+      for (int pattern = 0; pattern < Patterns; pattern++)
+        for (int i = 0; i < int(block.x * block.y * block.z); i++) {
+          const int at = place(pattern, i, stride, shuffle);
+          if (i % 5 != skip) first[pattern * Items + i] = second[pattern * Room + at] = in[at];
+        }
+      EXPECT(!std::memcmp(gathered, first.data(), first.size() * Bytes));
+      EXPECT(!std::memcmp(scattered, second.data(), second.size() * Bytes));
+    }
+}
+
+__global__ void coordinates(unsigned* out) {
+  out[blockIdx.x * 1024 + flat_thread()] = 1 << 30 | threadIdx.z << 20 | threadIdx.y << 10 | threadIdx.x;
+}
+
+void check_coordinates(dim3 block) {
+  unsigned* out = shared<unsigned>(3 * 1024);
+  coordinates<<<3, block>>>(out);
+  OK(hipDeviceSynchronize());
+  for (unsigned i = 0; i < 3 * 1024; i++) {
+    const unsigned own = i % 1024, z = own / block.x / block.y;
+    EXPECT(out[i] == (z < block.z ? 1 << 30 | z << 20 | own / block.x % block.y << 10 | own % block.x : 0));
+  }
+}
+
+// The index wraps around in the middle of a wave. A loaded start can only be checked where it is used.
+template <class Index, bool Barrier>
+__global__ void wrap(unsigned char* base, unsigned start, const unsigned* loaded) {
+  base[Index(start + threadIdx.x)] = threadIdx.x + 1;
+  if (Barrier) __syncthreads();
+  base[Index(*loaded + threadIdx.x)] += 100;
+}
+
+template <class Index, bool Barrier>
+void check_wrap(unsigned start) {
+  unsigned char *memory, found;
+  OK(hipMalloc(&memory, size_t{1} << 32));
+  unsigned char* base = memory + (Index(-1) < 0 ? size_t{1} << 31 : 0);
+  unsigned* loaded = shared<unsigned>(1);
+  *loaded = start;
+  wrap<Index, Barrier><<<1, 128>>>(base, start, loaded);
+  for (unsigned i = 0; i < 128; i++) {
+    OK(hipMemcpy(&found, base + Index(start + i), 1, hipMemcpyDeviceToHost));
+    EXPECT(found == i + 101);
+  }
+  OK(hipFree(memory));
+}
+
+// Inactive lanes point into a page that cannot be touched.
+template <class T>
+__global__ void up_to_the_edge(T* end, int count) {
+  if (int(threadIdx.x) < count) end[int(threadIdx.x) - count] = end[int(threadIdx.x) - count] + end[-1 - count];
+}
+
+template <class T>
+void check_edge() {
+  char* pages = static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + 4096, 4096, PROT_NONE);
+  OK(hipHostRegister(pages, 4096, 0));
+  T* end = reinterpret_cast<T*>(pages + 4096);
+  end[-12] = 3;
+  up_to_the_edge<<<1, 64>>>(end, 11);
+  OK(hipDeviceSynchronize());
+  EXPECT(end[-13] == 0 && end[-11] == 3 && end[-1] == 3);
+}
+
+// What lies beyond LDS reads as zero, even after a store there.
+__global__ void beyond_lds(int* out, int offset) {
+  extern __shared__ int cells[];
+  cells[offset + threadIdx.x] = 7;
+  __syncthreads();
+  out[threadIdx.x] = cells[offset + (threadIdx.x ^ 1)];
+}
+
+void check_beyond_lds() {
+  int* out = shared<int>(64);
+  for (int offset : {0, 116, 1 << 24}) {
+    beyond_lds<<<1, 64, 512>>>(out, offset);
+    OK(hipDeviceSynchronize());
+    for (int i = 0; i < 64; i++) EXPECT(out[i] == (offset + i < 128 ? 7 : 0));
+  }
+}
+
+// One pointer leads to scratch, LDS or global memory, by lane.
+__global__ void any_space(int* out, int rounds) {
+  __shared__ int cells[96];
+  int own[9] = {};
+  const int i = threadIdx.x;
+  cells[i] = 0;
+  int* cell = i % 3 == 0 ? &own[i % rounds] : i % 3 == 1 ? &cells[i] : &out[96 + i];
+  for (int round = 0; round < rounds; round++) *static_cast<volatile int*>(cell) += i, own[8 - round % 2] += round;
+  out[i] = own[i % rounds] + cells[i] + out[96 + i] + 1000 * own[7 + i % 2];
+}
+
+__device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+
+// Recursion leaves translated code for the interpreter, in some waves only, between barriers.
+__global__ void recursion(int* out, int n) {
+  __shared__ int cells[192];
+  cells[threadIdx.x] = threadIdx.x < 70 ? fibonacci(threadIdx.x % n) : -1;
+  __syncthreads();
+  out[blockIdx.x * 192 + threadIdx.x] = cells[191 - threadIdx.x];
+}
+
+int main() {
+  check_moves<1>(dim3(192));
+  check_moves<2>(dim3(24, 8));
+  check_moves<4>(dim3(192));
+  check_moves<4>(dim3(4, 6, 7));
+  check_moves<8>(dim3(16, 12));
+  check_moves<12>(dim3(100));
+  check_moves<16>(dim3(64, 3));
+  for (dim3 block : {dim3(1), dim3(33), dim3(5, 7, 3), dim3(8, 8, 16), dim3(1, 1000), dim3(48, 2, 9), dim3(2, 1, 500)})
+    check_coordinates(block);
+  check_wrap<int, false>(INT_MAX - 42u);
+  check_wrap<int, true>(INT_MAX - 42u);
+  check_wrap<unsigned, false>(UINT_MAX - 42u);
+  check_edge<char>();
+  check_edge<float>();
+  check_edge<double>();
+  check_beyond_lds();
+
+  int* out = shared<int>(3 * 192);
+  any_space<<<1, 96>>>(out, 5);
+  OK(hipDeviceSynchronize());
+  for (int i = 0; i < 96; i++) EXPECT(out[i] == 5 * i + (i % 2 ? 6000 : 4000));
+  recursion<<<3, 192>>>(out, 8);
+  OK(hipDeviceSynchronize());
+  const int sequence[] = {0, 1, 1, 2, 3, 5, 8, 13};
+  for (int i = 0; i < 3 * 192; i++) EXPECT(out[i] == (191 - i % 192 < 70 ? sequence[(191 - i % 192) % 8] : -1));
+}
