@@ -56,6 +56,7 @@ install_clang() { install g++ "clang-$1" "clang-tools-$1" "lld-$1" "llvm-$1"; }
 build_rosehip() {
   command -v cargo >/dev/null || die "this needs Rust 1.95 or later, which rustup installs"
   install gcc libc6-dev
+  [ -e "$build/release/rosehip" ] || say "the first build takes some minutes, most of them on its last step"
   (cd "$root" && cargo build --release)
 }
 
