@@ -55,6 +55,20 @@ impl ConcreteWave for Interpreter {
         }
     }
 
+    fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]) {
+        let span = offsets.iter().fold(0, |highest, &offset| offset.max(highest)) as usize + bytes;
+        let window = self.memory.window(base, span);
+        for offset in offsets {
+            let mut value = [0; 4];
+            match (window, bytes) {
+                (Some(window), 4) => window.read(*offset as usize, &mut value),
+                (Some(window), 1) => window.read(*offset as usize, &mut value[..1]),
+                _ => self.read(base.wrapping_add((*offset).into()), &mut value[..bytes]),
+            }
+            *offset = u32::from_le_bytes(value);
+        }
+    }
+
     fn write(&mut self, address: u64, bytes: &[u8]) {
         let outcome = self.memory.write(address, bytes);
         self.check(outcome);

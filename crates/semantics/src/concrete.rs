@@ -21,6 +21,8 @@ pub trait ConcreteWave {
     fn lds(&mut self) -> &mut [u8];
     /// Reads global memory. An unmapped address fails the wave and reads as zero.
     fn read(&mut self, address: u64, bytes: &mut [u8]);
+    /// Reads 1, 2 or 4 bytes at each of many offsets from one address, and replaces the offsets with them.
+    fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]);
     fn write(&mut self, address: u64, bytes: &[u8]);
     /// Atomically replaces an aligned value of 4 or 8 bytes in global memory, and returns the old one.
     fn update(&mut self, address: u64, bytes: u8, new: &dyn Fn(u64) -> u64) -> u64;

@@ -3,6 +3,7 @@
 use target::Architecture;
 
 use crate::math::minifloat::{Minifloat, from_bfloat};
+use crate::simd::widen_halves;
 use crate::{Bits, U32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,24 +57,22 @@ impl Element {
         }
     }
 
-    /// The values of the items in the low bits of `codes`. Not for `F64`.
+    /// Replaces each of `values` with the item in its low bits. Not for `F64`.
     #[inline(always)]
-    pub fn decode<const N: usize>(self, codes: [u32; N]) -> [f32; N] {
+    pub fn decode(self, values: &mut [[f32; 8]]) {
         // One loop for each kind, so that each is vectorised.
         macro_rules! each {
-            (|$code:ident| $value:expr) => {{
-                let mut values = [0.0; N];
-                for (value, code) in values.iter_mut().zip(codes) {
-                    let $code = U32::<Bits>::from(code);
+            (|$code:ident| $value:expr) => {
+                for value in values.as_flattened_mut() {
+                    let $code = U32::<Bits>::from(value.to_bits());
                     *value = $value.get();
                 }
-                values
-            }};
+            };
         }
         match self {
-            Self::F64 | Self::F32 => each!(|code| code.cast::<f32>()),
+            Self::F64 | Self::F32 => {}
             Self::Xf32 => each!(|code| (code & !0x1fff).cast::<f32>()),
-            Self::F16 => each!(|code| code.half_to_float()),
+            Self::F16 => widen_halves(values),
             Self::Bf16 => each!(|code| from_bfloat(code)),
             Self::Small(format) => each!(|code| format.decode(code)),
             Self::Integer { bits, signed: true } => each!(|code| code.signed_field(0, bits).to_float::<f32>()),

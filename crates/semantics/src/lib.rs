@@ -15,6 +15,7 @@ mod mode;
 mod operand;
 pub mod primitive;
 mod scalar;
+mod simd;
 mod value;
 mod vector;
 

@@ -73,7 +73,7 @@ impl Format {
         self.bits.into_iter().map(u32::from).enumerate().filter(|&(_, bits)| bits != 0)
     }
 
-    fn number_of(self, channel: usize) -> Number {
+    pub(crate) fn number_of(self, channel: usize) -> Number {
         if self.number == Number::Srgb && channel == 3 { Number::Unorm } else { self.number }
     }
 }
@@ -82,7 +82,8 @@ const fn largest(bits: u32) -> u32 {
     u32::MAX >> (32 - bits)
 }
 
-fn decode(number: Number, bits: u32, field: u32) -> u32 {
+#[inline(always)]
+pub(crate) fn decode(number: Number, bits: u32, field: u32) -> u32 {
     let signed = (field << (32 - bits)).cast_signed() >> (32 - bits);
     let fraction = || field as f32 / largest(bits) as f32;
     let value = match (number, bits) {

@@ -5,9 +5,11 @@
 mod buffer;
 mod format;
 mod image;
+mod plane;
 mod sampler;
 
 pub use buffer::{BufferView, buffer_format};
 pub use format::{Format, Number, Texel};
 pub use image::{Image, Shape};
+pub use plane::{BATCH, Batch, Footprints};
 pub use sampler::{AddressMode, Filter, Lod, Sampler};

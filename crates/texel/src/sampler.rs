@@ -3,7 +3,7 @@
 use crate::{Image, Shape, Texel};
 
 /// Positions and levels of detail are rounded to this fraction of a texel or a level, as on the hardware.
-const STEPS: i64 = 256;
+pub(crate) const STEPS: i64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AddressMode {
@@ -41,7 +41,7 @@ pub enum Lod {
 
 impl AddressMode {
     /// `None` is the border.
-    fn apply(self, position: i64, size: u32) -> Option<u32> {
+    pub(crate) fn apply(self, position: i64, size: u32) -> Option<u32> {
         let size = i64::from(size);
         let inside = match self {
             _ if (0..size).contains(&position) => position,
@@ -184,7 +184,7 @@ impl Sampler {
         })
     }
 
-    fn scale(&self, image: &Image, axis: usize) -> u32 {
+    pub(crate) fn scale(&self, image: &Image, axis: usize) -> u32 {
         if self.normalized || image.shape == Shape::Cube { image.size[axis] } else { 1 }
     }
 

@@ -5,7 +5,7 @@ use target::Architecture;
 
 use super::Product;
 use super::layout::Layout;
-use super::multiply::{Real, TILE};
+use super::multiply::{Real, copy_items};
 use crate::ConcreteWave;
 use crate::element::{Element, scale_factor};
 use crate::math::minifloat::Minifloat;
@@ -50,75 +50,109 @@ impl<'a> Factor<'a> {
     /// Fills `values`, which hold a row of `width` for each position along the depth.
     #[inline(always)]
     pub fn read<T: Real>(&self, values: &mut [T]) {
-        let (width, bits, architecture) = (self.layout.width, self.element.bits(), self.wave.architecture());
-        let is_sparse = self.product.sparse && self.source == 0;
-        let items = usize::from(self.inst.src[self.source].dwords) * 32 / bits;
-        let dealing = self.layout.dealing(self.product.depth >> u8::from(is_sparse), items, bits);
-        let (mut registers, mut loaded) = ([[0; 64]; 2], None);
-        for item in 0..items {
-            let (dword, shift) = (item * bits / 32, (item * bits % 32) as u32);
-            let straddles = shift as usize + bits > 32;
-            if loaded.replace(dword) != Some(dword) {
-                self.load(dword, &mut registers[0]);
-            }
-            if straddles {
-                self.load(dword + 1, &mut registers[1]);
-            }
-            let negate = self.product.negates(architecture, self.inst, self.source, item % 2 == 1);
-            let [low, high] = [0, 1].map(|register| registers[register].as_chunks::<TILE>().0);
-            for (tile, (low, high)) in low.iter().zip(high).take(dealing.groups * width / TILE).enumerate() {
-                let mut decoded = T::decode(self.element, low, high, shift, straddles);
-                if negate {
-                    decoded.iter_mut().for_each(|value| *value = -*value);
-                }
-                let (group, column) = ((tile * TILE) >> width.trailing_zeros(), (tile * TILE) & (width - 1));
-                let position = dealing.position(group, item);
-                if is_sparse {
-                    for (lane, value) in decoded.into_iter().enumerate() {
-                        let position = position / 2 * 4 + self.sparse_index(tile * TILE + lane, item, items);
-                        values[position * width + column + lane] = value;
-                    }
-                } else {
-                    values[position * width + column..][..TILE].copy_from_slice(&decoded);
-                }
-            }
+        if self.product.sparse || self.product.mixed {
+            self.copy_by_position(values);
+            T::decode(self.element, values);
+        } else {
+            self.copy_by_item(values);
         }
         self.flush(values);
         self.scale(values);
     }
 
-    /// One register, with MFMA's broadcasts applied.
     #[inline(always)]
-    fn load(&self, dword: usize, lanes: &mut [u32; 64]) {
-        let operand = self.inst.src[self.source];
-        let Place::Vgpr(first) = operand.place else {
-            return lanes.fill(self.wave.dword(self.inst, operand, dword, 0));
-        };
-        let register = self.wave.vgpr(first + dword as u16);
-        let broadcasts = !self.product.mixed && !self.product.sparse && self.element != Element::F64;
-        let Matrix { cbsz, abid, blgp, .. } = self.controls;
-        let (span, start) = match (self.source, blgp) {
-            (0, _) if broadcasts && cbsz != 0 => (64 >> cbsz.min(4), usize::from(abid) * (64 >> cbsz.min(4))),
-            (1, 1 | 2) if broadcasts => (32, usize::from(blgp - 1) * 32),
-            (1, 3) if broadcasts => (64, 16),
-            (1, 4..) if broadcasts => (16, usize::from(blgp - 4) * 16),
-            _ => {
-                return lanes
-                    .as_chunks_mut::<32>()
-                    .0
-                    .iter_mut()
-                    .zip(register.as_chunks().0)
-                    .for_each(|(to, from)| *to = *from);
-            }
-        };
-        (0..64).for_each(|lane| lanes[lane] = register[(start + lane % span) % 64]);
+    fn items(&self) -> usize {
+        usize::from(self.inst.src[self.source].dwords) * 32 / self.element.bits()
     }
 
-    /// Which of four positions an item of a sparse A has. A register holds the indices of several instructions.
-    fn sparse_index(&self, lane: usize, item: usize, items: usize) -> usize {
+    /// Where A and B are laid out alike, any order along the depth will do, and that of the registers is the quickest.
+    #[inline(always)]
+    fn copy_by_item<T: Real>(&self, values: &mut [T]) {
+        let (bits, lanes) = (self.element.bits(), values.len() / self.items());
+        let (broadcast, [low, high]) = (self.broadcast(), &mut [[0; 64]; 2]);
+        let (per_register, dwords) = ((32 / bits).max(1), bits.div_ceil(32));
+        for (index, values) in values.chunks_exact_mut(lanes * per_register).enumerate() {
+            let low = self.register(index * dwords, broadcast, low);
+            let high = if dwords == 2 { Some(self.register(index * 2 + 1, broadcast, high)) } else { None };
+            for item in 0..per_register {
+                copy_items(&mut values[item * lanes..][..lanes], low, high, (item * bits) as u32);
+            }
+        }
+        T::decode(self.element, values);
+        let negates = [self.negates(0), self.negates(1)];
+        if negates != [false; 2] {
+            let items = values.chunks_exact_mut(lanes).zip(negates.iter().cycle());
+            items.filter(|(_, negates)| **negates).flat_map(|(item, _)| item).for_each(|value| *value = -*value);
+        }
+    }
+
+    #[inline(always)]
+    fn copy_by_position<T: Real>(&self, values: &mut [T]) {
+        let (width, bits, items) = (self.layout.width, self.element.bits(), self.items());
+        let is_sparse = self.product.sparse && self.source == 0;
+        let dealing = self.layout.dealing(self.product.depth >> u8::from(is_sparse), items, bits);
+        let [low, high, indices] = &mut [[0; 64]; 3];
+        if is_sparse {
+            (0..dealing.groups * width)
+                .for_each(|lane| indices[lane] = self.wave.dword(self.inst, self.inst.src[3], 0, lane));
+        }
+        for item in 0..items {
+            let (dword, shift) = (item * bits / 32, item * bits % 32);
+            let low = self.register(dword, None, low);
+            let high = if shift + bits > 32 { self.register(dword + 1, None, high) } else { low };
+            let (sign, index_shift) = (u64::from(self.negates(item)) << 15, self.index_shift(item));
+            for group in 0..dealing.groups {
+                let position = dealing.position(group, item);
+                for (column, lane) in (group * width..).take(width).enumerate() {
+                    let position = if is_sparse {
+                        position / 2 * 4 + (indices[lane] >> index_shift & 3) as usize
+                    } else {
+                        position
+                    };
+                    let code = (u64::from(high[lane]) << 32 | u64::from(low[lane])) >> shift;
+                    values[position * width + column] = T::holding(code ^ sign);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn negates(&self, item: usize) -> bool {
+        self.product.negates(self.wave, self.inst, self.source, item % 2 == 1)
+    }
+
+    /// MFMA may take the factor from so many lanes, from this one on.
+    #[inline(always)]
+    fn broadcast(&self) -> Option<(usize, usize)> {
+        let Matrix { cbsz, abid, blgp, .. } = self.controls;
+        match (self.source, blgp) {
+            _ if self.element == Element::F64 => None,
+            (0, _) if cbsz != 0 => Some((64 >> cbsz.min(4), usize::from(abid) * (64 >> cbsz.min(4)))),
+            (1, 1 | 2) => Some((32, usize::from(blgp - 1) * 32)),
+            (1, 3) => Some((64, 16)),
+            (1, 4..) => Some((16, usize::from(blgp - 4) * 16)),
+            _ => None,
+        }
+    }
+
+    /// A dword of every lane. It is put together in `spare` unless a register holds just that.
+    #[inline(always)]
+    fn register<'b>(&'b self, dword: usize, broadcast: Option<(usize, usize)>, spare: &'b mut [u32; 64]) -> &'b [u32] {
+        let operand = self.inst.src[self.source];
+        let Place::Vgpr(first) = operand.place else {
+            spare.fill(self.wave.dword(self.inst, operand, dword, 0));
+            return spare;
+        };
+        let register = self.wave.vgpr(first + dword as u16);
+        let Some((span, start)) = broadcast else { return register };
+        (0..64).for_each(|lane| spare[lane] = register[(start + (lane & (span - 1))) % register.len()]);
+        spare
+    }
+
+    /// Where the two bits are that place an item of a sparse A. A register holds those of several instructions.
+    fn index_shift(&self, item: usize) -> usize {
         let set = self.inst.modifiers.op_sel | if self.controls.cbsz & 3 == 0 { self.controls.abid } else { 0 };
-        let indices = self.wave.dword(self.inst, self.inst.src[3], 0, lane);
-        (indices >> (2 * (usize::from(set) * items + item) % 32) & 3) as usize
+        2 * (usize::from(set) * self.items() + item) % 32
     }
 
     #[inline(always)]
@@ -132,7 +166,9 @@ impl<'a> Factor<'a> {
             _ => return,
         };
         for value in values {
-            *value = if *value < smallest_normal && -*value < smallest_normal { T::default() } else { *value };
+            // A choice between the value and zero would become a masked store, which is slow.
+            let is_denormal = (*value < smallest_normal) & (-*value < smallest_normal);
+            *value = *value * T::from(if is_denormal { 0.0 } else { 1.0 });
         }
     }
 

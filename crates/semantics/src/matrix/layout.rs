@@ -27,6 +27,7 @@ fn reordered(group: usize, groups: usize) -> usize {
 }
 
 impl Layout {
+    #[inline(always)]
     pub fn new(product: &Product, wave: &dyn ConcreteWave, inst: &Inst) -> Self {
         let (generation, lanes) = (wave.architecture().generation(), wave.wave_size().lanes());
         let (size, doubles) = (product.size, product.sum == Element::F64);

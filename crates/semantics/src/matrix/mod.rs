@@ -10,9 +10,10 @@ use target::Architecture;
 
 use self::factor::Factor;
 use self::layout::Layout;
-use self::multiply::{Real, multiply, vectorised};
+use self::multiply::{Real, multiply};
 use crate::ConcreteWave;
 use crate::element::Element;
+use crate::simd::vectorised;
 
 /// What a mnemonic such as `v_mfma_f32_16x16x32_fp8_bf8` says. How many blocks there are follows from the operands.
 #[derive(Clone, Copy)]
@@ -73,9 +74,12 @@ impl Product {
     }
 
     /// Whether A (0), B (1) or C (2) counts with the opposite sign. For A and B, `upper` means the odd items.
-    fn negates(&self, architecture: Architecture, inst: &Inst, source: usize, upper: bool) -> bool {
+    #[inline(always)]
+    fn negates(&self, wave: &dyn ConcreteWave, inst: &Inst, source: usize, upper: bool) -> bool {
         let mask = match inst.extra {
-            Extra::Matrix(matrix) if self.sum == Element::F64 && architecture != Architecture::Gfx90a => matrix.blgp,
+            Extra::Matrix(matrix) if self.sum == Element::F64 && wave.architecture() != Architecture::Gfx90a => {
+                matrix.blgp
+            }
             _ if matches!(self.sum, Element::Integer { .. }) => 0,
             _ if upper => inst.modifiers.neg_hi,
             _ => inst.modifiers.neg,

@@ -5,28 +5,29 @@ use std::ops::{Mul, Neg};
 use super::layout::Layout;
 use crate::element::Element;
 
-/// Lanes are converted so many at a time.
+/// Lanes are copied so many at a time.
 pub const TILE: usize = 16;
 
 /// Enough independent sums to keep a CPU's multipliers busy, and few enough to stay in its registers.
 const SUMS_AT_ONCE: usize = 64;
 
 pub trait Real: Copy + Default + PartialOrd + From<f32> + Neg<Output = Self> + Mul<Output = Self> {
-    /// The items that start at bit `shift` of `low`. If one `straddles`, it goes on in `high`.
-    fn decode(element: Element, low: &[u32; TILE], high: &[u32; TILE], shift: u32, straddles: bool) -> [Self; TILE];
+    /// A holder for the bits of an item, which [`Real::decode`] turns into its value.
+    fn holding(bits: u64) -> Self;
+    fn decode(element: Element, values: &mut [Self]);
     fn raw(self) -> u64;
     fn fused(self, factor: Self, addend: Self) -> Self;
 }
 
 impl Real for f32 {
     #[inline(always)]
-    fn decode(element: Element, low: &[u32; TILE], high: &[u32; TILE], shift: u32, straddles: bool) -> [Self; TILE] {
-        let mut codes = *low;
-        codes.iter_mut().for_each(|code| *code >>= shift);
-        if straddles {
-            codes.iter_mut().zip(high).for_each(|(code, high)| *code |= high << (32 - shift));
-        }
-        element.decode(codes)
+    fn holding(bits: u64) -> Self {
+        Self::from_bits(bits as u32)
+    }
+
+    #[inline(always)]
+    fn decode(element: Element, values: &mut [Self]) {
+        element.decode(values.as_chunks_mut().0);
     }
 
     #[inline(always)]
@@ -42,9 +43,11 @@ impl Real for f32 {
 
 impl Real for f64 {
     #[inline(always)]
-    fn decode(_: Element, low: &[u32; TILE], high: &[u32; TILE], _: u32, _: bool) -> [Self; TILE] {
-        std::array::from_fn(|lane| Self::from_bits(u64::from(high[lane]) << 32 | u64::from(low[lane])))
+    fn holding(bits: u64) -> Self {
+        Self::from_bits(bits)
     }
+
+    fn decode(_: Element, _: &mut [Self]) {}
 
     #[inline(always)]
     fn raw(self) -> u64 {
@@ -57,22 +60,46 @@ impl Real for f64 {
     }
 }
 
-/// Adds the product of the factors to `sums`, one position along the depth after the other.
+/// Copies the items that start at bit `shift` of `low`, and go on in `high` if there is one.
 #[inline(always)]
-pub fn multiply<T: Real>(layout: &Layout, factors: (&[T], &[T]), sums: &mut [T]) {
-    match layout.size {
-        4 => multiply_rows::<T, 4, { SUMS_AT_ONCE / 4 }>(layout, factors, sums),
-        16 => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }>(layout, factors, sums),
-        _ => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }>(layout, factors, sums),
+pub fn copy_items<T: Real>(items: &mut [T], low: &[u32], high: Option<&[u32]>, shift: u32) {
+    if let Some(high) = high {
+        for (item, (&low, &high)) in items.iter_mut().zip(low.iter().zip(high)) {
+            *item = T::holding((u64::from(high) << 32 | u64::from(low)) >> shift);
+        }
+        return;
+    }
+    for (items, low) in items.as_chunks_mut::<TILE>().0.iter_mut().zip(low.as_chunks::<TILE>().0) {
+        let low = *low;
+        (0..TILE).for_each(|lane| items[lane] = T::holding((low[lane] >> shift).into()));
     }
 }
 
+/// Adds the product of the factors to `sums`, one position along the depth after the other.
 #[inline(always)]
-fn multiply_rows<T: Real, const SIZE: usize, const ROWS: usize>(layout: &Layout, (a, b): (&[T], &[T]), sums: &mut [T]) {
+pub fn multiply<T: Real>(layout: &Layout, factors: (&[T], &[T]), sums: &mut [T]) {
+    match (layout.size, layout.size == layout.width) {
+        (4, _) => multiply_rows::<T, 4, { SUMS_AT_ONCE / 4 }, false>(layout, factors, sums),
+        (16, true) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, true>(layout, factors, sums),
+        (16, false) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, false>(layout, factors, sums),
+        (_, true) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, true>(layout, factors, sums),
+        (_, false) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, false>(layout, factors, sums),
+    }
+}
+
+/// With `ONE_BLOCK`, all rows share their loads of B.
+#[inline(always)]
+fn multiply_rows<T: Real, const SIZE: usize, const ROWS: usize, const ONE_BLOCK: bool>(
+    layout: &Layout,
+    (a, b): (&[T], &[T]),
+    sums: &mut [T],
+) {
+    let width = if ONE_BLOCK { SIZE } else { layout.width };
     for (batch, stored) in sums.as_chunks_mut::<SIZE>().0.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
-        let rows: [usize; ROWS] = std::array::from_fn(|index| layout.row(batch * ROWS + index));
+        let mut rows = [0; ROWS];
+        (0..ROWS).for_each(|index| rows[index] = layout.row(batch * ROWS + index) & (width - 1));
         let mut sums = *stored;
-        for (a, b) in a.chunks_exact(layout.width).zip(b.chunks_exact(layout.width)) {
+        for (a, b) in a.chunks_exact(width).zip(b.chunks_exact(width)) {
             let blocks = b.as_chunks::<SIZE>().0;
             for index in 0..ROWS {
                 let (a, b) = (a[rows[index]], &blocks[rows[index] / SIZE]);
@@ -82,20 +109,5 @@ fn multiply_rows<T: Real, const SIZE: usize, const ROWS: usize>(layout: &Layout,
             }
         }
         *stored = sums;
-    }
-}
-
-/// Runs `work`, which must be inlined, as AVX2 code if the CPU has it.
-#[inline(always)]
-pub fn vectorised(work: impl FnOnce()) {
-    #[target_feature(enable = "avx2,fma")]
-    fn wide(work: impl FnOnce()) {
-        work();
-    }
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        // SAFETY: the CPU has both features.
-        unsafe { wide(work) }
-    } else {
-        work();
     }
 }

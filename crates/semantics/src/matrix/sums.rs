@@ -4,15 +4,16 @@ use isa::{Inst, Place};
 use target::Generation;
 
 use super::Product;
-use super::multiply::{Real, TILE};
+use super::multiply::{Real, TILE, copy_items};
 use crate::element::Element;
 use crate::math::minifloat::to_bfloat;
 use crate::operand::{Constants, constant32, constant64, vgpr_index};
 use crate::{Bits, ConcreteWave, F32};
 
 /// The register of an item, and where in it the item starts. gfx11 gives each 16-bit sum a register of its own.
-fn place(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, item: usize) -> (u16, u32) {
-    let bit = match (product.sum.bits(), wave.architecture().generation()) {
+#[inline(always)]
+fn place(product: &Product, generation: Generation, inst: &Inst, item: usize) -> (u16, u32) {
+    let bit = match (product.sum.bits(), generation) {
         (16, Generation::Gfx11) => 32 * item + 16 * usize::from(inst.modifiers.op_sel >> 2 & 1),
         (bits, _) => bits * item,
     };
@@ -22,29 +23,25 @@ fn place(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, item: usize) -
 /// Integer sums start from zero, and C is added when they are written.
 #[inline(always)]
 pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
+    let (lanes, generation) = (wave.wave_size().lanes(), wave.architecture().generation());
     match (inst.src[2].place, product.sum) {
         (_, Element::Integer { .. }) => return,
         (Place::Vgpr(first), element) => {
-            for (item, sums) in sums.chunks_exact_mut(wave.wave_size().lanes()).enumerate() {
-                let (register, shift) = place(product, wave, inst, item);
-                let is_double = element == Element::F64;
-                let [low, high] = [0, is_double.into()].map(|next| wave.vgpr(first + register + next).as_chunks().0);
-                for (sums, (low, high)) in sums.as_chunks_mut::<TILE>().0.iter_mut().zip(low.iter().zip(high)) {
-                    *sums = T::decode(element, low, high, shift, is_double);
-                }
+            for (item, sums) in sums.chunks_exact_mut(lanes).enumerate() {
+                let (register, shift) = place(product, generation, inst, item);
+                let high = if element == Element::F64 { Some(wave.vgpr(first + register + 1)) } else { None };
+                copy_items(sums, wave.vgpr(first + register), high, shift);
             }
         }
-        (constant, element) => {
-            let bits = match element {
-                Element::F64 => constant64(inst, constant, Constants::Float),
-                Element::F16 => constant32(inst, constant, Constants::Half).into(),
-                Element::Bf16 => constant32(inst, constant, Constants::Bfloat).into(),
-                _ => constant32(inst, constant, Constants::Float).into(),
-            };
-            sums.fill(T::decode(element, &[bits as u32; TILE], &[(bits >> 32) as u32; TILE], 0, false)[0]);
-        }
+        (constant, element) => sums.fill(T::holding(match element {
+            Element::F64 => constant64(inst, constant, Constants::Float),
+            Element::F16 => constant32(inst, constant, Constants::Half).into(),
+            Element::Bf16 => constant32(inst, constant, Constants::Bfloat).into(),
+            _ => constant32(inst, constant, Constants::Float).into(),
+        })),
     }
-    let [negate, absolute] = [false, true].map(|upper| product.negates(wave.architecture(), inst, 2, upper));
+    T::decode(product.sum, sums);
+    let (negate, absolute) = (product.negates(wave, inst, 2, false), product.negates(wave, inst, 2, true));
     if absolute && product.sum != Element::F64 {
         sums.iter_mut().filter(|sum| **sum < T::default()).for_each(|sum| *sum = -*sum);
     }
@@ -59,8 +56,9 @@ pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Ins
     if let Element::Integer { .. } = product.sum {
         return add_integers(wave, inst, dst, sums);
     }
+    let generation = wave.architecture().generation();
     for (item, sums) in sums.chunks_exact(wave.wave_size().lanes()).enumerate() {
-        let (register, shift) = place(product, wave, inst, item);
+        let (register, shift) = place(product, generation, inst, item);
         let half = |old: u32, new: u32| old & !(0xffff << shift) | new << shift;
         let single = |sum: T| F32::<Bits>::from_raw(sum.raw());
         let lanes = wave.vgpr_mut(dst + register);
@@ -79,7 +77,7 @@ pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Ins
 #[inline(always)]
 fn update<T: Copy>(lanes: &mut [u32], values: &[T], new: impl Fn(u32, T) -> u32) {
     for (lanes, values) in lanes.as_chunks_mut::<TILE>().0.iter_mut().zip(values.as_chunks::<TILE>().0) {
-        for (lane, &value) in lanes.iter_mut().zip(values) {
+        for (lane, value) in lanes.iter_mut().zip(*values) {
             *lane = new(*lane, value);
         }
     }

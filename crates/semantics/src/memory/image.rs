@@ -4,10 +4,12 @@ use std::convert::Infallible;
 
 use isa::{Extra, Inst, Op};
 use target::Architecture;
-use texel::{Format, Image, Lod, Number, Sampler, Shape, Texel};
+use texel::{BATCH, Batch, Footprints, Format, Image, Lod, Number, Sampler, Shape, Texel};
 
 use super::{Atomic, channels};
 use crate::concrete::{join_dwords, split_dwords};
+use crate::operand::vgpr_index;
+use crate::simd::vectorised;
 use crate::{Bits, ConcreteWave, U32};
 
 #[derive(Clone, Copy)]
@@ -75,6 +77,13 @@ struct Request {
     least_lod: f32,
 }
 
+#[inline(always)]
+fn where_active(active: u32, new: &Batch<u32>, old: &Batch<u32>) -> Batch<u32> {
+    let mut values = *old;
+    (0..BATCH).for_each(|lane| values[lane] ^= (old[lane] ^ new[lane]) & (active >> lane & 1).wrapping_neg());
+    values
+}
+
 /// One execution.
 struct Access<'a> {
     op: &'a ImageOp,
@@ -125,7 +134,15 @@ impl ImageOp {
             image.format = Format::uniform(bits.min(32) as u8, bits.div_ceil(32), number);
         }
         let access = Access { op: self, inst, flags, image };
-        let sampler = Sampler::decode(wave.dwords(inst, inst.src[3], 0));
+        let mut sampler = Sampler::decode(wave.dwords(inst, inst.src[3], 0));
+        sampler.normalized &= !flags.unorm;
+        let batched = vectorised(
+            #[inline(always)]
+            || access.sample_in_batches(wave, &sampler),
+        );
+        if batched.is_some() {
+            return;
+        }
         // A lane may need its neighbours' addresses, which the results may overwrite.
         let mut results = [[0; 5]; 64];
         for lane in wave.active_lanes() {
@@ -237,6 +254,42 @@ impl Access<'_> {
         Request { point, lod, bias, least_lod: if self.op.clamped { last } else { 0.0 } }
     }
 
+    /// The quick way for plain samples of a simple image. With `None`, it has changed nothing.
+    #[inline(always)]
+    fn sample_in_batches(&self, wave: &mut dyn ConcreteWave, sampler: &Sampler) -> Option<()> {
+        let isa::Image { address, dim, a16, d16, .. } = *self.flags;
+        let starts_with_point = !self.op.biased && self.op.level != Level::Gradients && !a16;
+        let has_shape = dim.is_none_or(|dim| usize::from(dim) + 1 == self.image.shape.axes());
+        let is_plain = !d16 && self.channels().count() == self.inst.dst.dwords.into();
+        if !matches!(self.op.action, Action::Sample) || !starts_with_point || !has_shape || !is_plain {
+            return None;
+        }
+        let (dst, exec) = (vgpr_index(self.inst.dst)?, wave.exec());
+        let mut batches = [None, None];
+        for (first, batch) in (0..).step_by(BATCH).zip(&mut batches) {
+            let active = (exec >> first) as u32;
+            if active != 0 {
+                // Idle lanes follow an active one.
+                let mut points = [[0.0; BATCH]; 2];
+                for (points, register) in points.iter_mut().zip(address).take(self.image.shape.axes()) {
+                    let lanes = wave.vgpr(register.into())[first..].first_chunk()?;
+                    *points =
+                        bytemuck::cast(where_active(active, lanes, &[lanes[active.trailing_zeros() as usize]; BATCH]));
+                }
+                *batch = Some((first, active, Footprints::new(sampler, &self.image, &points)?));
+            }
+        }
+        for (first, active, footprints) in batches.iter().flatten() {
+            for (register, channel) in (dst..).zip(self.channels()) {
+                let values =
+                    footprints.blend(channel, |bytes, offsets| wave.gather(self.image.address, bytes, offsets));
+                let lanes = wave.vgpr_mut(register)[*first..].first_chunk_mut()?;
+                *lanes = where_active(*active, &values, lanes);
+            }
+        }
+        Some(())
+    }
+
     fn filter(&self, wave: &mut dyn ConcreteWave, lane: usize, mut sampler: Sampler) -> [u32; 5] {
         let Request { point, mut lod, bias, least_lod } = self.request(wave, lane);
         // gfx90a's one sampling instruction always takes the first level.
@@ -244,7 +297,6 @@ impl Access<'_> {
             let [corner, across, down] = [0, 1, 2].map(|neighbour| self.request(wave, lane & !3 | neighbour).point);
             lod = Lod::Gradients([across, down].map(|other| [0, 1, 2].map(|axis| other[axis] - corner[axis])));
         }
-        sampler.normalized &= !self.flags.unorm;
         sampler.lod_bias += bias;
         sampler.lod_range[0] = sampler.lod_range[0].max(least_lod);
         let (image, number) = (&self.image, self.image.format.number);
