@@ -25,7 +25,11 @@ template <class T> BOTH T least(T a, T b) { return a < b ? a : b; }
 template <class T> BOTH T most(T a, T b) { return a > b ? a : b; }
 template <class T> BOTH T shift_left(T a, u32 count) { return T(a << (count & (8 * sizeof(T) - 1))); }
 template <class T> BOTH T shift_right(T a, u32 count) { return T(a >> (count & (8 * sizeof(T) - 1))); }
-template <class T> BOTH T divisor(T b) { return b == 0 || (is_signed<T> && b == T(-1)) ? T(7) : b; }
+template <class T> BOTH T divisor(T b) {
+    // LLVM 19 shortens an unsigned division wrongly if it sees that the operands are sign-extended.
+    if constexpr (sizeof(T) == 8 && !is_signed<T>) b ^= (b & 1) << 40;
+    return b == 0 || (is_signed<T> && b == T(-1)) ? T(7) : b;
+}
 template <class T> BOTH T high_product(T a, T b) { return T((__int128(a) * __int128(b)) >> (8 * sizeof(T))); }
 template <class T> BOTH T saturating_add(T a, T b) { return __builtin_elementwise_add_sat(Pair<T>(a), Pair<T>(b)).x; }
 template <class T> BOTH T saturating_sub(T a, T b) { return __builtin_elementwise_sub_sat(Pair<T>(a), Pair<T>(b)).x; }
@@ -36,13 +40,13 @@ template <class T> BOTH T overflows(T a, T b) {
 BOTH u32 leading_zeros(u64 a) { return a ? __builtin_clzl(a) : 64; }
 BOTH u32 trailing_zeros(u32 a) { return a ? __builtin_ctz(a) : 32; }
 
-// The sign and payload of a NaN, and the sign of the smaller of two zeros, are the hardware's to choose.
-template <class T> BOTH T number(T a) { return a != a ? T(42) : a; }
-template <class T> BOTH T smaller(T a, T b) { return T(__builtin_elementwise_min(a, b) + T(0)); }
-template <class T> BOTH T larger(T a, T b) { return T(__builtin_elementwise_max(a, b) + T(0)); }
-BOTH u64 bits(f16 a) { return __builtin_bit_cast(u16, number(a)); }
-BOTH u64 bits(f32 a) { return __builtin_bit_cast(u32, number(a)); }
-BOTH u64 bits(f64 a) { return __builtin_bit_cast(u64, number(a)); }
+// A NaN's sign and payload are the hardware's to choose, and LLVM often loses the sign of a zero. So neither may show.
+template <class T> BOTH T number(T a) { return a < 0 || a > 0 ? a : T(42); }
+template <class T> BOTH T smaller(T a, T b) { return __builtin_elementwise_min(a, b); }
+template <class T> BOTH T larger(T a, T b) { return __builtin_elementwise_max(a, b); }
+BOTH u64 bits(f16 a) { return a == 0 ? 0 : __builtin_bit_cast(u16, number(a)); }
+BOTH u64 bits(f32 a) { return a == 0 ? 0 : __builtin_bit_cast(u32, number(a)); }
+BOTH u64 bits(f64 a) { return a == 0 ? 0 : __builtin_bit_cast(u64, number(a)); }
 template <class T> BOTH u64 bits(T a) { return u64(a); }
 BOTH f16 f16_of_bits(u64 a) { return number(__builtin_bit_cast(f16, u16(a))); }
 BOTH f32 f32_of_bits(u64 a) { return number(__builtin_bit_cast(f32, u32(a))); }

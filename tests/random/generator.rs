@@ -48,11 +48,10 @@ const ON_FLOATS: &[&str] = &[
     "__builtin_elementwise_roundeven($)",
     "__builtin_elementwise_sqrt($)",
     "f32(#)",
-    // LLVM narrows a product by adding zero to it, which loses the sign of -0. So does this.
-    "T(f32(@)) + T(0)",
+    "f32(@)",
 ];
 /// Compilers do not promise to round these correctly for f16.
-const ON_WIDE_FLOATS: &[&str] = &["$ / $", "#", "@", "__builtin_ldexp($, i8(#))"];
+const ON_WIDE_FLOATS: &[&str] = &["$ / number($)", "#", "@", "__builtin_ldexp($, i8(#))"];
 
 #[derive(Clone)]
 struct Variable {

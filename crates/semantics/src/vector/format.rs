@@ -18,6 +18,8 @@ pub enum Format {
     Halves,
     Bfloats,
     Shorts,
+    /// A dword of which only the low bits count, so that `op_sel` may pick them from either half.
+    Count,
     U32,
     I32,
     F32,
@@ -34,7 +36,7 @@ impl Format {
         match self {
             Self::Mask => 1,
             Self::U16 | Self::I16 | Self::F16 | Self::HalfBits | Self::Bfloat => 16,
-            Self::U32 | Self::I32 | Self::F32 | Self::Halves | Self::Bfloats | Self::Shorts => 32,
+            Self::U32 | Self::I32 | Self::F32 | Self::Halves | Self::Bfloats | Self::Shorts | Self::Count => 32,
             Self::U64 | Self::I64 | Self::F64 => 64,
         }
     }
@@ -66,7 +68,7 @@ impl Format {
             Self::Bfloat | Self::Bfloats => Constants::Bfloat,
             Self::F32 | Self::F64 => Constants::Float,
             Self::I16 | Self::I32 | Self::I64 => Constants::Signed,
-            Self::U16 | Self::U32 | Self::U64 | Self::Shorts | Self::Mask => Constants::Unsigned,
+            Self::U16 | Self::U32 | Self::U64 | Self::Shorts | Self::Count | Self::Mask => Constants::Unsigned,
         }
     }
 }
@@ -103,6 +105,7 @@ pub struct Bfloat;
 pub struct Halves;
 pub struct Bfloats;
 pub struct Shorts;
+pub struct Count;
 
 macro_rules! kinds {
     ($($kind:ty: $format:ident as $held:ty),*) => {$(
@@ -116,7 +119,7 @@ macro_rules! kinds {
 kinds! {
     u16: U16 as u32, i16: I16 as i32, Half: F16 as f32, HalfBits: HalfBits as u32,
     Bfloat: Bfloat as u32, Halves: Halves as u32, Bfloats: Bfloats as u32, Shorts: Shorts as u32,
-    u32: U32 as u32, i32: I32 as i32, f32: F32 as f32,
+    Count: Count as u32, u32: U32 as u32, i32: I32 as i32, f32: F32 as f32,
     u64: U64 as u64, i64: I64 as i64, f64: F64 as f64,
     bool: Mask as bool
 }

@@ -1,5 +1,6 @@
 //! Vector integer arithmetic, logic and plain moves.
 
+use super::format::Count;
 use super::lanewise::lanewise_table;
 use crate::math::integer::*;
 use crate::{I32, U32};
@@ -86,8 +87,8 @@ lanewise_table! {
     v_bfe_i32 => |a: i32, offset: u32, count: u32| -> i32 { extract(a, offset, count & 31) }
     v_bfi_b32 => |mask: u32, a: u32, b: u32| -> u32 { (mask & a) | (!mask & b) }
     v_bfm_b32 => |count: u32, offset: u32| -> u32 { low_bits::<_, u32>(count) << offset }
-    v_alignbit_b32 => |high: u32, low: u32, count: u32| -> u32 { (low >> count) | ((high << 1) << !count) }
-    v_alignbyte_b32 => |high: u32, low: u32, count: u32| -> u32 { (low >> (count << 3)) | ((high << 1) << !(count << 3)) }
+    v_alignbit_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> count) | ((high << 1) << !count) }
+    v_alignbyte_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> (count << 3)) | ((high << 1) << !(count << 3)) }
     v_perm_b32 => |high: u32, low: u32, selectors: u32| -> u32 {
         let byte = |offset| pick_byte(high, low, selectors.field(offset, 8)) << offset;
         byte(0) | byte(8) | byte(16) | byte(24)

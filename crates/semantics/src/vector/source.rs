@@ -93,7 +93,7 @@ pub fn fetch<M: Machine>(
             };
             let row = match &inst.extra {
                 Extra::Sdwa(sdwa) if index < 2 => part(m, row, sdwa.src[index], sdwa.sign_extend[index]),
-                _ if bits == 16 && upper => part(m, row, Part::Word(1), false),
+                _ if upper && (bits == 16 || format == Format::Count) => part(m, row, Part::Word(1), false),
                 _ => row,
             };
             let row = with_sign(m, row, sign_bits, absolute, negate);
