@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use harness::{Build, ENGINES, Run};
+use harness::{Build, ENGINES, Outcome, Run, TARGETS};
 
 /// 2^-140, a denormal.
 const HALVED: &str = "0x200\n";
@@ -81,20 +81,33 @@ fn the_oldest_features_give_the_same_results() {
     run.flag("--cpu-features", "avx2").engine("jit").finish().succeeds().prints_exactly(HALVED);
 }
 
-#[test]
-fn a_busy_kernel_is_compiled_in_the_background() {
+/// Runs a program until so many kernels have been compiled, and then makes the file that tells it to stop.
+fn until_compiled(run: Run, count: usize) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let (cache, stop) = (folder.path().join("cache"), folder.path().join("stop"));
     fs::create_dir(&cache).unwrap();
-    let run = Run::new(guest("0.5f")).flag("--cache", &cache).flag("--log", "info").arg(&stop);
+    let run = run.flag("--cache", &cache).flag("--log", "info").arg(&stop);
     std::thread::scope(|scope| {
         let running = scope.spawn(|| run.finish());
-        while entries(&cache).is_empty() && !running.is_finished() {
+        while entries(&cache).len() < count && !running.is_finished() {
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
         fs::write(&stop, "").unwrap();
-        running.join().unwrap().succeeds().prints_exactly(HALVED).complains("compiled the kernel");
-    });
+        running.join().unwrap()
+    })
+}
+
+#[test]
+fn a_busy_kernel_is_compiled_in_the_background() {
+    until_compiled(Run::new(guest("0.5f")), 1).succeeds().prints_exactly(HALVED).complains("compiled the kernel");
+}
+
+#[test]
+fn a_long_workgroup_moves_to_compiled_code_with_all_its_state() {
+    let program = Build::new("engines/relief.hip").program();
+    for target in TARGETS {
+        until_compiled(Run::new(&program).arch(target), 2).succeeds().complains("took over");
+    }
 }
 
 #[test]

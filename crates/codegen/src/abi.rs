@@ -73,6 +73,8 @@ pub enum Request {
     Step,
     /// Take the wave over from `pc` on. It uses this many vector registers.
     Adopt { vgprs: u16 },
+    /// The inverse: put the wave's registers where they can be read.
+    Surrender { vgprs: u16 },
     /// Take the wave over from its start. If `finishes`, it never pauses and must have ended on return.
     Start { finishes: bool },
     /// `v0` and `v1` are the address, `v2` the bytes in range and `v3` on the data. The result goes to `v0` on.
@@ -88,8 +90,9 @@ impl Request {
         match self {
             Self::Step => 0,
             Self::Adopt { vgprs } => 1 | u32::from(vgprs) << 8,
+            Self::Surrender { vgprs } => 3 | u32::from(vgprs) << 8,
             Self::Start { finishes } => 2 | u32::from(finishes) << 8,
-            Self::Access { kind, space, bytes } => u32::from_le_bytes([3, kind as u8, space as u8, bytes]),
+            Self::Access { kind, space, bytes } => u32::from_le_bytes([4, kind as u8, space as u8, bytes]),
         }
     }
 
@@ -98,6 +101,7 @@ impl Request {
             [0, ..] => Self::Step,
             [1, ..] => Self::Adopt { vgprs: (bits >> 8) as u16 },
             [2, finishes, ..] => Self::Start { finishes: finishes != 0 },
+            [3, ..] => Self::Surrender { vgprs: (bits >> 8) as u16 },
             [_, kind, space, bytes] => {
                 Self::Access { kind: KINDS[usize::from(kind)], space: SPACES[usize::from(space)], bytes }
             }

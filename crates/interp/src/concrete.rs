@@ -82,6 +82,7 @@ impl ConcreteWave for Interpreter {
     fn wall_clock(&self) -> u64 {
         // Device code takes zero for "never", and subtracts delays from the time.
         const UPTIME_AT_START: u64 = 1 << 32;
+        self.has_read_clock.set(true);
         UPTIME_AT_START + EPOCH.elapsed().as_nanos() as u64 / u64::from(1_000_000 / WALL_CLOCK_KHZ)
     }
 

@@ -31,6 +31,7 @@ pub struct Program {
     wave_size: WaveSize,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
+    decoded: AtomicU32,
     /// Guesses, by address.
     recent: [AtomicU32; 509],
 }
@@ -58,13 +59,14 @@ impl Program {
             wave_size,
             blocks: boxcar::Vec::new(),
             by_address: Mutex::default(),
+            decoded: 0.into(),
             recent: [const { AtomicU32::new(0) }; _],
         }
     }
 
     /// How many instructions have been decoded.
     pub fn decoded(&self) -> usize {
-        self.blocks.iter().map(|(_, block)| block.steps.len()).sum()
+        self.decoded.load(Ordering::Relaxed) as usize
     }
 
     /// Spares the lock for the places where waves start and resume, and where translated code asks for help.
@@ -113,6 +115,7 @@ impl Program {
                 break;
             }
         }
+        self.decoded.fetch_add(steps.len() as u32, Ordering::Relaxed);
         Block { start, end, steps: steps.into(), obstacle, successors: Default::default() }
     }
 

@@ -203,7 +203,11 @@ impl Rows {
                 wave_size,
                 #[inline(always)]
                 |first| {
-                    mask |= u64::from((0..32).fold(0, |bits, lane| bits | lanes[first + lane] << lane)) << first;
+                    let mut bits = 0;
+                    for (lane, value) in lanes[first..first + 32].iter().enumerate() {
+                        bits |= value << lane;
+                    }
+                    mask |= u64::from(bits) << first;
                 },
             );
             mask
@@ -218,13 +222,24 @@ impl Rows {
             let leader = mask.trailing_zeros() as usize % MOST_LANES;
             let origin = low[leader].wrapping_sub(stride.wrapping_mul(leader as u32));
             let (mut lowest, mut highest, mut other_high, mut off_stride) = (u32::MAX, 0, 0, 0);
-            for lane in 0..wave_size.lanes() {
-                let active = spread(if lane < 32 { mask as u32 } else { (mask >> 32) as u32 }, lane % 32);
-                lowest = lowest.min(low[lane] | !active);
-                highest = highest.max(low[lane] & active);
-                other_high |= (high[lane] ^ high[leader]) & active;
-                off_stride |= (low[lane] ^ origin.wrapping_add(stride.wrapping_mul(lane as u32))) & active;
-            }
+            let leading_high = high[leader];
+            by_halves(
+                wave_size,
+                #[inline(always)]
+                |first| {
+                    let (bits, origin) =
+                        ((mask >> first) as u32, origin.wrapping_add(stride.wrapping_mul(first as u32)));
+                    for (lane, (&low, &high)) in
+                        (0..32).zip(low[first..first + 32].iter().zip(&high[first..first + 32]))
+                    {
+                        let active = (bits >> lane & 1).wrapping_neg();
+                        lowest = lowest.min(low | !active);
+                        highest = highest.max(low & active);
+                        other_high |= (high ^ leading_high) & active;
+                        off_stride |= (low ^ origin.wrapping_add(stride.wrapping_mul(lane))) & active;
+                    }
+                },
+            );
             Survey { lowest, highest, same_high_word: other_high == 0, strided: off_stride == 0 }
         })
     }

@@ -1,5 +1,6 @@
 //! Starting a wave, and running it until it stops.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
@@ -41,6 +42,8 @@ pub struct Interpreter {
     pub wave: Box<Wave>,
     /// How many instructions it has run.
     pub executed: u64,
+    /// For the caller to clear.
+    pub has_read_clock: Cell<bool>,
     pub(crate) architecture: Architecture,
     pub(crate) memory: Memory,
     pub(crate) stop: Option<Stop>,
@@ -49,7 +52,14 @@ pub struct Interpreter {
 impl Interpreter {
     pub fn new(address_space: Arc<dyn AddressSpace>, vectorise: bool) -> Self {
         let wave = Wave::new(WaveSize::Wave32, vectorise);
-        Self { wave, executed: 0, architecture: Architecture::Gfx900, memory: Memory::new(address_space), stop: None }
+        Self {
+            wave,
+            executed: 0,
+            has_read_clock: Cell::new(false),
+            architecture: Architecture::Gfx900,
+            memory: Memory::new(address_space),
+            stop: None,
+        }
     }
 
     /// Forgets what was mapped. Kernels may also use the ranges in `extra`, which must stay valid until the next call.
@@ -91,8 +101,8 @@ impl Interpreter {
         semantics::enter(self, start.descriptor, entry);
     }
 
-    /// Runs about `budget` instructions at most.
-    pub fn run(&mut self, program: &Program, segments: Segments<'_>, budget: u64) -> Stop {
+    /// Runs for about `budget` instructions, up to the top of a loop, or until a block starts at `halt`.
+    pub fn run(&mut self, program: &Program, segments: Segments<'_>, budget: u64, halt: Option<u64>) -> Stop {
         let limit = self.executed + budget;
         self.with_segments(segments, |this| {
             let mut block = program.block_at(this.wave.pc);
@@ -110,7 +120,7 @@ impl Interpreter {
                 if let Some(obstacle) = &block.obstacle {
                     return failure(obstacle.clone(), program, block.end);
                 }
-                if this.executed >= limit {
+                if (this.executed >= limit && this.wave.pc < block.end) || Some(this.wave.pc) == halt {
                     return Stop::OutOfBudget;
                 }
                 block = program.block_after(block, this.wave.pc);

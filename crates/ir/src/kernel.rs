@@ -46,6 +46,9 @@ impl Input {
     ];
 }
 
+/// The scalar register, beyond those that exist, in which an arriving wave brings SCC.
+pub const SCC_ON_ARRIVAL: u8 = 128;
+
 /// A part of the architectural state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
@@ -85,6 +88,8 @@ pub enum Effect {
         reads: Vec<Register>,
         writes: Vec<Register>,
     },
+    /// The wave comes from the interpreter. Field `4 * n` is the `n`th of these registers.
+    Arrive(Vec<Register>),
     /// The interpreter takes the wave over. The operands are the values of these registers.
     Leave(Vec<Register>),
     /// The wave has finished.
@@ -98,6 +103,8 @@ pub struct Kernel {
     /// As [`Cfg::live_values`] gives them.
     pub live: Vec<Value>,
     pub shape: Shape,
+    /// Whether its waves are new, rather than arriving.
+    pub starts_waves: bool,
     /// The headers of loops that may be waiting for another wave.
     pub polling_loops: FxHashSet<Block>,
     /// The machine code that it was made from, counted from the base of the image.

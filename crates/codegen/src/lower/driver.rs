@@ -54,7 +54,9 @@ impl Lowerer<'_> {
 
     pub(super) fn begin_driver(&mut self) {
         let kernel = self.kernel;
-        let interrupts = |&value: &Value| matches!(kernel.effect(value), Some(Effect::Pause(_) | Effect::Leave(_)));
+        let interrupts = |&value: &Value| {
+            matches!(kernel.effect(value), Some(Effect::Pause(_) | Effect::Arrive(_) | Effect::Leave(_)))
+        };
         let has_state = !kernel.polling_loops.is_empty() || kernel.live.iter().any(interrupts);
         let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));
         let first_resume = self.setting(field!(resume), Width::W32);
@@ -119,6 +121,9 @@ impl Lowerer<'_> {
         const LONGEST_SEARCH: usize = 200;
         let loops = self.driver().loops.clone();
         let mut pending = vec![guard];
+        if !self.kernel.starts_waves {
+            return false;
+        }
         for _ in 0..LONGEST_SEARCH {
             let Some(value) = pending.pop() else {
                 self.preconditions.push(guard);

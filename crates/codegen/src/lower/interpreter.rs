@@ -10,6 +10,11 @@ use super::{Lowerer, Slices};
 use crate::abi::{Request, state};
 use crate::effect::Effect;
 
+/// Up to the highest.
+fn vgprs_among(registers: &[Register]) -> u16 {
+    registers.iter().map(|register| if let Register::Vgpr(index) = register { index + 1 } else { 0 }).max().unwrap_or(0)
+}
+
 impl Lowerer<'_> {
     fn address_of(&mut self, register: Register) -> Value {
         let (file, offset) = match register {
@@ -61,9 +66,13 @@ impl Lowerer<'_> {
         writes.iter().map(|&register| self.read_register(register)).collect()
     }
 
+    pub(super) fn arrive(&mut self, registers: &[Register]) -> Vec<Slices> {
+        self.request(Request::Surrender { vgprs: vgprs_among(registers) }, &[], &[]);
+        registers.iter().map(|&register| self.read_register(register)).collect()
+    }
+
     pub(super) fn leave(&mut self, registers: &[Register], values: &[Slices]) {
-        let count = |register: &Register| if let Register::Vgpr(index) = register { index + 1 } else { 0 };
-        self.request(Request::Adopt { vgprs: registers.iter().map(count).max().unwrap_or(0) }, registers, values);
+        self.request(Request::Adopt { vgprs: vgprs_among(registers) }, registers, values);
         self.end_turn(state::ELSEWHERE);
     }
 

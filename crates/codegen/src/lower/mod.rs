@@ -153,6 +153,7 @@ impl Lowerer<'_> {
                 self.access(access, memory::Operation::Atomic { atomic, answers: self.answered.contains(&value) }, args)
             }
             WaveEffect::Interpret { reads, writes } => self.step(reads, &args, writes),
+            WaveEffect::Arrive(registers) => self.arrive(registers),
             WaveEffect::Fence => {
                 self.fixed(Effect::Fence, &[]);
                 return;

@@ -14,7 +14,7 @@ use cache::Cache;
 use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use interp::Code;
-use ir::{Shape, Source};
+use ir::{Origin, Shape, Source};
 use settings::{CpuFeatures, Log, Settings};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -37,8 +37,7 @@ pub struct Compiler {
 pub struct Subject {
     pub code: Arc<dyn Code>,
     pub descriptor: KernelDescriptor,
-    /// Counted from the base of the image.
-    pub entry_point: u64,
+    pub origin: Origin,
     pub shape: Shape,
 }
 
@@ -68,11 +67,10 @@ impl Compiler {
     /// The key leaves out most of the code, which is not known until it is lifted. An entry lists that itself.
     fn key(&self, subject: &Subject) -> u128 {
         const OPENING_BYTES: usize = 512;
-        let code = subject.code_from(subject.entry_point).unwrap_or_default();
+        let code = subject.code_from(subject.origin.pc).unwrap_or_default();
         let mut hash = Xxh3::new();
-        let Subject { descriptor, entry_point, shape, .. } = subject;
-        (env!("TRANSLATOR_HASH"), self.unit, subject.code.architecture(), descriptor, entry_point, shape)
-            .hash(&mut hash);
+        let Subject { descriptor, origin, shape, .. } = subject;
+        (env!("TRANSLATOR_HASH"), self.unit, subject.code.architecture(), descriptor, origin, shape).hash(&mut hash);
         (code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
         hash.digest128()
     }
@@ -88,9 +86,9 @@ impl Compiler {
         let clang = self.clang.get_or_init(Clang::find).as_ref().ok_or("no clang (15 or newer) is on PATH")?;
         let started = Instant::now();
         let (translation, code) = ir::with_deep_stack(|| {
-            let Subject { descriptor, entry_point, .. } = *subject;
+            let Subject { descriptor, origin, .. } = *subject;
             let code = |offset| subject.code_from(offset);
-            let source = Source { architecture: subject.code.architecture(), descriptor, entry_point, code: &code };
+            let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
             let kernel = ir::lift(&source, subject.shape.clone());
             (codegen::translate(&kernel, unit), kernel.code)
         })?;
@@ -103,7 +101,7 @@ impl Compiler {
             eprintln!(
                 "rosehip: compiled the kernel at {:#x} for blocks of {:?}: {bytes} bytes to {lines} lines in {translated:.0?}, \
                  to {} bytes in {:.0?}",
-                subject.entry_point,
+                subject.origin.pc,
                 subject.shape.block,
                 linked.len(),
                 started.elapsed() - translated,

@@ -52,14 +52,25 @@ impl Engines {
         self.spare_waves.push(wave);
     }
 
-    /// A copy of the interpreter's wave, up to so many vector registers.
+    /// A copy of the interpreter's wave. Translated code knows where that one is, so it cannot be swapped meanwhile.
     pub fn copy_wave(&mut self, vgprs: u16) -> Box<Wave> {
-        let (mut copy, wave) = (self.spare_wave(), &mut self.interpreter.wave);
-        copy.resize(wave.size());
-        (copy.pc, copy.sgprs, copy.scc, copy.mode, copy.position) =
-            (wave.pc, wave.sgprs, wave.scc, wave.mode, wave.position);
-        let used = usize::from(vgprs) * wave.size().lanes();
-        copy.vgprs_mut()[..used].copy_from_slice(&wave.vgprs_mut()[..used]);
+        let mut copy = self.spare_wave();
+        copy_state(&mut self.interpreter.wave, &mut copy, vgprs);
         copy
     }
+
+    /// The inverse, except that SCC goes to a scalar register.
+    pub fn unpack(&mut self, mut wave: Box<Wave>, vgprs: u16) {
+        wave.sgprs[usize::from(ir::SCC_ON_ARRIVAL)] = wave.scc.into();
+        copy_state(&mut wave, &mut self.interpreter.wave, vgprs);
+        self.spare_waves.push(wave);
+    }
+}
+
+/// Up to so many vector registers.
+fn copy_state(from: &mut Wave, to: &mut Wave, vgprs: u16) {
+    to.resize(from.size());
+    (to.pc, to.sgprs, to.scc, to.mode, to.position) = (from.pc, from.sgprs, from.scc, from.mode, from.position);
+    let used = usize::from(vgprs) * from.size().lanes();
+    to.vgprs_mut()[..used].copy_from_slice(&from.vgprs_mut()[..used]);
 }

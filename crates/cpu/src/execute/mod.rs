@@ -17,7 +17,7 @@ use device::{Fault, FaultKind};
 pub use image::LoadedImage;
 pub use kernel::CpuKernel;
 use parking_lot::Mutex;
-use settings::{CpuFeatures, Engine, Settings};
+use settings::{CpuFeatures, Engine, Log, Settings};
 
 use self::pool::Pool;
 use self::worker::Worker;
@@ -30,6 +30,7 @@ pub struct Executor {
     threads: usize,
     vectorise: bool,
     engine: Engine,
+    log: Log,
     compiler: Compiler,
     background: Queue,
     pool: Pool,
@@ -45,6 +46,7 @@ impl Executor {
             threads,
             vectorise,
             engine: settings.engine,
+            log: settings.log,
             compiler: Compiler::new(settings),
             background: Queue::new(threads.div_ceil(2)),
             pool: Pool::new(threads - 1),

@@ -29,6 +29,8 @@ pub struct NativeRun<'a> {
     pub scratch: &'a mut [u32],
     pub scratch_per_wave: usize,
     pub frames: &'a mut [CacheLine],
+    /// The waves that the code is to take over, by index.
+    pub arriving: Vec<(usize, Box<Wave>)>,
     /// The waves that were left to the interpreter, by index.
     pub adopted: Vec<(usize, Box<Wave>)>,
     pub fault: Option<Fault>,
@@ -92,6 +94,11 @@ impl NativeRun<'_> {
             Request::Access { kind, space, bytes } => {
                 interpreter.access(program, Segments { lds, scratch }, kind, space, bytes)
             }
+            Request::Surrender { vgprs } => {
+                let place = self.arriving.iter().position(|wave| wave.0 == index).expect("only arriving waves start");
+                self.engines.unpack(self.arriving.swap_remove(place).1, vgprs);
+                None
+            }
             Request::Adopt { vgprs } => {
                 adopted_vgprs = Some(vgprs);
                 None
@@ -101,7 +108,7 @@ impl NativeRun<'_> {
                 adopted_vgprs = (!finishes).then_some(WORK_ITEM_VGPRS);
                 finishes.then(|| {
                     loop {
-                        match interpreter.run(program, Segments { lds, scratch }, BUDGET.into()) {
+                        match interpreter.run(program, Segments { lds, scratch }, BUDGET.into(), None) {
                             Stop::Interrupted => self.grid.launch.host.interrupt(),
                             Stop::OutOfBudget if !self.grid.should_stop() => {}
                             stop => break stop,

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -28,10 +28,11 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    /// Their lifetime is a fiction that [`Offer`]'s destructor upholds.
+    /// Their lifetime is a fiction that [`Closing`]'s destructor upholds.
     offers: Vec<&'static Job<'static>>,
     started: usize,
     sleeping: usize,
+    working: usize,
 }
 
 /// Work that several threads can do at once. A call returns when there is none left to begin.
@@ -40,6 +41,9 @@ struct Job<'a> {
     work: &'a Work<'a>,
     /// Changed only under the pool's lock.
     helpers: AtomicUsize,
+    /// How many more are wanted. Likewise.
+    places: AtomicUsize,
+    was_offered: AtomicBool,
 }
 
 impl Pool {
@@ -50,42 +54,55 @@ impl Pool {
     /// Runs `own`, which may call its argument to have up to that many threads join in with `work`. Returns when they
     /// have all left.
     pub fn scope(&self, work: &Work<'_>, own: impl FnOnce(&mut dyn FnMut(usize))) {
-        let job = Job { pool: self, work, helpers: AtomicUsize::new(0) };
-        let mut offer = None;
+        let job = Job {
+            pool: self,
+            work,
+            helpers: AtomicUsize::new(0),
+            places: AtomicUsize::new(0),
+            was_offered: false.into(),
+        };
+        let (_closing, mut offered) = (Closing(&job), 0);
         own(&mut |wanted| {
-            if self.size > 0 && wanted > 0 {
-                offer.get_or_insert_with(|| Offer::new(&job, wanted));
+            let wanted = wanted.min(self.size);
+            if wanted > offered {
+                job.offer(wanted - std::mem::replace(&mut offered, wanted), wanted);
             }
         });
     }
 }
 
-/// Keeps a job open to the pool's threads.
-struct Offer<'a>(&'a Job<'a>);
-
-impl<'a> Offer<'a> {
-    fn new(job: &'a Job<'a>, wanted: usize) -> Self {
-        let (shared, wanted) = (&job.pool.shared, wanted.min(job.pool.size));
+impl Job<'_> {
+    /// Adds `places` for helpers, which makes `wanted` in all.
+    fn offer(&self, places: usize, wanted: usize) {
+        let shared = &self.pool.shared;
         let mut state = shared.state.lock();
-        // SAFETY: dropping the offer, which never leaves `scope`, withdraws the job and waits until no thread uses it.
-        state.offers.push(unsafe { std::mem::transmute::<&Job<'_>, &'static Job<'static>>(job) });
+        shared.withdraw(&mut state, self);
+        self.places.fetch_add(places, Ordering::Relaxed);
+        self.was_offered.store(true, Ordering::Relaxed);
+        // SAFETY: `Closing`, which never leaves `scope`, withdraws the job and waits until no thread uses it.
+        state.offers.push(unsafe { std::mem::transmute::<&Job<'_>, &'static Job<'static>>(self) });
         shared.on_offer.store(state.offers.len(), Ordering::Release);
-        for _ in 0..wanted.min(state.sleeping) {
-            shared.offered.notify_one();
-        }
+        shared.wake_one(&state, self);
         while state.started < wanted {
             let shared = shared.clone();
             // A thread that cannot start only costs speed.
-            let _ = std::thread::Builder::new().name("rosehip-worker".into()).spawn(move || shared.serve());
+            if std::thread::Builder::new().name("rosehip-worker".into()).spawn(move || shared.serve()).is_err() {
+                break;
+            }
             state.started += 1;
         }
-        Self(job)
     }
 }
 
-impl Drop for Offer<'_> {
+/// Ends a job's scope, even in a panic.
+struct Closing<'a>(&'a Job<'a>);
+
+impl Drop for Closing<'_> {
     fn drop(&mut self) {
         let (job, shared) = (self.0, &self.0.pool.shared);
+        if !job.was_offered.load(Ordering::Relaxed) {
+            return;
+        }
         shared.withdraw(&mut shared.state.lock(), job);
         linger_until(|| job.helpers.load(Ordering::Acquire) == 0);
         let mut state = shared.state.lock();
@@ -101,6 +118,13 @@ impl Shared {
         self.on_offer.store(state.offers.len(), Ordering::Release);
     }
 
+    /// Each thread that joins wakes two more, so that the one with the job pays for only one system call.
+    fn wake_one(&self, state: &State, job: &Job<'_>) {
+        if state.sleeping > 0 && job.places.load(Ordering::Relaxed) > state.started - state.sleeping - state.working {
+            self.offered.notify_one();
+        }
+    }
+
     fn serve(&self) {
         loop {
             let seen = linger_until(|| self.on_offer.load(Ordering::Acquire) > 0);
@@ -114,11 +138,18 @@ impl Shared {
                 continue;
             };
             job.helpers.fetch_add(1, Ordering::Relaxed);
+            state.working += 1;
+            if job.places.fetch_sub(1, Ordering::Relaxed) == 1 {
+                self.withdraw(&mut state, job);
+            }
+            self.wake_one(&state, job);
+            self.wake_one(&state, job);
             drop(state);
             // The work reports its own failures.
             let _ = catch_unwind(AssertUnwindSafe(job.work));
             let mut state = self.state.lock();
             self.withdraw(&mut state, job);
+            state.working -= 1;
             job.helpers.fetch_sub(1, Ordering::Release);
             self.left.notify_all();
         }

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Once, OnceLock};
 
 use device::{FaultKind, Launch};
-use interp::Code;
-use ir::Shape;
+use interp::{Code, Wave};
+use ir::{Origin, Shape};
+use parking_lot::Mutex;
 use settings::Engine;
 
 use super::{CpuKernel, Executor};
@@ -25,6 +26,8 @@ pub struct Variant {
     interpreted_nanos: AtomicU64,
     /// How long a workgroup took lately when interpreted and when compiled, or zero before the first.
     workgroup_nanos: [AtomicU64; 2],
+    /// Code that takes over waves in the middle of a long run, from the place where one of them last was.
+    relief: Mutex<Option<Arc<Variant>>>,
 }
 
 fn dword(arguments: &[u8], offset: u32) -> Option<u32> {
@@ -40,6 +43,10 @@ fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)>
     expected.into_iter().take_while(|&(offset, value)| dword(launch.arguments, offset) == Some(value)).collect()
 }
 
+pub fn compile_nanos(kernel: &CpuKernel) -> u64 {
+    COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64
+}
+
 impl Variant {
     pub fn new(kernel: &CpuKernel, launch: &Launch<'_>) -> Self {
         let shape = Shape {
@@ -49,17 +56,23 @@ impl Variant {
             scratch_bytes: launch.scratch_bytes,
             least_lds_bytes: kernel.descriptor.lds_bytes().min(launch.lds_bytes),
         };
-        let entry_point = kernel.entry_point().wrapping_sub(kernel.image.base());
-        let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, entry_point, shape };
-        let executor = kernel.executor.clone();
+        let origin = Origin { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
+        Self::of(
+            kernel.executor.clone(),
+            Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape },
+        )
+    }
+
+    fn of(executor: Arc<Executor>, subject: Subject) -> Self {
         let cached = if executor.engine == Engine::Interpret { None } else { executor.compiler.cached(&subject) };
         Self {
-            is_queued: (cached.is_some() || executor.engine != Engine::Auto).into(),
+            is_queued: (cached.is_some() || executor.engine == Engine::Interpret).into(),
             compiled: cached.map_or_else(OnceLock::new, |compiled| Ok(compiled).into()),
             executor,
             subject,
             interpreted_nanos: 0.into(),
             workgroup_nanos: Default::default(),
+            relief: Mutex::new(None),
         }
     }
 
@@ -80,6 +93,12 @@ impl Variant {
         outcome.as_ref().map_err(|why| FaultKind::Compiler(why.clone()))
     }
 
+    fn compile_soon(self: &Arc<Self>) {
+        if !self.is_queued.swap(true, Relaxed) {
+            self.executor.background.add(Arc::downgrade(self) as _);
+        }
+    }
+
     pub fn workgroup_nanos(&self) -> &AtomicU64 {
         &self.workgroup_nanos[usize::from(self.compiled().is_some())]
     }
@@ -88,13 +107,37 @@ impl Variant {
     pub fn note_interpreting(self: &Arc<Self>, kernel: &CpuKernel, nanos: u64, nanos_to_come: u64) {
         let spent = self.interpreted_nanos.fetch_add(nanos, Relaxed) + nanos;
         let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
-        if stake < COMPILE_NANOS || self.is_queued.load(Relaxed) {
+        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= compile_nanos(kernel) {
+            self.compile_soon();
+        }
+    }
+
+    /// Has code compiled that starts where this wave is, unless some is on its way.
+    pub fn send_relief(&self, wave: &Wave) {
+        let mut relief = self.relief.lock();
+        if self.executor.engine == Engine::Interpret
+            || relief.as_ref().is_some_and(|relief| relief.compiled().is_none())
+        {
             return;
         }
-        let cost = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64;
-        if stake >= cost && !self.is_queued.swap(true, Relaxed) {
-            self.executor.background.add(Arc::downgrade(self) as _);
-        }
+        let origin = Origin { pc: wave.pc.wrapping_sub(self.subject.code.base()), resumed_in: Some(wave.mode) };
+        let variant = Arc::new(Self::of(self.executor.clone(), Subject { origin, ..self.subject.clone() }));
+        variant.interpreted_nanos.store(u64::MAX, Relaxed);
+        variant.compile_soon();
+        *relief = Some(variant);
+    }
+
+    /// Once it is compiled.
+    pub fn relief(&self) -> Option<Arc<Self>> {
+        self.relief.lock().clone().filter(|relief| relief.compiled().is_some())
+    }
+
+    pub fn entry_point(&self) -> u64 {
+        self.subject.code.base().wrapping_add(self.subject.origin.pc)
+    }
+
+    pub fn can_take_over(&self, wave: &Wave) -> bool {
+        wave.pc == self.entry_point() && self.subject.origin.resumed_in == Some(wave.mode)
     }
 }
 

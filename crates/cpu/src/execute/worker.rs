@@ -14,8 +14,8 @@ use super::grid::Grid;
 use super::workgroup::{Progress, Wait, Workgroup};
 use crate::native::catch_faults;
 
-/// Less work than this is done before another thread could join in.
-const WORTH_SHARING: Duration = Duration::from_micros(12);
+/// Less work than this for each thread is done before another could join in.
+const LEAST_SHARE: Duration = Duration::from_micros(10);
 /// Workgroups are claimed in batches of about this long.
 const BATCH: Duration = Duration::from_micros(100);
 /// What is kept between launches.
@@ -44,10 +44,15 @@ impl Worker {
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();
             let each = pace.load(Relaxed);
-            let alone = each != 0 && each.saturating_mul(grid.unclaimed()) < WORTH_SHARING.as_nanos() as u64;
-            let claimed = grid.claim(batch_size(grid, each, alone));
-            if !alone {
-                recruit(grid.unclaimed().try_into().unwrap_or(usize::MAX));
+            let shares = if each == 0 {
+                u64::MAX
+            } else {
+                each.saturating_mul(grid.unclaimed()) / LEAST_SHARE.as_nanos() as u64
+            };
+            let claimed = grid.claim(batch_size(grid, each, shares < 2));
+            if shares >= 2 {
+                recruit((shares - 1).min(grid.unclaimed()) as usize);
+                started = Instant::now();
             }
             let Some(count) = std::num::NonZero::new(claimed.end - claimed.start) else { break };
             self.run_batch(grid, claimed, recruit);

@@ -1,11 +1,13 @@
 //! A wave's first state, in terms of its index and the shape of its workgroup.
 
 use codeobj::KernelDescriptor;
-use semantics::{Entry, Machine, U32, U64};
+use isa::FIRST_AGPR;
+use semantics::{Entry, Machine, Mode, U32, U64};
+use target::Generation;
 
 use super::Lifter;
 use crate::record::recording;
-use crate::{Facts, Input, Recorded, Shape, Value, Width};
+use crate::{Effect, Facts, Input, Recorded, Register, SCC_ON_ARRIVAL, Shape, Value, Width};
 
 type Number = U32<Recorded>;
 
@@ -41,6 +43,19 @@ pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &Shape) {
         exec,
     };
     semantics::enter(m, descriptor, entry);
+}
+
+/// A wave that has been running has values in all the registers that the kernel was given.
+pub fn arrive(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
+    const LARGEST_BLOCK: u16 = 8;
+    let count = (descriptor.vgpr_blocks() as u16 * LARGEST_BLOCK).min(FIRST_AGPR);
+    let accumulators = if m.architecture().generation() == Generation::Gfx9 { count } else { 0 };
+    let vgprs = (0..count).chain(FIRST_AGPR..FIRST_AGPR + accumulators).map(Register::Vgpr);
+    let registers: Vec<Register> = (0..=SCC_ON_ARRIVAL).map(Register::Sgpr).chain(vgprs).collect();
+    m.answer_in(Effect::Arrive(registers.clone()), &[], registers);
+    let scc = m.sgpr(SCC_ON_ARRIVAL).ne(0);
+    m.set_scc(scc);
+    m.set_mode(mode);
 }
 
 /// Written so that runs of lanes within one row are plainly a scalar plus a constant.

@@ -26,11 +26,19 @@ const DEEPEST_CALL: usize = 24;
 
 static MEANINGS: LazyLock<Meanings<Lifter>> = LazyLock::new(Meanings::default);
 
+/// Where waves come in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    pub pc: u64,
+    /// `None` for new waves. Otherwise they come from the interpreter, in this mode.
+    pub resumed_in: Option<Mode>,
+}
+
 /// A kernel's machine code. Addresses count from the base of its image.
 pub struct Source<'a> {
     pub architecture: Architecture,
     pub descriptor: KernelDescriptor,
-    pub entry_point: u64,
+    pub origin: Origin,
     /// The code from an address to its end.
     pub code: &'a dyn Fn(u64) -> Option<&'a [u8]>,
 }
@@ -105,8 +113,11 @@ pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
     };
     let mut leaders = Leaders::default();
     graph.record(|| {
-        entry::enter(&mut lifter, &source.descriptor, &shape);
-        lifter.go_to(source.entry_point);
+        match source.origin.resumed_in {
+            None => entry::enter(&mut lifter, &source.descriptor, &shape),
+            Some(mode) => entry::arrive(&mut lifter, &source.descriptor, mode),
+        }
+        lifter.go_to(source.origin.pc);
         while let Some(((_, block), context)) = lifter.pending.pop_first() {
             leaders.scan(source, context.pc);
             lifter.lift_block(source, &leaders, block, context);
@@ -125,7 +136,16 @@ pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
         cfg = graph.normalise();
     }
     let (effects, code) = (lifter.effects, leaders.into_ranges());
-    let mut kernel = Kernel { graph, cfg, live: Vec::new(), shape, polling_loops: Default::default(), code, effects };
+    let mut kernel = Kernel {
+        graph,
+        cfg,
+        live: Vec::new(),
+        shape,
+        starts_waves: source.origin.resumed_in.is_none(),
+        polling_loops: Default::default(),
+        code,
+        effects,
+    };
     passes::optimise(&mut kernel, &lifter.execs);
     kernel
 }
@@ -254,9 +274,12 @@ impl Lifter {
         reads.sort();
         reads.dedup();
         let values: Vec<Value> = reads.iter().map(|&register| self.read(register)).collect();
-        let varying = writes.iter().any(|register| matches!(register, Register::Vgpr(_)));
-        let effect =
-            self.effect(Effect::Interpret { reads, writes: writes.clone() }, Ordering::Fixed, &values, varying);
+        self.answer_in(Effect::Interpret { reads, writes: writes.clone() }, &values, writes);
+    }
+
+    /// Adds an effect whose fields are the new values of `writes`.
+    fn answer_in(&mut self, effect: Effect, args: &[Value], writes: Vec<Register>) {
+        let effect = self.effect(effect, Ordering::Fixed, args, false);
         for (register, offset) in writes.into_iter().zip((0..).step_by(4)) {
             let value = recording(|graph| {
                 let field = graph.field(effect, offset, Width::W32);

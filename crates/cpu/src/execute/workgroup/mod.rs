@@ -1,16 +1,21 @@
 //! A workgroup on one thread: its waves take turns, in either engine, and meet at barriers.
 
+mod native;
+mod relief;
+
 use std::ops::Range;
+use std::sync::Arc;
 
 use codegen::abi::{scratch_stride, state};
-use device::{Fault, FaultKind};
+use device::Fault;
 use interp::{Segments, Stop, Wave};
 use semantics::Pause;
 
+use self::relief::Stint;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
-use super::native_run::{CacheLine, NativeRun};
-use crate::native::{Compiled, LdsWindow};
+use super::native_run::CacheLine;
+use super::variant::Variant;
 
 /// The instructions in one turn of an interpreted wave that does not pause by itself.
 const TURN: u64 = 20_000;
@@ -65,6 +70,11 @@ pub struct Workgroup {
     /// In dwords.
     scratch_per_wave: usize,
     frames: Vec<CacheLine>,
+    stint: Option<Stint>,
+    /// The code that the frames belong to, if not the launch's own.
+    relief: Option<Arc<Variant>>,
+    /// That code has handed a wave back, as it does when it started inside a call. Going to and fro would be slow.
+    has_bounced: bool,
 }
 
 impl Workgroup {
@@ -75,6 +85,7 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
+        (self.stint, self.relief, self.has_bounced) = (None, None, false);
         self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
@@ -87,8 +98,6 @@ impl Workgroup {
             self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Nowhere });
             return self.run(grid, engines);
         };
-        let lines = self.wave_count * compiled.frame_bytes as usize / size_of::<CacheLine>();
-        self.frames.resize(lines.max(self.frames.len()), CacheLine([0; _]));
         let (first_x, whole_in_row) = (self.id[0], grid.launch.grid[0] / self.block[0]);
         let end_x = (u64::from(first_x) + claimed.end - claimed.start).min(whole_in_row.into()) as u32;
         let turn = self.run_native(compiled, state::NEW, end_x, grid, engines);
@@ -102,7 +111,15 @@ impl Workgroup {
 
     fn go_on(&mut self, first: Turn, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
         match first.and_then(|wait| if wait.is_some() { Ok(wait) } else { self.take_turns(grid, engines) }) {
-            Ok(wait) => wait.map_or(Progress::Finished, Progress::Waiting),
+            Ok(None) => {
+                self.relief = None;
+                Progress::Finished
+            }
+            Ok(Some(wait)) => {
+                self.consider_relief(grid);
+                // A wave that watches the clock is as good as asleep.
+                Progress::Waiting(if engines.interpreter.has_read_clock.take() { wait.max(Wait::Sleep) } else { wait })
+            }
             Err(fault) => {
                 grid.fail(Fault { workgroup: Some(self.id), ..*fault });
                 Progress::Finished
@@ -121,14 +138,14 @@ impl Workgroup {
                     _ => {}
                 }
             }
-            let is_native = |slot: &Slot| matches!(slot.home, Home::Frame);
-            if let Some(compiled) = grid.variant.compiled()
-                && self.waves.iter().any(|slot| is_native(slot) && slot.status == Status::Ready)
+            let relief = self.relief.clone();
+            if let Some(compiled) = relief.as_ref().unwrap_or(grid.variant).compiled()
+                && self.waves.iter().any(|slot| self.runs_natively(slot))
             {
                 wait = wait.max(self.run_native(compiled, state::READY, self.id[0] + 1, grid, engines)?);
             }
             for index in 0..self.waves.len() {
-                if self.waves[index].status == Status::Ready && !is_native(&self.waves[index]) {
+                if self.waves[index].status == Status::Ready && !matches!(self.waves[index].home, Home::Frame) {
                     wait = wait.max(self.interpret(index, grid, engines)?);
                 }
             }
@@ -150,14 +167,24 @@ impl Workgroup {
         Ok(None)
     }
 
+    fn runs_natively(&self, slot: &Slot) -> bool {
+        slot.status == Status::Ready
+            && match &slot.home {
+                Home::Frame => true,
+                Home::Parked(wave) => self.open_relief().is_some_and(|relief| relief.can_take_over(wave)),
+                Home::Nowhere => false,
+            }
+    }
+
     fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
         match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
             Home::Parked(wave) => engines.unpark(wave),
             _ => engines.interpreter.start(&grid.start_of(self.id, index)),
         }
+        let halt = self.open_relief().map(|relief| relief.entry_point());
         let (status, wait) = loop {
             let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
-            match engines.interpreter.run(&grid.kernel.program, Segments { lds: &mut self.lds, scratch }, TURN) {
+            match engines.interpreter.run(&grid.kernel.program, Segments { lds: &mut self.lds, scratch }, TURN, halt) {
                 Stop::Interrupted => grid.launch.host.interrupt(),
                 Stop::Failed(fault) => return Err(fault),
                 Stop::Ended => break (Status::Ended, None),
@@ -167,76 +194,6 @@ impl Workgroup {
         };
         self.waves[index] =
             Slot { status, home: if status == Status::Ended { Home::Nowhere } else { Home::Parked(engines.park()) } };
-        Ok(wait)
-    }
-
-    /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
-    fn run_native(
-        &mut self,
-        compiled: &Compiled,
-        resume: u32,
-        end_x: u32,
-        grid: &Grid<'_>,
-        engines: &mut Engines,
-    ) -> Turn {
-        let stride = compiled.frame_bytes as usize / size_of::<CacheLine>();
-        for (slot, frame) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)) {
-            frame.0[0] = frame.0[0] & !state::MASK
-                | match (slot.status, &slot.home) {
-                    (Status::Ended, _) => state::ENDED,
-                    (Status::Ready, Home::Frame) => state::READY,
-                    (Status::AtBarrier, Home::Frame) => state::AT_BARRIER,
-                    _ => state::ELSEWHERE,
-                };
-        }
-        let window = engines.lds_window.take().map_or_else(LdsWindow::new, Ok);
-        let mut window = window
-            .map_err(|error| Box::new(FaultKind::Resources(format!("no address space for LDS: {error}")).into()))?;
-        if resume != state::NEW {
-            window.bytes(self.lds.len()).copy_from_slice(&self.lds);
-        }
-        let mut run = NativeRun {
-            grid,
-            engines,
-            workgroup: self.id,
-            end_x,
-            lds: window.bytes(self.lds.len()),
-            scratch: &mut self.scratch,
-            scratch_per_wave: self.scratch_per_wave,
-            frames: &mut self.frames,
-            adopted: Vec::new(),
-            fault: None,
-        };
-        let in_budget = run.call(compiled, resume);
-        let NativeRun { workgroup: [x, ..], adopted, fault, .. } = run;
-        let window = engines.lds_window.insert(window);
-        self.id[0] = x.min(end_x - 1);
-        if let Some(fault) = fault {
-            return Err(fault.into());
-        }
-        if x == end_x || grid.should_stop() {
-            self.waves.clear();
-            return Ok(None);
-        }
-
-        let size = self.lds.len();
-        self.lds.copy_from_slice(window.bytes(size));
-        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Frame });
-        let mut wait = (!in_budget).then_some(Wait::Busy);
-        for (slot, CacheLine([word, others, ..])) in self.waves.iter_mut().zip(self.frames.iter().step_by(stride)) {
-            let (status, reason) = match word & state::MASK {
-                state::ELSEWHERE => continue,
-                state::ENDED => (Status::Ended, None),
-                state::AT_BARRIER => after(Pause::Barrier, grid),
-                state::ASLEEP => after(Pause::Sleep, grid),
-                state::AT_GRID_BARRIER => after(Pause::GridBarrier(*others), grid),
-                _ => (Status::Ready, Some(Wait::Busy)),
-            };
-            (slot.status, wait) = (status, wait.max(reason));
-        }
-        for (index, wave) in adopted {
-            self.waves[index] = Slot { status: Status::Ready, home: Home::Parked(wave) };
-        }
         Ok(wait)
     }
 }

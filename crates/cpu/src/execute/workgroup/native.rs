@@ -1,0 +1,99 @@
+//! A workgroup's turn in translated code: its waves' states go to their frames, and come back.
+
+use codegen::abi::state;
+use device::FaultKind;
+use semantics::Pause;
+use settings::Log;
+
+use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
+use crate::execute::engines::Engines;
+use crate::execute::grid::Grid;
+use crate::execute::native_run::{CacheLine, NativeRun};
+use crate::native::{Compiled, LdsWindow};
+
+impl Workgroup {
+    /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
+    pub(super) fn run_native(
+        &mut self,
+        compiled: &Compiled,
+        resume: u32,
+        end_x: u32,
+        grid: &Grid<'_>,
+        engines: &mut Engines,
+    ) -> Turn {
+        let stride = compiled.frame_bytes as usize / size_of::<CacheLine>();
+        self.frames.resize(self.frames.len().max(self.wave_count * stride), CacheLine([0; _]));
+        let mut arriving = Vec::new();
+        for index in 0..self.waves.len() {
+            if self.runs_natively(&self.waves[index])
+                && let Home::Parked(wave) = std::mem::replace(&mut self.waves[index].home, Home::Frame)
+            {
+                arriving.push((index, wave));
+                self.frames[index * stride].0[0] = 0;
+            }
+        }
+        if !arriving.is_empty() && grid.kernel.executor.log >= Log::Info {
+            eprintln!("rosehip: compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id);
+        }
+        for (slot, frame) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)) {
+            frame.0[0] = frame.0[0] & !state::MASK
+                | match (slot.status, &slot.home) {
+                    (Status::Ended, _) => state::ENDED,
+                    (Status::Ready, Home::Frame) => state::READY,
+                    (Status::AtBarrier, Home::Frame) => state::AT_BARRIER,
+                    _ => state::ELSEWHERE,
+                };
+        }
+        let window = engines.lds_window.take().map_or_else(LdsWindow::new, Ok);
+        let mut window = window
+            .map_err(|error| Box::new(FaultKind::Resources(format!("no address space for LDS: {error}")).into()))?;
+        if resume != state::NEW {
+            window.bytes(self.lds.len()).copy_from_slice(&self.lds);
+        }
+        let mut run = NativeRun {
+            grid,
+            engines,
+            workgroup: self.id,
+            end_x,
+            lds: window.bytes(self.lds.len()),
+            scratch: &mut self.scratch,
+            scratch_per_wave: self.scratch_per_wave,
+            frames: &mut self.frames,
+            arriving,
+            adopted: Vec::new(),
+            fault: None,
+        };
+        let in_budget = run.call(compiled, resume);
+        let NativeRun { workgroup: [x, ..], adopted, fault, .. } = run;
+        let window = engines.lds_window.insert(window);
+        self.id[0] = x.min(end_x - 1);
+        if let Some(fault) = fault {
+            return Err(fault.into());
+        }
+        if x == end_x || grid.should_stop() {
+            self.waves.clear();
+            return Ok(None);
+        }
+
+        let size = self.lds.len();
+        self.lds.copy_from_slice(window.bytes(size));
+        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Frame });
+        let mut wait = (!in_budget).then_some(Wait::Busy);
+        for (slot, CacheLine([word, others, ..])) in self.waves.iter_mut().zip(self.frames.iter().step_by(stride)) {
+            let (status, reason) = match word & state::MASK {
+                state::ELSEWHERE => continue,
+                state::ENDED => (Status::Ended, None),
+                state::AT_BARRIER => after(Pause::Barrier, grid),
+                state::ASLEEP => after(Pause::Sleep, grid),
+                state::AT_GRID_BARRIER => after(Pause::GridBarrier(*others), grid),
+                _ => (Status::Ready, Some(Wait::Busy)),
+            };
+            (slot.status, wait) = (status, wait.max(reason));
+        }
+        self.has_bounced |= self.relief.is_some() && !adopted.is_empty();
+        for (index, wave) in adopted {
+            self.waves[index] = Slot { status: Status::Ready, home: Home::Parked(wave) };
+        }
+        Ok(wait)
+    }
+}
