@@ -37,7 +37,9 @@ void pools() {
   CHECK(GET(hipMemAccessFlags, hipMemPoolGetAccess, pool, &access.location) == hipMemAccessFlagsProtRead);
 
   const int descriptor = GET(int, hipMemPoolExportToShareableHandle, pool, hipMemHandleTypePosixFileDescriptor, 0);
-  auto imported = GET(hipMemPool_t, hipMemPoolImportFromShareableHandle, (void*)intptr_t{descriptor}, hipMemHandleTypePosixFileDescriptor, 0);
+  auto imported = GET(hipMemPool_t, hipMemPoolImportFromShareableHandle, (void*)(intptr_t{descriptor} | intptr_t{0xbad} << 32), hipMemHandleTypePosixFileDescriptor, 0);
+  hipMemLocation second_gpu{hipMemLocationTypeDevice, 1};
+  CHECK(GET(hipMemAccessFlags, hipMemPoolGetAccess, imported, &second_gpu) == hipMemAccessFlagsProtReadWrite);
   int* word = GET(int*, hipMallocAsync, 4, one);
   OK(hipMemsetD32Async(word, 4, 1, one));
   auto exported = GET(hipMemPoolPtrExportData, hipMemPoolExportPointer, word);

@@ -63,7 +63,8 @@ void work(int seed, const char* path) {
 // The most that is resident over some time.
 long peak_mebibytes(double seconds) {
   long peak = 0, size, resident;
-  for (int sample = 0; sample < seconds * 10; sample++, usleep(100000)) {
+  using Clock = std::chrono::steady_clock;
+  for (const auto end = Clock::now() + std::chrono::duration<double>(seconds); Clock::now() < end; usleep(100000)) {
     FILE* file = fopen("/proc/self/statm", "r");
     CHECK(fscanf(file, "%ld %ld", &size, &resident) == 2 && !fclose(file));
     peak = std::max(peak, resident * getpagesize() >> 20);

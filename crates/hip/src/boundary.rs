@@ -75,9 +75,14 @@ fallbacks! {
 
 /// Defines entry points. Each is generic over its row of `exports.txt`, so that several names can share one.
 macro_rules! entry_points {
-    ($($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result$(<$returned:ty>)? $body:block)*) => {$(
+    ($(
+        $(#[$meta:meta])*
+        fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result$(<$returned:ty>)? $body:block
+    )*) => {$(
         $(#[$meta])*
-        pub extern "C" fn $name<const EXPORT: usize>($($argument: $type),*) -> <($($returned)?) as $crate::boundary::Returned>::C {
+        pub extern "C" fn $name<const EXPORT: usize>(
+            $($argument: $type),*
+        ) -> <($($returned)?) as $crate::boundary::Returned>::C {
             fn body($($argument: $type),*) -> runtime::Result<($($returned)?)> $body
             let arguments = || vec![$($crate::boundary::describe(stringify!($argument), &$argument)),*];
             $crate::boundary::cross(EXPORT, &arguments, &|| body($($argument),*))
@@ -87,7 +92,11 @@ macro_rules! entry_points {
 
 /// Defines entry points that need GPUs. Their first parameter is the runtime, which the first of them starts.
 macro_rules! runtime_entry_points {
-    ($($(#[$meta:meta])* fn $name:ident($hip:ident: &Runtime $(, $argument:ident: $type:ty)* $(,)?) -> Result$(<$returned:ty>)? $body:block)*) => {
+    ($(
+        $(#[$meta:meta])*
+        fn $name:ident($hip:ident: &Runtime $(, $argument:ident: $type:ty)* $(,)?)
+            -> Result$(<$returned:ty>)? $body:block
+    )*) => {
         $crate::boundary::entry_points!($(
             $(#[$meta])*
             fn $name($($argument: $type),*) -> Result$(<$returned>)? {

@@ -30,7 +30,14 @@ macro_rules! node_functions {
     )*};
     (@add $name:ident ($($parameters:tt)*) $hip:ident $action:expr) => {
         runtime_entry_points!(
-            fn $name($hip: &Runtime, node: Out<Handle>, graph: Handle, dependencies: In<Handle>, count: usize, $($parameters)*) -> Result {
+            fn $name(
+                $hip: &Runtime,
+                node: Out<Handle>,
+                graph: Handle,
+                dependencies: In<Handle>,
+                count: usize,
+                $($parameters)*
+            ) -> Result {
                 require(graph != 0, "the graph is null")?;
                 node.fill(|| $hip.add_node(graph, dependencies.list(count)?, $action?))
             }

@@ -1,4 +1,5 @@
-//! Run-time compilation, which is forwarded to AMD's own `libhiprtc`. That needs no GPU, and asks this library for the target.
+//! Run-time compilation, which is forwarded to AMD's own `libhiprtc`. That needs no GPU, and asks this library for
+//! the target.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::LazyLock;

@@ -6,7 +6,6 @@ use runtime::memory::{Access, IpcHandle, Location, PoolAttribute, PoolProperties
 use runtime::{Handle, Status, require};
 
 use super::OrStatus;
-use super::virtual_memory::descriptor;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 
@@ -88,12 +87,13 @@ runtime_entry_points!(
     fn hipMemPoolImportFromShareableHandle(
         hip: &Runtime,
         pool: Out<Handle>,
-        handle: In<RawFd>,
+        // A pointer in C, but it holds the descriptor itself, and programs leave rubbish in its upper half.
+        handle: RawFd,
         handle_type: u32,
         flags: u32,
     ) -> Result {
         require(flags == 0, "the flags are not 0")?;
-        pool.fill(|| hip.import_pool(descriptor(handle)?, handle_type))
+        pool.fill(|| hip.import_pool(handle, handle_type))
     }
 
     fn hipMemPoolExportPointer(hip: &Runtime, handle: Out<IpcHandle>, address: u64) -> Result {

@@ -101,7 +101,7 @@ runtime_entry_points!(
 );
 
 /// Some releases of AMD's runtime take the descriptor cast to a pointer, and some its address.
-pub(super) fn descriptor(handle: In<RawFd>) -> Result<RawFd> {
+fn descriptor(handle: In<RawFd>) -> Result<RawFd> {
     const MOST_DESCRIPTORS: u64 = 1 << 20;
     if (1..MOST_DESCRIPTORS).contains(&handle.address()) { Ok(handle.address() as RawFd) } else { handle.get() }
 }

@@ -57,9 +57,8 @@ pub struct Texture {
 }
 
 impl TextureSettings {
-    fn sampler(&self, shape: Shape) -> Result<Sampler> {
-        // A direction gives coordinates from 0 to 1 on a cube's face, whatever the program has asked for.
-        let normalized = self.has_normalized_coordinates != 0 || shape == Shape::Cube;
+    fn sampler(&self) -> Result<Sampler> {
+        let normalized = self.has_normalized_coordinates != 0;
         let address_modes = self.address_modes.map(|mode| match mode {
             0 if normalized => AddressMode::Wrap,
             2 if normalized => AddressMode::Mirror,
@@ -134,7 +133,7 @@ impl Runtime {
 
         let mut dwords = [0; OBJECT_DWORDS];
         dwords[..IMAGE_DWORDS].copy_from_slice(&image.encode());
-        dwords[IMAGE_DWORDS..][..4].copy_from_slice(&settings.sampler(image.shape)?.encode());
+        dwords[IMAGE_DWORDS..][..4].copy_from_slice(&settings.sampler()?.encode());
         if matches!(resource, Resource::Linear { .. }) {
             let generation = self.configuration().target.gpu.architecture.generation();
             let buffer = image.encode_as_buffer(generation);

@@ -244,7 +244,11 @@ impl Runtime {
     pub fn import_pool(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
         require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
         self.device().import_backing(descriptor)?;
-        self.create_pool(&PoolProperties::on(self.current_gpu()))
+        let handle = self.create_pool(&PoolProperties::on(self.current_gpu()))?;
+        // Which GPUs the exporter let in does not travel, so all are.
+        self.pool(handle)?.state.lock().peer_access =
+            (0..self.gpus.len()).map(|gpu| (gpu, Access::READ_WRITE)).collect();
+        Ok(handle)
     }
 
     pub fn allocate_from_pool(&self, pool: &Pool, size: u64, stream: &Stream) -> Result<u64> {

@@ -169,7 +169,10 @@ impl<T: Runnable> Scheduler<T> {
 
     /// Whether the queue's next entry is held up until `point` by a wait that is still pending.
     pub fn waits_for(&self, queue: Queue, point: Point) -> bool {
-        let covers = |(_, entry): &(u64, Entry<T>)| matches!(entry, Entry::After(later) if later.queue == point.queue && later.ticket >= point.ticket);
+        let covers = |(_, entry): &(u64, Entry<T>)| match entry {
+            Entry::After(later) => later.queue == point.queue && later.ticket >= point.ticket,
+            _ => false,
+        };
         let state = self.state.lock();
         let recent =
             |backlog: &Backlog<T>| backlog.entries.iter().rev().take_while(|it| it.0 > point.ticket).any(covers);
