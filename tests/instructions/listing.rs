@@ -1,5 +1,6 @@
 //! The decoder and the printer against `llvm-objdump-22`, on compiled programs and libraries.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -27,7 +28,7 @@ fn llvm_listing(object: &CodeObject, architecture: Architecture, wave: WaveSize)
 /// Returns how many instructions it compared.
 fn assert_same_text(path: &Path, targets: &[&str]) -> usize {
     const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-    let (file, mut count, mut differences) = (fs::read(path).unwrap(), 0, Vec::new());
+    let (file, mut count, mut differences) = (fs::read(path).unwrap(), 0, BTreeMap::new());
     let starts = (0..file.len()).step_by(16).filter(|&start| file[start..].starts_with(BUNDLE));
     for image in starts.filter_map(|start| Image::parse(&file[start..]).ok()) {
         for target in targets.iter().map(|name| name.parse::<Target>().unwrap()) {
@@ -39,17 +40,13 @@ fn assert_same_text(path: &Path, targets: &[&str]) -> usize {
                     isa::disassemble(architecture, wave, object.bytes_at(address).unwrap()).map(|(_, text)| text);
                 count += 1;
                 if text.as_ref() != Ok(&expected) {
-                    differences.push(format!("{architecture:?}: {text:?} for {expected}"));
+                    let mnemonic = expected.split(' ').next().map(str::to_owned);
+                    differences.insert(mnemonic, format!("{architecture:?}: {text:?} for {expected}\n"));
                 }
             }
         }
     }
-    assert!(
-        differences.is_empty(),
-        "{} differ:\n{}",
-        differences.len(),
-        differences[..differences.len().min(40)].join("\n")
-    );
+    assert!(differences.is_empty(), "{}", differences.into_values().collect::<String>());
     count
 }
 

@@ -158,6 +158,8 @@ pub struct Access {
     pub policy: u8,
     /// The policy asks to see other waves' stores: `glc`, `sc0`, `sc1`, or a scope wider than the compute unit.
     pub coherent: bool,
+    /// SMEM: there is an immediate offset, even if it is zero. Only gfx9 can do without.
+    pub has_immediate: bool,
     pub offen: bool,
     pub idxen: bool,
     /// The loaded data goes to LDS.

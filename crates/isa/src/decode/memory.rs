@@ -64,9 +64,9 @@ impl Decoder {
             Slot::Immediate(_) => Operand { place: Place::Int(data as i8), dwords: 1 },
             slot => self.sgpr(data, self.dwords(slot))?,
         };
+        let is_gfx9 = self.generation == Generation::Gfx9;
+        let has_immediate = !is_gfx9 || self.flag(17);
         if signature.src[2].is_present() {
-            let is_gfx9 = self.generation == Generation::Gfx9;
-            let has_immediate = !is_gfx9 || self.flag(17);
             if has_immediate {
                 inst.immediate = self.signed(32, if self.generation == Generation::Gfx12 { 24 } else { 21 });
             }
@@ -76,7 +76,7 @@ impl Decoder {
                 inst.src[2] = self.sgpr(self.field(32, 7), 1)?;
             }
         }
-        inst.extra = Extra::Access(self.access(policy));
+        inst.extra = Extra::Access(Access { has_immediate, ..self.access(policy) });
         Ok((inst, signature))
     }
 

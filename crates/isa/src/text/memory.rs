@@ -63,7 +63,8 @@ impl Printer<'_> {
             (Place::Null, _) if offset != 0 || self.generation == Generation::Gfx12 => self.push(signed_hex(offset)),
             _ => {
                 self.operand(register);
-                let is_shown = offset != 0 || self.generation == Generation::Gfx12;
+                let shows_zero = matches!(self.generation, Generation::Gfx9 | Generation::Gfx12);
+                let is_shown = offset != 0 || shows_zero && access.has_immediate;
                 self.modifier(is_shown, format_args!("offset:{}", signed_hex(offset)));
             }
         }

@@ -40,6 +40,8 @@ pub(super) fn literal_value(value: u32) -> String {
 fn literal(value: u32, slot: Slot, is_double: bool) -> String {
     let is_small = |value: i32| (-16..=64).contains(&value);
     let is_float = |value, format: usize| INLINE_FLOATS.iter().any(|(_, bits)| bits[format] == value);
+    let is_short = slot.is_half() || matches!(slot, Slot::I16 | Slot::F16 | Slot::Bf16);
+    let value = if is_short { value & 0xffff } else { value };
     let could_be_inline = match slot {
         Slot::Constant16 | Slot::Constant32 => false,
         Slot::F64 => value == 0 || INLINE_FLOATS[..8].iter().any(|(_, bits)| high_dword(bits[0]) == value),

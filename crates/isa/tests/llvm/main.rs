@@ -99,9 +99,7 @@ fn agrees_with_llvm(architecture: Architecture, wave: WaveSize, variations: usiz
         let (inst, text) = disassemble(architecture, wave, code).ok().unzip();
         let text = text.unwrap_or_default();
         let is_graphics = inst.as_ref().is_some_and(|inst| inst.encoding == Encoding::Graphics);
-        // gfx9's scalar loads have two encodings of a zero offset, which decode alike.
-        let is_same = text == *expected || text == expected.replace(" offset:0x0", "");
-        if lines[1..] == ["s_nop 0"] && (is_same || is_graphics && expected.starts_with(&text)) {
+        if lines[1..] == ["s_nop 0"] && (text == *expected || is_graphics && expected.starts_with(&text)) {
             let inst = inst.unwrap();
             unseen.remove(&inst.op);
             if let Extra::Dual(second) = inst.extra {
