@@ -60,7 +60,7 @@ fn a_few_kernels_for_each_target_and_compiler_agree_with_the_host() {
 
 /// `BATCHES=7..9` and `ENGINES=interpret` narrow it down.
 #[test]
-#[ignore = "takes about an hour"]
+#[ignore = "takes about 40 CPU minutes"]
 fn five_thousand_kernels_agree_with_the_host() {
     let batches = env::var("BATCHES").unwrap_or("0..100".into());
     let (first, end) = batches.split_once("..").expect("BATCHES is FIRST..END");
