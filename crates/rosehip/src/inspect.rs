@@ -22,13 +22,14 @@ pub fn command() -> Command {
         .arg(arch.value_parser(value_parser!(Target)))
         .arg(Arg::new("name").long("name").value_name("TEXT").help("Only kernels and symbols whose names contain this"))
         .arg(Arg::new("disassemble").long("disassemble").action(ArgAction::SetTrue).help("Print the instructions too"))
+        .arg(Arg::new("ir").long("ir").action(ArgAction::SetTrue).help("Print each kernel as the translator sees it"))
         .arg(Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)))
 }
 
 pub fn inspect(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     let path = arguments.get_one::<PathBuf>("file").expect("clap requires a file");
     let filter = arguments.get_one::<String>("name").map(String::as_str);
-    let listing = Listing { filter, disassemble: arguments.get_flag("disassemble") };
+    let listing = Listing { filter, disassemble: arguments.get_flag("disassemble"), ir: arguments.get_flag("ir") };
     let mut list = || {
         ensure!(path.metadata()?.is_file(), "not a regular file");
         // SAFETY: the mapping is only read, and like any reader of mapped files we assume that nobody writes to it.

@@ -5,12 +5,14 @@ use std::io::Write;
 
 use anyhow::Result;
 use codeobj::{ArgumentKind, CodeObject, Kernel};
-use target::{Architecture, GPUS, WaveSize};
+use ir::{Origin, Shape, Source};
+use target::{Architecture, GPUS, Gpu, WaveSize};
 
 pub struct Listing<'a> {
     /// Only names that contain this, mangled or not, are listed.
     pub filter: Option<&'a str>,
     pub disassemble: bool,
+    pub ir: bool,
 }
 
 impl Listing<'_> {
@@ -21,6 +23,9 @@ impl Listing<'_> {
             let kernel = kernel?;
             if self.heading("kernel", &kernel.name, out)? {
                 writeln!(out, "    {}", resources(&kernel))?;
+                if self.ir {
+                    write!(out, "{}", lifted(object, &kernel)?)?;
+                }
             }
             wave_sizes.insert(kernel.name, kernel.descriptor.wave_size());
         }
@@ -50,8 +55,7 @@ impl Listing<'_> {
         wave_sizes: &HashMap<String, WaveSize>,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let processor = object.target().processor.as_str();
-        let Some(gpu) = GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor)) else {
+        let Some(gpu) = gpu_of(object) else {
             return Ok(writeln!(out, "  rosehip does not know this processor's instructions")?);
         };
         let mut functions: Vec<_> = object.functions().collect();
@@ -73,6 +77,40 @@ impl Listing<'_> {
         }
         Ok(())
     }
+}
+
+fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
+    let processor = object.target().processor.as_str();
+    GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor))
+}
+
+/// A kernel is lifted for one shape of workgroup: here the one it requires, or else one row.
+fn lifted(object: &CodeObject<'_>, kernel: &Kernel) -> Result<String> {
+    const USUAL_ROW: u32 = 256;
+    let Some(gpu) = gpu_of(object) else {
+        return Ok("    rosehip does not know this processor's instructions\n".into());
+    };
+    let is_possible =
+        |block: &[u32; 3]| (1..=1024).contains(&block.iter().fold(1, |items: u32, &size| items.saturating_mul(size)));
+    let block = kernel.required_workgroup_size.filter(is_possible).unwrap_or([
+        kernel.max_workgroup_size.clamp(1, USUAL_ROW),
+        1,
+        1,
+    ]);
+    let descriptor = kernel.descriptor;
+    let shape = Shape {
+        block,
+        argument_bytes: kernel.kernarg_bytes,
+        known_arguments: Vec::new(),
+        scratch_bytes: descriptor.scratch_bytes(),
+        least_lds_bytes: descriptor.lds_bytes(),
+    };
+    let text = ir::with_deep_stack(|| {
+        let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
+        let source = Source { architecture: gpu.architecture, descriptor, origin, code: &|pc| object.bytes_at(pc) };
+        ir::lift(&source, shape).into_text()
+    });
+    Ok(format!("    lifted for blocks of {block:?}\n{}", text.map_err(anyhow::Error::msg)?))
 }
 
 fn instructions(
