@@ -151,7 +151,6 @@ impl Runtime {
     fn allocate_image(&self, description: &ArrayDescription, levels: u32) -> Result<(Image, Arc<Allocation>)> {
         self.graphs.forbid_unsafe_call()?;
         let (format, shape) = (description.format.texel_format()?, description.shape()?);
-        self.require_images()?;
         let size = description.size.map(|size| size.max(1) as u32);
         let longest = size[..shape.axes()].iter().fold(1, |longest, &size| size.max(longest));
         require(levels <= longest.ilog2() + 1, "the array is too small for that many levels")?;
