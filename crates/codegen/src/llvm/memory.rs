@@ -192,7 +192,8 @@ impl Writer<'_> {
             let mask = self.condition(args[2], true);
             self.call(&format!("masked.store.{}.p0", data.ty.suffix()), None, &[&data, &pointer, &unaligned(), &mask]);
         } else {
-            self.store(&data, &pointer);
+            // Otherwise LLVM turns a blend into memory back into a masked store, which is very slow on some CPUs.
+            self.line(format_args!("store volatile {data}, {pointer}, align 1"));
         }
     }
 
