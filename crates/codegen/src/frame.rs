@@ -79,8 +79,7 @@ impl Frame<'_> {
             self.graph[block].terminator.set_operand(operand);
         }
         for successor in self.graph[block].terminator.successors().to_vec() {
-            let edge =
-                self.graph[successor].predecessors.iter().position(|&from| from == block).expect("edges have two ends");
+            let edge = self.graph.edge(block, successor);
             for &phi in &schedule[successor.index()] {
                 if !self.is_phi(phi) {
                     break;

@@ -1,6 +1,6 @@
 //! The shape of control flow: order, dominators and loops. It need not be reducible.
 
-use crate::{Block, Graph, Op, Ordering, Value};
+use crate::{Block, Graph, Op, Value};
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -115,12 +115,7 @@ impl Cfg {
     pub fn live_values(&self, graph: &Graph) -> Vec<Value> {
         let mut search =
             Search { graph, seen: vec![false; graph.value_count()], found: Vec::new(), pending: Vec::new() };
-        for &block in &self.order {
-            let is_fixed = |effect: &Value| matches!(graph[*effect].op, Op::Effect { ordering: Ordering::Fixed, .. });
-            for root in graph[block].effects.iter().copied().filter(is_fixed).chain(graph[block].terminator.operand()) {
-                search.visit(root);
-            }
-        }
+        self.order.iter().flat_map(|&block| graph.roots(block)).for_each(|root| search.visit(root));
         while let Some(value) = search.pending.pop() {
             search.visit(value);
         }

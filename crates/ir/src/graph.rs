@@ -190,6 +190,21 @@ impl Graph {
         self[block].terminator = terminator;
     }
 
+    /// Which operand of `to`'s phis comes from its predecessor `from`.
+    pub fn edge(&self, from: Block, to: Block) -> usize {
+        self[to].predecessors.iter().position(|&other| other == from).expect("edges are recorded at both ends")
+    }
+
+    pub fn is_fixed_effect(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Effect { ordering: Ordering::Fixed, .. })
+    }
+
+    /// What a block needs whatever else is used: its fixed effects and the operand of its branch.
+    pub(crate) fn roots(&self, block: Block) -> impl Iterator<Item = Value> {
+        let fixed = self[block].effects.iter().copied().filter(|&effect| self.is_fixed_effect(effect));
+        fixed.chain(self[block].terminator.operand())
+    }
+
     /// Forgets that `from` leads to `to`, in `to`'s predecessors and phis.
     pub fn remove_edge(&mut self, from: Block, to: Block) {
         let Some(edge) = self[to].predecessors.iter().position(|&other| other == from) else { return };

@@ -76,8 +76,7 @@ impl Sweep<'_> {
             self.changed = true;
         }
         for successor in self.graph[block].terminator.successors().to_vec() {
-            let edge = self.graph[successor].predecessors.iter().position(|&other| other == block);
-            let edge = edge.expect("edges are recorded at both ends");
+            let edge = self.graph.edge(block, successor);
             for phi in self.graph[successor].phis.clone() {
                 self.graph[phi].args[edge] = self.value(self.graph[phi].args[edge]);
             }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Cfg, Graph, Op, Ordering, Value};
+use crate::{Block, Cfg, Graph, Op, Value};
 
 /// The longest chain of values that is computed again in each fallback block that needs it.
 const MOST_REPEATED: u8 = 10;
@@ -129,11 +129,9 @@ impl Orderer<'_> {
             .filter(|effect| self.homes[effect.index()] != Home::Nowhere)
             .collect();
         let mut stages = FxHashMap::<Value, usize>::default();
-        let is_fixed =
-            |graph: &Graph, value: Value| matches!(graph[value].op, Op::Effect { ordering: Ordering::Fixed, .. });
         let mut stage = 0;
         for &effect in &effects {
-            stage += usize::from(is_fixed(self.graph, effect));
+            stage += usize::from(self.graph.is_fixed_effect(effect));
             stages.insert(effect, stage);
         }
         let mut fields = FxHashMap::<Value, Vec<Value>>::default();
@@ -148,7 +146,7 @@ impl Orderer<'_> {
         for effect in effects {
             loads.push(effect);
             loads.extend(fields.remove(&effect).unwrap_or_default());
-            if is_fixed(self.graph, effect) {
+            if self.graph.is_fixed_effect(effect) {
                 let (place, stage) = (self.graph[effect].place, stages[&effect]);
                 while let Some(value) = pure.next_if(|&value| self.graph[value].place <= place) {
                     if stages[&value] < stage {
@@ -169,8 +167,7 @@ impl Orderer<'_> {
             self.graph[block].terminator.set_operand(operand);
         }
         for successor in self.graph[block].terminator.successors().to_vec() {
-            let edge =
-                self.graph[successor].predecessors.iter().position(|&from| from == block).expect("edges have two ends");
+            let edge = self.graph.edge(block, successor);
             for phi in self.graph[successor].phis.clone() {
                 if self.homes[phi.index()] != Home::Nowhere {
                     self.graph[phi].args[edge] = self.copy_if_repeated(self.graph[phi].args[edge]);

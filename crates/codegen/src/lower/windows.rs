@@ -3,7 +3,7 @@
 //! One slice at a time needs the fewest registers, but a long chain of dependent operations then leaves the CPU
 //! nothing else to do. So code is cut into windows that hold no long chain, and each slice runs through a window in turn.
 
-use ir::{Kernel, Op, Ordering};
+use ir::{Kernel, Op};
 
 /// About what a CPU's scheduler can look past.
 const LONGEST_CHAIN: u32 = 12;
@@ -20,7 +20,7 @@ pub fn find(Kernel { graph, live, .. }: &Kernel) -> Vec<u32> {
         let is_work = node.varying && matches!(node.op, Op::Primitive(..));
         let chain = operands.map(|arg| chains[arg.index()]).max().unwrap_or(0) + u32::from(is_work);
         (windows[value.index()], chains[value.index()]) = (window, chain);
-        window += u32::from(chain >= LONGEST_CHAIN || matches!(node.op, Op::Effect { ordering: Ordering::Fixed, .. }));
+        window += u32::from(chain >= LONGEST_CHAIN || graph.is_fixed_effect(value));
     }
     windows
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::masks::Masks;
 use super::sets::Set;
-use crate::{Block, Graph, Kernel, Op, Ordering, Primitive, Value, Width};
+use crate::{Block, Graph, Kernel, Op, Primitive, Value, Width};
 
 /// A value whose lanes have been widened this often is taken to need them all.
 const MOST_WIDENINGS: u8 = 40;
@@ -63,19 +63,8 @@ fn needed_lanes(Kernel { graph, cfg, .. }: &Kernel, masks: &mut Masks, sources: 
     let mut needed = vec![Set::NONE; graph.value_count()];
     let mut widenings = vec![0u8; graph.value_count()];
     let mut across = FxHashMap::default();
-    let mut pending = Vec::new();
-    for block in cfg.order.iter().map(|&block| &graph[block]) {
-        let is_fixed = |effect: &Value| matches!(graph[*effect].op, Op::Effect { ordering: Ordering::Fixed, .. });
-        pending.extend(
-            block
-                .effects
-                .iter()
-                .copied()
-                .filter(is_fixed)
-                .chain(block.terminator.operand())
-                .map(|root| (root, Set::ALL)),
-        );
-    }
+    let mut pending: Vec<_> =
+        cfg.order.iter().flat_map(|&block| graph.roots(block)).map(|root| (root, Set::ALL)).collect();
     while let Some((value, lanes)) = pending.pop() {
         let (node, old) = (&graph[value], needed[value.index()]);
         if masks.sets.is_within(lanes, old) {
