@@ -1,5 +1,7 @@
 //! The launcher, its stand-ins and the example.
 
+mod supervision;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -62,6 +64,7 @@ fn bad_values_are_refused_with_the_valid_ones() {
         ("gpus", "0", "from 1 to 64"),
         ("threads", "-2", "from 1 to 4096"),
         ("engine", "fast", "auto, interpret, jit"),
+        ("timeout", "soon", "90 or 5m"),
         ("memory", "lots", "8G"),
         ("on-fault", "ignore", "error, abort"),
         ("device", "nvidia", "cannot run on NVIDIA GPUs"),

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
 use std::{env, fmt};
 
 use crate::launcher;
@@ -62,7 +63,6 @@ impl Run {
 
     #[track_caller]
     pub fn finish(&self) -> Outcome {
-        const TIMED_OUT: i32 = 124;
         let cache = tempfile::tempdir().unwrap();
         let mut command = Command::new("timeout");
         command
@@ -74,6 +74,7 @@ impl Run {
             command.env_remove(name);
         }
         command.env("ROSEHIP_CACHE", cache.path()).envs(self.variables.iter().cloned()).stdin(Stdio::null());
+        let started = Instant::now();
         let output = command.output().expect("timeout starts");
         let outcome = Outcome {
             status: output.status,
@@ -81,7 +82,7 @@ impl Run {
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
             command: [&self.words[..], &self.command].concat().join(" ".as_ref()).display().to_string(),
         };
-        assert_ne!(outcome.status.code(), Some(TIMED_OUT), "no end after {} s: {outcome}", self.seconds);
+        assert!(started.elapsed().as_secs() < self.seconds.into(), "no end after {} s: {outcome}", self.seconds);
         outcome
     }
 }

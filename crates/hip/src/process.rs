@@ -88,6 +88,7 @@ fn start(settings: &Settings, slots: Vec<usize>) -> Runtime {
         gpu_memory: settings.memory.unwrap_or(fair_share >> 21 << 21),
         host_memory,
         on_fault: settings.on_fault,
+        run_folder: settings.run_folder.clone(),
     };
     Runtime::new(configuration, Box::new(CpuDevice::new(settings)), &CHost)
 }

@@ -132,7 +132,7 @@ fn instructions(
     Ok(())
 }
 
-fn demangled(name: &str) -> Option<String> {
+pub fn demangled(name: &str) -> Option<String> {
     cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?.demangle().ok()
 }
 

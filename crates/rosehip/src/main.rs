@@ -6,6 +6,7 @@ mod kernel_cache;
 mod listing;
 mod run;
 mod stand_in;
+mod supervise;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -21,11 +22,13 @@ fn main() -> ExitCode {
         .subcommands([run::command(), inspect::command(), kernel_cache::command(), stand_in::command()])
         .get_matches();
     match matches.subcommand() {
-        Some(("run", arguments)) => {
-            let Err(failure) = run::run(arguments);
-            eprintln!("rosehip: {failure}");
-            ExitCode::from(failure.status())
-        }
+        Some(("run", arguments)) => run::run(arguments).map_or_else(
+            |failure| {
+                eprintln!("rosehip: {failure}");
+                ExitCode::from(failure.status())
+            },
+            supervise::Ending::pass_on,
+        ),
         Some(("inspect", arguments)) => print(|out| inspect::inspect(arguments, out)),
         Some(("cache", arguments)) => print(|out| kernel_cache::cache(arguments, out)),
         Some(("stand-in", arguments)) => print(|out| stand_in::stand_in(arguments, out)),

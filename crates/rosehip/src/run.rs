@@ -1,17 +1,18 @@
-//! `rosehip run`: sets up the environment, then becomes the program.
+//! `rosehip run`: sets up the environment, then becomes the program or stays as its parent.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::{env, io, process};
 
+use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use settings::{BadSetting, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
+use crate::supervise::{self, Ending};
 use crate::{installation, stand_in};
 
 #[derive(Debug, Error)]
@@ -65,7 +66,7 @@ fn flag(setting: &Setting) -> Arg {
     }
 }
 
-pub fn run(arguments: &ArgMatches) -> Result<Infallible, Failure> {
+pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
     let given = |setting: &Setting| arguments.get_one::<OsString>(setting.flag);
     let flags: HashMap<_, _> =
         SETTINGS.iter().filter_map(|setting| Some((setting.variable, given(setting)?))).collect();
@@ -96,7 +97,20 @@ pub fn run(arguments: &ArgMatches) -> Result<Infallible, Failure> {
     if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
         command.env("ROSEHIP_CACHE", cache);
     }
+    if settings.timeout.is_some() {
+        return stay(command, &settings);
+    }
     Err(Failure::Start(program.clone(), command.exec()))
+}
+
+/// Runs the program as a child, with a folder in which its processes leave files for the launcher.
+fn stay(mut command: process::Command, settings: &Settings) -> Result<Ending, Failure> {
+    let folder = tempfile::Builder::new().prefix("rosehip-run-").tempdir();
+    let folder = folder.context("cannot make a temporary folder").map_err(Failure::SetUp)?;
+    // A launcher among the program's children must not keep the limit a second time.
+    command.env(settings::RUN_FOLDER_VARIABLE, folder.path()).env_remove(settings::TIMEOUT_VARIABLE);
+    let ending = supervise::run(&mut command, settings.timeout, folder.path());
+    ending.map_err(|error| Failure::Start(command.get_program().into(), error))
 }
 
 fn has_rocm() -> bool {

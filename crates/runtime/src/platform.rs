@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::io::Write;
+use std::path::PathBuf;
 
 use device::Device;
 use parking_lot::Mutex;
@@ -22,6 +23,8 @@ pub struct Configuration {
     /// The most that one pinned or managed allocation may take.
     pub host_memory: u64,
     pub on_fault: OnFault,
+    /// Where to tell a waiting launcher which kernels are running.
+    pub run_folder: Option<PathBuf>,
 }
 
 /// What the runtime needs of the C program around it. Addresses are those that the program gave for the purpose.

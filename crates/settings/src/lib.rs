@@ -1,10 +1,15 @@
-//! The `ROSEHIP_*` variables. The launcher's flags set them and the library reads them, both through this crate.
+//! What passes between the launcher and the library: the `ROSEHIP_*` variables, which flags set, and the names of
+//! running kernels.
 
+mod rank;
+pub mod running;
 mod value;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
+pub use rank::Rank;
 use target::Target;
 use thiserror::Error;
 
@@ -22,6 +27,13 @@ pub struct Settings {
     pub on_fault: OnFault,
     pub log: Log,
     pub cpu_features: CpuFeatures,
+    pub clang: Option<PathBuf>,
+    pub compile_timeout: Option<Duration>,
+    /// For the whole run. The launcher keeps it.
+    pub timeout: Option<Duration>,
+    /// Where processes leave files for a launcher that has stayed as their parent.
+    pub run_folder: Option<PathBuf>,
+    pub rank: Option<Rank>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +86,8 @@ pub struct Setting {
     apply: fn(&mut Settings, &OsStr) -> Result<(), String>,
 }
 
+pub const RUN_FOLDER_VARIABLE: &str = "ROSEHIP_RUN_FOLDER";
+pub const TIMEOUT_VARIABLE: &str = "ROSEHIP_TIMEOUT";
 pub const MAX_GPUS: usize = 64;
 pub const MAX_THREADS: usize = 4096;
 
@@ -133,9 +147,31 @@ pub static SETTINGS: &[Setting] = &[
         variable: "ROSEHIP_CACHE",
         placeholder: Some("DIR"),
         help: "Where compiled kernels are kept [default: $XDG_CACHE_HOME/rosehip]",
+        apply: |settings, text| value::path(text).map(|folder| settings.cache = Some(folder)),
+    },
+    Setting {
+        flag: "timeout",
+        variable: TIMEOUT_VARIABLE,
+        placeholder: Some("TIME"),
+        help: "Stop the program after this long, such as 90 or 5m, and name the kernels that were running",
+        apply: |settings, text| value::duration(text).map(|limit| settings.timeout = Some(limit)),
+    },
+    Setting {
+        flag: "clang",
+        variable: "ROSEHIP_CLANG",
+        placeholder: Some("PROGRAM"),
+        help: "The clang that compiles kernels for the CPU [default: the newest on PATH]",
         apply: |settings, text| {
-            std::path::absolute(text).map(|folder| settings.cache = Some(folder)).map_err(|error| error.to_string())
+            settings.clang = Some(text.into());
+            Ok(())
         },
+    },
+    Setting {
+        flag: "compile-timeout",
+        variable: "ROSEHIP_COMPILE_TIMEOUT",
+        placeholder: Some("TIME"),
+        help: "How long that clang may take for a kernel [default: from the kernel's size]",
+        apply: |settings, text| value::duration(text).map(|limit| settings.compile_timeout = Some(limit)),
     },
     Setting {
         flag: "on-fault",
@@ -184,7 +220,12 @@ impl Settings {
 
     /// An empty variable counts as unset.
     pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, BadSetting> {
-        let mut settings = Self { cache: default_cache(&lookup), ..Self::default() };
+        let mut settings = Self {
+            cache: default_cache(&lookup),
+            run_folder: lookup(RUN_FOLDER_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from),
+            rank: Rank::from_variables(&lookup),
+            ..Self::default()
+        };
         for setting in SETTINGS {
             if let Some(value) = lookup(setting.variable).filter(|value| !value.is_empty()) {
                 (setting.apply)(&mut settings, &value).map_err(|why| BadSetting {
@@ -216,6 +257,11 @@ impl Default for Settings {
             on_fault: OnFault::Error,
             log: Log::Warn,
             cpu_features: CpuFeatures::Native,
+            clang: None,
+            compile_timeout: None,
+            timeout: None,
+            run_folder: None,
+            rank: None,
         }
     }
 }

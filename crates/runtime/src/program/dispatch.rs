@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use codeobj::{ArgumentKind, HiddenArgument};
 use device::{Fault, FaultKind, Launch, Placement};
+use settings::running::Notice;
 use smallvec::{SmallVec, smallvec};
 
 use super::{GridSync, KernelLaunch};
@@ -24,6 +25,8 @@ struct Extras {
 impl KernelLaunch {
     /// Returns when the grid has ended. A fault goes to `gpu`.
     pub(crate) fn run(&self, gpu: &'static Gpu) {
+        let folder = gpu.platform.configuration.run_folder.as_deref();
+        let _notice = folder.and_then(|folder| Notice::post(folder, &self.function.name).ok());
         let broken = |_| Err(FaultKind::Resources("rosehip has a bug, which it describes above".to_owned()).into());
         if let Err(fault) = catch_unwind(AssertUnwindSafe(|| self.dispatch(gpu))).unwrap_or_else(broken) {
             gpu.report(&self.function.metadata.name, &fault);

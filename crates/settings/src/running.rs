@@ -1,0 +1,65 @@
+//! How a waiting launcher learns which kernels are running.
+//!
+//! Each launch writes its kernel's name into a file in the run's folder, and blanks it at the end. A process keeps its
+//! files locked, so those of one that has died are told apart.
+
+use std::ffi::{CStr, CString};
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, process};
+
+const PREFIX: &str = "running-";
+
+/// Stands for as long as a kernel runs.
+pub struct Notice(Option<File>);
+
+impl Notice {
+    pub fn post(folder: &Path, kernel: &CStr) -> io::Result<Self> {
+        let blank = blank_files().pop();
+        let file = blank.map_or_else(|| new_file(folder), Ok)?;
+        file.write_all_at(kernel.to_bytes_with_nul(), 0)?;
+        Ok(Self(Some(file)))
+    }
+}
+
+impl Drop for Notice {
+    fn drop(&mut self) {
+        let blanked = self.0.take().filter(|file| file.write_all_at(&[0], 0).is_ok());
+        blank_files().extend(blanked);
+    }
+}
+
+fn blank_files() -> MutexGuard<'static, Vec<File>> {
+    static FILES: Mutex<Vec<File>> = Mutex::new(Vec::new());
+    FILES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_file(folder: &Path) -> io::Result<File> {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let file = File::create(folder.join(format!("{PREFIX}{}-{}", process::id(), COUNT.fetch_add(1, Relaxed))))?;
+    file.try_lock()?;
+    Ok(file)
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Running {
+    pub process: u32,
+    pub kernel: CString,
+}
+
+pub fn kernels(folder: &Path) -> Vec<Running> {
+    let read = |entry: fs::DirEntry| {
+        let process = entry.file_name().to_str()?.strip_prefix(PREFIX)?.split_once('-')?.0.parse().ok()?;
+        let is_alive = File::open(entry.path()).ok()?.try_lock_shared().is_err();
+        let kernel = CStr::from_bytes_until_nul(&fs::read(entry.path()).ok()?).ok()?.to_owned();
+        (is_alive && !kernel.is_empty()).then_some(Running { process, kernel })
+    };
+    let mut running: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read).collect();
+    running.sort();
+    running.dedup();
+    running
+}
