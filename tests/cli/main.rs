@@ -65,6 +65,8 @@ fn bad_values_are_refused_with_the_valid_ones() {
         ("threads", "-2", "from 1 to 4096"),
         ("engine", "fast", "auto, interpret, jit"),
         ("timeout", "soon", "90 or 5m"),
+        ("schedule", "any", "a whole number"),
+        ("trace", "saxpy:5", "KERNEL:BLOCK:THREAD"),
         ("memory", "lots", "8G"),
         ("on-fault", "ignore", "error, abort"),
         ("device", "nvidia", "cannot run on NVIDIA GPUs"),
@@ -74,7 +76,7 @@ fn bad_values_are_refused_with_the_valid_ones() {
         run.clone().flag(&flag, value).finish().exits(2).prints_exactly("").complains(&flag).complains(advice);
         run.env(&variable, value).finish().exits(2).prints_exactly("").complains(&variable).complains(advice);
     }
-    Run::launcher(["run", "--check", "true"]).finish().exits(2).complains("no checker");
+    Run::launcher(["run", "--check=memory,luck", "true"]).finish().exits(2).complains("race, stream");
 }
 
 #[test]

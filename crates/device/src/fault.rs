@@ -9,6 +9,8 @@ pub struct Fault {
     pub kind: FaultKind,
     /// The instruction's address within its code object, as a disassembler prints it.
     pub address: Option<u64>,
+    /// Likewise the return addresses of the calls that led there, the outermost first.
+    pub callers: Vec<u64>,
     pub workgroup: Option<[u32; 3]>,
 }
 
@@ -34,6 +36,6 @@ pub enum FaultKind {
 
 impl From<FaultKind> for Fault {
     fn from(kind: FaultKind) -> Self {
-        Self { kind, address: None, workgroup: None }
+        Self { kind, address: None, callers: Vec::new(), workgroup: None }
     }
 }

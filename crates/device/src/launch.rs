@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use crate::Fault;
+use crate::{Fault, LaunchObserver};
 
 /// The rate of `wall_clock64()`.
 pub const WALL_CLOCK_KHZ: u32 = 100_000;
@@ -28,6 +28,8 @@ pub struct Launch<'a> {
     pub host: &'a dyn HostServices,
     /// Once set, the launch ends soon, even from an endless loop.
     pub cancelled: &'a AtomicBool,
+    /// Only a back end that was started with a tool on is given one.
+    pub observer: Option<&'a dyn LaunchObserver>,
 }
 
 /// What a running kernel may ask of the host.

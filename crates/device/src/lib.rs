@@ -3,9 +3,12 @@
 mod device;
 mod fault;
 mod launch;
+mod observer;
 mod transfer;
 
 pub use device::{Backing, Buffer, Device, Error, PAGE, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Fault, FaultKind};
 pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
+pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
+pub use observer::{alias, lanes_of};
 pub use transfer::{Fill, Strided, Transfer};

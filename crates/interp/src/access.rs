@@ -1,6 +1,6 @@
 //! Loads, stores and atomics of a whole wave: one check for all lanes where that will do, and one each otherwise.
 
-use device::FaultKind;
+use device::{FaultKind, lanes_of};
 use semantics::{Access, Address, Atomic, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Interpreter;
@@ -22,15 +22,7 @@ enum Plan {
     LaneByLane,
 }
 
-fn active_lanes(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = mask.trailing_zeros() as usize;
-        mask &= mask.wrapping_sub(1);
-        (lane < 64).then_some(lane)
-    })
-}
-
-fn space_of(space: Space, high: u32) -> Space {
+pub(crate) fn space_of(space: Space, high: u32) -> Space {
     match (space, high) {
         (Space::Flat, SHARED_APERTURE) => Space::Lds,
         (Space::Flat, PRIVATE_APERTURE) => Space::Scratch,
@@ -119,14 +111,14 @@ impl Interpreter {
                 }
             }
             Plan::LaneByLane => {
-                for lane in active_lanes(mask) {
+                for lane in lanes_of(mask) {
                     let (mut words, place) = ([0; 4], Place::of(access, |row| older.lanes(row), lane, lanes));
                     self.memory.read_lane(place, bytemuck::bytes_of_mut(&mut words))?;
                     (0..dwords).for_each(|dword| loaded[dword][lane] = words[dword]);
                 }
             }
         }
-        for lane in active_lanes(exec & !mask) {
+        for lane in lanes_of(exec & !mask) {
             loaded.iter_mut().for_each(|row| row[lane] = 0);
         }
         Ok(rows)
@@ -142,7 +134,7 @@ impl Interpreter {
                 window.write(0, bytemuck::cast_slice(&data[0][..lanes]));
             }
             Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
-                for lane in active_lanes(mask) {
+                for lane in lanes_of(mask) {
                     window.write((addresses[lane] - lowest) as usize, &bytemuck::bytes_of(&words(lane))[..SIZE]);
                 }
             }),
@@ -152,12 +144,12 @@ impl Interpreter {
                     if mask == rows.wave_size().all_lanes() {
                         stored.copy_from_slice(&row[..lanes]);
                     } else {
-                        active_lanes(mask).for_each(|lane| stored[lane] = row[lane]);
+                        lanes_of(mask).for_each(|lane| stored[lane] = row[lane]);
                     }
                 }
             }
             Plan::LaneByLane => {
-                for lane in active_lanes(mask) {
+                for lane in lanes_of(mask) {
                     let place = Place::of(access, |row| rows.lanes(row), lane, lanes);
                     self.memory.write_lane(place, bytemuck::bytes_of(&words(lane)))?;
                 }
@@ -171,7 +163,7 @@ impl Interpreter {
         let (rows, older, [lows, highs]) = self.wave.rows.allocate();
         let data = data.map(|row| older.lanes(row));
         let significant = u64::MAX >> (64 - 8 * access.bytes);
-        for lane in active_lanes(mask) {
+        for lane in lanes_of(mask) {
             let operand = |first: usize| {
                 Bits((u64::from(data[first][lane]) | u64::from(data[first + 1][lane]) << 32) & significant)
             };
@@ -227,7 +219,7 @@ impl Place {
 }
 
 /// How much of an access fits in `room` bytes, in whole dwords.
-fn whole_pieces(bytes: usize, room: usize) -> usize {
+pub(crate) fn whole_pieces(bytes: usize, room: usize) -> usize {
     if room >= bytes { bytes } else { room & !3 }
 }
 

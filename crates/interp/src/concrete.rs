@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use device::{FaultKind, WALL_CLOCK_KHZ};
+use device::{FaultKind, Operation, WALL_CLOCK_KHZ};
 use semantics::{ConcreteWave, Mode};
 use target::{Architecture, WaveSize};
 
@@ -49,6 +49,7 @@ impl ConcreteWave for Interpreter {
     }
 
     fn read(&mut self, address: u64, bytes: &mut [u8]) {
+        let address = self.shown_at(Operation::Load, address, bytes.len(), None);
         let outcome = self.memory.read(address, bytes);
         if self.check(outcome).is_none() {
             bytes.fill(0);
@@ -57,7 +58,7 @@ impl ConcreteWave for Interpreter {
 
     fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]) {
         let span = offsets.iter().fold(0, |highest, &offset| offset.max(highest)) as usize + bytes;
-        let window = self.memory.window(base, span);
+        let window = self.memory.window(base, span).filter(|_| self.watch.is_none());
         for offset in offsets {
             let mut value = [0; 4];
             match (window, bytes) {
@@ -70,11 +71,13 @@ impl ConcreteWave for Interpreter {
     }
 
     fn write(&mut self, address: u64, bytes: &[u8]) {
+        let address = self.shown_at(Operation::Store, address, bytes.len(), None);
         let outcome = self.memory.write(address, bytes);
         self.check(outcome);
     }
 
     fn update(&mut self, address: u64, bytes: u8, new: &dyn Fn(u64) -> u64) -> u64 {
+        let address = self.shown_at(Operation::Atomic, address, bytes.into(), None);
         let outcome = self.memory.update(address, bytes, new);
         self.check(outcome).unwrap_or(0)
     }

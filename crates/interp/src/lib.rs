@@ -4,6 +4,7 @@ mod access;
 mod concrete;
 mod machine;
 mod memory;
+mod observed;
 mod program;
 mod rows;
 mod run;

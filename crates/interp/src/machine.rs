@@ -2,13 +2,16 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use device::FaultKind;
+use device::{FaultKind, Operation};
 use isa::Inst;
 use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, Machine, Mode, Pause, U32, U64};
 use target::{Architecture, WaveSize};
 
 use crate::rows::Row;
 use crate::{Interpreter, Stop};
+
+/// No stack has room for more calls than this. Code that gets further does not return from its calls.
+const DEEPEST_CALLS: usize = 1 << 16;
 
 impl Machine for Interpreter {
     type Alu = Bits;
@@ -120,23 +123,27 @@ impl Machine for Interpreter {
     }
 
     fn load_scalars(&mut self, first: u8, address: U64<Bits>, bytes: u8) {
+        let address = self.shown_at(Operation::Load, address.get(), bytes.into(), Some(0));
         let registers = &mut self.wave.sgprs[usize::from(first)..][..usize::from(bytes.div_ceil(4))];
         registers[0] = 0;
-        let outcome = self.memory.read(address.get(), &mut bytemuck::cast_slice_mut(registers)[..bytes.into()]);
+        let outcome = self.memory.read(address, &mut bytemuck::cast_slice_mut(registers)[..bytes.into()]);
         self.check(outcome);
     }
 
     fn load(&mut self, access: Access<Row>) -> [Row; 4] {
+        let access = self.shown(Operation::Load, access, None);
         let outcome = self.load_lanes(access);
         self.check(outcome).unwrap_or([access.address.low; 4])
     }
 
     fn store(&mut self, access: Access<Row>, data: [Row; 4]) {
+        let access = self.shown(Operation::Store, access, Some(data));
         let outcome = self.store_lanes(access, data);
         self.check(outcome);
     }
 
     fn atomic(&mut self, access: Access<Row>, atomic: Atomic, data: [Row; 4]) -> [Row; 2] {
+        let access = self.shown(Operation::Atomic, access, Some(data));
         let outcome = self.update_lanes(access, atomic, data);
         self.check(outcome).unwrap_or([access.address.low; 2])
     }
@@ -158,10 +165,14 @@ impl Machine for Interpreter {
 
     fn jump(&mut self, target: U64<Bits>) {
         self.wave.pc = target.get();
+        self.wave.callers.pop_if(|resumption| *resumption == target.get());
     }
 
     fn call(&mut self, target: U64<Bits>) {
-        self.jump(target);
+        if self.wave.callers.len() < DEEPEST_CALLS {
+            self.wave.callers.push(self.wave.pc);
+        }
+        self.wave.pc = target.get();
     }
 
     fn pause(&mut self, pause: Pause<U32<Bits>>) {

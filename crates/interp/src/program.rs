@@ -29,6 +29,8 @@ pub trait Code: Send + Sync {
 pub struct Program {
     pub(crate) code: Arc<dyn Code>,
     wave_size: WaveSize,
+    /// An observer is shown the instructions that do nothing too.
+    is_observed: bool,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
     decoded: AtomicU32,
@@ -53,10 +55,11 @@ pub(crate) struct Block {
 }
 
 impl Program {
-    pub fn new(code: Arc<dyn Code>, wave_size: WaveSize) -> Self {
+    pub fn new(code: Arc<dyn Code>, wave_size: WaveSize, is_observed: bool) -> Self {
         Self {
             code,
             wave_size,
+            is_observed,
             blocks: boxcar::Vec::new(),
             by_address: Mutex::default(),
             decoded: 0.into(),
@@ -108,7 +111,7 @@ impl Program {
             };
             end = step.next_pc;
             let last = ends_block(step.inst.op);
-            if !matches!(step.meaning, Meaning::Nothing) {
+            if self.is_observed || !matches!(step.meaning, Meaning::Nothing) {
                 steps.push(step);
             }
             if last {

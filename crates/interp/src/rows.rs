@@ -83,6 +83,11 @@ impl Rows {
         Row((self.first + usize::from(index) * self.wave_size.lanes()) as u16)
     }
 
+    #[inline(always)]
+    pub fn registers(&self) -> &[u32] {
+        &self.storage[self.first..][..FIRST_TEMPORARY]
+    }
+
     pub fn registers_mut(&mut self) -> &mut [u32] {
         &mut self.storage[self.first..][..FIRST_TEMPORARY]
     }

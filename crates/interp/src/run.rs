@@ -9,6 +9,7 @@ use semantics::{Access, AccessKind, Address, Entry, Machine, Pause, Space};
 use target::{Architecture, WaveSize};
 
 use crate::memory::Memory;
+use crate::observed::Watch;
 use crate::program::Step;
 use crate::{AddressSpace, Program, Segments, Wave};
 
@@ -47,6 +48,7 @@ pub struct Interpreter {
     pub(crate) architecture: Architecture,
     pub(crate) memory: Memory,
     pub(crate) stop: Option<Stop>,
+    pub(crate) watch: Option<Watch>,
 }
 
 impl Interpreter {
@@ -59,6 +61,7 @@ impl Interpreter {
             architecture: Architecture::Gfx900,
             memory: Memory::new(address_space),
             stop: None,
+            watch: None,
         }
     }
 
@@ -75,6 +78,7 @@ impl Interpreter {
         let first = start.wave_index * lanes;
         self.wave.resize(size);
         self.wave.pc = start.entry_point;
+        self.wave.callers.clear();
         self.wave.position = (start.workgroup[0], start.wave_index);
         self.wave.rows.drop_temporaries();
 
@@ -118,7 +122,7 @@ impl Interpreter {
                     this.wave.pc = block.end;
                 }
                 if let Some(obstacle) = &block.obstacle {
-                    return failure(obstacle.clone(), program, block.end);
+                    return failure(obstacle.clone(), program, &this.wave, block.end);
                 }
                 if (this.executed >= limit && this.wave.pc < block.end) || Some(this.wave.pc) == halt {
                     return Stop::OutOfBudget;
@@ -133,7 +137,7 @@ impl Interpreter {
         let block = program.block_at(self.wave.pc);
         match block.steps.first() {
             Some(step) => self.with_segments(segments, |this| this.execute(program, step)),
-            None => Some(failure(block.obstacle.clone()?, program, block.end)),
+            None => Some(failure(block.obstacle.clone()?, program, &self.wave, block.end)),
         }
     }
 
@@ -167,7 +171,7 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+    pub(crate) fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
         self.wave.pc = step.next_pc;
         self.wave.rows.drop_temporaries();
         step.meaning.execute(self, &step.inst);
@@ -178,7 +182,7 @@ impl Interpreter {
     #[cold]
     fn take_stop(&mut self, program: &Program, step: &Step) -> Option<Stop> {
         Some(match self.stop.take()? {
-            Stop::Failed(fault) => failure(fault.kind, program, step.next_pc - u64::from(step.inst.size)),
+            Stop::Failed(fault) => failure(fault.kind, program, &self.wave, step.next_pc - u64::from(step.inst.size)),
             stop => stop,
         })
     }
@@ -188,7 +192,8 @@ impl Interpreter {
     }
 }
 
-fn failure(kind: FaultKind, program: &Program, pc: u64) -> Stop {
-    let address = program.code.bytes_from(pc).map(|_| pc - program.code.base());
-    Stop::Failed(Box::new(Fault { kind, address, workgroup: None }))
+pub(crate) fn failure(kind: FaultKind, program: &Program, wave: &Wave, pc: u64) -> Stop {
+    let in_object = |pc: u64| program.code.bytes_from(pc).map(|_| pc - program.code.base());
+    let callers = wave.callers.iter().copied().filter_map(in_object).collect();
+    Stop::Failed(Box::new(Fault { kind, address: in_object(pc), callers, workgroup: None }))
 }

@@ -15,14 +15,16 @@ pub struct Wave {
     pub mode: Mode,
     /// The compute unit that the wave pretends to run on, and its index in its workgroup.
     pub position: (u32, u32),
+    /// The return addresses of the calls that it has made in the interpreter and is still in.
+    pub(crate) callers: Vec<u64>,
     pub(crate) rows: Rows,
 }
 
 impl Wave {
     /// `vectorise` allows AVX2, where the CPU has it.
     pub fn new(size: WaveSize, vectorise: bool) -> Box<Self> {
-        let rows = Rows::new(size, vectorise);
-        Box::new(Self { pc: 0, sgprs: [0; 256], scc: false, mode: Mode::default(), position: (0, 0), rows })
+        let (callers, rows) = (Vec::new(), Rows::new(size, vectorise));
+        Box::new(Self { pc: 0, sgprs: [0; 256], scc: false, mode: Mode::default(), position: (0, 0), callers, rows })
     }
 
     #[inline(always)]

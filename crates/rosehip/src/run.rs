@@ -8,7 +8,7 @@ use std::{env, io, process};
 
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use settings::{BadSetting, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
@@ -62,7 +62,7 @@ fn flag(setting: &Setting) -> Arg {
         .value_parser(OsStringValueParser::new().try_map(not_empty));
     match setting.placeholder {
         Some(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
-        None => flag.action(ArgAction::Set).num_args(0).default_missing_value("1"),
+        None => flag.value_name("LIST").num_args(0..=1).require_equals(true).default_missing_value("1"),
     }
 }
 

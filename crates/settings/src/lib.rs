@@ -3,6 +3,7 @@
 
 mod rank;
 pub mod running;
+mod tools;
 mod value;
 
 use std::ffi::{OsStr, OsString};
@@ -12,6 +13,7 @@ use std::time::Duration;
 pub use rank::Rank;
 use target::Target;
 use thiserror::Error;
+pub use tools::{Check, Checks, Tools, TracedThread};
 
 /// `None` leaves the choice to whoever needs the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,7 @@ pub struct Settings {
     /// Where processes leave files for a launcher that has stayed as their parent.
     pub run_folder: Option<PathBuf>,
     pub rank: Option<Rank>,
+    pub tools: Tools,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +83,8 @@ pub struct Setting {
     /// Without its dashes.
     pub flag: &'static str,
     pub variable: &'static str,
-    /// Stands for the value in help texts. A switch has none, and sets its variable to 1.
+    /// Stands for the value in help texts. A switch has none: alone it sets its variable to 1, and it may be given a
+    /// list after `=`.
     pub placeholder: Option<&'static str>,
     pub help: &'static str,
     apply: fn(&mut Settings, &OsStr) -> Result<(), String>,
@@ -208,8 +212,56 @@ pub static SETTINGS: &[Setting] = &[
         flag: "check",
         variable: "ROSEHIP_CHECK",
         placeholder: None,
-        help: "Refused: this version has no checker",
-        apply: |_, text| if text == "0" { Ok(()) } else { Err("this version has no checker".to_owned()) },
+        help: "Find bugs, and exit with 86 if there are any. A list picks among memory, uninit, leak, race, stream, \
+               barrier and waitcnt",
+        apply: |settings, text| Checks::parse(text).map(|checks| settings.tools.checks = checks),
+    },
+    Setting {
+        flag: "report",
+        variable: "ROSEHIP_REPORT",
+        placeholder: Some("FILE"),
+        help: "Check, and write the findings as JSON",
+        apply: |settings, text| {
+            if !settings.tools.checks.any() {
+                settings.tools.checks = Checks::ALL;
+            }
+            value::path(text).map(|file| settings.tools.report = Some(file))
+        },
+    },
+    Setting {
+        flag: "suppressions",
+        variable: "ROSEHIP_SUPPRESSIONS",
+        placeholder: Some("FILE"),
+        help: "Findings to leave out",
+        apply: |settings, text| value::path(text).map(|file| settings.tools.suppressions = Some(file)),
+    },
+    Setting {
+        flag: "schedule",
+        variable: "ROSEHIP_SCHEDULE",
+        placeholder: Some("SEED"),
+        help: "Shuffle the order of waves, in the same way for the same seed",
+        apply: |settings, text| value::seed(text).map(|seed| settings.tools.schedule = Some(seed)),
+    },
+    Setting {
+        flag: "trace",
+        variable: "ROSEHIP_TRACE",
+        placeholder: Some("KERNEL:BLOCK:THREAD"),
+        help: "Print one thread's instructions, with their values and source lines",
+        apply: |settings, text| TracedThread::parse(text).map(|thread| settings.tools.trace = Some(thread)),
+    },
+    Setting {
+        flag: "coverage",
+        variable: "ROSEHIP_COVERAGE",
+        placeholder: Some("FILE"),
+        help: "Write the line coverage of device code, in lcov's format",
+        apply: |settings, text| value::path(text).map(|file| settings.tools.coverage = Some(file)),
+    },
+    Setting {
+        flag: "profile",
+        variable: "ROSEHIP_PROFILE",
+        placeholder: Some("FILE"),
+        help: "Write a timeline for Perfetto, and print what each kernel did",
+        apply: |settings, text| value::path(text).map(|file| settings.tools.profile = Some(file)),
     },
 ];
 
@@ -262,6 +314,7 @@ impl Default for Settings {
             timeout: None,
             run_folder: None,
             rank: None,
+            tools: Tools::default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use target::Target;
 
 /// Letter case and surrounding space, such as the CR of a file with Windows line ends, do not count.
-fn plain(text: &OsStr) -> String {
+pub fn plain(text: &OsStr) -> String {
     text.to_string_lossy().trim().to_ascii_lowercase()
 }
 
@@ -25,6 +25,10 @@ pub fn choice<T: Copy>(text: &OsStr, choices: &[(&str, T)]) -> Result<T, String>
 pub fn count(text: &OsStr, most: usize) -> Result<usize, String> {
     let count = plain(text).parse().ok().filter(|count| (1..=most).contains(count));
     count.ok_or_else(|| format!("expected a number from 1 to {most}"))
+}
+
+pub fn seed(text: &OsStr) -> Result<u64, String> {
+    plain(text).parse().map_err(|_| "expected a whole number, such as 1".to_owned())
 }
 
 /// Absolute, so that it does not move with the program's working directory.

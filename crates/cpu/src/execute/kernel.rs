@@ -30,7 +30,7 @@ impl CpuKernel {
     pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, descriptor_offset: u64) -> Self {
         let descriptor_address = image.base() + descriptor_offset;
         let descriptor = image.descriptor(descriptor_address);
-        let program = Program::new(image.clone(), descriptor.wave_size());
+        let program = Program::new(image.clone(), descriptor.wave_size(), executor.is_observed);
         Self {
             executor,
             image,

@@ -7,6 +7,7 @@ mod image;
 mod kernel;
 mod native_run;
 mod pool;
+mod shuffle;
 mod variant;
 mod worker;
 mod workgroup;
@@ -30,6 +31,9 @@ pub struct Executor {
     threads: usize,
     vectorise: bool,
     engine: Engine,
+    is_observed: bool,
+    /// The seed of `--schedule`.
+    schedule: Option<u64>,
     log: Log,
     compiler: Compiler,
     background: Queue,
@@ -41,11 +45,14 @@ pub struct Executor {
 impl Executor {
     pub fn new(reach: Arc<Reach>, threads: usize, settings: &Settings) -> Self {
         let vectorise = settings.cpu_features > CpuFeatures::Baseline;
+        let is_observed = settings.tools.any();
         Self {
             reach,
             threads,
             vectorise,
-            engine: settings.engine,
+            engine: if is_observed { Engine::Interpret } else { settings.engine },
+            is_observed,
+            schedule: settings.tools.schedule,
             log: settings.log,
             compiler: Compiler::new(settings),
             background: Queue::new(threads.div_ceil(2)),

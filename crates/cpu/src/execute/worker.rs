@@ -37,6 +37,9 @@ impl Worker {
     pub fn work_on(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
         let kernel = grid.kernel;
         self.engines.interpreter.begin_launch(kernel.image.architecture(), [grid.arguments(), grid.packet()]);
+        if let Some(seed) = kernel.executor.schedule {
+            return super::shuffle::run(seed, grid, &mut self.engines);
+        }
         let mut started = Instant::now();
         if kernel.executor.engine != Engine::Interpret {
             catch_faults(started);
@@ -64,7 +67,7 @@ impl Worker {
             }
             started = now;
         }
-        self.spare.extend(self.resident.drain(..));
+        self.resident.clear();
         self.spare.truncate(SPARE_WORKGROUPS);
         self.engines.trim();
     }

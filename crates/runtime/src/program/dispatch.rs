@@ -58,6 +58,7 @@ impl KernelLaunch {
             arguments: &segment,
             host: &crate::services::Hostcalls(gpu),
             cancelled: &gpu.cancelled,
+            observer: None,
         });
         if let Some(buffer) = extras.printf {
             buffer.print(&self.function.printf_formats);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use codegen::abi::{scratch_stride, state};
-use device::Fault;
+use device::{Fault, WorkgroupObserver, WorkgroupStart};
 use interp::{Segments, Stop, Wave};
 use semantics::Pause;
 
@@ -15,6 +15,7 @@ use self::relief::Stint;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
 use super::native_run::CacheLine;
+use super::shuffle::Shuffle;
 use super::variant::Variant;
 
 /// The instructions in one turn of an interpreted wave that does not pause by itself.
@@ -75,12 +76,21 @@ pub struct Workgroup {
     relief: Option<Arc<Variant>>,
     /// That code has handed a wave back, as it does when it started inside a call. Going to and fro would be slow.
     has_bounced: bool,
+    observer: Option<Box<dyn WorkgroupObserver>>,
+    shuffle: Option<Shuffle>,
 }
 
 impl Workgroup {
-    /// Runs the first of `claimed`, and with translated code as many more as finish without help.
-    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> Progress {
-        self.id = grid.workgroup_id(claimed.start);
+    /// One that has yet to run, whose waves take their turns as `shuffle` says.
+    pub fn shuffled(grid: &Grid<'_>, number: u64, shuffle: Shuffle) -> Self {
+        let mut workgroup = Self { shuffle: Some(shuffle), ..Self::default() };
+        workgroup.reset(grid, number);
+        workgroup.prepare_to_interpret(grid);
+        workgroup
+    }
+
+    fn reset(&mut self, grid: &Grid<'_>, number: u64) {
+        self.id = grid.workgroup_id(number);
         self.block = grid.block_of(self.id);
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
@@ -91,11 +101,23 @@ impl Workgroup {
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
             self.scratch = vec![0; self.wave_count * self.scratch_per_wave];
         }
+    }
 
+    fn prepare_to_interpret(&mut self, grid: &Grid<'_>) {
+        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Nowhere });
+        self.observer = grid.launch.observer.map(|observer| {
+            let provided = [grid.arguments(), grid.packet()];
+            observer.workgroup(WorkgroupStart { id: self.id, block: self.block, provided })
+        });
+    }
+
+    /// Runs the first of `claimed`, and with translated code as many more as finish without help.
+    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> Progress {
+        self.reset(grid, claimed.start);
         // A partial workgroup has another shape than the code was made for.
         let Some(compiled) = grid.variant.compiled().filter(|_| self.block == grid.launch.block) else {
             claimed.start += 1;
-            self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Nowhere });
+            self.prepare_to_interpret(grid);
             return self.run(grid, engines);
         };
         let (first_x, whole_in_row) = (self.id[0], grid.launch.grid[0] / self.block[0]);
@@ -112,7 +134,7 @@ impl Workgroup {
     fn go_on(&mut self, first: Turn, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
         match first.and_then(|wait| if wait.is_some() { Ok(wait) } else { self.take_turns(grid, engines) }) {
             Ok(None) => {
-                self.relief = None;
+                (self.relief, self.observer) = (None, None);
                 Progress::Finished
             }
             Ok(Some(wait)) => {
@@ -121,6 +143,7 @@ impl Workgroup {
                 Progress::Waiting(if engines.interpreter.has_read_clock.take() { wait.max(Wait::Sleep) } else { wait })
             }
             Err(fault) => {
+                self.observer = None;
                 grid.fail(Fault { workgroup: Some(self.id), ..*fault });
                 Progress::Finished
             }
@@ -144,7 +167,8 @@ impl Workgroup {
             {
                 wait = wait.max(self.run_native(compiled, state::READY, self.id[0] + 1, grid, engines)?);
             }
-            for index in 0..self.waves.len() {
+            let order = self.shuffle.as_mut().map(|shuffle| shuffle.order(self.wave_count));
+            for index in (0..self.waves.len()).map(|place| order.as_ref().map_or(place, |order| order[place])) {
                 if self.waves[index].status == Status::Ready && !matches!(self.waves[index].home, Home::Frame) {
                     wait = wait.max(self.interpret(index, grid, engines)?);
                 }
@@ -155,6 +179,9 @@ impl Workgroup {
             // Every wave has ended or is at the barrier.
             if self.waves.iter().all(|slot| slot.status == Status::Ended) {
                 break;
+            }
+            if let Some(observer) = &mut self.observer {
+                observer.barrier_opens();
             }
             self.waves
                 .iter_mut()
@@ -184,7 +211,14 @@ impl Workgroup {
         let halt = self.open_relief().map(|relief| relief.entry_point());
         let (status, wait) = loop {
             let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
-            match engines.interpreter.run(&grid.kernel.program, Segments { lds: &mut self.lds, scratch }, TURN, halt) {
+            let (program, segments) = (&grid.kernel.program, Segments { lds: &mut self.lds, scratch });
+            let stop = if self.observer.is_some() {
+                let turn = self.shuffle.as_mut().map_or(TURN, Shuffle::turn);
+                engines.interpreter.run_observed(program, segments, turn, &mut self.observer)
+            } else {
+                engines.interpreter.run(program, segments, TURN, halt)
+            };
+            match stop {
                 Stop::Interrupted => grid.launch.host.interrupt(),
                 Stop::Failed(fault) => return Err(fault),
                 Stop::Ended => break (Status::Ended, None),

@@ -1,0 +1,116 @@
+//! Watching a launch, one instruction of one wave at a time. An observer changes nothing.
+
+use std::ops::Range;
+
+use isa::Inst;
+
+use crate::Fault;
+
+/// Each workgroup is watched by itself, on whichever thread runs it.
+pub trait LaunchObserver: Sync {
+    fn workgroup(&self, start: WorkgroupStart) -> Box<dyn WorkgroupObserver>;
+}
+
+pub struct WorkgroupStart {
+    pub id: [u32; 3],
+    /// Smaller than the launch's block at an uneven edge.
+    pub block: [u32; 3],
+    /// What the back end gives the launch to read: its arguments and its dispatch packet.
+    pub provided: [Range<u64>; 2],
+}
+
+/// It is dropped when the workgroup has ended.
+pub trait WorkgroupObserver: Send {
+    /// Comes before every instruction, waits and hints included, and says whether [`Self::after`] is wanted.
+    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool;
+
+    /// Comes before the instruction touches the memory.
+    fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>);
+
+    fn after(&mut self, inst: &Inst, wave: &WaveState<'_>);
+
+    /// Every wave has ended or is at a barrier, and those at one now go on.
+    fn barrier_opens(&mut self);
+
+    fn fault(&mut self, fault: &Fault, wave: &WaveState<'_>);
+}
+
+pub struct WaveState<'a> {
+    /// Within its workgroup.
+    pub index: usize,
+    /// The address of the current instruction.
+    pub pc: u64,
+    pub exec: u64,
+    pub scc: bool,
+    pub lanes: usize,
+    pub sgprs: &'a [u32; 256],
+    /// One register after the other, each with an element per lane.
+    pub vgprs: &'a [u32],
+    /// The return addresses of the calls that it is in, the outermost first.
+    pub callers: &'a [u64],
+}
+
+impl WaveState<'_> {
+    pub fn vgpr(&self, index: u16) -> &[u32] {
+        &self.vgprs[usize::from(index) * self.lanes..][..self.lanes]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Segment {
+    Global,
+    Lds,
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Load,
+    Store,
+    Atomic,
+}
+
+/// The lanes of one instruction that reach one segment. A scalar instruction counts as the first lane.
+pub struct MemoryAccess<'a> {
+    pub operation: Operation,
+    pub segment: Segment,
+    /// Without those that a buffer's range check drops.
+    pub lanes: u64,
+    pub addresses: &'a [u64; 64],
+    /// For each lane.
+    pub bytes: u32,
+    /// Which of the instruction's runs of `bytes` in registers this is: `ds_read2_b32` has two. `None` if the data
+    /// is converted on its way, as a texel is.
+    pub piece: Option<u8>,
+    /// The dwords of a store, or of an atomic's operands, each with an element per lane.
+    pub data: [&'a [u32; 64]; 4],
+}
+
+/// The positions of a mask's set bits.
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (lane < 64).then_some(lane)
+    })
+}
+
+/// Addresses for device memory at which the host finds nothing. Observed kernels reach the memory through them.
+pub mod alias {
+    use std::ops::Range;
+
+    /// Linux maps memory downwards from the top of the address space, and never gets as far as the aliases.
+    const MAPPINGS: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
+    const DISTANCE: u64 = 1 << 46;
+
+    /// Memory that lies elsewhere has no alias, and keeps its address.
+    pub fn of(address: u64) -> u64 {
+        if MAPPINGS.contains(&address) { address - DISTANCE } else { address }
+    }
+
+    /// Leaves an address that is no alias as it is.
+    #[inline(always)]
+    pub fn resolve(address: u64) -> u64 {
+        if MAPPINGS.contains(&address.wrapping_add(DISTANCE)) { address + DISTANCE } else { address }
+    }
+}
