@@ -23,6 +23,8 @@ pub struct Transfer {
     pub bytes: u8,
     pub displacement: i32,
     pub layout: Layout,
+    /// Whether a load also asks for what lies some way ahead.
+    pub prefetches: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

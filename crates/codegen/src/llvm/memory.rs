@@ -39,12 +39,22 @@ impl Writer<'_> {
         self.line(format_args!("store {value}, {pointer}, align 1"));
     }
 
+    fn prefetch(&mut self, address: Value, displacement: i32) {
+        const DISTANCE: i64 = 1024;
+        let pointer = self.displace(self.operand(address, false), i64::from(displacement) + DISTANCE);
+        let [to_read, into_every_cache, data] = [0, 3, 1].map(|number| Typed::constant(Type::I32, |_| number));
+        self.call("prefetch.p0", None, &[&pointer, &to_read, &into_every_cache, &data]);
+    }
+
     /// The effect's own value, if it has one.
     pub(super) fn effect(&mut self, value: Value, effect: &Effect) -> Option<Typed> {
         let args = &self.g[value].args;
         let scalar = |this: &Self, index: usize| this.operand(args[index], false);
         match effect {
             Effect::Load(transfer) => {
+                if transfer.prefetches {
+                    self.prefetch(args[0], transfer.displacement);
+                }
                 let loaded = self.load_lanes(transfer, args);
                 self.loaded.insert(value, loaded);
             }

@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let displaced = self.g.made_by_constant(Primitive::Add, address);
         let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?)));
         let (base, displacement) = displaced.unwrap_or((address, 0));
-        (base, Transfer { bytes, displacement, layout })
+        (base, Transfer { bytes, displacement, layout, prefetches: false })
     }
 
     /// Returns the dwords. `mask` belongs to [`Layout::Masked`].
@@ -189,7 +189,10 @@ impl Lowerer<'_> {
         let usual = usual(self);
         self.g.terminate(self.block, Terminator::Jump(joined));
         self.block = second;
+        let was_seldom = self.is_seldom;
+        self.is_seldom |= otherwise == Otherwise::Seldom;
         let fallback = fallback(self);
+        self.is_seldom = was_seldom;
         self.g.terminate(self.block, Terminator::Jump(joined));
         self.block = joined;
         let mut merge = |(&a, &b): (&Value, &Value)| {

@@ -1,13 +1,15 @@
 //! Global memory, where inactive lanes must touch nothing.
 
-use ir::{Ordering, Value};
+use ir::{Op, Ordering, Value};
 
 use super::address::Pattern;
 use super::builder::{Otherwise, field};
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::Layout;
+use crate::effect::{Effect, Layout};
+
+const CACHE_LINE: i32 = 64;
 
 impl Lowerer<'_> {
     pub(super) fn global(&mut self, lanes: &Lanes) -> Vec<Slices> {
@@ -29,7 +31,11 @@ impl Lowerer<'_> {
             None,
             &[lanes.bytes, 0],
             &|this, patterns| this.safe_to_load(patterns, lanes),
-            &|this, patterns| this.load_patterns(patterns, lanes.bytes, Some(&lanes.mask), ordering),
+            &|this, patterns| {
+                let rows = this.load_patterns(patterns, lanes.bytes, Some(&lanes.mask), ordering);
+                rows[0].iter().zip(patterns).for_each(|(&loaded, pattern)| this.look_ahead(loaded, pattern));
+                rows
+            },
             &|this| {
                 let scattered = this.scattered(&lanes.address);
                 this.gather(&scattered, lanes, ordering)
@@ -37,9 +43,22 @@ impl Lowerer<'_> {
         )
     }
 
+    /// Later waves are likely to read on from here. The CPU does not see that by itself where loads are masked, or
+    /// where a wave follows many streams.
+    fn look_ahead(&mut self, loaded: Value, pattern: &Pattern) {
+        let load = &self.g[self.g[loaded].args[0]];
+        if let Op::Effect { id, .. } = load.op
+            && let Effect::Load(transfer) = &mut self.effects[id as usize]
+            && (1..CACHE_LINE as u32 * 4).contains(pattern.offsets.iter().max().unwrap_or(&0))
+        {
+            transfer.prefetches = self.prefetched.insert((load.args[0], transfer.displacement / CACHE_LINE));
+        }
+    }
+
     /// Turns a value that no active lane wants elsewhere, and says when the other patterns can be read.
     fn safe_to_load(&mut self, mut patterns: Vec<Pattern>, lanes: &Lanes) -> (Value, Vec<Pattern>) {
         let original = patterns.clone();
+        let slides = patterns.iter().all(|pattern| pattern.is_sliding(lanes.bytes));
         let mut must_be_full = Vec::new();
         for (pattern, &mask) in patterns.iter_mut().zip(&lanes.mask) {
             if pattern.has_stride(0) {
@@ -47,7 +66,7 @@ impl Lowerer<'_> {
                 let wanted = self.any_of(&sharers.map(|(_, &mask)| mask).collect::<Slices>());
                 let nowhere = self.context_address(field!(nowhere));
                 pattern.base = self.g.select(wanted, pattern.base, nowhere);
-            } else if !pattern.is_plain_vector(lanes.bytes) {
+            } else if !slides && !pattern.is_plain_vector(lanes.bytes) {
                 must_be_full.push(mask);
             }
         }
@@ -63,24 +82,42 @@ impl Lowerer<'_> {
         let Some((regular, otherwise)) = regular else { return self.each_global_lane(lanes) };
         let patterns = &regular.patterns;
 
-        // AVX2's masked stores are no faster than a loop on some CPUs.
-        if self.unit == VectorUnit::Avx512 && patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes)) {
+        let is_plain = patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes));
+        if is_plain && self.unit == VectorUnit::Avx512 {
             let masked = |this: &mut Self| {
-                this.per_slice::<(), ()>(|this, slice| {
-                    this.store(
-                        patterns[slice].base,
-                        lanes.bytes,
-                        Layout::Masked,
-                        &lanes.data_of(slice),
-                        Some(lanes.mask[slice]),
-                    );
-                });
+                this.per_slice::<(), ()>(|this, slice| this.store_slice(&patterns[slice], lanes, slice, Layout::Masked));
                 Vec::new()
             };
             return self.choose(regular.guard, masked, otherwise, |this| this.each_global_lane(lanes));
         }
         let full = self.all_of(lanes.mask.clone());
         let guard = self.g.and(regular.guard, full);
-        self.choose(guard, |this| this.store_patterns(patterns, lanes), otherwise, |this| this.each_global_lane(lanes))
+        let in_part = |this: &mut Self| match this.g.constant_of(regular.guard) {
+            Some(1) if is_plain => this.store_partial_slices(patterns, lanes),
+            _ => this.each_global_lane(lanes),
+        };
+        self.choose(guard, |this| this.store_patterns(patterns, lanes), otherwise, in_part)
+    }
+
+    /// AVX2's masked stores are slow on some CPUs, so whole slices do without.
+    fn store_partial_slices(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
+        self.per_slice::<(), ()>(|this, slice| {
+            let store = |layout: Layout| {
+                move |this: &mut Self| {
+                    this.store_slice(&patterns[slice], lanes, slice, layout);
+                    Vec::new()
+                }
+            };
+            let [full, any] = [this.all_of([lanes.mask[slice]]), this.g.any(lanes.mask[slice])];
+            this.choose(full, store(Layout::Dense), Otherwise::Perhaps, |this| {
+                this.choose(any, store(Layout::Masked), Otherwise::Perhaps, |_| Vec::new())
+            });
+        });
+        Vec::new()
+    }
+
+    fn store_slice(&mut self, pattern: &Pattern, lanes: &Lanes, slice: usize, layout: Layout) {
+        let mask = (layout == Layout::Masked).then_some(lanes.mask[slice]);
+        self.store(pattern.base, lanes.bytes, layout, &lanes.data_of(slice), mask);
     }
 }

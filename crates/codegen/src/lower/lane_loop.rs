@@ -1,4 +1,4 @@
-//! Scattered stores and atomics: a scalar loop over the active lanes, from the lowest up.
+//! Scattered accesses as a scalar loop over the active lanes, from the lowest up.
 
 use ir::{Ordering, Primitive, Recorded, Terminator, Value, Width};
 use semantics::{Atomic, AtomicKind};
@@ -34,7 +34,7 @@ impl Lowerer<'_> {
         let results: Vec<Value> =
             (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_DATA_ROW + dword)).collect();
         let mask = self.ballot(&lanes.mask);
-        let is_brief = !shared && lanes.operation != Operation::Store && !self.g[self.block].fallback;
+        let is_brief = !shared && matches!(lanes.operation, Operation::Atomic { .. }) && !self.g[self.block].fallback;
         self.for_each_lane(mask, is_brief, |this, lane| {
             let own = |(row, place): (&&Slices, Option<Value>)| {
                 let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
@@ -43,19 +43,13 @@ impl Lowerer<'_> {
             };
             let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
             let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
-            let Operation::Atomic { atomic, .. } = lanes.operation else {
-                return this.store(address, lanes.bytes, Layout::Scalar, data, None);
+            let dwords = match lanes.operation {
+                Operation::Store => return this.store(address, lanes.bytes, Layout::Scalar, data, None),
+                Operation::Load(ordering) => this.load(address, lanes.bytes, Layout::Scalar, None, ordering),
+                Operation::Atomic { atomic, .. } => this.update(atomic, address, data, shared),
             };
-            let operands =
-                [0, 2].map(|low| if lanes.bytes == 8 { this.g.pack(data[low], data[low + 1]) } else { data[low] });
-            let old = if shared {
-                this.update_shared(atomic, address, operands)
-            } else {
-                this.update_own(atomic, address, operands)
-            };
-            for (half, &row) in [Primitive::Low, Primitive::High].into_iter().zip(&results) {
-                let (address, dword) =
-                    (this.element(row, lane, 4), if lanes.bytes == 8 { this.g.unary(half, old) } else { old });
+            for (dword, &row) in dwords.into_iter().zip(&results) {
+                let address = this.element(row, lane, 4);
                 this.store_scalar(address, dword);
             }
         });
@@ -86,6 +80,18 @@ impl Lowerer<'_> {
         self.g.terminate(self.block, Terminator::Branch(done, [after, header]));
         self.g[left].args.extend([mask, rest]);
         self.block = after;
+    }
+
+    /// Returns the dwords of the old value.
+    fn update(&mut self, atomic: Atomic, address: Value, data: &[Value], shared: bool) -> Vec<Value> {
+        let is_wide = atomic.bytes == 8;
+        let operands = [0, 2].map(|low| if is_wide { self.g.pack(data[low], data[low + 1]) } else { data[low] });
+        let old = if shared {
+            self.update_shared(atomic, address, operands)
+        } else {
+            self.update_own(atomic, address, operands)
+        };
+        if is_wide { [Primitive::Low, Primitive::High].map(|half| self.g.unary(half, old)).into() } else { vec![old] }
     }
 
     fn updated(&mut self, atomic: Atomic, old: Value, operands: [Value; 2]) -> Value {

@@ -59,6 +59,11 @@ impl Pattern {
     pub fn is_plain_vector(&self, bytes: u8) -> bool {
         matches!(bytes, 4 | 8) && self.has_stride(bytes)
     }
+
+    /// Whether each lane reads its own dword and its neighbours', so that each dword of the result is a plain vector.
+    pub fn is_sliding(&self, bytes: u8) -> bool {
+        bytes > 4 && self.has_stride(4)
+    }
 }
 
 impl Lowerer<'_> {
@@ -118,6 +123,14 @@ impl Lowerer<'_> {
         mask: Option<&Slices>,
         ordering: Ordering,
     ) -> Vec<Slices> {
+        if patterns.iter().all(|pattern| pattern.is_sliding(bytes)) {
+            let dword = |offset: u64| {
+                let moved = |pattern: &Pattern| Pattern { base: self.g.add_constant(pattern.base, offset), ..pattern.clone() };
+                let patterns: Vec<Pattern> = patterns.iter().map(moved).collect();
+                self.load_patterns(&patterns, 4, mask, ordering)
+            };
+            return (0..bytes.into()).step_by(4).flat_map(dword).collect();
+        }
         let is_one_value = patterns.iter().all(|pattern| pattern.has_stride(0) && *pattern == patterns[0]);
         let mut shared = None;
         rows(self.per_slice(|this, slice| {
@@ -150,7 +163,11 @@ impl Lowerer<'_> {
         Vec::new()
     }
 
+    /// A load for each lane takes long to compile, so only wide ones that are likely to run are written out.
     pub(super) fn gather(&mut self, scattered: &Scattered, lanes: &Lanes, ordering: Ordering) -> Vec<Slices> {
+        if lanes.bytes < 4 || (lanes.bytes > 4 && self.is_seldom) {
+            return self.lane_by_lane(scattered, lanes, false);
+        }
         rows(self.per_slice(|this, slice| {
             if lanes.bytes == 4 {
                 let args = [scattered.base, this.g.splat(scattered.index[slice]), this.g.splat(lanes.mask[slice])];

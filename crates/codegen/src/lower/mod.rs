@@ -53,6 +53,8 @@ struct Lowerer<'a> {
     unlikely: Vec<Block>,
     /// Where effects are being added.
     block: Block,
+    /// Whether that seldom runs.
+    is_seldom: bool,
     /// Always there once the entry is built.
     driver: Option<Driver>,
     /// By the kernel's values.
@@ -62,6 +64,8 @@ struct Lowerer<'a> {
     packed_masks: FxHashMap<Value, Value>,
     sums: FxHashMap<Value, Sum>,
     open_phis: Vec<OpenPhi>,
+    /// The cache lines that loads look ahead from, as a base and a number.
+    prefetched: FxHashSet<(Value, i32)>,
     /// What must hold for a wave to be run here at all.
     preconditions: Vec<Value>,
 }
@@ -89,7 +93,9 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
             effects: Vec::new(),
             unlikely: Vec::new(),
             block: Block::ENTRY,
+            is_seldom: false,
             driver: None,
+            prefetched: FxHashSet::default(),
             lowered: vec![None; kernel.graph.value_count()],
             results: FxHashMap::default(),
             sums: FxHashMap::default(),
