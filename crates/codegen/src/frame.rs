@@ -1,10 +1,13 @@
 //! Making pauses real. Until now a pause led straight on; here it leaves through the loop over waves and comes back
 //! through its dispatch, and the values that live across it go to the wave's frame.
 
+use std::collections::BTreeSet;
+
 use ir::{Block, Cfg, Graph, Op, Ordering, Schedule, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::effect::Effect;
+use crate::lifetimes::Lifetimes;
 use crate::lower::Lowered;
 
 /// The state and its operand come first.
@@ -16,6 +19,7 @@ pub fn save_across_pauses(lowered: &mut Lowered, schedule: &mut Schedule) -> u32
     if driver.pauses.is_empty() {
         return 64;
     }
+    let lifetimes = Lifetimes::new(graph);
     for &(paused, resumed) in &driver.pauses {
         graph.remove_edge(paused, resumed);
         graph[paused].terminator = Terminator::Jump(driver.next_wave);
@@ -27,23 +31,16 @@ pub fn save_across_pauses(lowered: &mut Lowered, schedule: &mut Schedule) -> u32
     let cfg = Cfg::new(graph);
     let homes =
         cfg.order.iter().flat_map(|&block| schedule[block.index()].iter().map(move |&value| (value, block))).collect();
-    let mut frame = Frame {
-        graph,
-        effects,
-        cfg: &cfg,
-        address: driver.frame,
-        homes,
-        slots: FxHashMap::default(),
-        size: HEADER_BYTES,
-    };
+    let mut frame = Frame { graph, effects, cfg: &cfg, address: driver.frame, homes, restores: FxHashMap::default() };
     for &block in &cfg.order {
         schedule[block.index()] = frame.with_restores(block, schedule);
     }
+    let (slots, size) = frame.assign_slots(&lifetimes);
     for &block in &cfg.order {
-        schedule[block.index()] = frame.with_saves(block, &schedule[block.index()]);
+        schedule[block.index()] = frame.with_saves(block, &schedule[block.index()], &slots);
     }
     // An odd number of cache lines keeps the same slot of every wave out of one cache set.
-    frame.size.next_multiple_of(64) | 64
+    size.next_multiple_of(64) | 64
 }
 
 struct Frame<'a> {
@@ -52,8 +49,8 @@ struct Frame<'a> {
     cfg: &'a Cfg,
     address: Value,
     homes: FxHashMap<Value, Block>,
-    slots: FxHashMap<Value, u32>,
-    size: u32,
+    /// The blocks that need each saved value, with the row of `effects` that restores it there.
+    restores: FxHashMap<Value, Vec<(Block, usize)>>,
 }
 
 /// A block's values as they are rewritten.
@@ -102,37 +99,56 @@ impl Frame<'_> {
         if let Some(&restored) = listing.restored.get(&value) {
             return restored;
         }
-        let offset = self.slot(value);
-        let restored = self.transfer(Effect::Restore { offset }, listing.block, value, &[self.address]);
+        self.restores.entry(value).or_default().push((listing.block, self.effects.len()));
+        let restored = self.transfer(Effect::Restore { offset: 0 }, listing.block, value, &[self.address]);
         listing.restored.insert(value, restored);
         listing.values.push(restored);
         restored
     }
 
-    fn slot(&mut self, value: Value) -> u32 {
-        let node = &self.graph[value];
-        let bytes = node.width.bits().max(32) / 8 * if node.varying { self.graph.lanes as u32 } else { 1 };
-        *self.slots.entry(value).or_insert_with(|| {
-            let offset = self.size.next_multiple_of(bytes.min(64));
-            self.size = offset + bytes;
-            offset
-        })
+    /// Values that are never alive together share a slot, which keeps the frames in the CPU's first cache.
+    /// Returns each value's offset, and the size of them all.
+    fn assign_slots(&mut self, lifetimes: &Lifetimes) -> (FxHashMap<Value, u32>, u32) {
+        let span = |(&value, restores): (&Value, &Vec<(Block, usize)>)| {
+            (lifetimes.span(self.homes[&value], restores.iter().map(|restore| restore.0)), value)
+        };
+        let mut spans: Vec<_> = self.restores.iter().map(span).collect();
+        spans.sort_unstable();
+        // By size, as the last block in which each is taken and its offset.
+        let mut taken = FxHashMap::<u32, BTreeSet<(u32, u32)>>::default();
+        let (mut slots, mut size) = (FxHashMap::default(), HEADER_BYTES);
+        for ((first, last), value) in spans {
+            let node = &self.graph[value];
+            let bytes = node.width.bits().max(32) / 8 * if node.varying { self.graph.lanes as u32 } else { 1 };
+            let alike = taken.entry(bytes).or_default();
+            let offset = match alike.first() {
+                Some(&(until, offset)) if until < first => {
+                    alike.pop_first();
+                    offset
+                }
+                _ => size.next_multiple_of(bytes.min(64)),
+            };
+            alike.insert((last, offset));
+            size = size.max(offset + bytes);
+            slots.insert(value, offset);
+            self.restores[&value].iter().for_each(|&(_, row)| self.effects[row] = Effect::Restore { offset });
+        }
+        (slots, size)
     }
 
-    fn with_saves(&mut self, block: Block, values: &[Value]) -> Vec<Value> {
+    fn with_saves(&mut self, block: Block, values: &[Value], slots: &FxHashMap<Value, u32>) -> Vec<Value> {
         let (phis, rest) = values.split_at(values.iter().take_while(|&&value| self.is_phi(value)).count());
+        let mut save = |value: Value| {
+            let offset = *slots.get(&value)?;
+            Some(self.transfer(Effect::Save { offset }, block, value, &[self.address, value]))
+        };
         let mut listing = phis.to_vec();
-        listing.extend(phis.iter().filter_map(|&phi| self.save(block, phi)));
+        listing.extend(phis.iter().filter_map(|&phi| save(phi)));
         for &value in rest {
             listing.push(value);
-            listing.extend(self.save(block, value));
+            listing.extend(save(value));
         }
         listing
-    }
-
-    fn save(&mut self, block: Block, value: Value) -> Option<Value> {
-        let offset = *self.slots.get(&value)?;
-        Some(self.transfer(Effect::Save { offset }, block, value, &[self.address, value]))
     }
 
     /// An effect with the type of `like`.

@@ -6,6 +6,7 @@
 pub mod abi;
 mod effect;
 mod frame;
+mod lifetimes;
 mod llvm;
 mod lower;
 

@@ -1,5 +1,6 @@
 //! What is done to a lifted kernel, for every back end.
 
+mod barriers;
 mod blends;
 mod mask_tests;
 mod masks;
@@ -18,6 +19,7 @@ pub fn optimise(kernel: &mut Kernel, execs: &[(Block, Value)]) {
     run(kernel, |kernel| blends::remove(kernel, execs));
     run(kernel, memory::resolve_flat);
     run(kernel, memory::read_arguments);
+    barriers::delay(kernel);
     kernel.polling_loops = polling::find(kernel);
 }
 
