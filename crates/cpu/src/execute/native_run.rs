@@ -19,12 +19,13 @@ const WORK_ITEM_VGPRS: u16 = 3;
 #[repr(C, align(64))]
 pub struct CacheLine(pub [u32; 16]);
 
-/// Workgroups along x that translated code runs, with the memory of the current one.
+/// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {
     pub grid: &'a Grid<'a>,
     pub engines: &'a mut Engines,
     pub workgroup: [u32; 3],
-    pub end_x: u32,
+    /// How many it may run, and afterwards how many of them it has not finished.
+    pub left: u64,
     pub lds: *mut [u8],
     pub scratch: &'a mut [u32],
     pub scratch_per_wave: usize,
@@ -36,9 +37,15 @@ pub struct NativeRun<'a> {
     pub fault: Option<Fault>,
 }
 
+pub struct Outcome {
+    /// Whether [`NativeRun::workgroup`] has been begun.
+    pub stopped_within: bool,
+    pub in_budget: bool,
+}
+
 impl NativeRun<'_> {
-    /// `resume` is the state of the waves to run. Returns whether the budget lasted.
-    pub fn call(&mut self, compiled: &Compiled, resume: u32) -> bool {
+    /// `resume` is the state of the waves to run. It goes on from row to row while their workgroups are whole.
+    pub fn call(&mut self, compiled: &Compiled, resume: u32) -> Outcome {
         let (grid, wave) = (self.grid, &mut self.engines.interpreter.wave);
         wave.resize(grid.kernel.descriptor.wave_size());
         let mut context = Context {
@@ -56,7 +63,7 @@ impl NativeRun<'_> {
             lds_bytes: self.lds.len() as u32,
             frame_bytes: compiled.frame_bytes,
             workgroup: self.workgroup,
-            end_x: self.end_x,
+            end_x: 0,
             resume,
             budget: BUDGET,
             sgprs: wave.sgprs.as_mut_ptr() as u64,
@@ -70,12 +77,23 @@ impl NativeRun<'_> {
         };
         let landing = self.engines.landing;
         context.owner = (&raw mut *self).cast();
-        // SAFETY: every address above is of memory that outlives the call and has the size that the code was made for.
-        if let Err(fault) = unsafe { compiled.call(&raw mut context, landing) } {
-            self.fault = Some(fault.into());
+        let [width, height] = [0, 1].map(|axis| grid.launch.grid[axis] / grid.launch.block[axis]);
+        loop {
+            let [x, y, z] = context.workgroup;
+            context.end_x = (u64::from(x) + self.left).min(width.into()) as u32;
+            // SAFETY: every address above is of memory that outlives the call and has the size that the code expects.
+            if let Err(fault) = unsafe { compiled.call(&raw mut context, landing) } {
+                self.fault = Some(fault.into());
+            }
+            self.left -= u64::from(context.workgroup[0] - x);
+            let row_is_done = context.workgroup[0] == grid.size[0] && self.fault.is_none();
+            if !row_is_done || self.left == 0 || y + 1 >= height {
+                break;
+            }
+            context.workgroup = [0, y + 1, z];
         }
         self.workgroup = context.workgroup;
-        context.budget as i32 > 0
+        Outcome { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.budget as i32 > 0 }
     }
 
     fn serve(&mut self, context: &Context, request: Request) -> Result<(), Fault> {

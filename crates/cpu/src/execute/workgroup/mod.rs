@@ -120,10 +120,7 @@ impl Workgroup {
             self.prepare_to_interpret(grid);
             return self.run(grid, engines);
         };
-        let (first_x, whole_in_row) = (self.id[0], grid.launch.grid[0] / self.block[0]);
-        let end_x = (u64::from(first_x) + claimed.end - claimed.start).min(whole_in_row.into()) as u32;
-        let turn = self.run_native(compiled, state::NEW, end_x, grid, engines);
-        claimed.start += u64::from(self.id[0] - first_x) + 1;
+        let turn = self.run_native(compiled, state::NEW, claimed, grid, engines);
         self.go_on(turn, grid, engines)
     }
 
@@ -165,7 +162,7 @@ impl Workgroup {
             if let Some(compiled) = relief.as_ref().unwrap_or(grid.variant).compiled()
                 && self.waves.iter().any(|slot| self.runs_natively(slot))
             {
-                wait = wait.max(self.run_native(compiled, state::READY, self.id[0] + 1, grid, engines)?);
+                wait = wait.max(self.run_native(compiled, state::READY, &mut (0..1), grid, engines)?);
             }
             let order = self.shuffle.as_mut().map(|shuffle| shuffle.order(self.wave_count));
             for index in (0..self.waves.len()).map(|place| order.as_ref().map_or(place, |order| order[place])) {

@@ -1,5 +1,7 @@
 //! A workgroup's turn in translated code: its waves' states go to their frames, and come back.
 
+use std::ops::Range;
+
 use codegen::abi::state;
 use device::FaultKind;
 use semantics::Pause;
@@ -8,16 +10,16 @@ use settings::Log;
 use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
 use crate::execute::engines::Engines;
 use crate::execute::grid::Grid;
-use crate::execute::native_run::{CacheLine, NativeRun};
+use crate::execute::native_run::{CacheLine, NativeRun, Outcome};
 use crate::native::{Compiled, LdsWindow};
 
 impl Workgroup {
-    /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
+    /// Takes what it begins from `claimed`. Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
     pub(super) fn run_native(
         &mut self,
         compiled: &Compiled,
         resume: u32,
-        end_x: u32,
+        claimed: &mut Range<u64>,
         grid: &Grid<'_>,
         engines: &mut Engines,
     ) -> Turn {
@@ -54,7 +56,7 @@ impl Workgroup {
             grid,
             engines,
             workgroup: self.id,
-            end_x,
+            left: claimed.end - claimed.start,
             lds: window.bytes(self.lds.len()),
             scratch: &mut self.scratch,
             scratch_per_wave: self.scratch_per_wave,
@@ -63,14 +65,15 @@ impl Workgroup {
             adopted: Vec::new(),
             fault: None,
         };
-        let in_budget = run.call(compiled, resume);
-        let NativeRun { workgroup: [x, ..], adopted, fault, .. } = run;
+        let Outcome { stopped_within, in_budget } = run.call(compiled, resume);
+        let NativeRun { workgroup, left, adopted, fault, .. } = run;
         let window = engines.lds_window.insert(window);
-        self.id[0] = x.min(end_x - 1);
+        self.id = workgroup;
+        claimed.start = claimed.end - left + u64::from(stopped_within);
         if let Some(fault) = fault {
             return Err(fault.into());
         }
-        if x == end_x || grid.should_stop() {
+        if !stopped_within || grid.should_stop() {
             self.waves.clear();
             return Ok(None);
         }
