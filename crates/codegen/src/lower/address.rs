@@ -184,7 +184,9 @@ impl Lowerer<'_> {
         node.varying
             && match node.op {
                 Op::Field(_) => true,
-                Op::Primitive(..) | Op::Phi(_) if steps > 0 => node.args.iter().any(|&arg| self.is_loaded(arg, steps - 1)),
+                Op::Primitive(..) | Op::Phi(_) if steps > 0 => {
+                    node.args.iter().any(|&arg| self.is_loaded(arg, steps - 1))
+                }
                 _ => false,
             }
     }

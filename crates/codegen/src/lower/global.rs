@@ -85,7 +85,9 @@ impl Lowerer<'_> {
         let is_plain = patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes));
         if is_plain && self.unit == VectorUnit::Avx512 {
             let masked = |this: &mut Self| {
-                this.per_slice::<(), ()>(|this, slice| this.store_slice(&patterns[slice], lanes, slice, Layout::Masked));
+                this.per_slice::<(), ()>(|this, slice| {
+                    this.store_slice(&patterns[slice], lanes, slice, Layout::Masked)
+                });
                 Vec::new()
             };
             return self.choose(regular.guard, masked, otherwise, |this| this.each_global_lane(lanes));

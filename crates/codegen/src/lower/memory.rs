@@ -125,14 +125,15 @@ impl Lowerer<'_> {
     ) -> Vec<Slices> {
         if patterns.iter().all(|pattern| pattern.is_sliding(bytes)) {
             let dword = |offset: u64| {
-                let moved = |pattern: &Pattern| Pattern { base: self.g.add_constant(pattern.base, offset), ..pattern.clone() };
+                let moved =
+                    |pattern: &Pattern| Pattern { base: self.g.add_constant(pattern.base, offset), ..pattern.clone() };
                 let patterns: Vec<Pattern> = patterns.iter().map(moved).collect();
                 self.load_patterns(&patterns, 4, mask, ordering)
             };
             return (0..bytes.into()).step_by(4).flat_map(dword).collect();
         }
         let is_one_value = patterns.iter().all(|pattern| pattern.has_stride(0) && *pattern == patterns[0]);
-        let mut shared = None;
+        let mut loaded: Vec<(&Pattern, Vec<Value>)> = Vec::new();
         rows(self.per_slice(|this, slice| {
             let pattern = &patterns[slice];
             let mask = mask
@@ -143,9 +144,12 @@ impl Lowerer<'_> {
                 None if pattern.has_stride(0) => Layout::Scalar,
                 None => pattern.layout(bytes),
             };
-            let dwords = shared.take().unwrap_or_else(|| this.load(pattern.base, bytes, layout, mask, ordering));
-            shared = is_one_value.then(|| dwords.clone());
-            dwords
+            // A plain load is better done again than kept in a register for a later slice.
+            let is_worth_keeping = is_one_value || matches!(layout, Layout::Offsets(_));
+            if let Some((_, dwords)) = loaded.iter().find(|(other, _)| is_worth_keeping && *other == pattern) {
+                return dwords.clone();
+            }
+            loaded.push_mut((pattern, this.load(pattern.base, bytes, layout, mask, ordering))).1.clone()
         }))
     }
 

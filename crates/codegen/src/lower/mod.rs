@@ -14,6 +14,7 @@ mod memory;
 mod packed;
 mod phis;
 mod private;
+mod tiles;
 mod values;
 mod windows;
 
@@ -41,8 +42,8 @@ pub struct Lowered {
 struct Lowerer<'a> {
     kernel: &'a Kernel,
     unit: VectorUnit,
-    /// The window of each value of the kernel.
-    windows: &'a [u32],
+    /// Where each value of the kernel is to go.
+    places: &'a [Place],
     /// The kernel's masks that are held as scalars, and their tests.
     to_pack: &'a FxHashSet<Value>,
     /// The kernel's effects whose results are used.
@@ -74,7 +75,7 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
     let [width, height, depth] = kernel.shape.block;
     let rows_fit = width.is_multiple_of(16) || height * depth == 1;
     let lanes = if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 };
-    let windows = windows::find(kernel);
+    let places = windows::find(kernel);
     let to_pack = packed::choose(kernel, kernel.graph.lanes / lanes);
     let fields = kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Op::Field(_)));
     let answered = fields.map(|field| field.args[0]).collect();
@@ -83,7 +84,7 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
         let mut lowerer = Lowerer {
             kernel,
             unit,
-            windows: &windows,
+            places: &places,
             to_pack: &to_pack,
             answered: &answered,
             packed_masks: FxHashMap::default(),
@@ -173,8 +174,8 @@ impl Lowerer<'_> {
 
     /// New values belong to this slice of one of the kernel's.
     fn stand_at(&mut self, value: Value, slice: usize) {
-        self.g.place =
-            Place { rank: self.windows[value.index()] * 8, position: self.kernel.graph[value].place.position };
+        let Place { rank: window, position } = self.places[value.index()];
+        self.g.place = Place { rank: window * 8, position };
         self.move_to_slice(slice);
     }
 

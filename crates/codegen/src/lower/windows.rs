@@ -3,24 +3,39 @@
 //! One slice at a time needs the fewest registers, but a long chain of dependent operations then leaves the CPU
 //! nothing else to do. So code is cut into windows that hold no long chain, and each slice runs through a window in turn.
 
-use ir::{Kernel, Op};
+use ir::{Kernel, Op, Place};
+use rustc_hash::FxHashMap;
+
+use super::tiles;
 
 /// About what a CPU's scheduler can look past.
 const LONGEST_CHAIN: u32 = 12;
 
-/// The window of each of the kernel's values.
-pub fn find(Kernel { graph, live, .. }: &Kernel) -> Vec<u32> {
+/// The place of each of the kernel's values, with its window as the rank.
+pub fn find(kernel: &Kernel) -> Vec<Place> {
+    let Kernel { graph, live, .. } = kernel;
+    let mut places = vec![Place::default(); graph.value_count()];
+    live.iter().for_each(|&value| places[value.index()].position = graph[value].place.position);
+    // Each tile is a window of its own, in which its sums take turns.
+    let mut tile_of = FxHashMap::default();
+    for (number, tile) in tiles::find(kernel).iter().enumerate() {
+        for (&value, steps_left) in tile.chains.iter().flat_map(|chain| chain.iter().rev().zip(0..)) {
+            places[value.index()].position = tile.position.saturating_sub(steps_left);
+            tile_of.insert(value, (tile.position, number));
+        }
+    }
     let mut values = live.clone();
-    values.sort_by_key(|&value| graph[value].place.position);
-    let (mut windows, mut chains) = (vec![0; graph.value_count()], vec![0; graph.value_count()]);
-    let mut window = 1;
+    values.sort_by_key(|value| tile_of.get(value).copied().unwrap_or((places[value.index()].position, usize::MAX)));
+
+    let (mut window, mut tile, mut chains) = (1, None, vec![0; graph.value_count()]);
     for value in values {
         let node = &graph[value];
-        let operands = node.args.iter().filter(|arg| windows[arg.index()] == window);
-        let is_work = node.varying && matches!(node.op, Op::Primitive(..));
+        window += u32::from(std::mem::replace(&mut tile, tile_of.get(&value)) != tile);
+        let operands = node.args.iter().filter(|arg| places[arg.index()].rank == window);
+        let is_work = node.varying && matches!(node.op, Op::Primitive(..)) && tile.is_none();
         let chain = operands.map(|arg| chains[arg.index()]).max().unwrap_or(0) + u32::from(is_work);
-        (windows[value.index()], chains[value.index()]) = (window, chain);
+        (places[value.index()].rank, chains[value.index()]) = (window, chain);
         window += u32::from(chain >= LONGEST_CHAIN || graph.is_fixed_effect(value));
     }
-    windows
+    places
 }

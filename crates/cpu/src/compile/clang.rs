@@ -9,8 +9,8 @@ use super::child;
 /// Far beyond the largest kernel that is translated.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// The IR is optimised already, so only the code generator runs.
-const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes";
+/// The IR is optimised and scheduled already, so only the code generator runs.
+const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -mllvm -enable-misched=false";
 
 pub struct Clang(PathBuf);
 
