@@ -64,7 +64,7 @@ fn several_notes() -> Vec<u8> {
     tool_output("ld.lld-19", &["first", "answer", "last"].map(|name| opencl(name, &["-c"])), &["-shared", "-o"])
 }
 
-fn compressed_by_zlib(bundle: &[u8]) -> Vec<u8> {
+pub fn compressed_by_zlib(bundle: &[u8]) -> Vec<u8> {
     let header = [&b"CCOB\x01\0\0\0"[..], &(bundle.len() as u32).to_le_bytes(), &[0; 8]].concat();
     let mut encoder = ZlibEncoder::new(header, Compression::default());
     encoder.write_all(bundle).unwrap();
@@ -72,10 +72,14 @@ fn compressed_by_zlib(bundle: &[u8]) -> Vec<u8> {
 }
 
 /// Its entry names no processor.
-fn old_bundle(object: &[u8]) -> Vec<u8> {
-    let id = b"hcc-amdgcn-amd-amdhsa-";
-    let fields = [1, 56 + id.len(), object.len(), id.len()].map(usize::to_le_bytes);
-    [b"__CLANG_OFFLOAD_BUNDLE__", fields.as_flattened(), id, object].concat()
+pub fn old_bundle(object: &[u8]) -> Vec<u8> {
+    [&bundle_header("hcc-amdgcn-amd-amdhsa-", object.len()), object].concat()
+}
+
+/// Of a bundle with one entry, which follows at once.
+pub fn bundle_header(id: &str, size: usize) -> Vec<u8> {
+    let fields = [1, 56 + id.len(), size, id.len()].map(usize::to_le_bytes);
+    [b"__CLANG_OFFLOAD_BUNDLE__", fields.as_flattened(), id.as_bytes()].concat()
 }
 
 /// Runs `tool INPUTS FLAGS OUTPUT`.

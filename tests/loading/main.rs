@@ -1,6 +1,7 @@
 //! Bundles and code objects, sound and damaged, through `hipModuleLoad` and `rosehip inspect`.
 
 mod images;
+mod limits;
 mod parsing;
 
 use std::path::Path;

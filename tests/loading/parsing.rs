@@ -1,6 +1,6 @@
 //! The parser alone, on more damaged images than there is time to start processes for.
 
-use codeobj::{Error, Image, Result, limits};
+use codeobj::{Image, Result};
 use target::Target;
 
 use crate::images;
@@ -51,17 +51,6 @@ fn no_damage_causes_a_panic() {
             bytes[at] = sound;
         }
         assert!(refused > 100, "{name}");
-    }
-}
-
-#[test]
-fn sizes_past_the_limits_are_refused() {
-    let mut inflated = images::compressed(22);
-    inflated[16..24].copy_from_slice(&(limits::INFLATED_BYTES + 1).to_le_bytes());
-    let mut entries = images::bundle();
-    entries[24..32].copy_from_slice(&(limits::BUNDLE_ENTRIES + 1).to_le_bytes());
-    for bytes in [inflated, entries] {
-        assert!(matches!(exercise(&bytes), Err(Error::TooLarge { .. })));
     }
 }
 

@@ -5,22 +5,6 @@ use target::WaveSize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KernelDescriptor([u32; 16]);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rounding {
-    NearestEven,
-    Up,
-    Down,
-    TowardZero,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Denormals {
-    FlushAll,
-    FlushResults,
-    FlushInputs,
-    Keep,
-}
-
 /// What a kernel may ask to find in its first SGPRs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UserSgprs {
@@ -55,14 +39,9 @@ impl UserSgprs {
 }
 
 // Positions of dwords.
-const RSRC3: usize = 11;
 const RSRC1: usize = 12;
 const RSRC2: usize = 13;
 const PROPERTIES: usize = 14;
-
-const ROUNDING: [Rounding; 4] = [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero];
-const DENORMALS: [Denormals; 4] =
-    [Denormals::FlushAll, Denormals::FlushResults, Denormals::FlushInputs, Denormals::Keep];
 
 impl KernelDescriptor {
     pub const SIZE: usize = 64;
@@ -96,11 +75,6 @@ impl KernelDescriptor {
         self.code_offset().wrapping_add(if self.preload_dwords() > 0 { 256 } else { 0 })
     }
 
-    /// From gfx90a on, where the AGPRs start in the register file that they share with the VGPRs.
-    pub const fn first_agpr(&self) -> u32 {
-        (self.bits(RSRC3, 0, 6) + 1) * 4
-    }
-
     /// The VGPRs that a wave gets, in blocks: of 8 in wave32 and from gfx90a on, otherwise of 4.
     pub const fn vgpr_blocks(&self) -> u32 {
         self.bits(RSRC1, 0, 6) + 1
@@ -109,22 +83,6 @@ impl KernelDescriptor {
     /// Rounding and denormals, as bits 7:0 of the MODE register hold them.
     pub const fn float_mode(&self) -> u32 {
         self.bits(RSRC1, 12, 8)
-    }
-
-    pub const fn rounding_f32(&self) -> Rounding {
-        ROUNDING[self.bits(RSRC1, 12, 2) as usize]
-    }
-
-    pub const fn rounding_f16_f64(&self) -> Rounding {
-        ROUNDING[self.bits(RSRC1, 14, 2) as usize]
-    }
-
-    pub const fn denormals_f32(&self) -> Denormals {
-        DENORMALS[self.bits(RSRC1, 16, 2) as usize]
-    }
-
-    pub const fn denormals_f16_f64(&self) -> Denormals {
-        DENORMALS[self.bits(RSRC1, 18, 2) as usize]
     }
 
     /// The bit means something else on gfx12.

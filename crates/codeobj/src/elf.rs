@@ -5,8 +5,9 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use target::TargetId;
 
+use crate::error::within_limit;
 use crate::reader::{Prefix, exactly};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 pub(crate) type Header = FileHeader64<LE>;
 
@@ -59,6 +60,13 @@ pub(crate) fn whole_file<'a>(prefix: Prefix<'_, 'a>) -> Result<&'a [u8]> {
     let sections_end = table_end(header.e_shoff(LE), header.e_shnum(LE), header.e_shentsize(LE));
     let tables = exactly(prefix, segments_end.max(sections_end).max(HEADER_BYTES), WHAT)?;
     let segments = header.program_headers(LE, tables)?.iter().map(|segment| segment.file_range(LE));
-    let sections = header.section_headers(LE, tables)?.iter().filter_map(|section| section.file_range(LE));
-    exactly(prefix, segments.chain(sections).map(end).fold(tables.len() as u64, u64::max), WHAT)
+    let sections = header.section_headers(LE, tables)?;
+    within_limit("a code object's number of sections", sections.len() as u64, limits::SECTIONS)?;
+    let sections = sections.iter().filter_map(|section| section.file_range(LE));
+    let file = exactly(prefix, segments.chain(sections.clone()).map(end).fold(tables.len() as u64, u64::max), WHAT)?;
+    // Otherwise a small file could have the same notes or relocations read thousands of times.
+    if sections.map(|(_, size)| size).sum::<u64>() > file.len() as u64 {
+        return Err(Error::damaged(WHAT, "its sections overlap"));
+    }
+    Ok(file)
 }

@@ -61,12 +61,11 @@ impl<'a> Image<'a> {
     fn from_bundle(storage: Storage<'a>, contents: Contents) -> Result<Self> {
         let mut entries = Vec::new();
         for part in contents.parts.into_iter().filter(bundle::Part::is_gpu_code) {
-            let target = match part.target() {
-                Some(target) => target,
-                None => {
-                    let header_end = part.range.end.min(part.range.start.saturating_add(elf::HEADER_BYTES));
-                    elf::target(elf::header(&storage.get(part.range.start..header_end)?)?)
-                }
+            let target = match (part.target(), &storage) {
+                (Some(target), _) => target,
+                (None, Storage::Plain(_)) => elf::target(elf::header(&storage.get(part.range.clone())?)?),
+                // Compilers named the processor long before they compressed.
+                (None, _) => return Err(Error::damaged(compressed::WHAT, "an entry names no processor")),
             };
             entries.push(Entry { target, range: part.range });
         }

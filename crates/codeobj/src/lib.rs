@@ -18,7 +18,7 @@ mod reader;
 mod symbol;
 
 pub use code_object::CodeObject;
-pub use descriptor::{Denormals, KernelDescriptor, Rounding, UserSgprs};
+pub use descriptor::{KernelDescriptor, UserSgprs};
 pub use error::{Error, Result};
 pub use image::{Entry, Image};
 pub use metadata::{Argument, ArgumentKind, HiddenArgument, Kernel, KernelKind};
@@ -30,6 +30,9 @@ pub mod limits {
     pub const BUNDLE_ID_BYTES: u64 = 4096;
     /// Of a compressed bundle, with all its targets.
     pub const INFLATED_BYTES: u64 = 16 << 30;
+    /// Of one target's code in a compressed bundle, which is all that is held in memory.
+    pub const INFLATED_OBJECT_BYTES: u64 = 2 << 30;
+    pub const SECTIONS: u64 = 4096;
     /// Of a code object in memory, with its zero-filled variables.
     pub const LOADED_BYTES: u64 = 256 << 30;
     /// Of one kernel's arguments.

@@ -39,6 +39,9 @@ pub(crate) fn segments(header: &Header, bytes: &[u8]) -> Result<Vec<Segment>> {
         let executable = segment.p_flags(LE) & PF_X != 0;
         segments.push(Segment { addresses: start..end, file: offset..offset + length, executable });
     }
+    if segments.iter().map(|segment| segment.file.len()).sum::<usize>() > bytes.len() {
+        return Err(Error::damaged(WHAT, "its segments overlap"));
+    }
     if segments.is_empty() { Err(Error::damaged(WHAT, "it has nothing to load")) } else { Ok(segments) }
 }
 
