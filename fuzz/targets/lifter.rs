@@ -1,0 +1,23 @@
+//! Machine code to IR. The graph is verified after every pass.
+
+#![no_main]
+
+use codeobj::KernelDescriptor;
+use ir::{Origin, Shape, Source};
+use rosehip_fuzz::Kernel;
+
+const BLOCKS: [[u32; 3]; 4] = [[256, 1, 1], [16, 16, 1], [7, 3, 2], [1, 1, 1]];
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Some(Kernel { architecture, descriptor, code }) = Kernel::from_bytes(bytes) else { return };
+    let descriptor = KernelDescriptor::parse(descriptor);
+    let shape = Shape {
+        block: BLOCKS[code.len() / 4 % BLOCKS.len()],
+        argument_bytes: descriptor.kernarg_bytes().min(codeobj::limits::KERNARG_BYTES as u32),
+        known_arguments: Vec::new(),
+        scratch_bytes: descriptor.scratch_bytes(),
+        least_lds_bytes: descriptor.lds_bytes(),
+    };
+    let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
+    ir::lift(&Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code }, shape);
+});
