@@ -1,9 +1,9 @@
-//! Builds the HIP library for the launcher to carry, since `cargo install` installs no shared libraries.
+//! Builds the libraries for the launcher to carry, since `cargo install` installs no shared libraries.
 //!
-//! Cargo cannot make a binary depend on a `cdylib`, so this is a nested build. It has its own target folder,
+//! Cargo cannot make a binary depend on a `cdylib`, so HIP's is a nested build. It has its own target folder,
 //! `target/library`, because the outer build holds the lock on the usual one.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -13,10 +13,21 @@ fn main() {
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     // Nothing runs what clippy compiles.
     let library = if env::var_os("CLIPPY_ARGS").is_some() { Vec::new() } else { build_library(&out) };
-    let mut hasher = DefaultHasher::new();
-    hasher.write(&library);
-    println!("cargo::rustc-env=LIBRARY_HASH={:016x}", hasher.finish());
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&library);
+    println!("cargo::rustc-env=LIBRARY_HASH={hash:016x}");
     fs::write(out.join("library.so"), library).expect("OUT_DIR is writable");
+    build_c("redirect", &["-ffreestanding", "-nostdlib", "-fno-stack-protector", "-Wl,-z,defs"], &out);
+    build_c("smi", &[], &out);
+}
+
+fn build_c(name: &str, flags: &[&str], out: &Path) {
+    let status = Command::new("cc")
+        .args(["-shared", "-fPIC", "-O1", "-s", "-Wall", "-Wextra", &format!("c/{name}.c"), "-o"])
+        .arg(out.join(format!("{name}.so")))
+        .args(flags)
+        .status()
+        .expect("cc starts");
+    assert!(status.success(), "{name}.c does not build");
 }
 
 fn build_library(out: &Path) -> Vec<u8> {

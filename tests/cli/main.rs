@@ -1,5 +1,8 @@
 //! The launcher, its stand-ins and the example.
 
+mod doctor;
+mod linkage;
+mod sources;
 mod supervision;
 
 use std::fs;
@@ -7,7 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::thread;
 
-use harness::{Build, Run};
+use harness::{Build, Run, write_script};
 use tempfile::tempdir;
 
 fn gpu_program(targets: &[&str]) -> PathBuf {
@@ -89,6 +92,37 @@ fn stand_ins_report_the_emulated_gpus() {
 }
 
 #[test]
+fn rocm_path_has_the_stand_ins_and_all_else_of_a_true_rocm() {
+    let ask = |script| shell(script).arch("mi300x");
+    ask("$ROCM_PATH/bin/rocminfo").finish().succeeds().prints("gfx942");
+
+    let rocm = tempdir().unwrap();
+    write_script(&rocm.path().join("bin/rocminfo"), "echo no GPU");
+    write_script(&rocm.path().join("llvm/bin/opt"), "echo opt");
+    let within = |script| ask(script).env("ROCM_PATH", rocm.path()).finish();
+    within("cd $ROCM_PATH; bin/rocm_agent_enumerator; llvm/bin/opt").succeeds().prints_exactly("gfx942\nopt\n");
+    write_script(&rocm.path().join("bin/hipconfig"), "echo added");
+    within("$ROCM_PATH/bin/hipconfig; $ROCM_PATH/bin/rocminfo").succeeds().prints("added\n").prints("gfx942");
+    within("$ROSEHIP_LAUNCHER run -- printenv ROCM_PATH | grep -Fx $ROCM_PATH").succeeds();
+}
+
+#[test]
+fn the_management_library_lists_the_gpus_that_hip_has() {
+    let run = Run::new(Build::new("cli/management.hip").targets(&["gfx1100"]).program()).flag("--gpus", "3");
+    run.finish().succeeds().prints("3 GPUs\n").prints("RSMI_STATUS_NOT_SUPPORTED");
+}
+
+#[test]
+fn completions_know_the_flags() {
+    let complete = "source <(\"$0\" completions bash); COMP_WORDS=(rosehip run --ti); COMP_CWORD=2
+        _rosehip rosehip --ti run; echo ${COMPREPLY[@]}";
+    Run::new("bash").arg("-c").arg(complete).arg(harness::launcher()).finish().prints_exactly("--timeout\n");
+    for shell in ["ZSH", "fish"] {
+        Run::launcher(["completions", shell]).finish().succeeds().prints("on-fault");
+    }
+}
+
+#[test]
 fn each_major_has_its_own_soname() {
     for major in 5..=7 {
         let name = format!("libamdhip64.so.{major}");
@@ -109,8 +143,11 @@ fn unpacking_survives_races_and_cache_cleaners() {
     });
     let folder = library_folder(at_home);
     assert!(folder.starts_with(home.path()));
-    fs::write(folder.join("libamdhip64.so.6"), "").unwrap();
-    program.finish().succeeds();
+    let library = folder.join("libamdhip64.so.6");
+    for size in [0, library.metadata().unwrap().len()] {
+        fs::write(&library, vec![0; size as usize]).unwrap();
+        program.finish().succeeds();
+    }
 }
 
 #[test]

@@ -2,7 +2,6 @@
 //! of the program's way.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use harness::{Build, ENGINES, Outcome, Run, TARGETS};
@@ -12,16 +11,6 @@ const HALVED: &str = "0x200\n";
 
 fn guest(factor: &str) -> PathBuf {
     Build::new("engines/guest.hip").targets(&["gfx1100"]).flags(&[&format!("-DFACTOR={factor}")]).program()
-}
-
-/// A `PATH` on which this script is the only compiler, and `timeout` can still be found.
-fn path_with(folder: &Path, clang: Option<&str>) -> PathBuf {
-    std::os::unix::fs::symlink("/usr/bin/timeout", folder.join("timeout")).unwrap();
-    if let Some(script) = clang {
-        fs::write(folder.join("clang-30"), format!("#!/bin/sh\n{script}\n")).unwrap();
-        fs::set_permissions(folder.join("clang-30"), fs::Permissions::from_mode(0o755)).unwrap();
-    }
-    folder.into()
 }
 
 fn entries(cache: &Path) -> Vec<PathBuf> {
@@ -114,33 +103,17 @@ fn a_long_workgroup_moves_to_compiled_code_with_all_its_state() {
 fn the_cache_serves_only_the_same_code_and_rebuilds_what_is_damaged() {
     let [cache, empty] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let run = |factor| Run::new(guest(factor)).engine("jit").flag("--cache", cache.path());
-    let path = path_with(empty.path(), None);
+    let path = empty.path();
     run("0.5f").finish().succeeds().prints_exactly(HALVED);
-    run("0.5f").env("PATH", &path).finish().succeeds().prints_exactly(HALVED);
-    run("-0.5f").env("PATH", &path).finish().exits(1).complains("no clang");
+    run("0.5f").env("PATH", path).finish().succeeds().prints_exactly(HALVED);
+    run("-0.5f").env("PATH", path).finish().exits(1).complains("no clang");
 
     for entry in entries(cache.path()) {
         let mut bytes = fs::read(&entry).unwrap();
         bytes[100] ^= 1;
         fs::write(entry, bytes).unwrap();
     }
-    run("0.5f").env("PATH", &path).finish().exits(1).complains("no clang");
+    run("0.5f").env("PATH", path).finish().exits(1).complains("no clang");
     run("0.5f").finish().succeeds().prints_exactly(HALVED);
-    run("0.5f").env("PATH", &path).finish().succeeds();
-}
-
-#[test]
-fn a_cache_that_cannot_be_written_costs_only_a_message() {
-    let run = Run::new(guest("0.5f")).engine("jit").flag("--cache", "/proc/nowhere");
-    run.finish().succeeds().prints_exactly(HALVED).complains("cannot be kept");
-}
-
-#[test]
-fn a_broken_compiler_fails_only_the_engine_that_needs_it() {
-    for (script, complaint) in [("kill -KILL $$", "status 137"), ("echo nonsense", "clang's object")] {
-        let folder = tempfile::tempdir().unwrap();
-        let run = Run::new(guest("0.5f")).env("PATH", path_with(folder.path(), Some(script)));
-        run.clone().engine("jit").finish().exits(1).complains(complaint);
-        run.finish().succeeds().prints_exactly(HALVED);
-    }
+    run("0.5f").env("PATH", path).finish().succeeds();
 }

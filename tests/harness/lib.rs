@@ -8,6 +8,7 @@
 //! ```
 
 mod build;
+mod files;
 mod run;
 
 use std::env;
@@ -16,6 +17,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 pub use build::Build;
+pub use files::{compile_c, write_script};
 pub use run::{Outcome, Run};
 
 /// One of each wave size.

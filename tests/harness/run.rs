@@ -64,7 +64,7 @@ impl Run {
     #[track_caller]
     pub fn finish(&self) -> Outcome {
         let cache = tempfile::tempdir().unwrap();
-        let mut command = Command::new("timeout");
+        let mut command = Command::new("/usr/bin/timeout");
         command
             .args(["--kill-after=5", &self.seconds.to_string()])
             .arg(launcher())

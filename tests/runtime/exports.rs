@@ -89,6 +89,16 @@ fn compilation_is_forwarded_with_every_argument() {
 }
 
 #[test]
+fn without_amds_library_compilation_fails_and_says_what_to_install() {
+    let outcome = call(["hiprtcCreateProgram", "hiprtcCompileProgram", "hiprtcGetErrorString"].into_iter()).finish();
+    let advice = "hiprtc needs AMD's libhiprtc";
+    outcome
+        .succeeds()
+        .prints(&format!("hiprtcCreateProgram 11\nhiprtcCompileProgram 11\nhiprtcGetErrorString {advice}"));
+    assert_eq!(outcome.stderr.matches(advice).count(), 1, "{outcome}");
+}
+
+#[test]
 fn the_manual_lists_every_function() {
     const HEADER: &str = "| Function | HIP versions | Support |\n|---|---|---|\n";
     let row = |export: Export| {

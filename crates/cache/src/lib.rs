@@ -4,16 +4,18 @@
 //! share a folder, since an entry appears by a rename and carries its own checksum. Entries are machine code that
 //! will be run, so only those that nobody else could have written are read.
 
+use std::fmt;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::PathBuf;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 /// Past this, the entries that were used least recently are removed.
-pub const MOST_BYTES: u64 = 1 << 30;
+const MOST_BYTES: u64 = 1 << 30;
 /// Keys are hashes, so each of these subfolders holds its share of the whole, and is trimmed by itself.
 const SHARDS: u128 = 64;
 /// An entry's time of use is kept to about this, so that a hit seldom writes.
@@ -30,6 +32,12 @@ pub struct Usage {
     pub bytes: u64,
 }
 
+impl fmt::Display for Usage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} entries, {} kB of at most {} MB", self.entries, self.bytes.div_ceil(1024), MOST_BYTES >> 20)
+    }
+}
+
 impl Cache {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, most_bytes: MOST_BYTES }
@@ -44,7 +52,8 @@ impl Cache {
     }
 
     pub fn get(&self, key: u128) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path(key)).ok()?;
+        // Opening a named pipe would wait for a writer.
+        let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
         let metadata =
             file.metadata().ok().filter(|metadata| is_private(metadata) && metadata.len() <= self.most_bytes)?;
         let mut bytes = Vec::new();
@@ -58,7 +67,6 @@ impl Cache {
     }
 
     pub fn put(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.shard(key))?;
         let mut entries = self.entries(key);
         entries.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.mtime()));
         let mut total = bytes.len() as u64;
@@ -69,11 +77,16 @@ impl Cache {
                 let _ = fs::remove_file(path);
             }
         }
-        let mut file = tempfile::NamedTempFile::new_in(self.shard(key))?;
+        let mut file = new_file_in(&self.shard(key))?;
         file.write_all(bytes)?;
         file.write_all(&checksum(key, bytes))?;
         file.persist(self.path(key))?;
         Ok(())
+    }
+
+    /// Leaves no entry.
+    pub fn try_writing(&self) -> io::Result<()> {
+        new_file_in(&self.folder)?.write_all(&[0; 4096])
     }
 
     /// With what an interrupted write has left behind.
@@ -92,6 +105,11 @@ impl Cache {
     pub fn clear(&self) -> io::Result<()> {
         (0..SHARDS).map(|shard| self.shard(shard)).filter(|shard| shard.exists()).try_for_each(fs::remove_dir_all)
     }
+}
+
+fn new_file_in(folder: &Path) -> io::Result<NamedTempFile> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    NamedTempFile::new_in(folder)
 }
 
 fn checksum(key: u128, bytes: &[u8]) -> [u8; 16] {

@@ -26,7 +26,7 @@ pub struct CpuDevice {
 
 impl CpuDevice {
     pub fn new(settings: &Settings) -> Self {
-        let threads = settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let threads = settings::host::threads(settings);
         let memory = Arc::<Memory>::default();
         let executor = Arc::new(Executor::new(memory.reach.clone(), threads, settings));
         Self { memory, backings: Backings::default(), executor, copy_threads: threads.min(MOST_COPY_THREADS) }

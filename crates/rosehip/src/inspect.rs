@@ -1,18 +1,15 @@
 //! `rosehip inspect`: lists the GPU code in a file.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use codeobj::{Error, Image};
-use memmap2::Mmap;
-use object::LittleEndian as LE;
-use object::elf::{ELFMAG, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
+use object::elf::ELFMAG;
 use target::Target;
 
+use crate::executable::{self, Executable};
 use crate::listing::Listing;
 
 pub fn command() -> Command {
@@ -31,9 +28,7 @@ pub fn inspect(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     let filter = arguments.get_one::<String>("name").map(String::as_str);
     let listing = Listing { filter, disassemble: arguments.get_flag("disassemble"), ir: arguments.get_flag("ir") };
     let mut list = || {
-        ensure!(path.metadata()?.is_file(), "not a regular file");
-        // SAFETY: the mapping is only read, and like any reader of mapped files we assume that nobody writes to it.
-        let file = unsafe { Mmap::map(&File::open(path)?) }?;
+        let file = executable::map(path)?;
         list(&images(&file)?, arguments.get_one("arch"), &listing, out)
     };
     list().with_context(|| path.display().to_string())
@@ -60,11 +55,8 @@ fn images(file: &[u8]) -> Result<Vec<Image<'_>>> {
 
 fn fat_binary(file: &[u8]) -> Result<&[u8]> {
     let damaged = "the ELF file is damaged or cut short";
-    let sections = FileHeader64::<LE>::parse(file).and_then(|header| header.sections(LE, file)).context(damaged)?;
-    match sections.section_by_name(LE, b".hip_fatbin") {
-        Some((_, section)) => section.data(LE, file).context(damaged),
-        None => bail!("no GPU code: it has no .hip_fatbin section"),
-    }
+    let section = Executable::parse(file).context(damaged)?.section(".hip_fatbin");
+    section.context("no GPU code: it has no .hip_fatbin section")?.context(damaged)
 }
 
 fn list(images: &[Image<'_>], target: Option<&Target>, listing: &Listing<'_>, out: &mut dyn Write) -> Result<()> {

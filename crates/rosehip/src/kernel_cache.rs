@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cache::{Cache, MOST_BYTES, Usage};
+use cache::Cache;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use settings::Settings;
 
@@ -23,12 +23,5 @@ pub fn cache(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     if arguments.get_flag("clear") {
         cache.clear().with_context(|| format!("cannot clear {}", folder.display()))?;
     }
-    let Usage { entries, bytes } = cache.usage();
-    Ok(writeln!(
-        out,
-        "{}: {entries} entries, {} kB of at most {} MB",
-        folder.display(),
-        bytes.div_ceil(1024),
-        MOST_BYTES >> 20
-    )?)
+    Ok(writeln!(out, "{}: {}", folder.display(), cache.usage())?)
 }

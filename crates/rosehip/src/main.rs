@@ -1,9 +1,17 @@
 //! The command line.
 
+mod doctor;
+mod environment;
+mod executable;
+mod hipcc;
 mod inspect;
 mod installation;
 mod kernel_cache;
 mod listing;
+mod obstacle;
+mod probe;
+mod redirection;
+mod rocm;
 mod run;
 mod stand_in;
 mod supervise;
@@ -11,29 +19,49 @@ mod supervise;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::Command;
+use clap::{Arg, ArgMatches, Command, value_parser};
+use clap_complete::Shell;
+use settings::say;
 
-fn main() -> ExitCode {
-    let matches = Command::new("rosehip")
+fn command() -> Command {
+    let shell = Arg::new("shell").value_name("SHELL").required(true).ignore_case(true);
+    let completions = Command::new("completions")
+        .about("Prints a script that completes these commands in a shell")
+        .arg(shell.value_parser(value_parser!(Shell)));
+    Command::new("rosehip")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([run::command(), inspect::command(), kernel_cache::command(), stand_in::command()])
-        .get_matches();
-    match matches.subcommand() {
+        .subcommands([run::command(), doctor::command(), inspect::command(), hipcc::command()])
+        .subcommands([kernel_cache::command(), completions])
+}
+
+fn main() -> ExitCode {
+    match command().subcommand(stand_in::command()).get_matches().subcommand() {
         Some(("run", arguments)) => run::run(arguments).map_or_else(
             |failure| {
-                eprintln!("rosehip: {failure}");
+                say(&failure);
                 ExitCode::from(failure.status())
             },
             supervise::Ending::pass_on,
         ),
+        Some(("doctor", _)) => print(doctor::doctor),
         Some(("inspect", arguments)) => print(|out| inspect::inspect(arguments, out)),
+        Some(("hipcc", arguments)) => print(|_| hipcc::hipcc(arguments)),
         Some(("cache", arguments)) => print(|out| kernel_cache::cache(arguments, out)),
+        Some(("completions", arguments)) => print(|out| completions(arguments, out)),
         Some(("stand-in", arguments)) => print(|out| stand_in::stand_in(arguments, out)),
         _ => unreachable!("clap requires a known subcommand"),
     }
+}
+
+fn completions(arguments: &ArgMatches, out: &mut dyn Write) -> anyhow::Result<()> {
+    let shell = *arguments.get_one::<Shell>("shell").expect("clap requires a shell");
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "rosehip", &mut script);
+    Ok(out.write_all(&script)?)
 }
 
 /// Runs a command that writes to stdout. A reader that leaves early, such as `head`, is no error.
@@ -45,7 +73,7 @@ fn print(command: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> ExitCode
     };
     match result {
         Err(error) if !reader_left(&error) => {
-            eprintln!("rosehip: {error:#}");
+            say(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -1,19 +1,19 @@
 //! `rosehip run`: sets up the environment, then becomes the program or stays as its parent.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::{env, io, process};
 
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Command, value_parser};
-use settings::{BadSetting, SETTINGS, Setting, Settings};
+use settings::{BadSetting, SETTINGS, Setting, Settings, say};
 use thiserror::Error;
 
+use crate::hipcc::{self, Built};
 use crate::supervise::{self, Ending};
-use crate::{installation, stand_in};
+use crate::{environment, installation, obstacle, redirection};
 
 #[derive(Debug, Error)]
 pub enum Failure {
@@ -42,7 +42,7 @@ impl Failure {
 pub fn command() -> Command {
     let program = Arg::new("program")
         .value_name("PROGRAM")
-        .help("The program and its arguments")
+        .help("The program, or a HIP source to compile first, and its arguments")
         .required(true)
         .num_args(1..)
         .trailing_var_arg(true)
@@ -51,7 +51,7 @@ pub fn command() -> Command {
         .about("Runs a program, and its children, on emulated GPUs")
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .arg(program)
+        .args([redirection::flag(), program])
 }
 
 fn flag(setting: &Setting) -> Arg {
@@ -78,29 +78,28 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
         }
     })?;
     let folder = installation::unpacked(settings.cache.as_deref()).map_err(Failure::SetUp)?;
-    let launcher = env::current_exe().map_err(|error| Failure::SetUp(error.into()))?;
 
     let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();
-    let program = words.next().expect("clap requires a program");
-    let mut command = process::Command::new(program);
-    command
-        .args(words)
-        .envs(&flags)
-        .env(stand_in::LAUNCHER_VARIABLE, launcher)
-        .env("LD_LIBRARY_PATH", prepended(&folder.join("lib"), env::var_os("LD_LIBRARY_PATH")))
-        .env("PATH", prepended(&folder.join("bin"), env::var_os("PATH").or(Some("/usr/bin:/bin".into()))));
-    // tinygrad and others look for the library only there. With ROCm installed, compilers need the true one.
-    if !has_rocm() {
-        command.env("ROCM_PATH", &folder);
+    let named = words.next().expect("clap requires a program");
+    let built = hipcc::is_source(named).then(|| Built::from_source(named.as_ref(), settings.arch, &folder));
+    let built = built.transpose().map_err(Failure::SetUp)?;
+    let program = built.as_ref().map_or(named.as_os_str(), |built| built.program.as_os_str());
+    if let Some(obstacle) = obstacle::find(program) {
+        say(format_args!("{named:?} {obstacle}"));
     }
+
+    let mut command = process::Command::new(program);
+    command.args(words).envs(&flags);
+    environment::set_up(&mut command, &folder).map_err(Failure::SetUp)?;
+    redirection::set_up(&mut command, arguments, &folder);
     // A relative folder would move with the program's working directory.
     if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
         command.env("ROSEHIP_CACHE", cache);
     }
-    if settings.timeout.is_some() {
+    if settings.timeout.is_some() || built.is_some() {
         return stay(command, &settings);
     }
-    Err(Failure::Start(program.clone(), command.exec()))
+    Err(Failure::Start(program.into(), command.exec()))
 }
 
 /// Runs the program as a child, with a folder in which its processes leave files for the launcher.
@@ -111,19 +110,4 @@ fn stay(mut command: process::Command, settings: &Settings) -> Result<Ending, Fa
     command.env(settings::RUN_FOLDER_VARIABLE, folder.path()).env_remove(settings::TIMEOUT_VARIABLE);
     let ending = supervise::run(&mut command, settings.timeout, folder.path());
     ending.map_err(|error| Failure::Start(command.get_program().into(), error))
-}
-
-fn has_rocm() -> bool {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::var_os("ROCM_PATH").is_some()
-        || Path::new("/opt/rocm").exists()
-        || env::split_paths(&path).any(|folder| folder.join("hipcc").exists())
-}
-
-/// An empty element would stand for the working directory.
-fn prepended(folder: &Path, list: Option<OsString>) -> OsString {
-    match list.filter(|list| !list.is_empty()) {
-        Some(list) => [folder.as_os_str(), &list].join(OsStr::new(":")),
-        None => folder.into(),
-    }
 }

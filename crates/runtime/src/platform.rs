@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::io::Write;
 use std::path::PathBuf;
 
 use device::Device;
@@ -55,8 +54,7 @@ impl Platform {
 }
 
 pub fn warn(message: &str) {
-    // A closed stderr is no reason to fail.
-    let _ = std::io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
+    settings::say(message);
 }
 
 pub fn warn_once(message: &str) {

@@ -1,12 +1,15 @@
 //! What passes between the launcher and the library: the `ROSEHIP_*` variables, which flags set, and the names of
 //! running kernels.
 
+pub mod host;
 mod rank;
 pub mod running;
 mod tools;
 mod value;
 
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -61,6 +64,12 @@ pub enum Log {
     Info,
     /// Every HIP call and launch.
     Debug,
+}
+
+/// One line on stderr, in one write so that those of several processes do not mix. A stderr that is closed or full is
+/// no reason to fail.
+pub fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
 }
 
 /// The most that kernels may use of what the CPU has.

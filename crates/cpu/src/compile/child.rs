@@ -1,7 +1,8 @@
 //! Runs another program without the host program noticing.
 //!
 //! An ordinary child would raise SIGCHLD and could be reaped by the program's own `wait()`. So the child's parent is a
-//! go-between that signals nothing and that `wait()` does not see. Both die with the thread that started them.
+//! go-between that signals nothing and that `wait()` does not see. It kills the child, with any children of
+//! that, when the time is up or the thread that started it dies.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fs::File;
@@ -15,6 +16,9 @@ use std::time::Duration;
 
 const STACK_BYTES: usize = 64 << 10;
 const COULD_NOT_START: c_int = 127;
+pub const TIMED_OUT: c_int = 124;
+/// Tells the go-between that its parent has died. Nobody sends this one to a whole process group.
+const ORPHANED: c_int = libc::SIGPWR;
 
 pub struct Outcome {
     /// As a shell gives it: 128 more than the number of a fatal signal.
@@ -29,11 +33,22 @@ struct Plan {
     envp: [*const c_char; 2],
     /// Standard input, output and error.
     files: [c_int; 3],
-    seconds: u32,
+    patience: libc::timespec,
     stack_top: *mut c_void,
 }
 
-/// The child's environment is `PATH` alone: the program's loader variables are not for it.
+/// For the rest of the calling thread's life.
+pub fn block_signals() {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: the first call fills the set.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), ptr::null_mut());
+    }
+}
+
+/// The child's environment is `PATH` alone: the program's loader variables are not for it. The calling thread is left
+/// with its signals blocked.
 pub fn run<'a>(
     program: &Path,
     args: impl Iterator<Item = &'a str>,
@@ -52,20 +67,14 @@ pub fn run<'a>(
         argv: words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect(),
         envp: [path.as_ptr(), ptr::null()],
         files: files.each_ref().map(File::as_raw_fd),
-        seconds: patience.as_secs() as u32,
+        patience: libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() },
         stack_top,
     };
 
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    block_signals();
     // SAFETY: the go-between gets a stack of its own, and this thread is suspended until it has ended, so `plan`
     // outlives it. With every signal blocked, none of the program's handlers runs in it.
-    let status = unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-        let status = start_and_wait(go_between, outer_top, 0, &raw mut plan);
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
-        status
-    }?;
+    let status = wait_for(unsafe { start(go_between, outer_top, 0, &raw mut plan) }?)?;
     let [_, output, errors] = files.map(|mut file| {
         let mut bytes = Vec::new();
         file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
@@ -86,18 +95,22 @@ fn memory_file() -> io::Result<File> {
 
 /// # Safety
 /// `stack_top` ends a free stack, and `plan` is valid for `body`.
-unsafe fn start_and_wait(
+unsafe fn start(
     body: extern "C" fn(*mut c_void) -> c_int,
     stack_top: *mut c_void,
     exit_signal: c_int,
     plan: *mut Plan,
-) -> io::Result<c_int> {
-    let mut status = 0;
+) -> io::Result<libc::pid_t> {
     // SAFETY: the caller's contract.
-    let waited = unsafe {
-        let process = libc::clone(body, stack_top, libc::CLONE_VM | libc::CLONE_VFORK | exit_signal, plan.cast());
-        process > 0 && libc::waitpid(process, &raw mut status, libc::__WALL) == process
-    };
+    let process =
+        unsafe { libc::clone(body, stack_top, libc::CLONE_VM | libc::CLONE_VFORK | exit_signal, plan.cast()) };
+    if process > 0 { Ok(process) } else { Err(io::Error::last_os_error()) }
+}
+
+fn wait_for(process: libc::pid_t) -> io::Result<c_int> {
+    let mut status = 0;
+    // SAFETY: `status` takes the result.
+    let waited = unsafe { libc::waitpid(process, &raw mut status, libc::__WALL) } == process;
     match waited {
         false => Err(io::Error::last_os_error()),
         true if libc::WIFEXITED(status) => Ok(libc::WEXITSTATUS(status)),
@@ -109,28 +122,44 @@ extern "C" fn go_between(plan: *mut c_void) -> c_int {
     let plan = plan.cast::<Plan>();
     // SAFETY: `run` keeps the plan alive. This process has its own descriptors and signal actions to change.
     unsafe {
-        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::prctl(libc::PR_SET_PDEATHSIG, ORPHANED);
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         for (target, source) in (0..).zip((*plan).files) {
             libc::dup2(source, target);
         }
         // A pipe of the program's must not be held open.
         libc::syscall(libc::SYS_close_range, 3, c_int::MAX, 0);
-        start_and_wait(child, (*plan).stack_top, libc::SIGCHLD, plan).unwrap_or(COULD_NOT_START)
+        let Ok(process) = start(child, (*plan).stack_top, libc::SIGCHLD, plan) else { return COULD_NOT_START };
+        let has_ended = child_ends_within(&(*plan).patience);
+        libc::killpg(process, libc::SIGKILL);
+        let status = wait_for(process).unwrap_or(COULD_NOT_START);
+        if has_ended { status } else { TIMED_OUT }
+    }
+}
+
+fn child_ends_within(patience: &libc::timespec) -> bool {
+    let mut awaited = MaybeUninit::uninit();
+    // SAFETY: the first call fills the set.
+    unsafe {
+        libc::sigemptyset(awaited.as_mut_ptr());
+        libc::sigaddset(awaited.as_mut_ptr(), libc::SIGCHLD);
+        libc::sigaddset(awaited.as_mut_ptr(), ORPHANED);
+        loop {
+            let signal = libc::sigtimedwait(awaited.as_ptr(), ptr::null_mut(), patience);
+            // Stopping and continuing the job interrupts the wait.
+            if signal > 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+                return signal == libc::SIGCHLD;
+            }
+        }
     }
 }
 
 extern "C" fn child(plan: *mut c_void) -> c_int {
-    let mut alarm = MaybeUninit::uninit();
     // SAFETY: `run` keeps the plan and its strings alive, and both lists end in a null pointer.
     unsafe {
         let plan = &*plan.cast::<Plan>();
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-        libc::signal(libc::SIGALRM, libc::SIG_DFL);
-        libc::sigemptyset(alarm.as_mut_ptr());
-        libc::sigaddset(alarm.as_mut_ptr(), libc::SIGALRM);
-        libc::sigprocmask(libc::SIG_UNBLOCK, alarm.as_ptr(), ptr::null_mut());
-        libc::alarm(plan.seconds);
+        libc::setpgid(0, 0);
         libc::execve(plan.argv[0], plan.argv.as_ptr(), plan.envp.as_ptr());
     }
     COULD_NOT_START

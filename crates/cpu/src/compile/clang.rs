@@ -1,39 +1,45 @@
-//! Finding clang and having it compile LLVM IR.
+//! Having clang compile LLVM IR.
 
-use std::env;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::child;
+use settings::Settings;
 
-/// Far beyond the largest kernel that is translated.
-const PATIENCE: Duration = Duration::from_secs(600);
+use super::child::{self, Outcome};
+
+/// Far beyond what clang takes, even on a crowded machine.
+const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE_PER_LINE: Duration = Duration::from_millis(10);
 
 /// The IR is optimised and scheduled already, so only the code generator runs.
 const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -mllvm -enable-misched=false";
 
-pub struct Clang(PathBuf);
+pub struct Clang {
+    named: Option<PathBuf>,
+    found: OnceLock<Result<PathBuf, String>>,
+    patience: Option<Duration>,
+}
 
 impl Clang {
-    /// Numbered names come first, since a plain `clang` may be too old.
-    pub fn find() -> Option<Self> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let rocm = [env::var_os("ROCM_PATH").map(PathBuf::from), Some("/opt/rocm".into())];
-        let folders: Vec<PathBuf> =
-            env::split_paths(&path).chain(rocm.into_iter().flatten().map(|rocm| rocm.join("llvm/bin"))).collect();
-        let names = (15..=30).rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
-        names
-            .flat_map(|name| folders.iter().map(move |folder| folder.join(&name)))
-            .find(|path| path.is_file())
-            .map(Self)
+    pub fn new(settings: &Settings) -> Self {
+        Self { named: settings.clang.clone(), found: OnceLock::new(), patience: settings.compile_timeout }
+    }
+
+    pub fn path(&self) -> Result<&PathBuf, &String> {
+        self.found.get_or_init(|| settings::host::clang(self.named.as_deref())).as_ref()
     }
 
     pub fn compile(&self, llvm_ir: &str) -> Result<Vec<u8>, String> {
-        let name = self.0.display();
-        let outcome = child::run(&self.0, FLAGS.split(' '), llvm_ir.as_bytes(), PATIENCE);
+        let (path, lines) = (self.path()?, llvm_ir.lines().count() as u32);
+        let (name, patience) = (path.display(), self.patience.unwrap_or(PATIENCE + PATIENCE_PER_LINE * lines));
+        let outcome = child::run(path, FLAGS.split(' '), llvm_ir.as_bytes(), patience);
         match outcome.map_err(|error| format!("{name} could not be run: {error}"))? {
-            child::Outcome { status: 0, output, .. } => Ok(output),
-            child::Outcome { status, errors, .. } => {
+            Outcome { status: 0, output, .. } => Ok(output),
+            Outcome { status: child::TIMED_OUT, .. } => {
+                Err(format!("{name} did not finish within {patience:.0?} (see --compile-timeout)"))
+            }
+            Outcome { status, errors, .. } => {
                 let errors = String::from_utf8_lossy(&errors);
                 Err(format!(
                     "{name} failed with status {status}: {}",

@@ -7,7 +7,7 @@ mod queue;
 mod stored;
 
 use std::hash::Hash;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
 use cache::Cache;
@@ -15,7 +15,7 @@ use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use interp::Code;
 use ir::{Origin, Shape, Source};
-use settings::{CpuFeatures, Log, Settings};
+use settings::{CpuFeatures, Log, Settings, say};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::clang::Clang;
@@ -26,7 +26,7 @@ use crate::native::Compiled;
 pub struct Compiler {
     /// `None` on a CPU without AVX2.
     unit: Option<VectorUnit>,
-    clang: OnceLock<Option<Clang>>,
+    clang: Clang,
     cache: Option<Cache>,
     log: Log,
     said_cache_fails: Once,
@@ -48,20 +48,17 @@ impl Subject {
 }
 
 fn vector_unit(allowed: CpuFeatures) -> Option<VectorUnit> {
-    macro_rules! has {
-        ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+    match settings::host::cpu_features(allowed) {
+        CpuFeatures::Baseline => None,
+        CpuFeatures::Avx2 => Some(VectorUnit::Avx2),
+        CpuFeatures::Native => Some(VectorUnit::Avx512),
     }
-    if allowed < CpuFeatures::Avx2 || !has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe") {
-        return None;
-    }
-    let wide = allowed == CpuFeatures::Native && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
-    Some(if wide { VectorUnit::Avx512 } else { VectorUnit::Avx2 })
 }
 
 impl Compiler {
     pub fn new(settings: &Settings) -> Self {
         let (unit, cache) = (vector_unit(settings.cpu_features), settings.cache.clone().map(Cache::new));
-        Self { unit, clang: OnceLock::new(), cache, log: settings.log, said_cache_fails: Once::new() }
+        Self { unit, clang: Clang::new(settings), cache, log: settings.log, said_cache_fails: Once::new() }
     }
 
     /// The key leaves out most of the code, which is not known until it is lifted. An entry lists that itself.
@@ -81,38 +78,52 @@ impl Compiler {
     }
 
     /// The error says why, in words.
+    ///
+    /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
+    /// passing `ulimit -f` fails a write without ending the process.
     pub fn compile(&self, subject: &Subject) -> Result<Compiled, String> {
+        ir::with_deep_stack(|| {
+            child::block_signals();
+            let stored = self.translate(subject)?;
+            self.keep(subject, &stored);
+            stored.load()
+        })?
+    }
+
+    fn translate(&self, subject: &Subject) -> Result<Stored, String> {
         let unit = self.unit.ok_or("the compiler needs a CPU with AVX2")?;
-        let clang = self.clang.get_or_init(Clang::find).as_ref().ok_or("no clang (15 or newer) is on PATH")?;
+        self.clang.path()?;
         let started = Instant::now();
-        let (translation, code) = ir::with_deep_stack(|| {
-            let Subject { descriptor, origin, .. } = *subject;
-            let code = |offset| subject.code_from(offset);
-            let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
+        let Subject { descriptor, origin, .. } = *subject;
+        let code = |offset| subject.code_from(offset);
+        let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
+        let (translation, sources) = {
             let kernel = ir::lift(&source, subject.shape.clone());
             (codegen::translate(&kernel, unit), kernel.code)
-        })?;
+        };
         let translated = started.elapsed();
-        let linked =
-            link::link(&clang.compile(&translation.llvm_ir)?).map_err(|error| format!("clang's object: {error}"))?;
+        let object = self.clang.compile(&translation.llvm_ir)?;
+        let machine_code = link::link(&object).map_err(|error| format!("clang's object: {error}"))?;
         if self.log >= Log::Info {
-            let (bytes, lines) =
-                (code.iter().map(|range| range.end - range.start).sum::<u64>(), translation.llvm_ir.lines().count());
-            eprintln!(
-                "rosehip: compiled the kernel at {:#x} for blocks of {:?}: {bytes} bytes to {lines} lines in {translated:.0?}, \
+            say(format_args!(
+                "compiled the kernel at {:#x} for blocks of {:?}: {} bytes to {} lines in {translated:.0?}, \
                  to {} bytes in {:.0?}",
-                subject.origin.pc,
+                origin.pc,
                 subject.shape.block,
-                linked.len(),
+                sources.iter().map(|range| range.end - range.start).sum::<u64>(),
+                translation.llvm_ir.lines().count(),
+                machine_code.len(),
                 started.elapsed() - translated,
-            );
+            ));
         }
-        let stored = Stored { sources: code, frame_bytes: translation.frame_bytes, machine_code: linked };
-        if let Some(Err(error)) = self.cache.as_ref().map(|cache| cache.put(self.key(subject), &stored.encode(subject)))
-        {
-            self.said_cache_fails
-                .call_once(|| eprintln!("rosehip: compiled kernels cannot be kept for the next run: {error}"));
+        Ok(Stored { sources, frame_bytes: translation.frame_bytes, machine_code })
+    }
+
+    fn keep(&self, subject: &Subject, stored: &Stored) {
+        let Some(cache) = &self.cache else { return };
+        if let Err(error) = cache.put(self.key(subject), &stored.encode(subject)) {
+            let complain = || say(format_args!("compiled kernels cannot be kept for the next run: {error}"));
+            self.said_cache_fails.call_once(complain);
         }
-        stored.load()
     }
 }

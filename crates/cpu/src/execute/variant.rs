@@ -150,7 +150,7 @@ impl Task for Variant {
         static SAID: Once = Once::new();
         if let Err(why) = self.compile_now() {
             SAID.call_once(|| {
-                eprintln!("rosehip: a busy kernel {why}. It is interpreted instead, which is much slower.")
+                settings::say(format_args!("a busy kernel {why}. It is interpreted instead, which is much slower."))
             });
         }
     }

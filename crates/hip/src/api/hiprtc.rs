@@ -20,11 +20,9 @@ type Forwarded = extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
 
 /// The result of `dlopen`, or 0.
 static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
-    let rocm = std::env::var("ROCM_PATH").unwrap_or_else(|_| "/opt/rocm".to_owned());
-    let names = [process::major(), 7, 6].map(|major| format!("libhiprtc.so.{major}"));
-    let paths = names.iter().flat_map(|name| [name.clone(), format!("{rocm}/lib/{name}")]);
-    // SAFETY: each path is a C string.
-    let mut opened = paths.flat_map(CString::new).map(|path| unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW) });
+    // SAFETY: each name is a C string.
+    let open = |name: CString| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) };
+    let mut opened = settings::host::hiprtc_names(process::major()).map(open);
     opened.find(|library| !library.is_null()).map_or(0, |library| library as usize)
 });
 

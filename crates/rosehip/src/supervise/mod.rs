@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use settings::running::{self, Running};
+use settings::say;
 
 use self::family::Family;
 use self::signals::Signals;
@@ -59,12 +60,12 @@ pub fn run(command: &mut Command, limit: Option<Duration>, folder: &Path) -> io:
 fn say_what_runs(limit: Duration, folder: &Path) {
     let kernels = running::kernels(folder);
     if kernels.is_empty() {
-        eprintln!("rosehip: timed out after {limit:?}; no kernel was running");
+        say(format_args!("timed out after {limit:?}; no kernel was running"));
     }
     for Running { process, kernel } in kernels {
         let name = kernel.to_string_lossy();
         let name = demangled(&name).unwrap_or_else(|| name.to_string());
-        eprintln!("rosehip: timed out after {limit:?} in kernel {name} of process {process}");
+        say(format_args!("timed out after {limit:?} in kernel {name} of process {process}"));
     }
 }
 

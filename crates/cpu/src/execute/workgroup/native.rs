@@ -35,7 +35,7 @@ impl Workgroup {
             }
         }
         if !arriving.is_empty() && grid.kernel.executor.log >= Log::Info {
-            eprintln!("rosehip: compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id);
+            settings::say(format_args!("compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id));
         }
         for (slot, frame) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)) {
             frame.0[0] = frame.0[0] & !state::MASK

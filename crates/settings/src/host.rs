@@ -1,0 +1,79 @@
+//! What the machine offers where the settings leave a choice. The library uses it, and `rosehip doctor` reports it.
+
+use std::ffi::CString;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, thread};
+
+use crate::{CpuFeatures, Settings};
+
+pub const OLDEST_CLANG: u32 = 15;
+const NEWEST_CLANG: u32 = 30;
+pub const USUAL_ROCM: &str = "/opt/rocm";
+
+/// As a shell would: on `PATH`, unless the name has a slash.
+pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
+    let name = name.as_ref();
+    let is_program =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    if name.as_os_str().as_encoded_bytes().contains(&b'/') {
+        return Some(name.into()).filter(is_program);
+    }
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(is_program)
+}
+
+fn rocm_folders() -> impl Iterator<Item = PathBuf> {
+    env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain([USUAL_ROCM.into()])
+}
+
+/// Numbered names come first, and then ROCm's, since a plain `clang` may be too old. The error says what is missing.
+pub fn clang(named: Option<&Path>) -> Result<PathBuf, String> {
+    if let Some(name) = named {
+        return find_program(name).ok_or_else(|| format!("ROSEHIP_CLANG names {name:?}, which is no program"));
+    }
+    let numbered = (OLDEST_CLANG..=NEWEST_CLANG).rev().map(|version| format!("clang-{version}").into());
+    let mut names = numbered.chain(rocm_folders().map(|rocm| rocm.join("llvm/bin/clang"))).chain(["clang".into()]);
+    names.find_map(find_program).ok_or_else(|| format!("no clang ({OLDEST_CLANG} or newer) is on PATH"))
+}
+
+/// What to give `dlopen`, in order.
+pub fn hiprtc_names(major: u8) -> impl Iterator<Item = CString> {
+    let names = [major, 7, 6].map(|major| format!("libhiprtc.so.{major}"));
+    let folders = || [PathBuf::new()].into_iter().chain(rocm_folders().map(|rocm| rocm.join("lib")));
+    let paths = names.into_iter().flat_map(move |name| folders().map(move |folder| folder.join(&name)));
+    paths.flat_map(|path| CString::new(path.into_os_string().into_vec()))
+}
+
+/// What compiled kernels use. `Native` stands for AVX-512.
+pub fn cpu_features(allowed: CpuFeatures) -> CpuFeatures {
+    macro_rules! has {
+        ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    allowed.min(if !has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "movbe") {
+        CpuFeatures::Baseline
+    } else if !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
+        CpuFeatures::Avx2
+    } else {
+        CpuFeatures::Native
+    })
+}
+
+/// The cores that the process may use, less those of other MPI ranks on this host.
+pub fn threads(settings: &Settings) -> usize {
+    settings.threads.unwrap_or_else(|| {
+        // The first process of a machine or a container may use all of its cores.
+        let sharers = settings.rank.map_or(1, |rank| match (allowed_cores("self"), allowed_cores("1")) {
+            (Some(own), Some(all)) => rank.on_host.saturating_mul(own).div_ceil(all.max(own)),
+            _ => rank.on_host,
+        });
+        (thread::available_parallelism().map_or(1, usize::from) / sharers.max(1)).max(1)
+    })
+}
+
+fn allowed_cores(process: &str) -> Option<usize> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed:"))?;
+    let cores: u32 = mask.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum();
+    (cores > 0).then_some(cores as usize)
+}

@@ -1,0 +1,46 @@
+//! `rosehip run kernel.hip` and `rosehip hipcc`.
+
+use std::fs;
+
+use harness::{Run, repository, write_script};
+use tempfile::tempdir;
+
+#[test]
+fn a_source_is_compiled_for_the_named_gpu_and_run() {
+    let folder = tempdir().unwrap();
+    let source = folder.path().join("my $(kernel).HIP");
+    fs::write(&source, include_str!("gpu.hip").replace('\n', "\r\n")).unwrap();
+    Run::new(&source).arch("rx6900xt").finish().succeeds().prints_exactly("gfx1030 wave32\n").is_quiet();
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn the_program_gets_its_arguments_and_the_compiler_its_flags() {
+    let folder = tempdir().unwrap();
+    let source = folder.path().join("count.cpp");
+    fs::write(&source, "int main(int count, char**) { return TENS + count; }").unwrap();
+    let run = Run::new(&source).arg("one").env("HIPCC", repository().join("scripts/hipcc"));
+    run.clone().env("HIPFLAGS", "-DTENS=40 -nogpuinc").finish().exits(42);
+    run.env("HIPFLAGS", "-nogpuinc").finish().exits(125).complains("'TENS'").complains("count.cpp does not compile");
+}
+
+#[test]
+fn without_a_compiler_the_advice_names_one() {
+    let empty = tempdir().unwrap();
+    let run = Run::new(repository().join("tests/cli/gpu.hip")).env("PATH", empty.path());
+    run.env("ROSEHIP_TOOLS", empty.path()).finish().exits(125).complains("no HIP compiler").complains("rosehip hipcc");
+    Run::new("absent.hip").finish().exits(127).complains("absent.hip");
+}
+
+#[test]
+fn a_program_with_a_sources_name_is_not_compiled() {
+    let folder = tempdir().unwrap();
+    Run::new(write_script(&folder.path().join("script.hip"), "exit 3")).finish().exits(3);
+    fs::copy("/bin/false", folder.path().join("false.cpp")).unwrap();
+    Run::new(folder.path().join("false.cpp")).finish().exits(1).is_quiet();
+}
+
+#[test]
+fn the_launcher_carries_a_compiler_script() {
+    Run::launcher(["hipcc", "--hip=5", "--version"]).finish().succeeds().prints("clang version 19");
+}
