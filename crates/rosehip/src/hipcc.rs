@@ -12,7 +12,7 @@ use settings::{Settings, host};
 use target::Target;
 use tempfile::TempDir;
 
-use crate::{installation, probe};
+use crate::{installation, probe, stand_in};
 
 const SOURCE_EXTENSIONS: [&str; 5] = ["hip", "cu", "cpp", "cc", "cxx"];
 pub const ADVICE: &str = "`rosehip hipcc --version` fetches one from Debian; or put any hipcc on PATH";
@@ -28,7 +28,8 @@ pub fn command() -> Command {
 pub fn hipcc(arguments: &ArgMatches) -> Result<()> {
     let script = installation::unpacked(Settings::from_env()?.cache.as_deref())?.join(installation::HIPCC);
     let words = arguments.get_many::<OsString>("arguments").into_iter().flatten();
-    Err(process::Command::new(script).args(words).exec()).context("cannot run bash")
+    let mut command = process::Command::new(script);
+    Err(command.args(words).env(stand_in::LAUNCHER_VARIABLE, env::current_exe()?).exec()).context("cannot run bash")
 }
 
 /// A program may have such a name too.
