@@ -6,10 +6,13 @@ mod array;
 mod capture;
 mod context;
 mod copy;
+mod copy_array;
 mod copy_box;
+mod copy_rectangle;
 mod device;
 mod event;
 mod fill;
+mod function;
 mod graph;
 mod graph_node;
 mod hiprtc;
@@ -18,6 +21,7 @@ mod library;
 mod memory;
 mod module;
 mod node_parameters;
+mod occupancy;
 mod pointer_attribute;
 mod pool;
 mod registration;
@@ -27,9 +31,10 @@ mod texture_reference;
 mod virtual_memory;
 
 pub use self::{
-    array::*, capture::*, context::*, copy::*, copy_box::*, device::*, event::*, fill::*, graph::*, graph_node::*,
-    hiprtc::*, launch::*, library::*, memory::*, module::*, pointer_attribute::*, pool::*, registration::*, stream::*,
-    texture::*, texture_reference::*, virtual_memory::*,
+    array::*, capture::*, context::*, copy::*, copy_array::*, copy_box::*, copy_rectangle::*, device::*, event::*,
+    fill::*, function::*, graph::*, graph_node::*, hiprtc::*, launch::*, library::*, memory::*, module::*,
+    occupancy::*, pointer_attribute::*, pool::*, registration::*, stream::*, texture::*, texture_reference::*,
+    virtual_memory::*,
 };
 
 /// `dim3`, which is passed by value.
