@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <map>
 #include <string>
 #include <utility>
@@ -119,6 +120,55 @@ void graph_nodes() {
   }
 }
 
+// Twice as many nodes are joined to one, an edge at a time, and every other is destroyed again.
+void graph_edits() {
+  hipGraph_t graph;
+  hipGraphNode_t join;
+  OK(hipGraphCreate(&graph, 0));
+  OK(hipGraphAddEmptyNode(&join, graph, nullptr, 0));
+  void* arguments[] = {&sum};
+  const hipKernelNodeParams kernel = {dim3(1), nullptr, (void*)add_one, dim3(1), arguments, 0};
+  std::vector<hipGraphNode_t> nodes(2 * count);
+  for (auto& node : nodes) {
+    OK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+    OK(hipGraphAddDependencies(graph, &node, &join, 1));
+  }
+  for (int number = 0; number < count; number++) OK(hipGraphDestroyNode(nodes[2 * number]));
+  hipGraphExec_t executable;
+  OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  OK(hipGraphLaunch(executable, nullptr));
+}
+
+// A pool that keeps all it has grows, while it holds as many idle blocks that are too small.
+void pool_blocks() {
+  hipMemPool_t pool;
+  uint64_t threshold = UINT64_MAX;
+  OK(hipDeviceGetDefaultMemPool(&pool, 0));
+  OK(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &threshold));
+  std::vector<void*> buffers(count);
+  for (int bytes : {100, 1000}) {
+    for (auto& buffer : buffers) OK(hipMallocAsync(&buffer, bytes, nullptr));
+    for (auto buffer : buffers) OK(hipFreeAsync(buffer, nullptr));
+  }
+  launches();
+}
+
+// Each stream waits for its own place in a first one, which is held up until all have been given their work.
+void waiting_streams() {
+  std::vector<hipStream_t> streams(count + 1);
+  for (auto& stream : streams) OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  static std::promise<void> gate;
+  OK(hipLaunchHostFunc(streams[count], [](void*) { gate.get_future().wait(); }, nullptr));
+  hipEvent_t event;
+  OK(hipEventCreate(&event));
+  for (int number = 0; number < count; number++) {
+    OK(hipEventRecord(event, streams[count]));
+    OK(hipStreamWaitEvent(streams[number], event, 0));
+    add_one<<<1, 1, 0, streams[number]>>>(sum);
+  }
+  gate.set_value();
+}
+
 // Half from hipMalloc and half from a pool. Holes are made and filled again before any is used.
 void allocations() {
   std::vector<int*> buffers(count);
@@ -151,8 +201,17 @@ std::pair<double, long> usage() {
 
 int main(int, char** words) {
   const std::map<std::string, void (*)()> subjects = {
-      {"kernels", kernels},   {"modules", modules},         {"streams", streams},         {"events", events},
-      {"launches", launches}, {"graph-nodes", graph_nodes}, {"allocations", allocations}, {"blocks", blocks},
+      {"kernels", kernels},
+      {"modules", modules},
+      {"streams", streams},
+      {"waiting-streams", waiting_streams},
+      {"events", events},
+      {"launches", launches},
+      {"graph-nodes", graph_nodes},
+      {"graph-edits", graph_edits},
+      {"allocations", allocations},
+      {"pool-blocks", pool_blocks},
+      {"blocks", blocks},
   };
   count = std::atoi(words[2]), module_path = words[3];
   OK(hipMallocManaged(&sum, sizeof *sum));

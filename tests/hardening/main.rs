@@ -28,7 +28,9 @@ fn a_full_stderr_costs_only_the_messages() {
 fn many_of_each_thing_give_the_right_results() {
     let scale = Build::new("../bench/scale.hip").targets(&["gfx1100"]);
     let (program, module) = (scale.program(), scale.flags(&["-DKERNELS=200"]).code_object());
-    for subject in ["kernels", "modules", "streams", "events", "launches", "graph-nodes", "allocations", "blocks"] {
+    let subjects = "kernels modules streams waiting-streams events launches graph-nodes graph-edits allocations \
+        pool-blocks blocks";
+    for subject in subjects.split(' ') {
         Run::new(&program).arg(subject).arg("200").arg(&module).finish().succeeds().is_quiet();
     }
 }

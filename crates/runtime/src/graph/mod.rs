@@ -4,10 +4,12 @@ mod capture;
 mod dot;
 mod executable;
 mod memory;
+mod neighbours;
 mod node;
 mod structure;
 mod user_object;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -21,6 +23,7 @@ pub use memory::GraphMemory;
 pub(crate) use memory::GraphMemoryUse;
 pub use node::{AccessPolicy, KernelAttributes};
 
+use self::neighbours::Neighbours;
 use crate::handles::Handles;
 use crate::{Action, Error, Gpu, Handle, Result};
 
@@ -45,8 +48,8 @@ struct State {
 
 struct Graph {
     gpu: &'static Gpu,
-    /// In the order of their creation.
-    nodes: Vec<Handle>,
+    /// Handles rise, so these are in the order of their creation.
+    nodes: BTreeSet<Handle>,
     /// For a clone: its nodes by those of the original.
     clones: FxHashMap<Handle, Handle>,
     user_objects: FxHashMap<Handle, user_object::Held>,
@@ -59,8 +62,8 @@ struct Graph {
 struct Node {
     graph: Handle,
     action: Action,
-    dependencies: Vec<Handle>,
-    dependents: Vec<Handle>,
+    dependencies: Neighbours,
+    dependents: Neighbours,
     attributes: KernelAttributes,
     lent: node::Lent,
 }

@@ -1,8 +1,10 @@
 //! Nodes and edges.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
-use super::{Graph, MOST_DEPTH, Node, State};
+use rustc_hash::FxHashMap;
+
+use super::{Graph, MOST_DEPTH, Neighbours, Node, State};
 use crate::handles::fresh_handle;
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
@@ -26,20 +28,19 @@ impl State {
 
     pub(super) fn add(&mut self, graph: Handle, dependencies: &[Handle], action: Action) -> Result<Handle> {
         self.graph(graph)?;
-        let mut seen = FxHashSet::default();
+        let mut listed = Neighbours::default();
         for &dependency in dependencies {
             self.node_in(graph, dependency)?;
-            require(dependencies.len() == 1 || seen.insert(dependency), "a dependency is listed twice")?;
+            require(listed.insert(dependency), "a dependency is listed twice")?;
         }
         let action = self.adopt(action, 0)?;
         let handle = fresh_handle();
         for &dependency in dependencies {
-            self.node(dependency)?.dependents.push(handle);
+            self.node(dependency)?.dependents.insert(handle);
         }
         let (dependents, attributes, lent) = Default::default();
-        self.nodes
-            .insert(handle, Node { graph, action, dependencies: dependencies.to_vec(), dependents, attributes, lent });
-        self.graph(graph)?.nodes.push(handle);
+        self.nodes.insert(handle, Node { graph, action, dependencies: listed, dependents, attributes, lent });
+        self.graph(graph)?.nodes.insert(handle);
         Ok(handle)
     }
 
@@ -59,7 +60,7 @@ impl State {
             .unless(!self.has_memory_nodes(&nodes), "a graph that allocates or frees cannot be copied")?;
         let graph = self.create(gpu, is_owned);
         let clones: FxHashMap<_, _> = nodes.iter().map(|&node| (node, fresh_handle())).collect();
-        let cloned = |nodes: &[Handle]| nodes.iter().map(|node| clones[node]).collect();
+        let cloned = |nodes: &Neighbours| nodes.iter().map(|node| clones[&node]).collect();
         for handle in &nodes {
             let node = &self.nodes[handle];
             let (dependencies, dependents, attributes) =
@@ -69,14 +70,14 @@ impl State {
                 clones[handle],
                 Node { graph, action, dependencies, dependents, attributes, lent: Default::default() },
             );
-            self.graph(graph)?.nodes.push(clones[handle]);
+            self.graph(graph)?.nodes.insert(clones[handle]);
         }
         let copy = self.graph(graph)?;
         (copy.clones, copy.user_objects) = (clones, user_objects);
         Ok(graph)
     }
 
-    pub(super) fn has_memory_nodes(&self, nodes: &[Handle]) -> bool {
+    fn has_memory_nodes(&self, nodes: &BTreeSet<Handle>) -> bool {
         nodes.iter().any(|node| self.nodes[node].action.concerns_memory())
     }
 
@@ -89,7 +90,7 @@ impl State {
         let mut order: Vec<_> = nodes.iter().copied().filter(|node| waiting[node] == 0).collect();
         let mut next = 0;
         while let Some(node) = order.get(next) {
-            for &dependent in &self.nodes[node].dependents {
+            for dependent in self.nodes[node].dependents.iter() {
                 if *waiting.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
                     order.push(dependent);
                 }
@@ -101,8 +102,8 @@ impl State {
     }
 
     fn unlink(&mut self, from: Handle, to: Handle) -> Result {
-        self.node(from)?.dependents.retain(|&other| other != to);
-        self.node(to)?.dependencies.retain(|&other| other != from);
+        require(self.node(to)?.dependencies.remove(from), "there is no such edge")?;
+        self.node(from)?.dependents.remove(to);
         Ok(())
     }
 }
@@ -150,11 +151,11 @@ impl Runtime {
         Status::NotSupported
             .unless(!node.action.concerns_memory(), "a node that allocates or frees cannot be destroyed")?;
         let (graph, child) = (node.graph, node.child());
-        let (dependencies, dependents) = (node.dependencies.clone(), node.dependents.clone());
-        dependencies.into_iter().try_for_each(|from| state.unlink(from, handle))?;
-        dependents.into_iter().try_for_each(|to| state.unlink(handle, to))?;
+        let (mut dependencies, mut dependents) = (node.dependencies.iter(), node.dependents.iter());
+        dependencies.try_for_each(|from| state.unlink(from, handle))?;
+        dependents.try_for_each(|to| state.unlink(handle, to))?;
         state.nodes.remove(&handle);
-        state.graph(graph)?.nodes.retain(|&other| other != handle);
+        state.graph(graph)?.nodes.remove(&handle);
         let _removed = child.map(|child| state.destroy(child));
         drop(state);
         Ok(())
@@ -164,15 +165,14 @@ impl Runtime {
         let mut state = self.graphs.state.lock();
         state.node_in(graph, from)?;
         let dependencies = &mut state.node_in(graph, to)?.dependencies;
-        require(from != to && !dependencies.contains(&from), "the edge is a loop, or there already")?;
-        dependencies.push(from);
-        state.node(from)?.dependents.push(to);
+        require(from != to && dependencies.insert(from), "the edge is a loop, or there already")?;
+        state.node(from)?.dependents.insert(to);
         Ok(())
     }
 
     pub fn remove_edge(&self, graph: Handle, from: Handle, to: Handle) -> Result {
         let mut state = self.graphs.state.lock();
-        require(state.node_in(graph, to)?.dependencies.contains(&from), "there is no such edge")?;
+        state.node_in(graph, to)?;
         state.unlink(from, to)
     }
 
@@ -183,24 +183,23 @@ impl Runtime {
 
     pub fn graph_roots(&self, graph: Handle) -> Result<Vec<Handle>> {
         let mut state = self.graphs.state.lock();
-        let mut nodes = state.graph(graph)?.nodes.clone();
-        nodes.retain(|node| state.nodes[node].dependencies.is_empty());
-        Ok(nodes)
+        let nodes = state.graph(graph)?.nodes.clone();
+        Ok(nodes.into_iter().filter(|node| state.nodes[node].dependencies.is_empty()).collect())
     }
 
     /// The nodes that they come from, and those that they go to.
     pub fn graph_edges(&self, graph: Handle) -> Result<(Vec<Handle>, Vec<Handle>)> {
         let mut state = self.graphs.state.lock();
         let nodes = state.graph(graph)?.nodes.clone();
-        Ok(nodes.iter().flat_map(|from| state.nodes[from].dependents.iter().map(|to| (*from, *to))).unzip())
+        Ok(nodes.iter().flat_map(|from| state.nodes[from].dependents.iter().map(|to| (*from, to))).unzip())
     }
 
     pub fn node_dependencies(&self, node: Handle) -> Result<Vec<Handle>> {
-        Ok(self.graphs.state.lock().node(node)?.dependencies.clone())
+        Ok(self.graphs.state.lock().node(node)?.dependencies.iter().collect())
     }
 
     pub fn node_dependents(&self, node: Handle) -> Result<Vec<Handle>> {
-        Ok(self.graphs.state.lock().node(node)?.dependents.clone())
+        Ok(self.graphs.state.lock().node(node)?.dependents.iter().collect())
     }
 
     pub fn node_in_clone(&self, original: Handle, clone: Handle) -> Result<Handle> {

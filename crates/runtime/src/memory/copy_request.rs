@@ -80,7 +80,6 @@ pub struct Side {
 }
 
 impl MemoryType {
-    pub const UNREGISTERED: Self = Self(0);
     pub const HOST: Self = Self(1);
     pub const DEVICE: Self = Self(2);
     pub const MANAGED: Self = Self(3);

@@ -130,17 +130,17 @@ impl Pool {
     /// Releases idle memory until the pool holds no more than `bytes`, and says whether it got that far.
     pub fn trim_to(&self, bytes: u64) -> bool {
         let mut state = self.state.lock();
-        let mut surplus = state.get(PoolAttribute::Reserved).saturating_sub(bytes);
+        let surplus = state.get(PoolAttribute::Reserved).saturating_sub(bytes);
         let mut released = 0;
-        state.idle.retain(|&(size, _), (_, free_from)| {
-            let goes = surplus > 0 && self.gpu.platform.scheduler.is_done(*free_from);
-            if goes {
-                (surplus, released) = (surplus.saturating_sub(size), released + size);
-            }
-            !goes
-        });
+        let mut free = state.idle.extract_if(.., |_, (_, free_from)| self.gpu.platform.scheduler.is_done(*free_from));
+        while released < surplus
+            && let Some(((size, _), _)) = free.next()
+        {
+            released += size;
+        }
+        drop(free);
         state.add(PoolAttribute::Reserved, -released.cast_signed());
-        surplus == 0 || state.idle.is_empty()
+        released >= surplus || state.idle.is_empty()
     }
 
     /// Waits until all that has been freed is idle.
