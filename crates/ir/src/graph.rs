@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use semantics::Idiom;
 use smallvec::SmallVec;
 
 use crate::{Facts, Primitive, Width};
@@ -43,6 +44,8 @@ pub enum Op {
     /// Reads memory that never changes and can always be read, this far from its operand.
     ReadOnly(u32),
     Primitive(Primitive, Width),
+    /// Only in graphs that keep idioms.
+    Idiom(Idiom),
     /// Its operands follow the order of the block's predecessors.
     Phi(Block),
     /// `id` numbers a row of the builder's own table.
@@ -150,6 +153,8 @@ pub struct Graph {
     pub lanes: usize,
     /// Stamped on new values.
     pub place: Place,
+    /// Whether an [`Idiom`] stands in place of the primitives that spell it out.
+    pub(crate) keeps_idioms: bool,
     pub(crate) nodes: Vec<Node>,
     pub(crate) blocks: Vec<BlockData>,
     /// What each value has been replaced by, or the value itself.
@@ -323,7 +328,7 @@ impl Graph {
     }
 
     /// Takes effect in the value's users at the next [`Graph::normalise`].
-    pub(crate) fn replace(&mut self, old: Value, new: Value) {
+    pub fn replace(&mut self, old: Value, new: Value) {
         self.replacements[old.index()] = self.resolve(new);
     }
 

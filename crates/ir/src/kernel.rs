@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use device::Fault;
 use rustc_hash::FxHashSet;
 use semantics::{Atomic, Pause, Space};
 
@@ -94,6 +95,10 @@ pub enum Effect {
     Leave(Vec<Register>),
     /// The wave has finished.
     End,
+    /// In a kernel that was lifted whole: the launch fails.
+    Fail(Fault),
+    /// Likewise: an operation of the back end's own, by the number that it gave.
+    Own(u8),
 }
 
 /// Its blocks return after `End`, after `Leave`, and after an instruction that is sure to fail.
@@ -118,6 +123,17 @@ impl Kernel {
             Op::Effect { id, .. } => Some(&self.effects[id as usize]),
             _ => None,
         }
+    }
+
+    pub fn set_effect(&mut self, value: Value, effect: Effect) {
+        if let Op::Effect { id, .. } = self.graph[value].op {
+            self.effects[id as usize] = effect;
+        }
+    }
+
+    /// Runs a pass, and then simplifies and drops what that allows.
+    pub fn rewrite(&mut self, pass: impl FnOnce(&mut Self)) {
+        crate::passes::run(self, pass);
     }
 
     pub fn waves(&self) -> u32 {

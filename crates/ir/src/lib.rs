@@ -21,7 +21,7 @@ pub use cfg::Cfg;
 pub use facts::Facts;
 pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};
 pub use kernel::{Effect, Input, Kernel, MemoryAccess, Register, SCC_ON_ARRIVAL, Shape};
-pub use lift::{Origin, Source, lift};
+pub use lift::{Lifter, Origin, Source, Standalone, lift, lift_whole};
 pub use record::Recorded;
 pub use schedule::{Schedule, schedule};
 pub use semantics::Width;

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use semantics::Alu;
 use semantics::primitive::Evaluate;
+use semantics::{Alu, Idiom};
 
-use crate::{Graph, Primitive, Value, Width};
+use crate::{Graph, Op, Primitive, Value, Width};
 
 thread_local! {
     /// Meanings use operators, which have no room for a graph among their arguments.
@@ -47,5 +47,14 @@ impl Alu for Recorded {
 
     fn is_refined_quotient(self) -> bool {
         recording(|graph| graph.made_by::<1>(Primitive::RefinedQuotient, self.0).is_some())
+    }
+
+    fn known_as<const N: usize>(self, idiom: Idiom, operands: [Self; N]) -> Self {
+        recording(|graph| {
+            if !graph.keeps_idioms || graph.is_constant(self.0) {
+                return self;
+            }
+            Self(graph.share(Op::Idiom(idiom), &operands.map(|operand| operand.0), graph[self.0].width))
+        })
     }
 }

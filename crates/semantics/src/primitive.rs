@@ -35,6 +35,28 @@ pub trait Alu: Copy {
     fn is_refined_quotient(self) -> bool {
         false
     }
+
+    /// Says that this value is `idiom` of `operands`, so that a processor with its own instruction for that may use it.
+    #[inline(always)]
+    fn known_as<const N: usize>(self, _idiom: Idiom, _operands: [Self; N]) -> Self {
+        self
+    }
+}
+
+/// Floating-point functions that take many primitives here, and one instruction on most GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Idiom {
+    Min,
+    Max,
+    /// Of three f16 values, each held as an f32.
+    HalfMulAdd,
+    /// This and the rest are approximate. For f32 they flush denormals.
+    Reciprocal,
+    Root,
+    ReciprocalRoot,
+    Exp2,
+    SineOfTurns,
+    CosineOfTurns,
 }
 
 /// The computing [`Alu`].

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops;
 
-use crate::primitive::{self as p, Alu, Bits, Evaluate, Lane};
+use crate::primitive::{self as p, Alu, Bits, Evaluate, Idiom, Lane};
 
 /// One lane's value of type `T`. Integer arithmetic wraps.
 #[derive(Clone, Copy)]
@@ -255,6 +255,12 @@ impl<A: Alu, T: Float> Value<A, T> {
         to_i32() -> i32 => p::FloatToSigned;
         to_u32() -> u32 => p::FloatToUnsigned;
         refined_quotient() -> T => p::RefinedQuotient;
+    }
+
+    /// See [`Alu::known_as`].
+    #[inline(always)]
+    pub fn known_as<const N: usize>(self, idiom: Idiom, operands: [Self; N]) -> Self {
+        Self::new(self.0.known_as(idiom, operands.map(|operand| operand.0)))
     }
 
     #[inline(always)]

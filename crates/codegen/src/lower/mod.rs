@@ -168,6 +168,7 @@ impl Lowerer<'_> {
             &WaveEffect::Pause(pause) => return self.pause(pause, args.first().map(|count| count[0])),
             WaveEffect::Leave(registers) => return self.leave(registers, &args),
             WaveEffect::End => return self.end_turn(crate::abi::state::ENDED),
+            WaveEffect::Fail(_) | WaveEffect::Own(_) => unreachable!("the interpreter does the rest"),
         };
         self.results.insert(value, results);
     }

@@ -5,7 +5,7 @@ use isa::{Extra, Inst, Operand, Place, sgpr};
 use semantics::{Access, Atomic, Bool, ConcreteWave, Machine, Mode, Pause, Space, U32, U64};
 use target::{Architecture, WaveSize};
 
-use super::{Flow, Lifter, guess};
+use super::{Fallback, Flow, Lifter, guess};
 use crate::record::recording;
 use crate::{Effect, Facts, MemoryAccess, Ordering, Primitive, Recorded, Register, Value, Width};
 
@@ -15,7 +15,7 @@ fn typed<T: semantics::primitive::Lane>(value: Value) -> semantics::Value<Record
 
 impl Lifter {
     /// EXEC, as a truth value for each lane.
-    pub(super) fn active_lanes(&mut self) -> Value {
+    pub fn active_lanes(&mut self) -> Value {
         let exec = self.exec();
         self.bits_of(exec)
     }
@@ -217,13 +217,19 @@ impl Machine for Lifter {
         self.flow = Some(Flow::End);
     }
 
-    fn fail(&mut self, _: FaultKind) {
-        self.flow = Some(Flow::Fail);
+    fn fail(&mut self, fault: FaultKind) {
+        self.flow = Some(Flow::Fail(fault));
     }
 
     fn settle(&mut self, value: U32<Recorded>) -> u32 {
+        if let Some(answer) = self.answer.take() {
+            return answer;
+        }
         let guess = recording(|graph| guess::number(graph, &self.registers, value.0.0)).unwrap_or(0) as u32;
-        self.unless(value.eq(guess).0.0, |this| this.leave_at(this.context.pc));
+        self.unless(value.eq(guess).0.0, |this| match this.fallback {
+            Fallback::Interpreter => this.leave_at(this.context.pc),
+            _ => this.try_each_index(value),
+        });
         guess
     }
 
@@ -231,7 +237,13 @@ impl Machine for Lifter {
         if let Some(known) = recording(|graph| graph.constant_of(condition.0.0)) {
             return known != 0;
         }
+        if self.answer.take().is_some() {
+            return true;
+        }
         self.unless((!condition).0.0, |this| {
+            if this.fallback != Fallback::Interpreter {
+                return this.lift_again(1);
+            }
             this.concretely(inst, |_, _| {});
             this.go_to(this.next_pc);
         });
@@ -240,6 +252,9 @@ impl Machine for Lifter {
     }
 
     fn concretely(&mut self, inst: &Inst, _: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
+        if self.fallback != Fallback::Interpreter {
+            return self.unsupported(inst, "on this device");
+        }
         let writes: Vec<Register> = [inst.dst, inst.carry].iter().flat_map(registers_of).collect();
         let mut reads: Vec<Register> = inst.src.iter().flat_map(registers_of).chain(writes.iter().copied()).collect();
         reads.extend([sgpr::EXEC, sgpr::EXEC + 1, sgpr::M0].map(Register::Sgpr));

@@ -5,20 +5,23 @@ mod guess;
 mod leaders;
 mod machine;
 mod registers;
+mod whole;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use codeobj::KernelDescriptor;
+use device::FaultKind;
 use isa::Inst;
 use rustc_hash::FxHashMap;
-use semantics::{Meanings, Mode};
+use semantics::{Machine, Meanings, Mode};
 use target::{Architecture, WaveSize};
 
 use self::leaders::Leaders;
 use self::registers::Registers;
+pub use self::whole::{Standalone, lift_whole};
 use crate::record::recording;
-use crate::{Block, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width, passes};
+use crate::{Block, Cfg, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width, passes};
 
 /// Beyond these, the rest is left to the interpreter.
 const MOST_INSTRUCTIONS: u32 = 1 << 20;
@@ -55,6 +58,18 @@ struct Context {
     pc: u64,
     mode: Mode,
     return_addresses: Vec<u64>,
+    /// What its first instruction is told by `settle` or `rarely`.
+    answer: Option<u32>,
+}
+
+/// What becomes of a wave where a guess was wrong.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fallback {
+    Interpreter,
+    /// Unless every guess about a jump is proved, the kernel is lifted again with `Dispatcher`.
+    Nothing,
+    /// No call is inlined, and every jump goes to one block that compares its target with all that it can be.
+    Dispatcher,
 }
 
 /// How the current instruction leaves its block.
@@ -70,10 +85,12 @@ enum Flow {
     /// Another way leads to the next instruction too.
     Rejoin,
     End,
-    Fail,
+    Fail(FaultKind),
 }
 
-pub(crate) struct Lifter {
+/// The [`semantics::Machine`] that records.
+pub struct Lifter {
+    fallback: Fallback,
     architecture: Architecture,
     wave_size: WaveSize,
     effects: Vec<Effect>,
@@ -81,8 +98,10 @@ pub(crate) struct Lifter {
     blocks: FxHashMap<Context, Block>,
     /// By the addresses of the calls that lead there and its own, so that code is lifted in the order it lies in.
     pending: BTreeMap<(Vec<u64>, Block), Context>,
-    /// Where the interpreter takes over.
+    /// Where the interpreter or the dispatcher takes over.
     exit: Block,
+    /// The targets that the dispatcher has yet to learn.
+    jump_targets: Vec<Context>,
     /// EXEC at the start of each block.
     execs: Vec<(Block, Value)>,
     block: Block,
@@ -90,27 +109,12 @@ pub(crate) struct Lifter {
     context: Context,
     next_pc: u64,
     coherent: bool,
+    answer: Option<u32>,
     flow: Option<Flow>,
 }
 
 pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
-    let wave_size = source.descriptor.wave_size();
-    let mut graph = Graph::new(wave_size.lanes());
-    let mut lifter = Lifter {
-        architecture: source.architecture,
-        wave_size,
-        effects: Vec::new(),
-        registers: Registers::default(),
-        blocks: FxHashMap::default(),
-        pending: BTreeMap::new(),
-        exit: graph.new_block(),
-        execs: Vec::new(),
-        block: Block::ENTRY,
-        context: Context::default(),
-        next_pc: 0,
-        coherent: false,
-        flow: None,
-    };
+    let (mut lifter, mut graph) = Lifter::new(source, Fallback::Interpreter);
     let mut leaders = Leaders::default();
     graph.record(|| {
         match source.origin.resumed_in {
@@ -118,10 +122,7 @@ pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
             Some(mode) => entry::arrive(&mut lifter, &source.descriptor, mode),
         }
         lifter.go_to(source.origin.pc);
-        while let Some(((_, block), context)) = lifter.pending.pop_first() {
-            leaders.scan(source, context.pc);
-            lifter.lift_block(source, &leaders, block, context);
-        }
+        lifter.lift_pending(source, &mut leaders, None);
     });
     lifter.registers.fill_phis(&mut graph);
     let mut cfg = graph.normalise();
@@ -135,49 +136,96 @@ pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
         lifter.registers.fill_phis(&mut graph);
         cfg = graph.normalise();
     }
-    let (effects, code) = (lifter.effects, leaders.into_ranges());
-    let mut kernel = Kernel {
-        graph,
-        cfg,
-        live: Vec::new(),
-        shape,
-        starts_waves: source.origin.resumed_in.is_none(),
-        polling_loops: Default::default(),
-        code,
-        effects,
-    };
-    passes::optimise(&mut kernel, &lifter.execs);
-    kernel
+    lifter.finish(source, shape, graph, cfg, leaders)
 }
 
 impl Lifter {
-    fn lift_block(&mut self, source: &Source<'_>, leaders: &Leaders, block: Block, context: Context) {
-        (self.block, self.context) = (block, context);
+    fn new(source: &Source<'_>, fallback: Fallback) -> (Self, Graph) {
+        let wave_size = source.descriptor.wave_size();
+        let mut graph = Graph::new(wave_size.lanes());
+        graph.keeps_idioms = fallback != Fallback::Interpreter;
+        let lifter = Self {
+            fallback,
+            architecture: source.architecture,
+            wave_size,
+            effects: Vec::new(),
+            registers: Registers::default(),
+            blocks: FxHashMap::default(),
+            pending: BTreeMap::new(),
+            exit: graph.new_block(),
+            jump_targets: Vec::new(),
+            execs: Vec::new(),
+            block: Block::ENTRY,
+            context: Context::default(),
+            next_pc: 0,
+            coherent: false,
+            answer: None,
+            flow: None,
+        };
+        (lifter, graph)
+    }
+
+    fn finish(self, source: &Source<'_>, shape: Shape, graph: Graph, cfg: Cfg, leaders: Leaders) -> Kernel {
+        let mut kernel = Kernel {
+            graph,
+            cfg,
+            live: Vec::new(),
+            shape,
+            starts_waves: source.origin.resumed_in.is_none(),
+            polling_loops: Default::default(),
+            code: leaders.into_ranges(),
+            effects: self.effects,
+        };
+        passes::optimise(&mut kernel, &self.execs);
+        kernel
+    }
+
+    fn lift_pending(&mut self, source: &Source<'_>, leaders: &mut Leaders, back_end: Option<&dyn Standalone>) {
+        while let Some(((_, block), context)) = self.pending.pop_first() {
+            leaders.scan(source, context.pc);
+            (self.block, self.context) = (block, context);
+            self.lift_block(source, leaders, back_end);
+        }
+    }
+
+    fn lift_block(&mut self, source: &Source<'_>, leaders: &Leaders, back_end: Option<&dyn Standalone>) {
         let position = recording(|graph| {
             graph.place.position += 1;
-            graph[block].position = graph.place.position;
+            graph[self.block].position = graph.place.position;
             graph.place.position
         });
+        self.answer = self.context.answer.take();
         if position > MOST_INSTRUCTIONS {
-            return self.leave_at(self.context.pc);
+            return match self.fallback {
+                Fallback::Interpreter => self.leave_at(self.context.pc),
+                _ => self.fail_whole(FaultKind::Compiler(format!("it has over {MOST_INSTRUCTIONS} instructions"))),
+            };
         }
         let exec = self.active_lanes();
-        self.execs.push((block, exec));
+        self.execs.push((self.block, exec));
         loop {
             recording(|graph| graph.place.position += 1);
-            match source.decode(self.context.pc).and_then(|inst| Some((MEANINGS.of(&inst)?, inst))) {
-                Some((meaning, inst)) => {
-                    self.next_pc = self.context.pc + u64::from(inst.size);
-                    self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
-                    meaning.execute(self, &inst);
-                }
-                None => self.flow = Some(Flow::Fail),
+            // What was lifted once for each answer, or for each register index, comes together again at once.
+            let is_one_of_many = self.answer.is_some() || self.context.mode.indexing != 0;
+            match source.decode(self.context.pc) {
+                Some(inst) => self.lift_instruction(&inst, back_end),
+                None => self.fail(FaultKind::Instruction("an unknown encoding".into())),
             }
             match self.flow.take() {
-                None if leaders.contains(self.next_pc) => return self.go_to(self.next_pc),
+                None if is_one_of_many || leaders.contains(self.next_pc) => return self.go_to(self.next_pc),
                 None => self.context.pc = self.next_pc,
                 Some(flow) => return self.follow(flow),
             }
+        }
+    }
+
+    fn lift_instruction(&mut self, inst: &Inst, back_end: Option<&dyn Standalone>) {
+        self.next_pc = self.context.pc + u64::from(inst.size);
+        self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
+        match MEANINGS.of(inst) {
+            _ if back_end.is_some_and(|back_end| back_end.record(self, inst)) => {}
+            Some(meaning) => meaning.execute(self, inst),
+            None => self.fail(FaultKind::Instruction(inst.op.name().into())),
         }
     }
 
@@ -186,7 +234,8 @@ impl Lifter {
             Flow::Rejoin => self.go_to(self.next_pc),
             Flow::End => _ = self.effect(Effect::End, Ordering::Fixed, &[], false),
             // The interpreter comes to the same verdict, and words it.
-            Flow::Fail => self.interpret(Vec::new(), Vec::new()),
+            Flow::Fail(_) if self.fallback == Fallback::Interpreter => self.interpret(Vec::new(), Vec::new()),
+            Flow::Fail(fault) => self.fail_whole(fault),
             Flow::Branch { condition, target } => match recording(|graph| graph.constant_of(condition)) {
                 Some(taken) => self.go_to(if taken != 0 { target } else { self.next_pc }),
                 None => {
@@ -205,6 +254,11 @@ impl Lifter {
         let guess = recording(|graph| guess::code_address(graph, &self.registers, target)).or(expected_return);
         let base = self.image_base();
         let pc = recording(|graph| graph.sub(target, base));
+        if self.fallback == Fallback::Dispatcher {
+            let targets = guess.into_iter().chain(is_call.then_some(self.next_pc));
+            self.jump_targets.extend(targets.map(|pc| Context { pc, ..self.context.clone() }));
+            return self.leave(pc);
+        }
         let Some(guess) = guess.filter(|_| can_inline) else { return self.leave(pc) };
         let right = recording(|graph| {
             let expected = graph.add_constant(base, guess);

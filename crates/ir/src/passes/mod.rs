@@ -23,7 +23,7 @@ pub fn optimise(kernel: &mut Kernel, execs: &[(Block, Value)]) {
     kernel.polling_loops = polling::find(kernel);
 }
 
-fn run(kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel)) {
+pub fn run(kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel)) {
     pass(kernel);
     kernel.cfg = kernel.graph.normalise();
     kernel.live = kernel.graph.drop_dead(&kernel.cfg);

@@ -2,7 +2,7 @@
 
 use crate::math::integer::low_word;
 use crate::value::Float;
-use crate::{Alu, Bool, F32, I32, U32, Value};
+use crate::{Alu, Bool, F32, I32, Idiom, U32, Value};
 
 /// The biased exponent.
 #[inline(always)]
@@ -59,13 +59,13 @@ pub fn flush_half<A: Alu>(bits: U32<A>) -> U32<A> {
 #[inline(always)]
 pub fn min<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
     let [first, second] = [b.lt(a).select(b, a), a.lt(b).select(a, b)];
-    a.is_nan().select(b, b.is_nan().select(a, (first.bits() | second.bits()).cast::<T>()))
+    a.is_nan().select(b, b.is_nan().select(a, (first.bits() | second.bits()).cast::<T>())).known_as(Idiom::Min, [a, b])
 }
 
 #[inline(always)]
 pub fn max<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>) -> Value<A, T> {
     let [first, second] = [b.gt(a).select(b, a), a.gt(b).select(a, b)];
-    a.is_nan().select(b, b.is_nan().select(a, (first.bits() & second.bits()).cast::<T>()))
+    a.is_nan().select(b, b.is_nan().select(a, (first.bits() & second.bits()).cast::<T>())).known_as(Idiom::Max, [a, b])
 }
 
 /// [`min`], but a NaN wins.
@@ -164,7 +164,7 @@ pub fn half_mul_add<A: Alu>(a: F32<A>, b: F32<A>, c: F32<A>) -> F32<A> {
     let sum = product + c;
     let share_of_c = sum - product;
     let error = (product - (sum - share_of_c)) + (c - share_of_c);
-    towards(sum, error, !sum.bits().bit(0))
+    towards(sum, error, !sum.bits().bit(0)).known_as(Idiom::HalfMulAdd, [a, b, c])
 }
 
 /// The nearest f16 value.

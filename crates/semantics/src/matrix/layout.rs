@@ -6,7 +6,6 @@ use isa::Inst;
 use target::Generation;
 
 use super::Product;
-use crate::ConcreteWave;
 use crate::element::Element;
 
 pub struct Layout {
@@ -15,9 +14,9 @@ pub struct Layout {
     /// `size` times the number of blocks.
     pub width: usize,
     /// A register of the result is so many segments of `size` lanes, each a row.
-    segments: usize,
+    pub segments: usize,
     /// How many elements of the result each lane has.
-    items: usize,
+    pub items: usize,
     doubles: bool,
 }
 
@@ -28,8 +27,7 @@ fn reordered(group: usize, groups: usize) -> usize {
 
 impl Layout {
     #[inline(always)]
-    pub fn new(product: &Product, wave: &dyn ConcreteWave, inst: &Inst) -> Self {
-        let (generation, lanes) = (wave.architecture().generation(), wave.wave_size().lanes());
+    pub fn new(product: &Product, generation: Generation, lanes: usize, inst: &Inst) -> Self {
         let (size, doubles) = (product.size, product.sum == Element::F64);
         let items = if generation == Generation::Gfx9 {
             usize::from(inst.dst.dwords) >> u8::from(doubles)

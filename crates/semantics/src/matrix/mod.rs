@@ -9,7 +9,7 @@ use isa::{Extra, Inst, Op};
 use target::Architecture;
 
 use self::factor::Factor;
-use self::layout::Layout;
+pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
 use crate::ConcreteWave;
 use crate::element::Element;
@@ -19,14 +19,14 @@ use crate::simd::vectorised;
 #[derive(Clone, Copy)]
 pub struct Product {
     /// The rows and the columns of a block of the result.
-    size: usize,
-    depth: usize,
-    sum: Element,
-    factors: [Element; 2],
+    pub size: usize,
+    pub depth: usize,
+    pub sum: Element,
+    pub factors: [Element; 2],
     /// A keeps two of every four values, and a further source says which.
-    sparse: bool,
+    pub sparse: bool,
     /// The instruction's fields choose the formats of the factors.
-    mixed: bool,
+    pub mixed: bool,
 }
 
 impl Product {
@@ -61,7 +61,7 @@ impl Product {
     /// Integers are multiplied as floats too: no sum of their products reaches 2^24.
     #[inline(always)]
     fn compute<T: Real>(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        let layout = Layout::new(self, wave, inst);
+        let layout = Layout::new(self, wave.architecture().generation(), wave.wave_size().lanes(), inst);
         let factor_size = self.depth * layout.width;
         let mut values = vec![T::default(); 2 * factor_size + self.size * layout.width];
         let (factors, sums) = values.split_at_mut(2 * factor_size);

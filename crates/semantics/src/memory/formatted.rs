@@ -10,9 +10,9 @@ use crate::{Bits, ConcreteWave, U32};
 /// What a mnemonic such as `buffer_load_format_d16_xy` says.
 #[derive(Clone, Copy)]
 pub struct Formatted {
-    stores: bool,
-    channels: usize,
-    d16: bool,
+    pub stores: bool,
+    pub channels: usize,
+    pub d16: bool,
     /// The one channel is in the upper half of its register.
     upper: bool,
 }

@@ -13,7 +13,7 @@ use crate::simd::vectorised;
 use crate::{Bits, ConcreteWave, U32};
 
 #[derive(Clone, Copy)]
-enum Action {
+pub enum Action {
     Load,
     Store,
     Atomic(Atomic),
@@ -24,7 +24,7 @@ enum Action {
 
 /// Where the level of detail comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Level {
+pub enum Level {
     Zero,
     /// It follows the coordinates.
     Given,
@@ -36,13 +36,13 @@ enum Level {
 /// What a mnemonic such as `image_sample_d_cl_g16` says.
 #[derive(Clone, Copy)]
 pub struct ImageOp {
-    action: Action,
-    level: Level,
-    biased: bool,
-    clamped: bool,
-    short_gradients: bool,
+    pub action: Action,
+    pub level: Level,
+    pub biased: bool,
+    pub clamped: bool,
+    pub short_gradients: bool,
     /// Texels move as their bits, zero- or sign-extended.
-    packed: Option<Number>,
+    pub packed: Option<Number>,
 }
 
 /// Takes a lane's address values in turn. A group of 16-bit values starts in a new register.

@@ -14,9 +14,9 @@ mod transpose;
 use isa::{Encoding, Extra, Inst, Op};
 
 use self::atomic::Atomic;
-pub use self::buffer::SCRATCH_DESCRIPTOR;
+pub use self::buffer::{Buffer, SCRATCH_DESCRIPTOR};
 pub use self::formatted::Formatted;
-pub use self::image::ImageOp;
+pub use self::image::{Action as ImageAction, ImageOp, Level as ImageLevel};
 pub use self::scalar::ScalarAccess;
 use self::transfer::Transfer;
 pub use self::transpose::Transposition;

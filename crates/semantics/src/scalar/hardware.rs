@@ -7,7 +7,7 @@ use super::arithmetic::Source;
 use crate::concrete::split_dwords;
 use crate::meaning::Routine;
 use crate::operand::set_scalar;
-use crate::{ConcreteWave, Machine, Mode, U32};
+use crate::{Alu, Bits, ConcreteWave, Machine, Mode, U32, U64};
 
 const MODE: u32 = 1;
 /// The shader clock runs this many times faster than the wall clock.
@@ -26,7 +26,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         Op::s_set_gpr_idx_on => |m, inst| {
             let [offset, operands] = [0, 1].map(|index| u32::read(m, inst, index));
             let operands = if inst.src[1].place == Place::None { (inst.immediate as u32).into() } else { operands };
-            let indexing = m.settle((offset & 0xff) | ((operands & 15) << 12));
+            let indexing = m.settle(offset & 0xff) | m.settle(operands & 15) << 12;
             set_indexing(m, indexing);
         },
         Op::s_set_gpr_idx_idx => |m, inst| {
@@ -91,23 +91,37 @@ fn get_register<M: Machine>(m: &mut M, inst: &Inst) {
         return set_scalar(m, inst.dst, value);
     }
     m.concretely(inst, |wave, inst| {
-        use Generation::*;
-        let cycles = || wave.wall_clock() * CYCLES_PER_TICK;
         let (unit, index) = wave.position();
-        // Status and allocation registers read as zero.
-        let value = match (register, wave.architecture().generation()) {
-            (4, Gfx9) => index & 15 | (unit & 15) << 8 | (unit >> 4 & 3) << 13,
-            (23, Gfx10 | Gfx11 | Gfx12) => {
-                index & 31 | (unit & 15) << 10 | (unit >> 4 & 1) << 16 | (unit >> 5 & 7) << 18
-            }
-            (29, Gfx10 | Gfx11) => cycles() as u32 & 0xf_ffff,
-            (29, Gfx12) => cycles() as u32,
-            (30, Gfx12) => (cycles() >> 32) as u32,
-            (15, _) => crate::SHARED_APERTURE | crate::PRIVATE_APERTURE >> 16,
-            _ => 0,
-        };
-        answer((value >> offset & mask).into(), wave, inst);
+        let cycles = || (wave.wall_clock() * CYCLES_PER_TICK).into();
+        let value =
+            hardware_register::<Bits>(wave.architecture().generation(), inst, unit.into(), index.into(), cycles);
+        answer(value.get().into(), wave, inst);
     });
+}
+
+/// What `s_getreg_b32` reads, other than MODE, in a wave with this index on this compute unit.
+pub fn hardware_register<A: Alu>(
+    generation: Generation,
+    inst: &Inst,
+    unit: U32<A>,
+    index: U32<A>,
+    cycles: impl FnOnce() -> U64<A>,
+) -> U32<A> {
+    use Generation::*;
+    let (register, offset, mask) = field(inst);
+    // Status and allocation registers read as zero.
+    let value = match (register, generation) {
+        (4, Gfx9) => (index & 15) | (unit.field(0, 4) << 8) | (unit.field(4, 2) << 13),
+        (23, Gfx10 | Gfx11 | Gfx12) => {
+            (index & 31) | (unit.field(0, 4) << 10) | (unit.field(4, 1) << 16) | (unit.field(5, 3) << 18)
+        }
+        (29, Gfx10 | Gfx11) => cycles().low() & 0xf_ffff,
+        (29, Gfx12) => cycles().low(),
+        (30, Gfx12) => cycles().high(),
+        (15, _) => (crate::SHARED_APERTURE | crate::PRIVATE_APERTURE >> 16).into(),
+        _ => 0.into(),
+    };
+    (value >> offset) & mask
 }
 
 /// Only MODE has an effect. The scratch base, which code also sets this way, is implied by the wave.

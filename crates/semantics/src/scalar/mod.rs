@@ -7,7 +7,7 @@ mod exec;
 mod hardware;
 mod relative;
 
-pub use hardware::{read_shader_clock, read_wall_clock, read_wave_index};
+pub use hardware::{hardware_register, read_shader_clock, read_wall_clock, read_wave_index};
 use isa::Op;
 
 use crate::{Machine, Meaning};

@@ -2,11 +2,12 @@
 
 use super::format::Half;
 use super::lanewise::lanewise_table;
+use super::reduction::piece_of_two_over_pi;
 use crate::math::cube::on_cube;
 use crate::math::division;
 use crate::math::float::*;
 use crate::math::transcendental::*;
-use crate::{F32, F64};
+use crate::{F32, F64, Idiom};
 
 lanewise_table! {
     pub fn meaning;
@@ -112,20 +113,23 @@ lanewise_table! {
 
     // The f32 approximations flush denormals whatever the mode.
     v_rcp_f16 | v_s_rcp_f16 => |a: Half| -> Half { F32::from(1.0) / a }
-    v_rcp_f32 | v_s_rcp_f32 | v_rcp_iflag_f32 => |a: f32| -> f32 { flush(F32::from(1.0) / flush(a)) }
+    v_rcp_f32 | v_s_rcp_f32 | v_rcp_iflag_f32 => |a: f32| -> f32 {
+        flush(F32::from(1.0) / flush(a)).known_as(Idiom::Reciprocal, [a])
+    }
     v_rcp_f64 => |a: f64| -> f64 { F64::from(1.0) / a }
     v_sqrt_f16 | v_s_sqrt_f16 => |a: Half| -> Half { a.sqrt() }
-    v_sqrt_f32 | v_s_sqrt_f32 => |a: f32| -> f32 { flush(a).sqrt() }
+    v_sqrt_f32 | v_s_sqrt_f32 => |a: f32| -> f32 { flush(a).sqrt().known_as(Idiom::Root, [a]) }
     v_sqrt_f64 => |a: f64| -> f64 { a.sqrt() }
     v_rsq_f16 | v_s_rsq_f16 => |a: Half| -> Half { F32::from(1.0) / a.sqrt() }
-    v_rsq_f32 | v_s_rsq_f32 => |a: f32| -> f32 { F32::from(1.0) / flush(a).sqrt() }
-    v_rsq_f64 => |a: f64| -> f64 { F64::from(1.0) / a.sqrt() }
+    v_rsq_f32 | v_s_rsq_f32 => |a: f32| -> f32 { (F32::from(1.0) / flush(a).sqrt()).known_as(Idiom::ReciprocalRoot, [a]) }
+    v_rsq_f64 => |a: f64| -> f64 { (F64::from(1.0) / a.sqrt()).known_as(Idiom::ReciprocalRoot, [a]) }
     v_exp_f16 | v_s_exp_f16 => |a: Half| -> Half { exp2(a) }
-    v_exp_f32 | v_s_exp_f32 | v_exp_legacy_f32 => |a: f32| -> f32 { exp2(a) }
+    v_exp_f32 | v_s_exp_f32 | v_exp_legacy_f32 => |a: f32| -> f32 { exp2(a).known_as(Idiom::Exp2, [a]) }
     v_log_f16 | v_s_log_f16 => |a: Half| -> Half { log2(a) }
     v_log_f32 | v_s_log_f32 | v_log_legacy_f32 => |a: f32| -> f32 { log2(a) }
     v_sin_f16 => |a: Half| -> Half { sin_of_turns(a) }
-    v_sin_f32 => |a: f32| -> f32 { sin_of_turns(a) }
+    v_sin_f32 => |a: f32| -> f32 { sin_of_turns(a).known_as(Idiom::SineOfTurns, [a]) }
     v_cos_f16 => |a: Half| -> Half { cos_of_turns(a) }
-    v_cos_f32 => |a: f32| -> f32 { cos_of_turns(a) }
+    v_cos_f32 => |a: f32| -> f32 { cos_of_turns(a).known_as(Idiom::CosineOfTurns, [a]) }
+    v_trig_preop_f64 => |angle: f64, index: u32| -> f64 { piece_of_two_over_pi(angle, index) }
 }

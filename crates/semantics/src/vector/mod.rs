@@ -44,8 +44,5 @@ pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
 }
 
 fn concrete(op: Op) -> Option<Concrete> {
-    match op {
-        Op::v_trig_preop_f64 => Some(Concrete::Routine(reduction::piece_of_two_over_pi)),
-        _ => Product::of(op).map(Concrete::Matrix).or_else(|| ScaledConversion::of(op).map(Concrete::Scaled)),
-    }
+    Product::of(op).map(Concrete::Matrix).or_else(|| ScaledConversion::of(op).map(Concrete::Scaled))
 }

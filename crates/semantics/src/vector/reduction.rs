@@ -1,11 +1,7 @@
 //! `v_trig_preop_f64`: the pieces of 2/π that reduce a large angle.
 
-use isa::{Inst, Place};
-
-use crate::concrete::split_dwords;
-use crate::math::float::ldexp;
-use crate::operand::{Constants, constant64};
-use crate::{Bits, ConcreteWave, F64};
+use crate::math::float::{exponent, ldexp};
+use crate::{Alu, F64, U32, U64};
 
 /// The first 1,201 bits of 2/π, which is all that the hardware has.
 const TWO_OVER_PI: [u64; 19] = [
@@ -36,19 +32,15 @@ const LARGEST_PLAIN_EXPONENT: u32 = 1077;
 /// From this exponent field on, pieces are scaled up so that they stay normal.
 const SCALED_EXPONENT: u32 = 1968;
 
-pub fn piece_of_two_over_pi(wave: &mut dyn ConcreteWave, inst: &Inst) {
-    for lane in wave.active_lanes() {
-        let high = match inst.src[0].place {
-            Place::Vgpr(_) | Place::Sgpr(_) => wave.dword(inst, inst.src[0], 1, lane),
-            constant => (constant64(inst, constant, Constants::Float) >> 32) as u32,
-        };
-        let exponent = high >> 20 & 0x7ff;
-        let index = wave.dword(inst, inst.src[1], 0, lane) & 31;
-        let skipped = index * PIECE_BITS + exponent.saturating_sub(LARGEST_PLAIN_EXPONENT);
-        let word = |next: usize| u128::from(TWO_OVER_PI.get(skipped as usize / 64 + next).copied().unwrap_or(0));
-        let piece = ((word(0) << 64 | word(1)) << (skipped % 64) >> (128 - PIECE_BITS)) as u64;
-        let power = if exponent >= SCALED_EXPONENT { 128 } else { 0 } - (skipped + PIECE_BITS) as i32;
-        let value = ldexp(F64::<Bits>::from(piece as f64), power.into());
-        wave.set_dwords(inst.dst, lane, split_dwords(value.bits().get().into()));
-    }
+pub fn piece_of_two_over_pi<A: Alu>(angle: F64<A>, index: U32<A>) -> F64<A> {
+    let exponent = exponent(angle).cast::<u32>();
+    let skipped = (index & 31) * PIECE_BITS + exponent.max(LARGEST_PLAIN_EXPONENT) - LARGEST_PLAIN_EXPONENT;
+    let word = |position: U32<A>| {
+        (0..).zip(TWO_OVER_PI).fold(U64::from(0), |found, (at, word): (u32, _)| position.eq(at).select(word, found))
+    };
+    let [first, second] = [word(skipped >> 6), word((skipped >> 6) + 1)];
+    let piece = ((first << skipped) | ((second >> 1) >> !skipped)) >> (64 - PIECE_BITS);
+    let whole = piece.high().to_float::<f64>().mul_add(2f64.powi(32), piece.low().to_float::<f64>());
+    let power = exponent.ge(SCALED_EXPONENT).select::<u32>(128, 0) - (skipped + PIECE_BITS);
+    ldexp(whole, power.cast())
 }

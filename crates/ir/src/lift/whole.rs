@@ -1,0 +1,123 @@
+//! Lifting for a back end that has no interpreter to hand a wave to.
+
+use device::{Fault, FaultKind};
+use isa::Inst;
+use rustc_hash::FxHashSet;
+use semantics::{Bool, U32};
+
+use super::leaders::Leaders;
+use super::{Context, Fallback, Flow, Lifter, Source, entry};
+use crate::record::recording;
+use crate::{Effect, Kernel, Ordering, Recorded, Register, Shape, Terminator, Value, Width};
+
+/// Compilers keep arrays of up to 32 dwords in registers, and may fold a small constant out of the index.
+const REGISTER_INDICES: std::ops::Range<i32> = -2..32;
+/// Beyond every real register. It and those after it carry the results of [`Lifter::either`].
+const FIRST_SPARE: u16 = 1 << 15;
+
+pub trait Standalone {
+    /// Comes before each instruction, and says whether it has recorded all that the instruction does.
+    fn record(&self, lifter: &mut Lifter, inst: &Inst) -> bool;
+
+    /// Where the functions start that may be called through a pointer.
+    fn indirect_targets(&self) -> Vec<u64>;
+}
+
+/// The result has no `Interpret` and no `Leave`. `block` is the shape's own, or less at the edge of an uneven grid.
+pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: &dyn Standalone) -> Kernel {
+    let attempt = |fallback| {
+        let (mut lifter, mut graph) = Lifter::new(source, fallback);
+        let mut leaders = Leaders::default();
+        graph.record(|| {
+            entry::enter(&mut lifter, &source.descriptor, &Shape { block, ..shape.clone() });
+            let start = lifter.context.clone();
+            lifter.go_to(source.origin.pc);
+            lifter.lift_pending(source, &mut leaders, Some(back_end));
+            if fallback == Fallback::Dispatcher {
+                let functions = back_end.indirect_targets().into_iter();
+                lifter.jump_targets.extend(functions.map(|pc| Context { pc, ..start.clone() }));
+                lifter.dispatch(source, &mut leaders, back_end);
+            }
+        });
+        lifter.registers.fill_phis(&mut graph);
+        let cfg = graph.normalise();
+        let is_whole = fallback == Fallback::Dispatcher || !cfg.is_reachable(lifter.exit);
+        is_whole.then(|| lifter.finish(source, shape.clone(), graph, cfg, leaders))
+    };
+    [Fallback::Nothing, Fallback::Dispatcher].into_iter().find_map(attempt).expect("the dispatcher takes every jump")
+}
+
+impl Lifter {
+    /// An [`Effect::Own`], and the dwords of its result.
+    pub fn own_effect<const N: usize>(&mut self, id: u8, args: &[Value], varying: bool) -> [U32<Recorded>; N] {
+        let effect = self.effect(Effect::Own(id), Ordering::Fixed, args, varying);
+        std::array::from_fn(|dword| {
+            U32::new(Recorded(recording(|graph| graph.field(effect, 4 * dword as u32, Width::W32))))
+        })
+    }
+
+    /// Branches within an instruction, on a condition of the whole wave. `side` is told which side to record.
+    pub fn either<const N: usize>(
+        &mut self,
+        condition: Bool<Recorded>,
+        mut side: impl FnMut(&mut Self, bool) -> [U32<Recorded>; N],
+    ) -> [U32<Recorded>; N] {
+        if let Some(known) = recording(|graph| graph.constant_of(condition.0.0)) {
+            return side(self, known != 0);
+        }
+        let spares: [Register; N] = std::array::from_fn(|index| Register::Vgpr(FIRST_SPARE + index as u16));
+        let [yes, no, join] = recording(|graph| [(); 3].map(|()| graph.new_block()));
+        recording(|graph| graph.terminate(self.block, Terminator::Branch(condition.0.0, [yes, no])));
+        for (block, holds) in [(yes, true), (no, false)] {
+            self.block = block;
+            let results = side(self, holds);
+            spares.iter().zip(results).for_each(|(&spare, result)| self.write(spare, result.0.0));
+            recording(|graph| graph.terminate(self.block, Terminator::Jump(join)));
+        }
+        self.block = join;
+        spares.map(|spare| U32::new(Recorded(self.read(spare))))
+    }
+
+    /// Fails the launch where `condition` does not hold.
+    pub fn require(&mut self, condition: Bool<Recorded>, otherwise: FaultKind) {
+        self.unless(condition.0.0, |this| this.fail_whole(otherwise));
+    }
+
+    pub(super) fn fail_whole(&mut self, kind: FaultKind) {
+        let fault = Fault { address: Some(self.context.pc), ..kind.into() };
+        self.effect(Effect::Fail(fault), Ordering::Fixed, &[], false);
+    }
+
+    /// Ends the block with a jump to a copy of the current instruction that gets this answer.
+    pub(super) fn lift_again(&mut self, answer: u32) {
+        self.context.answer = Some(answer);
+        self.go_to(self.context.pc);
+        self.context.answer = None;
+    }
+
+    pub(super) fn try_each_index(&mut self, value: U32<Recorded>) {
+        for index in REGISTER_INDICES.map(i32::cast_unsigned) {
+            self.unless(value.ne(index).0.0, |this| this.lift_again(index));
+        }
+        self.fail_whole(FaultKind::Instruction("a register index or a mode that is out of the usual range".into()));
+        self.flow = Some(Flow::Rejoin);
+    }
+
+    /// Makes the exit a chain of comparisons. Lifting one target may find more.
+    fn dispatch(&mut self, source: &Source<'_>, leaders: &mut Leaders, back_end: &dyn Standalone) {
+        self.block = self.exit;
+        let (pc, mut known) = (self.read(Register::Pc), FxHashSet::default());
+        while let Some(target) = self.jump_targets.pop() {
+            if known.insert(target.pc) {
+                let is_other = semantics::U64::new(Recorded(pc)).ne(target.pc);
+                self.context = target;
+                self.unless(is_other.0.0, |this| this.go_to(this.context.pc));
+                let chain = self.block;
+                self.lift_pending(source, leaders, Some(back_end));
+                self.block = chain;
+            }
+        }
+        let fault = FaultKind::Instruction("a call through a pointer to no function of its code object".into());
+        self.effect(Effect::Fail(fault.into()), Ordering::Fixed, &[], false);
+    }
+}
