@@ -72,7 +72,7 @@ fn bad_values_are_refused_with_the_valid_ones() {
         ("trace", "saxpy:5", "KERNEL:BLOCK:THREAD"),
         ("memory", "lots", "8G"),
         ("on-fault", "ignore", "error, abort"),
-        ("device", "nvidia", "cannot run on NVIDIA GPUs"),
+        ("device", "tpu", "nvidia"),
     ] {
         let (run, variable) = (shell("echo ran"), format!("ROSEHIP_{}", flag.to_uppercase().replace('-', "_")));
         let flag = format!("--{flag}");

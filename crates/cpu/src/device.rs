@@ -34,7 +34,7 @@ impl CpuDevice {
 }
 
 impl Device for CpuDevice {
-    fn allocate(&self, size: u64, alignment: u64, _: Placement) -> Result<Box<dyn Buffer>> {
+    fn allocate(&self, _: usize, size: u64, alignment: u64, _: Placement) -> Result<Box<dyn Buffer>> {
         Ok(Box::new(self.memory.allocate(size, alignment)?))
     }
 
@@ -42,7 +42,7 @@ impl Device for CpuDevice {
         self.memory.register(addresses)
     }
 
-    fn import(&self, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
+    fn import(&self, _: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
         self.memory.import(shared)
     }
 
@@ -54,7 +54,7 @@ impl Device for CpuDevice {
         self.memory.reserve(size, alignment, hint)
     }
 
-    fn create_backing(&self, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
+    fn create_backing(&self, _: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
         self.backings.create(&self.memory.reach, size, exportable)
     }
 
@@ -86,7 +86,7 @@ impl Device for CpuDevice {
         access::fill(fill, self.copy_threads);
     }
 
-    fn load_program(&self, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
+    fn load_program(&self, _: usize, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
         let image = Arc::new(LoadedImage::load(&self.memory, architecture, object)?);
         Ok(Box::new(CpuProgram { executor: self.executor.clone(), image }))
     }
@@ -102,7 +102,7 @@ impl Program for CpuProgram {
         self.image.base()
     }
 
-    fn kernel(&self, descriptor_address: u64) -> Arc<dyn Kernel> {
-        Arc::new(CpuKernel::new(self.executor.clone(), self.image.clone(), descriptor_address))
+    fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn Kernel> {
+        Arc::new(CpuKernel::new(self.executor.clone(), self.image.clone(), metadata.descriptor_address))
     }
 }

@@ -9,16 +9,16 @@ use codeobj::CodeObject;
 use target::Architecture;
 use thiserror::Error;
 
-use crate::{Fill, Kernel, Transfer};
+use crate::{Channel, Fill, Kernel, Transfer};
 
-/// Buffers start at a multiple of this, and mappings come in multiples of it.
+/// Buffers start at a multiple of this.
 pub const PAGE: u64 = 4096;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Error)]
 pub enum Error {
-    #[error("the host has no room for {0} more bytes")]
+    #[error("there is no room for {0} more bytes")]
     OutOfMemory(u64),
     #[error(transparent)]
     Code(#[from] codeobj::Error),
@@ -29,16 +29,17 @@ pub enum Error {
 /// A back end. One serves all the GPUs that a program sees, in one address space with the host's own memory.
 ///
 /// An address given to it must lie in one of its live buffers, programs or mappings, or in memory that the program has
-/// named as its own. The runtime sees to the first; the second is trusted, as by any C library.
+/// named as its own. The runtime sees to the first; the second is trusted, as by any C library. A `gpu` is
+/// counted among all that the back end was started with, whether the program sees them or not.
 pub trait Device: Send + Sync {
     /// The contents are undefined. `alignment` is a power of two.
-    fn allocate(&self, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>>;
+    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>>;
 
     /// Lets kernels reach the program's own memory, at the same addresses.
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
 
     /// Maps what another process has shared.
-    fn import(&self, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
+    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
 
     /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
     fn is_pageable(&self, addresses: Range<u64>) -> bool;
@@ -46,7 +47,12 @@ pub trait Device: Send + Sync {
     /// Sets addresses aside for [`Backing::map`], at `hint` if that is free.
     fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>>;
 
-    fn create_backing(&self, size: u64, exportable: bool) -> Result<Box<dyn Backing>>;
+    /// Reservations, backings and mappings come in multiples of this.
+    fn granularity(&self) -> u64 {
+        PAGE
+    }
+
+    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>>;
 
     /// Takes the result of [`Backing::export`], in any process. The descriptor stays the caller's.
     fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>>;
@@ -66,7 +72,18 @@ pub trait Device: Send + Sync {
     fn fill(&self, fill: &Fill);
 
     /// Each call gives the program variables of its own.
-    fn load_program(&self, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>>;
+    fn load_program(&self, gpu: usize, architecture: Architecture, object: &CodeObject<'_>)
+    -> Result<Box<dyn Program>>;
+
+    /// Whether it has processors of its own. Otherwise work runs on the thread that asks for it.
+    fn has_channels(&self) -> bool {
+        false
+    }
+
+    /// `None` if there is none to be had.
+    fn open_channel(&self, _gpu: usize) -> Option<Box<dyn Channel>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +133,5 @@ pub trait Program: Send + Sync {
     /// Where its image starts.
     fn base(&self) -> u64;
 
-    /// `descriptor_address` counts from the start of the image.
-    fn kernel(&self, descriptor_address: u64) -> Arc<dyn Kernel>;
+    fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn Kernel>;
 }

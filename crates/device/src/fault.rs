@@ -30,6 +30,9 @@ pub enum FaultKind {
     Compiler(String),
     #[error("could not start: {0}")]
     Resources(String),
+    /// A card knows no more than that something faulted, and runs nothing more in that process.
+    #[error("{0}")]
+    Card(String),
     #[error("was cancelled")]
     Cancelled,
 }

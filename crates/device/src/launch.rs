@@ -1,5 +1,6 @@
 //! One run of a kernel over a grid.
 
+use std::any::Any;
 use std::sync::atomic::AtomicBool;
 
 use crate::{Fault, LaunchObserver};
@@ -8,7 +9,7 @@ use crate::{Fault, LaunchObserver};
 pub const WALL_CLOCK_KHZ: u32 = 100_000;
 
 /// A kernel of a loaded program. It keeps the program's code and variables alive.
-pub trait Kernel: Send + Sync {
+pub trait Kernel: Any + Send + Sync {
     /// Runs the grid to its end. Any number of threads may call this at once, and their grids progress together.
     fn run(&self, launch: &Launch<'_>) -> Result<(), Fault>;
 }
@@ -23,17 +24,40 @@ pub struct Launch<'a> {
     pub scratch_bytes: u32,
     /// The most workgroups that may be live at once: what the occupancy query promises for the whole device.
     pub resident_workgroups: u32,
+    /// All its workgroups must be live at once.
+    pub is_cooperative: bool,
     /// The kernarg segment, hidden arguments included.
     pub arguments: &'a [u8],
-    pub host: &'a dyn HostServices,
+    pub host: &'static dyn HostServices,
     /// Once set, the launch ends soon, even from an endless loop.
     pub cancelled: &'a AtomicBool,
     /// Only a back end that was started with a tool on is given one.
     pub observer: Option<&'a dyn LaunchObserver>,
 }
 
+impl Launch<'_> {
+    /// HSA's packet, given the addresses of the kernel's descriptor and of its arguments.
+    pub fn dispatch_packet(&self, descriptor: u64, arguments: u64) -> [u32; 16] {
+        const KERNEL_DISPATCH: u32 = 2;
+        let Self { grid, block, .. } = *self;
+        let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u32 + 1;
+        let mut packet = [0; 16];
+        packet[..3].copy_from_slice(&[KERNEL_DISPATCH | dimensions << 16, block[0] | block[1] << 16, block[2]]);
+        packet[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], self.scratch_bytes, self.lds_bytes]);
+        let halves = [descriptor, arguments].map(|address| [address as u32, (address >> 32) as u32]);
+        packet[8..12].copy_from_slice(halves.as_flattened());
+        packet
+    }
+}
+
 /// What a running kernel may ask of the host.
 pub trait HostServices: Sync {
     /// A wave sent `MSG_INTERRUPT`: hostcall packets are ready.
-    fn interrupt(&self);
+    fn interrupt(&'static self);
+
+    /// For a back end whose waves must take the packets themselves: the word that heads their list, if there is one.
+    fn requests(&self) -> Option<u64>;
+
+    /// Takes what was in that word when a wave exchanged it for zero.
+    fn serve(&'static self, list: u64);
 }

@@ -1,11 +1,13 @@
 //! What the HIP runtime asks of a back end.
 
+mod channel;
 mod device;
 mod fault;
 mod launch;
 mod observer;
 mod transfer;
 
+pub use channel::{Channel, Outcome, Step};
 pub use device::{Backing, Buffer, Device, Error, PAGE, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Fault, FaultKind};
 pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};

@@ -1,6 +1,7 @@
 //! `libamdhip64.so`. Each entry point converts its arguments, calls the runtime and converts the result.
 
 mod api;
+mod back_end;
 mod boundary;
 mod exports;
 mod host;

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
-use cpu::CpuDevice;
 use runtime::program::registry;
 use runtime::{Configuration, Result, Runtime, Status};
-use settings::{BadSetting, Log, Settings};
+use settings::{BadSetting, Log, Processor, Settings};
 
+use crate::back_end::BackEnd;
 use crate::host::CHost;
 use crate::properties;
 
@@ -51,7 +51,8 @@ pub fn runtime() -> Result<&'static Runtime> {
         return Ok(runtime);
     }
     let (settings, slots) = (settings()?, visible_slots()?);
-    Ok(RUNTIME.get_or_init(|| start(settings, slots)))
+    let back_end = BackEnd::find(settings)?;
+    Ok(RUNTIME.get_or_init(|| start(&back_end, settings, slots)))
 }
 
 pub fn started_runtime() -> Option<&'static Runtime> {
@@ -67,7 +68,7 @@ fn settings() -> Result<&'static Settings> {
     SETTINGS.as_ref().map_err(|error| Status::NotInitialized.because(error.to_string()).announced())
 }
 
-fn start(settings: &Settings, slots: Vec<usize>) -> Runtime {
+fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>) -> Runtime {
     extern "C" fn at_exit() {
         started_runtime().inspect(|runtime| runtime.prepare_to_exit());
     }
@@ -80,17 +81,16 @@ fn start(settings: &Settings, slots: Vec<usize>) -> Runtime {
         libc::pthread_atfork(None, None, Some(in_child));
     }
     let host_memory = host_memory();
-    let fair_share = host_memory / 4 * 3 / settings.gpus as u64;
     let configuration = Configuration {
         major: major(),
         target: settings.arch.unwrap_or_else(|| registry::common_target(&CHost)),
         slots,
-        gpu_memory: settings.memory.unwrap_or(fair_share >> 21 << 21),
+        gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
         host_memory,
         on_fault: settings.on_fault,
         run_folder: settings.run_folder.clone(),
     };
-    Runtime::new(configuration, Box::new(CpuDevice::new(settings)), &CHost)
+    Runtime::new(configuration, back_end.start(), &CHost)
 }
 
 /// The machine's, or less if a container says so.
@@ -104,11 +104,11 @@ fn host_memory() -> u64 {
 /// Each variable lists GPUs by position or UUID among those that the one before has left, up to its first bad entry.
 fn visible_slots() -> Result<Vec<usize>> {
     let variable = |name| env::var(name).ok().filter(|list| !list.is_empty());
-    let lists = [
-        variable("ROCR_VISIBLE_DEVICES"),
-        variable("HIP_VISIBLE_DEVICES").or_else(|| variable("CUDA_VISIBLE_DEVICES")),
-    ];
-    let slots = lists.iter().flatten().fold((0..settings()?.gpus).collect(), |slots: Vec<_>, list| {
+    let settings = settings()?;
+    // NVIDIA's driver has applied its own variable to the cards.
+    let of_cuda = variable("CUDA_VISIBLE_DEVICES").filter(|_| settings.device == Processor::Cpu);
+    let lists = [variable("ROCR_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES").or(of_cuda)];
+    let slots = lists.iter().flatten().fold((0..BackEnd::find(settings)?.gpus()).collect(), |slots: Vec<_>, list| {
         let named = list.split(',').map(str::trim).map_while(|entry| match entry.strip_prefix("GPU-") {
             Some(uuid) => slots.iter().find(|&&slot| properties::uuid(slot) == uuid.as_bytes()),
             None => slots.get(entry.parse::<usize>().ok()?),

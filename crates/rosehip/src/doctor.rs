@@ -44,6 +44,7 @@ pub fn doctor(out: &mut dyn Write) -> Result<()> {
             "only programs that compile kernels as they run need it",
             "sudo apt install libhiprtc6 (in releases after Debian 13), or export ROCM_PATH=<a ROCm 6 or 7 install>",
         ),
+        ("NVIDIA", cards(), "only `--device nvidia` needs it", "use a card from Volta on, with driver 520 or later"),
     ];
     for (subject, found, cost, remedy) in findings {
         match found {
@@ -88,6 +89,11 @@ fn hip_compiler(installation: Option<&Path>) -> Result<String> {
     let compiler = installation.and_then(Compiler::find).context("no hipcc was found")?;
     let name = compiler.program.display();
     Ok(format!("{name} ({})", compiler.version().with_context(|| name.to_string())?))
+}
+
+fn cards() -> Result<String> {
+    let cards = nvidia::cards().map_err(anyhow::Error::msg)?;
+    Ok(cards.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(", "))
 }
 
 fn hiprtc() -> Result<String> {

@@ -20,13 +20,15 @@ pub fn command() -> Command {
         .arg(Arg::new("name").long("name").value_name("TEXT").help("Only kernels and symbols whose names contain this"))
         .arg(Arg::new("disassemble").long("disassemble").action(ArgAction::SetTrue).help("Print the instructions too"))
         .arg(Arg::new("ir").long("ir").action(ArgAction::SetTrue).help("Print each kernel as the translator sees it"))
+        .arg(Arg::new("ptx").long("ptx").action(ArgAction::SetTrue).help("Print each kernel as PTX for an H100"))
         .arg(Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)))
 }
 
 pub fn inspect(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     let path = arguments.get_one::<PathBuf>("file").expect("clap requires a file");
     let filter = arguments.get_one::<String>("name").map(String::as_str);
-    let listing = Listing { filter, disassemble: arguments.get_flag("disassemble"), ir: arguments.get_flag("ir") };
+    let [disassemble, ir, ptx] = ["disassemble", "ir", "ptx"].map(|flag| arguments.get_flag(flag));
+    let listing = Listing { filter, disassemble, ir, ptx };
     let mut list = || {
         let file = executable::map(path)?;
         list(&images(&file)?, arguments.get_one("arch"), &listing, out)

@@ -5,14 +5,16 @@ use std::io::Write;
 
 use anyhow::Result;
 use codeobj::{ArgumentKind, CodeObject, Kernel};
-use ir::{Origin, Shape, Source};
 use target::{Architecture, GPUS, Gpu, WaveSize};
+
+use crate::translation::Translation;
 
 pub struct Listing<'a> {
     /// Only names that contain this, mangled or not, are listed.
     pub filter: Option<&'a str>,
     pub disassemble: bool,
     pub ir: bool,
+    pub ptx: bool,
 }
 
 impl Listing<'_> {
@@ -23,8 +25,8 @@ impl Listing<'_> {
             let kernel = kernel?;
             if self.heading("kernel", &kernel.name, out)? {
                 writeln!(out, "    {}", resources(&kernel))?;
-                if self.ir {
-                    write!(out, "{}", lifted(object, &kernel)?)?;
+                if self.ir || self.ptx {
+                    self.translations(object, &kernel, out)?;
                 }
             }
             wave_sizes.insert(kernel.name, kernel.descriptor.wave_size());
@@ -47,6 +49,18 @@ impl Listing<'_> {
             signature.map_or(Ok(()), |signature| writeln!(out, "    {}", signature.escape_debug()))?;
         }
         Ok(wanted)
+    }
+
+    fn translations(&self, object: &CodeObject<'_>, kernel: &Kernel, out: &mut dyn Write) -> Result<()> {
+        let Some(gpu) = gpu_of(object) else {
+            return Ok(writeln!(out, "    rosehip does not know this processor's instructions")?);
+        };
+        let translation = Translation::new(gpu.architecture, object, kernel);
+        writeln!(out, "    lifted for blocks of {:?}", translation.shape.block)?;
+        for text in [self.ir.then(|| translation.ir()), self.ptx.then(|| translation.ptx())].into_iter().flatten() {
+            write!(out, "{}", text.map_err(anyhow::Error::msg)?)?;
+        }
+        Ok(())
     }
 
     fn functions(
@@ -82,35 +96,6 @@ impl Listing<'_> {
 fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
     let processor = object.target().processor.as_str();
     GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor))
-}
-
-/// A kernel is lifted for one shape of workgroup: here the one it requires, or else one row.
-fn lifted(object: &CodeObject<'_>, kernel: &Kernel) -> Result<String> {
-    const USUAL_ROW: u32 = 256;
-    let Some(gpu) = gpu_of(object) else {
-        return Ok("    rosehip does not know this processor's instructions\n".into());
-    };
-    let is_possible =
-        |block: &[u32; 3]| (1..=1024).contains(&block.iter().fold(1, |items: u32, &size| items.saturating_mul(size)));
-    let block = kernel.required_workgroup_size.filter(is_possible).unwrap_or([
-        kernel.max_workgroup_size.clamp(1, USUAL_ROW),
-        1,
-        1,
-    ]);
-    let descriptor = kernel.descriptor;
-    let shape = Shape {
-        block,
-        argument_bytes: kernel.kernarg_bytes,
-        known_arguments: Vec::new(),
-        scratch_bytes: descriptor.scratch_bytes(),
-        least_lds_bytes: descriptor.lds_bytes(),
-    };
-    let text = ir::with_deep_stack(|| {
-        let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
-        let source = Source { architecture: gpu.architecture, descriptor, origin, code: &|pc| object.bytes_at(pc) };
-        ir::lift(&source, shape).into_text()
-    });
-    Ok(format!("    lifted for blocks of {block:?}\n{}", text.map_err(anyhow::Error::msg)?))
 }
 
 fn instructions(

@@ -15,6 +15,7 @@ mod rocm;
 mod run;
 mod stand_in;
 mod supervise;
+mod translation;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

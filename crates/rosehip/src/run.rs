@@ -8,7 +8,7 @@ use std::{env, io, process};
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgMatches, Command, value_parser};
-use settings::{BadSetting, SETTINGS, Setting, Settings, say};
+use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, say};
 use thiserror::Error;
 
 use crate::hipcc::{self, Built};
@@ -77,6 +77,10 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
             None => Failure::Variable(bad),
         }
     })?;
+    // Starting the driver is slow, so it is the library that looks for cards.
+    if settings.device == Processor::Nvidia {
+        nvidia::check_driver().map_err(|why| Failure::SetUp(anyhow::anyhow!("--device nvidia: {why}")))?;
+    }
     let folder = installation::unpacked(settings.cache.as_deref()).map_err(Failure::SetUp)?;
 
     let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();

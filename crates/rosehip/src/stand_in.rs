@@ -33,7 +33,7 @@ pub fn stand_in(arguments: &ArgMatches, out: &mut dyn Write) -> anyhow::Result<(
         Some("rocm_agent_enumerator") if given("-name") => target.to_string(),
         _ => target.gpu.name.to_owned(),
     };
-    Ok((0..settings.gpus).try_for_each(|_| writeln!(out, "{line}"))?)
+    Ok((0..settings.gpus.unwrap_or(1)).try_for_each(|_| writeln!(out, "{line}"))?)
 }
 
 /// The layout of AMD's, which scripts parse, with those of its fields that mean something here.
@@ -42,7 +42,7 @@ fn rocminfo(settings: &Settings, target: Target, out: &mut dyn Write) -> io::Res
     let number = |value: u32| format!("{value}({value:#x})");
     writeln!(out, "==========\nHSA Agents\n==========\n*******\nAgent 1\n*******")?;
     fields(out, 2, &[("Name", "CPU".into()), ("Node", "0".into()), ("Device Type", "CPU".into())])?;
-    for node in 1..=settings.gpus {
+    for node in 1..=settings.gpus.unwrap_or(1) {
         writeln!(out, "*******\nAgent {}\n*******", node + 1)?;
         let properties = [
             ("Name", gpu.name.into()),

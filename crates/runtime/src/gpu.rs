@@ -10,7 +10,7 @@ use settings::OnFault;
 
 use crate::graph::GraphMemoryUse;
 use crate::handles::fresh_handle;
-use crate::platform::{Platform, warn};
+use crate::platform::{Platform, warn, warn_once};
 use crate::services::Services;
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
@@ -153,12 +153,23 @@ impl Gpu {
         let address = fault.address.map(|address| format!(" at {address:#x}")).unwrap_or_default();
         let group = fault.workgroup.map(|[x, y, z]| format!(" in workgroup ({x}, {y}, {z})")).unwrap_or_default();
         let message = format!("kernel {kernel} {fault}{address}{group}");
-        warn(&message);
+        // After a fault on a card, every launch fails in the same way.
+        if let FaultKind::Card(_) = fault.kind {
+            warn_once(&message)
+        } else {
+            warn(&message)
+        }
         if self.platform.configuration.on_fault == OnFault::Abort && fault.kind != FaultKind::Cancelled {
             std::process::abort();
         }
+        self.keep(fault, message);
+    }
+
+    pub(crate) fn keep(&self, fault: &Fault, message: String) {
         let status = match fault.kind {
-            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) => Status::IllegalAddress,
+            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => {
+                Status::IllegalAddress
+            }
             FaultKind::Resources(_) => Status::LaunchOutOfResources,
             _ => Status::LaunchFailure,
         };

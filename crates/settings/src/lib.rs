@@ -22,7 +22,8 @@ pub use tools::{Check, Checks, Tools, TracedThread};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub arch: Option<Target>,
-    pub gpus: usize,
+    pub gpus: Option<usize>,
+    pub device: Processor,
     pub engine: Engine,
     pub threads: Option<usize>,
     /// Of each GPU, in bytes.
@@ -40,6 +41,12 @@ pub struct Settings {
     pub run_folder: Option<PathBuf>,
     pub rank: Option<Rank>,
     pub tools: Tools,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Processor {
+    Cpu,
+    Nvidia,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,19 +123,17 @@ pub static SETTINGS: &[Setting] = &[
         flag: "gpus",
         variable: "ROSEHIP_GPUS",
         placeholder: Some("N"),
-        help: "How many GPUs to emulate [default: 1]",
-        apply: |settings, text| value::count(text, MAX_GPUS).map(|count| settings.gpus = count),
+        help: "How many GPUs to emulate [default: 1, or one for each NVIDIA card]",
+        apply: |settings, text| value::count(text, MAX_GPUS).map(|count| settings.gpus = Some(count)),
     },
     Setting {
         flag: "device",
         variable: "ROSEHIP_DEVICE",
-        placeholder: Some("cpu"),
-        help: "What runs the kernels",
-        apply: |_, text| {
-            if text.eq_ignore_ascii_case("nvidia") {
-                return Err("this version cannot run on NVIDIA GPUs; expected cpu".to_owned());
-            }
-            value::choice(text, &[("cpu", ())])
+        placeholder: Some("cpu|nvidia"),
+        help: "What runs the kernels [default: cpu]",
+        apply: |settings, text| {
+            let processors = [("cpu", Processor::Cpu), ("nvidia", Processor::Nvidia)];
+            value::choice(text, &processors).map(|processor| settings.device = processor)
         },
     },
     Setting {
@@ -289,14 +294,19 @@ impl Settings {
         };
         for setting in SETTINGS {
             if let Some(value) = lookup(setting.variable).filter(|value| !value.is_empty()) {
-                (setting.apply)(&mut settings, &value).map_err(|why| BadSetting {
-                    variable: setting.variable,
-                    value,
-                    why,
-                })?;
+                let applied = (setting.apply)(&mut settings, &value).and_then(|()| settings.suit_device());
+                applied.map_err(|why| BadSetting { variable: setting.variable, value, why })?;
             }
         }
         Ok(settings)
+    }
+
+    /// The device is set before all that it may rule out.
+    fn suit_device(&self) -> Result<(), String> {
+        if self.device == Processor::Nvidia && (self.tools.any() || self.engine == Engine::Interpret) {
+            return Err("this needs the CPU's interpreter, so it cannot go with --device nvidia".to_owned());
+        }
+        Ok(())
     }
 }
 
@@ -310,7 +320,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             arch: None,
-            gpus: 1,
+            gpus: None,
+            device: Processor::Cpu,
             engine: Engine::Auto,
             threads: None,
             memory: None,

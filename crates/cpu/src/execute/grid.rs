@@ -58,15 +58,11 @@ impl<'a> Grid<'a> {
         launch: &'a Launch<'a>,
         arguments: &'a [u128],
     ) -> Self {
-        const KERNEL_DISPATCH: u32 = 2;
         let Launch { grid, block, .. } = *launch;
         let size = [0, 1, 2].map(|axis| grid[axis].div_ceil(block[axis]));
-        let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u32 + 1;
         let workgroups = size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into()));
         let mut packet = Packet([0; _]);
-        packet.0[..3].copy_from_slice(&[KERNEL_DISPATCH | dimensions << 16, block[0] | block[1] << 16, block[2]]);
-        packet.0[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], launch.scratch_bytes, launch.lds_bytes]);
-        packet.0[8..12].copy_from_slice(bytemuck::cast_slice(&[kernel.descriptor_address, arguments.as_ptr() as u64]));
+        packet.0[..16].copy_from_slice(&launch.dispatch_packet(kernel.descriptor_address, arguments.as_ptr() as u64));
         Self {
             kernel,
             variant,

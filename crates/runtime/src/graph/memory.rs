@@ -116,7 +116,7 @@ impl Runtime {
         require(size != 0, "the size is 0")?;
         access.iter().try_for_each(|access| self.gpu_at(access.location).and(access.checked_flags()).map(drop))?;
         Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;
-        let buffer = self.device().allocate(size, PAGE, Placement::Device)?;
+        let buffer = self.device().allocate(gpu.slot(), size, PAGE, Placement::Device)?;
         let allocation = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Graph));
         let memory =
             Arc::new(GraphMemory { allocation, properties, access: access.to_vec(), has_free_node: false.into() });

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use device::Placement;
 use texel::{AddressMode, Filter, Format, Image, Number, Sampler, Shape};
 
 use super::array::FOR_SURFACES;
 use super::{ArrayFormat, ChannelFormat, MAX_EXTENT, MAX_LINEAR_TEXELS};
-use crate::memory::{Allocation, Kind, PITCH_ALIGNMENT};
+use crate::memory::{Allocation, PITCH_ALIGNMENT};
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
 /// An object has twelve dwords for its image and eight for its sampler.
@@ -140,8 +139,7 @@ impl Runtime {
             dwords[..IMAGE_DWORDS]
                 .copy_from_slice(&buffer.ok_or_else(|| Error::invalid("linear memory cannot have that format"))?);
         }
-        let descriptors =
-            Allocation::new(self.current_gpu(), size_of_val(&dwords) as u64, Placement::Pinned, Kind::Pinned)?;
+        let descriptors = Allocation::internal(self.current_gpu(), size_of_val(&dwords) as u64)?;
         self.device().write(descriptors.address, bytemuck::cast_slice(&dwords));
         Ok(self
             .images

@@ -60,8 +60,13 @@ impl Allocation {
         let fits = charge.is_some() || size <= gpu.platform.configuration.host_memory;
         Status::OutOfMemory.unless(fits, "the host has less memory than that")?;
         gpu.activate();
-        let buffer = gpu.platform.device.allocate(size, alignment, placement)?;
+        let buffer = gpu.platform.device.allocate(gpu.slot(), size, alignment, placement)?;
         Ok(Self { _charge: charge, ..Self::of(gpu, buffer, size, kind) })
+    }
+
+    /// For the runtime's own data, which only kernels use. It does not count against the GPU's memory.
+    pub(crate) fn internal(gpu: &'static Gpu, size: u64) -> Result<Self> {
+        Ok(Self::of(gpu, gpu.platform.device.allocate(gpu.slot(), size, PAGE, Placement::Device)?, size, Kind::Device))
     }
 
     /// Does not count against the GPU's memory.

@@ -27,7 +27,7 @@ pub struct ResolvedCopy {
     /// `None` is the program's pageable memory.
     pub source: Option<Arc<Allocation>>,
     pub target: Option<Arc<Allocation>>,
-    _staged: Vec<u8>,
+    staged: Vec<u8>,
 }
 
 impl ResolvedCopy {
@@ -35,12 +35,16 @@ impl ResolvedCopy {
         self.transfer.extent.iter().product()
     }
 
+    pub(crate) fn is_staged(&self) -> bool {
+        !self.staged.is_empty()
+    }
+
     /// Reads the source now.
     fn staged(self, gpu: &Gpu) -> Self {
         let mut staged = vec![0; self.bytes() as usize];
         let packed = Strided::packed(staged.as_mut_ptr() as u64, self.transfer.extent);
         gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer });
-        Self { transfer: Transfer { source: packed, ..self.transfer }, _staged: staged, ..self }
+        Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self }
     }
 }
 
@@ -127,7 +131,7 @@ impl Runtime {
         }
         let ((from, source), (to, target)) = (self.resolve_side(&source, extent)?, self.resolve_side(&target, extent)?);
         let transfer = Transfer { source: from, target: to, extent };
-        Ok(Some(ResolvedCopy { transfer, source, target, _staged: Vec::new() }))
+        Ok(Some(ResolvedCopy { transfer, source, target, staged: Vec::new() }))
     }
 
     fn resolve_linear(
@@ -142,7 +146,7 @@ impl Runtime {
         require(is_plausible, "neither pointer is to device memory")?;
         let extent = [size, 1, 1];
         let transfer = Transfer { source: Strided::packed(from, extent), target: Strided::packed(to, extent), extent };
-        Ok(ResolvedCopy { transfer, source, target, _staged: Vec::new() })
+        Ok(ResolvedCopy { transfer, source, target, staged: Vec::new() })
     }
 
     fn check_volume(&self, copy: &Copy3D) -> Result<DriverCopy> {

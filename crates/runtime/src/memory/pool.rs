@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use device::{PAGE, Placement};
+use device::Placement;
 use parking_lot::Mutex;
 
 use super::virtual_memory::{FILE_DESCRIPTOR, PINNED};
@@ -238,7 +238,7 @@ impl Runtime {
     pub fn export_pool(&self, pool: &Pool, handle_type: u32) -> Result<OwnedFd> {
         let is_allowed = handle_type == FILE_DESCRIPTOR && pool.properties.handle_types & handle_type != 0;
         require(is_allowed, "the pool was not created for that type of handle")?;
-        Ok(self.device().create_backing(PAGE, true)?.export()?)
+        Ok(self.device().create_backing(self.current_gpu().slot(), self.device().granularity(), true)?.export()?)
     }
 
     pub fn import_pool(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {

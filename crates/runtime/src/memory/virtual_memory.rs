@@ -134,7 +134,7 @@ impl Runtime {
 
     pub fn granularity(&self, properties: &BackingProperties) -> Result<u64> {
         require(properties.allocation_type == PINNED, "the type of allocation is not pinned")?;
-        self.gpu_at(properties.location).map(|_| PAGE)
+        self.gpu_at(properties.location).map(|_| self.device().granularity())
     }
 
     pub fn reserve_addresses(&self, size: u64, alignment: u64, hint: u64) -> Result<u64> {
@@ -165,7 +165,7 @@ impl Runtime {
         Status::NotSupported.unless(properties.handle_type <= FILE_DESCRIPTOR, "that type of handle is for Windows")?;
         let gpu = self.gpu_at(properties.location)?;
         let charge = self.making_room(gpu, || gpu.charge(size))?;
-        let backing = self.device().create_backing(size, properties.handle_type == FILE_DESCRIPTOR)?;
+        let backing = self.device().create_backing(gpu.slot(), size, properties.handle_type == FILE_DESCRIPTOR)?;
         let physical =
             Physical { handle: fresh_handle(), gpu, backing, properties: *properties, _charge: Some(charge) };
         Ok(self.virtual_memory.lock().retain(Arc::new(physical)))

@@ -3,12 +3,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use codeobj::{ArgumentKind, HiddenArgument};
-use device::{Fault, FaultKind, Launch, Placement};
+use device::{Channel, Fault, FaultKind, Launch, Step};
 use settings::running::Notice;
 use smallvec::{SmallVec, smallvec};
 
 use super::{GridSync, KernelLaunch};
-use crate::memory::{Allocation, Kind};
+use crate::memory::Allocation;
 use crate::services::PrintfBuffer;
 use crate::{Gpu, Limit, Result};
 
@@ -17,7 +17,7 @@ const PRIVATE_APERTURE: u64 = 0x2000_0000;
 
 /// Memory that lasts for one run.
 #[derive(Default)]
-struct Extras {
+pub struct Extras {
     printf: Option<PrintfBuffer>,
     grid_sync: Option<Allocation>,
 }
@@ -25,45 +25,69 @@ struct Extras {
 impl KernelLaunch {
     /// Returns when the grid has ended. A fault goes to `gpu`.
     pub(crate) fn run(&self, gpu: &'static Gpu) {
-        let folder = gpu.platform.configuration.run_folder.as_deref();
-        let _notice = folder.and_then(|folder| Notice::post(folder, &self.function.name).ok());
-        let broken = |_| Err(FaultKind::Resources("rosehip has a bug, which it describes above".to_owned()).into());
-        if let Err(fault) = catch_unwind(AssertUnwindSafe(|| self.dispatch(gpu))).unwrap_or_else(broken) {
+        let (_notice, mut extras) = (self.notice(gpu), Extras::default());
+        let outcome = self.dispatch(gpu, &mut extras, |launch| self.function.kernel.run(launch));
+        self.finish(gpu, extras, outcome);
+    }
+
+    /// Pushes one step, and gives what [`Self::finish`] takes when that has ended. Or else it reports why not.
+    pub(crate) fn start(&self, gpu: &'static Gpu, channel: &mut dyn Channel) -> Option<Extras> {
+        let mut extras = Extras::default();
+        let outcome = self.dispatch(gpu, &mut extras, |launch| {
+            channel.push(Step::Launch(&*self.function.kernel, launch));
+            Ok(())
+        });
+        outcome.map(|()| extras).map_err(|fault| gpu.report(&self.function.metadata.name, &fault)).ok()
+    }
+
+    pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
+        if let Some(buffer) = extras.printf {
+            buffer.print(&self.function.printf_formats);
+        }
+        if let Err(fault) = outcome {
             gpu.report(&self.function.metadata.name, &fault);
         }
     }
 
-    fn dispatch(&self, gpu: &'static Gpu) -> std::result::Result<(), Fault> {
+    /// Tells a waiting launcher that the kernel is running.
+    pub(crate) fn notice(&self, gpu: &Gpu) -> Option<Notice> {
+        Notice::post(gpu.platform.configuration.run_folder.as_deref()?, &self.function.name).ok()
+    }
+
+    fn dispatch(
+        &self,
+        gpu: &'static Gpu,
+        extras: &mut Extras,
+        run: impl FnOnce(&Launch<'_>) -> std::result::Result<(), Fault>,
+    ) -> std::result::Result<(), Fault> {
         let metadata = &self.function.metadata;
         let size = (metadata.kernarg_bytes as usize).max(self.arguments.len());
         let mut segment: SmallVec<[u8; 1024]> = smallvec![0; size];
         segment[..self.arguments.len()].copy_from_slice(&self.arguments);
-        let mut extras = Extras::default();
         for argument in &metadata.arguments {
             if let ArgumentKind::Hidden(hidden) = argument.kind {
                 let value =
-                    self.hidden(hidden, gpu, &mut extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
+                    self.hidden(hidden, gpu, extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
                 let size = argument.size.min(8) as usize;
                 segment[argument.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
             }
         }
         let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
         let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
-        let outcome = self.function.kernel.run(&Launch {
+        let launch = Launch {
             grid: self.grid,
             block: self.block,
             lds_bytes: metadata.descriptor.lds_bytes() + self.dynamic_lds,
             scratch_bytes: metadata.descriptor.scratch_bytes().saturating_add(stack_bytes),
             resident_workgroups: self.resident_workgroups(),
+            is_cooperative: self.grid_sync.is_some(),
             arguments: &segment,
-            host: &crate::services::Hostcalls(gpu),
+            host: gpu,
             cancelled: &gpu.cancelled,
             observer: None,
-        });
-        if let Some(buffer) = extras.printf {
-            buffer.print(&self.function.printf_formats);
-        }
-        outcome
+        };
+        let broken = |_| Err(FaultKind::Resources("rosehip has a bug, which it describes above".to_owned()).into());
+        catch_unwind(AssertUnwindSafe(|| run(&launch))).unwrap_or_else(broken)
     }
 
     fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {
@@ -103,7 +127,7 @@ impl KernelLaunch {
             own_counter,
             self.workgroups(),
         ];
-        let block = Allocation::new(gpu, size_of_val(&words) as u64, Placement::Pinned, Kind::Pinned)?;
+        let block = Allocation::internal(gpu, size_of_val(&words) as u64)?;
         gpu.platform.device.write(block.address, bytemuck::cast_slice(&words));
         Ok(block)
     }

@@ -75,7 +75,7 @@ impl Runtime {
         mut managed: Vec<Managed>,
     ) -> Result<Arc<Program>> {
         let device = self.device();
-        let code: Arc<dyn device::Program> = device.load_program(gpu.model().architecture, &object)?.into();
+        let code: Arc<dyn device::Program> = device.load_program(gpu.slot(), gpu.model().architecture, &object)?.into();
         let base = code.base();
         let mut variables = Vec::new();
         for symbol in object.variables() {
@@ -148,7 +148,7 @@ impl Runtime {
             handle: fresh_handle(),
             name: CString::new(name).unwrap_or_default(),
             model: program.gpu.model(),
-            kernel: program.code.kernel(metadata.descriptor_address),
+            kernel: program.code.kernel(&metadata),
             printf_formats: if prints_later { program.object.printf_formats()?.to_vec() } else { Vec::new() },
             metadata,
             dynamic_lds_limit: Mutex::default(),

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
+pub(crate) use dispatch::Extras;
 pub use function::Function;
 pub use launch::{Arguments, GridSync, KernelLaunch, LaunchShape};
 pub use loaded::Program;

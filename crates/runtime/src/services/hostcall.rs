@@ -36,7 +36,7 @@ pub struct Messages {
     last_id: u64,
 }
 
-pub struct Hostcalls(pub &'static Gpu);
+struct Hostcalls(pub &'static Gpu);
 
 pub fn new_buffer(gpu: &'static Gpu) -> Result<Allocation> {
     let buffer = Allocation::new(gpu, PAYLOADS + PACKETS * PAYLOAD_BYTES, Placement::Pinned, Kind::Pinned)?;
@@ -52,11 +52,20 @@ pub fn new_buffer(gpu: &'static Gpu) -> Result<Allocation> {
     Ok(buffer)
 }
 
-impl HostServices for Hostcalls {
-    fn interrupt(&self) {
-        let Some(buffer) = self.0.services.hostcall_buffer.get() else { return };
-        let device = &self.0.platform.device;
-        let mut link = device.exchange(buffer.address + READY_STACK, Width::Bits64, 0);
+impl HostServices for Gpu {
+    fn interrupt(&'static self) {
+        if let Some(requests) = self.requests() {
+            self.serve(self.platform.device.exchange(requests, Width::Bits64, 0));
+        }
+    }
+
+    fn requests(&self) -> Option<u64> {
+        self.services.hostcall_buffer.get().map(|buffer| buffer.address + READY_STACK)
+    }
+
+    fn serve(&'static self, mut link: u64) {
+        let Some(buffer) = self.services.hostcall_buffer.get() else { return };
+        let device = &self.platform.device;
         while link != 0 {
             let index = link % PACKETS;
             let header = buffer.address + HEADERS + index * HEADER_BYTES;
@@ -67,7 +76,7 @@ impl HostServices for Hostcalls {
                 let slot = buffer.address + PAYLOADS + index * PAYLOAD_BYTES + lane * LANE_BYTES;
                 let mut request = [0u64; 8];
                 device.read(slot, bytemuck::cast_slice_mut(&mut request));
-                device.write(slot, bytemuck::cast_slice(&self.serve(service as u32, request)));
+                device.write(slot, bytemuck::cast_slice(&Hostcalls(self).serve(service as u32, request)));
             }
             device.exchange(header + CONTROL, Width::Bits32, 0);
             link = next;

@@ -5,13 +5,12 @@ mod printf_buffer;
 
 use std::sync::OnceLock;
 
-use device::{Fill, Placement, Strided};
+use device::{Fill, Strided};
 use parking_lot::Mutex;
 
-pub use hostcall::Hostcalls;
 pub use printf_buffer::PrintfBuffer;
 
-use crate::memory::{Allocation, Kind};
+use crate::memory::Allocation;
 use crate::{Gpu, Result};
 
 /// The device library keeps the state of its allocator here.
@@ -32,7 +31,7 @@ impl Services {
 
     pub fn heap(&self, gpu: &'static Gpu) -> Result<u64> {
         address_of(&self.heap, || {
-            let heap = Allocation::new(gpu, HEAP_BYTES, Placement::Pinned, Kind::Pinned)?;
+            let heap = Allocation::internal(gpu, HEAP_BYTES)?;
             let extent = [HEAP_BYTES, 1, 1];
             gpu.platform.device.fill(&Fill { target: Strided::packed(heap.address, extent), extent, pattern: [0; 4] });
             Ok(heap)

@@ -1,8 +1,8 @@
 //! `printf` that is printed after its kernel: HIP's with `-mprintf-kind=buffered`, and OpenCL's.
 
-use device::{Placement, Width};
+use device::Width;
 
-use crate::memory::{Allocation, Kind};
+use crate::memory::Allocation;
 use crate::{Gpu, Limit, Result};
 
 /// The bytes used and the bytes available.
@@ -15,7 +15,7 @@ pub struct PrintfBuffer(Allocation);
 impl PrintfBuffer {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         let capacity = gpu.limit(Limit::PrintfBytes);
-        let buffer = Allocation::new(gpu, HEADER_BYTES + capacity, Placement::Pinned, Kind::Pinned)?;
+        let buffer = Allocation::internal(gpu, HEADER_BYTES + capacity)?;
         gpu.platform.device.exchange(buffer.address, Width::Bits64, capacity << 32);
         Ok(Self(buffer))
     }

@@ -1,6 +1,7 @@
 //! Streams and events.
 
 mod event;
+mod flight;
 mod scheduler;
 mod values;
 mod work;

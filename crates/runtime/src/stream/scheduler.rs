@@ -2,6 +2,9 @@
 //!
 //! A queue exists here only while it has work. A thread that waits for work does that work itself if nobody has begun
 //! it; the rest falls to stream threads, which start when they are needed and end when they are not.
+//!
+//! Work that a card can do is handed to it at once, behind what it has from the same queue, and is then in flight. A
+//! queue with work in flight is always ready: its turn is a look at what has finished.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -18,6 +21,8 @@ const MOST_THREADS: u32 = 256;
 const PATIENCE_PER_THREAD: Duration = Duration::from_millis(2);
 /// While work keeps arriving, a thread looks for it this often, which spares each submission a system call.
 const NAP: Duration = Duration::from_micros(200);
+/// How often a stream thread looks at work in flight that nobody waits for.
+const FLIGHT_NAP: Duration = Duration::from_micros(30);
 const IDLE_LIFETIME: Duration = Duration::from_secs(5);
 /// Host functions run on these threads, and expect as much stack as any other.
 const STACK_BYTES: usize = 8 << 20;
@@ -27,11 +32,26 @@ const SPARE_LISTS: usize = 16;
 const SPARE_LIST_ENTRIES: usize = 1024;
 
 pub trait Runnable: Send + Sized + 'static {
+    type Flight: Flight;
+
     /// Gives itself back if it must be tried again.
     fn run(self) -> Option<Self>;
 
     /// Whether it must not run on one of the program's threads.
     fn needs_stream_thread(&self) -> bool;
+
+    /// Whether [`Self::take_off`] takes the place of [`Self::run`].
+    fn can_fly(&self) -> bool;
+
+    fn take_off(self, ticket: u64, flight: &mut Option<Box<Self::Flight>>);
+}
+
+/// A queue's work that has begun, and that finishes in order without a thread.
+pub trait Flight: Send {
+    fn oldest(&self) -> Option<u64>;
+
+    /// Lets go of what has finished.
+    fn land(&mut self);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,18 +86,18 @@ pub enum Entry<T> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Haste {
     Later,
-    /// Once it is done, if nothing is ahead of it.
+    /// Once it is done or in flight, if nothing is ahead of it.
     NowIfFirst,
     /// Once it is done.
     Now,
 }
 
-pub struct Scheduler<T> {
+pub struct Scheduler<T: Runnable> {
     state: Mutex<State<T>>,
     summons: Condvar,
 }
 
-struct State<T> {
+struct State<T: Runnable> {
     busy: BTreeMap<Queue, Backlog<T>>,
     /// The queues whose first entry can run and has no thread.
     ready: VecDeque<Queue>,
@@ -89,11 +109,14 @@ struct State<T> {
     watching: u32,
 }
 
-struct Backlog<T> {
+struct Backlog<T: Runnable> {
     entries: VecDeque<(u64, Entry<T>)>,
     first_unfinished: u64,
     last: u64,
     is_running: bool,
+    /// The thread whose turn it is has it meanwhile.
+    flight: Option<Box<T::Flight>>,
+    oldest_in_flight: Option<u64>,
     waiters: Vec<(u64, Waiter)>,
 }
 
@@ -104,13 +127,19 @@ enum Waiter {
 
 type Guard<'a, T> = MutexGuard<'a, State<T>>;
 
+impl<T: Runnable> Entry<T> {
+    fn can_fly(&self) -> bool {
+        matches!(self, Self::Run(work) if work.can_fly())
+    }
+}
+
 impl Queue {
     pub const fn null(gpu: usize) -> Self {
         Self { gpu, role: Role::Null, id: 0, is_urgent: false }
     }
 }
 
-impl<T> Default for Scheduler<T> {
+impl<T: Runnable> Default for Scheduler<T> {
     fn default() -> Self {
         let (busy, ready, spare_lists) = Default::default();
         let state = State { busy, ready, spare_lists, last_ticket: 0, turns: 0, serving: 0, watching: 0 };
@@ -120,6 +149,7 @@ impl<T> Default for Scheduler<T> {
 
 impl<T: Runnable> Scheduler<T> {
     pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
+        let flies = entry.can_fly();
         let mut state = self.state.lock();
         let earlier = state.implied_waits(queue);
         let was_idle = !state.busy.contains_key(&queue);
@@ -133,6 +163,8 @@ impl<T: Runnable> Scheduler<T> {
             first_unfinished: point.ticket,
             last: 0,
             is_running: false,
+            flight: None,
+            oldest_in_flight: None,
             waiters: Vec::new(),
         });
         backlog.last = point.ticket;
@@ -143,7 +175,12 @@ impl<T: Runnable> Scheduler<T> {
             state.settle(queue);
         }
 
-        if haste == Haste::Now || haste == Haste::NowIfFirst && is_first {
+        let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.can_fly());
+        if flies && state.busy.get(&queue).is_some_and(is_next) && state.claim(queue).is_some() {
+            self.take_turn(&mut state, queue);
+        }
+
+        if haste == Haste::Now || haste == Haste::NowIfFirst && is_first && !flies {
             self.help_until(&mut state, point);
         } else if let Some(ticket) = excess {
             self.help_until(&mut state, Point { queue, ticket });
@@ -157,8 +194,8 @@ impl<T: Runnable> Scheduler<T> {
         self.submit(queue, Entry::After(Point { queue, ticket: 0 }), Haste::Later)
     }
 
-    pub fn is_done(&self, point: Point) -> bool {
-        self.state.lock().is_done(point)
+    pub fn is_done(&'static self, point: Point) -> bool {
+        self.up_to_date(|queue| *queue == point.queue).is_done(point)
     }
 
     /// Whether a new entry would have nothing ahead of it.
@@ -179,8 +216,22 @@ impl<T: Runnable> Scheduler<T> {
         state.busy.get(&queue).is_some_and(recent)
     }
 
-    pub fn is_any_busy(&self, chosen: impl Fn(&Queue) -> bool) -> bool {
-        self.state.lock().busy.keys().any(chosen)
+    pub fn is_any_busy(&'static self, chosen: impl Fn(&Queue) -> bool) -> bool {
+        self.up_to_date(&chosen).busy.keys().any(chosen)
+    }
+
+    /// The state, after a look at what the chosen queues have in flight.
+    fn up_to_date(&'static self, chosen: impl Fn(&Queue) -> bool) -> Guard<'static, T> {
+        let mut state = self.state.lock();
+        let candidates: SmallVec<[Queue; 4]> = state.ready.iter().copied().filter(chosen).collect();
+        for queue in candidates {
+            let only_flies = |backlog: &Backlog<T>| backlog.flight.is_some() && backlog.entries.is_empty();
+            if state.busy.get(&queue).is_some_and(only_flies) && state.claim(queue).is_some() {
+                self.take_turn(&mut state, queue);
+                self.summon(&mut state);
+            }
+        }
+        state
     }
 
     pub fn wait(&'static self, point: Point) {
@@ -220,29 +271,47 @@ impl<T: Runnable> Scheduler<T> {
                 continue;
             }
             self.summon(state);
+            // A turn at work in flight is brief, and a card finishes kernels faster than a thread wakes.
+            if state.busy.values().any(|backlog| backlog.oldest_in_flight.is_some()) {
+                MutexGuard::unlocked(state, thread::yield_now);
+                continue;
+            }
             let wakeup = Arc::new(Condvar::new());
             state.backlog(point.queue).waiters.push((point.ticket, Waiter::Thread(wakeup.clone())));
             wakeup.wait(state);
         }
     }
 
-    /// Runs the first entry of a queue that has been taken from `ready`.
-    fn take_turn(&'static self, state: &mut Guard<'_, T>, queue: Queue) {
+    /// For a queue that has been taken from `ready`: runs its first entry, or looks at the flight that holds that up.
+    /// Says whether the turn was more than a look in vain.
+    fn take_turn(&'static self, state: &mut Guard<'_, T>, queue: Queue) -> bool {
         self.summon(state);
         let backlog = state.backlog(queue);
-        let Some((ticket, Entry::Run(work))) = backlog.entries.pop_front() else { unreachable!("the queue was ready") };
+        let mut flight = backlog.flight.take();
+        let first = backlog.entries.pop_front_if(|(_, entry)| flight.is_none() || entry.can_fly());
+        let had_entry = first.is_some();
         backlog.is_running = true;
-        let unfinished = MutexGuard::unlocked(state, || work.run());
-        let backlog = state.backlog(queue);
-        backlog.is_running = false;
+        let unfinished = MutexGuard::unlocked(state, || {
+            match first {
+                Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, &mut flight),
+                Some((ticket, Entry::Run(work))) => return work.run().map(|work| (ticket, Entry::Run(work))),
+                _ => flight.as_mut().expect("the queue was ready").land(),
+            }
+            flight.take_if(|flight| flight.oldest().is_none());
+            None
+        });
+        let (backlog, oldest) = (state.backlog(queue), flight.as_ref().and_then(|flight| flight.oldest()));
+        let has_landed = std::mem::replace(&mut backlog.oldest_in_flight, oldest) != oldest;
+        (backlog.is_running, backlog.flight) = (false, flight);
         state.turns += 1;
         match unfinished {
-            Some(work) => {
-                state.backlog(queue).entries.push_front((ticket, Entry::Run(work)));
+            Some(entry) => {
+                state.backlog(queue).entries.push_front(entry);
                 state.ready.push_back(queue);
             }
             None => state.settle(queue),
         }
+        had_entry || has_landed
     }
 
     /// Sees to it that a stream thread will look at what is ready.
@@ -285,11 +354,17 @@ impl<T: Runnable> Scheduler<T> {
             }
             state.watching -= 1;
             state.serving += 1;
-            while let Some(queue) = state.ready.pop_front() {
-                self.take_turn(&mut state, queue);
+            let mut in_vain = 0;
+            while in_vain < state.ready.len()
+                && let Some(queue) = state.ready.pop_front()
+            {
+                in_vain = if self.take_turn(&mut state, queue) { 0 } else { in_vain + 1 };
             }
             state.serving -= 1;
             state.watching += 1;
+            if !state.ready.is_empty() {
+                MutexGuard::unlocked(&mut state, || thread::sleep(FLIGHT_NAP));
+            }
         }
     }
 }
@@ -320,12 +395,17 @@ impl<T: Runnable> State<T> {
     fn claim_for(&mut self, point: Point) -> Option<Queue> {
         let mut queue = point.queue;
         loop {
-            match self.busy.get(&queue).filter(|backlog| !backlog.is_running)?.entries.front()? {
-                (_, Entry::After(earlier)) => queue = earlier.queue,
-                (_, Entry::Run(work)) if work.needs_stream_thread() => return None,
-                _ => return self.ready.remove(self.ready.iter().position(|&ready| ready == queue)?),
+            let backlog = self.busy.get(&queue).filter(|backlog| !backlog.is_running)?;
+            match backlog.entries.front().filter(|_| backlog.flight.is_none()) {
+                Some((_, Entry::After(earlier))) => queue = earlier.queue,
+                Some((_, Entry::Run(work))) if work.needs_stream_thread() => return None,
+                _ => return self.claim(queue),
             }
         }
+    }
+
+    fn claim(&mut self, queue: Queue) -> Option<Queue> {
+        self.ready.remove(self.ready.iter().position(|&ready| ready == queue)?)
     }
 
     /// Moves a queue that has no thread past its satisfied waits, and then each queue that this frees.
@@ -352,24 +432,24 @@ impl<T: Runnable> State<T> {
         }
     }
 
-    /// Leaves the queue ready, waiting or empty, and gives the ticket of its first entry.
+    /// Leaves the queue ready, waiting or empty, and gives its first unfinished ticket.
     fn advance(&mut self, queue: Queue) -> Option<u64> {
-        loop {
-            match *self.busy[&queue].entries.front()? {
-                (ticket, Entry::Run(_)) => {
-                    if queue.is_urgent {
-                        self.ready.push_front(queue)
-                    } else {
-                        self.ready.push_back(queue)
-                    }
-                    return Some(ticket);
-                }
-                (ticket, Entry::After(earlier)) if earlier.queue != queue && !self.is_done(earlier) => {
-                    self.backlog(earlier.queue).waiters.push((earlier.ticket, Waiter::Queue(queue)));
-                    return Some(ticket);
-                }
-                _ => self.backlog(queue).entries.pop_front(),
-            };
+        while let Some(&(_, Entry::After(earlier))) = self.busy[&queue].entries.front()
+            && (earlier.queue == queue || self.is_done(earlier))
+        {
+            self.backlog(queue).entries.pop_front();
         }
+        let backlog = &self.busy[&queue];
+        if let Some(oldest) = backlog.oldest_in_flight {
+            self.ready.push_back(queue);
+            return Some(oldest);
+        }
+        let &(ticket, ref entry) = backlog.entries.front()?;
+        match *entry {
+            Entry::After(earlier) => self.backlog(earlier.queue).waiters.push((earlier.ticket, Waiter::Queue(queue))),
+            Entry::Run(_) if queue.is_urgent => self.ready.push_front(queue),
+            Entry::Run(_) => self.ready.push_back(queue),
+        }
+        Some(ticket)
     }
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use device::Fill;
 
+use super::flight::Flight;
 use super::scheduler::Runnable;
 use super::values::WordTask;
 use crate::memory::{Allocation, ResolvedCopy};
@@ -32,6 +33,8 @@ pub struct Task {
 }
 
 impl Runnable for Task {
+    type Flight = Flight;
+
     fn run(self) -> Option<Self> {
         let Self { gpu, work } = self;
         let device = &*gpu.platform.device;
@@ -51,5 +54,22 @@ impl Runnable for Task {
 
     fn needs_stream_thread(&self) -> bool {
         matches!(self.work, Work::Host(_) | Work::Callback(_))
+    }
+
+    fn can_fly(&self) -> bool {
+        let is_for_device = match &self.work {
+            // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.
+            Work::Copy(copy) => !copy.is_staged(),
+            work => matches!(work, Work::Kernel(_) | Work::Fill(..) | Work::Timestamp(_)),
+        };
+        is_for_device && self.gpu.platform.device.has_channels()
+    }
+
+    fn take_off(self, ticket: u64, flight: &mut Option<Box<Flight>>) {
+        *flight = flight.take().or_else(|| Flight::new(self.gpu).map(Box::new));
+        match flight {
+            Some(flight) => flight.add(ticket, self.work),
+            None => drop(self.run()),
+        }
     }
 }

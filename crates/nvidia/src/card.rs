@@ -1,0 +1,139 @@
+//! Finding the cards, and what each needs before it can run anything.
+
+use std::ffi::CStr;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::clock::Clock;
+use crate::driver::{Context, Result, Status, Stream, check_driver, cuda, output};
+
+/// That of CUDA 11.8, whose PTX we write.
+const LEAST_DRIVER: i32 = 11_080;
+/// So many streams can be busy before two share their [`Track`]'s memory.
+const MOST_TRACKS: u32 = 4096;
+const QUEUE_STRIDE: u64 = 2 * ptx::abi::QUEUE_BYTES;
+const RECORD_STRIDE: u64 = size_of::<ptx::abi::FaultRecord<u32>>() as u64;
+
+#[derive(Debug)]
+pub struct Description {
+    pub name: String,
+    /// Ten times its compute capability.
+    pub capability: u32,
+    pub memory_bytes: u64,
+    pub(crate) ordinal: i32,
+    pub(crate) driver_version: i32,
+    pub(crate) multiprocessors: u32,
+    pub(crate) most_lds_bytes: u32,
+}
+
+/// The cards that can run translated kernels, at least one. The error says why there is none, in words.
+pub fn cards() -> std::result::Result<&'static [Description], String> {
+    static CARDS: LazyLock<std::result::Result<Vec<Description>, String>> = LazyLock::new(|| {
+        check_driver()?;
+        let all = describe_all().map_err(|status| format!("NVIDIA's driver finds no card ({status})"))?;
+        let (usable, old): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|card| card.capability >= ptx::LEAST_CAPABILITY);
+        match (usable.first(), old.first()) {
+            (Some(card), _) if card.driver_version >= LEAST_DRIVER => Ok(usable),
+            (Some(_), _) => Err("NVIDIA's driver is too old: it takes version 520 or later".into()),
+            (None, Some(Description { name, .. })) => {
+                Err(format!("the {name} is too old: it takes compute capability 7.0"))
+            }
+            (None, None) => Err("NVIDIA's driver finds no card".into()),
+        }
+    });
+    CARDS.as_deref().map_err(String::clone)
+}
+
+fn describe_all() -> Result<Vec<Description>> {
+    const MULTIPROCESSORS: u32 = 16;
+    const MAJOR: u32 = 75;
+    const MINOR: u32 = 76;
+    const MOST_SHARED_BYTES: u32 = 97;
+    (cuda().cuInit)(0).check()?;
+    let describe = |ordinal| {
+        let attribute = |code| output(|value| (cuda().cuDeviceGetAttribute)(value, code, ordinal));
+        let mut name = [0; 256];
+        (cuda().cuDeviceGetName)(&mut name, 255, ordinal).check()?;
+        Ok(Description {
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+            capability: 10 * attribute(MAJOR)? + attribute(MINOR)?,
+            memory_bytes: output(|bytes| (cuda().cuDeviceTotalMem_v2)(bytes, ordinal))?,
+            ordinal,
+            driver_version: output(|version| (cuda().cuDriverGetVersion)(version))?,
+            multiprocessors: attribute(MULTIPROCESSORS)?,
+            most_lds_bytes: attribute(MOST_SHARED_BYTES)?,
+        })
+    };
+    (0..output(|count| (cuda().cuDeviceGetCount)(count))?).map(describe).collect()
+}
+
+/// A card that is in use. It stays so until the process ends.
+pub struct Card {
+    pub description: &'static Description,
+    pub clock: Mutex<Clock>,
+    context: Context,
+    queues: u64,
+    records: u64,
+    track_count: AtomicU32,
+    idle_tracks: Mutex<Vec<Track>>,
+}
+
+/// A stream, with the memory that its kernels' [`ptx::abi::Header`] names.
+#[derive(Clone, Copy)]
+pub struct Track {
+    pub stream: Stream,
+    pub queue: u64,
+    pub fault_record: u64,
+}
+
+impl Card {
+    pub fn open(description: &'static Description) -> Result<Self> {
+        let context = output(|context| (cuda().cuDevicePrimaryCtxRetain)(context, description.ordinal))?;
+        (cuda().cuCtxSetCurrent)(context).check()?;
+        let [queue_bytes, record_bytes] = [QUEUE_STRIDE, RECORD_STRIDE].map(|stride| u64::from(MOST_TRACKS) * stride);
+        let queues = output(|address| (cuda().cuMemAlloc_v2)(address, queue_bytes))?;
+        let records = output(|address| (cuda().cuMemHostAlloc)(address, record_bytes, crate::memory::FOR_ALL_CARDS))?;
+        for (address, bytes) in [(queues, queue_bytes), (records, record_bytes)] {
+            (cuda().cuMemsetD8Async)(address, 0, bytes, Stream::OF_THREAD).check()?;
+        }
+        (cuda().cuStreamSynchronize)(Stream::OF_THREAD).check()?;
+        let (clock, track_count, idle_tracks) = Default::default();
+        Ok(Self { description, clock, context, queues, records, track_count, idle_tracks })
+    }
+
+    /// Makes it the card that this thread's calls go to.
+    pub fn enter(&self) -> Result {
+        (cuda().cuCtxSetCurrent)(self.context).check()
+    }
+
+    /// Lets the kernels of each reach the memory of the other, where the hardware allows.
+    pub fn connect(&self, other: &Self) {
+        for (from, to) in [(self, other), (other, self)] {
+            if from.enter().is_ok() {
+                (cuda().cuCtxEnablePeerAccess)(to.context, 0).ignore();
+            }
+        }
+    }
+
+    pub fn take_track(&self) -> std::result::Result<Track, Status> {
+        const NON_BLOCKING: u32 = 1;
+        if let Some(track) = self.idle_tracks.lock().pop() {
+            return Ok(track);
+        }
+        self.enter()?;
+        let stream = output(|stream| (cuda().cuStreamCreate)(stream, NON_BLOCKING))?;
+        let index = u64::from(self.track_count.fetch_add(1, Relaxed) % MOST_TRACKS);
+        Ok(Track {
+            stream,
+            queue: self.queues + index * QUEUE_STRIDE,
+            fault_record: self.records + index * RECORD_STRIDE,
+        })
+    }
+
+    pub fn return_track(&self, track: Track) {
+        self.idle_tracks.lock().push(track);
+    }
+}

@@ -1,0 +1,157 @@
+//! A CUDA stream, and what has been put on it.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use device::{Channel, Fault, FaultKind, Outcome, Step};
+use ptx::abi::FaultRecord;
+
+use crate::card::{Card, Track};
+use crate::compile::Compiled;
+use crate::driver::{Event, Result, Status, cuda};
+use crate::kernel::NvidiaKernel;
+use crate::machine::Machine;
+use crate::{memory, transfer};
+
+pub struct NvidiaChannel {
+    machine: &'static Machine,
+    card: &'static Card,
+    track: Track,
+    steps: VecDeque<Pending>,
+    /// Steps are numbered as they are pushed. These count those popped, and those known to have ended.
+    popped: u64,
+    ended: u64,
+    /// Each is reached when so many steps have ended.
+    milestones: VecDeque<(u64, Event)>,
+    /// What the stream has failed with.
+    failure: Option<Status>,
+}
+
+enum Pending {
+    Transfer,
+    /// The code of each part of the grid.
+    Launch(smallvec::SmallVec<[Arc<Compiled>; 1]>),
+    Timestamp(Event),
+    Refused(Box<Fault>),
+}
+
+/// What is said of work that the driver would not take.
+pub fn refusal(status: Status) -> Fault {
+    let words = || format!("could not run, since the card has faulted ({status})");
+    if status.is_fault() { FaultKind::Card(words()) } else { FaultKind::Resources(status.to_string()) }.into()
+}
+
+impl NvidiaChannel {
+    pub fn open(machine: &'static Machine, card: &'static Card) -> Result<Self> {
+        let (track, steps, milestones) = (card.take_track()?, VecDeque::new(), VecDeque::new());
+        machine.open_channel();
+        Ok(Self { machine, card, track, steps, popped: 0, ended: 0, milestones, failure: None })
+    }
+
+    fn pushed(&self) -> u64 {
+        self.popped + self.steps.len() as u64
+    }
+
+    fn begin(&mut self, step: Step<'_>) -> std::result::Result<Pending, Fault> {
+        let stream = self.track.stream;
+        self.card.enter().map_err(refusal)?;
+        let pending = match step {
+            Step::Launch(kernel, launch) => {
+                let kernel: &NvidiaKernel = (kernel as &dyn Any).downcast_ref().expect("there is one back end");
+                return kernel.start(launch, self.track, self.pushed() as u32).map(Pending::Launch);
+            }
+            Step::Copy(copy) => transfer::copy(copy, stream).map(|()| Pending::Transfer),
+            Step::Fill(fill) => transfer::fill(fill, stream).map(|()| Pending::Transfer),
+            Step::Timestamp => self.card.clock.lock().record(stream).map(|event| {
+                self.milestones.push_back((self.pushed() + 1, event));
+                Pending::Timestamp(event)
+            }),
+        };
+        pending.map_err(refusal)
+    }
+
+    /// Brings `ended` up to date. An event after every step would slow short kernels down, so there are few.
+    fn look(&mut self) -> Result {
+        self.card.enter()?;
+        match (cuda().cuStreamQuery)(self.track.stream).check() {
+            Ok(()) => self.ended = self.pushed(),
+            Err(Status::NOT_READY) => {}
+            Err(status) => return Err(status),
+        }
+        while let Some(&(count, event)) = self.milestones.front()
+            && (count <= self.ended || (cuda().cuEventQuery)(event).check().is_ok())
+        {
+            self.ended = self.ended.max(count);
+            self.milestones.pop_front();
+            if !matches!(self.steps[(count - self.popped - 1) as usize], Pending::Timestamp(own) if own == event) {
+                self.card.clock.lock().discard(event);
+            }
+        }
+        // Somebody may be waiting for the first of these while others keep the stream busy.
+        if self.milestones.is_empty() && self.pushed() > self.ended + 1 {
+            self.milestones.push_back((self.pushed(), self.card.clock.lock().record(self.track.stream)?));
+        }
+        Ok(())
+    }
+
+    /// What the launch that has just been popped has recorded.
+    fn recorded_fault(&self, parts: &[Arc<Compiled>]) -> Option<Fault> {
+        let record: &FaultRecord<AtomicU32> = memory::fault_record(self.track.fault_record);
+        let number = record.fault.load(Acquire).checked_sub(1)?;
+        if record.serial.load(Relaxed) != (self.popped - 1) as u32 {
+            return None;
+        }
+        let workgroup = Some(std::array::from_fn(|axis| record.workgroup[axis].load(Relaxed)));
+        record.fault.store(0, Release);
+        let fault = parts.iter().find_map(|part| part.translation.faults.get(number as usize))?;
+        Some(Fault { workgroup, ..fault.clone() })
+    }
+
+    /// The card does not say which kernel faulted, so the first that was not seen to end is named.
+    fn blame(&self, status: Status) -> Fault {
+        static HAS_BLAMED: AtomicBool = AtomicBool::new(false);
+        if !status.is_fault() || HAS_BLAMED.swap(true, Relaxed) {
+            return refusal(status);
+        }
+        let words =
+            format!("or one launched soon after it faulted on the card ({status}); --device cpu finds the place");
+        FaultKind::Card(words).into()
+    }
+}
+
+impl Channel for NvidiaChannel {
+    fn push(&mut self, step: Step<'_>) {
+        let pending = self.begin(step).unwrap_or_else(|fault| Pending::Refused(fault.into()));
+        self.steps.push_back(pending);
+    }
+
+    fn pop(&mut self) -> Option<Outcome> {
+        if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() {
+            self.failure = self.look().err();
+        }
+        let failure = self.failure.filter(|_| self.ended <= self.popped);
+        let step = self.steps.pop_front_if(|_| self.ended > self.popped || failure.is_some())?;
+        self.popped += 1;
+        Some(match (step, failure) {
+            (Pending::Refused(fault), _) => Err(*fault),
+            (Pending::Launch(_), Some(status)) => Err(self.blame(status)),
+            (_, Some(status)) => Err(refusal(status)),
+            (Pending::Launch(parts), None) => self.recorded_fault(&parts).map_or(Ok(None), Err),
+            (Pending::Timestamp(event), None) => self.card.clock.lock().time_of(event).map(Some).map_err(refusal),
+            (Pending::Transfer, None) => Ok(None),
+        })
+    }
+}
+
+impl Drop for NvidiaChannel {
+    /// A stream that is abandoned in an endless kernel stays busy, so nothing waits to release memory after it.
+    fn drop(&mut self) {
+        if self.steps.is_empty() {
+            self.card.return_track(self.track);
+            self.machine.close_channel();
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! From a kernel to a loaded module: the translator, the driver's compiler and the cache.
+
+use std::ffi::CStr;
+use std::sync::Once;
+use std::time::Instant;
+
+use cache::Cache;
+use device::{Fault, FaultKind};
+use ptx::{Request, Translation, Variant};
+use settings::{Log, Settings, say};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::card::Card;
+use crate::channel::refusal;
+use crate::driver::{Function, Module, cuda, output};
+use crate::machine::Machine;
+
+pub struct Compiler {
+    cache: Option<Cache>,
+    log: Log,
+    said_cache_fails: Once,
+}
+
+pub struct Compiled {
+    pub variant: Variant,
+    /// Without its text.
+    pub translation: Translation,
+    pub function: Function,
+    machine: &'static Machine,
+    card: &'static Card,
+    module: Module,
+}
+
+impl Compiler {
+    pub fn new(settings: &Settings) -> Self {
+        Self { cache: settings.cache.clone().map(Cache::new), log: settings.log, said_cache_fails: Once::new() }
+    }
+
+    /// Translating is quick beside assembling, so it is the PTX that names a cache entry.
+    fn machine_code(&self, card: &Card, text: String) -> Result<Vec<u8>, Fault> {
+        let seed = u64::from(card.description.capability) << 32 | card.description.driver_version as u64;
+        let key = xxh3_128_with_seed(text.as_bytes(), seed);
+        if let Some(code) = self.cache.as_ref().and_then(|cache| cache.get(key)) {
+            return Ok(code);
+        }
+        let code = assemble(text)?;
+        if let Some(Err(error)) = self.cache.as_ref().map(|cache| cache.put(key, &code)) {
+            self.said_cache_fails
+                .call_once(|| say(format_args!("compiled kernels cannot be kept for the next run: {error}")));
+        }
+        Ok(code)
+    }
+}
+
+impl Compiled {
+    /// `card` has been entered.
+    pub fn new(machine: &'static Machine, card: &'static Card, request: &Request<'_>) -> Result<Self, Fault> {
+        const MOST_DYNAMIC_SHARED_BYTES: u32 = 8;
+        let started = Instant::now();
+        let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
+        let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
+        let code = machine.compiler.machine_code(card, text)?;
+        let module = output(|module| (cuda().cuModuleLoadData)(module, code.as_ptr())).map_err(refusal)?;
+        let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))
+            .map_err(refusal)?;
+        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, card.description.most_lds_bytes)
+            .check()
+            .map_err(refusal)?;
+        if machine.compiler.log >= Log::Info {
+            let (name, block, rest) = (&request.kernel.name, request.variant.block, started.elapsed() - translated);
+            say(format_args!(
+                "translated {name} for blocks of {block:?} in {translated:.0?}, and loaded it in {rest:.0?}"
+            ));
+        }
+        Ok(Self { variant: request.variant.clone(), translation, function, machine, card, module })
+    }
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        let module = self.module;
+        self.machine.release_when_idle(self.card, move || (cuda().cuModuleUnload)(module).ignore());
+    }
+}
+
+/// For the current card.
+fn assemble(mut text: String) -> Result<Vec<u8>, Fault> {
+    const ERROR_LOG_AND_ITS_SIZE: [u32; 2] = [5, 6];
+    const PTX: u32 = 1;
+    text.push('\0');
+    let mut log = [0u8; 1024];
+    let mut options = [log.as_mut_ptr() as usize, log.len() - 1];
+    let linker =
+        output(|linker| (cuda().cuLinkCreate_v2)(2, &ERROR_LOG_AND_ITS_SIZE, &mut options, linker)).map_err(refusal)?;
+    let (mut start, mut size) = (std::ptr::null(), 0);
+    let code = (cuda().cuLinkAddData_v2)(linker, PTX, text.as_ptr(), text.len(), c"kernel.ptx".as_ptr(), 0, 0, 0)
+        .check()
+        .and_then(|()| (cuda().cuLinkComplete)(linker, &mut start, &mut size).check())
+        // SAFETY: the linker keeps its output until it is destroyed.
+        .map(|()| unsafe { std::slice::from_raw_parts(start, size) }.to_vec());
+    (cuda().cuLinkDestroy)(linker).ignore();
+    code.map_err(|status| {
+        let details = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+        if status.is_fault() { refusal(status) } else { FaultKind::Compiler(format!("{status}\n{details}")).into() }
+    })
+}

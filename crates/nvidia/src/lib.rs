@@ -1,0 +1,18 @@
+//! The back end that runs kernels on NVIDIA GPUs. It is the only crate that knows CUDA, whose driver it opens at run time.
+
+mod card;
+mod channel;
+mod clock;
+mod compile;
+mod device;
+mod driver;
+mod hostcalls;
+mod kernel;
+mod machine;
+mod memory;
+mod transfer;
+mod virtual_memory;
+
+pub use card::{Description, cards};
+pub use device::NvidiaDevice;
+pub use driver::check_driver;

@@ -1,0 +1,129 @@
+//! What all the cards of a process share.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::card::{Card, Description};
+use crate::compile::Compiler;
+use crate::driver::{Result, Status};
+use crate::hostcalls::Mailboxes;
+
+type Release = Box<dyn FnOnce() + Send>;
+
+pub struct Machine {
+    pub compiler: Compiler,
+    pub mailboxes: Mailboxes,
+    descriptions: &'static [Description],
+    cards: Vec<OnceLock<Result<Card>>>,
+    /// The memory that the host may touch while kernels do, by its start.
+    shared: RwLock<BTreeMap<u64, Shared>>,
+    activity: Mutex<Activity>,
+}
+
+struct Shared {
+    end: u64,
+    /// Unlike managed memory, it is always in the host's own.
+    is_pinned: bool,
+}
+
+#[derive(Default)]
+struct Activity {
+    open_channels: usize,
+    postponed: Vec<(&'static Card, Release)>,
+}
+
+impl Machine {
+    pub fn new(descriptions: &'static [Description], compiler: Compiler) -> Self {
+        let cards = descriptions.iter().map(|_| OnceLock::new()).collect();
+        let (mailboxes, shared, activity) = Default::default();
+        Self { compiler, mailboxes, descriptions, cards, shared, activity }
+    }
+
+    /// The card of a GPU, entered. GPUs are dealt out to the cards in turn.
+    pub fn enter(&'static self, gpu: usize) -> Result<&'static Card> {
+        let index = gpu % self.cards.len();
+        let card = self.cards[index].get_or_init(|| {
+            Card::open(&self.descriptions[index])
+                .inspect(|card| self.open_cards().for_each(|other| card.connect(other)))
+        });
+        let card = card.as_ref().map_err(|&status| status)?;
+        card.enter().map(|()| card)
+    }
+
+    /// For calls that any card can make.
+    pub fn enter_any(&'static self) -> Result<&'static Card> {
+        self.enter(self.cards.iter().position(|card| card.get().is_some()).unwrap_or(0))
+    }
+
+    pub fn descriptions(&self) -> &'static [Description] {
+        self.descriptions
+    }
+
+    fn open_cards(&self) -> impl Iterator<Item = &Card> {
+        self.cards.iter().filter_map(|card| card.get()?.as_ref().ok())
+    }
+
+    pub fn note_shared(&self, addresses: Range<u64>, is_pinned: bool) {
+        self.shared.write().insert(addresses.start, Shared { end: addresses.end, is_pinned });
+    }
+
+    pub fn forget_shared(&self, address: u64) {
+        self.shared.write().remove(&address);
+    }
+
+    /// Whether kernels may be talking to the host or to another card.
+    pub fn shares_memory(&self) -> bool {
+        !self.shared.read().is_empty() || self.open_cards().count() > 1
+    }
+
+    /// Asks nothing of the driver, which another thread may hold while it waits for a kernel that waits for us.
+    pub fn is_pinned(&self, address: u64) -> bool {
+        self.shared
+            .read()
+            .range(..=address)
+            .next_back()
+            .is_some_and(|(_, shared)| shared.is_pinned && address < shared.end)
+    }
+
+    /// The driver waits for every kernel before it frees anything, and a kernel may be waiting for this very thread.
+    pub fn release_when_idle(&self, card: &'static Card, release: impl FnOnce() + Send + 'static) {
+        let mut activity = self.activity.lock();
+        activity.postponed.push((card, Box::new(release)));
+        if activity.open_channels == 0 {
+            drop(activity);
+            self.release_now();
+        }
+    }
+
+    fn release_now(&self) {
+        let postponed = std::mem::take(&mut self.activity.lock().postponed);
+        postponed.into_iter().filter(|(card, _)| card.enter().is_ok()).for_each(|(_, release)| release());
+    }
+
+    /// Tries an allocation again once all that is postponed has been released.
+    pub fn insisting<T>(&self, card: &Card, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(Status::OUT_OF_MEMORY) => {
+                self.release_now();
+                card.enter().and_then(|()| allocate())
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub fn open_channel(&self) {
+        self.activity.lock().open_channels += 1;
+    }
+
+    pub fn close_channel(&self) {
+        let mut activity = self.activity.lock();
+        activity.open_channels -= 1;
+        if activity.open_channels == 0 && !activity.postponed.is_empty() {
+            drop(activity);
+            self.release_now();
+        }
+    }
+}

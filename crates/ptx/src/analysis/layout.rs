@@ -1,0 +1,85 @@
+//! Which thread holds which lanes.
+
+use ir::{Effect, Kernel, Op, Primitive, Value};
+use semantics::Pause;
+
+use super::Orderings;
+use crate::record::Own;
+
+/// Which other lanes an operation needs at hand.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Lane,
+    /// The 32 that share a warp in any layout.
+    Warp,
+    Wave,
+    /// The wave, as tensor cores want it.
+    Matrix,
+}
+
+impl Reach {
+    pub fn of(kernel: &Kernel, orderings: &Orderings, value: Value) -> Self {
+        let (graph, node) = (&kernel.graph, &kernel.graph[value]);
+        let stays_in_warp =
+            |lane| graph.lane_of(node.args[1], lane).is_some_and(|from| (from as usize ^ lane) & 32 == 0);
+        let is_one_lane = |mask| (0..graph.lanes).filter(|&lane| graph.lane_of(mask, lane) == Some(1)).count() == 1;
+        match (&node.op, kernel.effect(value)) {
+            _ if orderings.meets_before(value) => Self::Wave,
+            (Op::Permute, _) if (0..graph.lanes).all(stays_in_warp) => Self::Warp,
+            (Op::Ballot | Op::Any | Op::ReadLane | Op::Permute, _) => Self::Wave,
+            // A scalar that is spilled to a lane must get there even if that lane is idle.
+            (Op::Primitive(Primitive::Select, _), _) if is_one_lane(node.args[0]) && !graph[node.args[1]].varying => {
+                Self::Warp
+            }
+            (_, Some(Effect::Pause(Pause::Barrier))) => Self::Warp,
+            (_, Some(Effect::Pause(Pause::GridBarrier(())))) => Self::Wave,
+            _ => match Own::of(kernel, value) {
+                Some(Own::InterruptHost) => Self::Wave,
+                Some(Own::MultiplyHalves | Own::MultiplyBfloats) => Self::Matrix,
+                _ => Self::Lane,
+            },
+        }
+    }
+}
+
+/// A thread's position counts within its wave. Its lanes are told apart by their slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A thread for each of so many lanes. A wave of 64 is two warps that know nothing of each other.
+    Spread(usize),
+    /// A warp for a wave of 64. These bits of a lane's number are those of its position, and then its slot.
+    Paired([u32; 6]),
+}
+
+impl Layout {
+    pub const HALVES: Self = Self::Paired([0, 1, 2, 3, 4, 5]);
+    /// An MFMA's registers are then just what `mma.sync` wants for the transposed product.
+    pub const MATRICES: Self = Self::Paired([4, 5, 0, 2, 3, 1]);
+
+    pub(super) fn choose(lanes: usize, reach: Option<Reach>) -> Self {
+        match reach {
+            Some(Reach::Matrix) => Self::MATRICES,
+            Some(Reach::Wave) if lanes == 64 => Self::HALVES,
+            _ => Self::Spread(lanes),
+        }
+    }
+
+    pub fn positions(self) -> usize {
+        if let Self::Spread(lanes) = self { lanes } else { 32 }
+    }
+
+    pub fn slots(self) -> usize {
+        if let Self::Spread(_) = self { 1 } else { 2 }
+    }
+
+    pub fn lane(self, position: usize, slot: usize) -> usize {
+        let Self::Paired(bits) = self else { return position };
+        (0..).zip(bits).fold(0, |lane, (from, to)| lane | ((position | slot << 5) >> from & 1) << to)
+    }
+
+    /// The lane's thread within its warp, plus 32 times its slot.
+    pub fn holder(self, lane: usize) -> usize {
+        let Self::Paired(bits) = self else { return lane % 32 };
+        (0..).zip(bits).fold(0, |holder, (to, from)| holder | (lane >> from & 1) << to)
+    }
+}

@@ -1,0 +1,80 @@
+//! From a kernel's machine code to PTX. Nothing here needs CUDA.
+//!
+//! A wave runs as a warp in lock step, which is always right. [`analysis`] finds where that can be relaxed, so that
+//! most kernels end up as the threads that their source describes.
+
+pub mod abi;
+mod analysis;
+mod passes;
+mod record;
+mod write;
+
+use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use device::Fault;
+use ir::{Origin, Shape, Source};
+use target::Architecture;
+
+use self::analysis::Plan;
+pub use self::analysis::Pointers;
+use self::record::Recorder;
+
+/// The first compute capability, as ten times its number, whose threads are scheduled independently.
+pub const LEAST_CAPABILITY: u32 = 70;
+
+/// A kernel, and the launches to translate it for.
+pub struct Request<'a> {
+    pub architecture: Architecture,
+    pub object: &'a CodeObject<'a>,
+    pub kernel: &'a codeobj::Kernel,
+    pub variant: &'a Variant,
+    /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
+    pub arguments: &'a [u8],
+    pub capability: u32,
+}
+
+/// What all launches that share a translation have in common, apart from [`Translation::pointers`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub shape: Shape,
+    /// The shape's own, or less at the edge of an uneven grid.
+    pub block: [u32; 3],
+    pub has_lds: bool,
+    /// Whether fences must order accesses as the host and other cards see them too.
+    pub shares_memory: bool,
+    /// How many workgroups must fit on a multiprocessor at once.
+    pub least_resident: u32,
+}
+
+/// The hidden arguments that give a workgroup's size, as [`Shape::known_arguments`].
+pub fn known_arguments(kernel: &codeobj::Kernel, arguments: &[u8]) -> Vec<(u32, u32)> {
+    let is_size = |argument: &&codeobj::Argument| {
+        matches!(argument.kind, ArgumentKind::Hidden(HiddenArgument::GroupSize(_) | HiddenArgument::Remainder(_)))
+    };
+    let offsets = kernel.arguments.iter().filter(is_size).map(|argument| argument.offset);
+    let dword = |offset: u32| Some((offset, u32::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?)));
+    offsets.filter(|offset| offset.is_multiple_of(4)).filter_map(dword).collect()
+}
+
+pub struct Translation {
+    pub text: String,
+    /// In a workgroup.
+    pub threads: u32,
+    pub pointers: Pointers,
+    /// By the number in a [`abi::FaultRecord`].
+    pub faults: Vec<Fault>,
+    pub calls_host: bool,
+    pub has_fences: bool,
+}
+
+/// The error says why, in words.
+pub fn translate(request: &Request<'_>) -> Result<Translation, String> {
+    ir::with_deep_stack(|| {
+        let Request { architecture, object, kernel, variant, .. } = *request;
+        let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
+        let source = Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
+        let mut kernel = ir::lift_whole(&source, variant.shape.clone(), variant.block, &Recorder(request));
+        passes::run(&mut kernel);
+        let plan = Plan::new(&mut kernel, request);
+        write::write(kernel, plan, request)
+    })
+}

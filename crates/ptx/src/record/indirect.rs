@@ -1,0 +1,50 @@
+//! Finding the functions whose addresses a code object takes.
+
+use isa::{Op, Place};
+use rustc_hash::FxHashSet;
+
+use crate::Request;
+
+pub fn targets(request: &Request<'_>) -> Vec<u64> {
+    let object = request.object;
+    let mut taken = in_data(request);
+    for function in object.functions() {
+        in_code(request, function.address, function.size, &mut taken);
+    }
+    let is_kernel = |name: &str| object.symbol(&format!("{name}.kd")).is_some();
+    let callable = object.functions().filter(|function| taken.contains(&function.address) && !is_kernel(function.name));
+    callable.map(|function| function.address).collect()
+}
+
+/// The pointers that loading writes, as into a table of virtual functions.
+fn in_data(request: &Request<'_>) -> FxHashSet<u64> {
+    const SOME_BASE: u64 = 0x1234 << 32;
+    let mut image = vec![0u64; request.object.image_size().div_ceil(8)];
+    let bytes = &mut bytemuck::cast_slice_mut(&mut image)[..request.object.image_size()];
+    // An image that cannot be written cannot be loaded either, and says so then.
+    let _ = request.object.write_image(bytes, SOME_BASE);
+    image.into_iter().filter(|word| word >> 32 == SOME_BASE >> 32).map(|word| word - SOME_BASE).collect()
+}
+
+/// The addresses that a function works out from its PC and does not then call.
+fn in_code(request: &Request<'_>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
+    let decode = |pc| {
+        isa::decode(request.architecture, request.kernel.descriptor.wave_size(), request.object.bytes_at(pc)?).ok()
+    };
+    let (mut pc, mut base, mut latest) = (start, None, None::<(Place, u64)>);
+    while let Some(inst) = decode(pc).filter(|_| pc < start + size) {
+        pc += u64::from(inst.size);
+        match inst.op {
+            Op::s_getpc_b64 => base = Some((inst.dst.place, pc)),
+            Op::s_swappc_b64 | Op::s_setpc_b64 => _ = latest.take_if(|(place, _)| *place == inst.src[0].place),
+            _ if inst.src[1].place == Place::Literal => {
+                if let Some((place, from)) = base.take_if(|(place, _)| *place == inst.src[0].place) {
+                    let address = from.wrapping_add_signed(inst.literal.cast_signed().into());
+                    taken.extend(latest.replace((place, address)).map(|(_, earlier)| earlier));
+                }
+            }
+            _ => {}
+        }
+    }
+    taken.extend(latest.map(|(_, address)| address));
+}

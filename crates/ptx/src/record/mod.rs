@@ -1,0 +1,190 @@
+//! The instructions that the interpreter computes on plain numbers, as primitives and operations of the card's own.
+
+mod format;
+mod image;
+mod indirect;
+mod matrix;
+mod sampler;
+mod textures;
+
+use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
+use isa::{Inst, Op, Operand, Place};
+use semantics::operand::{Constants, scalar32, set_scalar, vgpr_index};
+use semantics::{Formatted, ImageOp, Machine, Product};
+use target::Generation;
+
+use crate::Request;
+
+type Bool = semantics::Bool<Recorded>;
+type U32 = semantics::U32<Recorded>;
+type I32 = semantics::I32<Recorded>;
+type F32 = semantics::F32<Recorded>;
+type U64 = semantics::U64<Recorded>;
+
+/// By the number in [`Effect::Own`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Own {
+    /// Whether a lane of the operand, which is EXEC, is set. It ends a block that branches.
+    AnyActive,
+    /// The wave waits for its stores, which is all that a release fence is on most AMD GPUs.
+    AwaitStores,
+    /// gfx9 counts loads and stores together, so this may be just a wait for a load.
+    AwaitMemory,
+    WallClock,
+    Cycles,
+    /// The multiprocessor, and the wave's index in its workgroup.
+    Position,
+    InterruptHost,
+    /// `v_mfma_f32_16x16x16f16`, on two registers of A, two of B and four of C.
+    MultiplyHalves,
+    MultiplyBfloats,
+}
+
+impl Own {
+    const ALL: [Self; 9] = [
+        Self::AnyActive,
+        Self::AwaitStores,
+        Self::AwaitMemory,
+        Self::WallClock,
+        Self::Cycles,
+        Self::Position,
+        Self::InterruptHost,
+        Self::MultiplyHalves,
+        Self::MultiplyBfloats,
+    ];
+
+    pub fn numbered(number: u8) -> Self {
+        Self::ALL[usize::from(number)]
+    }
+
+    pub fn of(kernel: &Kernel, value: Value) -> Option<Self> {
+        if let Effect::Own(number) = *kernel.effect(value)? { Some(Self::numbered(number)) } else { None }
+    }
+
+    fn record<const N: usize>(self, m: &mut Lifter, args: &[Value]) -> [U32; N] {
+        m.own_effect(self as u8, args, matches!(self, Self::MultiplyHalves | Self::MultiplyBfloats))
+    }
+
+    fn read_clock(self, m: &mut Lifter) -> U64 {
+        let [low, high] = self.record(m, &[]);
+        low.with_high(high)
+    }
+}
+
+pub struct Recorder<'a>(pub &'a Request<'a>);
+
+impl Standalone for Recorder<'_> {
+    fn record(&self, m: &mut Lifter, inst: &Inst) -> bool {
+        mark(m, inst);
+        let recorded = if let Some(product) = Product::of(inst.op) {
+            matrix::multiply(m, inst, &product, self.0.capability)
+        } else if let Some(op) = ImageOp::of(inst.op) {
+            textures::access_image(m, inst, &op)
+        } else if let Some(op) = Formatted::of(inst.op) {
+            textures::access_buffer(m, inst, &op)
+        } else {
+            other(m, inst)
+        };
+        recorded.is_some()
+    }
+
+    fn indirect_targets(&self) -> Vec<u64> {
+        indirect::targets(self.0)
+    }
+}
+
+/// Notes what the instruction's own meaning leaves out.
+fn mark(m: &mut Lifter, inst: &Inst) {
+    const GFX9_VECTOR_COUNT: i32 = 0xc00f;
+    let is_gfx9 = m.architecture().generation() == Generation::Gfx9;
+    let [] = match inst.op {
+        Op::s_cbranch_execz | Op::s_cbranch_execnz | Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
+            let exec = m.active_lanes();
+            Own::AnyActive.record(m, &[exec])
+        }
+        Op::s_waitcnt_vscnt | Op::s_wait_storecnt | Op::s_wait_storecnt_dscnt => Own::AwaitStores.record(m, &[]),
+        Op::s_waitcnt if is_gfx9 && inst.immediate & GFX9_VECTOR_COUNT == 0 => Own::AwaitMemory.record(m, &[]),
+        _ => [],
+    };
+}
+
+fn other(m: &mut Lifter, inst: &Inst) -> Option<()> {
+    const MODE: i32 = 1;
+    const INTERRUPT: i32 = 1;
+    const DOORBELL: i32 = 128;
+    const WALL_CLOCK: i32 = 131;
+    let answer = match (inst.op, inst.immediate & 0xff) {
+        (Op::ds_permute_b32, _) => return forward_permute(m, inst),
+        (Op::s_sendmsg, INTERRUPT) => {
+            let [] = Own::InterruptHost.record(m, &[]);
+            return Some(());
+        }
+        (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, DOORBELL) => 0.into(),
+        (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, WALL_CLOCK) | (Op::s_memrealtime, _) => {
+            Own::WallClock.read_clock(m)
+        }
+        (Op::s_memtime, _) => Own::Cycles.read_clock(m),
+        (Op::s_get_waveid_in_workgroup, _) => Own::Position.record::<2>(m, &[])[1].extend(),
+        (Op::s_getreg_b32, register) if register & 63 != MODE => {
+            let ([unit, index], generation) = (Own::Position.record(m, &[]), m.architecture().generation());
+            semantics::hardware_register(generation, inst, unit, index, || Own::Cycles.read_clock(m)).extend()
+        }
+        _ => return None,
+    };
+    match inst.dst.dwords {
+        2 => set_scalar(m, inst.dst, answer),
+        _ => set_scalar(m, inst.dst, answer.low()),
+    }
+    Some(())
+}
+
+/// A warp can only read from other lanes, so each lane looks at what every lane sends.
+fn forward_permute(m: &mut Lifter, inst: &Inst) -> Option<()> {
+    let lanes = m.wave_size().lanes() as u32;
+    let in_halves = matches!(m.architecture().generation(), Generation::Gfx10 | Generation::Gfx11);
+    let reach = if in_halves { 31 } else { lanes - 1 };
+    let (own, [address, data]) = (table(m, |lane| lane), [0, 1].map(|index| dword(m, inst, inst.src[index], 0)));
+    let target = (((address + inst.immediate as u32) >> 2) & reach) | (own & !reach);
+    let target = Bool::new(Recorded(m.active_lanes())).select::<u32>(target, u32::MAX);
+    let received = (0..lanes).fold(U32::from(0), |received, lane| {
+        let [target, data] = [target, data].map(|sent| m.read_lane(row(sent), lane.into()));
+        target.eq(own).select(data, received)
+    });
+    m.set_vgpr(vgpr_index(inst.dst)?, row(received));
+    Some(())
+}
+
+fn row(value: U32) -> Value {
+    value.0.0
+}
+
+fn number(row: Value) -> U32 {
+    U32::new(Recorded(row))
+}
+
+fn table(m: &mut Lifter, of_lane: impl Fn(u32) -> u32) -> U32 {
+    number(m.constant_row(of_lane))
+}
+
+/// One dword of an operand, in the active lanes. A constant is the same in every dword.
+fn dword(m: &mut Lifter, inst: &Inst, operand: Operand, index: u8) -> U32 {
+    match operand.place {
+        _ if index >= operand.dwords.max(1) => 0.into(),
+        Place::Vgpr(first) => number(m.vgpr(first + u16::from(index))),
+        Place::Sgpr(first) => m.sgpr(first + index),
+        place => scalar32(m, inst, place, Constants::Unsigned),
+    }
+}
+
+fn dwords<const N: usize>(m: &mut Lifter, inst: &Inst, operand: Operand) -> [U32; N] {
+    std::array::from_fn(|index| dword(m, inst, operand, index as u8))
+}
+
+/// Writes as many of `values` as the operand holds.
+fn set_dwords(m: &mut Lifter, operand: Operand, values: impl IntoIterator<Item = U32>) -> Option<()> {
+    let first = vgpr_index(operand)?;
+    (first..first + u16::from(operand.dwords))
+        .zip(values)
+        .for_each(|(register, value)| m.set_vgpr(register, row(value)));
+    Some(())
+}

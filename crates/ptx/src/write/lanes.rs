@@ -1,0 +1,226 @@
+//! Values that differ by lane, and operations across lanes.
+
+use ir::Width::{self, Bool, W32, W64};
+use ir::{Op, Value};
+
+use super::{Operand, Writer, emit};
+use crate::analysis::Layout;
+
+const WHOLE_WARP: Operand = Operand::Constant(W32, u32::MAX as u64);
+
+/// What each bit of a position adds to the first entry, if that is all there is to the table.
+fn weights(entries: &[u64], width: Width) -> Option<Vec<u64>> {
+    let bits = 0..entries.len().ilog2() as usize;
+    let weights: Vec<u64> = bits.map(|bit| entries[1 << bit].wrapping_sub(entries[0]) & width.ones()).collect();
+    let sum = |position: usize| {
+        let set = weights.iter().enumerate().filter(|(bit, _)| position >> bit & 1 != 0);
+        set.fold(entries[0], |sum, (_, &weight)| sum.wrapping_add(weight)) & width.ones()
+    };
+    (0..entries.len()).all(|position| sum(position) == entries[position]).then_some(weights)
+}
+
+impl Writer<'_> {
+    pub(super) fn lane_table(&mut self, width: Width, slot: usize, of_lane: impl Fn(usize) -> u64) -> Operand {
+        let entries: Vec<u64> =
+            (0..self.layout.positions()).map(|position| of_lane(self.layout.lane(position, slot))).collect();
+        self.table(width, &entries)
+    }
+
+    /// The entry at the thread's position, by arithmetic if possible.
+    fn table(&mut self, width: Width, entries: &[u64]) -> Operand {
+        if entries.iter().all(|&entry| entry == entries[0]) {
+            return Operand::Constant(width, entries[0]);
+        }
+        if width == Bool {
+            let mask = entries.iter().rev().fold(0, |mask, entry| mask << 1 | entry);
+            return self.bit(Operand::Constant(if entries.len() > 32 { W64 } else { W32 }, mask), Operand::POSITION);
+        }
+        if let Some(weights) = weights(entries, width) {
+            return self.weighted_sum(width, entries[0], &weights);
+        }
+        self.stepped_table(width, entries).unwrap_or_else(|| self.stored_table(width, entries))
+    }
+
+    fn weighted_sum(&mut self, width: Width, base: u64, weights: &[u64]) -> Operand {
+        let (mut sum, mut first) = (Operand::Constant(width, base), 0);
+        for run in weights.chunk_by(|&weight, &next| next == weight << 1 & width.ones()) {
+            if run[0] != 0 {
+                let mut field = self.compute(W32, "shr.u32", &[Operand::POSITION, first.into()]);
+                field = self.compute(W32, "and.b32", &[field, ((1 << run.len()) - 1).into()]);
+                field = if width == W64 { self.compute(W64, "cvt.u64.u32", &[field]) } else { field };
+                sum = self.compute(
+                    width,
+                    format_args!("mad.lo.u{}", width.bits()),
+                    &[field, Operand::Constant(width, run[0]), sum],
+                );
+            }
+            first += run.len() as u32;
+        }
+        sum
+    }
+
+    /// A multiple of the position plus one of two numbers, as in a shift of lanes that stops at the edge.
+    fn stepped_table(&mut self, width: Width, entries: &[u64]) -> Option<Operand> {
+        let rests = |step: u64| {
+            (0..)
+                .zip(entries)
+                .map(move |(position, entry): (u64, _)| entry.wrapping_sub(step * position) & width.ones())
+        };
+        let (step, other) = [0, 1, 4].into_iter().find_map(|step| {
+            let mut others = rests(step).filter(|&rest| rest != entries[0]);
+            others.next().filter(|&other| others.all(|rest| rest == other)).map(|other| (step, other))
+        })?;
+        let is_other = self.table(Bool, &rests(step).map(|rest| (rest == other).into()).collect::<Vec<_>>());
+        let rest = self.select(is_other, Operand::Constant(width, other), Operand::Constant(width, entries[0]));
+        let multiple =
+            self.table(width, &(0..entries.len() as u64).map(|position| step * position).collect::<Vec<_>>());
+        Some(self.compute(width, format_args!("add.u{}", width.bits()), &[multiple, rest]))
+    }
+
+    fn stored_table(&mut self, width: Width, entries: &[u64]) -> Operand {
+        let number = self.tables.iter().position(|table| table == entries).unwrap_or_else(|| {
+            self.tables.push(entries.to_vec());
+            self.tables.len() - 1
+        });
+        let (start, entry) = (self.new_register(W64), self.new_register(width));
+        emit!(self, "mov.u64 {start}, table{number}");
+        let address = self.compute(W64, "mad.wide.u32", &[Operand::POSITION, 8.into(), start]);
+        emit!(self, "ld.global.nc.b{} {entry}, [{address}]", width.bits());
+        entry
+    }
+
+    fn bit(&mut self, mask: Operand, index: Operand) -> Operand {
+        let (width, size) = (mask.width(), mask.width().bits());
+        let shifted = self.compute(width, format_args!("shr.u{size}"), &[mask, index]);
+        let bit = self.compute(width, format_args!("and.b{size}"), &[shifted, 1.into()]);
+        self.compute(Bool, format_args!("setp.ne.u{size}"), &[bit, 0.into()])
+    }
+
+    pub(super) fn lane_bit(&mut self, mask: Value, slot: usize) -> Operand {
+        let (mask, lane) = (self.operand(mask, 0), self.lane_table(W32, slot, |lane| lane as u64));
+        self.bit(mask, lane)
+    }
+
+    pub(super) fn ballot(&mut self, bits: Value) -> Operand {
+        let slots = 0..self.graph.lanes / 32;
+        let word = |slot| {
+            let bit = match self.layout {
+                Layout::MATRICES => {
+                    let sources = Sources::Fixed((32 * slot..32 * slot + 32).collect());
+                    let numbers = [0, 1].map(|slot| {
+                        let bit = self.operand(bits, slot);
+                        self.select(bit, 1.into(), 0.into())
+                    });
+                    let number = self.gather(&numbers, sources);
+                    self.compute(Bool, "setp.ne.u32", &[number, 0.into()])
+                }
+                _ => self.operand(bits, slot),
+            };
+            self.compute(W32, "vote.sync.ballot.b32", &[bit, WHOLE_WARP])
+        };
+        match slots.map(word).collect::<Vec<_>>()[..] {
+            [low, high] => self.pack(low, high),
+            ref words => words[0],
+        }
+    }
+
+    /// Whether it holds in one of the thread's own lanes.
+    pub(super) fn any_own(&mut self, bits: Value) -> Operand {
+        let own: Vec<Operand> = self.slots(bits).map(|slot| self.operand(bits, slot)).collect();
+        if own.len() == 1 { own[0] } else { self.compute(Bool, "or.pred", &own) }
+    }
+
+    pub(super) fn vote(&mut self, bits: Value) -> Operand {
+        let own = self.any_own(bits);
+        self.compute(Bool, "vote.sync.any.pred", &[own, WHOLE_WARP])
+    }
+
+    pub(super) fn meet(&mut self) {
+        emit!(self, "bar.warp.sync {WHOLE_WARP}");
+    }
+
+    pub(super) fn permute(&mut self, value: Value, sources: Value, slot: usize) -> Operand {
+        let values: Vec<Operand> = (0..self.layout.slots()).map(|slot| self.operand(value, slot)).collect();
+        let sources = if let Op::Table(_) | Op::Constant(_) = self.graph[sources].op {
+            let source = |position| self.graph.lane_of(sources, self.layout.lane(position, slot)).unwrap_or(0) as usize;
+            Sources::Fixed((0..self.layout.positions()).map(source).collect())
+        } else {
+            Sources::Computed(self.operand(sources, slot))
+        };
+        self.gather(&values, sources)
+    }
+
+    /// `values` has one for each slot.
+    fn gather(&mut self, values: &[Operand], sources: Sources) -> Operand {
+        let (thread, is_second) = match sources {
+            Sources::Fixed(lanes) => {
+                let holders: Vec<usize> = lanes.into_iter().map(|lane| self.layout.holder(lane)).collect();
+                let is_own = holders.iter().enumerate().all(|(position, holder)| holder % 32 == position % 32);
+                let [threads, slots] = [|holder| holder % 32, |holder| holder / 32].map(|part: fn(usize) -> usize| {
+                    holders.iter().map(|&holder| part(holder) as u64).collect::<Vec<_>>()
+                });
+                ((!is_own).then(|| self.table(W32, &threads)), self.table(Bool, &slots))
+            }
+            Sources::Computed(lane) => {
+                let holder = self.holder(lane);
+                (Some(holder), if values.len() == 1 { Operand::FALSE } else { self.bit(holder, 5.into()) })
+            }
+        };
+        let mut shuffled = |value| match thread {
+            Some(thread) => {
+                let value = self.in_register(value);
+                self.compute(W32, "shfl.sync.idx.b32", &[value, thread, 31.into(), WHOLE_WARP])
+            }
+            None => value,
+        };
+        match is_second {
+            Operand::Constant(_, slot) => shuffled(values[slot as usize]),
+            _ => {
+                let [first, second] = [values[0], values[1]].map(shuffled);
+                self.select(is_second, second, first)
+            }
+        }
+    }
+
+    /// [`Layout::holder`] of a lane that is known only when the kernel runs. Its higher bits mean nothing.
+    fn holder(&mut self, lane: Operand) -> Operand {
+        let Layout::Paired(bits) = self.layout else { return lane };
+        if self.layout == Layout::HALVES {
+            return lane;
+        }
+        (0..).zip(bits).fold(0.into(), |holder, (to, from): (u32, _)| {
+            let bit = self.compute(W32, "shr.u32", &[lane, from.into()]);
+            self.compute(W32, "bfi.b32", &[bit, holder, to.into(), 1.into()])
+        })
+    }
+
+    /// The product is transposed, as two of 16 by 8 by 16. Each gives two of the four sums of each slot.
+    pub(super) fn multiply(&mut self, effect: Value, element: &str) {
+        let mut sums = [Vec::new(), Vec::new()];
+        for part in 0..2 {
+            let mut registers = |wanted: &[(usize, usize)]| {
+                let operand = |&(arg, slot): &(usize, usize)| {
+                    let operand = self.operand(self.graph[effect].args[arg], slot);
+                    self.in_register(operand)
+                };
+                super::operand::list(&wanted.iter().map(operand).collect::<Vec<_>>()).to_string()
+            };
+            let (a, b, c) = (0, 2, 4 + 2 * part);
+            let rows = registers(&[(b, 0), (b, 1), (b + 1, 0), (b + 1, 1)]);
+            let columns = registers(&[(a, part), (a + 1, part)]);
+            let addends = registers(&[(c, 0), (c + 1, 0), (c, 1), (c + 1, 1)]);
+            let results = [W32; 4].map(|width| self.new_register(width));
+            let name = format_args!("mma.sync.aligned.m16n8k16.row.col.f32.{element}.{element}.f32");
+            emit!(self, "{name} {{{}}}, {{{rows}}}, {{{columns}}}, {{{addends}}}", super::operand::list(&results));
+            sums.iter_mut().zip(results.chunks(2)).for_each(|(sums, results)| sums.extend(results));
+        }
+        self.results.extend((0..).zip(sums).map(|(slot, sums)| ((effect, slot), sums)));
+    }
+}
+
+/// The lane that each thread reads.
+enum Sources {
+    /// By position.
+    Fixed(Vec<usize>),
+    Computed(Operand),
+}

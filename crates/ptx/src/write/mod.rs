@@ -1,0 +1,240 @@
+//! The text of a kernel. Registers are never reused, and what turns out to be dead is left to NVIDIA's compiler.
+
+mod atomics;
+mod control;
+mod lanes;
+mod memory;
+mod operand;
+mod primitives;
+mod services;
+
+use std::fmt::{self, Write};
+
+use device::Fault;
+use ir::{Effect, Graph, Kernel, Op, Value, Width};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::operand::Operand;
+use crate::analysis::{Known, Layout, Plan, Truths};
+use crate::{Request, Translation, abi};
+
+/// Writes one instruction.
+macro_rules! emit {
+    ($writer:expr, $($format:tt)*) => {
+        $writer.line(format_args!($($format)*))
+    };
+}
+use emit;
+
+/// Larger parameters need a later PTX, and so a later driver.
+const USUAL_PARAMETER_BYTES: usize = 4096;
+
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    graph: &'a Graph,
+    plan: &'a Plan,
+    layout: Layout,
+    shares_memory: bool,
+    /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
+    exposes_parameter: bool,
+    body: String,
+    tables: Vec<Vec<u64>>,
+    /// How many there are of each width.
+    registers: [u32; 3],
+    labels: u32,
+    /// By value and slot.
+    values: FxHashMap<(Value, usize), Operand>,
+    /// The dwords that an effect gave.
+    results: FxHashMap<(Value, usize), Vec<Operand>>,
+    /// Where the edges into a block leave the operands of its phis.
+    incoming: FxHashMap<(Value, usize), Operand>,
+    /// The values of blocks that may be written more than once. Each copy must use the same registers.
+    repeated: FxHashSet<Value>,
+    known: Known,
+    /// The loads that may be waiting for another wave's store.
+    polls: FxHashSet<Value>,
+    faults: Vec<Fault>,
+    calls_host: bool,
+}
+
+pub fn write(kernel: Kernel, plan: Plan, request: &Request<'_>) -> Translation {
+    let (graph, variant) = (&kernel.graph, request.variant);
+    let is_parameter =
+        |arg: &Value| matches!(graph[*arg].op, Op::Input(input) if input <= ir::Input::DispatchPacket as u8);
+    let exposes =
+        |&value: &Value| !matches!(graph[value].op, Op::ReadOnly(_)) && graph[value].args.iter().any(is_parameter);
+    let mut writer = Writer {
+        kernel: &kernel,
+        graph,
+        plan: &plan,
+        layout: plan.layout,
+        shares_memory: variant.shares_memory,
+        exposes_parameter: plan.schedule.iter().flatten().any(exposes),
+        body: String::new(),
+        tables: Vec::new(),
+        registers: [0; 3],
+        labels: 0,
+        values: FxHashMap::default(),
+        results: FxHashMap::default(),
+        incoming: FxHashMap::default(),
+        repeated: FxHashSet::default(),
+        known: Known::default(),
+        polls: memory::polls(&kernel),
+        faults: Vec::new(),
+        calls_host: false,
+    };
+    writer.blocks();
+    let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
+    let threads = waves * plan.layout.positions() as u32;
+    let text = fmt::from_fn(|f| writer.module(f, request, threads)).to_string();
+    let Writer { faults, calls_host, .. } = writer;
+    let has_fences = plan.orderings.has_fences();
+    Translation { text, threads, pointers: plan.alignments.pointers, faults, calls_host, has_fences }
+}
+
+impl<'a> Writer<'a> {
+    fn module(&self, f: &mut fmt::Formatter<'_>, request: &Request<'_>, threads: u32) -> fmt::Result {
+        let bytes = abi::parameter_bytes(self.kernel.shape.argument_bytes as usize);
+        let version = if bytes > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
+        writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", request.capability.min(90) / 10 * 10)?;
+        writeln!(f, ".extern .shared .align 16 .b8 lds[];")?;
+        for (number, table) in self.tables.iter().enumerate() {
+            let entries: Vec<String> = table.iter().map(|entry| format!("{entry:#x}")).collect();
+            writeln!(f, ".global .b64 table{number}[] = {{{}}};", entries.join(", "))?;
+        }
+        let (name, alignment) = (abi::ENTRY.to_string_lossy(), align_of::<abi::Header>());
+        writeln!(f, ".visible .entry {name}(.param .align {alignment} .b8 launch[{bytes}])\n.reqntid {threads}")?;
+        if request.variant.least_resident > 1 {
+            writeln!(f, ".minnctapersm {}", request.variant.least_resident)?;
+        }
+        let [predicates, words, doubles] = self.registers.map(|count| count + 1);
+        writeln!(f, "{{\n\t.reg .pred %p<{predicates}>, %true, %false;")?;
+        writeln!(f, "\t.reg .b32 %r<{words}>, %thread, %position;\n\t.reg .b64 %d<{doubles}>;")?;
+        writeln!(f, "\t.local .align 16 .b8 scratch[{}];", self.scratch_bytes() * self.layout.slots() as u32)?;
+        writeln!(f, "\tmov.pred %true, 1;\n\tmov.pred %false, 0;\n\tmov.u32 %thread, %tid.x;")?;
+        writeln!(f, "\tand.b32 %position, %thread, {};\n{}}}", self.layout.positions() - 1, self.body)
+    }
+
+    /// Of each lane.
+    fn scratch_bytes(&self) -> u32 {
+        self.kernel.shape.scratch_bytes.max(1).next_multiple_of(16)
+    }
+
+    fn truths(&self) -> Truths<'a> {
+        Truths { kernel: self.kernel, plan: self.plan }
+    }
+
+    fn line(&mut self, instruction: fmt::Arguments<'_>) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.body, "\t{instruction};");
+    }
+
+    fn new_label(&mut self) -> String {
+        self.labels += 1;
+        format!("l{}", self.labels)
+    }
+
+    fn place_label(&mut self, label: impl fmt::Display) {
+        let _ = writeln!(self.body, "{label}:");
+    }
+
+    fn new_register(&mut self, width: Width) -> Operand {
+        self.registers[width as usize] += 1;
+        Operand::Register(width, self.registers[width as usize])
+    }
+
+    /// An instruction whose result goes to a new register.
+    fn compute(&mut self, width: Width, instruction: impl fmt::Display, operands: &[Operand]) -> Operand {
+        let result = self.new_register(width);
+        emit!(self, "{instruction} {result}, {}", operand::list(operands));
+        result
+    }
+
+    fn assign(&mut self, register: Operand, value: Operand) {
+        emit!(self, "mov.{} {register}, {value}", operand::bits(register.width()));
+    }
+
+    fn in_register(&mut self, operand: Operand) -> Operand {
+        let Operand::Constant(width, _) = operand else { return operand };
+        self.compute(width, format_args!("mov.{}", operand::bits(width)), &[operand])
+    }
+
+    /// A scalar has just one.
+    fn slots(&self, value: Value) -> std::ops::Range<usize> {
+        0..if self.graph[value].varying { self.layout.slots() } else { 1 }
+    }
+
+    fn operand(&mut self, value: Value, slot: usize) -> Operand {
+        let node = &self.graph[value];
+        let truth = (node.width == Width::Bool).then(|| self.truths().of(value, &self.known)).flatten();
+        match (&node.op, truth.map(u64::from).or(self.graph.constant_of(value))) {
+            (_, Some(bits)) => Operand::Constant(node.width, bits),
+            (Op::Table(lanes), _) => self.lane_table(node.width, slot, |lane| lanes[lane]),
+            _ => self.values[&(value, slot.min(self.slots(value).end - 1))],
+        }
+    }
+
+    fn value(&mut self, value: Value) {
+        if let Some(effect) = self.kernel.effect(value) {
+            return self.effect(value, effect);
+        }
+        for slot in self.slots(value) {
+            let mut result = self.pure(value, slot);
+            if self.repeated.contains(&value) {
+                let earlier = self.values.get(&(value, slot)).copied();
+                let register = earlier.unwrap_or_else(|| self.new_register(self.graph[value].width));
+                self.assign(register, std::mem::replace(&mut result, register));
+            }
+            self.values.insert((value, slot), result);
+        }
+    }
+
+    fn pure(&mut self, value: Value, slot: usize) -> Operand {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Primitive(primitive, width) => self.primitive(value, primitive, width, slot),
+            Op::Idiom(idiom) => self.idiom(idiom, &node.args, slot),
+            Op::Phi(_) => {
+                let incoming = self.incoming(value, slot);
+                self.compute(node.width, format_args!("mov.{}", operand::bits(node.width)), &[incoming])
+            }
+            Op::Field(offset) => {
+                let dwords = &self.results[&(node.args[0], slot)][offset as usize / 4..];
+                if node.width == Width::W64 { self.pack(dwords[0], dwords[1]) } else { dwords[0] }
+            }
+            Op::Input(input) => self.input(ir::Input::ALL[usize::from(input)]),
+            Op::ReadOnly(offset) => self.read_only(node.args[0], offset, node.width),
+            Op::Ballot => self.ballot(node.args[0]),
+            Op::LaneBit => self.lane_bit(node.args[0], slot),
+            Op::Any => self.vote(node.args[0]),
+            Op::ReadLane | Op::Permute => self.permute(node.args[0], node.args[1], slot),
+            ref op => unreachable!("{op:?} is not scheduled"),
+        }
+    }
+
+    fn effect(&mut self, value: Value, effect: &Effect) {
+        if self.plan.orderings.meets_before(value) {
+            self.meet();
+        }
+        if self.plan.orderings.fences_before(value) {
+            emit!(self, "fence.acq_rel.{}", if self.shares_memory { "sys" } else { "gpu" });
+        }
+        let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<Operand>| {
+            for slot in self.slots(value) {
+                let dwords = access(self, slot);
+                self.results.insert((value, slot), dwords);
+            }
+        };
+        match *effect {
+            Effect::LoadScalars(access) => in_each_slot(&|this, _| this.load_scalars(value, access)),
+            Effect::Load(access) => in_each_slot(&|this, slot| this.load(value, access, slot)),
+            Effect::Store(access) => in_each_slot(&|this, slot| this.store(value, access, slot)),
+            Effect::Atomic(access, atomic) => in_each_slot(&|this, slot| this.atomic(value, access, atomic, slot)),
+            Effect::Own(own) => self.own(value, crate::record::Own::numbered(own)),
+            Effect::Pause(pause) => self.pause(value, pause),
+            Effect::Fail(ref fault) => self.fail(fault),
+            Effect::Fence | Effect::End => {}
+            _ => unreachable!("a kernel that is lifted whole needs no interpreter"),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! A kernel as the translators see it, for a launch that is made up.
+
+use codeobj::{CodeObject, Kernel};
+use ir::{Origin, Shape, Source};
+use target::Architecture;
+
+const USUAL_ROW: u32 = 256;
+const H100: u32 = 90;
+const SOME_POINTER: u64 = 1 << 40;
+
+pub struct Translation<'a> {
+    architecture: Architecture,
+    object: &'a CodeObject<'a>,
+    kernel: &'a Kernel,
+    pub shape: Shape,
+}
+
+impl<'a> Translation<'a> {
+    /// For the shape of workgroup that the kernel requires, or else for one row.
+    pub fn new(architecture: Architecture, object: &'a CodeObject<'a>, kernel: &'a Kernel) -> Self {
+        let is_possible = |block: &[u32; 3]| {
+            (1..=1024).contains(&block.iter().fold(1, |items: u32, &size| items.saturating_mul(size)))
+        };
+        let row = [kernel.max_workgroup_size.clamp(1, USUAL_ROW), 1, 1];
+        let shape = Shape {
+            block: kernel.required_workgroup_size.filter(is_possible).unwrap_or(row),
+            argument_bytes: kernel.kernarg_bytes,
+            known_arguments: Vec::new(),
+            scratch_bytes: kernel.descriptor.scratch_bytes(),
+            least_lds_bytes: kernel.descriptor.lds_bytes(),
+        };
+        Self { architecture, object, kernel, shape }
+    }
+
+    pub fn ir(&self) -> Result<String, String> {
+        let Self { architecture, object, kernel, .. } = *self;
+        ir::with_deep_stack(|| {
+            let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
+            let source =
+                Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
+            ir::lift(&source, self.shape.clone()).into_text()
+        })
+    }
+
+    /// Every argument that is used as a pointer is taken to be aligned.
+    pub fn ptx(&self) -> Result<String, String> {
+        let Self { architecture, object, kernel, ref shape } = *self;
+        let arguments = &SOME_POINTER.to_le_bytes().repeat(shape.argument_bytes.div_ceil(8) as usize);
+        let (block, has_lds) = (shape.block, shape.least_lds_bytes > 0);
+        let variant = &ptx::Variant { shape: shape.clone(), block, has_lds, shares_memory: false, least_resident: 1 };
+        Ok(ptx::translate(&ptx::Request { architecture, object, kernel, variant, arguments, capability: H100 })?.text)
+    }
+}

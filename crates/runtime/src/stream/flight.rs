@@ -1,0 +1,80 @@
+//! A stream's work that a back end with [`Channel`]s has taken and not finished.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use device::{Channel, Outcome, Step};
+use settings::running::Notice;
+
+use super::{Work, scheduler};
+use crate::Gpu;
+use crate::program::Extras;
+
+/// A stream that is never idle looks for finished work after so many steps.
+const STEPS_BETWEEN_LOOKS: usize = 1024;
+
+pub struct Flight {
+    gpu: &'static Gpu,
+    /// With their tickets.
+    works: VecDeque<(u64, Work, Extras)>,
+    channel: Box<dyn Channel>,
+    /// That the oldest is running.
+    notice: Option<Notice>,
+}
+
+impl Flight {
+    pub fn new(gpu: &'static Gpu) -> Option<Self> {
+        let channel = gpu.platform.device.open_channel(gpu.slot())?;
+        Some(Self { gpu, works: VecDeque::new(), channel, notice: None })
+    }
+
+    pub fn add(&mut self, ticket: u64, work: Work) {
+        if (self.works.len() + 1).is_multiple_of(STEPS_BETWEEN_LOOKS) {
+            scheduler::Flight::land(self);
+        }
+        let mut extras = Extras::default();
+        match &work {
+            Work::Kernel(launch) => match launch.start(self.gpu, &mut *self.channel) {
+                Some(needed) => extras = needed,
+                None => return,
+            },
+            Work::Copy(copy) => self.channel.push(Step::Copy(&copy.transfer)),
+            Work::Fill(fill, _) => self.channel.push(Step::Fill(fill)),
+            Work::Timestamp(_) => self.channel.push(Step::Timestamp),
+            _ => unreachable!("only the host can do that"),
+        }
+        self.works.push_back((ticket, work, extras));
+    }
+
+    fn finish(&self, work: Work, extras: Extras, outcome: Outcome) {
+        if let Work::Timestamp(time) = &work {
+            time.get_or_init(|| outcome.clone().ok().flatten().unwrap_or_else(Instant::now));
+        }
+        match (work, outcome) {
+            (Work::Kernel(launch), outcome) => launch.finish(self.gpu, extras, outcome.map(drop)),
+            (_, Err(fault)) => self.gpu.keep(&fault, format!("a stream's work {fault}")),
+            _ => {}
+        }
+    }
+}
+
+impl scheduler::Flight for Flight {
+    fn oldest(&self) -> Option<u64> {
+        self.works.front().map(|&(ticket, ..)| ticket)
+    }
+
+    fn land(&mut self) {
+        if self.gpu.cancelled.load(Relaxed) {
+            return self.works.clear();
+        }
+        while let Some(outcome) = self.channel.pop() {
+            let (_, work, extras) = self.works.pop_front().expect("each step is for one work");
+            self.notice = None;
+            self.finish(work, extras, outcome);
+        }
+        if let (None, Some((_, Work::Kernel(launch), _))) = (&self.notice, self.works.front()) {
+            self.notice = launch.notice(self.gpu);
+        }
+    }
+}
