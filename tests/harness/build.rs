@@ -96,7 +96,7 @@ fn headers(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// The file `name` for `key`, which `make` writes once however many tests ask at the same time.
-pub(crate) fn cached(name: impl AsRef<Path>, key: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
+pub fn cached(name: impl AsRef<Path>, key: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (name.as_ref(), key).hash(&mut hasher);
     let folder = target_folder().join(format!("compiled/{:016x}", hasher.finish()));

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-pub use build::Build;
+pub use build::{Build, cached};
 pub use files::{compile_c, write_script};
 pub use run::{Outcome, Run};
 
@@ -34,8 +34,11 @@ pub fn passes(source: &str) {
     }
 }
 
+/// Tests that are carried to another machine are told where they are as cargo tells them.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ is in the repository")
+    static TESTS: LazyLock<PathBuf> =
+        LazyLock::new(|| env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into());
+    TESTS.parent().expect("tests/ is in the repository")
 }
 
 fn target_folder() -> PathBuf {

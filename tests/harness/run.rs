@@ -61,6 +61,12 @@ impl Run {
         Self { seconds, ..self }
     }
 
+    /// `scripts/test-nvidia` runs the same tests on a card by setting `TEST_FLAGS`.
+    fn overriding_flags(&self) -> Vec<String> {
+        let flags = env::var("TEST_FLAGS").ok().filter(|_| !self.command.is_empty()).unwrap_or_default();
+        flags.split_whitespace().map(String::from).collect()
+    }
+
     #[track_caller]
     pub fn finish(&self) -> Outcome {
         let cache = tempfile::tempdir().unwrap();
@@ -69,6 +75,7 @@ impl Run {
             .args(["--kill-after=5", &self.seconds.to_string()])
             .arg(launcher())
             .args(&self.words)
+            .args(self.overriding_flags())
             .args(&self.command);
         for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ROSEHIP_")) {
             command.env_remove(name);

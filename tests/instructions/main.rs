@@ -54,6 +54,30 @@ fn every_entry_passes_in_one_spelling_when_compiled() {
     assert_all_pass("jit", |case| seen.insert((case.origin.clone(), case.op.name().split('_').next())));
 }
 
+/// Run by `scripts/test-nvidia`. Cards have processors to spare, and lay each wave size out in its own way.
+#[test]
+#[ignore = "is for an NVIDIA card"]
+fn every_entry_passes_on_a_card() {
+    let lacking = std::fs::read_to_string(harness::repository().join("tests/nvidia/lacking.txt")).unwrap();
+    let lacking: Vec<&str> = lacking.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let mut seen = BTreeSet::new();
+    let report: Vec<String> = std::thread::scope(|scope| {
+        let mut runs = Vec::new();
+        for (target, cases) in &*CASES {
+            let is_wanted = |case: &&Case| {
+                !lacking.iter().any(|text| case.code.contains(text))
+                    && seen.insert((case.origin.clone(), case.op.name().split('_').next(), target.wave.lanes()))
+            };
+            let cases: Vec<_> = cases.iter().filter(is_wanted).collect();
+            runs.push((target, scope.spawn(move || run::failures(*target, "jit", &cases))));
+        }
+        let named = |target: &Target, failure| format!("{} {:?}: {failure}", target.name(), target.wave);
+        let failures = |run: std::thread::ScopedJoinHandle<_>| run.join().unwrap_or(vec!["as above".to_owned()]);
+        runs.into_iter().flat_map(|(target, run)| failures(run).into_iter().map(move |it| named(target, it))).collect()
+    });
+    assert!(report.is_empty(), "{}", report.join("\n"));
+}
+
 #[test]
 fn every_entry_names_an_instruction() {
     let used: BTreeSet<_> = CASES.iter().flat_map(|(_, cases)| cases).map(|case| &case.origin).collect();

@@ -1,7 +1,7 @@
 //! Assembles cases, runs them through the library, and compares what comes back.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use harness::{Build, Run};
@@ -31,7 +31,7 @@ fn run(target: Target, engine: &str, mut cases: Vec<&Case>) -> Vec<String> {
         others.chunks(CASES_PER_KERNEL).chain(ending.chunks(1)).map(|cases| Kernel::new(target, cases)).collect();
 
     let folder = tempfile::tempdir().unwrap();
-    assemble(target, &kernels, names_halves(cases[0]), folder.path());
+    let code = assemble(target, &kernels, names_halves(cases[0]));
     let launches: Vec<_> = (0..)
         .zip(&kernels)
         .flat_map(|(index, kernel)| (0..kernel.rows()).map(move |row| (index, kernel, row)))
@@ -43,7 +43,7 @@ fn run(target: Target, engine: &str, mut cases: Vec<&Case>) -> Vec<String> {
     fs::write(&data, bytemuck::cast_slice(&words.collect::<Vec<u32>>())).unwrap();
 
     let program = Build::new("instructions/launch.hip").targets(&["gfx1100"]).program();
-    let run = Run::new(program).arch(&target.name()).engine(engine).arg(folder.path().join("cases.co")).arg(&data);
+    let run = Run::new(program).arch(&target.name()).engine(engine).arg(code).arg(&data);
     run.arg(target.wave.lanes().to_string()).timeout(600).finish().succeeds();
 
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(&fs::read(data).unwrap());
@@ -61,14 +61,21 @@ fn run(target: Target, engine: &str, mut cases: Vec<&Case>) -> Vec<String> {
     failures
 }
 
-fn assemble(target: Target, kernels: &[Kernel], true16: bool, folder: &Path) {
+fn assemble(target: Target, kernels: &[Kernel], true16: bool) -> PathBuf {
     let named = || kernels.iter().enumerate().map(|(index, kernel)| (format!("kernel{index}"), kernel));
     let code: String = named().map(|(name, kernel)| kernel.assembly(&name)).collect();
     let metadata: String = named().map(|(name, kernel)| kernel.metadata(&name)).collect();
     let source =
         format!("{code}.amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels:\n{metadata}.end_amdgpu_metadata\n");
-    fs::write(folder.join("cases.s"), source).unwrap();
+    harness::cached("cases.co", (&source, target.name(), target.wave.lanes(), true16), |output| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("cases.s"), &source).unwrap();
+        link(target, true16, folder.path());
+        fs::copy(folder.path().join("cases.co"), output).unwrap();
+    })
+}
 
+fn link(target: Target, true16: bool, folder: &Path) {
     let mut features = format!("--mattr=+wavefrontsize{}", target.wave.lanes());
     if target.architecture.generation() >= Generation::Gfx11 {
         features += if true16 { ",+real-true16" } else { ",-real-true16" };

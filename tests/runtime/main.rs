@@ -42,7 +42,7 @@ programs! {
     pools: run(build("pools.hip")),
     streams: run(build("streams.hip")),
     streams_per_thread: run(build("per_thread.hip").flags(PER_THREAD)),
-    graphs: run(build("graphs.hip")).arg(concat!(env!("CARGO_TARGET_TMPDIR"), "/graph.dot")),
+    graphs: run(build("graphs.hip")).arg(std::env::temp_dir().join("rosehip-graph.dot")),
     graph_nodes: run(build("graph_nodes.hip")),
     capture: run(build("capture.hip")),
     launches: run(build("launches.hip")),
