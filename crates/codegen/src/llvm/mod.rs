@@ -52,7 +52,8 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         "target triple = \"x86_64-unknown-linux-gnu\"\n\
          define void @kernel(ptr %context) #0 {{\n{}}}\n{declarations}\
          attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"+fast-gather\" \
-         \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" }}\n\
+         \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \
+         \"no-jump-tables\"=\"true\" }}\n\
          !0 = !{{}}\n!1 = !{{!\"branch_weights\", i32 200, i32 1}}\n",
         writer.text
     )
