@@ -4,19 +4,15 @@ use device::{FaultKind, lanes_of};
 use semantics::{Access, Address, Atomic, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Interpreter;
-use crate::memory::{Memory, Window};
+use crate::memory::Memory;
 use crate::rows::{Lanes, Row};
+use crate::window::{Span, all_within};
 
 type Result<T> = std::result::Result<T, FaultKind>;
 
 /// How the lanes of an access can be served.
 enum Plan {
-    /// Each lane's bytes are at its address less `lowest`. In a `dense` window they follow each other, and all are active.
-    Window {
-        window: Window,
-        lowest: u32,
-        dense: bool,
-    },
+    Window(Span),
     /// The same dwords of every lane's scratch, from this one on.
     ScratchRows(usize),
     LaneByLane,
@@ -31,28 +27,10 @@ pub(crate) fn space_of(space: Space, high: u32) -> Space {
     }
 }
 
-/// Expands `$body` with `$size` as a constant.
-macro_rules! by_size {
-    ($bytes:expr, $size:ident => $body:expr) => {
-        by_size!($bytes, $size => $body, 1 2 4 8 12 16)
-    };
-    ($bytes:expr, $size:ident => $body:expr, $($each:literal)*) => {
-        match $bytes {
-            $($each => {
-                const $size: usize = $each;
-                $body
-            })*
-            _ => unreachable!("no instruction moves so many bytes"),
-        }
-    };
-}
-
 impl Interpreter {
     /// The plan, and the lanes that it covers. The others are inactive or out of range.
-    #[inline(always)]
     fn plan(&mut self, access: Access<Row>) -> (Plan, u64) {
-        let (Address { space, low, high }, bytes) = (access.address, u32::from(access.bytes));
-        let mut mask = self.wave.exec();
+        let (bytes, mut mask) = (u32::from(access.bytes), self.wave.exec());
         let rows = &mut self.wave.rows;
         if let Some(in_range) = access.in_range {
             let tests = rows.map([in_range], move |[Bits(left)]| {
@@ -64,45 +42,51 @@ impl Interpreter {
                 return (Plan::LaneByLane, mask);
             }
         }
-        if mask == 0 {
-            return (Plan::LaneByLane, mask);
+        // SAFETY: an `Avx2` only exists where the CPU has it.
+        let plan = rows.avx2().filter(|_| mask != 0).and_then(|_| unsafe { self.plan_for_all(access, mask) });
+        (plan.unwrap_or(Plan::LaneByLane), mask)
+    }
+
+    #[target_feature(enable = "avx2")]
+    fn plan_for_all(&mut self, access: Access<Row>, mask: u64) -> Option<Plan> {
+        let (Address { space, low, high }, rows) = (access.address, &self.wave.rows);
+        let [first_low, first_high] = [low, high].map(|row| rows.lanes(row)[mask.trailing_zeros() as usize]);
+        if matches!(space, Space::Global | Space::Flat) && !all_within(rows, high, mask, first_high, 0) {
+            return None;
         }
-        let survey = rows.survey(low, high, mask, bytes);
-        let high = rows.lanes(high)[mask.trailing_zeros() as usize];
-        let (lowest, lanes) = (survey.lowest, rows.wave_size().lanes());
-        let size = (survey.highest - lowest) as usize + bytes as usize;
-        let dense = survey.strided && mask == rows.wave_size().all_lanes() && size == lanes * bytes as usize;
-        let window = match space_of(space, high) {
-            _ if !survey.same_high_word && matches!(space, Space::Global | Space::Flat) => None,
-            Space::Lds => self.memory.lds_window(lowest as usize, size),
+        let window = match space_of(space, first_high) {
+            Space::Lds => (self.memory.lds_window(), 0),
             Space::Scratch => {
-                let whole_rows = lowest == survey.highest && (lowest | bytes).is_multiple_of(4);
-                let fits = (lowest as usize + size) / 4 * lanes <= self.memory.scratch().len();
-                return (
-                    if whole_rows && fits { Plan::ScratchRows(lowest as usize / 4) } else { Plan::LaneByLane },
-                    mask,
-                );
+                let (first, bytes) = (first_low as usize, usize::from(access.bytes));
+                let whole_rows = (first | bytes).is_multiple_of(4) && all_within(rows, low, mask, first_low, 0);
+                let fits = (first + bytes) / 4 * rows.wave_size().lanes() <= self.memory.scratch().len();
+                return (whole_rows && fits).then_some(Plan::ScratchRows(first / 4));
             }
-            _ => self.memory.window(u64::from(high) << 32 | u64::from(lowest), size),
+            _ => self.memory.window_around(u64::from(first_high) << 32, first_low)?,
         };
-        (window.map_or(Plan::LaneByLane, |window| Plan::Window { window, lowest, dense }), mask)
+        Span::new(rows, low, mask, access.bytes, window).map(Plan::Window)
     }
 
     pub(crate) fn load_lanes(&mut self, access: Access<Row>) -> Result<[Row; 4]> {
-        let ((plan, mask), exec) = (self.plan(access), self.wave.exec());
+        let (plan, mask) = self.plan(access);
+        let rows = if let Plan::Window(span) = plan {
+            let targets = self.wave.rows.temporaries();
+            // SAFETY: it took AVX2 to make the span.
+            unsafe { span.load(&mut self.wave.rows, targets) };
+            targets
+        } else {
+            self.load_without_window(access, plan, mask)?
+        };
+        for lane in lanes_of(self.wave.exec() & !mask) {
+            rows.iter().for_each(|&row| self.wave.rows.lanes_mut(row)[lane] = 0);
+        }
+        Ok(rows)
+    }
+
+    fn load_without_window(&mut self, access: Access<Row>, plan: Plan, mask: u64) -> Result<[Row; 4]> {
         let (lanes, dwords) = (self.wave.size().lanes(), usize::from(access.bytes.div_ceil(4)));
         let (rows, older, loaded) = self.wave.rows.allocate::<4>();
-        let addresses = older.lanes(access.address.low);
         match plan {
-            Plan::Window { window, dense: true, .. } if access.bytes == 4 => {
-                window.read(0, bytemuck::cast_slice_mut(&mut loaded[0][..lanes]));
-            }
-            Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
-                for (lane, address) in addresses[..lanes].iter().enumerate() {
-                    let words = window.read_near::<SIZE>(address.wrapping_sub(lowest));
-                    (0..SIZE.div_ceil(4)).for_each(|dword| loaded[dword][lane] = words[dword]);
-                }
-            }),
             Plan::ScratchRows(first) => {
                 for (row, stored) in
                     loaded[..dwords].iter_mut().zip(self.memory.scratch()[first * lanes..].chunks(lanes))
@@ -110,7 +94,7 @@ impl Interpreter {
                     row[..lanes].copy_from_slice(stored);
                 }
             }
-            Plan::LaneByLane => {
+            _ => {
                 for lane in lanes_of(mask) {
                     let (mut words, place) = ([0; 4], Place::of(access, |row| older.lanes(row), lane, lanes));
                     self.memory.read_lane(place, bytemuck::bytes_of_mut(&mut words))?;
@@ -118,29 +102,21 @@ impl Interpreter {
                 }
             }
         }
-        for lane in lanes_of(exec & !mask) {
-            loaded.iter_mut().for_each(|row| row[lane] = 0);
-        }
         Ok(rows)
     }
 
     pub(crate) fn store_lanes(&mut self, access: Access<Row>, data: [Row; 4]) -> Result<()> {
         let (plan, mask) = self.plan(access);
         let (rows, lanes) = (&self.wave.rows, self.wave.size().lanes());
-        let (addresses, data) = (rows.lanes(access.address.low), data.map(|row| rows.lanes(row)));
-        let words = |lane: usize| [data[0][lane], data[1][lane], data[2][lane], data[3][lane]];
+        let words = |lane: usize| data.map(|row| rows.lanes(row)[lane]);
         match plan {
-            Plan::Window { window, dense: true, .. } if access.bytes == 4 => {
-                window.write(0, bytemuck::cast_slice(&data[0][..lanes]));
-            }
-            Plan::Window { window, lowest, .. } => by_size!(access.bytes, SIZE => {
-                for lane in lanes_of(mask) {
-                    window.write((addresses[lane] - lowest) as usize, &bytemuck::bytes_of(&words(lane))[..SIZE]);
-                }
-            }),
+            // SAFETY: it took AVX2 to make the span.
+            Plan::Window(span) => unsafe { span.store(rows, data) },
             Plan::ScratchRows(first) => {
                 let stored = self.memory.scratch()[first * lanes..].chunks_mut(lanes);
-                for (row, stored) in data[..usize::from(access.bytes / 4)].iter().zip(stored) {
+                for (row, stored) in
+                    data[..usize::from(access.bytes / 4)].iter().map(|&row| rows.lanes(row)).zip(stored)
+                {
                     if mask == rows.wave_size().all_lanes() {
                         stored.copy_from_slice(&row[..lanes]);
                     } else {

@@ -5,10 +5,13 @@ mod concrete;
 mod machine;
 mod memory;
 mod observed;
+mod prepared;
 mod program;
 mod rows;
 mod run;
+mod storage;
 mod wave;
+mod window;
 
 pub use memory::{AddressSpace, Segments};
 pub use program::{Code, Program};

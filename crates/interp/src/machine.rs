@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use device::{FaultKind, Operation};
 use isa::Inst;
-use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, Machine, Mode, Pause, U32, U64};
+use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, MOST_INPUTS, Machine, Mode, Pause, U32, U64};
 use target::{Architecture, WaveSize};
 
 use crate::rows::Row;
@@ -95,6 +95,22 @@ impl Machine for Interpreter {
         function: impl Fn([Bits; I]) -> [Bits; O],
     ) -> [Row; O] {
         self.wave.rows.map(rows, function)
+    }
+
+    #[inline(always)]
+    fn map_into<const I: usize, const O: usize>(
+        &mut self,
+        rows: &[Row; MOST_INPUTS],
+        results: &mut [Row; 3],
+        function: impl Fn([Bits; I]) -> [Bits; O],
+    ) {
+        let too_many = "a meaning has no more rows than there is room for";
+        self.wave.rows.map_into(rows.first_chunk().expect(too_many), results.first_chunk().expect(too_many), function);
+    }
+
+    #[inline(always)]
+    fn room_for_results(&mut self) -> [Row; 3] {
+        self.wave.rows.temporaries()
     }
 
     #[inline(always)]

@@ -50,18 +50,20 @@ impl Window {
     }
 
     #[inline(always)]
+    pub fn start(self) -> *mut u8 {
+        self.start
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    #[inline(always)]
     pub fn read(self, offset: usize, bytes: &mut [u8]) {
         assert!(self.size.checked_sub(bytes.len()).is_some_and(|last| offset <= last));
         // SAFETY: the window is valid for the instruction that asked for it, and the bytes are within it.
         unsafe { self.start.add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
-    }
-
-    /// An offset too near the end is moved back, so that inactive lanes need no test.
-    #[inline(always)]
-    pub fn read_near<const SIZE: usize>(self, offset: u32) -> [u32; 4] {
-        let (mut words, last) = ([0; 4], self.size.checked_sub(SIZE).expect("a window holds one lane at least"));
-        self.read(last.min(offset as usize), &mut bytemuck::bytes_of_mut(&mut words)[..SIZE]);
-        words
     }
 
     #[inline(always)]
@@ -112,16 +114,29 @@ impl Memory {
         unsafe { self.scratch.as_mut() }
     }
 
-    pub fn lds_window(&mut self, offset: usize, size: usize) -> Option<Window> {
-        self.lds().get_mut(offset..offset + size).map(Window::of)
+    #[inline(always)]
+    pub fn lds_window(&mut self) -> Window {
+        Window::of(self.lds())
+    }
+
+    #[inline(always)]
+    fn mapping(&mut self, address: u64) -> Option<Range<u64>> {
+        let known = self.remembered.iter().chain(&self.extra).find(|range| range.contains(&address)).cloned();
+        known.or_else(|| self.look_up(address).cloned())
     }
 
     /// `None` unless one mapping holds all the bytes.
     #[inline(always)]
     pub fn window(&mut self, address: u64, size: usize) -> Option<Window> {
-        let holds = |range: &Range<u64>| range.contains(&address) && range.end - address >= size as u64;
-        let known = self.remembered.iter().chain(&self.extra).any(holds);
-        (known || holds(self.look_up(address)?)).then_some(Window { start: address as *mut u8, size })
+        (self.mapping(address)?.end - address >= size as u64).then_some(Window { start: address as *mut u8, size })
+    }
+
+    /// As much of the mapping around `origin + offset` as 32-bit offsets can reach, and the offset of its start.
+    #[inline(always)]
+    pub fn window_around(&mut self, origin: u64, offset: u32) -> Option<(Window, u32)> {
+        let Range { start, end } = self.mapping(origin.checked_add(offset.into())?)?;
+        let (start, end) = (start.max(origin), end.min(origin + (1 << 32)));
+        Some((Window { start: start as *mut u8, size: (end - start) as usize }, (start - origin) as u32))
     }
 
     #[cold]

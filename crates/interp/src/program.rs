@@ -11,6 +11,7 @@ use semantics::{Meaning, Meanings, ends_block};
 use target::{Architecture, WaveSize};
 
 use crate::Interpreter;
+use crate::prepared::{Plainness, Prepared, prepare};
 
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
@@ -39,6 +40,9 @@ pub struct Program {
 }
 
 pub(crate) struct Step {
+    /// What runs instead of the meaning, in a mode that is as plain as it `needs`.
+    pub prepared: Box<[Prepared]>,
+    pub needs: Plainness,
     pub meaning: Meaning<Interpreter>,
     pub inst: Inst,
     pub next_pc: u64,
@@ -132,6 +136,7 @@ impl Program {
         let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)
             .map_err(|error| unrunnable(&error.to_string(), 8))?;
         let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
-        Ok(Step { meaning, next_pc: pc + u64::from(inst.size), inst })
+        let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed);
+        Ok(Step { prepared, needs, meaning, next_pc: pc + u64::from(inst.size), inst })
     }
 }

@@ -3,34 +3,56 @@
 use semantics::Bits;
 use target::WaveSize;
 
+use crate::storage::{Elements, Storage};
+
 const MOST_LANES: usize = 64;
 /// Ordinary and accumulation registers, and room for an indexed operand to run over.
 const REGISTERS: usize = 512 + 32;
-const TEMPORARIES: usize = 128;
 const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES;
-const CACHE_LINE: usize = 64;
-const ELEMENTS: usize = FIRST_TEMPORARY + TEMPORARIES * MOST_LANES + CACHE_LINE;
-const _: () = assert!(ELEMENTS <= u16::MAX as usize);
 
 pub type Lanes = [u32; MOST_LANES];
+/// All of a wave32, or half of a wave64. Loops over so many lanes become straight vector code.
+pub type Half = [u32; 32];
 
 /// Where a row starts. It is small so that several travel in one register.
 #[derive(Clone, Copy, Default)]
 pub struct Row(u16);
 
-/// Temporaries lie above everything that they are computed from, which lets loops read and write without aliasing.
-pub struct Rows {
-    /// Untouched pages cost nothing, so every wave has room for every register.
-    storage: Vec<u32>,
-    /// Skipped elements, which align the rows.
-    first: usize,
-    next_temporary: usize,
-    wave_size: WaveSize,
-    avx2: bool,
+impl Row {
+    #[inline(always)]
+    pub fn register(index: u16, wave_size: WaveSize) -> Self {
+        Self(index * wave_size.lanes() as u16)
+    }
+
+    pub const fn temporary(index: usize) -> Self {
+        Self((FIRST_TEMPORARY + index * MOST_LANES) as u16)
+    }
 }
 
-/// Evaluates `$body` in code built for AVX2 if `$avx2`. The arguments are passed as parameters, so that the compiler
-/// knows that they do not alias.
+/// Temporaries lie above everything that they are computed from, which lets loops read and write without aliasing.
+pub struct Rows {
+    storage: Storage,
+    next_temporary: u16,
+    wave_size: WaveSize,
+    avx2: Option<Avx2>,
+}
+
+/// Proof that the CPU has AVX2 and what comes with it.
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+impl Avx2 {
+    fn detect() -> Option<Self> {
+        let present = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt");
+        present.then_some(Self(()))
+    }
+}
+
+/// Evaluates `$body` in code built for AVX2 if `$avx2` is there. The arguments are passed as parameters, so that the
+/// compiler knows that they do not alias.
 macro_rules! vectorised {
     ($avx2:expr, |$($name:ident: $type:ty),*| -> $result:ty $body:block) => {{
         #[inline(always)]
@@ -43,30 +65,34 @@ macro_rules! vectorised {
         fn narrow($($name: $type),*) -> $result {
             portable($($name),*)
         }
-        // SAFETY: `Rows::avx2` is only set where the CPU has these features.
-        if $avx2 { unsafe { wide($($name),*) } } else { narrow($($name),*) }
+        let avx2: Option<Avx2> = $avx2;
+        // SAFETY: an `Avx2` only exists where the CPU has these features.
+        if avx2.is_some() { unsafe { wide($($name),*) } } else { narrow($($name),*) }
     }};
 }
 
-/// What the active lanes of an address look like.
-pub struct Survey {
-    pub lowest: u32,
-    pub highest: u32,
-    pub same_high_word: bool,
-    /// Each lane's address is the one before plus the stride asked about.
-    pub strided: bool,
+/// Runs `$body` for each half of a wave, with `$first` as the half's first lane.
+macro_rules! by_halves {
+    ($wave_size:expr, $first:ident => $body:block) => {{
+        let $first: usize = 0;
+        $body
+        if $wave_size == target::WaveSize::Wave64 {
+            let $first: usize = 32;
+            $body
+        }
+    }};
 }
+pub(crate) use by_halves;
 
 impl Rows {
     pub fn new(wave_size: WaveSize, vectorise: bool) -> Self {
-        let storage = vec![0; ELEMENTS];
-        let first = storage.as_ptr().align_offset(CACHE_LINE);
-        let avx2 = vectorise
-            && is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt");
-        Self { storage, first, next_temporary: first + FIRST_TEMPORARY, wave_size, avx2 }
+        let avx2 = Avx2::detect().filter(|_| vectorise);
+        Self { storage: Storage::new(), next_temporary: FIRST_TEMPORARY as u16, wave_size, avx2 }
+    }
+
+    #[inline(always)]
+    pub fn avx2(&self) -> Option<Avx2> {
+        self.avx2
     }
 
     #[inline(always)]
@@ -80,22 +106,22 @@ impl Rows {
 
     #[inline(always)]
     pub fn register(&self, index: u16) -> Row {
-        Row((self.first + usize::from(index) * self.wave_size.lanes()) as u16)
+        Row::register(index, self.wave_size)
     }
 
     #[inline(always)]
     pub fn registers(&self) -> &[u32] {
-        &self.storage[self.first..][..FIRST_TEMPORARY]
+        &self.storage[..FIRST_TEMPORARY]
     }
 
     pub fn registers_mut(&mut self) -> &mut [u32] {
-        &mut self.storage[self.first..][..FIRST_TEMPORARY]
+        &mut self.storage[..FIRST_TEMPORARY]
     }
 
     /// In a wave32, what follows the row too.
     #[inline(always)]
     pub fn lanes(&self, row: Row) -> &Lanes {
-        view(&self.storage, row)
+        view(&self.storage[..], row)
     }
 
     #[inline(always)]
@@ -104,18 +130,44 @@ impl Rows {
     }
 
     #[inline(always)]
+    pub fn half(&self, row: Row, first: usize) -> &Half {
+        half(&self.storage, row, first)
+    }
+
+    #[inline(always)]
+    pub fn half_mut(&mut self, row: Row, first: usize) -> &mut Half {
+        half_mut(&mut self.storage, row, first)
+    }
+
+    #[inline(always)]
+    pub fn eight(&self, row: Row, group: usize) -> &[u32; 8] {
+        &self.lanes(row).as_chunks().0[group % 8]
+    }
+
+    #[inline(always)]
+    pub fn eight_mut(&mut self, Row(start): Row, group: usize) -> &mut [u32; 8] {
+        self.storage[usize::from(start) + group % 8 * 8..].first_chunk_mut().expect("any row fits")
+    }
+
+    #[inline(always)]
     pub fn drop_temporaries(&mut self) {
-        self.next_temporary = self.first + FIRST_TEMPORARY;
+        self.next_temporary = FIRST_TEMPORARY as u16;
+    }
+
+    /// No instruction needs as many as there is room for.
+    #[inline(always)]
+    pub fn temporaries<const N: usize>(&mut self) -> [Row; N] {
+        let start = self.next_temporary;
+        self.next_temporary += (N * MOST_LANES) as u16;
+        std::array::from_fn(|index| Row(start + (index * MOST_LANES) as u16))
     }
 
     /// `N` new rows: their names, everything older, and their lanes.
     #[inline(always)]
     pub fn allocate<const N: usize>(&mut self) -> ([Row; N], Older<'_>, &mut [Lanes; N]) {
-        let start = self.next_temporary;
-        self.next_temporary += N * MOST_LANES;
-        let (older, free) = self.storage.split_at_mut(start);
-        let new = free.as_chunks_mut().0.first_chunk_mut().expect("no instruction needs so many temporaries");
-        (std::array::from_fn(|index| Row((start + index * MOST_LANES) as u16)), Older(older), new)
+        let rows = self.temporaries::<N>();
+        let (older, free) = self.storage.split_at_mut(rows[0].0.into());
+        (rows, Older(older), free.as_chunks_mut().0.first_chunk_mut().expect("there is room for the temporaries"))
     }
 
     #[inline(always)]
@@ -124,130 +176,97 @@ impl Rows {
         inputs: [Row; I],
         function: impl Fn([Bits; I]) -> [Bits; O],
     ) -> [Row; O] {
-        let (avx2, wave_size) = (self.avx2, self.wave_size);
-        let (rows, older, outputs) = self.allocate();
-        let inputs = std::array::from_fn(|index| older.lanes(inputs[index]));
-        if avx2 {
-            // SAFETY: `avx2` is only set where the CPU has these features.
-            unsafe { map_wide(inputs, outputs, wave_size, function) };
+        let outputs = self.temporaries();
+        self.map_into(&inputs, &outputs, function);
+        outputs
+    }
+
+    #[inline(always)]
+    pub fn map_into<const I: usize, const O: usize>(
+        &mut self,
+        inputs: &[Row; I],
+        outputs: &[Row; O],
+        function: impl Fn([Bits; I]) -> [Bits; O],
+    ) {
+        if self.avx2.is_some() {
+            // SAFETY: an `Avx2` only exists where the CPU has these features.
+            unsafe { map_wide(&mut self.storage, inputs, outputs, self.wave_size, function) };
         } else {
-            map_narrow(inputs, outputs, wave_size, &function);
+            map_narrow(&mut self.storage, inputs, outputs, self.wave_size, &function);
         }
-        rows
     }
 
     #[inline(always)]
     pub fn splat(&mut self, value: u32) -> Row {
-        let (avx2, wave_size) = (self.avx2, self.wave_size);
-        let ([row], _, [lanes]) = self.allocate();
-        vectorised!(avx2, |lanes: &mut Lanes, wave_size: WaveSize, value: u32| -> () {
-            by_halves(
-                wave_size,
-                #[inline(always)]
-                |first| lanes[first..first + 32].fill(value),
-            );
-        });
+        let ([row], rows) = (self.temporaries(), self);
+        vectorised!(rows.avx2, |rows: &mut Rows, row: Row, value: u32| -> () { rows.fill(row, value) });
         row
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, row: Row, value: u32) {
+        by_halves!(self.wave_size, first => { *self.half_mut(row, first) = [value; _]; });
     }
 
     /// Copies the lanes of `mask` to a register.
     #[inline(always)]
     pub fn assign(&mut self, register: u16, source: Row, mask: u64) {
-        let (wave_size, target) = (self.wave_size, self.register(register).0 as usize);
-        let (storage, source) = (&mut self.storage[..], source.0 as usize);
-        vectorised!(self.avx2, |storage: &mut [u32],
-                                target: usize,
-                                source: usize,
-                                wave_size: WaveSize,
-                                mask: u64|
-         -> () {
-            by_halves(
-                wave_size,
-                #[inline(always)]
-                |first| {
-                    let bits = (mask >> first) as u32;
-                    let new: [u32; 32] = *storage[source + first..].first_chunk().expect("rows lie within the storage");
-                    let old: &mut [u32; 32] = storage[target + first..].first_chunk_mut().expect("so do registers");
-                    if bits == u32::MAX {
-                        *old = new;
-                    } else {
-                        for (lane, (old, new)) in old.iter_mut().zip(new).enumerate() {
-                            *old ^= (*old ^ new) & spread(bits, lane);
-                        }
-                    }
-                },
-            );
+        let (target, rows) = (self.register(register), self);
+        vectorised!(rows.avx2, |rows: &mut Rows, target: Row, source: Row, mask: u64| -> () {
+            rows.blend(target, source, mask)
+        });
+    }
+
+    #[inline(always)]
+    pub fn blend(&mut self, target: Row, source: Row, mask: u64) {
+        by_halves!(self.wave_size, first => {
+            let (bits, new) = ((mask >> first) as u32, *self.half(source, first));
+            let old = self.half_mut(target, first);
+            if bits == u32::MAX {
+                *old = new;
+            } else {
+                for (lane, (old, new)) in old.iter_mut().zip(new).enumerate() {
+                    *old ^= (*old ^ new) & spread(bits, lane);
+                }
+            }
         });
     }
 
     /// Each lane's bit, as 0 or 1.
     #[inline(always)]
     pub fn expand(&mut self, mask: u64) -> Row {
-        let (avx2, wave_size) = (self.avx2, self.wave_size);
-        let ([row], _, [lanes]) = self.allocate();
-        vectorised!(avx2, |lanes: &mut Lanes, wave_size: WaveSize, mask: u64| -> () {
-            by_halves(
-                wave_size,
-                #[inline(always)]
-                |first| {
-                    let bits = (mask >> first) as u32;
-                    (0..32).for_each(|lane| lanes[first + lane] = bits >> lane & 1);
-                },
-            );
-        });
+        let ([row], rows) = (self.temporaries(), self);
+        vectorised!(rows.avx2, |rows: &mut Rows, row: Row, mask: u64| -> () { rows.expand_into(row, mask) });
         row
+    }
+
+    #[inline(always)]
+    pub fn expand_into(&mut self, row: Row, mask: u64) {
+        by_halves!(self.wave_size, first => {
+            let bits = (mask >> first) as u32;
+            self.half_mut(row, first).iter_mut().zip(0..).for_each(|(truth, lane)| *truth = bits >> lane & 1);
+        });
     }
 
     /// The inverse of [`Self::expand`].
     #[inline(always)]
     pub fn compress(&self, row: Row) -> u64 {
-        let (lanes, wave_size) = (self.lanes(row), self.wave_size);
-        vectorised!(self.avx2, |lanes: &Lanes, wave_size: WaveSize| -> u64 {
-            let mut mask = 0;
-            by_halves(
-                wave_size,
-                #[inline(always)]
-                |first| {
-                    let mut bits = 0;
-                    for (lane, value) in lanes[first..first + 32].iter().enumerate() {
-                        bits |= value << lane;
-                    }
-                    mask |= u64::from(bits) << first;
-                },
-            );
-            mask
-        })
+        let mut mask = 0;
+        by_halves!(self.wave_size, first => { mask |= u64::from(lowest_bits(self.half(row, first))) << first; });
+        mask
     }
+}
 
-    /// Looks at the addresses of the lanes in `mask`, which is not empty.
-    #[inline(always)]
-    pub fn survey(&self, low: Row, high: Row, mask: u64, stride: u32) -> Survey {
-        let (low, high, wave_size) = (self.lanes(low), self.lanes(high), self.wave_size);
-        vectorised!(self.avx2, |low: &Lanes, high: &Lanes, mask: u64, stride: u32, wave_size: WaveSize| -> Survey {
-            let leader = mask.trailing_zeros() as usize % MOST_LANES;
-            let origin = low[leader].wrapping_sub(stride.wrapping_mul(leader as u32));
-            let (mut lowest, mut highest, mut other_high, mut off_stride) = (u32::MAX, 0, 0, 0);
-            let leading_high = high[leader];
-            by_halves(
-                wave_size,
-                #[inline(always)]
-                |first| {
-                    let (bits, origin) =
-                        ((mask >> first) as u32, origin.wrapping_add(stride.wrapping_mul(first as u32)));
-                    for (lane, (&low, &high)) in
-                        (0..32).zip(low[first..first + 32].iter().zip(&high[first..first + 32]))
-                    {
-                        let active = (bits >> lane & 1).wrapping_neg();
-                        lowest = lowest.min(low | !active);
-                        highest = highest.max(low & active);
-                        other_high |= (high ^ leading_high) & active;
-                        off_stride |= (low ^ origin.wrapping_add(stride.wrapping_mul(lane))) & active;
-                    }
-                },
-            );
-            Survey { lowest, highest, same_high_word: other_high == 0, strided: off_stride == 0 }
-        })
-    }
+/// Of values that are 0 or 1. Every x86-64 CPU has these instructions.
+#[inline(always)]
+fn lowest_bits(truths: &Half) -> u32 {
+    use std::arch::x86_64::*;
+    let sixteen = |[a, b, c, d]: [__m128i; 4]| {
+        // SAFETY: SSE2 is part of x86-64.
+        unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)))) }
+    };
+    let [low, high] = bytemuck::cast::<Half, [[__m128i; 4]; 2]>(*truths);
+    (sixteen(low) | sixteen(high) << 16) as u32
 }
 
 /// The rows that existed before the newest.
@@ -265,57 +284,71 @@ fn view(storage: &[u32], Row(start): Row) -> &Lanes {
     storage[start as usize..start as usize + MOST_LANES].try_into().expect("the length was just given")
 }
 
+#[inline(always)]
+fn half(storage: &Elements, Row(start): Row, first: usize) -> &Half {
+    storage[usize::from(start) + (first & 32)..].first_chunk().expect("any row fits")
+}
+
+#[inline(always)]
+fn half_mut(storage: &mut Elements, Row(start): Row, first: usize) -> &mut Half {
+    storage[usize::from(start) + (first & 32)..].first_chunk_mut().expect("any row fits")
+}
+
 /// All ones if bit `lane` is set.
 #[inline(always)]
 fn spread(bits: u32, lane: usize) -> u32 {
     (bits >> lane & 1).wrapping_neg()
 }
 
-#[inline(always)]
-fn by_halves(wave_size: WaveSize, mut half: impl FnMut(usize)) {
-    half(0);
-    if wave_size == WaveSize::Wave64 {
-        half(32);
-    }
-}
-
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
 fn map_wide<const I: usize, const O: usize>(
-    inputs: [&Lanes; I],
-    outputs: &mut [Lanes; O],
+    storage: &mut Elements,
+    inputs: &[Row; I],
+    outputs: &[Row; O],
     wave_size: WaveSize,
     function: impl Fn([Bits; I]) -> [Bits; O],
 ) {
-    map_lanes(inputs, outputs, wave_size, function);
+    map_lanes(storage, inputs, outputs, wave_size, function);
 }
 
 /// One loop serves every function here: a CPU without AVX2 is too rare to double the library for.
 #[inline(never)]
 fn map_narrow<const I: usize, const O: usize>(
-    inputs: [&Lanes; I],
-    outputs: &mut [Lanes; O],
+    storage: &mut Elements,
+    inputs: &[Row; I],
+    outputs: &[Row; O],
     wave_size: WaveSize,
     function: &dyn Fn([Bits; I]) -> [Bits; O],
 ) {
-    map_lanes(inputs, outputs, wave_size, function);
+    map_lanes(storage, inputs, outputs, wave_size, function);
 }
 
+/// An output may be one of the inputs.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)] // Iterators would cost build time in each of a thousand copies.
 fn map_lanes<const I: usize, const O: usize>(
-    inputs: [&Lanes; I],
-    outputs: &mut [Lanes; O],
+    storage: &mut Elements,
+    inputs: &[Row; I],
+    outputs: &[Row; O],
     wave_size: WaveSize,
     function: impl Fn([Bits; I]) -> [Bits; O],
 ) {
-    for lane in 0..wave_size.lanes() {
-        let mut operands = [Bits(0); I];
-        for input in 0..I {
-            operands[input] = Bits(inputs[input][lane].into());
+    let mut first = 0;
+    while first < wave_size.lanes() {
+        let mut halves = [[0; _]; O];
+        for lane in 0..32 {
+            let mut operands = [Bits(0); I];
+            for input in 0..I {
+                operands[input] = Bits(half(storage, inputs[input], first)[lane].into());
+            }
+            let results = function(operands);
+            for output in 0..O {
+                halves[output][lane] = results[output].0 as u32;
+            }
         }
-        let results = function(operands);
         for output in 0..O {
-            outputs[output][lane] = results[output].0 as u32;
+            *half_mut(storage, outputs[output], first) = halves[output];
         }
+        first += 32;
     }
 }

@@ -10,6 +10,7 @@ use target::{Architecture, WaveSize};
 
 use crate::memory::Memory;
 use crate::observed::Watch;
+use crate::prepared::{Plainness, Prepared};
 use crate::program::Step;
 use crate::{AddressSpace, Program, Segments, Wave};
 
@@ -108,28 +109,57 @@ impl Interpreter {
     /// Runs for about `budget` instructions, up to the top of a loop, or until a block starts at `halt`.
     pub fn run(&mut self, program: &Program, segments: Segments<'_>, budget: u64, halt: Option<u64>) -> Stop {
         let limit = self.executed + budget;
-        self.with_segments(segments, |this| {
-            let mut block = program.block_at(this.wave.pc);
-            loop {
-                this.executed += block.steps.len() as u64 + 1;
-                for step in &block.steps {
-                    if let Some(stop) = this.execute(program, step) {
-                        return stop;
+        self.with_segments(segments, |this| match this.wave.rows.avx2() {
+            // SAFETY: an `Avx2` only exists where the CPU has it.
+            Some(_) => unsafe { this.run_prepared(program, limit, halt) },
+            None => this.run_blocks(program, limit, halt, |_, _| false),
+        })
+    }
+
+    #[target_feature(enable = "avx2,bmi1,bmi2")]
+    fn run_prepared(&mut self, program: &Program, limit: u64, halt: Option<u64>) -> Stop {
+        self.run_blocks(program, limit, halt, |this, part| part.execute(this))
+    }
+
+    /// `shortcut` says whether it has run a prepared part.
+    #[inline(always)]
+    fn run_blocks(
+        &mut self,
+        program: &Program,
+        limit: u64,
+        halt: Option<u64>,
+        shortcut: impl Fn(&mut Self, &Prepared) -> bool,
+    ) -> Stop {
+        let (mut block, mut plainness) = (program.block_at(self.wave.pc), Plainness::of(self.wave.mode));
+        loop {
+            self.executed += block.steps.len() as u64 + 1;
+            self.wave.pc = block.end;
+            'steps: for step in &block.steps {
+                if step.needs <= plainness {
+                    let mut parts = step.prepared.iter();
+                    loop {
+                        let Some(part) = parts.next() else { continue 'steps };
+                        if !shortcut(self, part) {
+                            break;
+                        }
                     }
                 }
-                // A block's trailing instructions may have had no step.
-                if block.steps.last().is_none_or(|last| last.next_pc != block.end) {
-                    this.wave.pc = block.end;
+                if let Some(stop) = self.execute_in_full(program, step) {
+                    return stop;
                 }
-                if let Some(obstacle) = &block.obstacle {
-                    return failure(obstacle.clone(), program, &this.wave, block.end);
+                plainness = Plainness::of(self.wave.mode);
+                if step.next_pc != block.end {
+                    self.wave.pc = block.end;
                 }
-                if (this.executed >= limit && this.wave.pc < block.end) || Some(this.wave.pc) == halt {
-                    return Stop::OutOfBudget;
-                }
-                block = program.block_after(block, this.wave.pc);
             }
-        })
+            if let Some(obstacle) = &block.obstacle {
+                return failure(obstacle.clone(), program, &self.wave, block.end);
+            }
+            if (self.executed >= limit && self.wave.pc < block.end) || Some(self.wave.pc) == halt {
+                return Stop::OutOfBudget;
+            }
+            block = program.block_after(block, self.wave.pc);
+        }
     }
 
     /// Runs the one instruction at the wave's `pc`.
@@ -170,8 +200,18 @@ impl Interpreter {
         self.take_stop(program, step)
     }
 
-    #[inline(always)]
     pub(crate) fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+        let is_prepared = self.wave.rows.avx2().is_some() && step.needs <= Plainness::of(self.wave.mode);
+        // SAFETY: an `Avx2` only exists where the CPU has it.
+        if is_prepared && step.prepared.iter().all(|part| unsafe { part.execute(self) }) {
+            self.wave.pc = step.next_pc;
+            return None;
+        }
+        self.execute_in_full(program, step)
+    }
+
+    #[inline(always)]
+    fn execute_in_full(&mut self, program: &Program, step: &Step) -> Option<Stop> {
         self.wave.pc = step.next_pc;
         self.wave.rows.drop_temporaries();
         step.meaning.execute(self, &step.inst);

@@ -31,3 +31,10 @@ pub use mode::Mode;
 pub use primitive::{Alu, Bits, Idiom, Width};
 pub use scalar::hardware_register;
 pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};
+pub use vector::{Kernel, MOST_INPUTS};
+
+/// Common instructions as data, so that an engine can find their operands once instead of each time they run.
+pub mod plain {
+    pub use crate::memory::plain::{Base, PlainTransfer};
+    pub use crate::vector::plain::{Input, Origin, Output, Plain};
+}

@@ -4,7 +4,7 @@ use device::FaultKind;
 use isa::{Inst, sgpr};
 use target::{Architecture, WaveSize};
 
-use crate::{Alu, Atomic, Bool, ConcreteWave, Mode, U32, U64};
+use crate::{Alu, Atomic, Bool, ConcreteWave, MOST_INPUTS, Mode, U32, U64};
 
 /// The high words of flat addresses that lead to LDS and to scratch. No host pointer has them.
 pub const SHARED_APERTURE: u32 = 0x1000_0000;
@@ -87,6 +87,21 @@ pub trait Machine: Sized + 'static {
         rows: [Self::Row; I],
         function: impl Fn([Self::Alu; I]) -> [Self::Alu; O],
     ) -> [Self::Row; O];
+    /// [`Machine::map`] from the first of `rows` to the first of `results`. An engine that computes takes those as the
+    /// places to write to, and they may be among `rows`.
+    #[inline(always)]
+    fn map_into<const I: usize, const O: usize>(
+        &mut self,
+        rows: &[Self::Row; MOST_INPUTS],
+        results: &mut [Self::Row; 3],
+        function: impl Fn([Self::Alu; I]) -> [Self::Alu; O],
+    ) {
+        results[..O].copy_from_slice(&self.map(std::array::from_fn(|input| rows[input]), function));
+    }
+    /// Places for [`Machine::map_into`].
+    fn room_for_results(&mut self) -> [Self::Row; 3] {
+        Default::default()
+    }
     /// Each lane's bit of `mask`, as a truth value that has a meaning in active lanes.
     fn lane_bits(&mut self, mask: U64<Self::Alu>) -> Self::Row;
     /// The mask of active lanes whose truth value is set.

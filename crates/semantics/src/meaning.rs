@@ -6,6 +6,7 @@ use isa::{Encoding, Extra, Inst, Op, Place};
 
 use crate::matrix::Product;
 use crate::memory::{self, Formatted, ImageOp, MemoryOp, ScalarAccess, Transposition};
+use crate::plain::PlainTransfer;
 use crate::vector::{self, Lanewise, ScaledConversion};
 use crate::{Atomic, ConcreteWave, Machine, scalar};
 
@@ -66,6 +67,10 @@ impl<M: Machine> Meaning<M> {
             Smem | Ds | Flat | Global | Scratch | Buffer | TypedBuffer | Image => memory::meaning(op, encoding),
             Graphics => None,
         }
+    }
+
+    pub fn plain_transfers(&self, inst: &Inst) -> Option<Vec<PlainTransfer>> {
+        if let Self::Memory(op) = self { op.plain(inst) } else { None }
     }
 
     pub fn atomic(&self) -> Option<Atomic> {

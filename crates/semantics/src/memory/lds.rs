@@ -43,11 +43,12 @@ fn memory_op(name: &str) -> Option<MemoryOp> {
     }
 }
 
+pub fn two_offsets(inst: &Inst, unit: u16) -> [u32; 2] {
+    [0, 8].map(|shift| (inst.immediate as u32 >> shift & 0xff) * u32::from(unit))
+}
+
 fn accesses<M: Machine>(m: &mut M, inst: &Inst, bytes: u8, unit: u16) -> [Access<M::Row>; 2] {
-    [0, 8].map(|shift| {
-        let offset = (inst.immediate as u32 >> shift & 0xff) * u32::from(unit);
-        Access { address: address::lds(m, inst, offset), bytes, in_range: None }
-    })
+    two_offsets(inst, unit).map(|offset| Access { address: address::lds(m, inst, offset), bytes, in_range: None })
 }
 
 pub fn load_two<M: Machine>(m: &mut M, inst: &Inst, bytes: u8, unit: u16) {

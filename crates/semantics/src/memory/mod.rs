@@ -7,6 +7,7 @@ mod channels;
 mod formatted;
 mod image;
 mod lds;
+pub mod plain;
 mod scalar;
 mod transfer;
 mod transpose;

@@ -12,6 +12,7 @@ mod integer;
 mod lanewise;
 mod mixed;
 mod moves;
+pub mod plain;
 mod reduction;
 mod result;
 mod rounding;
@@ -21,7 +22,7 @@ mod source;
 
 pub use cross_lane::{backward_permute, forward_permute, swizzle};
 use isa::Op;
-pub use lanewise::{Lanewise, execute_dual};
+pub use lanewise::{Kernel, Lanewise, MOST_INPUTS, execute_dual};
 pub use moves::offset_register;
 pub use result::write_part;
 pub use scaled::ScaledConversion;

@@ -1,6 +1,6 @@
 //! Reading a vector instruction's source: registers, then the part of them, then the modifiers.
 
-use isa::{Encoding, Extra, Inst, Part, Place};
+use isa::{Encoding, Extra, Inst, Modifiers, Part, Place};
 
 use super::dpp;
 use super::format::Format;
@@ -14,6 +14,16 @@ pub enum Pick {
     Single,
     PackedLow,
     PackedHigh,
+}
+
+impl Pick {
+    /// Whether it is the upper half of this source, and whether it is negated.
+    #[inline(always)]
+    pub fn modifiers(self, inst: &Inst, index: usize) -> (bool, bool) {
+        let Modifiers { op_sel, op_sel_hi, neg, neg_hi, .. } = inst.modifiers;
+        let (upper, negate) = if self == Self::PackedHigh { (op_sel_hi, neg_hi) } else { (op_sel, neg) };
+        (upper >> index & 1 != 0, negate >> index & 1 != 0)
+    }
 }
 
 /// The first register of a source, or its constant, untouched.
@@ -67,13 +77,8 @@ pub fn fetch<M: Machine>(
     pick: Pick,
     registers: Option<[M::Row; 2]>,
 ) -> [M::Row; 2] {
-    let has = |mask: u8| mask >> index & 1 != 0;
-    let modifiers = inst.modifiers;
-    let (upper, negate) = match pick {
-        Pick::Single | Pick::PackedLow => (has(modifiers.op_sel), has(modifiers.neg)),
-        Pick::PackedHigh => (has(modifiers.op_sel_hi), has(modifiers.neg_hi)),
-    };
-    let (sign_bits, absolute) = (format.bits().min(32), has(modifiers.abs));
+    let (upper, negate) = pick.modifiers(inst, index);
+    let (sign_bits, absolute) = (format.bits().min(32), inst.modifiers.abs >> index & 1 != 0);
     match format.bits() {
         1 => [mask(m, inst, index); 2],
         64 => {
