@@ -58,15 +58,17 @@ impl ConcreteWave for Interpreter {
 
     fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]) {
         let span = offsets.iter().fold(0, |highest, &offset| offset.max(highest)) as usize + bytes;
-        let window = self.memory.window(base, span).filter(|_| self.watch.is_none());
-        for offset in offsets {
-            let mut value = [0; 4];
-            match (window, bytes) {
-                (Some(window), 4) => window.read(*offset as usize, &mut value),
-                (Some(window), 1) => window.read(*offset as usize, &mut value[..1]),
-                _ => self.read(base.wrapping_add((*offset).into()), &mut value[..bytes]),
+        match (self.memory.window(base, span).filter(|_| self.watch.is_none()), bytes) {
+            (Some(window), 1) => window.gather::<1>(offsets),
+            (Some(window), 2) => window.gather::<2>(offsets),
+            (Some(window), _) => window.gather::<4>(offsets),
+            (None, _) => {
+                for offset in offsets {
+                    let mut value = [0; 4];
+                    self.read(base.wrapping_add((*offset).into()), &mut value[..bytes]);
+                    *offset = u32::from_le_bytes(value);
+                }
             }
-            *offset = u32::from_le_bytes(value);
         }
     }
 

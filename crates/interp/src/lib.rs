@@ -9,6 +9,7 @@ mod prepared;
 mod program;
 mod rows;
 mod run;
+mod sites;
 mod storage;
 mod wave;
 mod window;

@@ -67,8 +67,8 @@ impl Machine for Interpreter {
 
     #[inline(always)]
     fn set_vgpr(&mut self, index: u16, row: Row) {
-        let exec = self.wave.exec();
-        self.wave.rows.assign(index, row, exec);
+        let (register, exec) = (self.vgpr(index), self.wave.exec());
+        self.wave.rows.blend(register, row, exec);
     }
 
     fn set_vgpr_lane(&mut self, index: u16, lane: U32<Bits>, value: U32<Bits>) {

@@ -66,6 +66,15 @@ impl Window {
         unsafe { self.start.add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
     }
 
+    /// Replaces each offset with the `SIZE` bytes there.
+    pub fn gather<const SIZE: usize>(self, offsets: &mut [u32]) {
+        for offset in offsets {
+            let mut value = [0; 4];
+            self.read(*offset as usize, &mut value[..SIZE]);
+            *offset = u32::from_le_bytes(value);
+        }
+    }
+
     #[inline(always)]
     pub fn write(self, offset: usize, bytes: &[u8]) {
         assert!(self.size.checked_sub(bytes.len()).is_some_and(|last| offset <= last));

@@ -7,7 +7,8 @@ use semantics::{Kernel, MOST_INPUTS, Machine, Meaning, Mode, SHARED_APERTURE};
 use target::WaveSize;
 
 use crate::Interpreter;
-use crate::rows::{Row, by_halves};
+use crate::rows::{Avx2, Row, by_halves};
+use crate::sites::{Site, Sites};
 use crate::window::{Span, all_within};
 
 /// Where results go that are not whole registers. Inputs come before them.
@@ -48,10 +49,14 @@ pub(crate) fn prepare(
     inst: &Inst,
     wave_size: WaveSize,
     is_observed: bool,
+    sites: &mut Sites,
 ) -> (Plainness, Box<[Prepared]>) {
     if let Some(parts) = meaning.plain_arithmetic(inst) {
         let needs = if parts.iter().any(|part| part.has_floats) { Plainness::Floats } else { Plainness::Integers };
-        return (needs, parts.iter().map(|part| Prepared::Arithmetic(Arithmetic::new(part, wave_size))).collect());
+        return (
+            needs,
+            parts.iter().map(|part| Prepared::Arithmetic(Arithmetic::new(part, wave_size, sites))).collect(),
+        );
     }
     match meaning.plain_transfers(inst).filter(|_| !is_observed) {
         Some(parts) => (Plainness::Accesses, parts.into_iter().map(Prepared::Transfer).collect()),
@@ -61,21 +66,22 @@ pub(crate) fn prepare(
 
 impl Prepared {
     /// After `false` the instruction must be run again in full, which does no harm.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn execute(&self, m: &mut Interpreter) -> bool {
+    #[inline(always)]
+    pub fn execute(&self, m: &mut Interpreter, _: Avx2) -> bool {
         match self {
             Self::Arithmetic(arithmetic) => {
                 arithmetic.execute(m);
                 true
             }
-            Self::Transfer(plain) => transfer(m, plain).is_some(),
+            // SAFETY: an `Avx2` only exists where the CPU has it.
+            Self::Transfer(plain) => unsafe { transfer(m, plain) }.is_some(),
         }
     }
 }
 
 pub(crate) struct Arithmetic {
     kernel: Kernel<Interpreter>,
+    site: Site,
     splats: Box<[Splat]>,
     /// Masks and vector registers with signs to change, and the rows that stand for them.
     derived: Box<[(Row, Input)]>,
@@ -102,7 +108,7 @@ struct MaskOutput {
 }
 
 impl Arithmetic {
-    fn new(plain: &Plain<Interpreter>, wave_size: WaveSize) -> Self {
+    fn new(plain: &Plain<Interpreter>, wave_size: WaveSize, sites: &mut Sites) -> Self {
         let (mut inputs, mut splats, mut derived) = ([Row::default(); _], Vec::new(), Vec::new());
         for (index, &input) in plain.inputs.iter().enumerate() {
             let (row, Input { origin, clear, flip }) = (Row::temporary(index), input);
@@ -125,7 +131,8 @@ impl Arithmetic {
                 }
             }
         }
-        Self { kernel: plain.kernel, splats: splats.into(), derived: derived.into(), inputs, outputs, registers, mask }
+        let (kernel, site) = (plain.kernel, sites.of(plain.kernel as usize));
+        Self { kernel, site, splats: splats.into(), derived: derived.into(), inputs, outputs, registers, mask }
     }
 
     #[inline(always)]
@@ -138,10 +145,13 @@ impl Arithmetic {
             derive(m, row, input);
         }
         let exec = m.wave.exec();
-        if exec == m.wave.size().all_lanes() {
-            (self.kernel)(m, &self.inputs, &mut { self.outputs });
-        } else {
-            (self.kernel)(m, &self.inputs, &mut spare());
+        let is_full = exec == m.wave.size().all_lanes();
+        let mut outputs = if is_full { self.outputs } else { spare() };
+        self.site.enter(
+            #[inline(always)]
+            || (self.kernel)(m, &self.inputs, &mut outputs),
+        );
+        if !is_full {
             for (&register, result) in self.outputs.iter().zip(spare::<2>()).take(self.registers.into()) {
                 m.wave.rows.blend(register, result, exec);
             }

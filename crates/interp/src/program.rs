@@ -12,6 +12,7 @@ use target::{Architecture, WaveSize};
 
 use crate::Interpreter;
 use crate::prepared::{Plainness, Prepared, prepare};
+use crate::sites::{Site, Sites};
 
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
@@ -34,6 +35,7 @@ pub struct Program {
     is_observed: bool,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
+    sites: Mutex<Sites>,
     decoded: AtomicU32,
     /// Guesses, by address.
     recent: [AtomicU32; 509],
@@ -43,6 +45,8 @@ pub(crate) struct Step {
     /// What runs instead of the meaning, in a mode that is as plain as it `needs`.
     pub prepared: Box<[Prepared]>,
     pub needs: Plainness,
+    /// For a meaning that is a routine.
+    pub site: Site,
     pub meaning: Meaning<Interpreter>,
     pub inst: Inst,
     pub next_pc: u64,
@@ -66,6 +70,7 @@ impl Program {
             is_observed,
             blocks: boxcar::Vec::new(),
             by_address: Mutex::default(),
+            sites: Mutex::default(),
             decoded: 0.into(),
             recent: [const { AtomicU32::new(0) }; _],
         }
@@ -136,7 +141,9 @@ impl Program {
         let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)
             .map_err(|error| unrunnable(&error.to_string(), 8))?;
         let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
-        let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed);
-        Ok(Step { prepared, needs, meaning, next_pc: pc + u64::from(inst.size), inst })
+        let sites = &mut self.sites.lock();
+        let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed, sites);
+        let site = if let Meaning::Routine(routine) = meaning { sites.of(routine as usize) } else { Site::default() };
+        Ok(Step { prepared, needs, site, meaning, next_pc: pc + u64::from(inst.size), inst })
     }
 }

@@ -1,5 +1,9 @@
 //! A wave's vector registers and the temporaries of its current instruction, with the loops over their lanes.
 
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+use device::lanes_of;
 use semantics::Bits;
 use target::WaveSize;
 
@@ -208,26 +212,27 @@ impl Rows {
         by_halves!(self.wave_size, first => { *self.half_mut(row, first) = [value; _]; });
     }
 
-    /// Copies the lanes of `mask` to a register.
-    #[inline(always)]
-    pub fn assign(&mut self, register: u16, source: Row, mask: u64) {
-        let (target, rows) = (self.register(register), self);
-        vectorised!(rows.avx2, |rows: &mut Rows, target: Row, source: Row, mask: u64| -> () {
-            rows.blend(target, source, mask)
-        });
-    }
-
+    /// Copies the lanes of `mask` from `source`.
     #[inline(always)]
     pub fn blend(&mut self, target: Row, source: Row, mask: u64) {
+        if self.avx2.is_some() {
+            // SAFETY: an `Avx2` only exists where the CPU has it.
+            unsafe { self.blend_wide(target, source, mask) };
+        } else {
+            lanes_of(mask).for_each(|lane| self.lanes_mut(target)[lane] = self.lanes(source)[lane]);
+        }
+    }
+
+    /// Plain code would be compiled to masked stores, which are very slow on some CPUs.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn blend_wide(&mut self, target: Row, source: Row, mask: u64) {
         by_halves!(self.wave_size, first => {
-            let (bits, new) = ((mask >> first) as u32, *self.half(source, first));
-            let old = self.half_mut(target, first);
-            if bits == u32::MAX {
-                *old = new;
-            } else {
-                for (lane, (old, new)) in old.iter_mut().zip(new).enumerate() {
-                    *old ^= (*old ^ new) & spread(bits, lane);
-                }
+            let bits = _mm256_set1_epi32((mask >> first) as i32);
+            for group in 0..4 {
+                let to_sign = cast([31, 30, 29, 28, 27, 26, 25, 24].map(|count| count - 8 * group as u32));
+                let [old, new] = [target, source].map(|row| cast(*self.eight(row, first / 8 + group)));
+                *self.eight_mut(target, first / 8 + group) = cast(_mm256_blendv_ps(old, new, cast(_mm256_sllv_epi32(bits, to_sign))));
             }
         });
     }
@@ -260,12 +265,11 @@ impl Rows {
 /// Of values that are 0 or 1. Every x86-64 CPU has these instructions.
 #[inline(always)]
 fn lowest_bits(truths: &Half) -> u32 {
-    use std::arch::x86_64::*;
     let sixteen = |[a, b, c, d]: [__m128i; 4]| {
         // SAFETY: SSE2 is part of x86-64.
         unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)))) }
     };
-    let [low, high] = bytemuck::cast::<Half, [[__m128i; 4]; 2]>(*truths);
+    let [low, high] = cast::<Half, [[__m128i; 4]; 2]>(*truths);
     (sixteen(low) | sixteen(high) << 16) as u32
 }
 
@@ -292,12 +296,6 @@ fn half(storage: &Elements, Row(start): Row, first: usize) -> &Half {
 #[inline(always)]
 fn half_mut(storage: &mut Elements, Row(start): Row, first: usize) -> &mut Half {
     storage[usize::from(start) + (first & 32)..].first_chunk_mut().expect("any row fits")
-}
-
-/// All ones if bit `lane` is set.
-#[inline(always)]
-fn spread(bits: u32, lane: usize) -> u32 {
-    (bits >> lane & 1).wrapping_neg()
 }
 
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
 use device::{Fault, FaultKind};
-use semantics::{Access, AccessKind, Address, Entry, Machine, Pause, Space};
+use semantics::{Access, AccessKind, Address, Entry, Machine, Meaning, Pause, Space};
 use target::{Architecture, WaveSize};
 
 use crate::memory::Memory;
 use crate::observed::Watch;
-use crate::prepared::{Plainness, Prepared};
+use crate::prepared::Plainness;
 use crate::program::Step;
+use crate::rows::Avx2;
 use crate::{AddressSpace, Program, Segments, Wave};
 
 /// Why [`Interpreter::run`] returned. After the first three the wave can go on.
@@ -111,38 +112,25 @@ impl Interpreter {
         let limit = self.executed + budget;
         self.with_segments(segments, |this| match this.wave.rows.avx2() {
             // SAFETY: an `Avx2` only exists where the CPU has it.
-            Some(_) => unsafe { this.run_prepared(program, limit, halt) },
-            None => this.run_blocks(program, limit, halt, |_, _| false),
+            Some(avx2) => unsafe { this.run_with_avx2(program, limit, halt, avx2) },
+            None => this.run_blocks(program, limit, halt, None),
         })
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2")]
-    fn run_prepared(&mut self, program: &Program, limit: u64, halt: Option<u64>) -> Stop {
-        self.run_blocks(program, limit, halt, |this, part| part.execute(this))
+    fn run_with_avx2(&mut self, program: &Program, limit: u64, halt: Option<u64>, avx2: Avx2) -> Stop {
+        self.run_blocks(program, limit, halt, Some(avx2))
     }
 
-    /// `shortcut` says whether it has run a prepared part.
     #[inline(always)]
-    fn run_blocks(
-        &mut self,
-        program: &Program,
-        limit: u64,
-        halt: Option<u64>,
-        shortcut: impl Fn(&mut Self, &Prepared) -> bool,
-    ) -> Stop {
+    fn run_blocks(&mut self, program: &Program, limit: u64, halt: Option<u64>, avx2: Option<Avx2>) -> Stop {
         let (mut block, mut plainness) = (program.block_at(self.wave.pc), Plainness::of(self.wave.mode));
         loop {
             self.executed += block.steps.len() as u64 + 1;
             self.wave.pc = block.end;
-            'steps: for step in &block.steps {
-                if step.needs <= plainness {
-                    let mut parts = step.prepared.iter();
-                    loop {
-                        let Some(part) = parts.next() else { continue 'steps };
-                        if !shortcut(self, part) {
-                            break;
-                        }
-                    }
+            for step in &block.steps {
+                if self.execute_prepared(step, plainness, avx2) {
+                    continue;
                 }
                 if let Some(stop) = self.execute_in_full(program, step) {
                     return stop;
@@ -201,20 +189,37 @@ impl Interpreter {
     }
 
     pub(crate) fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
-        let is_prepared = self.wave.rows.avx2().is_some() && step.needs <= Plainness::of(self.wave.mode);
-        // SAFETY: an `Avx2` only exists where the CPU has it.
-        if is_prepared && step.prepared.iter().all(|part| unsafe { part.execute(self) }) {
+        if self.execute_prepared(step, Plainness::of(self.wave.mode), self.wave.rows.avx2()) {
             self.wave.pc = step.next_pc;
             return None;
         }
         self.execute_in_full(program, step)
     }
 
+    /// Returns whether that could be done. It leaves `pc` alone.
+    #[inline(always)]
+    fn execute_prepared(&mut self, step: &Step, plainness: Plainness, avx2: Option<Avx2>) -> bool {
+        let Some(avx2) = avx2.filter(|_| step.needs <= plainness) else { return false };
+        for part in &step.prepared {
+            if !part.execute(self, avx2) {
+                return false;
+            }
+        }
+        true
+    }
+
     #[inline(always)]
     fn execute_in_full(&mut self, program: &Program, step: &Step) -> Option<Stop> {
         self.wave.pc = step.next_pc;
         self.wave.rows.drop_temporaries();
-        step.meaning.execute(self, &step.inst);
+        if let Meaning::Routine(routine) = step.meaning {
+            step.site.enter(
+                #[inline(always)]
+                || routine(self, &step.inst),
+            );
+        } else {
+            step.meaning.execute(self, &step.inst);
+        }
         self.stop.as_ref()?;
         self.take_stop(program, step)
     }

@@ -79,8 +79,8 @@ impl<'a> Factor<'a> {
             }
         }
         T::decode(self.element, values);
-        let negates = [self.negates(0), self.negates(1)];
-        if negates != [false; 2] {
+        if self.negates(0) || self.negates(1) {
+            let negates = [self.negates(0), self.negates(1)];
             let items = values.chunks_exact_mut(lanes).zip(negates.iter().cycle());
             items.filter(|(_, negates)| **negates).flat_map(|(item, _)| item).for_each(|value| *value = -*value);
         }
