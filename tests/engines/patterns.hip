@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <climits>
+#include <cmath>
 #include <vector>
 
 #include "engines.h"
@@ -102,15 +103,69 @@ __global__ void up_to_the_edge(T* end, int count) {
 }
 
 template <class T>
-void check_edge() {
+T* before_a_hole() {
   char* pages = static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(pages + 4096, 4096, PROT_NONE);
   OK(hipHostRegister(pages, 4096, 0));
-  T* end = reinterpret_cast<T*>(pages + 4096);
+  return reinterpret_cast<T*>(pages + 4096);
+}
+
+template <class T>
+void check_edge() {
+  T* end = before_a_hole<T>();
   end[-12] = 3;
   up_to_the_edge<<<1, 64>>>(end, 11);
   OK(hipDeviceSynchronize());
   EXPECT(end[-13] == 0 && end[-11] == 3 && end[-1] == 3);
+}
+
+// Neighbours are merged into one load of several dwords, which overlaps the next lane's.
+__global__ void slide(const int* __restrict__ in, int* __restrict__ out, int count) {
+  const int* own = in + threadIdx.x;
+  if (int(threadIdx.x) < count) out[threadIdx.x] = own[0] + 10 * own[1] + 100 * own[2];
+}
+
+void check_sliding(int count) {
+  int *in = before_a_hole<int>() - count - 2, *out = shared<int>(64);
+  for (int i = 0; i < count + 2; i++) in[i] = i;
+  slide<<<1, 64>>>(in, out, count);
+  OK(hipDeviceSynchronize());
+  for (int i = 0; i < 64; i++) EXPECT(out[i] == (i < count ? 111 * i + 210 : 0));
+}
+
+// Its products are reordered, which must leave the order within each sum alone.
+__host__ __device__ inline void many_sums(const float* in, float* out, int rounds) {
+  float sums[20] = {};
+  for (int round = 0; round < rounds; round++)
+#pragma unroll
+    for (int step = 0; step < 80; step++) sums[step % 20] = fmaf(in[round + step / 4], in[step % 7], sums[step % 20]);
+  for (int sum = 0; sum < 20; sum++) out[sum] = sums[sum];
+}
+
+__global__ void sum_in_each_lane(const float* in, float* out, int rounds) {
+  many_sums(in + threadIdx.x, out + 20 * threadIdx.x, rounds);
+}
+
+void check_many_sums() {
+  float *in = shared<float>(128), *out = shared<float>(64 * 20), expected[20];
+  for (int i = 0; i < 128; i++) in[i] = (i % 3 ? 1e3f : -1e-2f) / (i + 1);
+  sum_in_each_lane<<<1, 64>>>(in, out, 5);
+  OK(hipDeviceSynchronize());
+  for (int lane = 0; lane < 64; lane++) {
+    many_sums(in + lane, expected, 5);
+    EXPECT(!std::memcmp(out + 20 * lane, expected, sizeof expected));
+  }
+}
+
+// One call of compiled code may run through several rows of a grid.
+__global__ void visit(int* visits) { atomicAdd(&visits[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x], 1); }
+
+void check_visits(dim3 grid) {
+  const int count = grid.x * grid.y * grid.z;
+  int* visits = shared<int>(count + 1);
+  for (int launch = 0; launch < 3; launch++) visit<<<grid, dim3(4, 2)>>>(visits);
+  OK(hipDeviceSynchronize());
+  for (int i = 0; i <= count; i++) EXPECT(visits[i] == (i < count ? 24 : 0));
 }
 
 // What lies beyond LDS reads as zero, even after a store there.
@@ -167,6 +222,9 @@ int main() {
   check_edge<char>();
   check_edge<float>();
   check_edge<double>();
+  for (int count : {11, 64}) check_sliding(count);
+  check_many_sums();
+  for (dim3 grid : {dim3(1, 999), dim3(7, 13, 11)}) check_visits(grid);
   check_beyond_lds();
 
   int* out = shared<int>(3 * 192);
