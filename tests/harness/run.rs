@@ -45,6 +45,12 @@ impl Run {
         self
     }
 
+    /// A flag for the launcher that is one word.
+    pub fn switch(mut self, word: &str) -> Self {
+        self.words.push(word.into());
+        self
+    }
+
     /// For the program.
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.command.push(argument.as_ref().to_owned());

@@ -10,7 +10,7 @@ use runtime::{Result, Status};
 use settings::Log;
 
 use crate::exports::EXPORTS;
-use crate::process;
+use crate::{process, watching};
 
 thread_local! {
     /// The result of the previous call, and the last failure since that was read.
@@ -112,7 +112,9 @@ pub(crate) use {entry_points, runtime_entry_points};
 pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, body: &dyn Fn() -> Result<T>) -> T::C {
     let export = &EXPORTS[export];
     let outer = DEFAULT_STREAM_IS_OWN.replace(export.has_own_stream);
+    let call = watching::watcher().map(|watcher| watcher.enter_call(export.name));
     let outcome = catch_unwind(AssertUnwindSafe(body));
+    drop(call);
     DEFAULT_STREAM_IS_OWN.set(outer);
     let outcome = outcome.unwrap_or_else(|_| Err(Status::Unknown.because("rosehip has a bug, described above")));
 

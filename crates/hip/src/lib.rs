@@ -9,3 +9,4 @@ mod pointer;
 mod printf;
 mod process;
 mod properties;
+mod watching;

@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
+use check::Watcher;
 use runtime::program::registry;
 use runtime::{Configuration, Result, Runtime, Status};
 use settings::{BadSetting, Log, Processor, Settings};
 
 use crate::back_end::BackEnd;
 use crate::host::CHost;
-use crate::properties;
+use crate::{properties, watching};
 
 /// The launcher makes the libraries of the other majors by patching the last byte.
 #[used]
@@ -37,8 +38,13 @@ pub fn version() -> i32 {
     i32::from(major()) * 10_000_000 + minor * 100_000 + patch
 }
 
+/// With no word of a bad setting, which the first call that needs a GPU gives.
+pub fn good_settings() -> Option<&'static Settings> {
+    SETTINGS.as_ref().ok()
+}
+
 pub fn log_level() -> Log {
-    SETTINGS.as_ref().map_or(Log::Warn, |settings| settings.log)
+    good_settings().map_or(Log::Warn, |settings| settings.log)
 }
 
 /// Starts the runtime, which fixes the target, unless it has started.
@@ -51,8 +57,8 @@ pub fn runtime() -> Result<&'static Runtime> {
         return Ok(runtime);
     }
     let (settings, slots) = (settings()?, visible_slots()?);
-    let back_end = BackEnd::find(settings)?;
-    Ok(RUNTIME.get_or_init(|| start(&back_end, settings, slots)))
+    let (back_end, watcher) = (BackEnd::find(settings)?, watching::checked_watcher()?);
+    Ok(RUNTIME.get_or_init(|| start(&back_end, settings, slots, watcher)))
 }
 
 pub fn started_runtime() -> Option<&'static Runtime> {
@@ -68,7 +74,7 @@ fn settings() -> Result<&'static Settings> {
     SETTINGS.as_ref().map_err(|error| Status::NotInitialized.because(error.to_string()).announced())
 }
 
-fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>) -> Runtime {
+fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Option<&'static Watcher>) -> Runtime {
     extern "C" fn at_exit() {
         started_runtime().inspect(|runtime| runtime.prepare_to_exit());
     }
@@ -89,8 +95,10 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>) -> Runtime 
         host_memory,
         on_fault: settings.on_fault,
         run_folder: settings.run_folder.clone(),
+        observer: watcher.map(|watcher| watcher as _),
     };
-    Runtime::new(configuration, back_end.start(), &CHost)
+    let device = back_end.start();
+    Runtime::new(configuration, if let Some(watcher) = watcher { watcher.stand_before(device) } else { device }, &CHost)
 }
 
 /// The machine's, or less if a container says so.

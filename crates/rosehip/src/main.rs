@@ -11,6 +11,7 @@ mod listing;
 mod obstacle;
 mod probe;
 mod redirection;
+mod results;
 mod rocm;
 mod run;
 mod stand_in;

@@ -12,6 +12,7 @@ use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, say};
 use thiserror::Error;
 
 use crate::hipcc::{self, Built};
+use crate::results::{self, Inbox};
 use crate::supervise::{self, Ending};
 use crate::{environment, installation, obstacle, redirection};
 
@@ -21,6 +22,8 @@ pub enum Failure {
     Flag { flag: &'static str, bad: BadSetting },
     #[error(transparent)]
     Variable(BadSetting),
+    #[error("{0}")]
+    File(String),
     #[error("{0:#}")]
     SetUp(anyhow::Error),
     #[error("cannot run {0:?}: {1}")]
@@ -31,7 +34,7 @@ impl Failure {
     /// As `env` and the shell have them.
     pub fn status(&self) -> u8 {
         match self {
-            Self::Flag { .. } | Self::Variable(_) => 2,
+            Self::Flag { .. } | Self::Variable(_) | Self::File(_) => 2,
             Self::SetUp(_) => 125,
             Self::Start(_, error) if error.kind() == io::ErrorKind::NotFound => 127,
             Self::Start(..) => 126,
@@ -100,7 +103,8 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
     if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
         command.env("ROSEHIP_CACHE", cache);
     }
-    if settings.timeout.is_some() || built.is_some() {
+    results::prepare(&settings, &mut command).map_err(Failure::File)?;
+    if settings.timeout.is_some() || settings.tools.gathers_results() || built.is_some() {
         return stay(command, &settings);
     }
     Err(Failure::Start(program.into(), command.exec()))
@@ -112,6 +116,9 @@ fn stay(mut command: process::Command, settings: &Settings) -> Result<Ending, Fa
     let folder = folder.context("cannot make a temporary folder").map_err(Failure::SetUp)?;
     // A launcher among the program's children must not keep the limit a second time.
     command.env(settings::RUN_FOLDER_VARIABLE, folder.path()).env_remove(settings::TIMEOUT_VARIABLE);
+    let inbox =
+        settings.tools.gathers_results().then(|| Inbox::open(folder.path())).transpose().map_err(Failure::SetUp)?;
     let ending = supervise::run(&mut command, settings.timeout, folder.path());
-    ending.map_err(|error| Failure::Start(command.get_program().into(), error))
+    let ending = ending.map_err(|error| Failure::Start(command.get_program().into(), error))?;
+    inbox.map_or(Ok(ending), |inbox| inbox.close(settings, ending).map_err(Failure::SetUp))
 }

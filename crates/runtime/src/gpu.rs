@@ -149,7 +149,7 @@ impl Gpu {
     }
 
     /// Explains a fault at once, and keeps it for the next synchronising call.
-    pub(crate) fn report(&self, kernel: &str, fault: &Fault) {
+    pub(crate) fn report(&self, kernel: &str, fault: &Fault, call_stack: &str) {
         let address = fault.address.map(|address| format!(" at {address:#x}")).unwrap_or_default();
         let group = fault.workgroup.map(|[x, y, z]| format!(" in workgroup ({x}, {y}, {z})")).unwrap_or_default();
         let message = format!("kernel {kernel} {fault}{address}{group}");
@@ -157,7 +157,7 @@ impl Gpu {
         if let FaultKind::Card(_) = fault.kind {
             warn_once(&message)
         } else {
-            warn(&message)
+            warn(&format!("{message}{call_stack}"))
         }
         if self.platform.configuration.on_fault == OnFault::Abort && fault.kind != FaultKind::Cancelled {
             std::process::abort();

@@ -16,6 +16,7 @@ pub mod graph;
 mod handles;
 pub mod image;
 pub mod memory;
+mod observer;
 mod platform;
 pub mod program;
 mod services;
@@ -33,6 +34,7 @@ pub use error::{Error, Result, require};
 pub use gpu::{Gpu, Limit};
 pub use handles::Handle;
 use handles::Handles;
+pub use observer::{Observer, Prerequisite, Ticket};
 use platform::Platform;
 pub use platform::{Configuration, Host, warn, warn_once};
 pub use status::Status;
@@ -78,6 +80,10 @@ impl Runtime {
 
     fn device(&self) -> &'static dyn Device {
         &*self.platform.device
+    }
+
+    fn observer(&self) -> Option<&'static dyn Observer> {
+        self.configuration().observer
     }
 
     /// For the few rules that HIP 7 changed.

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use settings::OnFault;
 use target::Target;
 
+use crate::Observer;
 use crate::memory::Allocations;
 use crate::stream::{Scheduler, Task};
 
@@ -24,6 +25,7 @@ pub struct Configuration {
     pub on_fault: OnFault,
     /// Where to tell a waiting launcher which kernels are running.
     pub run_folder: Option<PathBuf>,
+    pub observer: Option<&'static dyn Observer>,
 }
 
 /// What the runtime needs of the C program around it. Addresses are those that the program gave for the purpose.
@@ -49,7 +51,8 @@ pub struct Platform {
 
 impl Platform {
     pub fn new(configuration: Configuration, device: Box<dyn Device>, host: &'static dyn Host) -> Self {
-        Self { configuration, device, host, allocations: Allocations::default(), scheduler: Scheduler::default() }
+        let scheduler = Scheduler::new(configuration.observer);
+        Self { configuration, device, host, allocations: Allocations::default(), scheduler }
     }
 }
 

@@ -158,6 +158,7 @@ impl Runtime {
         let image = Image { address: 0, format, shape, size, row_pitch, levels, hidden_slices: [0; 2] };
         let gpu = self.current_gpu();
         let storage = self.making_room(gpu, || Allocation::new(gpu, image.bytes(), Placement::Device, Kind::Device))?;
+        self.observer().inspect(|observer| observer.handed_out(&storage));
         Ok((Image { address: storage.address, ..image }, Arc::new(storage)))
     }
 

@@ -10,7 +10,7 @@ use device::{Buffer, PAGE, Placement};
 use parking_lot::RwLock;
 
 use crate::gpu::Charge;
-use crate::{Gpu, Handle, Result, Status};
+use crate::{Gpu, Handle, Observer, Result, Status};
 
 pub struct Allocation {
     pub address: u64,
@@ -89,6 +89,10 @@ impl Allocation {
         variable.filter(|variable| variable.contains(&address)).cloned().unwrap_or_else(|| self.addresses())
     }
 
+    pub(crate) fn observer(&self) -> Option<&'static dyn Observer> {
+        self.gpu.platform.configuration.observer
+    }
+
     pub fn is_managed(&self) -> bool {
         matches!(self.kind, Kind::Managed | Kind::ManagedVariable)
     }
@@ -109,6 +113,7 @@ pub struct Allocations(RwLock<BTreeMap<u64, Arc<Allocation>>>);
 impl Allocations {
     pub fn insert(&self, allocation: impl Into<Arc<Allocation>>) -> Arc<Allocation> {
         let allocation = allocation.into();
+        allocation.observer().inspect(|observer| observer.handed_out(&allocation));
         self.0.write().insert(allocation.address, allocation.clone());
         allocation
     }
@@ -124,6 +129,7 @@ impl Allocations {
 
     pub fn remove(&self, address: u64) -> bool {
         let removed = self.0.write().remove(&address);
+        removed.as_ref().and_then(|allocation| allocation.observer()).inspect(|observer| observer.withdrawn(address));
         removed.is_some()
     }
 

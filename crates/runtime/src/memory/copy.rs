@@ -80,7 +80,10 @@ impl Runtime {
             }
         }
         let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
-        stream.push(Work::Copy(copy), haste);
+        let done = stream.push(Work::Copy(copy), haste);
+        if blocks || synchronizes {
+            stream.scheduler().promise(done);
+        }
         if synchronizes { stream.gpu.take_fault() } else { Ok(()) }
     }
 
@@ -92,6 +95,7 @@ impl Runtime {
         let is_pageable = copy.source.is_none() || copy.target.is_none();
         let done = stream.push(Work::Copy(copy), if is_pageable { Haste::Now } else { Haste::NowIfFirst });
         peers.iter().for_each(|peer| peer.wait_for(done));
+        stream.scheduler().promise(done);
         Ok(())
     }
 
@@ -199,7 +203,11 @@ impl Runtime {
         let is_trusted = claimed == MemoryType::HOST && size <= QUICK_BYTES && address >= device::PAGE;
         match address.checked_add(size) {
             Some(end) if is_trusted || self.device().is_pageable(address..end) => Ok(None),
-            _ => Err(Error::invalid(format!("the {size} bytes at {address:#x} are neither allocated nor the host's"))),
+            _ => Err(self.refuse_range(
+                address,
+                size,
+                format!("the {size} bytes at {address:#x} are neither allocated nor the host's"),
+            )),
         }
     }
 }

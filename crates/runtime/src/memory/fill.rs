@@ -41,7 +41,10 @@ impl Runtime {
             Blocking::No if fill.extent.iter().product::<u64>() <= QUICK_BYTES => Haste::NowIfFirst,
             Blocking::No => Haste::Later,
         };
-        stream.push(Work::Fill(fill, target), haste);
+        let done = stream.push(Work::Fill(fill, target), haste);
+        if blocking != Blocking::No {
+            stream.scheduler().promise(done);
+        }
         if haste == Haste::Now { stream.gpu.take_fault() } else { Ok(()) }
     }
 

@@ -65,7 +65,7 @@ impl Runtime {
         if address == 0 {
             return Ok(());
         }
-        let allocation = self.allocation_starting_at(address)?;
+        let allocation = self.allocation_to_free(address)?;
         let (gpu, is_pooled) = (allocation.gpu, matches!(allocation.kind, Kind::Pool(_)));
         drop(allocation);
         if is_pooled && self.since_hip_7(true, false) {
@@ -116,7 +116,7 @@ impl Runtime {
     }
 
     pub(crate) fn known_range(&self, address: u64, size: u64) -> Result<Arc<Allocation>> {
-        let allocation = self.known(address)?;
+        let allocation = self.known(address).map_err(|error| self.refuse_range(address, size, error.reason.into()))?;
         self.check_range(&allocation, address, size)?;
         Ok(allocation)
     }
@@ -128,16 +128,25 @@ impl Runtime {
         }
         match allocation.extent_around(address).end - address {
             room if size <= room => Ok(()),
-            room => {
-                Err(Error::invalid(format!("{size} bytes from {address:#x} overrun the allocation, which has {room}")))
-            }
+            room => Err(self.refuse_range(
+                address,
+                size,
+                format!("{size} bytes from {address:#x} overrun the allocation, which has {room}"),
+            )),
         }
     }
 
-    fn allocation_starting_at(&self, address: u64) -> Result<Arc<Allocation>> {
-        let allocation = self.known(address)?;
-        require(allocation.address == address, "the address is inside an allocation, not at its start")?;
-        Ok(allocation)
+    fn refuse_range(&self, address: u64, size: u64, reason: String) -> Error {
+        self.observer().inspect(|observer| observer.refused_range(address, size));
+        Error::invalid(reason)
+    }
+
+    fn allocation_to_free(&self, address: u64) -> Result<Arc<Allocation>> {
+        let found = self.known(address).and_then(|allocation| {
+            require(allocation.address == address, "the address is inside an allocation, not at its start")?;
+            Ok(allocation)
+        });
+        found.inspect_err(|_| _ = self.observer().inspect(|observer| observer.refused_free(address)))
     }
 
     /// The memory itself goes when no queued work refers to it.

@@ -258,7 +258,8 @@ impl Runtime {
         if self.graphs.is_capturing(stream) {
             return self.capture_allocation(stream, pool.gpu, size);
         }
-        let allocation = match pool.reuse(size, stream) {
+        // An observer knows a stale pointer only for as long as its address is not used again.
+        let allocation = match self.observer().is_none().then(|| pool.reuse(size, stream)).flatten() {
             Some(allocation) => allocation,
             None => self.making_room(pool.gpu, || pool.grow(size))?,
         };
@@ -268,7 +269,7 @@ impl Runtime {
 
     /// Frees memory of any kind when `stream` gets here.
     pub fn free_later(&self, address: u64, stream: &Stream) -> Result {
-        let allocation = self.allocation_starting_at(address)?;
+        let allocation = self.allocation_to_free(address)?;
         let pool = match allocation.kind {
             Kind::Graph => return self.free_graph_memory(stream, address),
             _ if self.graphs.is_capturing(stream) => {
@@ -279,6 +280,7 @@ impl Runtime {
             _ => return Err(Error::invalid("the memory did not come from an allocating function")),
         };
         self.forget(&allocation)?;
+        self.observer().inspect(|observer| observer.freed(address, stream.end().ticket));
         let Some(pool) = pool else {
             stream.push(Work::Release(allocation), Haste::NowIfFirst);
             return Ok(());

@@ -37,7 +37,7 @@ impl KernelLaunch {
             channel.push(Step::Launch(&*self.function.kernel, launch));
             Ok(())
         });
-        outcome.map(|()| extras).map_err(|fault| gpu.report(&self.function.metadata.name, &fault)).ok()
+        outcome.map(|()| extras).map_err(|fault| gpu.report(&self.function.metadata.name, &fault, "")).ok()
     }
 
     pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
@@ -45,7 +45,7 @@ impl KernelLaunch {
             buffer.print(&self.function.printf_formats);
         }
         if let Err(fault) = outcome {
-            gpu.report(&self.function.metadata.name, &fault);
+            gpu.report(&self.function.metadata.name, &fault, &self.function.call_stack(&fault));
         }
     }
 

@@ -1,10 +1,12 @@
 //! A kernel, what it needs, and how many of its workgroups fit on a GPU.
 
 use std::ffi::CString;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use codeobj::{ArgumentKind, HiddenArgument};
+use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use device::Fault;
 use parking_lot::Mutex;
+use symbols::Symbols;
 
 use super::loaded::Managed;
 use crate::{Handle, Result, require};
@@ -15,6 +17,8 @@ pub struct Function {
     pub metadata: codeobj::Kernel,
     pub(super) model: &'static target::Gpu,
     pub(super) kernel: Arc<dyn device::Kernel>,
+    /// Its bytes go when the program's library is closed.
+    pub(super) object: Weak<CodeObject<'static>>,
     pub(super) printf_formats: Vec<String>,
     /// Programs may set it and read it back. AMD's GPUs do not enforce it.
     pub(super) dynamic_lds_limit: Mutex<Option<u32>>,
@@ -24,6 +28,17 @@ pub struct Function {
 impl Function {
     pub(super) fn takes(metadata: &codeobj::Kernel, hidden: HiddenArgument) -> bool {
         metadata.arguments.iter().any(|argument| argument.kind == ArgumentKind::Hidden(hidden))
+    }
+
+    /// A line for each frame, each after a line break.
+    pub(super) fn call_stack(&self, fault: &Fault) -> String {
+        match fault.address.zip(self.object.upgrade()) {
+            Some((address, object)) => Symbols::of_bytes(object.bytes()).stack(address, &fault.callers).to_string(),
+            None if matches!(fault.kind, device::FaultKind::Memory { .. }) => {
+                "\n    compiled code keeps no call stack; --engine interpret or --check gives one".to_owned()
+            }
+            None => String::new(),
+        }
     }
 
     /// The arguments that the program gives.

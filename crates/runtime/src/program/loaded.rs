@@ -23,7 +23,7 @@ const MANAGED_SUFFIX: &str = ".managed";
 
 pub struct Program {
     gpu: &'static Gpu,
-    pub(super) object: CodeObject<'static>,
+    pub(super) object: Arc<CodeObject<'static>>,
     code: Arc<dyn device::Program>,
     image: Arc<Allocation>,
     managed: Arc<[Managed]>,
@@ -98,7 +98,7 @@ impl Runtime {
         variables.sort_unstable_by_key(|variable| variable.start);
         let (buffer, size) = (Box::new(ImageBuffer(code.clone())), object.image_size() as u64);
         let image = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Image(variables)));
-        let (functions, texture_references) = Default::default();
+        let (object, (functions, texture_references)) = (Arc::new(object), Default::default());
         let program =
             Arc::new(Program { gpu, object, code, image, managed: managed.into(), functions, texture_references });
         if let Some(constructors) = self.special_launch(&program, CONSTRUCTORS)? {
@@ -149,6 +149,7 @@ impl Runtime {
             name: CString::new(name).unwrap_or_default(),
             model: program.gpu.model(),
             kernel: program.code.kernel(&metadata),
+            object: Arc::downgrade(&program.object),
             printf_formats: if prints_later { program.object.printf_formats()?.to_vec() } else { Vec::new() },
             metadata,
             dynamic_lds_limit: Mutex::default(),

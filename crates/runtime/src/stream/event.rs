@@ -177,6 +177,7 @@ impl Runtime {
         let is_reached = event.point().is_none_or(|point| self.platform.scheduler.is_done(point))
             && event.counters.as_ref().is_none_or(Counters::are_level);
         Status::NotReady.unless(is_reached, "the event has not been reached")?;
+        event.point().inspect(|&point| self.platform.scheduler.promise(point));
         event.gpu.take_fault()
     }
 

@@ -8,7 +8,8 @@ mod work;
 
 pub use event::Event;
 use scheduler::Entry;
-pub(crate) use scheduler::{Haste, Point, Queue, Role, Scheduler};
+pub(crate) use scheduler::{Haste, Point, Scheduler};
+pub use scheduler::{Queue, Role};
 pub use values::{Comparison, ValueOperation};
 pub(crate) use work::{Task, Work};
 
@@ -76,7 +77,7 @@ impl Stream {
     }
 
     pub(crate) fn wait_for(&self, point: Point) {
-        if !self.scheduler().is_done(point) {
+        if self.gpu.platform.configuration.observer.is_some() || !self.scheduler().is_done(point) {
             self.scheduler().submit(self.queue, Entry::After(point), Haste::Later);
         }
     }
@@ -145,6 +146,7 @@ impl Runtime {
     pub fn query_stream(&self, stream: &Stream) -> Result {
         self.graphs.forbid_looking_at(stream)?;
         Status::NotReady.unless(!stream.scheduler().is_any_busy(|queue| stream.covers(queue)), "the stream is busy")?;
+        self.observer().inspect(|observer| observer.drained(&|queue| stream.covers(queue)));
         stream.gpu.take_fault()
     }
 

@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
+use crate::{Observer, Prerequisite, Ticket};
+
 /// This many stream threads start at once. Each further one starts only when the others seem stuck, for instance in
 /// kernels that wait for a kernel which has no thread yet.
 const EAGER_THREADS: u32 = 4;
@@ -39,6 +41,8 @@ pub trait Runnable: Send + Sized + 'static {
 
     /// Whether it must not run on one of the program's threads.
     fn needs_stream_thread(&self) -> bool;
+
+    fn waits_for_memory(&self) -> bool;
 
     /// Whether [`Self::take_off`] takes the place of [`Self::run`].
     fn can_fly(&self) -> bool;
@@ -74,7 +78,7 @@ pub enum Role {
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub queue: Queue,
-    ticket: u64,
+    pub ticket: Ticket,
 }
 
 pub enum Entry<T> {
@@ -95,6 +99,7 @@ pub enum Haste {
 pub struct Scheduler<T: Runnable> {
     state: Mutex<State<T>>,
     summons: Condvar,
+    observer: Option<&'static dyn Observer>,
 }
 
 struct State<T: Runnable> {
@@ -137,17 +142,21 @@ impl Queue {
     pub const fn null(gpu: usize) -> Self {
         Self { gpu, role: Role::Null, id: 0, is_urgent: false }
     }
-}
 
-impl<T: Runnable> Default for Scheduler<T> {
-    fn default() -> Self {
-        let (busy, ready, spare_lists) = Default::default();
-        let state = State { busy, ready, spare_lists, last_ticket: 0, turns: 0, serving: 0, watching: 0 };
-        Self { state: Mutex::new(state), summons: Condvar::new() }
+    /// Whether its entries wait for all that `other` has been given before.
+    pub fn follows(self, other: &Self) -> bool {
+        let is_paired = matches!((self.role, other.role), (Role::Null, Role::Blocking) | (Role::Blocking, Role::Null));
+        self == *other || self.gpu == other.gpu && is_paired
     }
 }
 
 impl<T: Runnable> Scheduler<T> {
+    pub fn new(observer: Option<&'static dyn Observer>) -> Self {
+        let (busy, ready, spare_lists) = Default::default();
+        let state = State { busy, ready, spare_lists, last_ticket: 0, turns: 0, serving: 0, watching: 0 };
+        Self { state: Mutex::new(state), summons: Condvar::new(), observer }
+    }
+
     pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
         let flies = entry.can_fly();
         let mut state = self.state.lock();
@@ -156,6 +165,14 @@ impl<T: Runnable> Scheduler<T> {
         let is_first = was_idle && earlier.is_empty();
         state.last_ticket += 1;
         let point = Point { queue, ticket: state.last_ticket };
+        if let Some(observer) = self.observer {
+            let prerequisite = match &entry {
+                Entry::After(earlier) => Prerequisite::Entry(earlier.ticket),
+                Entry::Run(work) if work.waits_for_memory() => Prerequisite::Memory,
+                Entry::Run(_) => Prerequisite::None,
+            };
+            observer.submitted(point.ticket, queue, prerequisite);
+        }
 
         let State { busy, spare_lists, .. } = &mut *state;
         let backlog = busy.entry(queue).or_insert_with(|| Backlog {
@@ -238,6 +255,12 @@ impl<T: Runnable> Scheduler<T> {
         let mut state = self.state.lock();
         self.help_until(&mut state, point);
         self.summon(&mut state);
+        self.promise(point);
+    }
+
+    /// The call that is under way tells the program that `point` has been reached.
+    pub fn promise(&self, point: Point) {
+        self.observer.inspect(|observer| observer.awaited(point.ticket));
     }
 
     /// Waits for what the chosen queues hold now.
@@ -248,6 +271,7 @@ impl<T: Runnable> Scheduler<T> {
             self.help_until(&mut state, end);
         }
         self.summon(&mut state);
+        self.observer.inspect(|observer| observer.drained(&chosen));
     }
 
     /// Says whether everything finished before `patience` passed with nothing finishing.
@@ -294,7 +318,9 @@ impl<T: Runnable> Scheduler<T> {
         let unfinished = MutexGuard::unlocked(state, || {
             match first {
                 Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, &mut flight),
-                Some((ticket, Entry::Run(work))) => return work.run().map(|work| (ticket, Entry::Run(work))),
+                Some((ticket, Entry::Run(work))) => {
+                    return self.perform(work, Point { queue, ticket }).map(|work| (ticket, Entry::Run(work)));
+                }
                 _ => flight.as_mut().expect("the queue was ready").land(),
             }
             flight.take_if(|flight| flight.oldest().is_none());
@@ -312,6 +338,19 @@ impl<T: Runnable> Scheduler<T> {
             None => state.settle(queue),
         }
         had_entry || has_landed
+    }
+
+    fn perform(&self, work: T, point: Point) -> Option<T> {
+        let Some(observer) = self.observer else { return work.run() };
+        // A host function may tell the rest of the program that the stream has got here.
+        if work.needs_stream_thread() {
+            self.promise(point);
+            return work.run();
+        }
+        observer.performing(Some(point.ticket));
+        let unfinished = work.run();
+        observer.performing(None);
+        unfinished
     }
 
     /// Sees to it that a stream thread will look at what is ready.

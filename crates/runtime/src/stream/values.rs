@@ -57,6 +57,10 @@ impl WordTask {
         Self { operation, pause: FIRST_PAUSE, _memory: memory }
     }
 
+    pub fn waits(&self) -> bool {
+        self.operation.wait.is_some()
+    }
+
     /// Gives itself back while the stream must go on waiting.
     pub fn attempt(self, device: &dyn Device) -> Option<Self> {
         let ValueOperation { address, width, value, wait } = self.operation;

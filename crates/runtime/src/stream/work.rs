@@ -56,6 +56,10 @@ impl Runnable for Task {
         matches!(self.work, Work::Host(_) | Work::Callback(_))
     }
 
+    fn waits_for_memory(&self) -> bool {
+        matches!(&self.work, Work::Word(task) if task.waits())
+    }
+
     fn can_fly(&self) -> bool {
         let is_for_device = match &self.work {
             // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.

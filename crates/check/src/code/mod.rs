@@ -1,0 +1,103 @@
+//! Machine code, and what can be known of it before it runs.
+
+mod counters;
+mod flow;
+mod polling;
+mod site;
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use codeobj::{CodeObject, KernelDescriptor};
+use isa::Inst;
+use parking_lot::Mutex;
+use symbols::Symbols;
+use target::{Architecture, WaveSize};
+
+pub use self::counters::{COUNTERS, Counter, Timing};
+pub use self::flow::{Flow, Mix};
+pub use self::site::{Meeting, Register, Site, halves, is_scalar, registers};
+use crate::measure::KernelTally;
+use crate::sparse::Sparse;
+
+/// A loaded code object. Offsets count from its base.
+pub struct Module {
+    /// Unlike its base, this is never used again.
+    pub id: u32,
+    pub base: u64,
+    pub architecture: Architecture,
+    object: CodeObject<'static>,
+    symbols: OnceLock<Symbols>,
+    /// By dword.
+    sites: Sparse<Box<Site>>,
+}
+
+impl Module {
+    pub fn new(architecture: Architecture, base: u64, object: CodeObject<'static>) -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        let sites = Sparse::new(object.code_ranges().map(|code| code.end as usize / 4).max().unwrap_or(0));
+        Self { id: NEXT_ID.fetch_add(1, Relaxed), base, architecture, object, symbols: OnceLock::new(), sites }
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        self.symbols.get_or_init(|| Symbols::of_bytes(self.object.bytes()))
+    }
+
+    /// Each with its offset, up to the first that is not one.
+    pub fn instructions(&self, mut offset: u32, wave_size: WaveSize) -> impl Iterator<Item = (u32, Inst)> {
+        std::iter::from_fn(move || {
+            let inst = isa::decode(self.architecture, wave_size, self.object.bytes_at(offset.into())?).ok()?;
+            let next = offset + u32::from(inst.size);
+            Some((std::mem::replace(&mut offset, next), inst))
+        })
+    }
+}
+
+pub struct Kernel {
+    pub module: Arc<Module>,
+    pub wave_size: WaveSize,
+    pub tally: Mutex<KernelTally>,
+    entry: u64,
+    names: OnceLock<[String; 2]>,
+}
+
+impl Kernel {
+    pub fn new(module: Arc<Module>, descriptor_address: u64) -> Self {
+        let bytes = module.object.bytes_at(descriptor_address).and_then(<[u8]>::first_chunk);
+        let descriptor = KernelDescriptor::parse(bytes.unwrap_or(&[0; _]));
+        let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset());
+        Self { module, wave_size: descriptor.wave_size(), tally: Mutex::default(), entry, names: OnceLock::new() }
+    }
+
+    /// Demangled, and as the linker has it.
+    pub fn names(&self) -> &[String; 2] {
+        self.names.get_or_init(|| {
+            let name = self.module.symbols().function_at(self.entry).unwrap_or("??");
+            [symbols::demangled(name), name.to_owned()]
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.names()[0]
+    }
+
+    /// For the instruction that a wave is about to run.
+    #[inline]
+    pub fn site(&self, pc: u64, inst: &Inst) -> &Site {
+        let offset = (pc - self.module.base) as u32;
+        self.module.sites.get_or_init(offset as usize / 4, || Box::new(Site::new(self, offset, inst)))
+    }
+
+    /// If a wave has been there.
+    #[inline]
+    pub fn known_site(&self, pc: u64) -> Option<&Site> {
+        self.module.sites.get(pc.checked_sub(self.module.base)? as usize / 4).map(Box::as_ref)
+    }
+
+    pub fn disassembly(&self, offset: u32) -> String {
+        let bytes = self.module.object.bytes_at(offset.into()).unwrap_or_default();
+        let text = isa::disassemble(self.module.architecture, self.wave_size, bytes);
+        text.map_or_else(|error| error.to_string(), |(_, text)| text)
+    }
+}

@@ -1,0 +1,241 @@
+//! Standing between the runtime and the back end.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::os::fd::RawFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use codeobj::CodeObject;
+use device::{Backing, Buffer, Device, Fault, Fill, Launch, Placement, Program, Result};
+use device::{SharedBuffer, Strided, Transfer, Width, alias};
+use parking_lot::Mutex;
+use settings::Check;
+use symbols::Variables;
+use target::Architecture;
+
+use crate::Watcher;
+use crate::code::{Kernel, Module};
+use crate::host::HostCall;
+use crate::memory::{Freed, Nature, Region, Tenure, Touch};
+use crate::order::OUTSIDE;
+
+/// As many unused addresses follow an allocation as it has, within these bounds. They cost no memory.
+const GAP: Range<u64> = 64 << 10..256 << 20;
+/// The addresses of so many freed buffers are kept from being used again, if they are no more than so many bytes.
+const QUARANTINED_BUFFERS: usize = 8192;
+const QUARANTINED_BYTES: u64 = 256 << 30;
+
+pub struct Watched {
+    watcher: &'static Watcher,
+    back_end: &'static dyn Device,
+    quarantine: Arc<Mutex<Quarantine>>,
+}
+
+#[derive(Default)]
+struct Quarantine {
+    buffers: VecDeque<(Range<u64>, Box<dyn Buffer>)>,
+    bytes: u64,
+}
+
+impl Watched {
+    pub fn new(watcher: &'static Watcher, back_end: &'static dyn Device) -> Self {
+        Self { watcher, back_end, quarantine: Arc::default() }
+    }
+}
+
+fn resolved(side: Strided) -> Strided {
+    Strided { address: alias::resolve(side.address), ..side }
+}
+
+impl Device for Watched {
+    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
+        let (watcher, is_guarded) = (self.watcher, self.watcher.checks(Check::Memory));
+        let gap = if is_guarded { size.clamp(GAP.start, GAP.end) } else { 0 };
+        let buffer = self.back_end.allocate(gpu, size.saturating_add(gap), alignment, placement)?;
+        let mut start = buffer.address();
+        if is_guarded && placement == Placement::Device {
+            watcher.catch_host_accesses();
+            start = alias::of(start);
+        }
+        let region = Region::new(start..start + size, Nature::Allocated(placement), watcher.host_call());
+        let (region, quarantine) = (watcher.regions.insert(region), is_guarded.then(|| self.quarantine.clone()));
+        Ok(Box::new(WatchedBuffer {
+            watcher,
+            region,
+            placement,
+            buffer: Some(buffer),
+            is_shared: false.into(),
+            quarantine,
+        }))
+    }
+
+    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
+        self.back_end.register(addresses)
+    }
+
+    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
+        self.back_end.import(gpu, shared)
+    }
+
+    fn is_pageable(&self, addresses: Range<u64>) -> bool {
+        self.back_end.is_pageable(addresses)
+    }
+
+    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
+        self.back_end.reserve(size, alignment, hint)
+    }
+
+    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
+        self.back_end.create_backing(gpu, size, exportable)
+    }
+
+    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
+        self.back_end.import_backing(descriptor)
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) {
+        self.back_end.read(alias::resolve(address), bytes);
+    }
+
+    fn write(&self, address: u64, bytes: &[u8]) {
+        self.watcher.note(Touch::Store, Some(address..address + bytes.len() as u64));
+        self.back_end.write(alias::resolve(address), bytes);
+    }
+
+    fn load(&self, address: u64, width: Width) -> u64 {
+        self.back_end.load(alias::resolve(address), width)
+    }
+
+    fn exchange(&self, address: u64, width: Width, value: u64) -> u64 {
+        self.watcher.note(Touch::Signal, Some(address..address + width as u64));
+        self.back_end.exchange(alias::resolve(address), width, value)
+    }
+
+    fn copy(&self, transfer: &Transfer) {
+        let Transfer { source, target, extent } = *transfer;
+        self.watcher.note_copy(transfer);
+        let start = self.watcher.timeline_start();
+        self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
+        self.watcher.time_transfer(start, Some(source.address), target.address, extent);
+    }
+
+    fn fill(&self, fill: &Fill) {
+        self.watcher.note_fill(fill.target, fill.extent);
+        let start = self.watcher.timeline_start();
+        self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
+        self.watcher.time_transfer(start, None, fill.target.address, fill.extent);
+    }
+
+    fn load_program(
+        &self,
+        gpu: usize,
+        architecture: Architecture,
+        object: &CodeObject<'_>,
+    ) -> Result<Box<dyn Program>> {
+        let (watcher, program) = (self.watcher, self.back_end.load_program(gpu, architecture, object)?);
+        let module = Arc::new(Module::new(architecture, program.base(), CodeObject::parse(object.bytes().to_vec())?));
+        let (addresses, nature) =
+            (module.base..module.base + object.image_size() as u64, Nature::Image(Variables::read(object.bytes())));
+        watcher.regions.insert(Region::new(addresses, nature, HostCall::UNKNOWN)).tenure.get_or_init(|| Tenure::Free);
+        if watcher.tools.coverage.is_some() {
+            watcher.modules.lock().push(module.clone());
+        }
+        Ok(Box::new(WatchedProgram(Arc::new(Loaded { watcher, module, program }))))
+    }
+}
+
+struct WatchedBuffer {
+    watcher: &'static Watcher,
+    region: Arc<Region>,
+    placement: Placement,
+    /// Gone only as it is dropped.
+    buffer: Option<Box<dyn Buffer>>,
+    is_shared: AtomicBool,
+    quarantine: Option<Arc<Mutex<Quarantine>>>,
+}
+
+impl Buffer for WatchedBuffer {
+    fn address(&self) -> u64 {
+        self.region.addresses.start
+    }
+
+    fn share(&self) -> Result<SharedBuffer> {
+        self.region.mark_shared();
+        self.is_shared.store(true, Relaxed);
+        self.buffer.as_ref().expect("it has not been dropped").share()
+    }
+
+    fn discard(&self) {
+        self.buffer.iter().for_each(|buffer| buffer.discard());
+    }
+}
+
+impl Drop for WatchedBuffer {
+    fn drop(&mut self) {
+        let (regions, addresses) = (&self.watcher.regions, self.region.addresses.clone());
+        // A shared buffer holds a file open.
+        let quarantine = self.quarantine.take().filter(|_| !self.is_shared.load(Relaxed));
+        let Some((quarantine, buffer)) = quarantine.and_then(|it| Some((it, self.buffer.take()?))) else {
+            return regions.remove(addresses.start);
+        };
+        regions.insert(self.region.remains(self.placement, Freed { call: self.watcher.host_call(), at: OUTSIDE }));
+        buffer.discard();
+        let Quarantine { buffers, bytes } = &mut *quarantine.lock();
+        *bytes += self.region.size();
+        buffers.push_back((addresses, buffer));
+        while (buffers.len() > QUARANTINED_BUFFERS || *bytes > QUARANTINED_BYTES)
+            && let Some((oldest, _buffer)) = buffers.pop_front()
+        {
+            *bytes -= oldest.end - oldest.start;
+            regions.remove(oldest.start);
+        }
+    }
+}
+
+/// Its image is a region for as long as the program or one of its kernels lives.
+struct Loaded {
+    watcher: &'static Watcher,
+    module: Arc<Module>,
+    program: Box<dyn Program>,
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        self.watcher.regions.remove(self.module.base);
+    }
+}
+
+struct WatchedProgram(Arc<Loaded>);
+
+impl Program for WatchedProgram {
+    fn base(&self) -> u64 {
+        self.0.module.base
+    }
+
+    fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn device::Kernel> {
+        let Loaded { watcher, module, program } = &*self.0;
+        let kernel = Arc::new(Kernel::new(module.clone(), metadata.descriptor_address));
+        if watcher.measures() {
+            watcher.kernels.lock().push(kernel.clone());
+        }
+        Arc::new(WatchedKernel { loaded: self.0.clone(), kernel, runner: program.kernel(metadata) })
+    }
+}
+
+struct WatchedKernel {
+    loaded: Arc<Loaded>,
+    kernel: Arc<Kernel>,
+    runner: Arc<dyn device::Kernel>,
+}
+
+impl device::Kernel for WatchedKernel {
+    fn run(&self, launch: &Launch<'_>) -> std::result::Result<(), Fault> {
+        let watcher = self.loaded.watcher;
+        let (observer, start) = (watcher.begin_launch(&self.kernel, launch), watcher.timeline_start());
+        let outcome = self.runner.run(&Launch { observer: Some(&observer), ..*launch });
+        watcher.time_launch(start, &self.kernel, launch);
+        outcome.inspect_err(|_| watcher.has_faulted.store(true, Relaxed))
+    }
+}

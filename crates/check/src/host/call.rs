@@ -1,0 +1,123 @@
+//! Where the host called HIP from.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CStr;
+use std::fs::{self, File};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use report::{Frame, Site};
+use symbols::Symbols;
+
+use crate::Watcher;
+
+const MOST_FRAMES: usize = 48;
+
+/// Each is kept once, for the life of the process.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HostCall {
+    /// The HIP function, or nothing.
+    pub name: &'static str,
+    /// The innermost first.
+    pub(super) returns: Vec<u64>,
+}
+
+thread_local! {
+    static NAME: Cell<&'static str> = const { Cell::new("") };
+    /// Unwinding is slow, so it waits until the stack is needed, and happens once in a call.
+    static UNWOUND: Cell<Option<&'static HostCall>> = const { Cell::new(None) };
+}
+
+/// Stands for as long as a thread is in a HIP function.
+struct Entered<'a> {
+    watcher: &'a Watcher,
+    start: Option<Instant>,
+    /// A host function may call HIP from within another call.
+    outer: (&'static str, Option<&'static HostCall>),
+}
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        let name = NAME.replace(self.outer.0);
+        UNWOUND.set(self.outer.1);
+        // The others are the compiler's own.
+        self.start.filter(|_| name.starts_with("hip")).inspect(|&start| self.watcher.timeline.add_call(name, start));
+    }
+}
+
+/// The first unwinding loads a library, which must not happen under a lock.
+pub fn prepare_to_unwind() {
+    return_addresses();
+}
+
+pub(super) fn return_addresses() -> Vec<u64> {
+    let mut addresses = [std::ptr::null_mut(); MOST_FRAMES];
+    // SAFETY: the buffer has room for so many.
+    let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MOST_FRAMES as i32) };
+    addresses[..count as usize].iter().map(|&address| address as u64).collect()
+}
+
+impl Watcher {
+    /// The call lasts until the result is dropped.
+    pub fn enter_call(&self, name: &'static CStr) -> impl Sized {
+        let outer = (NAME.replace(name.to_str().unwrap_or_default()), UNWOUND.take());
+        Entered { watcher: self, start: self.timeline_start(), outer }
+    }
+
+    /// The call that this thread is in. Only findings need it.
+    pub(crate) fn host_call(&self) -> &'static HostCall {
+        static KNOWN: Mutex<BTreeSet<&HostCall>> = Mutex::new(BTreeSet::new());
+        if NAME.get().is_empty() || !self.tools.checks.any() {
+            return HostCall::UNKNOWN;
+        }
+        let call = UNWOUND.get().unwrap_or_else(|| {
+            let (call, mut known) = (HostCall { name: NAME.get(), returns: return_addresses() }, KNOWN.lock());
+            let call = known.get(&call).copied().unwrap_or_else(|| Box::leak(Box::new(call)));
+            known.insert(call);
+            call
+        });
+        UNWOUND.set(Some(call));
+        call
+    }
+}
+
+impl HostCall {
+    pub const UNKNOWN: &Self = &Self { name: "", returns: Vec::new() };
+
+    /// The stack runs from the program's last frame to `main`.
+    pub fn site(&self, action: &str) -> Site {
+        let maps = String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned();
+        let own_file = file_at(&maps, prepare_to_unwind as *const () as u64).map(|(path, _)| path);
+        let places = self.returns.iter().filter_map(|&address| file_at(&maps, address));
+        let frames = places.filter(|&(path, _)| Some(path) != own_file).flat_map(|(path, offset)| frames(path, offset));
+        let is_named = |frame: &Frame, name| frame.function.as_ref().is_some_and(|function| function.contains(name));
+        let mut frames: Vec<_> = frames.filter(|frame| !is_named(frame, "__device_stub__")).collect();
+        if let Some(main) = frames.iter().position(|frame| frame.function.as_deref() == Some("main")) {
+            frames.truncate(main + 1);
+        }
+        let call = Some(self.name.to_owned()).filter(|name| !name.is_empty());
+        Site { call, ..Site::new(action, symbols::with_source(frames)) }
+    }
+}
+
+/// The file that is mapped at `address`, and the offset in it.
+fn file_at(maps: &str, address: u64) -> Option<(&str, u64)> {
+    maps.lines().find_map(|line| {
+        let number = |text: &str| u64::from_str_radix(text, 16).ok();
+        let mut fields = line.splitn(6, ' ');
+        let (start, end) = fields.next()?.split_once('-')?;
+        let (addresses, offset) = (number(start)?..number(end)?, number(fields.nth(1)?)?);
+        let path = fields.nth(2)?.trim_start();
+        addresses.contains(&address).then(|| (path, offset + (address - addresses.start)))
+    })
+}
+
+fn frames(path: &str, offset: u64) -> Vec<Frame> {
+    static READ: Mutex<BTreeMap<String, Symbols>> = Mutex::new(BTreeMap::new());
+    let mut read = READ.lock();
+    let symbols =
+        read.entry(path.to_owned()).or_insert_with(|| File::open(path).map(Symbols::of_file).unwrap_or_default());
+    let frames = symbols.frames_of_call(symbols.address_at(offset).unwrap_or(offset));
+    frames.into_iter().map(|frame| Frame { module: Some(path.to_owned()), ..frame }).collect()
+}

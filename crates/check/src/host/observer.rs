@@ -1,0 +1,108 @@
+//! What the runtime tells, and the bugs that show in it: leaks, and calls that name memory which is not there.
+
+use std::collections::BTreeMap;
+
+use report::{Kind, counted};
+use runtime::memory::{self, Allocation};
+use runtime::stream::Queue;
+use runtime::{Observer, Prerequisite, Ticket};
+
+use crate::Watcher;
+use crate::memory::{Nature, Region, Tenure};
+use crate::order::{CURRENT, OUTSIDE, WorkId};
+
+impl Observer for Watcher {
+    fn handed_out(&self, allocation: &Allocation) {
+        use memory::Kind::*;
+        let tenure = match allocation.kind {
+            // The device's `malloc` carves up its blocks in ways of its own.
+            Heap => return,
+            Device | Pinned | Managed | Pool(_) => Tenure::UntilFreed,
+            Registered | ManagedVariable | Image(_) | Graph | Imported | Mapped => Tenure::Free,
+        };
+        let region = self.regions.containing(allocation.address);
+        let region = region.filter(|region| !matches!(region.nature, Nature::Borrowed)).unwrap_or_else(|| {
+            self.regions.insert(Region::new(allocation.addresses(), Nature::Borrowed, self.host_call()))
+        });
+        region.tenure.get_or_init(|| tenure);
+    }
+
+    fn withdrawn(&self, address: u64) {
+        if self.regions.containing(address).is_some_and(|region| matches!(region.nature, Nature::Borrowed)) {
+            self.regions.remove(address);
+        }
+    }
+
+    fn freed(&self, address: u64, ticket: Ticket) {
+        if let Some(region) = self.regions.containing(address) {
+            region.mark_freed(self.host_call(), ticket as WorkId);
+            self.check_last_uses(&region, ticket as WorkId);
+        }
+    }
+
+    fn refused_free(&self, address: u64) {
+        let (call, region) = (self.host_call(), self.regions.containing(address));
+        self.report(Kind::InvalidFree, call, || {
+            let message = match &region {
+                Some(region) if region.freed().is_some() => format!("{} was freed a second time.", region.title()),
+                Some(region) => {
+                    format!("A pointer was freed that is not an allocation's start: {}.", region.locate(address))
+                }
+                None => format!("The address {address:#x} was freed, which HIP has not allocated."),
+            };
+            (
+                message,
+                [call.site("freed")].into_iter().chain(region.iter().flat_map(|region| region.history())).collect(),
+            )
+        });
+    }
+
+    fn refused_range(&self, address: u64, size: u64) {
+        let Some(region) = self.regions.containing(address) else { return };
+        let (call, is_freed) = (self.host_call(), region.freed().is_some());
+        self.report(if is_freed { Kind::UseAfterFree } else { Kind::OutOfBounds }, call, || {
+            let problem = if is_freed { "freed memory" } else { "memory out of bounds" };
+            let place = region.locate(address);
+            let message = format!("{} refused {problem}: {} from {place}.", call.name, counted(size, "byte"));
+            (message, [call.site("passed")].into_iter().chain(region.history()).collect())
+        });
+    }
+
+    fn submitted(&self, ticket: Ticket, queue: Queue, prerequisite: Prerequisite) {
+        self.order.submit(ticket, queue, prerequisite, self.host_call());
+    }
+
+    fn performing(&self, ticket: Option<Ticket>) {
+        CURRENT.set(ticket.map_or(OUTSIDE, |ticket| ticket as WorkId));
+    }
+
+    fn awaited(&self, ticket: Ticket) {
+        self.order.host_waited_for(ticket as WorkId);
+    }
+
+    fn drained(&self, chosen: &dyn Fn(&Queue) -> bool) {
+        self.order.host_drained(chosen);
+    }
+}
+
+impl Watcher {
+    pub(crate) fn report_leaks(&self) {
+        let is_owed = |region: &Region| region.tenure.get() == Some(&Tenure::UntilFreed) && region.freed().is_none();
+        let mut by_call = BTreeMap::<_, Vec<_>>::new();
+        for region in self.regions.all().into_iter().filter(|region| is_owed(region)) {
+            by_call.entry(region.allocated).or_default().push(region.size());
+        }
+        // An unrolled loop makes several calls of one line.
+        let mut by_line = BTreeMap::new();
+        for (call, sizes) in by_call {
+            let site = call.site("allocated");
+            by_line.entry(site.identity()).or_insert((site, Vec::new())).1.extend(sizes);
+        }
+        for (line, (site, sizes)) in by_line {
+            let (bytes, allocations) =
+                (counted(sizes.iter().sum::<u64>(), "byte"), counted(sizes.len() as u64, "allocation"));
+            let message = format!("The program leaked {bytes} in {allocations}, which it never freed.");
+            self.report(Kind::Leak, line, || (message, vec![site]));
+        }
+    }
+}

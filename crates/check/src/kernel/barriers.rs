@@ -1,0 +1,55 @@
+//! Barriers that only part of a workgroup reaches.
+
+use report::{Kind, counted};
+
+use super::{Moment, Place, Run, WAVES, first_lane};
+
+pub struct Barriers {
+    threads: usize,
+    lanes: usize,
+    /// The waves that wait, in the order of their arrival.
+    arrivals: Vec<Place>,
+}
+
+impl Barriers {
+    pub fn new(threads: usize, lanes: usize) -> Self {
+        Self { threads, lanes, arrivals: Vec::new() }
+    }
+
+    pub fn arrive(&mut self, now: Moment<'_>) {
+        let (present, all) = (now.wave.exec.count_ones(), self.lanes.min(self.threads - now.wave.index * self.lanes));
+        if (present as usize) < all {
+            now.run.watcher.report(Kind::DivergentBarrier, now.key(), || {
+                let message = format!("Only part of a block reaches a barrier: {present} of one wave's {all} threads.");
+                (message, vec![now.site("reached", first_lane(now.wave.exec))])
+            });
+        }
+        self.arrivals.push(now.place());
+    }
+
+    /// The waves that have not arrived have ended.
+    pub fn open(&mut self, run: &Run) {
+        let Some(first) = self.arrivals.first() else { return };
+        let reached = |action, place| run.outline.site(action, place, 0);
+        if let Some(other) = self.arrivals.iter().find(|it| (it.offset, &it.callers) != (first.offset, &first.callers))
+        {
+            run.watcher.report(Kind::DivergentBarrier, (run.key(first), run.key(other)), || {
+                let message = "Only part of a block reaches a barrier: other waves wait at another.".to_owned();
+                (message, vec![reached("reached", first), reached("and the other reached", other)])
+            });
+        }
+        let waves = self.threads.div_ceil(self.lanes);
+        if self.arrivals.len() < waves {
+            run.watcher.report(Kind::DivergentBarrier, run.key(first), || {
+                let has_arrived = |index: &usize| self.arrivals.iter().any(|it| (it.wave % WAVES) as usize == *index);
+                let missing = (0..waves).find(|index| !has_arrived(index)).unwrap_or(0) * self.lanes;
+                let message = format!(
+                    "Only part of a block reaches a barrier: {} of its {waves} ended without it, among them that of thread {missing}.",
+                    counted((waves - self.arrivals.len()) as u64, "wave")
+                );
+                (message, vec![reached("reached", first)])
+            });
+        }
+        self.arrivals.clear();
+    }
+}

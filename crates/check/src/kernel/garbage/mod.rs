@@ -1,0 +1,242 @@
+//! Values that were never initialised, from the load that finds them to the instruction that makes them matter.
+//!
+//! Loading garbage is no bug: compilers and libraries do it all the time, and drop what they get. It is reported, at
+//! the load, once it decides a branch, forms an address or leaves for global memory. Padding may be copied there too.
+
+mod registers;
+
+use device::{MemoryAccess, Operation, Segment, lanes_of};
+use isa::Inst;
+use report::Kind;
+use rustc_hash::FxHashMap;
+
+use self::registers::{Registers, Taint};
+use super::races::Seen;
+use super::{Moment, Place, first_lane, lanes_where};
+use crate::memory::{Region, Touch};
+
+/// Garbage is taken for padding if it follows initialised bytes within so many. Rows of pitched memory have up to 255.
+const GLOBAL_PADDING: u64 = 256;
+const LDS_PADDING: u64 = 16;
+
+/// Where a value came from: the number of a [`Source`], from 1 on, and a low bit that marks untouched padding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Origin(u32);
+
+impl Origin {
+    fn new(index: usize, is_padding: bool) -> Self {
+        Self((index as u32 + 1) << 1 | u32::from(is_padding))
+    }
+
+    fn index(self) -> usize {
+        (self.0 >> 1) as usize - 1
+    }
+
+    fn is_padding(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    /// What is computed from padding is padding no more.
+    fn computed(self) -> Self {
+        Self(self.0 & !1)
+    }
+}
+
+/// The last time that an instruction of a wave loaded garbage.
+struct Source {
+    kind: Kind,
+    place: Place,
+    segment: Segment,
+    /// By lane.
+    addresses: Vec<(usize, u64)>,
+}
+
+/// The garbage in each dword that an access stores.
+#[derive(Clone, Copy, Default)]
+pub struct GarbageData([Taint; 4]);
+
+impl GarbageData {
+    /// As a stamp keeps it.
+    #[inline]
+    pub fn origin(&self, dword: usize, lane: usize) -> Option<u32> {
+        self.0.get(dword).filter(|taint| taint.bits >> lane & 1 != 0).map(|taint| taint.origin.0)
+    }
+}
+
+/// A workgroup's.
+pub struct Garbage {
+    sources: Vec<Source>,
+    waves: Vec<Wave>,
+}
+
+#[derive(Default)]
+struct Wave {
+    registers: Registers,
+    /// By dword.
+    scratch: FxHashMap<u64, Taint>,
+}
+
+impl Garbage {
+    pub fn new(waves: usize) -> Self {
+        Self { sources: Vec::new(), waves: (0..waves).map(|_| Wave::default()).collect() }
+    }
+
+    #[inline]
+    pub fn step(&mut self, now: Moment<'_>, inst: &Inst) {
+        let registers = &mut self.waves[now.wave.index].registers;
+        if !registers.is_clean()
+            && let Some((taint, purpose)) = registers.step(now, inst)
+        {
+            self.report(now, taint, purpose);
+        }
+    }
+
+    /// What a store or an atomic takes from the registers.
+    #[inline]
+    fn written(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> [Taint; 4] {
+        let (registers, mut taints) = (&self.waves[now.wave.index].registers, [Taint::default(); 4]);
+        if access.operation != Operation::Load && !registers.is_clean() && !now.site.is_scalar {
+            let data = now.site.data_of(access).iter().map(|&register| registers.get(register).within(access.lanes));
+            taints.iter_mut().zip(data).for_each(|(taint, found)| *taint = found);
+        }
+        taints
+    }
+
+    pub fn check_written(&self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+        for taint in self.written(now, access).into_iter().filter(|taint| taint.bits != 0) {
+            if access.operation == Operation::Atomic {
+                self.report(now, taint, "goes into an atomic");
+            } else if access.segment == Segment::Global && !taint.origin.is_padding() {
+                self.report(now, taint, "is stored to global memory");
+            }
+        }
+    }
+
+    /// That which stays garbage in memory. What has been reported does not, so that one bug makes one finding.
+    #[inline]
+    pub fn in_data(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> GarbageData {
+        let stays = |taint: &Taint| access.segment == Segment::Lds || taint.origin.is_padding();
+        let is_store = access.operation == Operation::Store;
+        GarbageData(
+            self.written(now, access).map(|taint| if is_store && stays(&taint) { taint } else { Taint::default() }),
+        )
+    }
+
+    /// The stack itself counts as initialised, but it hands back the garbage that is put on it.
+    #[inline]
+    pub fn through_scratch(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+        let (written, wave) = (self.written(now, access), &mut self.waves[now.wave.index]);
+        if wave.scratch.is_empty() && written.iter().all(|taint| taint.bits == 0) {
+            return;
+        }
+        for lane in lanes_of(access.lanes) {
+            let (dwords, bit) = (access.addresses[lane] / 4.., 1 << lane);
+            for ((dword, &register), taint) in dwords.zip(now.site.data_of(access)).zip(written) {
+                let kept = wave.scratch.remove(&dword).unwrap_or_default();
+                let kept = match access.operation {
+                    Operation::Load => {
+                        wave.registers.load(now, register, kept.within(bit));
+                        kept
+                    }
+                    // The rest of the dword may be sound.
+                    _ if access.bytes < 4 => kept.within(!bit),
+                    _ => kept.within(!bit).or(taint.within(bit)),
+                };
+                if kept.bits != 0 {
+                    wave.scratch.insert(dword, kept);
+                }
+            }
+        }
+    }
+
+    /// For a scalar load of which only `room` bytes lie in its region.
+    #[cold]
+    pub fn beyond_end(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>, room: u64) {
+        let inside = room.div_ceil(4);
+        let index = self.note_source(now, Kind::OutOfBounds, access, 1, 4 * inside);
+        for &register in now.site.data_of(access).iter().skip(inside as usize) {
+            self.waves[now.wave.index].registers.load(
+                now,
+                register,
+                Taint { bits: 1, origin: Origin::new(index, false) },
+            );
+        }
+    }
+
+    /// For a load or an atomic that has met garbage. A dword counts as sound if any of its bytes is.
+    #[cold]
+    pub fn found(&mut self, now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>, seen: Seen) {
+        if access.operation != Operation::Load {
+            let bits = seen.garbage & !seen.sound;
+            if bits != 0 && now.site.builds_on_memory {
+                let index = self.note_source(now, Kind::UninitialisedRead, access, bits, 0);
+                self.report(now, Taint { bits, origin: Origin::new(index, false) }, "is what an atomic builds on");
+            }
+            return;
+        }
+        let is_padding = is_padding(region, access, seen);
+        for (start, &register) in (0..).step_by(4).zip(now.site.data_of(access)) {
+            let (mut passed_on, length) = (Taint::default(), (u64::from(access.bytes) - start).min(4));
+            let fresh = lanes_where(seen.garbage, |lane| {
+                let Some(stamp) = region.garbage_in(region.offsets(access.addresses[lane] + start, length)) else {
+                    return false;
+                };
+                let has_origin = access.segment == Segment::Lds && stamp.touch == Touch::Garbage;
+                if has_origin {
+                    passed_on = passed_on.or(Taint { bits: 1 << lane, origin: Origin(stamp.value) });
+                }
+                !has_origin
+            });
+            if fresh != 0 {
+                let index = self.note_source(now, Kind::UninitialisedRead, access, fresh, start);
+                passed_on = passed_on.or(Taint { bits: fresh, origin: Origin::new(index, is_padding) });
+            }
+            self.waves[now.wave.index].registers.load(now, register, passed_on);
+        }
+    }
+
+    /// The garbage lies `start` bytes into each of these lanes' access.
+    fn note_source(&mut self, now: Moment<'_>, kind: Kind, access: &MemoryAccess<'_>, lanes: u64, start: u64) -> usize {
+        let addresses = lanes_of(lanes).map(|lane| (now.lane_for(lane), access.addresses[lane] + start)).collect();
+        let source = Source { kind, place: now.place(), segment: access.segment, addresses };
+        let is_same =
+            |old: &Source| (old.kind, old.place.wave, old.place.offset) == (kind, now.wave_number, now.site.offset);
+        let index = self.sources.iter().rposition(is_same).unwrap_or(self.sources.len());
+        self.sources.splice(index..self.sources.len().min(index + 1), [source]);
+        index
+    }
+
+    #[cold]
+    fn report(&self, now: Moment<'_>, taint: Taint, purpose: &str) {
+        let Source { kind, place, segment, addresses } = &self.sources[taint.origin.index()];
+        now.run.watcher.report(*kind, now.run.key(place), || {
+            let user = first_lane(taint.bits);
+            let &(lane, address) = addresses.iter().find(|(lane, _)| *lane == user).unwrap_or(&addresses[0]);
+            let region = match segment {
+                Segment::Lds => Some(Region::lds(now.run.lds_bytes).into()),
+                _ => now.run.watcher.regions.nearest(address).map(|(region, _)| region),
+            };
+            let at = region.as_ref().map_or_else(|| format!("{address:#x}"), |region| region.locate(address));
+            let problem = if *kind == Kind::OutOfBounds { "out of bounds" } else { "of uninitialised memory" };
+            let mut sites = vec![now.run.outline.site("read", place, lane)];
+            sites.extend((place.offset != now.site.offset).then(|| now.site("used", user)));
+            sites.extend(region.iter().flat_map(|region| region.history()));
+            (format!("A read {problem}, at {at}, gives a value that {purpose}."), sites)
+        });
+    }
+}
+
+/// Whether the garbage that a load has met looks like the gaps within or behind initialised data.
+fn is_padding(region: &Region, access: &MemoryAccess<'_>, seen: Seen) -> bool {
+    let mut addresses = lanes_of(seen.garbage & !seen.sound).map(|lane| access.addresses[lane]);
+    let follows_data = |address: u64, distance: u64| {
+        let start = address.saturating_sub(distance).max(region.addresses.start);
+        start < address && region.garbage_in(region.offsets(start, address - start)).is_none()
+    };
+    if access.segment == Segment::Global {
+        return addresses.all(|address| follows_data(address, GLOBAL_PADDING));
+    }
+    // In LDS only a structure has padding, and then every lane finds its own.
+    let is_member = seen.garbage == access.lanes && addresses.clone().min() != addresses.clone().max();
+    addresses.all(|address| is_member && follows_data(address, LDS_PADDING))
+}

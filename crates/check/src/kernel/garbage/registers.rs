@@ -1,0 +1,288 @@
+//! Following garbage through a wave's registers.
+
+use isa::{Encoding, Extra, Inst, Op, Operand, Place, Unused, sgpr};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Origin;
+use crate::code::{Flow, Mix, Register, halves, registers};
+use crate::kernel::{Moment, first_lane, lanes_where};
+
+const DWORD: u64 = u32::MAX as u64;
+const BRANCHES: &str = "decides a branch";
+
+/// The lanes of a vector register, or the bits of a scalar one, that hold garbage.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taint {
+    pub bits: u64,
+    /// Of some of them. It is padding only if all are.
+    pub(super) origin: Origin,
+}
+
+impl Taint {
+    pub fn within(self, bits: u64) -> Self {
+        Self { bits: self.bits & bits, ..self }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        let takes_other = self.bits == 0 || other.bits != 0 && self.origin.is_padding();
+        Self { bits: self.bits | other.bits, origin: if takes_other { other.origin } else { self.origin } }
+    }
+
+    /// All bits if `holds`, and else none.
+    fn spread(self, holds: bool) -> Self {
+        Self { bits: if holds { u64::MAX } else { 0 }, ..self }
+    }
+
+    fn lane(self, lane: usize) -> Self {
+        self.spread(self.bits >> lane & 1 != 0)
+    }
+
+    fn computed(self) -> Self {
+        Self { origin: self.origin.computed(), ..self }
+    }
+}
+
+/// Only those that hold garbage are listed.
+#[derive(Default)]
+pub struct Registers {
+    taints: FxHashMap<Register, Taint>,
+    /// What the register held that the current instruction loads half of.
+    other_half: u64,
+}
+
+/// What an instruction gives each register.
+type Results = SmallVec<[(Register, Taint); 4]>;
+
+impl Registers {
+    #[inline]
+    pub fn is_clean(&self) -> bool {
+        self.taints.is_empty()
+    }
+
+    pub fn get(&self, register: Register) -> Taint {
+        self.taints.get(&register).copied().unwrap_or_default()
+    }
+
+    fn set(&mut self, register: Register, taint: Taint, lanes: u64) {
+        let taint = match register.as_vector() {
+            Some(_) => self.get(register).within(!lanes).or(taint.within(lanes)),
+            None => taint.within(DWORD),
+        };
+        if taint.bits == 0 {
+            self.taints.remove(&register)
+        } else {
+            self.taints.insert(register, taint)
+        };
+    }
+
+    /// Adds what the current instruction loads.
+    pub fn load(&mut self, now: Moment<'_>, register: Register, taint: Taint) {
+        match register.as_vector() {
+            Some(_) if now.site.loads_high_half => self.set(register, taint, taint.bits & self.other_half),
+            Some(_) => self.set(register, taint, taint.bits),
+            None => self.set(register, taint.lane(0), u64::MAX),
+        }
+        self.other_half &= !taint.bits;
+    }
+
+    /// Gives the garbage that the instruction makes matter, if any, and how.
+    pub fn step(&mut self, now: Moment<'_>, inst: &Inst) -> Option<(Taint, &'static str)> {
+        let (mut results, mut misuse, exec) = (Results::new(), None, now.wave.exec);
+        let mut lanes = exec;
+        for (inst, &flow) in halves(inst).zip(&now.site.flows) {
+            let [first, second, ..] = inst.src;
+            match flow {
+                Flow::Clean => {}
+                Flow::Indexed => self.taints.clear(),
+                Flow::Memory => misuse = Some((self.address(inst).within(exec), "is used as an address")),
+                Flow::BranchOnScc => misuse = Some((self.get(Register::SCC).within(1), BRANCHES)),
+                Flow::BranchOnVcc => misuse = Some((self.doubt_about_vcc(now), BRANCHES)),
+                Flow::ScalarMove => results.extend(by_dword(inst.dst, |dword| self.dword(first, dword))),
+                Flow::ScalarSelect => {
+                    let (chosen, condition) = (if now.wave.scc { first } else { second }, self.get(Register::SCC));
+                    results.extend(by_dword(inst.dst, |dword| self.dword(chosen, dword).or(condition)));
+                }
+                Flow::Logic(inversions) => self.logic(now, inst, inversions, &mut results),
+                Flow::ScalarCompare => results.push((Register::SCC, self.any_of(&inst.src).computed())),
+                Flow::ScalarArithmetic => {
+                    let alike = |dword| self.lanes(first, dword).or(self.lanes(second, dword)).computed();
+                    results.extend(by_dword(inst.dst, alike));
+                }
+                Flow::Lanewise { mix, computes } => self.lanewise(now, inst, mix, computes, &mut results),
+                Flow::ReadLane => {
+                    let lane = if inst.op == Op::v_readlane_b32 { lane_named(now, inst) } else { first_lane(exec) };
+                    results.extend(by_dword(inst.dst, |_| self.dword(first, 0).lane(lane)));
+                }
+                Flow::WriteLane => {
+                    lanes = 1 << lane_named(now, inst);
+                    results.extend(by_dword(inst.dst, |_| self.lanes(first, 0)));
+                }
+                Flow::BackwardPermute => {
+                    let data = self.dword(second, 0).within(exec);
+                    let source =
+                        |lane| value(now, inst, first, 0, lane).wrapping_add_signed(inst.immediate) as usize / 4;
+                    let bits = lanes_where(exec, |lane| data.bits >> (source(lane) % now.wave.lanes) & 1 != 0);
+                    results.extend(by_dword(inst.dst, |_| Taint { bits, ..data }));
+                }
+                Flow::Matrix => {
+                    let any = self.any_of(&inst.src).computed();
+                    let is_whole = |&it: &Operand| {
+                        registers(it).next().is_some() && registers(it).all(|it| self.get(it).bits & exec == exec)
+                    };
+                    results.extend(by_dword(inst.dst, |_| any.spread(inst.src.iter().any(is_whole))));
+                }
+            }
+        }
+        if now.site.loads_high_half {
+            self.other_half = self.dword(inst.dst, 0).bits;
+        }
+        now.site.writes.iter().for_each(|&register| self.set(register, Taint::default(), lanes));
+        results.into_iter().for_each(|(register, taint)| self.set(register, taint, lanes));
+        let [low, high] =
+            [0, 1].map(|half| self.taints.remove(&Register::scalar(sgpr::EXEC + half)).unwrap_or_default());
+        let masked = low.or(Taint { bits: high.bits << 32, ..high });
+        misuse.into_iter().chain([(masked, BRANCHES)]).find(|(taint, _)| taint.bits != 0)
+    }
+
+    /// The last dword stands for those that an operand lacks.
+    fn dword(&self, operand: Operand, dword: usize) -> Taint {
+        registers(operand).take(dword + 1).last().map(|register| self.get(register)).unwrap_or_default()
+    }
+
+    /// The same, as lanes see it. A scalar register that is garbage only in part is a mask, whose bits go their own ways.
+    fn lanes(&self, operand: Operand, dword: usize) -> Taint {
+        let taint = self.dword(operand, dword);
+        if matches!(operand.place, Place::Vgpr(_)) { taint } else { taint.spread(taint.bits == DWORD) }
+    }
+
+    /// A scalar operand with a bit for each lane.
+    fn mask(&self, operand: Operand) -> Taint {
+        let halves = registers(operand).zip([0, 32]).map(|(register, shift)| (self.get(register), shift));
+        halves.map(|(half, shift)| Taint { bits: half.bits << shift, ..half }).fold(Taint::default(), Taint::or)
+    }
+
+    fn any_of(&self, operands: &[Operand]) -> Taint {
+        let dwords = operands.iter().flat_map(|&it| (0..it.dwords.into()).map(move |dword| self.lanes(it, dword)));
+        dwords.fold(Taint::default(), Taint::or)
+    }
+
+    fn address(&self, inst: &Inst) -> Taint {
+        let [vector, _, scalar, offset] = inst.src;
+        match inst.encoding {
+            Encoding::Image => Taint::default(),
+            Encoding::Ds => self.any_of(&[vector]),
+            _ => self.any_of(&[vector, scalar, offset]),
+        }
+    }
+
+    /// One bit that is surely set settles it.
+    fn doubt_about_vcc(&self, now: Moment<'_>) -> Taint {
+        let vcc = Operand { place: Place::Sgpr(sgpr::VCC), dwords: (now.wave.lanes / 32) as u8 };
+        let taint = self.mask(vcc);
+        taint.within(if mask_value(now, vcc) & !taint.bits == 0 { now.wave.exec } else { 0 })
+    }
+
+    fn logic(&self, now: Moment<'_>, inst: &Inst, inversions: Option<[bool; 2]>, results: &mut Results) {
+        let exec = Operand { place: Place::Sgpr(sgpr::EXEC), ..inst.dst };
+        let sets_exec = inst.encoding == Encoding::Sop1;
+        let (operands, target) =
+            if sets_exec { ([inst.src[0], exec], exec) } else { ([inst.src[0], inst.src[1]], inst.dst) };
+        results.push((Register::SCC, Taint::default()));
+        results.extend(by_dword(target, |dword| {
+            let [left, right] = operands.map(|operand| self.dword(operand, dword));
+            let Some(inversions) = inversions else { return left.or(right) };
+            let [lets_right, lets_left] = [0, 1].map(|side| {
+                let bits = value(now, inst, operands[side], dword, 0);
+                u64::from(if inversions[side] { !bits } else { bits })
+            });
+            left.within(lets_left | right.bits).or(right.within(lets_right))
+        }));
+    }
+
+    fn lanewise(&self, now: Moment<'_>, inst: &Inst, mix: Mix, computes: bool, results: &mut Results) {
+        let (exec, mut sources) = (now.wave.exec, inst.src);
+        // A DPP operand comes from another lane, which is not followed.
+        if matches!(inst.extra, Extra::Dpp(_) | Extra::Dpp8(_)) {
+            sources[0] = Operand::default();
+        }
+        let has_mask = mix == Mix::Select || inst.carry.place != Place::None && inst.op.name().contains("_co_");
+        let condition = if has_mask { self.mask(std::mem::take(&mut sources[2])).computed() } else { Taint::default() };
+        let result = |dword: usize| {
+            let each = sources.map(|source| self.lanes(source, dword));
+            let any = each.into_iter().fold(condition, Taint::or);
+            let taint = match mix {
+                _ if any.bits == 0 && !matches!(mix, Mix::AnyAtAll | Mix::Pairs) => any,
+                Mix::AnyAlike => any,
+                Mix::AnyAtAll => self.any_of(&sources),
+                Mix::All => (0..4)
+                    .filter(|&index| matches!(sources[index].place, Place::Vgpr(_)))
+                    .fold(any, |all, index| all.within(each[index].bits)),
+                Mix::And => {
+                    let passes =
+                        |index: usize| lanes_where(exec, |lane| value(now, inst, sources[index], 0, lane) != 0);
+                    each[0].within(passes(1) | each[1].bits).or(each[1].within(passes(0)))
+                }
+                Mix::Select => {
+                    let chosen = mask_value(now, inst.src[2]);
+                    each[0].within(!chosen).or(each[1].within(chosen)).or(condition)
+                }
+                Mix::Pairs => self.pair(inst, dword),
+            };
+            let taint = if writes_part(inst) { taint.within(self.dword(inst.dst, 0).bits) } else { taint };
+            if computes { taint.computed() } else { taint }.within(exec)
+        };
+        // From gfx10 on, `v_cmpx` names no destination.
+        let exec_mask = Operand { place: Place::Sgpr(sgpr::EXEC), dwords: (now.wave.lanes / 32) as u8 };
+        let narrowed = if inst.op.name().starts_with("v_cmpx") { exec_mask } else { inst.carry };
+        for target in [inst.dst, narrowed] {
+            let half_of_mask = |half| Taint { bits: result(0).bits >> (32 * half), ..result(0) };
+            let is_vector = matches!(target.place, Place::Vgpr(_));
+            results.extend(by_dword(target, |dword| if is_vector { result(dword) } else { half_of_mask(dword) }));
+        }
+    }
+
+    fn pair(&self, inst: &Inst, dword: usize) -> Taint {
+        let picked = |selectors: u8, index: usize| self.lanes(inst.src[index], usize::from(selectors >> index & 1));
+        if inst.op == Op::v_pk_mov_b32 {
+            return picked(inst.modifiers.op_sel, dword);
+        }
+        let selectors = [inst.modifiers.op_sel, inst.modifiers.op_sel_hi][dword];
+        (0..3).map(|index| picked(selectors, index)).fold(Taint::default(), Taint::or)
+    }
+}
+
+fn by_dword(target: Operand, taint: impl Fn(usize) -> Taint) -> impl Iterator<Item = (Register, Taint)> {
+    registers(target).enumerate().map(move |(dword, register)| (register, taint(dword)))
+}
+
+/// Whether the rest of the destination keeps what it held, which may be sound.
+fn writes_part(inst: &Inst) -> bool {
+    match &inst.extra {
+        Extra::Sdwa(sdwa) => sdwa.unused == Unused::Preserve && matches!(inst.dst.place, Place::Vgpr(_)),
+        _ => inst.modifiers.op_sel & 8 != 0 || inst.op.name().contains("mixhi"),
+    }
+}
+
+/// A constant that is no integer counts as all ones.
+fn value(now: Moment<'_>, inst: &Inst, operand: Operand, dword: usize, lane: usize) -> u32 {
+    match operand.place {
+        Place::Vgpr(first) => now.wave.vgpr(first + dword as u16)[lane],
+        Place::Sgpr(first) => now.wave.sgprs[usize::from(first) + dword],
+        Place::Int(number) => (i64::from(number) >> (32 * dword)) as u32,
+        Place::Literal if dword == 0 => inst.literal,
+        Place::Literal | Place::Null => 0,
+        _ => u32::MAX,
+    }
+}
+
+fn mask_value(now: Moment<'_>, operand: Operand) -> u64 {
+    registers(operand)
+        .zip([0, 32])
+        .map(|(Register(index), shift)| u64::from(now.wave.sgprs[usize::from(index) % 256]) << shift)
+        .sum()
+}
+
+fn lane_named(now: Moment<'_>, inst: &Inst) -> usize {
+    value(now, inst, inst.src[1], 0, 0) as usize % now.wave.lanes
+}

@@ -1,0 +1,128 @@
+//! Registers that are read before the wait for their load. Here a load is done at once; on a GPU it is not.
+
+use device::{MemoryAccess, Operation, Segment};
+use report::Kind;
+use smallvec::SmallVec;
+
+use super::{Moment, Place, first_lane};
+use crate::code::{COUNTERS, Counter, Register, Timing};
+
+/// What one wave has under way.
+#[derive(Default)]
+pub struct Scoreboard {
+    /// For each counter: how many operations have begun, and how many of those are known to have ended.
+    begun: [u64; COUNTERS],
+    ended: [u64; COUNTERS],
+    loads: SmallVec<[Load; 8]>,
+    /// A bit for each register in `loads`.
+    pending: [u64; Register::COUNT / 64],
+    last_store: Option<(Counter, u64)>,
+}
+
+#[derive(Clone, Copy)]
+struct Load {
+    register: Register,
+    counter: Counter,
+    /// How many its counter had counted with it.
+    number: u64,
+    lanes: u64,
+    offset: u32,
+}
+
+impl Scoreboard {
+    #[inline]
+    pub fn step(&mut self, now: Moment<'_>) {
+        if !self.loads.is_empty() && now.site.reads.iter().chain(&now.site.writes).any(|&it| self.is_pending(it)) {
+            self.use_early(now);
+        }
+        match now.site.timing {
+            Timing::Prompt => {}
+            Timing::Waits(limits) => self.wait(limits),
+            Timing::Counts { counter, capacity, is_flat, is_whole } => {
+                let number = self.count(counter, capacity);
+                if is_flat {
+                    self.count(Counter::Lds, u8::MAX);
+                }
+                let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };
+                for &register in now.site.writes.iter().filter(|_| is_whole) {
+                    self.pending[usize::from(register.0 / 64)] |= 1 << (register.0 % 64);
+                    self.loads.push(Load { register, counter, number, lanes, offset: now.site.offset });
+                }
+            }
+        }
+    }
+
+    /// Comes after [`Self::step`], when the instruction's segment is known.
+    #[inline]
+    pub fn note_access(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+        let Timing::Counts { counter, is_flat, .. } = now.site.timing else { return };
+        if is_flat && access.segment == Segment::Lds {
+            let number = self.begun[Counter::Lds as usize];
+            let own = self.loads.iter_mut().rev().take(now.site.writes.len()).filter(|it| it.offset == now.site.offset);
+            own.for_each(|load| (load.counter, load.number) = (Counter::Lds, number));
+        }
+        if access.segment == Segment::Global && access.operation != Operation::Load && now.site.writes.is_empty() {
+            self.last_store = Some((counter, self.begun[counter as usize]));
+        }
+    }
+
+    /// Whether all its stores to global memory have been waited for, as a fence does.
+    pub fn have_stores_landed(&self) -> bool {
+        self.last_store.is_none_or(|(counter, number)| number <= self.ended[counter as usize])
+    }
+
+    #[inline]
+    fn is_pending(&self, Register(index): Register) -> bool {
+        self.pending[usize::from(index / 64)] >> (index % 64) & 1 != 0
+    }
+
+    fn count(&mut self, counter: Counter, capacity: u8) -> u64 {
+        let index = counter as usize;
+        self.begun[index] += 1;
+        self.ended[index] = self.ended[index].max(self.begun[index].saturating_sub(capacity.into()));
+        if self.loads.len() >= Register::COUNT {
+            self.forget_ended();
+        }
+        self.begun[index]
+    }
+
+    fn wait(&mut self, limits: [u8; COUNTERS]) {
+        for (index, limit) in limits.into_iter().enumerate() {
+            // Scalar loads end in any order, so only a wait for all of them is one for any.
+            if limit == 0 || index != Counter::Scalar as usize {
+                self.ended[index] = self.ended[index].max(self.begun[index].saturating_sub(limit.into()));
+            }
+        }
+        self.forget_ended();
+    }
+
+    fn forget_ended(&mut self) {
+        self.loads.retain(|load| load.lanes != 0 && load.number > self.ended[load.counter as usize]);
+        self.pending.fill(0);
+        self.loads
+            .iter()
+            .for_each(|load| self.pending[usize::from(load.register.0 / 64)] |= 1 << (load.register.0 % 64));
+    }
+
+    /// Reports a read. A register that is overwritten no longer depends on its load.
+    #[cold]
+    fn use_early(&mut self, now: Moment<'_>) {
+        self.forget_ended();
+        let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };
+        let early = self.loads.iter().find(|load| load.lanes & lanes != 0 && now.site.reads.contains(&load.register));
+        if let Some(load) = early {
+            now.run.watcher.report(Kind::MissingWaitcnt, now.key(), || {
+                let (kernel, lane) = (&now.run.outline.kernel, now.lane_for(first_lane(load.lanes & lanes)));
+                let [reader, loader] = [now.site.offset, load.offset].map(|offset| kernel.disassembly(offset));
+                let message =
+                    format!("`{reader}` reads {} before the s_waitcnt for `{loader}`, which loads it.", load.register);
+                let place = Place { offset: load.offset, ..now.place() };
+                (message, vec![now.site("read", lane), now.run.outline.site("loaded", &place, lane)])
+            });
+        }
+        self.loads
+            .iter_mut()
+            .filter(|load| now.site.writes.contains(&load.register))
+            .for_each(|load| load.lanes &= !lanes);
+    }
+}

@@ -1,0 +1,217 @@
+//! Hands each instruction and access of a workgroup to the checks that are on.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use device::{Fault, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
+use isa::Inst;
+use settings::Check;
+
+use super::barriers::Barriers;
+use super::bounds::{self, RecentRegions};
+use super::garbage::Garbage;
+use super::happens_before::Clocks;
+use super::races::{self, Visit};
+use super::trace::Trace;
+use super::waits::Scoreboard;
+use super::{Moment, Run, first_lane, lanes_where};
+use crate::code::Meeting;
+use crate::measure::Tally;
+use crate::memory::{Region, Touch};
+
+pub struct Workgroup {
+    run: Arc<Run>,
+    first_wave: u32,
+    checker: Option<Checker>,
+    tally: Option<Tally>,
+    trace: Option<Trace>,
+}
+
+struct Checker {
+    provided: [Range<u64>; 2],
+    regions: RecentRegions,
+    lds: Option<Region>,
+    scoreboards: Vec<Scoreboard>,
+    barriers: Barriers,
+    state: State,
+}
+
+/// What an access to a region changes.
+struct State {
+    clocks: Clocks,
+    garbage: Garbage,
+    /// Where the current instruction looks for word from other waves. Some may arrive while it runs, so it is looked
+    /// for again afterwards.
+    listening: Vec<(Segment, u64, u32)>,
+}
+
+impl Workgroup {
+    pub fn new(run: Arc<Run>, start: WorkgroupStart) -> Self {
+        let (watcher, lanes) = (run.watcher, run.outline.kernel.wave_size.lanes());
+        let threads = start.block.iter().product::<u32>() as usize;
+        let waves = threads.div_ceil(lanes);
+        let trace = Trace::of(&run, &start);
+        let checker = watcher.tools.checks.any().then(|| Checker {
+            provided: start.provided,
+            regions: RecentRegions::default(),
+            lds: None,
+            scoreboards: (0..waves).map(|_| Scoreboard::default()).collect(),
+            barriers: Barriers::new(threads, lanes),
+            state: State { clocks: Clocks::new(waves), garbage: Garbage::new(waves), listening: Vec::new() },
+        });
+        Self {
+            first_wave: run.outline.first_wave(start.id),
+            checker,
+            tally: watcher.measures().then(Tally::default),
+            trace,
+            run,
+        }
+    }
+}
+
+impl<'a> Moment<'a> {
+    /// For an instruction that has been seen before.
+    #[inline]
+    fn again(run: &'a Run, first_wave: u32, wave: &'a WaveState<'a>) -> Option<Self> {
+        let site = run.outline.kernel.known_site(wave.pc)?;
+        Some(Self { run, site, wave, wave_number: first_wave + wave.index as u32 })
+    }
+}
+
+impl WorkgroupObserver for Workgroup {
+    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
+        let site = self.run.outline.kernel.site(wave.pc, inst);
+        let now = Moment { run: &self.run, site, wave, wave_number: self.first_wave + wave.index as u32 };
+        if let Some(tally) = &mut self.tally {
+            tally.count_instruction(site, wave);
+        }
+        if let Some(checker) = &mut self.checker {
+            checker.before(now, inst);
+        }
+        self.trace.as_mut().is_some_and(|trace| trace.before(now)) || site.listens
+    }
+
+    fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>) {
+        let Some(now) = Moment::again(&self.run, self.first_wave, wave) else { return };
+        if let Some(tally) = &mut self.tally {
+            tally.count_access(now.site, access);
+        }
+        if let Some(checker) = &mut self.checker {
+            checker.access(now, access);
+        }
+    }
+
+    fn after(&mut self, _: &Inst, wave: &WaveState<'_>) {
+        let Some(now) = Moment::again(&self.run, self.first_wave, wave) else { return };
+        if let Some(checker) = &mut self.checker {
+            checker.listen(now);
+        }
+        if let Some(trace) = &mut self.trace {
+            trace.after(now);
+        }
+    }
+
+    fn barrier_opens(&mut self) {
+        if let Some(checker) = &mut self.checker {
+            checker.barriers.open(&self.run);
+            checker.state.clocks.meet();
+        }
+    }
+
+    fn fault(&mut self, fault: &Fault, wave: &WaveState<'_>) {
+        if let Some(now) = Moment::again(&self.run, self.first_wave, wave) {
+            bounds::report_fault(now, fault);
+        }
+    }
+}
+
+impl Drop for Workgroup {
+    fn drop(&mut self) {
+        if let Some(tally) = &self.tally {
+            self.run.outline.kernel.tally.lock().instructions.add(tally);
+        }
+    }
+}
+
+impl Checker {
+    #[inline]
+    fn before(&mut self, now: Moment<'_>, inst: &Inst) {
+        self.scoreboards[now.wave.index].step(now);
+        self.state.garbage.step(now, inst);
+        match now.site.meeting {
+            Some(Meeting::Workgroup) => self.barriers.arrive(now),
+            Some(Meeting::Grid) => self.state.clocks.meet_grid(now),
+            None => {}
+        }
+    }
+
+    fn access(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+        let scoreboard = &mut self.scoreboards[now.wave.index];
+        let was_fenced = scoreboard.have_stores_landed();
+        scoreboard.note_access(now, access);
+        if access.segment == Segment::Scratch {
+            return self.state.garbage.through_scratch(now, access);
+        }
+        self.state.clocks.tick(now, access, was_fenced);
+        if access.operation != Operation::Load {
+            self.state.garbage.check_written(now, access);
+        }
+        let mut lanes = access.lanes;
+        while lanes != 0 {
+            let address = access.addresses[first_lane(lanes)];
+            let region = match access.segment {
+                Segment::Lds => Some(&*self.lds.get_or_insert_with(|| Region::lds(now.run.lds_bytes))),
+                _ if self.provided.iter().any(|provided| provided.contains(&address)) => {
+                    lanes &=
+                        !lanes_where(lanes, |lane| self.provided.iter().any(|it| it.contains(&access.addresses[lane])));
+                    continue;
+                }
+                _ => self.regions.find(now.run, address),
+            };
+            let room = |lane: usize| region.map_or(0, |region| region.room(access.addresses[lane]));
+            let inside = lanes_where(lanes, |lane| room(lane) >= access.bytes.into());
+            match region {
+                Some(region) if inside != 0 => {
+                    self.state.touch(now, region, &MemoryAccess { lanes: inside, ..*access })
+                }
+                // Compilers widen scalar loads. What lies beyond the end is garbage, and harmless until it is used.
+                Some(region) if now.site.is_scalar && access.operation == Operation::Load && room(0) > 0 => {
+                    self.state.touch(now, region, &MemoryAccess { bytes: room(0) as u32, ..*access });
+                    return self.state.garbage.beyond_end(now, access, room(0));
+                }
+                _ => return bounds::report_stray(now, access, first_lane(lanes), self.lds.as_ref()),
+            }
+            lanes &= !inside;
+        }
+    }
+
+    fn listen(&mut self, now: Moment<'_>) {
+        let State { clocks, listening, .. } = &mut self.state;
+        for (segment, address, bytes) in listening.drain(..) {
+            let region = if segment == Segment::Lds { self.lds.as_ref() } else { self.regions.find(now.run, address) };
+            region.inspect(|region| races::listen(now, clocks, region, region.offsets(address, bytes.into())));
+        }
+        clocks.hear(now);
+    }
+}
+
+impl State {
+    /// The access lies within the region.
+    fn touch(&mut self, now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>) {
+        bounds::check_lifetime(now, region, access);
+        if region.tenure.get().is_none() || !now.run.watcher.needs_shadow() {
+            return;
+        }
+        let (touch, garbage) = (races::touch_of(now, access), self.garbage.in_data(now, access));
+        let seen = Visit::new(now, &mut self.clocks, touch, garbage).over(region, access);
+        if touch == Touch::Peek || now.site.listens && touch.is_atomic() {
+            let places =
+                device::lanes_of(access.lanes).map(|lane| (access.segment, access.addresses[lane], access.bytes));
+            self.listening.extend(places);
+            self.listening.dedup();
+        }
+        if seen.garbage != 0 && region.starts_empty() && now.run.watcher.checks(Check::Uninit) {
+            self.garbage.found(now, region, access, seen);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Counting what each instruction does.
+
+use device::{MemoryAccess, Segment, WaveState, lanes_of};
+use report::Counts;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::code::Site;
+
+const CACHE_LINE: u64 = 64;
+/// Each bank of LDS serves one dword in a pass.
+const BANKS: usize = 32;
+
+/// By offset.
+#[derive(Default)]
+pub struct Tally(FxHashMap<u32, Entry>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub counts: Counts,
+    /// The active lanes of a scalar instruction too.
+    pub threads: u64,
+}
+
+impl Tally {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Entry)> {
+        self.0.iter().map(|(&offset, entry)| (offset, entry))
+    }
+
+    pub fn threads_at(&self, offset: u32) -> u64 {
+        self.0.get(&offset).map_or(0, |entry| entry.threads)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (offset, entry) in other.iter() {
+            let sum = self.0.entry(offset).or_default();
+            sum.counts += entry.counts;
+            sum.threads += entry.threads;
+        }
+    }
+
+    pub fn count_instruction(&mut self, site: &Site, wave: &WaveState<'_>) {
+        let (Entry { counts, threads }, active) =
+            (self.0.entry(site.offset).or_default(), u64::from(wave.exec.count_ones()));
+        counts.instructions += 1;
+        *threads += active;
+        if !site.is_scalar {
+            counts.lanes += wave.lanes as u64;
+            counts.active_lanes += active;
+        }
+    }
+
+    pub fn count_access(&mut self, site: &Site, access: &MemoryAccess<'_>) {
+        let counts = &mut self.0.entry(site.offset).or_default().counts;
+        match access.segment {
+            Segment::Global if !site.is_scalar && access.piece.is_some() => {
+                let (lines, bytes) = (units(access, access.lanes, CACHE_LINE).len() as u64, distinct_bytes(access));
+                counts.cache_lines += lines;
+                counts.needed_cache_lines += bytes.div_ceil(CACHE_LINE);
+            }
+            Segment::Lds => counts.bank_conflicts += bank_conflicts(access),
+            _ => {}
+        }
+    }
+}
+
+/// The numbers of the aligned runs of `size` bytes that some lanes touch, each once and in order.
+fn units(access: &MemoryAccess<'_>, lanes: u64, size: u64) -> SmallVec<[u64; 128]> {
+    let addresses = lanes_of(lanes).map(|lane| access.addresses[lane]);
+    let mut units: SmallVec<_> =
+        addresses.flat_map(|it| it / size..=it.saturating_add(u64::from(access.bytes) - 1) / size).collect();
+    units.sort_unstable();
+    units.dedup();
+    units
+}
+
+fn distinct_bytes(access: &MemoryAccess<'_>) -> u64 {
+    let mut starts: SmallVec<[u64; 64]> = lanes_of(access.lanes).map(|lane| access.addresses[lane]).collect();
+    starts.sort_unstable();
+    let bytes = u64::from(access.bytes);
+    bytes + starts.windows(2).map(|pair| bytes.min(pair[1] - pair[0])).sum::<u64>()
+}
+
+/// Lanes go in groups that could fill the banks. A group takes a pass for each dword that it wants of one bank.
+fn bank_conflicts(access: &MemoryAccess<'_>) -> u64 {
+    let group = BANKS / (access.bytes as usize).div_ceil(4).next_power_of_two();
+    let extra_passes = |first: usize| {
+        let mut wanted = [0u64; BANKS];
+        let dwords = units(access, access.lanes & u64::MAX >> (64 - group) << first, 4);
+        dwords.into_iter().for_each(|dword| wanted[dword as usize % BANKS] += 1);
+        wanted.into_iter().max().unwrap_or(0).saturating_sub(1)
+    };
+    (0..64).step_by(group).map(extra_passes).sum()
+}

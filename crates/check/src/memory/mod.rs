@@ -1,0 +1,10 @@
+//! What is known of memory: where each allocation lies, and what last happened to each byte.
+
+mod region;
+mod shadow;
+mod stamp;
+mod transfer;
+
+pub use region::{Freed, Nature, Region, Regions, Tenure};
+pub use shadow::Page;
+pub use stamp::{Stamp, Touch};

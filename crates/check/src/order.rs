@@ -1,0 +1,147 @@
+//! Which work in streams is sure to end before which begins, as vector clocks.
+//!
+//! Clocks follow from the program's calls alone, so a missing wait is found even where the work happened to run in the
+//! right order. All host threads share one clock, since what orders them cannot be seen from here.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use runtime::stream::{Queue, Role};
+use runtime::{Prerequisite, Ticket};
+use smallvec::SmallVec;
+
+use crate::host::HostCall;
+use crate::kernel::Outline;
+
+/// The number of an entry of a stream. They rise in the order of submission.
+pub type WorkId = u32;
+/// Stands for what the runtime does outside any stream, which is ordered with everything.
+pub const OUTSIDE: WorkId = 0;
+
+thread_local! {
+    /// What this thread is carrying out.
+    pub static CURRENT: Cell<WorkId> = const { Cell::new(OUTSIDE) };
+}
+
+#[derive(Clone, Default)]
+struct Clock {
+    /// All work below this has ended.
+    floor: WorkId,
+    /// Beyond that, the last of each queue's that has.
+    ended: SmallVec<[(Queue, WorkId); 1]>,
+}
+
+pub struct Work {
+    pub queue: Queue,
+    pub call: &'static HostCall,
+    /// Set when it turns out to be a launch.
+    pub launch: OnceLock<Arc<Outline>>,
+    /// At its own end.
+    clock: Clock,
+}
+
+#[derive(Default)]
+pub struct Order {
+    /// From 1 on.
+    work: boxcar::Vec<Work>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    host: Clock,
+    /// Of the queues whose work is not all below the host's floor.
+    last: BTreeMap<Queue, WorkId>,
+}
+
+impl Clock {
+    fn covers(&self, id: WorkId, queue: Queue) -> bool {
+        id < self.floor || self.ended.iter().any(|&(other, last)| other == queue && id <= last)
+    }
+
+    fn note(&mut self, queue: Queue, id: WorkId) {
+        match self.ended.iter_mut().find(|(other, _)| *other == queue) {
+            Some((_, last)) => *last = id.max(*last),
+            None => self.ended.push((queue, id)),
+        }
+    }
+
+    fn join(&mut self, other: &Self) {
+        other.ended.iter().for_each(|&(queue, id)| self.note(queue, id));
+        self.raise_floor(other.floor);
+    }
+
+    fn raise_floor(&mut self, floor: WorkId) {
+        self.floor = self.floor.max(floor);
+        self.ended.retain(|(_, last)| *last >= self.floor);
+    }
+}
+
+impl Work {
+    pub fn stream_name(&self) -> String {
+        let Queue { gpu, role, id, .. } = self.queue;
+        let stream = if role == Role::Null { "the null stream".to_owned() } else { format!("stream {id:#x}") };
+        if gpu == 0 { stream } else { format!("{stream} of GPU {gpu}") }
+    }
+}
+
+impl Order {
+    pub fn work(&self, id: WorkId) -> Option<&Work> {
+        self.work.get(id.checked_sub(1)? as usize)
+    }
+
+    /// All work below the result ends before `id` begins.
+    pub fn floor_of(&self, id: WorkId) -> WorkId {
+        self.work(id).map_or(WorkId::MAX, |work| work.clock.floor)
+    }
+
+    /// Work precedes itself.
+    pub fn precedes(&self, earlier: WorkId, later: WorkId) -> bool {
+        self.work(earlier).zip(self.work(later)).is_none_or(|(first, second)| second.clock.covers(earlier, first.queue))
+    }
+
+    pub fn are_ordered(&self, one: WorkId, other: WorkId) -> bool {
+        self.precedes(one, other) || self.precedes(other, one)
+    }
+
+    /// Whether something that was submitted before `id` may run at the same time.
+    pub fn has_rival(&self, id: WorkId) -> bool {
+        self.state.lock().last.values().any(|&last| !self.are_ordered(last, id))
+    }
+
+    /// Tickets must come without gaps, from 1 on.
+    pub fn submit(&self, ticket: Ticket, queue: Queue, prerequisite: Prerequisite, call: &'static HostCall) {
+        let (id, mut state) = (ticket as WorkId, self.state.lock());
+        let mut clock = state.host.clone();
+        let implied = state.last.iter().filter(|(other, _)| queue.follows(other)).map(|(_, &last)| last);
+        let named = if let Prerequisite::Entry(ticket) = prerequisite { ticket as WorkId } else { OUTSIDE };
+        implied.chain([named]).filter_map(|id| self.work(id)).for_each(|earlier| clock.join(&earlier.clock));
+        clock.note(queue, id);
+        if prerequisite == Prerequisite::Memory {
+            // Any work may be what ends the wait, even some that is yet to be submitted.
+            clock.raise_floor(WorkId::MAX);
+        }
+        self.work.push(Work { queue, call, launch: OnceLock::new(), clock });
+        state.last.insert(queue, id);
+    }
+
+    pub fn host_waited_for(&self, id: WorkId) {
+        self.learn(&mut self.state.lock(), &[id]);
+    }
+
+    pub fn host_drained(&self, chosen: &dyn Fn(&Queue) -> bool) {
+        let mut state = self.state.lock();
+        let ends: Vec<_> = state.last.iter().filter(|(queue, _)| chosen(queue)).map(|(_, &last)| last).collect();
+        self.learn(&mut state, &ends);
+    }
+
+    fn learn(&self, State { host, last }: &mut State, ended: &[WorkId]) {
+        ended.iter().filter_map(|&id| self.work(id)).for_each(|work| host.join(&work.clock));
+        host.floor = host.floor.clamp(1, self.work.count() as WorkId + 1);
+        let is_open = |id: &WorkId| self.work(*id).is_none_or(|work| !host.covers(*id, work.queue));
+        host.raise_floor((host.floor..WorkId::MAX).find(is_open).unwrap_or(WorkId::MAX));
+        last.retain(|_, last| *last >= host.floor);
+    }
+}

@@ -1,0 +1,26 @@
+//! What the checker, the coverage counter and the profiler found, as text and as files.
+//!
+//! Each process gathers [`Results`]. One that runs under a launcher leaves them in the run's folder for it to merge.
+
+mod coverage;
+mod finding;
+mod frame;
+mod profile;
+mod results;
+mod suppressions;
+
+pub use coverage::{Coverage, FileCoverage};
+pub use finding::{Finding, Identity, Kind, Site, Thread};
+pub use frame::{Frame, Printable, Stack};
+pub use profile::{Counts, KernelProfile, Profile, Span};
+pub use results::{Process, Results, check_outputs, inbox};
+pub use suppressions::Suppressions;
+
+/// The exit status of a run with findings.
+pub const FOUND_BUGS: u8 = 86;
+
+/// `3 bytes`, or `1 byte`.
+pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

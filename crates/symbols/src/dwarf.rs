@@ -1,0 +1,94 @@
+//! Debug information.
+
+use std::io::Read;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use addr2line::Context;
+use gimli::{EndianArcSlice, LittleEndian, SectionId};
+use object::{CompressedData, CompressionFormat, Object, ObjectSection};
+use parking_lot::Mutex;
+use report::Frame;
+
+/// A compressed section that claims to be larger is taken for damaged.
+const MOST_SECTION_BYTES: u64 = 4 << 30;
+/// Those that lines and inlined calls need. The others can be far larger.
+const NEEDED: [SectionId; 10] = {
+    use SectionId::*;
+    [
+        DebugAbbrev,
+        DebugAddr,
+        DebugAranges,
+        DebugInfo,
+        DebugLine,
+        DebugLineStr,
+        DebugRanges,
+        DebugRngLists,
+        DebugStr,
+        DebugStrOffsets,
+    ]
+};
+
+type Section = EndianArcSlice<LittleEndian>;
+
+pub struct Dwarf(Mutex<Context<Section>>);
+
+impl Dwarf {
+    pub fn load<'a>(elf: &impl Object<'a>) -> Option<Self> {
+        let section = |id: SectionId| {
+            let found = elf.section_by_name(id.name()).filter(|_| NEEDED.contains(&id));
+            let bytes = found.and_then(|section| inflated(section.compressed_data().ok()?)).unwrap_or_default();
+            Ok::<_, gimli::Error>(Section::new(bytes.into(), LittleEndian))
+        };
+        Some(Self(Mutex::new(Context::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()?)))
+    }
+
+    /// Each is marked as inlined.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        self.ask(|context| {
+            let mut found = context.find_frames(address).skip_all_loads().ok()?;
+            let frames =
+                std::iter::from_fn(|| found.next().ok()?).map(|addr2line::Frame { function, location, .. }| {
+                    let location = location.filter(|location| location.line.is_some());
+                    Frame {
+                        function: function.and_then(|function| Some(function.raw_name().ok()?.into_owned())),
+                        file: location.as_ref().and_then(|location| location.file).map(tidied),
+                        line: location.and_then(|location| location.line),
+                        inlined: true,
+                        ..Frame::default()
+                    }
+                });
+            Some(frames.collect())
+        })
+    }
+
+    pub fn line_ranges(&self) -> Vec<Range<u64>> {
+        self.ask(|context| {
+            let rows = context.find_location_range(0, u64::MAX).ok()?;
+            let rows = rows.filter(|(.., location)| location.line.is_some());
+            Some(rows.map(|(start, size, _)| crate::span(start, size)).collect())
+        })
+    }
+
+    /// Damaged information gives no answer, even where it makes the parser panic.
+    fn ask<T>(&self, question: impl FnOnce(&Context<Section>) -> Option<Vec<T>>) -> Vec<T> {
+        catch_unwind(AssertUnwindSafe(|| question(&self.0.lock()))).ok().flatten().unwrap_or_default()
+    }
+}
+
+fn inflated(CompressedData { format, data, uncompressed_size }: CompressedData<'_>) -> Option<Vec<u8>> {
+    let reader: Box<dyn Read> = match format {
+        CompressionFormat::None => return Some(data.to_vec()),
+        CompressionFormat::Zlib => Box::new(flate2::read::ZlibDecoder::new(data)),
+        CompressionFormat::Zstandard => Box::new(zstd::Decoder::new(data).ok()?),
+        _ => return None,
+    };
+    let mut bytes = Vec::new();
+    reader.take(uncompressed_size.min(MOST_SECTION_BYTES)).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
+
+/// Without `/./`, so that a file has one name.
+fn tidied(path: &str) -> String {
+    PathBuf::from(path).components().collect::<PathBuf>().to_string_lossy().into_owned()
+}

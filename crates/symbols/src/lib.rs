@@ -1,0 +1,110 @@
+//! From an address in an ELF file, the GPU's or the host's, to functions and source lines.
+//!
+//! Whatever is missing or damaged leaves a frame with less in it. Nothing here fails.
+
+mod dwarf;
+mod source;
+mod variables;
+
+use std::fs::File;
+use std::ops::Range;
+
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
+use report::{Frame, Stack};
+
+use dwarf::Dwarf;
+pub use variables::Variables;
+
+#[derive(Default)]
+pub struct Symbols {
+    /// By address, with their mangled names.
+    functions: Vec<(Range<u64>, String)>,
+    /// Where each segment lies in the file, and its address.
+    segments: Vec<(Range<u64>, u64)>,
+    dwarf: Option<Dwarf>,
+}
+
+impl Symbols {
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self::read(bytes)
+    }
+
+    /// Reads only the parts that it needs.
+    pub fn of_file(file: File) -> Self {
+        Self::read(&ReadCache::new(file))
+    }
+
+    fn read<'a>(file: impl ReadRef<'a>) -> Self {
+        let Ok(elf) = ElfFile64::<LittleEndian, _>::parse(file) else { return Self::default() };
+        let functions = elf.symbols().chain(elf.dynamic_symbols());
+        let mut functions: Vec<_> = functions
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition())
+            .filter_map(|symbol| Some((span(symbol.address(), symbol.size()), symbol.name().ok()?.to_owned())))
+            .collect();
+        functions.sort_by_key(|(addresses, _)| addresses.start);
+        let segments = elf.segments().map(|part| (span(part.file_range().0, part.file_range().1), part.address()));
+        Self { functions, segments: segments.collect(), dwarf: Dwarf::load(&elf) }
+    }
+
+    /// The address of the byte at `offset` in the file.
+    pub fn address_at(&self, offset: u64) -> Option<u64> {
+        let (in_file, address) = self.segments.iter().find(|(in_file, _)| in_file.contains(&offset))?;
+        address.checked_add(offset - in_file.start)
+    }
+
+    /// The innermost first, and at least one. Their names are mangled.
+    pub fn raw_frames(&self, address: u64) -> Vec<Frame> {
+        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let mut outermost = frames.pop().unwrap_or_default();
+        outermost.inlined = false;
+        outermost.function = self.function_at(address).map(str::to_owned).or(outermost.function);
+        frames.into_iter().chain([outermost]).map(|frame| Frame { offset: address, ..frame }).collect()
+    }
+
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let readable = |frame: Frame| Frame { function: frame.function.as_deref().map(demangled), ..frame };
+        self.raw_frames(address).into_iter().map(readable).collect()
+    }
+
+    /// The frames of the call that returns to `address`.
+    pub fn frames_of_call(&self, address: u64) -> Vec<Frame> {
+        self.frames(address.saturating_sub(1)).into_iter().map(|frame| Frame { offset: address, ..frame }).collect()
+    }
+
+    /// For an instruction of a wave, with the return addresses of the calls that it is in, the outermost first.
+    pub fn stack(&self, address: u64, callers: &[u64]) -> Stack {
+        let calls = callers.iter().rev().flat_map(|&caller| self.frames_of_call(caller));
+        with_source(self.frames(address).into_iter().chain(calls).collect())
+    }
+
+    /// The runs of code that each have one source line.
+    pub fn line_ranges(&self) -> Vec<Range<u64>> {
+        self.dwarf.as_ref().map(Dwarf::line_ranges).unwrap_or_default()
+    }
+
+    /// A function in hand-written assembly may have no size. It then reaches to the next.
+    pub fn function_at(&self, address: u64) -> Option<&str> {
+        let before = self.functions.partition_point(|(addresses, _)| addresses.start <= address);
+        let (addresses, name) = self.functions[..before].last()?;
+        (addresses.is_empty() || addresses.contains(&address)).then_some(name)
+    }
+}
+
+fn span(start: u64, size: u64) -> Range<u64> {
+    start..start.saturating_add(size)
+}
+
+/// Gives the first frame in the programmer's own source the text of its line.
+pub fn with_source(mut frames: Vec<Frame>) -> Stack {
+    if let Some(frame) = frames.iter_mut().find(|frame| frame.is_in_own_source()) {
+        frame.source = frame.file.as_ref().zip(frame.line).and_then(|(file, line)| source::line(file.as_ref(), line));
+    }
+    Stack(frames)
+}
+
+/// A name that is not C++'s stays as it is.
+pub fn demangled(name: &str) -> String {
+    let symbol = Some(name).filter(|name| name.starts_with("_Z")).and_then(|name| cpp_demangle::Symbol::new(name).ok());
+    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
+}

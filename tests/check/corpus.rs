@@ -1,0 +1,130 @@
+//! Each bug in `corpus.hip` is reported at its line, and nothing else in it draws a report.
+
+use std::fs;
+use std::path::Path;
+
+use harness::{Build, Run, TARGETS, repository};
+use serde_json::Value;
+
+use crate::{FOUND_BUGS, checked, findings_of};
+
+const FILES: [&str; 6] = ["memory.h", "uninitialised.h", "races.h", "streams.h", "barriers.h", "waits.h"];
+
+/// A line that a comment marks with a kind of finding, with `either` or with `also`.
+///
+/// A race may show at either of its accesses, but must name both.
+#[derive(Debug)]
+struct Mark {
+    case: String,
+    word: String,
+    file: &'static str,
+    line: u64,
+}
+
+fn source(file: &str) -> String {
+    fs::read_to_string(repository().join("tests/check").join(file)).unwrap()
+}
+
+fn names(file: &str, opening: &str) -> Vec<String> {
+    source(file).lines().filter_map(|line| Some(line.strip_prefix(opening)?.split_once(')')?.0.to_owned())).collect()
+}
+
+fn marks(file: &'static str) -> Vec<Mark> {
+    let text = source(file);
+    let comments = (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("  // ")?.1)));
+    let marks = comments
+        .flat_map(|(line, comment)| comment.split(", ").map(move |mark| (line, mark.split_once(": ").unwrap())));
+    marks.map(|(line, (case, word))| Mark { case: case.into(), word: word.into(), file, line }).collect()
+}
+
+impl Mark {
+    fn is(&self, place: &Value) -> bool {
+        place["line"] == self.line && place["file"].as_str().is_some_and(|file| file.ends_with(self.file))
+    }
+}
+
+fn is_reported(marks: &[&Mark], finding: &Value) -> bool {
+    let sites = finding["sites"].as_array().unwrap();
+    let frames = || sites.iter().flat_map(|site| site["stack"].as_array().unwrap());
+    marks.iter().any(|mark| finding["kind"] == mark.word)
+        && marks.iter().any(|mark| mark.word != "also" && mark.is(&sites[0]))
+        && marks.iter().all(|mark| frames().any(|frame| mark.is(frame)))
+}
+
+pub fn program() -> std::path::PathBuf {
+    Build::new("check/corpus.hip").flags(&["-g"]).program()
+}
+
+fn case(program: &Path, target: &str, name: &str, variant: &str) -> Run {
+    checked(program).arch(target).arg(name).arg(variant)
+}
+
+fn find_bugs(program: &Path, targets: &[&str]) {
+    let (mut count, mut failures) = (0, String::new());
+    for file in FILES {
+        let all = marks(file);
+        for name in names(file, "CASE(") {
+            let marks: Vec<_> = all.iter().filter(|mark| mark.case == name).collect();
+            for target in targets {
+                let (outcome, findings) = findings_of(case(program, target, &name, "bug"));
+                let is_right_kind = |finding: &Value| marks.iter().any(|mark| finding["kind"] == mark.word);
+                if outcome.status.code() != Some(FOUND_BUGS)
+                    || !findings.iter().any(|finding| is_reported(&marks, finding))
+                    || !findings.iter().all(is_right_kind)
+                {
+                    failures += &format!("expected {marks:?} of {outcome}\n");
+                }
+            }
+            count += 1;
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+    assert!(count >= 40, "only {count} cases were found");
+}
+
+fn find_nothing(program: &Path, targets: &[&str], flags: &[&str]) {
+    let twins = FILES.into_iter().flat_map(|file| names(file, "CASE("));
+    let mut failures = String::new();
+    for name in twins.chain(names("innocent.h", "INNOCENT(")) {
+        for target in targets {
+            let outcome =
+                flags.iter().fold(case(program, target, &name, "fixed"), |run, flag| run.switch(flag)).finish();
+            if !outcome.status.success() || !outcome.stderr.is_empty() {
+                failures += &format!("expected silence of {outcome}\n");
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn bugs_are_reported_at_their_lines() {
+    find_bugs(&program(), TARGETS);
+}
+
+#[test]
+fn correct_programs_draw_no_report() {
+    find_nothing(&program(), TARGETS, &[]);
+}
+
+#[test]
+fn the_order_of_waves_raises_no_alarm() {
+    for seed in ["--schedule=1", "--schedule=2"] {
+        find_nothing(&program(), TARGETS, &[seed]);
+    }
+}
+
+#[test]
+fn unoptimised_code_is_checked_alike() {
+    let program = Build::new("check/corpus.hip").flags(&["-g", "-O0"]).program();
+    find_bugs(&program, TARGETS);
+    find_nothing(&program, TARGETS, &[]);
+}
+
+#[test]
+fn other_families_are_checked_alike() {
+    let targets = ["gfx942", "gfx1030", "gfx1201"];
+    let program = Build::new("check/corpus.hip").targets(&targets).clang(22).flags(&["-g"]).program();
+    find_bugs(&program, &targets);
+    find_nothing(&program, &targets, &[]);
+}

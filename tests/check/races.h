@@ -1,0 +1,144 @@
+// Races within a launch.
+
+KERNEL mirror(int* out) {
+  __shared__ int tile[256];
+  tile[THREAD] = 0;
+  __syncthreads();
+  tile[THREAD] = THREAD;  // read_too_soon: either
+  if (!bug) __syncthreads();
+  out[THREAD] = tile[255 - THREAD];  // read_too_soon: lds-race
+}
+CASE(read_too_soon) { mirror<bug><<<1, 256>>>(Raw(256)); }
+
+KERNEL tiles(int* out, int rounds) {
+  __shared__ int tile[128];
+  int sum = 0;
+  for (int round = 0; round < rounds; round++) {
+    tile[THREAD] = 1;  // write_too_soon: lds-race
+    __syncthreads();
+    sum += tile[127 - THREAD];  // write_too_soon: either
+    if (!bug) __syncthreads();
+  }
+  out[THREAD] = sum;
+}
+CASE(write_too_soon) { tiles<bug><<<1, 128>>>(Raw(128), 4); }
+
+KERNEL scan(int* out) {
+  __shared__ int sums[256];
+  sums[THREAD] = THREAD;
+  for (int distance = 1; distance < 256; distance *= 2) {
+    __syncthreads();
+    const int left = THREAD >= distance ? sums[THREAD - distance] : 0;  // scan_in_place: lds-race
+    if (!bug) __syncthreads();
+    sums[THREAD] += left;  // scan_in_place: either
+  }
+  out[THREAD] = sums[THREAD];
+}
+CASE(scan_in_place) { scan<bug><<<1, 256>>>(Raw(256)); }
+
+KERNEL elect(int* out) {
+  __shared__ int winner;
+  if (!bug ? THREAD == 0 : THREAD % 64 == 0) winner = THREAD;  // two_writers: lds-race
+  __syncthreads();
+  out[THREAD] = winner;
+}
+CASE(two_writers) { elect<bug><<<1, 128>>>(Raw(128)); }
+
+KERNEL collide(int* out) {
+  __shared__ int slots[32];
+  slots[bug ? THREAD / 2 : THREAD] = THREAD;  // two_lanes: lds-race
+  __syncthreads();
+  out[THREAD] = slots[THREAD / 2];
+}
+CASE(two_lanes) { collide<bug><<<1, 32>>>(Raw(32)); }
+
+KERNEL neighbouring_bytes(char* out) {
+  __shared__ char bytes[130];
+  if (THREAD % 64 == 0) bytes[THREAD / 64 * (bug ? 0 : 1)] = THREAD;  // same_byte: lds-race
+  __syncthreads();
+  out[THREAD] = bytes[out[THREAD]];
+}
+CASE(same_byte) { neighbouring_bytes<bug><<<1, 128>>>(Zeros<char>(128)); }
+
+KERNEL tally(int* out) {
+  __shared__ int count;
+  if (THREAD == 0) count = 0;
+  __syncthreads();
+  atomicAdd(&count, 1);  // count_read_early: either
+  if (!bug) __syncthreads();
+  out[THREAD] = count;  // count_read_early: lds-race
+}
+CASE(count_read_early) { tally<bug><<<1, 128>>>(Raw(128)); }
+
+KERNEL count_up(int* count) {
+  if (THREAD != 0) return;
+  if (bug) *count += 1;  // plain_increment: global-race
+  if (!bug) atomicAdd(count, 1);
+}
+CASE(plain_increment) { count_up<bug><<<8, 64>>>(Zeros(1)); }
+
+KERNEL last_word(int* out) {
+  if (THREAD == 0) out[bug ? 0 : blockIdx.x] = blockIdx.x;  // blocks_overwrite: global-race
+}
+CASE(blocks_overwrite) { last_word<bug><<<4, 64>>>(Raw(4)); }
+
+__global__ void smooth(const int* in, int* out) {
+  out[INDEX + 1] = in[INDEX] + in[INDEX + 2];  // stencil_in_place: global-race
+}
+CASE(stencil_in_place) {
+  Ramp in(258), out(258);
+  smooth<<<4, 64>>>(in, bug ? in : out);
+}
+
+KERNEL exchange(int* board, int* out) {
+  board[THREAD] = THREAD;  // waves_through_global: either
+  if (!bug) __syncthreads();
+  out[THREAD] = board[127 - THREAD];  // waves_through_global: global-race
+}
+CASE(waves_through_global) { exchange<bug><<<1, 128>>>(Zeros(128), Raw(128)); }
+
+template <bool bug, class T>
+__global__ void clear_and_sum(T* sum) {
+  if (bug && INDEX == 0) *sum = 0;  // cleared_in_kernel: either, cleared_float: either
+  atomicAdd(sum, T(THREAD));        // cleared_in_kernel: global-race, cleared_float: global-race
+}
+CASE(cleared_in_kernel) { clear_and_sum<bug, int><<<4, 64>>>(Zeros(1)); }
+CASE(cleared_float) { clear_and_sum<bug, float><<<4, 64>>>(Zeros<float>(1)); }
+
+KERNEL last_block_sums(int* partial, unsigned* arrived, int* out) {
+  if (THREAD != 0) return;
+  partial[blockIdx.x] = blockIdx.x;  // missing_fence: either
+  if (!bug) __threadfence();
+  if (atomicInc(arrived, gridDim.x) != gridDim.x - 1) return;
+  if (!bug) __threadfence();
+  int sum = 0;
+  for (int block = 0; block < gridDim.x; block++) sum += partial[block];  // missing_fence: global-race
+  *out = sum;
+}
+CASE(missing_fence) { last_block_sums<bug><<<16, 64>>>(Zeros(16), Zeros<unsigned>(1), Raw(1)); }
+
+KERNEL pass_message(int* message, volatile int* flag, int* out) {
+  if (blockIdx.x == 0) {
+    if (bug) *flag = 1;
+    __threadfence();
+    *message = 42;  // flag_before_data: either
+    __threadfence();
+    if (!bug) *flag = 1;
+  } else {
+    while (!*flag) {}
+    __threadfence();
+    *out = *message;  // flag_before_data: global-race
+  }
+}
+CASE(flag_before_data) { pass_message<bug><<<2, 1>>>(Zeros(1), Zeros(1), Raw(1)); }
+
+KERNEL locked_increment(int* lock, int* count) {
+  while (atomicCAS(lock, 0, 1)) {}
+  __threadfence();
+  if (bug) atomicExch(lock, 0);
+  if (bug) __threadfence();
+  *count += 1;  // unlocked_early: global-race
+  __threadfence();
+  if (!bug) atomicExch(lock, 0);
+}
+CASE(unlocked_early) { locked_increment<bug><<<8, 1>>>(Zeros(1), Zeros(1)); }

@@ -1,0 +1,64 @@
+// Hand-written assembly that reads a register before the wait for its load.
+
+#if defined(__GFX11__) || defined(__GFX12__)
+#define LOAD "global_load_b32 "
+#define LOAD_LDS "ds_load_b32 "
+#define LOAD_SCALAR "s_load_b32 "
+#else
+#define LOAD "global_load_dword "
+#define LOAD_LDS "ds_read_b32 "
+#define LOAD_SCALAR "s_load_dword "
+#endif
+#ifdef __GFX12__
+#define WAIT_LOADS "s_wait_loadcnt %c[left]\n"
+#define WAIT_LDS "s_wait_dscnt %c[left]\n"
+#define WAIT_SCALARS "s_wait_kmcnt %c[left]\n"
+#else
+#define WAIT_LOADS "s_waitcnt vmcnt(%c[left])\n"
+#define WAIT_LDS "s_waitcnt lgkmcnt(%c[left])\n"
+#define WAIT_SCALARS WAIT_LDS
+#endif
+
+KERNEL load_by_hand(const int* in, int* out) {
+  int value;
+  asm volatile(LOAD "%0, %1, off\n" WAIT_LOADS "v_mov_b32 %0, %0"  // no_wait: missing-waitcnt
+               : "=v"(value)
+               : "v"(in + THREAD), [left] "n"(bug ? 9 : 0));
+  out[THREAD] = value;
+}
+CASE(no_wait) { load_by_hand<bug><<<1, 64>>>(Ramp(64), Raw(64)); }
+
+KERNEL load_two(const int* in, int* out) {
+  int first, second, third;
+  asm volatile(LOAD "%0, %3, off\n" LOAD "%1, %3, off offset:4\n" LOAD  // wrong_count: missing-waitcnt
+                    "%2, %3, off offset:8\n" WAIT_LOADS "v_xor_b32 %0, %0, %1"
+               : "=&v"(first), "=&v"(second), "=&v"(third)
+               : "v"(in + THREAD), [left] "n"(bug ? 2 : 1));
+  asm volatile(WAIT_LOADS : "+v"(third) : [left] "n"(0));
+  out[THREAD] = first + third;
+}
+CASE(wrong_count) { load_two<bug><<<1, 64>>>(Ramp(66), Raw(64)); }
+
+KERNEL load_lds_by_hand(int* out) {
+  __shared__ int tile[64];
+  tile[THREAD] = THREAD;
+  __syncthreads();
+  int value;
+  const unsigned address = (uintptr_t)&tile[63 - THREAD];
+  asm volatile(LOAD_LDS "%0, %1\n" WAIT_LOADS : "=v"(value) : "v"(address), [left] "n"(0) : "memory");
+  asm volatile(WAIT_LDS "v_mov_b32 %0, %0" : "+v"(value) : [left] "n"(bug ? 9 : 0));  // wrong_counter: missing-waitcnt
+  out[THREAD] = value;
+}
+CASE(wrong_counter) { load_lds_by_hand<bug><<<1, 64>>>(Raw(64)); }
+
+KERNEL load_scalars(const int* in, int* out) {
+  int first, second;
+  asm volatile(LOAD_SCALAR "%0, %2, 0\n" LOAD_SCALAR "%1, %2, 4\n" WAIT_SCALARS  // scalars_in_any_order: missing-waitcnt
+                           "s_add_i32 %0, %0, 1"
+               : "=&s"(first), "=&s"(second)
+               : "s"(in), [left] "n"(bug ? 1 : 0)
+               : "scc");
+  asm volatile(WAIT_SCALARS : "+s"(second) : [left] "n"(0));
+  out[THREAD] = first + second;
+}
+CASE(scalars_in_any_order) { load_scalars<bug><<<1, 64>>>(Ramp(2), Raw(64)); }
