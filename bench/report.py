@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import chart
+import checker
 from measure import Bench, Case
 
 TARGETS = ["gfx1100", "gfx90a"]
@@ -167,6 +168,23 @@ def scaling(plan: Plan) -> None:
     row("geometric mean", "", "", number(mean(gains)))
 
 
+def check(plan: Plan) -> None:
+    gains: dict[str, list[float]] = {arch: [] for arch in plan.targets}
+    figures = (f"{name} {unit}" for unit in ["ms", "MB"] for name in ["Oclgrind", *plan.targets])
+    table("Every check on", "kernel", *figures, *(f"Oclgrind / {arch}" for arch in plan.targets))
+    for case in plan.cases:
+        peer = checker.oclgrind(plan.bench, case) if plan.peers else None
+        ours = [checker.rosehip(plan.bench, case, arch) for arch in plan.targets]
+        for arch, own in zip(plan.targets, ours):
+            gains[arch] += [peer.seconds / own.seconds] if peer else []
+        times = (number(run.seconds if run else None, 1e3) for run in [peer, *ours])
+        sizes = (number(run.kilobytes if run else None, 1 / 1024) for run in [peer, *ours])
+        row(case.name, *times, *sizes, *(number(gains[arch][-1] if peer else None) for arch in plan.targets))
+    blanks = [""] * (2 + 2 * len(plan.targets))
+    row("geometric mean", *blanks, *(number(mean(column)) for column in gains.values()))
+    row("lowest", *blanks, *(number(extreme(min, column)) for column in gains.values()))
+
+
 PARTS: dict[str, Callable[[Plan], None]] = {
     "warm": warm,
     "avx2": lambda plan: variant(plan, "AVX2 alone", plan.engine, "--cpu-features", "avx2"),
@@ -174,6 +192,7 @@ PARTS: dict[str, Callable[[Plan], None]] = {
     "cold": cold,
     "startup": startup,
     "scaling": scaling,
+    "check": check,
 }
 
 

@@ -4,8 +4,10 @@
 //   PROGRAM CASE FILE THREADS warm SECONDS  the best time for a launch, in batches
 //   PROGRAM CASE FILE THREADS sync SECONDS  the same, waiting for each launch
 //   PROGRAM CASE FILE THREADS cold COUNT    the time for that many launches, with loading and compiling
+//   PROGRAM CASE FILE THREADS once 1        the CPU time of the one launch that is checked
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <fstream>
 #include <limits>
 
@@ -46,10 +48,13 @@ static double best_launch(double budget, bool wait_for_each) {
 }
 
 // Launches once more from the initial data, so that it is the code just timed that gets checked.
-static void check(Job& job) {
+// Gives the CPU time of that launch.
+static double check(Job& job) {
   for (size_t at = 0; at < job.arguments.size(); at++)
     if (job.arguments[at].kind == Argument::Output) device::write(at, job.arguments[at].initial.data());
+  const std::clock_t start = std::clock();
   batch(1, false);
+  const double seconds = double(std::clock() - start) / CLOCKS_PER_SEC;
   std::vector<std::vector<char>> results(job.arguments.size());
   for (size_t at = 0; at < job.arguments.size(); at++) {
     const Argument& output = job.arguments[at];
@@ -69,6 +74,7 @@ static void check(Job& job) {
              std::to_string(found) + ", not " + std::to_string(expected));
     }
   }
+  return seconds;
 }
 
 static long peak_kilobytes() {
@@ -83,7 +89,7 @@ int main(int count, char** words) {
     for (const Case& each : Case::all()) std::printf("%s %s %s\n", each.name, each.file, each.tags);
     return 0;
   }
-  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|cold AMOUNT");
+  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|cold|once AMOUNT");
   const std::string name = words[1], mode = words[4];
   const auto chosen = std::ranges::find(Case::all(), name, &Case::name);
   if (chosen == Case::all().end()) fail("no case " + name);
@@ -92,8 +98,8 @@ int main(int count, char** words) {
   chosen->prepare(job);
 
   const double opening = seconds_of([&] { device::open(job, words[2]); });
-  const double first = opening + batch(mode == "cold" ? std::atol(words[5]) : 1, false);
-  const double seconds = mode == "cold" ? first : best_launch(std::atof(words[5]), mode == "sync");
-  check(job);
+  const double first = opening + batch(mode == "cold" ? std::atol(words[5]) : mode != "once", false);
+  double seconds = mode == "warm" || mode == "sync" ? best_launch(std::atof(words[5]), mode == "sync") : first;
+  if (const double checked = check(job); mode == "once") seconds = checked;
   std::printf("{\"seconds\": %g, \"first\": %g, \"kilobytes\": %ld}\n", seconds, first, peak_kilobytes());
 }

@@ -11,10 +11,12 @@
 #endif
 #ifdef __GFX12__
 #define WAIT_LOADS "s_wait_loadcnt %c[left]\n"
+#define NO_LOADS "s_wait_loadcnt 0\n"
 #define WAIT_LDS "s_wait_dscnt %c[left]\n"
 #define WAIT_SCALARS "s_wait_kmcnt %c[left]\n"
 #else
 #define WAIT_LOADS "s_waitcnt vmcnt(%c[left])\n"
+#define NO_LOADS "s_waitcnt vmcnt(0)\n"
 #define WAIT_LDS "s_waitcnt lgkmcnt(%c[left])\n"
 #define WAIT_SCALARS WAIT_LDS
 #endif
@@ -45,20 +47,22 @@ KERNEL load_lds_by_hand(int* out) {
   __syncthreads();
   int value;
   const unsigned address = (uintptr_t)&tile[63 - THREAD];
-  asm volatile(LOAD_LDS "%0, %1\n" WAIT_LOADS : "=v"(value) : "v"(address), [left] "n"(0) : "memory");
-  asm volatile(WAIT_LDS "v_mov_b32 %0, %0" : "+v"(value) : [left] "n"(bug ? 9 : 0));  // wrong_counter: missing-waitcnt
+  asm volatile(LOAD_LDS "%0, %1\n" NO_LOADS WAIT_LDS "v_mov_b32 %0, %0"  // wrong_counter: missing-waitcnt
+               : "=v"(value)
+               : "v"(address), [left] "n"(bug ? 9 : 0)
+               : "memory");
   out[THREAD] = value;
 }
 CASE(wrong_counter) { load_lds_by_hand<bug><<<1, 64>>>(Raw(64)); }
 
 KERNEL load_scalars(const int* in, int* out) {
-  int first, second;
-  asm volatile(LOAD_SCALAR "%0, %2, 0\n" LOAD_SCALAR "%1, %2, 4\n" WAIT_SCALARS  // scalars_in_any_order: missing-waitcnt
-                           "s_add_i32 %0, %0, 1"
-               : "=&s"(first), "=&s"(second)
-               : "s"(in), [left] "n"(bug ? 1 : 0)
-               : "scc");
-  asm volatile(WAIT_SCALARS : "+s"(second) : [left] "n"(0));
-  out[THREAD] = first + second;
+  int first;
+  asm volatile("v_readfirstlane_b32 s40, %1\n v_readfirstlane_b32 s41, %2\n"  // scalars_in_any_order: missing-waitcnt
+               LOAD_SCALAR "s42, s[40:41], 0\n" LOAD_SCALAR "s43, s[40:41], 4\n" WAIT_SCALARS "v_mov_b32 %0, s42"
+               : "=v"(first)
+               : "v"(unsigned(uintptr_t(in))), "v"(unsigned(uintptr_t(in) >> 32)), [left] "n"(bug ? 1 : 0)
+               : "s40", "s41", "s42", "s43");
+  asm volatile(WAIT_SCALARS : : [left] "n"(0) : "s43");
+  out[THREAD] = first;
 }
 CASE(scalars_in_any_order) { load_scalars<bug><<<1, 64>>>(Ramp(2), Raw(64)); }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use isa::{Inst, Op};
 use report::{Coverage, Frame};
 use target::WaveSize;
 
@@ -11,13 +12,21 @@ use crate::Watcher;
 use crate::code::{Module, is_scalar};
 
 /// How well an instruction speaks for a line, and how many threads ran it.
-///
-/// A scalar instruction is often moved to where more threads run, and the code of an inlined call may have loops.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Witness {
     is_vector: bool,
     is_lines_own: bool,
     threads: u64,
+}
+
+impl Witness {
+    /// A scalar instruction is often moved to where more threads run. The code of an inlined call may have loops, so
+    /// of that the first instruction that ran counts.
+    fn is_better_than(self, earlier: Self) -> bool {
+        let [rank, earlier_rank] = [self, earlier].map(|it| (it.is_vector, it.is_lines_own));
+        let has_more = self.threads > earlier.threads && (self.is_lines_own || earlier.threads == 0);
+        rank > earlier_rank || rank == earlier_rank && has_more
+    }
 }
 
 impl Watcher {
@@ -40,16 +49,20 @@ fn add_module(coverage: &mut Coverage, module: &Module, tally: &Tally) {
     for range in symbols.line_ranges() {
         let frames = symbols.raw_frames(range.start).into_iter().map(|frame| Frame { offset: 0, ..frame });
         let frames: Vec<_> = frames.collect();
+        let own_depths: Vec<_> = (0..frames.len()).filter(|&depth| frames[depth].is_in_own_source()).collect();
         let code = module
             .instructions(range.start as u32, WaveSize::Wave64)
             .take_while(|(at, _)| range.contains(&u64::from(*at)));
-        let Some((is_vector, threads)) = code.map(|(offset, inst)| (!is_scalar(&inst), tally.threads_at(offset))).max()
-        else {
-            continue;
-        };
-        for depth in (0..frames.len()).filter(|&depth| frames[depth].is_in_own_source()) {
-            let best = copies.entry(frames[depth..].to_vec()).or_default();
-            *best = Witness { is_vector, is_lines_own: depth == 0, threads }.max(*best);
+        for (offset, inst) in code.filter(|(_, inst)| !is_epilogue(inst)) {
+            let (is_vector, threads) = (acts_for_each_lane(&inst), tally.threads_at(offset));
+            for &depth in &own_depths {
+                let witness = Witness { is_vector, is_lines_own: depth == 0, threads };
+                match copies.get_mut(&frames[depth..]) {
+                    Some(best) if witness.is_better_than(*best) => *best = witness,
+                    Some(_) => {}
+                    None => _ = copies.insert(frames[depth..].to_vec(), witness),
+                }
+            }
         }
     }
     for (frames, witness) in copies {
@@ -62,4 +75,13 @@ fn add_module(coverage: &mut Coverage, module: &Module, tally: &Tally) {
             file.functions.entry(function).and_modify(|first| *first = line.min(*first)).or_insert(line);
         }
     }
+}
+
+/// A wave may get there with no lane active, which would make a kernel's closing brace seem never reached.
+fn is_epilogue(inst: &Inst) -> bool {
+    matches!(inst.op, Op::s_endpgm | Op::s_nop | Op::s_sendmsg)
+}
+
+fn acts_for_each_lane(inst: &Inst) -> bool {
+    !is_scalar(inst) && !matches!(inst.op, Op::v_readlane_b32 | Op::v_readfirstlane_b32 | Op::v_writelane_b32)
 }

@@ -1,0 +1,95 @@
+//! `--schedule`, `--trace`, `--coverage` and `--profile`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
+
+use harness::{Run, TARGETS};
+use serde_json::Value;
+
+use crate::{json, line, place, tools};
+
+#[test]
+fn a_seed_shuffles_waves_repeatably() {
+    let order = |seed: u32| {
+        let outcome = Run::new(tools()).flag("--schedule", seed.to_string()).arg("tickets").finish();
+        outcome.succeeds().is_quiet().stdout.split_whitespace().map(|wave| wave.parse().unwrap()).collect::<Vec<u32>>()
+    };
+    let orders: BTreeSet<_> = [1, 2, 3, 1, 2, 3].map(order).into();
+    assert_eq!(orders.len(), 3);
+    for mut order in orders {
+        assert!(!order.is_sorted_by_key(|wave| wave / 8), "the blocks ran in order: {order:?}");
+        order.sort_unstable();
+        assert_eq!(order, Vec::from_iter(0..32));
+    }
+}
+
+#[test]
+fn a_trace_shows_one_thread_s_values_and_lines() {
+    let trace = |thread, target| Run::new(tools()).arch(target).flag("--trace", thread).arg("square").finish();
+    for (thread, target) in [("square:1:6", "gfx1100"), ("maths::square<float>:1,0:6,0,0", "gfx90a")] {
+        let outcome = trace(thread, target);
+        outcome.succeeds().complains(&format!("{}: data[INDEX] *= data[INDEX];", place("square")));
+        let products: Vec<_> = outcome.stderr.lines().filter(|line| line.contains("v_mul_f32")).collect();
+        assert!(matches!(products[..], [line] if line.contains("(70.0)") && line.ends_with("(4900.0)")), "{outcome}");
+    }
+    for thread in ["squar:0:0", "float:0:0", "square:2:0", "square:0:64"] {
+        trace(thread, "gfx1100").succeeds().complains("no kernel named");
+    }
+}
+
+#[test]
+fn coverage_counts_threads_and_genhtml_renders_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("device.info");
+    for target in TARGETS {
+        let twice = Run::new("sh").arg("-c").arg("$0 classify; $0 classify").arg(tools());
+        twice.arch(target).flag("--coverage", &file).finish().succeeds().is_quiet();
+        let text = fs::read_to_string(&file).unwrap();
+        for (mark, count) in [("every thread", 128), ("ten threads", 20), ("no thread", 0), ("never launched", 0)] {
+            assert!(text.contains(&format!("\nDA:{},{count}\n", line(mark))), "{mark} on {target}: {text}");
+        }
+    }
+    let pages = folder.path().join("pages");
+    let genhtml = Command::new("genhtml").arg("-o").arg(&pages).arg(&file).output().expect("lcov is installed");
+    assert!(genhtml.status.success(), "{genhtml:?}");
+    assert!(fs::read_to_string(pages.join("check/tools.hip.gcov.html")).unwrap().contains("// no thread"));
+}
+
+fn profile(target: &str, stride: &str) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let outcome = Run::new(tools()).arch(target).flag("--profile", file.path()).arg("spread").arg(stride).finish();
+    outcome.succeeds().complains("LDS bank conflicts").complains("spread(float*, int)");
+    json(&file)
+}
+
+#[test]
+fn the_profile_counts_conflicts_and_cache_lines_exactly() {
+    for target in TARGETS {
+        // Two launches of 64 threads. With a stride of 32, each group of 32 lanes wants one bank, and each lane a line.
+        for (stride, conflicts, lines) in [("1", 0, 8), ("2", 4, 16), ("32", 4 * 31, 128)] {
+            let kernel = &profile(target, stride)["kernels"]["spread(float*, int)"];
+            let at = |mark| {
+                kernel["places"].as_object().unwrap().iter().find(|(key, _)| key.ends_with(&place(mark))).unwrap().1
+            };
+            assert_eq!(kernel["launches"], 2);
+            assert_eq!(at("banks")["bank_conflicts"], conflicts);
+            assert_eq!((&at("lines")["cache_lines"], &at("lines")["needed_cache_lines"]), (&lines.into(), &8.into()));
+            assert_eq!(kernel["counts"]["active_lanes"], kernel["counts"]["lanes"]);
+        }
+    }
+}
+
+#[test]
+fn the_timeline_has_a_track_for_each_thread_and_stream() {
+    let profile = profile("gfx1100", "1");
+    let events = profile["traceEvents"].as_array().unwrap();
+    let track_of = |name: &str| {
+        let span = events.iter().find(|event| event["name"] == name).expect(name);
+        let track = events.iter().find(|event| event["ph"] == "M" && event["tid"] == span["tid"]).unwrap();
+        track["args"]["name"].as_str().unwrap()
+    };
+    assert!(track_of("hipMalloc").starts_with("host thread"));
+    assert!(track_of("spread(float*, int)").starts_with("stream 0x"));
+    assert_eq!([track_of("fill device"), track_of("copy device to host")], ["the null stream"; 2]);
+}
