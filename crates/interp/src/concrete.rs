@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use device::{FaultKind, Operation, WALL_CLOCK_KHZ};
-use semantics::{ConcreteWave, Mode};
+use semantics::{CacheLine, ConcreteWave, Mode, Vectors};
 use target::{Architecture, WaveSize};
 
 use crate::{Interpreter, Stop};
@@ -42,6 +42,16 @@ impl ConcreteWave for Interpreter {
 
     fn vgpr_mut(&mut self, index: u16) -> &mut [u32] {
         self.wave.rows.lanes_mut(self.wave.rows.register(index))
+    }
+
+    fn vgprs(&self, first: u16, count: u8) -> &[u32] {
+        let lanes = self.wave.size().lanes();
+        &self.wave.rows.registers()[usize::from(first) * lanes..][..usize::from(count) * lanes]
+    }
+
+    fn vgprs_mut(&mut self, first: u16, count: u8) -> &mut [u32] {
+        let lanes = self.wave.size().lanes();
+        &mut self.wave.vgprs_mut()[usize::from(first) * lanes..][..usize::from(count) * lanes]
     }
 
     fn lds(&mut self) -> &mut [u8] {
@@ -101,5 +111,13 @@ impl ConcreteWave for Interpreter {
 
     fn fail(&mut self, fault: FaultKind) {
         semantics::Machine::fail(self, fault);
+    }
+
+    fn vectors(&self) -> Vectors {
+        self.vectors
+    }
+
+    fn workspace(&mut self) -> &mut Vec<CacheLine> {
+        &mut self.workspace
     }
 }

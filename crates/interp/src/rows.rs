@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 use device::lanes_of;
-use semantics::Bits;
+use semantics::{Bits, Vectors};
 use target::WaveSize;
 
 use crate::storage::{Elements, Storage};
@@ -45,16 +45,6 @@ pub struct Rows {
 #[derive(Clone, Copy)]
 pub struct Avx2(());
 
-impl Avx2 {
-    fn detect() -> Option<Self> {
-        let present = is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt");
-        present.then_some(Self(()))
-    }
-}
-
 /// Evaluates `$body` in code built for AVX2 if `$avx2` is there. The arguments are passed as parameters, so that the
 /// compiler knows that they do not alias.
 macro_rules! vectorised {
@@ -89,8 +79,8 @@ macro_rules! by_halves {
 pub(crate) use by_halves;
 
 impl Rows {
-    pub fn new(wave_size: WaveSize, vectorise: bool) -> Self {
-        let avx2 = Avx2::detect().filter(|_| vectorise);
+    pub fn new(wave_size: WaveSize, vectors: Vectors) -> Self {
+        let avx2 = vectors.has_avx2().then_some(Avx2(()));
         Self { storage: Storage::new(), next_temporary: FIRST_TEMPORARY as u16, wave_size, avx2 }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
 use device::{Fault, FaultKind};
-use semantics::{Access, AccessKind, Address, Entry, Machine, Meaning, Pause, Space};
+use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning, Pause, Space, Vectors};
 use target::{Architecture, WaveSize};
 
 use crate::memory::Memory;
@@ -48,19 +48,23 @@ pub struct Interpreter {
     /// For the caller to clear.
     pub has_read_clock: Cell<bool>,
     pub(crate) architecture: Architecture,
+    pub(crate) vectors: Vectors,
+    pub(crate) workspace: Vec<CacheLine>,
     pub(crate) memory: Memory,
     pub(crate) stop: Option<Stop>,
     pub(crate) watch: Option<Watch>,
 }
 
 impl Interpreter {
-    pub fn new(address_space: Arc<dyn AddressSpace>, vectorise: bool) -> Self {
-        let wave = Wave::new(WaveSize::Wave32, vectorise);
+    pub fn new(address_space: Arc<dyn AddressSpace>, vectors: Vectors) -> Self {
+        let wave = Wave::new(WaveSize::Wave32, vectors);
         Self {
             wave,
             executed: 0,
             has_read_clock: Cell::new(false),
             architecture: Architecture::Gfx900,
+            vectors,
+            workspace: Vec::new(),
             memory: Memory::new(address_space),
             stop: None,
             watch: None,

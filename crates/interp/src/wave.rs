@@ -1,7 +1,7 @@
 //! The architectural state of a wave.
 
 use isa::sgpr;
-use semantics::Mode;
+use semantics::{Mode, Vectors};
 use target::WaveSize;
 
 use crate::rows::Rows;
@@ -21,9 +21,8 @@ pub struct Wave {
 }
 
 impl Wave {
-    /// `vectorise` allows AVX2, where the CPU has it.
-    pub fn new(size: WaveSize, vectorise: bool) -> Box<Self> {
-        let (callers, rows) = (Vec::new(), Rows::new(size, vectorise));
+    pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
+        let (callers, rows) = (Vec::new(), Rows::new(size, vectors));
         Box::new(Self { pc: 0, sgprs: [0; 256], scc: false, mode: Mode::default(), position: (0, 0), callers, rows })
     }
 

@@ -4,8 +4,8 @@ use device::FaultKind;
 use isa::{Inst, Operand, Place};
 use target::{Architecture, WaveSize};
 
-use crate::Mode;
 use crate::operand::{Constants, constant32};
+use crate::{CacheLine, Mode, Vectors};
 
 /// What [`Machine::concretely`](crate::Machine::concretely) gives a meaning. Rows have one element per lane.
 pub trait ConcreteWave {
@@ -18,6 +18,9 @@ pub trait ConcreteWave {
     fn vgpr(&self, index: u16) -> &[u32];
     /// Writes here ignore EXEC.
     fn vgpr_mut(&mut self, index: u16) -> &mut [u32];
+    /// So many registers, one after the other.
+    fn vgprs(&self, first: u16, count: u8) -> &[u32];
+    fn vgprs_mut(&mut self, first: u16, count: u8) -> &mut [u32];
     fn lds(&mut self) -> &mut [u8];
     /// Reads global memory. An unmapped address fails the wave and reads as zero.
     fn read(&mut self, address: u64, bytes: &mut [u8]);
@@ -32,6 +35,9 @@ pub trait ConcreteWave {
     fn position(&self) -> (u32, u32);
     fn interrupt_host(&mut self);
     fn fail(&mut self, fault: FaultKind);
+    fn vectors(&self) -> Vectors;
+    /// Kept from one instruction to the next, to spare allocating it.
+    fn workspace(&mut self) -> &mut Vec<CacheLine>;
 }
 
 impl dyn ConcreteWave + '_ {

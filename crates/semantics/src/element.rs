@@ -3,8 +3,7 @@
 use target::Architecture;
 
 use crate::math::minifloat::{Minifloat, from_bfloat};
-use crate::simd::widen_halves;
-use crate::{Bits, U32};
+use crate::{Bits, U32, Vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
@@ -59,7 +58,7 @@ impl Element {
 
     /// Replaces each of `values` with the item in its low bits. Not for `F64`.
     #[inline(always)]
-    pub fn decode(self, values: &mut [[f32; 8]]) {
+    pub fn decode(self, vectors: Vectors, values: &mut [[f32; 16]]) {
         // One loop for each kind, so that each is vectorised.
         macro_rules! each {
             (|$code:ident| $value:expr) => {
@@ -72,7 +71,7 @@ impl Element {
         match self {
             Self::F64 | Self::F32 => {}
             Self::Xf32 => each!(|code| (code & !0x1fff).cast::<f32>()),
-            Self::F16 => widen_halves(values),
+            Self::F16 => vectors.widen_halves(values),
             Self::Bf16 => each!(|code| from_bfloat(code)),
             Self::Small(format) => each!(|code| format.decode(code)),
             Self::Integer { bits, signed: true } => each!(|code| code.signed_field(0, bits).to_float::<f32>()),

@@ -24,12 +24,13 @@ pub use element::Element;
 pub use entry::{Entry, enter};
 pub use machine::{Access, AccessKind, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
 pub use matrix::{Layout, Product};
-pub use meaning::{Meaning, Meanings, ends_block};
+pub use meaning::{Concrete, Meaning, Meanings, ends_block};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use memory::{Buffer, Formatted, ImageAction, ImageLevel, ImageOp};
-pub use mode::Mode;
+pub use mode::{Mode, Precision};
 pub use primitive::{Alu, Bits, Idiom, Width};
 pub use scalar::hardware_register;
+pub use simd::{CacheLine, Vectors};
 pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};
 pub use vector::{Kernel, MOST_INPUTS};
 

@@ -4,37 +4,86 @@ use std::arch::x86_64::*;
 
 use crate::{Bits, U32};
 
-/// Runs `work`, which must be inlined, as AVX2 code if the CPU has it.
-#[inline(always)]
-pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    #[target_feature(enable = "avx2,fma")]
-    fn wide<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        // SAFETY: the CPU has both features.
-        unsafe { wide(work) }
-    } else {
-        work()
-    }
-}
+/// Proof that the CPU has vectors of so many bits.
+#[derive(Clone, Copy)]
+pub struct Vectors(u16);
 
-/// Replaces each value with the f16 in its low bits.
-pub fn widen_halves(values: &mut [[f32; 8]]) {
-    #[target_feature(enable = "avx2,f16c")]
-    fn wide(values: &mut [[f32; 8]]) {
-        for eight in values {
-            let codes = _mm256_and_si256(bytemuck::cast(*eight), _mm256_set1_epi32(0xffff));
-            let halves = _mm_packus_epi32(_mm256_castsi256_si128(codes), _mm256_extracti128_si256::<1>(codes));
-            *eight = bytemuck::cast(_mm256_cvtph_ps(halves));
+/// Memory that the widest vectors cover exactly.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct CacheLine(pub [u32; 16]);
+
+// SAFETY: it is integers and no padding.
+unsafe impl bytemuck::Zeroable for CacheLine {}
+// SAFETY: likewise.
+unsafe impl bytemuck::Pod for CacheLine {}
+
+impl Vectors {
+    /// # Safety
+    ///
+    /// For 256 bits the CPU must have all of x86-64-v3, and for 512 all of x86-64-v4.
+    pub unsafe fn assume(bits: u16) -> Self {
+        Self(bits)
+    }
+
+    #[inline(always)]
+    pub fn has_avx2(self) -> bool {
+        self.0 >= 256
+    }
+
+    /// Runs `work`, which must be inlined, as code for these vectors.
+    #[inline(always)]
+    pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn wide<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+        fn widest<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        match self.0 {
+            // SAFETY: `self` is the proof.
+            512.. => unsafe { widest(work) },
+            // SAFETY: likewise.
+            256.. => unsafe { wide(work) },
+            _ => work(),
         }
     }
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") {
-        // SAFETY: the CPU has both features.
-        unsafe { wide(values) }
-    } else {
-        for value in values.as_flattened_mut() {
-            *value = U32::<Bits>::from(value.to_bits()).half_to_float().get();
+
+    /// Replaces each value with the f16 in its low bits.
+    #[inline(always)]
+    pub(crate) fn widen_halves(self, values: &mut [[f32; 16]]) {
+        #[inline]
+        #[target_feature(enable = "avx2,f16c")]
+        fn wide(values: &mut [[f32; 8]]) {
+            for eight in values {
+                let codes = _mm256_and_si256(bytemuck::cast(*eight), _mm256_set1_epi32(0xffff));
+                let halves = _mm_packus_epi32(_mm256_castsi256_si128(codes), _mm256_extracti128_si256::<1>(codes));
+                *eight = bytemuck::cast(_mm256_cvtph_ps(halves));
+            }
+        }
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        fn widest(values: &mut [[f32; 16]]) {
+            for sixteen in values {
+                // SAFETY: both accesses cover exactly the array.
+                unsafe {
+                    let halves = _mm512_cvtepi32_epi16(_mm512_loadu_si512(sixteen.as_ptr().cast()));
+                    _mm512_storeu_ps(sixteen.as_mut_ptr(), _mm512_cvtph_ps(halves));
+                }
+            }
+        }
+        match self.0 {
+            // SAFETY: `self` is the proof.
+            512.. => unsafe { widest(values) },
+            // SAFETY: likewise.
+            256.. => unsafe { wide(bytemuck::cast_slice_mut(values)) },
+            _ => {
+                for value in values.as_flattened_mut() {
+                    *value = U32::<Bits>::from(value.to_bits()).half_to_float().get();
+                }
+            }
         }
     }
 }

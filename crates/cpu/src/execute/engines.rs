@@ -3,6 +3,7 @@
 use std::mem::swap;
 
 use interp::{Interpreter, Wave};
+use semantics::Vectors;
 use target::WaveSize;
 
 use super::Executor;
@@ -17,18 +18,18 @@ pub struct Engines {
     pub lds_window: Option<LdsWindow>,
     #[allow(clippy::vec_box)] // They are swapped with the interpreter's.
     spare_waves: Vec<Box<Wave>>,
-    vectorise: bool,
+    vectors: Vectors,
 }
 
 impl Engines {
     pub fn new(executor: &Executor) -> Self {
-        let (reach, vectorise) = (executor.reach.clone(), executor.vectorise);
+        let (reach, vectors) = (executor.reach.clone(), executor.vectors);
         Self {
-            interpreter: Interpreter::new(reach, vectorise),
+            interpreter: Interpreter::new(reach, vectors),
             landing: Landing::new(),
             lds_window: None,
             spare_waves: Vec::new(),
-            vectorise,
+            vectors,
         }
     }
 
@@ -37,7 +38,7 @@ impl Engines {
     }
 
     fn spare_wave(&mut self) -> Box<Wave> {
-        self.spare_waves.pop().unwrap_or_else(|| Wave::new(WaveSize::Wave32, self.vectorise))
+        self.spare_waves.pop().unwrap_or_else(|| Wave::new(WaveSize::Wave32, self.vectors))
     }
 
     /// Takes the interpreter's wave away.

@@ -14,8 +14,6 @@ use super::variant::Variant;
 
 /// Compilers widen loads past the end of the arguments.
 const ARGUMENT_SLACK: usize = 64;
-/// So many workgroups take long enough to ask first whether they do anything.
-const VAST: u64 = 10_000;
 
 /// The dispatch packet, followed by a queue of zeroes.
 #[repr(C, align(64))]
@@ -68,7 +66,7 @@ impl<'a> Grid<'a> {
             variant,
             launch,
             size,
-            workgroups: if workgroups > VAST && kernel.is_empty() { 1 } else { workgroups },
+            workgroups,
             stopped: AtomicBool::new(false),
             arguments,
             packet,

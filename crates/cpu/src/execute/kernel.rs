@@ -52,13 +52,6 @@ impl CpuKernel {
         known.unwrap_or_else(|| variants.push_mut(Arc::new(Variant::new(self, launch))).clone())
     }
 
-    /// Whether its first instruction ends it. Programs probe the limits of a grid with billions of such workgroups.
-    pub(super) fn is_empty(&self) -> bool {
-        let bytes = self.image.bytes_from(self.entry_point()).unwrap_or_default();
-        isa::decode(self.image.architecture(), self.descriptor.wave_size(), bytes)
-            .is_ok_and(|first| first.op == isa::Op::s_endpgm)
-    }
-
     /// `recruit` asks for so many more threads.
     fn work_on(&self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
         if catch_unwind(AssertUnwindSafe(|| self.executor.with_worker(|worker| worker.work_on(grid, recruit)))).is_err()

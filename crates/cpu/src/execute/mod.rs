@@ -18,6 +18,7 @@ use device::{Fault, FaultKind};
 pub use image::LoadedImage;
 pub use kernel::CpuKernel;
 use parking_lot::Mutex;
+use semantics::Vectors;
 use settings::{CpuFeatures, Engine, Log, Settings};
 
 use self::pool::Pool;
@@ -29,7 +30,7 @@ use crate::memory::Reach;
 pub struct Executor {
     reach: Arc<Reach>,
     threads: usize,
-    vectorise: bool,
+    vectors: Vectors,
     engine: Engine,
     is_observed: bool,
     /// The seed of `--schedule`.
@@ -44,12 +45,18 @@ pub struct Executor {
 
 impl Executor {
     pub fn new(reach: Arc<Reach>, threads: usize, settings: &Settings) -> Self {
-        let vectorise = settings.cpu_features > CpuFeatures::Baseline;
+        let bits = match settings::host::cpu_features(settings.cpu_features) {
+            CpuFeatures::Baseline => 128,
+            CpuFeatures::Avx2 => 256,
+            CpuFeatures::Native => 512,
+        };
+        // SAFETY: that level has just been found in this CPU.
+        let vectors = unsafe { Vectors::assume(bits) };
         let is_observed = settings.tools.any();
         Self {
             reach,
             threads,
-            vectorise,
+            vectors,
             engine: if is_observed { Engine::Interpret } else { settings.engine },
             is_observed,
             schedule: settings.tools.schedule,

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use codegen::abi::{Context, Request};
 use device::Fault;
 use interp::{Code, Segments, Stop, Wave};
-use semantics::Mode;
+use semantics::{CacheLine, Mode};
 
 use super::engines::Engines;
 use super::grid::Grid;
@@ -14,10 +14,6 @@ use crate::native::Compiled;
 /// The rounds of barriers and of polling loops after which translated code lets other workgroups run.
 const BUDGET: u32 = 1 << 16;
 const WORK_ITEM_VGPRS: u16 = 3;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub struct CacheLine(pub [u32; 16]);
 
 /// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {

@@ -42,6 +42,11 @@ impl LdsWindow {
         if let Some(stale) = all.get_mut(size..std::mem::replace(&mut self.used, size)) {
             stale.fill(0);
         }
+        // A masked load that reaches into an untouched page is very slow, and does not bring the page in.
+        for neighbour in [all.as_ptr().wrapping_sub(1), &all[size]] {
+            // SAFETY: the whole window is readable.
+            unsafe { neighbour.read_volatile() };
+        }
         &mut all[..size]
     }
 }

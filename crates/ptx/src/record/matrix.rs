@@ -119,7 +119,6 @@ impl Multiplication<'_> {
 
     /// The pairs of factors whose products make up one item of each lane's result.
     fn terms(&self, m: &mut Lifter, item: usize) -> Vec<[Recorded; 2]> {
-        let Layout { size, width, segments, .. } = self.layout;
         let elements = [0, 1].map(|source| match self.product.factors[source] {
             Element::Integer { bits, signed } => {
                 Element::Integer { bits, signed: signed || self.inst.modifiers.neg >> source & 1 != 0 }
@@ -130,10 +129,7 @@ impl Multiplication<'_> {
         let mut terms = Vec::new();
         for group in 0..self.product.depth / held {
             let registers = [0, 1].map(|source| {
-                let holder = |lane: u32| {
-                    let row = self.layout.row(item * segments + lane as usize / size);
-                    (group * width + [row, row / size * size + lane as usize % size][source]) as u32
-                };
+                let holder = |lane: u32| self.layout.holders(item, group, lane as usize)[source] as u32;
                 self.sources[source].iter().map(|&register| permute(m, register, holder)).collect::<Vec<_>>()
             });
             let term =

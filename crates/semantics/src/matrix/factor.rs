@@ -5,7 +5,7 @@ use target::Architecture;
 
 use super::Product;
 use super::layout::Layout;
-use super::multiply::{Real, copy_items};
+use super::multiply::{Real, TILE, copy_items, copy_tile};
 use crate::ConcreteWave;
 use crate::element::{Element, scale_factor};
 use crate::math::minifloat::Minifloat;
@@ -52,7 +52,7 @@ impl<'a> Factor<'a> {
     pub fn read<T: Real>(&self, values: &mut [T]) {
         if self.product.sparse || self.product.mixed {
             self.copy_by_position(values);
-            T::decode(self.element, values);
+            T::decode(self.element, self.wave.vectors(), values);
         } else {
             self.copy_by_item(values);
         }
@@ -68,21 +68,32 @@ impl<'a> Factor<'a> {
     /// Where A and B are laid out alike, any order along the depth will do, and that of the registers is the quickest.
     #[inline(always)]
     fn copy_by_item<T: Real>(&self, values: &mut [T]) {
-        let (bits, lanes) = (self.element.bits(), values.len() / self.items());
-        let (broadcast, [low, high]) = (self.broadcast(), &mut [[0; 64]; 2]);
-        let (per_register, dwords) = ((32 / bits).max(1), bits.div_ceil(32));
-        for (index, values) in values.chunks_exact_mut(lanes * per_register).enumerate() {
-            let low = self.register(index * dwords, broadcast, low);
-            let high = if dwords == 2 { Some(self.register(index * 2 + 1, broadcast, high)) } else { None };
-            for item in 0..per_register {
-                copy_items(&mut values[item * lanes..][..lanes], low, high, (item * bits) as u32);
+        let (operand, lanes, bits) = (self.inst.src[self.source], self.wave.wave_size().lanes(), self.element.bits());
+        let assembled: Vec<u32>;
+        let registers = match (operand.place, self.broadcast()) {
+            (Place::Vgpr(first), None) => self.wave.vgprs(first, operand.dwords),
+            (_, broadcast) => {
+                let register = |dword| self.register(dword, broadcast, &mut [0; 64])[..lanes].to_vec();
+                assembled = (0..operand.dwords.into()).flat_map(register).collect();
+                &assembled
+            }
+        };
+        if bits == 64 {
+            copy_items(values, &registers[..lanes], Some(&registers[lanes..]), 0);
+        } else {
+            // gfx11 repeats one tile of lanes throughout the wave.
+            let part = values.len() * bits / 32;
+            let step = if part == TILE * usize::from(operand.dwords) { lanes } else { TILE };
+            for (values, shift) in values.chunks_exact_mut(part).zip((0..32).step_by(bits)) {
+                for (tile, lanes) in values.as_chunks_mut::<TILE>().0.iter_mut().zip(registers.chunks_exact(step)) {
+                    copy_tile(tile, &lanes.as_chunks().0[0], shift);
+                }
             }
         }
-        T::decode(self.element, values);
+        T::decode(self.element, self.wave.vectors(), values);
         if self.negates(0) || self.negates(1) {
-            let negates = [self.negates(0), self.negates(1)];
-            let items = values.chunks_exact_mut(lanes).zip(negates.iter().cycle());
-            items.filter(|(_, negates)| **negates).flat_map(|(item, _)| item).for_each(|value| *value = -*value);
+            let halves = values.chunks_exact_mut(values.len() / 2).zip([self.negates(0), self.negates(1)]);
+            halves.filter(|(_, negates)| *negates).flat_map(|(half, _)| half).for_each(|value| *value = -*value);
         }
     }
 
@@ -93,6 +104,7 @@ impl<'a> Factor<'a> {
         let dealing = self.layout.dealing(self.product.depth >> u8::from(is_sparse), items, bits);
         let [low, high, indices] = &mut [[0; 64]; 3];
         if is_sparse {
+            values.fill(T::default());
             (0..dealing.groups * width)
                 .for_each(|lane| indices[lane] = self.wave.dword(self.inst, self.inst.src[3], 0, lane));
         }

@@ -49,6 +49,12 @@ impl Layout {
         }
     }
 
+    /// The lanes of A and of B that hold a group's factors for one item of a lane's result.
+    pub fn holders(&self, item: usize, group: usize, lane: usize) -> [usize; 2] {
+        let row = self.row(item * self.segments + lane / self.size);
+        [row, row / self.size * self.size + lane % self.size].map(|place| group * self.width + place)
+    }
+
     /// How a factor's `depth` is dealt out to groups of `width` lanes that hold `items` of `bits` each.
     pub fn dealing(&self, depth: usize, items: usize, bits: usize) -> Dealing {
         let groups = depth / items;

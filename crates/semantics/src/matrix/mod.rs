@@ -11,9 +11,8 @@ use target::Architecture;
 use self::factor::Factor;
 pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
-use crate::ConcreteWave;
 use crate::element::Element;
-use crate::simd::vectorised;
+use crate::{CacheLine, ConcreteWave};
 
 /// What a mnemonic such as `v_mfma_f32_16x16x32_fp8_bf8` says. How many blocks there are follows from the operands.
 #[derive(Clone, Copy)]
@@ -52,7 +51,7 @@ impl Product {
     }
 
     pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        vectorised(
+        wave.vectors().run(
             #[inline(always)]
             || if self.sum == Element::F64 { self.compute::<f64>(wave, inst) } else { self.compute::<f32>(wave, inst) },
         );
@@ -63,14 +62,16 @@ impl Product {
     fn compute<T: Real>(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
         let layout = Layout::new(self, wave.architecture().generation(), wave.wave_size().lanes(), inst);
         let factor_size = self.depth * layout.width;
-        let mut values = vec![T::default(); 2 * factor_size + self.size * layout.width];
-        let (factors, sums) = values.split_at_mut(2 * factor_size);
+        let (count, mut workspace) = (2 * factor_size + self.size * layout.width, std::mem::take(wave.workspace()));
+        workspace.resize(workspace.len().max((count * size_of::<T>()).div_ceil(64)), CacheLine([0; _]));
+        let (factors, sums) = bytemuck::cast_slice_mut::<_, T>(&mut workspace)[..count].split_at_mut(2 * factor_size);
         for (index, values) in factors.chunks_exact_mut(factor_size).enumerate() {
             Factor::new(self, &layout, wave, inst, index).read(values);
         }
         sums::read(self, wave, inst, sums);
         multiply(&layout, factors.split_at(factor_size), sums);
         sums::write(self, wave, inst, sums);
+        *wave.workspace() = workspace;
     }
 
     /// Whether A (0), B (1) or C (2) counts with the opposite sign. For A and B, `upper` means the odd items.

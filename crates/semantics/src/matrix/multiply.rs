@@ -3,6 +3,7 @@
 use std::ops::{Mul, Neg};
 
 use super::layout::Layout;
+use crate::Vectors;
 use crate::element::Element;
 
 /// Lanes are copied so many at a time.
@@ -11,10 +12,10 @@ pub const TILE: usize = 16;
 /// Enough independent sums to keep a CPU's multipliers busy, and few enough to stay in its registers.
 const SUMS_AT_ONCE: usize = 64;
 
-pub trait Real: Copy + Default + PartialOrd + From<f32> + Neg<Output = Self> + Mul<Output = Self> {
+pub trait Real: bytemuck::Pod + Default + PartialOrd + From<f32> + Neg<Output = Self> + Mul<Output = Self> {
     /// A holder for the bits of an item, which [`Real::decode`] turns into its value.
     fn holding(bits: u64) -> Self;
-    fn decode(element: Element, values: &mut [Self]);
+    fn decode(element: Element, vectors: Vectors, values: &mut [Self]);
     fn raw(self) -> u64;
     fn fused(self, factor: Self, addend: Self) -> Self;
 }
@@ -26,8 +27,8 @@ impl Real for f32 {
     }
 
     #[inline(always)]
-    fn decode(element: Element, values: &mut [Self]) {
-        element.decode(values.as_chunks_mut().0);
+    fn decode(element: Element, vectors: Vectors, values: &mut [Self]) {
+        element.decode(vectors, values.as_chunks_mut().0);
     }
 
     #[inline(always)]
@@ -47,7 +48,7 @@ impl Real for f64 {
         Self::from_bits(bits)
     }
 
-    fn decode(_: Element, _: &mut [Self]) {}
+    fn decode(_: Element, _: Vectors, _: &mut [Self]) {}
 
     #[inline(always)]
     fn raw(self) -> u64 {
@@ -70,9 +71,14 @@ pub fn copy_items<T: Real>(items: &mut [T], low: &[u32], high: Option<&[u32]>, s
         return;
     }
     for (items, low) in items.as_chunks_mut::<TILE>().0.iter_mut().zip(low.as_chunks::<TILE>().0) {
-        let low = *low;
-        (0..TILE).for_each(|lane| items[lane] = T::holding((low[lane] >> shift).into()));
+        copy_tile(items, low, shift);
     }
+}
+
+#[inline(always)]
+pub fn copy_tile<T: Real>(items: &mut [T; TILE], lanes: &[u32; TILE], shift: u32) {
+    let lanes = *lanes;
+    (0..TILE).for_each(|lane| items[lane] = T::holding((lanes[lane] >> shift).into()));
 }
 
 /// Adds the product of the factors to `sums`, one position along the depth after the other.

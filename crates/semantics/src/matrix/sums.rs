@@ -25,7 +25,8 @@ fn place(product: &Product, generation: Generation, inst: &Inst, item: usize) ->
 pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
     let (lanes, generation) = (wave.wave_size().lanes(), wave.architecture().generation());
     match (inst.src[2].place, product.sum) {
-        (_, Element::Integer { .. }) => return,
+        (_, Element::Integer { .. }) => return sums.fill(T::default()),
+        (Place::Vgpr(first), Element::F32) => copy_items(sums, wave.vgprs(first, inst.dst.dwords), None, 0),
         (Place::Vgpr(first), element) => {
             for (item, sums) in sums.chunks_exact_mut(lanes).enumerate() {
                 let (register, shift) = place(product, generation, inst, item);
@@ -40,7 +41,7 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
             _ => constant32(inst, constant, Constants::Float).into(),
         })),
     }
-    T::decode(product.sum, sums);
+    T::decode(product.sum, wave.vectors(), sums);
     let (negate, absolute) = (product.negates(wave, inst, 2, false), product.negates(wave, inst, 2, true));
     if absolute && product.sum != Element::F64 {
         sums.iter_mut().filter(|sum| **sum < T::default()).for_each(|sum| *sum = -*sum);
@@ -51,10 +52,13 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
 }
 
 #[inline(always)]
-pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Inst, sums: &[T]) {
+pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
     let Some(dst) = vgpr_index(inst.dst) else { return };
     if let Element::Integer { .. } = product.sum {
-        return add_integers(wave, inst, dst, sums);
+        add_integers(wave, inst, sums);
+    }
+    if product.sum.bits() == 32 {
+        return update(wave.vgprs_mut(dst, inst.dst.dwords), sums, |_, sum| sum.raw() as u32);
     }
     let generation = wave.architecture().generation();
     for (item, sums) in sums.chunks_exact(wave.wave_size().lanes()).enumerate() {
@@ -83,25 +87,20 @@ fn update<T: Copy>(lanes: &mut [u32], values: &[T], new: impl Fn(u32, T) -> u32)
     }
 }
 
+/// Leaves the bits of the totals in `sums`.
 #[inline(always)]
-fn add_integers<T: Real>(wave: &mut dyn ConcreteWave, inst: &Inst, dst: u16, sums: &[T]) {
-    let lanes = wave.wave_size().lanes();
-    // C may overlap D, so all of it is read first.
-    let mut totals = match inst.src[2].place {
-        Place::Vgpr(first) => {
-            let mut totals = Vec::with_capacity(sums.len());
-            (0..inst.dst.dwords).for_each(|item| totals.extend_from_slice(wave.vgpr(first + u16::from(item))));
-            totals
-        }
-        constant => vec![constant32(inst, constant, Constants::Signed); sums.len()],
+fn add_integers<T: Real>(wave: &dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
+    let clamps = inst.modifiers.clamp;
+    let add = |sum: &mut T, addend: u32| {
+        let (product, addend) = (F32::<Bits>::from_raw(sum.raw()).to_i32().get(), addend as i32);
+        let total = if clamps { addend.saturating_add(product) } else { addend.wrapping_add(product) };
+        *sum = T::holding((total as u32).into());
     };
-    let whole = |sum: T| F32::<Bits>::from_raw(sum.raw()).to_i32().get();
-    if inst.modifiers.clamp {
-        update(&mut totals, sums, |total, sum| (total as i32).saturating_add(whole(sum)) as u32);
-    } else {
-        update(&mut totals, sums, |total, sum| total.wrapping_add_signed(whole(sum)));
-    }
-    for (register, totals) in (dst..).zip(totals.chunks_exact(lanes)) {
-        wave.vgpr_mut(register).copy_from_slice(totals);
+    match inst.src[2].place {
+        Place::Vgpr(first) => sums.iter_mut().zip(wave.vgprs(first, inst.dst.dwords)).for_each(|(sum, &c)| add(sum, c)),
+        constant => {
+            let addend = constant32(inst, constant, Constants::Signed);
+            sums.iter_mut().for_each(|sum| add(sum, addend));
+        }
     }
 }

@@ -9,7 +9,6 @@ use texel::{BATCH, Batch, Footprints, Format, Image, Lod, Number, Sampler, Shape
 use super::{Atomic, channels};
 use crate::concrete::{join_dwords, split_dwords};
 use crate::operand::vgpr_index;
-use crate::simd::vectorised;
 use crate::{Bits, ConcreteWave, U32};
 
 #[derive(Clone, Copy)]
@@ -136,7 +135,7 @@ impl ImageOp {
         let access = Access { op: self, inst, flags, image };
         let mut sampler = Sampler::decode(wave.dwords(inst, inst.src[3], 0));
         sampler.normalized &= !flags.unorm;
-        let batched = vectorised(
+        let batched = wave.vectors().run(
             #[inline(always)]
             || access.sample_in_batches(wave, &sampler),
         );

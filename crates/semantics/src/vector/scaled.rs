@@ -83,8 +83,8 @@ impl ScaledConversion {
             _ => wave.dword(inst, operand, bit / 32, lane),
         };
         let pair = u64::from(dword(bit)) | u64::from(dword(bit + self.from.bits() - 1)) << 32;
-        let mut values = [[f32::from_bits((pair >> (bit % 32)) as u32); 8]];
-        self.from.decode(&mut values);
+        let mut values = [[f32::from_bits((pair >> (bit % 32)) as u32); 16]];
+        self.from.decode(wave.vectors(), &mut values);
         let [[value, ..]] = values;
         let value = if inst.modifiers.abs >> source & 1 != 0 { value.abs() } else { value };
         if inst.modifiers.neg >> source & 1 != 0 { -value } else { value }

@@ -9,12 +9,11 @@ use std::sync::Arc;
 use codegen::abi::{scratch_stride, state};
 use device::{Fault, WorkgroupObserver, WorkgroupStart};
 use interp::{Segments, Stop, Wave};
-use semantics::Pause;
+use semantics::{CacheLine, Pause};
 
 use self::relief::Stint;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
-use super::native_run::CacheLine;
 use super::shuffle::Shuffle;
 use super::variant::Variant;
 

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use codegen::abi::state;
 use device::FaultKind;
+use semantics::CacheLine;
 use semantics::Pause;
 use settings::Log;
 
 use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
 use crate::execute::engines::Engines;
 use crate::execute::grid::Grid;
-use crate::execute::native_run::{CacheLine, NativeRun, Outcome};
+use crate::execute::native_run::{NativeRun, Outcome};
 use crate::native::{Compiled, LdsWindow};
 
 impl Workgroup {
