@@ -9,7 +9,7 @@ pub enum Layout {
     Scalar,
     /// One after the other.
     Dense,
-    /// The same, for the lanes of the mask in the last operand. Only for 4 or 8 bytes.
+    /// The same, for the lanes of the mask that follows the address and any data.
     Masked,
     /// At these distances from it.
     Offsets(Arc<[u32]>),
@@ -23,8 +23,16 @@ pub struct Transfer {
     pub bytes: u8,
     pub displacement: i32,
     pub layout: Layout,
-    /// Whether a load also asks for what lies some way ahead.
-    pub prefetches: bool,
+    pub prefetch: Prefetch,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Prefetch {
+    No,
+    /// A load from global memory that is likely to run. Unless it is planned, nothing comes of it.
+    Wanted,
+    /// At these displacements from the address, or from each lane's, plus the distance in the last operand.
+    Lines(Vec<i32>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ mod frame;
 mod lifetimes;
 mod llvm;
 mod lower;
+mod prefetch;
 
 use ir::{Cfg, Kernel, Op};
 
@@ -30,6 +31,7 @@ pub struct Translation {
 pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
     let mut lowered = lower::lower(kernel, unit);
     let cfg = Cfg::new(&lowered.graph);
+    prefetch::plan(&mut lowered, &cfg);
     debug_assert_eq!(lowered.graph.verify(&cfg), Ok(()));
     splat_operands(&mut lowered, &cfg);
     let mut schedule = ir::schedule(&mut lowered.graph, &cfg);

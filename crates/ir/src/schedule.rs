@@ -116,7 +116,8 @@ impl Orderer<'_> {
             members.into_iter().partition(|&value| matches!(self.graph[value].op, Op::Phi(_)));
         phis.iter().for_each(|phi| self.placed[phi.index()] = true);
         self.order = phis;
-        let waits_for_use = |op: &Op| matches!(op, Op::Effect { .. } | Op::Field(_) | Op::Splat | Op::ReadOnly(_));
+        let waits_for_use =
+            |op: &Op| matches!(op, Op::Effect { .. } | Op::Field(_) | Op::Splat | Op::ReadOnly(_) | Op::ReadLane);
         let mut pure: Vec<Value> =
             rest.iter().copied().filter(|&value| !waits_for_use(&self.graph[value].op)).collect();
         pure.sort_by_key(|&value| self.graph[value].place);

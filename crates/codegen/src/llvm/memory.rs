@@ -4,7 +4,7 @@ use ir::{Op, Ordering, Value, Width};
 
 use super::Writer;
 use super::typed::{Element, Type, Typed};
-use crate::effect::{Effect, Layout, Transfer};
+use crate::effect::{Effect, Layout, Prefetch, Transfer};
 
 /// What a load has read.
 #[derive(Clone)]
@@ -39,11 +39,24 @@ impl Writer<'_> {
         self.line(format_args!("store {value}, {pointer}, align 1"));
     }
 
-    fn prefetch(&mut self, address: Value, displacement: i32) {
-        const DISTANCE: i64 = 1024;
-        let pointer = self.displace(self.operand(address, false), i64::from(displacement) + DISTANCE);
+    fn prefetch(&mut self, transfer: &Transfer, args: &[Value]) {
+        let Prefetch::Lines(displacements) = &transfer.prefetch else { return };
+        let (address, distance) = (self.operand(args[0], false), self.operand(args[args.len() - 1], false));
+        let bases: Vec<Typed> = match transfer.layout {
+            Layout::Pointers => {
+                let addresses = self.operand(args[0], true);
+                (0..self.g.lanes).map(|lane| self.extract(&addresses, lane)).collect()
+            }
+            _ => vec![address],
+        };
         let [to_read, into_every_cache, data] = [0, 3, 1].map(|number| Typed::constant(Type::I32, |_| number));
-        self.call("prefetch.p0", None, &[&pointer, &to_read, &into_every_cache, &data]);
+        for base in bases {
+            let ahead = self.binary("add", &base, &distance);
+            for &displacement in displacements {
+                let pointer = self.displace(ahead.clone(), displacement.into());
+                self.call("prefetch.p0", None, &[&pointer, &to_read, &into_every_cache, &data]);
+            }
+        }
     }
 
     /// The effect's own value, if it has one.
@@ -52,9 +65,7 @@ impl Writer<'_> {
         let scalar = |this: &Self, index: usize| this.operand(args[index], false);
         match effect {
             Effect::Load(transfer) => {
-                if transfer.prefetches {
-                    self.prefetch(args[0], transfer.displacement);
-                }
+                self.prefetch(transfer, args);
                 let loaded = self.load_lanes(transfer, args);
                 self.loaded.insert(value, loaded);
             }
@@ -139,8 +150,10 @@ impl Writer<'_> {
         Loaded::Elements(match &transfer.layout {
             Layout::Scalar => return Loaded::Scalar,
             Layout::Dense => {
-                let pointer = self.pointer(args[0], transfer.displacement);
-                self.load(ty, &pointer)
+                // LLVM would take a load whose dwords are used apart to pieces.
+                let (pointer, whole) =
+                    (self.pointer(args[0], transfer.displacement), if bytes == 8 { "volatile " } else { "" });
+                self.compute(ty, format_args!("load {whole}{ty}, {pointer}, align 1"))
             }
             Layout::Masked => {
                 let (pointer, mask) = (self.pointer(args[0], transfer.displacement), self.condition(args[1], true));

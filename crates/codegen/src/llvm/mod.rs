@@ -1,5 +1,7 @@
 //! Writing a scheduled graph as textual LLVM IR, which every clang from 15 on reads.
 
+mod broadcasts;
+mod lanes;
 mod memory;
 mod primitives;
 mod typed;
@@ -10,7 +12,7 @@ use std::fmt::Write;
 use ir::{Block, Cfg, Graph, Op, Schedule, Terminator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::typed::{Element, Type, Typed};
+use self::typed::{Element, Type};
 use crate::VectorUnit;
 use crate::effect::Effect;
 use crate::lower::Lowered;
@@ -24,6 +26,7 @@ struct Writer<'a> {
     temporaries: u32,
     /// What each load has read, for its fields to pick from.
     loaded: FxHashMap<Value, memory::Loaded>,
+    broadcasts: broadcasts::Broadcasts,
 }
 
 pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String {
@@ -36,10 +39,12 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         declarations: BTreeSet::new(),
         temporaries: 0,
         loaded: FxHashMap::default(),
+        broadcasts: Default::default(),
     };
     let unlikely = FxHashSet::from_iter(unlikely.iter().copied());
     for block in Cfg::new(g).order {
         writer.line(format_args!("{block}:"));
+        writer.broadcasts.begin_block();
         schedule[block.index()].iter().for_each(|&value| writer.value(value));
         writer.terminator(&g[block].terminator, &unlikely);
     }
@@ -48,9 +53,11 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         VectorUnit::Avx512 => ("x86-64-v4", 512),
     };
     let declarations: String = writer.declarations.into_iter().collect();
+    let (slot_bytes, entry) = (writer.broadcasts.stack_bytes, Block::ENTRY);
     format!(
         "target triple = \"x86_64-unknown-linux-gnu\"\n\
-         define void @kernel(ptr %context) #0 {{\n{}}}\n{declarations}\
+         define void @kernel(ptr %context) #0 {{\n\
+         %slots = alloca [{slot_bytes} x i8], align 64\nbr label %{entry}\n{}}}\n{declarations}\
          attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"+fast-gather\" \
          \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \
          \"no-jump-tables\"=\"true\" }}\n\
@@ -93,52 +100,6 @@ impl Writer<'_> {
             result
         };
         self.line(format_args!("{value} = bitcast {result} to {}", self.type_of(value)));
-    }
-
-    fn across_lanes(&mut self, value: Value) -> Typed {
-        let (node, lanes) = (&self.g[value], self.g.lanes);
-        match node.op {
-            Op::Splat => {
-                let scalar = self.operand(node.args[0], false);
-                let scalar = if scalar.ty.element != self.type_of(value).element {
-                    self.convert("sext", scalar, Element::I32)
-                } else {
-                    scalar
-                };
-                let single = self.insert(Typed::poison(scalar.ty.times(1)), &scalar, 0);
-                self.shuffle(&single, None, (0..lanes).map(|_| 0))
-            }
-            Op::Ballot | Op::Any => {
-                let bits = self.condition(node.args[0], true);
-                let mask = self.bitcast(bits, Type::scalar(Element::Integer(lanes as u32)));
-                if node.op == Op::Any {
-                    self.compare("icmp ne", &mask, &Typed::constant(mask.ty, |_| 0))
-                } else {
-                    self.convert("zext", mask, Element::I32)
-                }
-            }
-            Op::ReadLane => {
-                let (vector, lane) = (self.operand(node.args[0], true), self.operand(node.args[1], false));
-                let lane = self.binary("and", &lane, &Typed::constant(lane.ty, |_| lanes as u64 - 1));
-                self.compute(vector.ty.times(0), format_args!("extractelement {vector}, {lane}"))
-            }
-            Op::Permute => {
-                let ([vector, sources], g) = ([0, 1].map(|index| self.operand(node.args[index], true)), self.g);
-                if g.is_constant(node.args[1]) {
-                    return self.shuffle(
-                        &vector,
-                        None,
-                        (0..lanes).map(|lane| g.lane_of(node.args[1], lane).unwrap_or(0) as usize % lanes),
-                    );
-                }
-                self.call(
-                    if lanes == 8 { "x86.avx2.permd" } else { "x86.avx512.permvar.si.512" },
-                    Some(vector.ty),
-                    &[&vector, &sources],
-                )
-            }
-            ref op => unreachable!("the sliced graph has no {op:?}"),
-        }
     }
 
     fn terminator(&mut self, terminator: &Terminator, unlikely: &FxHashSet<Block>) {

@@ -3,7 +3,7 @@
 use ir::{Block, Facts, Ordering, Primitive, Terminator, Value, Width};
 
 use super::{Lowerer, Slices};
-use crate::effect::{Effect, Layout, Transfer};
+use crate::effect::{Effect, Layout, Prefetch, Transfer};
 
 /// The offset of a field of [`Context`](crate::abi::Context).
 macro_rules! field {
@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let displaced = self.g.made_by_constant(Primitive::Add, address);
         let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?)));
         let (base, displacement) = displaced.unwrap_or((address, 0));
-        (base, Transfer { bytes, displacement, layout, prefetches: false })
+        (base, Transfer { bytes, displacement, layout, prefetch: Prefetch::No })
     }
 
     /// Returns the dwords. `mask` belongs to [`Layout::Masked`].

@@ -23,8 +23,8 @@ pub struct Driver {
     /// Whether a wave may be unfinished after its first turn.
     has_state: bool,
     /// Their headers, from the outermost.
-    loops: Vec<Block>,
-    workgroup_x: Value,
+    pub loops: Vec<Block>,
+    pub workgroup_x: Value,
     wave: Value,
     /// All states so far in this round.
     seen: Value,

@@ -1,15 +1,13 @@
 //! Global memory, where inactive lanes must touch nothing.
 
-use ir::{Op, Ordering, Value};
+use ir::{Ordering, Value};
 
 use super::address::Pattern;
 use super::builder::{Otherwise, field};
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::{Effect, Layout};
-
-const CACHE_LINE: i32 = 64;
+use crate::effect::{Effect, Layout, Prefetch};
 
 impl Lowerer<'_> {
     pub(super) fn global(&mut self, lanes: &Lanes) -> Vec<Slices> {
@@ -32,27 +30,25 @@ impl Lowerer<'_> {
             &[lanes.bytes, 0],
             &|this, patterns| this.safe_to_load(patterns, lanes),
             &|this, patterns| {
-                let rows = this.load_patterns(patterns, lanes.bytes, Some(&lanes.mask), ordering);
-                rows[0].iter().zip(patterns).for_each(|(&loaded, pattern)| this.look_ahead(loaded, pattern));
-                rows
+                this.prefetching(|this| this.load_patterns(patterns, lanes.bytes, Some(&lanes.mask), ordering))
             },
             &|this| {
                 let scattered = this.scattered(&lanes.address);
-                this.gather(&scattered, lanes, ordering)
+                let gather = |this: &mut Self| this.gather(&scattered, lanes, ordering);
+                if lanes.bytes > 4 { this.prefetching(gather) } else { gather(this) }
             },
         )
     }
 
-    /// Later waves are likely to read on from here. The CPU does not see that by itself where loads are masked, or
-    /// where a wave follows many streams.
-    fn look_ahead(&mut self, loaded: Value, pattern: &Pattern) {
-        let load = &self.g[self.g[loaded].args[0]];
-        if let Op::Effect { id, .. } = load.op
-            && let Effect::Load(transfer) = &mut self.effects[id as usize]
-            && (1..CACHE_LINE as u32 * 4).contains(pattern.offsets.iter().max().unwrap_or(&0))
-        {
-            transfer.prefetches = self.prefetched.insert((load.args[0], transfer.displacement / CACHE_LINE));
+    fn prefetching(&mut self, load: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
+        let first = self.effects.len();
+        let rows = load(self);
+        for effect in &mut self.effects[first..] {
+            if let (Effect::Load(transfer), false) = (effect, self.is_seldom) {
+                transfer.prefetch = Prefetch::Wanted;
+            }
         }
+        rows
     }
 
     /// Turns a value that no active lane wants elsewhere, and says when the other patterns can be read.
@@ -66,7 +62,7 @@ impl Lowerer<'_> {
                 let wanted = self.any_of(&sharers.map(|(_, &mask)| mask).collect::<Slices>());
                 let nowhere = self.context_address(field!(nowhere));
                 pattern.base = self.g.select(wanted, pattern.base, nowhere);
-            } else if !slides && !pattern.is_plain_vector(lanes.bytes) {
+            } else if !slides && !pattern.is_plain_vector(lanes.bytes, self.unit) {
                 must_be_full.push(mask);
             }
         }
@@ -82,7 +78,7 @@ impl Lowerer<'_> {
         let Some((regular, otherwise)) = regular else { return self.each_global_lane(lanes) };
         let patterns = &regular.patterns;
 
-        let is_plain = patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes));
+        let is_plain = patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes, self.unit));
         if is_plain && self.unit == VectorUnit::Avx512 {
             let masked = |this: &mut Self| {
                 this.per_slice::<(), ()>(|this, slice| {

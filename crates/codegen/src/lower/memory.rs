@@ -6,6 +6,7 @@ use semantics::{Atomic, Space};
 use super::address::{Pattern, Scattered};
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
+use crate::VectorUnit;
 use crate::effect::{Effect, Layout};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,8 +57,9 @@ impl Pattern {
     }
 
     /// Whether a masked load or store could do it.
-    pub fn is_plain_vector(&self, bytes: u8) -> bool {
-        matches!(bytes, 4 | 8) && self.has_stride(bytes)
+    pub fn is_plain_vector(&self, bytes: u8, unit: VectorUnit) -> bool {
+        let narrowest = if unit == VectorUnit::Avx512 { 1 } else { 4 };
+        (narrowest..=8).contains(&bytes) && self.has_stride(bytes)
     }
 
     /// Whether each lane reads its own dword and its neighbours', so that each dword of the result is a plain vector.
@@ -138,7 +140,7 @@ impl Lowerer<'_> {
             let pattern = &patterns[slice];
             let mask = mask
                 .map(|mask| mask[slice])
-                .filter(|&mask| pattern.is_plain_vector(bytes) && this.g.constant_of(mask) != Some(1));
+                .filter(|&mask| pattern.is_plain_vector(bytes, this.unit) && this.g.constant_of(mask) != Some(1));
             let layout = match mask {
                 Some(_) => Layout::Masked,
                 None if pattern.has_stride(0) => Layout::Scalar,

@@ -65,8 +65,6 @@ struct Lowerer<'a> {
     packed_masks: FxHashMap<Value, Value>,
     sums: FxHashMap<Value, Sum>,
     open_phis: Vec<OpenPhi>,
-    /// The cache lines that loads look ahead from, as a base and a number.
-    prefetched: FxHashSet<(Value, i32)>,
     /// What must hold for a wave to be run here at all.
     preconditions: Vec<Value>,
 }
@@ -96,7 +94,6 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
             block: Block::ENTRY,
             is_seldom: false,
             driver: None,
-            prefetched: FxHashSet::default(),
             lowered: vec![None; kernel.graph.value_count()],
             results: FxHashMap::default(),
             sums: FxHashMap::default(),

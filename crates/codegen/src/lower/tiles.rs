@@ -30,7 +30,7 @@ pub fn find(kernel: &Kernel) -> Vec<Tile> {
     while let Some(first) = rest.first() {
         let together;
         (together, rest) = rest.split_at(rest.iter().take_while(|chain| start(chain) <= end(first)).count().max(1));
-        if together.len() > SUMS_PER_TILE {
+        if together.len() >= SUMS_PER_TILE {
             let tile = |chains: &[Chain]| Tile { position: end(&chains[chains.len() - 1]), chains: chains.to_vec() };
             tiles.extend(together.chunks(SUMS_PER_TILE).map(tile));
         }

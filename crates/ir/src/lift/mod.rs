@@ -4,6 +4,7 @@ mod entry;
 mod guess;
 mod leaders;
 mod machine;
+mod matrix;
 mod registers;
 mod whole;
 
@@ -14,7 +15,7 @@ use codeobj::KernelDescriptor;
 use device::FaultKind;
 use isa::Inst;
 use rustc_hash::FxHashMap;
-use semantics::{Machine, Meanings, Mode};
+use semantics::{Concrete, Machine, Meaning, Meanings, Mode};
 use target::{Architecture, WaveSize};
 
 use self::leaders::Leaders;
@@ -224,6 +225,7 @@ impl Lifter {
         self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
         match MEANINGS.of(inst) {
             _ if back_end.is_some_and(|back_end| back_end.record(self, inst)) => {}
+            Some(Meaning::Concrete(Concrete::Matrix(product))) if self.multiply_matrices(&product, inst).is_some() => {}
             Some(meaning) => meaning.execute(self, inst),
             None => self.fail(FaultKind::Instruction(inst.op.name().into())),
         }
