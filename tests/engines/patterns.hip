@@ -157,6 +157,34 @@ void check_many_sums() {
   }
 }
 
+// Lanes take turns at such a loop. Some never enter it, and it leaves a sum, a flag, a position and a loaded value.
+template <class T>
+__host__ __device__ inline T walk(const int* starts, const int* places, const T* values, int row) {
+  T sum = row, last = -1;
+  bool has_odd = false;
+  int at = starts[row];
+#pragma nounroll
+  for (; at < starts[row + 1]; at++) last = values[places[at]], sum += last, has_odd |= places[at] & 1;
+  return has_odd ? sum + 7 * last : -at;
+}
+
+template <class T>
+__global__ void walk_lists(const int* starts, const int* places, const T* values, T* out, int rows) {
+  if (int(threadIdx.x) < rows) out[threadIdx.x] = walk(starts, places, values, threadIdx.x);
+}
+
+template <class T>
+void check_lists() {
+  constexpr int Rows = 91;
+  int *starts = shared<int>(Rows + 1), *places = shared<int>(9 * Rows);
+  T *values = shared<T>(50), *out = shared<T>(Rows + 1);
+  for (int row = 0; row < Rows; row++) starts[row + 1] = starts[row] + row * row % 9;
+  for (int i = 0; i < 9 * Rows; i++) places[i] = i * i / 3 % 50, values[i % 50] = i % 50 + 3;
+  walk_lists<<<1, 128>>>(starts, places, values, out, Rows);
+  OK(hipDeviceSynchronize());
+  for (int row = 0; row <= Rows; row++) EXPECT(out[row] == (row < Rows ? walk(starts, places, values, row) : 0));
+}
+
 // One call of compiled code may run through several rows of a grid.
 __global__ void visit(int* visits) { atomicAdd(&visits[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x], 1); }
 
@@ -224,6 +252,8 @@ int main() {
   check_edge<double>();
   for (int count : {11, 64}) check_sliding(count);
   check_many_sums();
+  check_lists<short>();
+  check_lists<double>();
   for (dim3 grid : {dim3(1, 999), dim3(7, 13, 11)}) check_visits(grid);
   check_beyond_lds();
 

@@ -12,10 +12,13 @@ pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
 /// Loads from LDS are not checked: so many bytes on either side of it must be readable, and zero beyond its end.
 pub const LDS_REACH: u64 = (1 << 31) + (4 << 20);
 
+pub const STASH_ROWS: usize = 40;
+pub const STASH_ROW_BYTES: u32 = 4 * 64;
+
 #[repr(C, align(64))]
 pub struct Context {
     /// Where vectors are taken apart into lanes.
-    pub stash: std::mem::MaybeUninit<[[u32; 64]; 6]>,
+    pub stash: std::mem::MaybeUninit<[[u32; 64]; STASH_ROWS]>,
     /// Where inactive lanes load from.
     pub nowhere: [u32; 16],
     pub arguments: u64,

@@ -3,6 +3,7 @@
 mod broadcasts;
 mod lanes;
 mod memory;
+mod phis;
 mod primitives;
 mod typed;
 
@@ -42,10 +43,17 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         broadcasts: Default::default(),
     };
     let unlikely = FxHashSet::from_iter(unlikely.iter().copied());
+    let split = |block: Block| {
+        let values = &schedule[block.index()];
+        values.split_at(values.iter().take_while(|&&value| matches!(g[value].op, Op::Phi(_))).count())
+    };
     for block in Cfg::new(g).order {
         writer.line(format_args!("{block}:"));
         writer.broadcasts.begin_block();
-        schedule[block.index()].iter().for_each(|&value| writer.value(value));
+        let (phis, rest) = split(block);
+        writer.phis(block, phis);
+        rest.iter().for_each(|&value| writer.value(value));
+        g[block].terminator.successors().iter().for_each(|&next| writer.feed_phis(block, next, split(next).0));
         writer.terminator(&g[block].terminator, &unlikely);
     }
     let (cpu, bits) = match unit {
@@ -72,14 +80,8 @@ impl Writer<'_> {
     }
 
     fn value(&mut self, value: Value) {
-        let (g, node) = (self.g, &self.g[value]);
+        let node = &self.g[value];
         let result = match node.op {
-            Op::Phi(block) => {
-                let edges = node.args.iter().zip(&g[block].predecessors);
-                let edges: Vec<String> =
-                    edges.map(|(&arg, from)| format!("[{}, %{from}]", self.operand(arg, node.varying).name)).collect();
-                return self.line(format_args!("{value} = phi {} {}", self.type_of(value), edges.join(", ")));
-            }
             Op::Input(_) => self.compute(Type::I64, format_args!("ptrtoint ptr %context to i64")),
             Op::ReadOnly(offset) => {
                 let (pointer, ty) = (self.pointer(node.args[0], offset as i32), self.type_of(value));

@@ -14,28 +14,28 @@ enum Form {
     Convert(&'static str, Element),
 }
 
+pub fn is_float_arithmetic(primitive: Primitive) -> bool {
+    matches!(primitive, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMulAdd)
+}
+
 fn takes_floats(primitive: Primitive) -> bool {
-    matches!(
-        primitive,
-        FloatAdd
-            | FloatSub
-            | FloatMul
-            | FloatDiv
-            | FloatMulAdd
-            | SquareRoot
-            | Floor
-            | Ceil
-            | Truncate
-            | RoundEven
-            | FloatEqual
-            | FloatLess
-            | FloatLessEqual
-            | FloatToSigned
-            | FloatToUnsigned
-            | Widen
-            | Narrow
-            | FloatToHalf
-    )
+    is_float_arithmetic(primitive)
+        || matches!(
+            primitive,
+            SquareRoot
+                | Floor
+                | Ceil
+                | Truncate
+                | RoundEven
+                | FloatEqual
+                | FloatLess
+                | FloatLessEqual
+                | FloatToSigned
+                | FloatToUnsigned
+                | Widen
+                | Narrow
+                | FloatToHalf
+        )
 }
 
 fn form(primitive: Primitive, result_bits: u32) -> Option<Form> {

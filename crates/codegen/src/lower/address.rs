@@ -1,7 +1,7 @@
 //! What an address is made of, and whether its lanes lie at fixed distances from each other.
 
 use ir::Primitive::{self, *};
-use ir::{Op, Value, Width};
+use ir::{Graph, Op, Value, Width};
 
 use super::{Lowerer, Slices};
 
@@ -49,6 +49,19 @@ struct Search {
     guards: Vec<Value>,
     /// Guards that hardly any index fails.
     formalities: Vec<Value>,
+}
+
+/// Whether the lanes come, within a few steps, from memory: such indices are seldom in order.
+pub fn is_loaded(graph: &Graph, value: Value, steps: u32) -> bool {
+    let node = &graph[value];
+    node.varying
+        && match node.op {
+            Op::Field(_) => true,
+            Op::Primitive(..) | Op::Phi(_) if steps > 0 => {
+                node.args.iter().any(|&arg| is_loaded(graph, arg, steps - 1))
+            }
+            _ => false,
+        }
 }
 
 impl Lowerer<'_> {
@@ -170,25 +183,12 @@ impl Lowerer<'_> {
                 (self.pattern_of_lanes(a, scale, search)?, self.pattern_of_lanes(b, scale, search)?);
             return Some((self.g.add(a, b), first.iter().zip(second).map(|(a, b)| a.wrapping_add(b)).collect()));
         }
-        let step = search.stride.take().filter(|stride| stride % scale == 0 && !self.is_loaded(value, 4))? / scale;
+        let step = search.stride.take().filter(|stride| stride % scale == 0 && !is_loaded(&self.g, value, 4))? / scale;
         let (first_lane, steps) = (self.number(0), self.g.table(self.g[value].width, |lane| lane as u64 * step as u64));
         let first = self.g.read_lane(value, first_lane);
         let expected = self.g.add(first, steps);
         search.guards.push(self.g.equal(value, expected));
         Some((first, (0..self.g.lanes as i64).map(|lane| lane * step).collect()))
-    }
-
-    /// Whether the lanes come, within a few steps, from memory: such indices are seldom in order.
-    fn is_loaded(&self, value: Value, steps: u32) -> bool {
-        let node = &self.g[value];
-        node.varying
-            && match node.op {
-                Op::Field(_) => true,
-                Op::Primitive(..) | Op::Phi(_) if steps > 0 => {
-                    node.args.iter().any(|&arg| self.is_loaded(arg, steps - 1))
-                }
-                _ => false,
-            }
     }
 
     /// Extending the scalar is the same as extending each lane, if no lane has wrapped around.

@@ -133,11 +133,19 @@ impl Lowerer<'_> {
         });
     }
 
-    pub(super) fn load_row(&mut self, address: Value) -> Slices {
+    /// Of 4 or 8 bytes for each lane.
+    pub(super) fn load_row(&mut self, address: Value, bytes: u8) -> Slices {
         self.per_slice(|this, slice| {
-            let address = this.g.add_constant(address, (4 * slice * this.g.lanes) as u64);
-            this.load(address, 4, Layout::Dense, None, Ordering::Read)[0]
+            let address = this.g.add_constant(address, (slice * this.g.lanes) as u64 * u64::from(bytes));
+            let low = this.load(address, bytes, Layout::Dense, None, Ordering::Read)[0];
+            if bytes == 8 { this.g.field(this.g[low].args[0], 0, Width::W64) } else { low }
         })
+    }
+
+    /// A truth value becomes 0 or 1.
+    pub(super) fn as_number(&mut self, value: Value) -> Value {
+        let [set, clear] = [1, 0].map(|bit| self.number(bit));
+        if self.g[value].width == Width::Bool { self.g.select(value, set, clear) } else { value }
     }
 
     pub(super) fn all_of(&mut self, conditions: impl IntoIterator<Item = Value>) -> Value {

@@ -39,7 +39,7 @@ impl Lowerer<'_> {
         self.driver.as_mut().expect("the driver is built first")
     }
 
-    fn begin_loop(&mut self) -> Block {
+    pub(super) fn begin_loop(&mut self) -> Block {
         let header = self.g.new_block();
         self.g.terminate(self.block, Terminator::Jump(header));
         self.block = header;
@@ -207,7 +207,7 @@ impl Lowerer<'_> {
     }
 
     /// `values` go to the header's phis.
-    fn repeat_if(&mut self, condition: Value, header: Block, values: &[Value]) {
+    pub(super) fn repeat_if(&mut self, condition: Value, header: Block, values: &[Value]) {
         let after = self.g.new_block();
         self.g.terminate(self.block, Terminator::Branch(condition, [header, after]));
         self.g[header].phis.clone().into_iter().zip(values).for_each(|(phi, &value)| self.g[phi].args.push(value));

@@ -33,19 +33,17 @@ impl Lowerer<'_> {
         let address = self.address_of(register);
         match register {
             Register::Vgpr(_) => self.store_row(address, value),
-            Register::Scc => {
-                let [set, clear] = [1, 0].map(|bit| self.number(bit));
-                let number = self.g.select(value[0], set, clear);
+            _ => {
+                let number = self.as_number(value[0]);
                 self.store_scalar(address, number);
             }
-            _ => self.store_scalar(address, value[0]),
         }
     }
 
     fn read_register(&mut self, register: Register) -> Slices {
         let address = self.address_of(register);
         if let Register::Vgpr(_) = register {
-            return self.load_row(address);
+            return self.load_row(address, 4);
         }
         let value = self.load_scalar(address, 4, Ordering::Read);
         self.uniform(value)

@@ -7,16 +7,17 @@ use super::address::Scattered;
 use super::builder::field;
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
+use crate::abi::STASH_ROW_BYTES;
 use crate::effect::{Effect, Layout};
 
-const ROW_BYTES: u32 = 4 * 64;
 /// The rows of the stash: two for the index, then the data. Results take the data's place.
 const FIRST_DATA_ROW: usize = 2;
 
 impl Lowerer<'_> {
     /// `shared` says that other threads may be using the memory.
     pub(super) fn lane_by_lane(&mut self, scattered: &Scattered, lanes: &Lanes, shared: bool) -> Vec<Slices> {
-        let stash_row = |this: &mut Self, row: usize| this.context_address(field!(stash) + row as u32 * ROW_BYTES);
+        let stash_row =
+            |this: &mut Self, row: usize| this.context_address(field!(stash) + row as u32 * STASH_ROW_BYTES);
         let rows = [&scattered.index; FIRST_DATA_ROW].into_iter().chain(&lanes.data);
         let rows: Vec<&Slices> = rows.collect();
         // Where each row is stashed, unless it is one scalar.
@@ -53,11 +54,11 @@ impl Lowerer<'_> {
                 this.store_scalar(address, dword);
             }
         });
-        results.into_iter().map(|row| self.load_row(row)).collect()
+        results.into_iter().map(|row| self.load_row(row, 4)).collect()
     }
 
     /// A brief body is unrolled if the lanes are known.
-    fn for_each_lane(&mut self, mask: Value, is_brief: bool, body: impl Fn(&mut Self, Value)) {
+    pub(super) fn for_each_lane(&mut self, mask: Value, is_brief: bool, body: impl Fn(&mut Self, Value)) {
         if let Some(known) = self.g.constant_of(mask).filter(|_| is_brief) {
             for lane in (0..64).filter(|lane| known >> lane & 1 != 0) {
                 let lane = self.number(lane);

@@ -14,6 +14,7 @@ mod memory;
 mod packed;
 mod phis;
 mod private;
+mod serial_loop;
 mod tiles;
 mod values;
 mod windows;
@@ -25,6 +26,7 @@ use smallvec::SmallVec;
 use self::address::Sum;
 pub use self::driver::Driver;
 use self::phis::{Claims, OpenPhi};
+use self::serial_loop::SerialLoop;
 use crate::VectorUnit;
 use crate::effect::Effect;
 
@@ -116,16 +118,23 @@ impl Lowerer<'_> {
             starts[block.index()] = self.g.new_block();
             self.g[starts[block.index()]].position = graph[block].position;
         }
-        let mut ends = starts.clone();
+        let (mut ends, mut serial_loops) = (starts.clone(), FxHashSet::default());
+        let start = |target: Block| starts[target.index()];
         for &block in &cfg.order {
             self.block = starts[block.index()];
             self.g.place = Place { position: graph[block].position, ..self.g.place };
+            if let Some(serial) = SerialLoop::find(self.kernel, block) {
+                self.run_serially(&serial);
+                self.g.terminate(self.block, Terminator::Jump(start(serial.exit)));
+                ends[block.index()] = self.block;
+                serial_loops.insert(block);
+                continue;
+            }
             graph[block].phis.iter().for_each(|&phi| self.open_phi(block, phi, claims));
             if graph[block].predecessors.iter().any(|&from| cfg.is_back_edge(from, block)) {
                 self.begin_round(self.kernel.polling_loops.contains(&block));
             }
             graph[block].effects.iter().for_each(|&effect| self.lower_effect(effect));
-            let start = |target: Block| starts[target.index()];
             match graph[block].terminator {
                 Terminator::Jump(target) => self.g.terminate(self.block, Terminator::Jump(start(target))),
                 Terminator::Branch(condition, targets) => {
@@ -139,8 +148,9 @@ impl Lowerer<'_> {
         self.dispatch_to(starts[0]);
         // Phis list their operands in the kernel's order.
         for &block in &cfg.order[1..] {
-            self.g[starts[block.index()]].predecessors =
-                graph[block].predecessors.iter().map(|from| ends[from.index()]).collect();
+            let edges =
+                graph[block].predecessors.iter().filter(|&&from| from != block || !serial_loops.contains(&block));
+            self.g[start(block)].predecessors = edges.map(|from| ends[from.index()]).collect();
         }
     }
 
