@@ -7,9 +7,9 @@ use ir::{Block, Effect, Graph, Kernel, Op, Ordering, Primitive, Terminator, Valu
 use rustc_hash::FxHashMap;
 use semantics::Space;
 
+use super::Lowerer;
 use super::address::is_loaded;
 use super::builder::field;
-use super::{Lowerer, Slices};
 use crate::abi::{STASH_ROW_BYTES, STASH_ROWS};
 use crate::effect::Layout;
 
