@@ -196,6 +196,18 @@ void check_visits(dim3 grid) {
   for (int i = 0; i <= count; i++) EXPECT(visits[i] == (i < count ? 24 : 0));
 }
 
+// A barrier is missing before thread 0's store, as in LAPACK kernels that work on a GPU.
+__global__ void overwrite_too_soon(int* out, int rounds) {
+  __shared__ int pivot;
+  if (threadIdx.x == 0) pivot = 1;
+  for (int round = 0; round < rounds; round++) {
+    __syncthreads();
+    const int seen = pivot;
+    out[threadIdx.x] += seen;
+    if (threadIdx.x == 0) pivot = 10 * seen;
+  }
+}
+
 // What lies beyond LDS reads as zero, even after a store there.
 __global__ void beyond_lds(int* out, int offset) {
   extern __shared__ int cells[];
@@ -261,6 +273,10 @@ int main() {
   any_space<<<1, 96>>>(out, 5);
   OK(hipDeviceSynchronize());
   for (int i = 0; i < 96; i++) EXPECT(out[i] == 5 * i + (i % 2 ? 6000 : 4000));
+  int* sums = shared<int>(192);
+  overwrite_too_soon<<<1, 192>>>(sums, 3);
+  OK(hipDeviceSynchronize());
+  for (int i = 0; i < 192; i++) EXPECT(sums[i] == 111);
   recursion<<<3, 192>>>(out, 8);
   OK(hipDeviceSynchronize());
   const int sequence[] = {0, 1, 1, 2, 3, 5, 8, 13};

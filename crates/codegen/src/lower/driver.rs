@@ -25,6 +25,8 @@ pub struct Driver {
     /// Their headers, from the outermost.
     pub loops: Vec<Block>,
     pub workgroup_x: Value,
+    /// Counts the waves of a round.
+    turn: Value,
     wave: Value,
     /// All states so far in this round.
     seen: Value,
@@ -65,9 +67,9 @@ impl Lowerer<'_> {
         let along_rows = !has_state && kernel.shape.block[1] * kernel.shape.block[2] > 1;
         let mut loops = vec![self.begin_loop()];
         let (mut resume, mut seen) = (first_resume, zero);
-        let (workgroup_x, wave);
+        let (workgroup_x, turn);
         if along_rows {
-            wave = self.counter(zero, kernel.waves() - 1);
+            turn = self.counter(zero, kernel.waves() - 1);
             loops.push(self.begin_loop());
             workgroup_x = self.counter(first_x, u32::MAX);
             self.set_variable(field!(workgroup), workgroup_x);
@@ -78,8 +80,12 @@ impl Lowerer<'_> {
                 resume = self.counter(resume, u32::MAX);
             }
             loops.push(self.begin_loop());
-            (wave, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
+            (turn, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
         }
+
+        let new = self.number(state::NEW);
+        let is_new = self.g.equal(resume, new);
+        let wave = if has_state { self.wave_at(turn, is_new) } else { turn };
 
         let next_wave = self.g.new_block();
         let state = self.g.phi(next_wave, Width::W32, false);
@@ -89,8 +95,7 @@ impl Lowerer<'_> {
         let frame = self.element(frames, offset, 1);
         let mut resume_at = zero;
         if has_state {
-            let (stored, new) = (self.load_scalar(frame, 4, Ordering::Fixed), self.number(state::NEW));
-            let is_new = self.g.equal(resume, new);
+            let stored = self.load_scalar(frame, 4, Ordering::Fixed);
             let old = self.g.select(is_new, new, stored);
             let matching = self.g.and(old, resume);
             let (skips, dispatch) = (self.g.equal(matching, zero), self.g.new_block());
@@ -108,11 +113,21 @@ impl Lowerer<'_> {
             has_state,
             loops,
             workgroup_x,
+            turn,
             wave,
             seen,
             state,
             resume_at,
         });
+    }
+
+    /// After the first round, waves go from the last to the first, as in the interpreter.
+    fn wave_at(&mut self, turn: Value, is_first_round: Value) -> Value {
+        let last = self.kernel.waves() - 1;
+        let last_wave = self.number(last);
+        let from_the_end = self.g.sub(last_wave, turn);
+        let wave = self.g.select(is_first_round, turn, from_the_end);
+        self.g.assume(wave, Facts::at_most(last.into()))
     }
 
     /// A guard that needs only what a wave starts with can be checked before the wave has done anything, and then
@@ -173,7 +188,7 @@ impl Lowerer<'_> {
         let (next_x, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
         let more = self.g.less(next_x, end);
         self.repeat_if(more, workgroups, &[next_x]);
-        let next = self.g.add_constant(driver.wave, 1);
+        let next = self.g.add_constant(driver.turn, 1);
         let more = self.g.less_constant(next, self.kernel.waves().into());
         self.repeat_if(more, waves, &[next]);
         self.set_variable(field!(workgroup), end);
@@ -183,7 +198,7 @@ impl Lowerer<'_> {
         if driver.has_state {
             self.store_scalar(driver.frame, driver.state);
         }
-        let (next, seen) = (self.g.add_constant(driver.wave, 1), self.g.or(driver.seen, driver.state));
+        let (next, seen) = (self.g.add_constant(driver.turn, 1), self.g.or(driver.seen, driver.state));
         let more = self.g.less_constant(next, self.kernel.waves().into());
         self.repeat_if(more, waves, &[next, seen]);
 

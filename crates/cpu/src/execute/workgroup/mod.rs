@@ -75,6 +75,9 @@ pub struct Workgroup {
     relief: Option<Arc<Variant>>,
     /// That code has handed a wave back, as it does when it started inside a call. Going to and fro would be slow.
     has_bounced: bool,
+    /// From then on its waves go from the last to the first. Programs often let thread 0 overwrite what all have just
+    /// read, with no barrier between. That works on a GPU, where the wave with more to do comes late.
+    has_passed_barrier: bool,
     observer: Option<Box<dyn WorkgroupObserver>>,
     shuffle: Option<Shuffle>,
 }
@@ -94,7 +97,7 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
-        (self.stint, self.relief, self.has_bounced) = (None, None, false);
+        (self.stint, self.relief, self.has_bounced, self.has_passed_barrier) = (None, None, false, false);
         self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
@@ -164,7 +167,9 @@ impl Workgroup {
                 wait = wait.max(self.run_native(compiled, state::READY, &mut (0..1), grid, engines)?);
             }
             let order = self.shuffle.as_mut().map(|shuffle| shuffle.order(self.wave_count));
-            for index in (0..self.waves.len()).map(|place| order.as_ref().map_or(place, |order| order[place])) {
+            for turn in 0..self.waves.len() {
+                let usual = if self.has_passed_barrier { self.waves.len() - 1 - turn } else { turn };
+                let index = order.as_ref().map_or(usual, |order| order[turn]);
                 if self.waves[index].status == Status::Ready && !matches!(self.waves[index].home, Home::Frame) {
                     wait = wait.max(self.interpret(index, grid, engines)?);
                 }
@@ -176,6 +181,7 @@ impl Workgroup {
             if self.waves.iter().all(|slot| slot.status == Status::Ended) {
                 break;
             }
+            self.has_passed_barrier = true;
             if let Some(observer) = &mut self.observer {
                 observer.barrier_opens();
             }
