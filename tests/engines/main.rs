@@ -38,6 +38,11 @@ fn kernels_that_wait_for_each_other_finish() {
 }
 
 #[test]
+fn wide_values_pass_between_workgroups_in_one_piece() {
+    Build::new("engines/tearing.hip").runs().for_each(|run| _ = run.flag("--threads", "2").finish().succeeds());
+}
+
+#[test]
 fn a_fault_is_explained_and_the_process_lives() {
     let faults = [
         ("load", "copy", "read from unmapped address 0x70"),

@@ -72,6 +72,39 @@ fn transposed([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
     ]
 }
 
+/// Programs count on an aligned value of 8 or 16 bytes to move in one piece between threads, and the compiler keeps
+/// only volatile accesses so.
+///
+/// # Safety
+/// `SIZE` bytes can be read there.
+#[inline(always)]
+unsafe fn read_whole<const SIZE: usize>(source: *const u8) -> [u32; 4] {
+    let mut words = [0u32; 4];
+    // SAFETY: the caller's contract, and the check of the alignment.
+    unsafe {
+        match (SIZE, source.addr() % SIZE) {
+            (8, 0) => words = cast([source.cast::<u64>().read_volatile(), 0]),
+            (16, 0) => words = cast(source.cast::<__m128i>().read_volatile()),
+            _ => source.copy_to_nonoverlapping(words.as_mut_ptr().cast(), SIZE),
+        }
+    }
+    words
+}
+
+/// # Safety
+/// `SIZE` bytes can be written there.
+#[inline(always)]
+unsafe fn write_whole<const SIZE: usize>(target: *mut u8, words: [u32; 4]) {
+    // SAFETY: as in `read_whole`.
+    unsafe {
+        match (SIZE, target.addr() % SIZE) {
+            (8, 0) => target.cast::<u64>().write_volatile(cast([words[0], words[1]])),
+            (16, 0) => target.cast::<__m128i>().write_volatile(cast(words)),
+            _ => target.copy_from_nonoverlapping(words.as_ptr().cast(), SIZE),
+        }
+    }
+}
+
 /// Calls a method with the access's size as a constant.
 macro_rules! by_size {
     ($span:ident.$method:ident($($argument:expr),*)) => {
@@ -115,12 +148,8 @@ impl Span {
     fn load_sized<const SIZE: usize>(&self, rows: &mut Rows, targets: [Row; 4]) {
         for group in 0..rows.wave_size().lanes() / 8 {
             let offsets = distances(rows, self.addresses, group, self.mask, self.lowest);
-            let read = |offset: usize| {
-                let mut words = [0u32; 4];
-                // SAFETY: `new` found each of the offsets to have so many bytes in the window.
-                unsafe { self.start.add(offset).copy_to_nonoverlapping(words.as_mut_ptr().cast(), SIZE) };
-                words
-            };
+            // SAFETY: `new` found each of the offsets to have so many bytes in the window.
+            let read = |offset: usize| unsafe { read_whole::<SIZE>(self.start.add(offset)) };
             let lane = |lane: usize| read(cast::<_, [u32; 8]>(offsets)[lane] as usize);
             let mut dwords = [_mm256_setzero_si256(); 4];
             if let (4, (first, true)) = (SIZE, strided(offsets, 4)) {
@@ -163,7 +192,7 @@ impl Span {
                 let offset = rows.eight(self.addresses, group)[lane % 8].wrapping_sub(self.lowest) as usize;
                 let words: [u32; 4] = std::array::from_fn(|dword| rows.eight(data[dword], group)[lane % 8]);
                 // SAFETY: as for loads.
-                unsafe { self.start.add(offset).copy_from_nonoverlapping(words.as_ptr().cast(), SIZE) };
+                unsafe { write_whole::<SIZE>(self.start.add(offset), words) };
             }
         }
     }

@@ -11,6 +11,8 @@ use crate::effect::{Effect, Layout, Prefetch, Transfer};
 pub enum Loaded {
     /// Nothing yet: each field reads its own bytes.
     Scalar,
+    /// The dwords of one value that had to be read in one piece.
+    Whole(Typed),
     /// One element of up to 8 bytes for each lane.
     Elements(Typed),
     Dwords([Typed; 4]),
@@ -31,8 +33,14 @@ impl Writer<'_> {
         }
     }
 
-    fn load(&mut self, ty: Type, pointer: &Typed) -> Typed {
-        self.compute(ty, format_args!("load {ty}, {pointer}, align 1"))
+    /// LLVM takes other loads apart as it likes, and another thread's store could land between the pieces.
+    fn load_whole_if(&mut self, is_whole: bool, ty: Type, pointer: &Typed) -> Typed {
+        let volatile = if is_whole { "volatile " } else { "" };
+        self.compute(ty, format_args!("load {volatile}{ty}, {pointer}, align 1"))
+    }
+
+    fn store_whole(&mut self, value: &Typed, pointer: &Typed) {
+        self.line(format_args!("store volatile {value}, {pointer}, align 1"));
     }
 
     fn store(&mut self, value: &Typed, pointer: &Typed) {
@@ -66,7 +74,7 @@ impl Writer<'_> {
         match effect {
             Effect::Load(transfer) => {
                 self.prefetch(transfer, args);
-                let loaded = self.load_lanes(transfer, args);
+                let loaded = self.load_lanes(transfer, args, self.g.is_fixed_effect(value));
                 self.loaded.insert(value, loaded);
             }
             Effect::Gather { scale } => {
@@ -96,7 +104,7 @@ impl Writer<'_> {
             }
             &Effect::Restore { offset } => {
                 let pointer = self.pointer(args[0], offset as i32);
-                return Some(self.load(self.type_of(value), &pointer));
+                return Some(self.load_whole_if(false, self.type_of(value), &pointer));
             }
         }
         None
@@ -107,6 +115,8 @@ impl Writer<'_> {
         let (load, is_wide) = (node.args[0], node.width == Width::W64);
         match self.loaded[&load].clone() {
             Loaded::Scalar => self.scalar_field(load, offset, node.width),
+            Loaded::Whole(dwords) if is_wide => self.shuffle(&dwords, None, dword..dword + 2),
+            Loaded::Whole(dwords) => self.extract(&dwords, dword),
             Loaded::Elements(elements) if elements.ty.element == Element::I64 && !is_wide => {
                 let dwords = self.reinterpret(elements, Element::I32);
                 self.shuffle(&dwords, None, (0..self.g.lanes).map(|lane| 2 * lane + dword))
@@ -123,8 +133,7 @@ impl Writer<'_> {
         let address = self.operand(self.g[load].args[0], false);
         let pointer = self.displace(address, i64::from(transfer.displacement) + i64::from(offset));
         let ty = Type::scalar(Element::Integer(width.bits().min(8 * u32::from(transfer.bytes))));
-        let volatile = if ordering == Ordering::Fixed { "volatile " } else { "" };
-        let loaded = self.compute(ty, format_args!("load {volatile}{ty}, {pointer}, align 1"));
+        let loaded = self.load_whole_if(ordering == Ordering::Fixed, ty, &pointer);
         self.convert("zext", loaded, Element::Integer(width.bits()))
     }
 
@@ -144,16 +153,19 @@ impl Writer<'_> {
             .collect()
     }
 
-    fn load_lanes(&mut self, transfer: &Transfer, args: &[Value]) -> Loaded {
+    fn load_lanes(&mut self, transfer: &Transfer, args: &[Value], is_shared: bool) -> Loaded {
         let (bytes, lanes) = (usize::from(transfer.bytes), self.g.lanes);
         let ty = Type { element: Element::Integer(8 * bytes as u32), lanes };
         Loaded::Elements(match &transfer.layout {
+            Layout::Scalar if is_shared && bytes > 4 => {
+                let pointer = self.pointer(args[0], transfer.displacement);
+                return Loaded::Whole(self.load_whole_if(true, Type::I32.times(bytes / 4), &pointer));
+            }
             Layout::Scalar => return Loaded::Scalar,
             Layout::Dense => {
-                // LLVM would take a load whose dwords are used apart to pieces.
-                let (pointer, whole) =
-                    (self.pointer(args[0], transfer.displacement), if bytes == 8 { "volatile " } else { "" });
-                self.compute(ty, format_args!("load {whole}{ty}, {pointer}, align 1"))
+                // In pieces, one whose dwords are used apart is also slower.
+                let pointer = self.pointer(args[0], transfer.displacement);
+                self.load_whole_if(bytes == 8, ty, &pointer)
             }
             Layout::Masked => {
                 let (pointer, mask) = (self.pointer(args[0], transfer.displacement), self.condition(args[1], true));
@@ -171,21 +183,24 @@ impl Writer<'_> {
                         .all(|&offset| (offset as usize).is_multiple_of(bytes) && offset < 8 * lanes as u32) =>
             {
                 let pointer = self.pointer(args[0], transfer.displacement);
-                let span =
-                    self.load(ty.times(offsets.iter().max().map_or(0, |&last| last as usize / bytes) + 1), &pointer);
+                let span = self.load_whole_if(
+                    is_shared,
+                    ty.times(offsets.iter().max().map_or(0, |&last| last as usize / bytes) + 1),
+                    &pointer,
+                );
                 self.shuffle(&span, None, offsets.iter().map(|&offset| offset as usize / bytes))
             }
             _ if bytes <= 8 => {
                 let pointers = self.lane_pointers(transfer, args[0]);
                 pointers.iter().enumerate().fold(Typed::poison(ty), |vector, (lane, pointer)| {
-                    let element = self.load(ty.times(0), pointer);
+                    let element = self.load_whole_if(is_shared, ty.times(0), pointer);
                     self.insert(vector, &element, lane)
                 })
             }
             _ => {
                 let pointers = self.lane_pointers(transfer, args[0]);
                 let load = |pointer: &Typed| {
-                    let dwords = self.load(Type::I32.times(bytes / 4), pointer);
+                    let dwords = self.load_whole_if(is_shared, Type::I32.times(bytes / 4), pointer);
                     self.shuffle(&dwords, None, 0..4)
                 };
                 let records: Vec<Typed> = pointers.iter().map(load).collect();
@@ -206,7 +221,7 @@ impl Writer<'_> {
         if let Layout::Offsets(_) = transfer.layout {
             for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
                 let element = self.extract(&data, lane);
-                self.store(&element, pointer);
+                self.store_whole(&element, pointer);
             }
             return;
         }
@@ -215,8 +230,8 @@ impl Writer<'_> {
             let mask = self.condition(args[2], true);
             self.call(&format!("masked.store.{}.p0", data.ty.suffix()), None, &[&data, &pointer, &unaligned(), &mask]);
         } else {
-            // Otherwise LLVM turns a blend into memory back into a masked store, which is very slow on some CPUs.
-            self.line(format_args!("store volatile {data}, {pointer}, align 1"));
+            // This also keeps a blend into memory from becoming a masked store, which is very slow on some CPUs.
+            self.store_whole(&data, &pointer);
         }
     }
 
@@ -224,17 +239,15 @@ impl Writer<'_> {
     fn store_records(&mut self, transfer: &Transfer, args: &[Value]) {
         let dwords = args.len() - 1;
         if transfer.layout == Layout::Scalar {
-            let base = self.pointer(args[0], transfer.displacement);
-            for (&dword, offset) in args[1..].iter().zip((0..).step_by(4)) {
-                let pointer = self.displace(base.clone(), offset);
-                self.store(&self.operand(dword, false), &pointer);
-            }
-            return;
+            let insert = |record, (&dword, lane)| self.insert(record, &self.operand(dword, false), lane);
+            let record = args[1..].iter().zip(0..).fold(Typed::poison(Type::I32.times(dwords)), insert);
+            let pointer = self.pointer(args[0], transfer.displacement);
+            return self.store_whole(&record, &pointer);
         }
         let rows = self.transpose([1, 2, 3, 4].map(|index| self.operand(args[dwords.min(index)], true)));
         for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
             let record = self.shuffle(&rows[lane % 4], None, (0..dwords).map(|dword| lane / 4 * 4 + dword));
-            self.store(&record, pointer);
+            self.store_whole(&record, pointer);
         }
     }
 
