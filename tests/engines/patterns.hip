@@ -208,6 +208,18 @@ __global__ void overwrite_too_soon(int* out, int rounds) {
   }
 }
 
+// The translator finds only late that the loop, which works on a mask, is never entered.
+__global__ void dead_loop(int* out, int rounds) {
+  int mask = blockIdx.x;
+  asm volatile(
+      "s_cmp_eq_u32 0, 0\n s_branch 1f\n 1: s_cbranch_scc1 3f\n"
+      "2: s_and_b32 %0, %0, %1\n s_mov_b32 exec_lo, %0\n ds_write_b32 %2, %2\n s_cbranch_scc1 2b\n 3:"
+      : "+s"(mask)
+      : "s"(rounds), "v"(threadIdx.x)
+      : "scc");
+  out[threadIdx.x] += 7;
+}
+
 // What lies beyond LDS reads as zero, even after a store there.
 __global__ void beyond_lds(int* out, int offset) {
   extern __shared__ int cells[];
@@ -277,6 +289,9 @@ int main() {
   overwrite_too_soon<<<1, 192>>>(sums, 3);
   OK(hipDeviceSynchronize());
   for (int i = 0; i < 192; i++) EXPECT(sums[i] == 111);
+  dead_loop<<<1, 64>>>(sums, 3);
+  OK(hipDeviceSynchronize());
+  EXPECT(sums[63] == 118);
   recursion<<<3, 192>>>(out, 8);
   OK(hipDeviceSynchronize());
   const int sequence[] = {0, 1, 1, 2, 3, 5, 8, 13};

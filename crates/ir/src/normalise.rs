@@ -59,7 +59,7 @@ impl Graph {
 impl Sweep<'_> {
     fn block(&mut self, block: Block, cfg: &Cfg) {
         if self.prunes {
-            self.remove_trivial_phis(block);
+            self.remove_trivial_phis(block, cfg);
         }
         for effect in self.graph[block].effects.clone() {
             self.graph[effect].args = self.values(&self.graph[effect].args.clone());
@@ -81,13 +81,17 @@ impl Sweep<'_> {
                 self.graph[phi].args[edge] = self.value(self.graph[phi].args[edge]);
             }
             if self.prunes && cfg.is_back_edge(block, successor) {
-                self.remove_trivial_phis(successor);
+                self.remove_trivial_phis(successor, cfg);
             }
         }
     }
 
     /// Also merges the phis that are alike.
-    fn remove_trivial_phis(&mut self, block: Block) {
+    fn remove_trivial_phis(&mut self, block: Block, cfg: &Cfg) {
+        // In a loop that has just lost its way in, a phi would be replaced by what is computed from it.
+        if self.graph[block].predecessors.iter().all(|&from| cfg.is_back_edge(from, block)) {
+            return;
+        }
         let mut alike = rustc_hash::FxHashMap::default();
         for phi in std::mem::take(&mut self.graph[block].phis) {
             let args: Args = self.graph[phi].args.clone().iter().map(|&arg| self.graph.resolve(arg)).collect();
