@@ -83,11 +83,12 @@ fn find_bugs(program: &Path, targets: &[&str], absent: &[(&str, &str)]) {
     assert!(count >= 40, "only {count} cases were found");
 }
 
-fn find_nothing(program: &Path, targets: &[&str], flags: &[&str]) {
+/// `mistaken` names the known false alarms, each with its target.
+fn find_nothing(program: &Path, targets: &[&str], flags: &[&str], mistaken: &[(&str, &str)]) {
     let twins = FILES.into_iter().flat_map(|file| names(file, "CASE("));
     let mut failures = String::new();
     for name in twins.chain(names("innocent.h", "INNOCENT(")) {
-        for target in targets {
+        for target in targets.iter().filter(|target| !mistaken.contains(&(&name, target))) {
             let outcome =
                 flags.iter().fold(case(program, target, &name, "fixed"), |run, flag| run.switch(flag)).finish();
             if !outcome.status.success() || !outcome.stderr.is_empty() {
@@ -105,13 +106,13 @@ fn bugs_are_reported_at_their_lines() {
 
 #[test]
 fn correct_programs_draw_no_report() {
-    find_nothing(&program(), TARGETS, &[]);
+    find_nothing(&program(), TARGETS, &[], &[]);
 }
 
 #[test]
 fn the_order_of_waves_raises_no_alarm() {
     for seed in ["--schedule=1", "--schedule=2"] {
-        find_nothing(&program(), TARGETS, &[seed]);
+        find_nothing(&program(), TARGETS, &[seed], &[]);
     }
 }
 
@@ -120,6 +121,8 @@ fn unoptimised_code_is_checked_alike() {
     let program = Build::new("check/corpus.hip").flags(&["-g", "-O0"]).program();
     // One counter serves loads and stores there, so each wait for the stack is all that a release would be.
     find_bugs(&program, TARGETS, &[("missing_fence", "gfx90a")]);
+    // An atomic load for the workgroup is an ordinary instruction there, in a loop that works the stack.
+    find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a")]);
 }
 
 #[test]
@@ -127,5 +130,5 @@ fn other_families_are_checked_alike() {
     let targets = ["gfx942", "gfx1030", "gfx1201"];
     let program = Build::new("check/corpus.hip").targets(&targets).clang(22).flags(&["-g"]).program();
     find_bugs(&program, &targets, &[]);
-    find_nothing(&program, &targets, &[]);
+    find_nothing(&program, &targets, &[], &[]);
 }

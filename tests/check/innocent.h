@@ -164,7 +164,10 @@ __global__ void use_services(int* out) {
   free(own);
   if (THREAD == 0) printf("block %d\n", int(blockIdx.x));
 }
-INNOCENT(malloc_and_printf) { use_services<<<4, 128>>>(Raw(512)); }
+INNOCENT(malloc_and_printf) {
+  OK(hipDeviceSetLimit(hipLimitStackSize, 8192));  // Unoptimised, `malloc` needs more than the default.
+  use_services<<<4, 128>>>(Raw(512));
+}
 
 __global__ void add_to(int* data) { data[THREAD] += 1; }
 INNOCENT(host_visible_memory) {

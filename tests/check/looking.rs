@@ -39,6 +39,11 @@ fn a_trace_shows_one_thread_s_values_and_lines() {
 }
 
 #[test]
+fn a_constrained_template_goes_by_its_plain_name() {
+    Run::new(tools()).flag("--trace", "raise:0:0").arg("raise").finish().succeeds().complains("trace of maths::raise<");
+}
+
+#[test]
 fn coverage_counts_threads_and_genhtml_renders_it() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("device.info");

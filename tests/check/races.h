@@ -82,6 +82,16 @@ KERNEL last_word(int* out) {
 }
 CASE(blocks_overwrite) { last_word<bug><<<4, 64>>>(Raw(4)); }
 
+struct __attribute__((packed)) Unaligned {
+  long value;
+};
+// The two have one byte in common, which begins a page of the shadow.
+KERNEL write_unaligned(char* out) {
+  auto* own = reinterpret_cast<Unaligned*>(out + 1017 + blockIdx.x * (bug ? 7 : 8));
+  own->value = ~0ul / 255 * blockIdx.x;  // one_byte_shared: global-race
+}
+CASE(one_byte_shared) { write_unaligned<bug><<<2, 1>>>(Raw<char>(2048)); }
+
 __global__ void smooth(const int* in, int* out) {
   out[INDEX + 1] = in[INDEX] + in[INDEX + 2];  // stencil_in_place: global-race
 }

@@ -118,6 +118,14 @@ fn files_that_cannot_be_used_are_refused_before_the_program_starts() {
 }
 
 #[test]
+fn tools_are_refused_on_a_card() {
+    for flag in ["--check", "--report=r", "--coverage=c", "--profile=p", "--trace=k:0:0", "--schedule=1"] {
+        let outcome = Run::new("echo").flag("--device", "nvidia").switch(flag).finish();
+        outcome.exits(2).prints_exactly("").complains("needs the CPU's interpreter");
+    }
+}
+
+#[test]
 fn missing_or_damaged_debug_information_gives_offsets() {
     let offsets_of = |program: &Path| {
         let outcome = checked(program).arg("overrun").finish();

@@ -26,6 +26,12 @@ template <class T>
 __global__ void square(T* data) {
   data[INDEX] *= data[INDEX];  // square
 }
+
+// The demangler does not know the form that clang gives this name from version 18 on.
+template <int step, std::enable_if_t<step != 0, int> = 0>
+__global__ void raise(int* data) {
+  data[THREAD] += step;
+}
 }  // namespace maths
 
 __global__ void spread(float* out, int stride) {
@@ -63,6 +69,7 @@ int main(int, char** words) {
   }
   if (part == "classify") classify<<<1, 64>>>(Ramp(64), Zeros(64));
   if (part == "square") maths::square<float><<<2, 64>>>(Ramp<float>(128));
+  if (part == "raise") maths::raise<2><<<1, 1>>>(Zeros(1));
   if (part == "spread") {
     Stream stream;
     Zeros<float> out(64 * 32);

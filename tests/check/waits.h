@@ -33,10 +33,9 @@ CASE(no_wait) { load_by_hand<bug><<<1, 64>>>(Ramp(64), Raw(64)); }
 KERNEL load_two(const int* in, int* out) {
   int first, second, third;
   asm volatile(LOAD "%0, %3, off\n" LOAD "%1, %3, off offset:4\n" LOAD  // wrong_count: missing-waitcnt
-                    "%2, %3, off offset:8\n" WAIT_LOADS "v_xor_b32 %0, %0, %1"
+                    "%2, %3, off offset:8\n" WAIT_LOADS "v_xor_b32 %0, %0, %1\n" NO_LOADS
                : "=&v"(first), "=&v"(second), "=&v"(third)
                : "v"(in + THREAD), [left] "n"(bug ? 2 : 1));
-  asm volatile(WAIT_LOADS : "+v"(third) : [left] "n"(0));
   out[THREAD] = first + third;
 }
 CASE(wrong_count) { load_two<bug><<<1, 64>>>(Ramp(66), Raw(64)); }

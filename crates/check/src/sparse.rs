@@ -25,6 +25,7 @@ impl<T> Sparse<T> {
         self.groups[index / GROUP].get_or_init(|| vacant(self.length.min(GROUP)))[index % GROUP].get_or_init(make)
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<&T> {
         self.groups.get(index / GROUP)?.get()?.get(index % GROUP)?.get()
     }

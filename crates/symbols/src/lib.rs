@@ -103,8 +103,22 @@ pub fn with_source(mut frames: Vec<Frame>) -> Stack {
     Stack(frames)
 }
 
-/// A name that is not C++'s stays as it is.
+/// A name that is not C++'s stays as it is. One that is too new for the demangler follows its function's plain name.
 pub fn demangled(name: &str) -> String {
     let symbol = Some(name).filter(|name| name.starts_with("_Z")).and_then(|name| cpp_demangle::Symbol::new(name).ok());
-    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned())
+    let in_part = || Some(format!("{}<...> [{name}]", qualified_name(name)?));
+    symbol.and_then(|symbol| symbol.demangle().ok()).or_else(in_part).unwrap_or_else(|| name.to_owned())
+}
+
+/// Of a mangled template, up to its first arguments.
+fn qualified_name(mangled: &str) -> Option<String> {
+    let (mut rest, mut parts) = (mangled.strip_prefix("_Z")?.trim_start_matches(['N', 'K']), Vec::new());
+    while !rest.starts_with('I') {
+        let counted = rest.trim_start_matches('L');
+        let (length, text) = counted.split_at(counted.find(|it: char| !it.is_ascii_digit())?);
+        let part;
+        (part, rest) = text.split_at_checked(length.parse().ok()?)?;
+        parts.push(part);
+    }
+    (!parts.is_empty()).then(|| parts.join("::"))
 }

@@ -17,7 +17,7 @@ use target::{Architecture, WaveSize};
 
 pub use self::counters::{COUNTERS, Counter, Timing};
 pub use self::flow::{Flow, Mix};
-pub use self::site::{Meeting, Register, Site, halves, is_scalar, registers};
+pub use self::site::{Meeting, Register, Site, Sketch, halves, is_scalar, registers};
 use crate::measure::KernelTally;
 use crate::sparse::Sparse;
 
@@ -42,6 +42,12 @@ impl Module {
 
     pub fn symbols(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::of_bytes(self.object.bytes()))
+    }
+
+    /// If a wave has been there.
+    #[inline]
+    pub fn known_site(&self, pc: u64) -> Option<&Site> {
+        self.sites.get(pc.wrapping_sub(self.base) as usize / 4).map(Box::as_ref)
     }
 
     /// Each with its offset, up to the first that is not one.
@@ -87,12 +93,6 @@ impl Kernel {
     pub fn site(&self, pc: u64, inst: &Inst) -> &Site {
         let offset = (pc - self.module.base) as u32;
         self.module.sites.get_or_init(offset as usize / 4, || Box::new(Site::new(self, offset, inst)))
-    }
-
-    /// If a wave has been there.
-    #[inline]
-    pub fn known_site(&self, pc: u64) -> Option<&Site> {
-        self.module.sites.get(pc.checked_sub(self.module.base)? as usize / 4).map(Box::as_ref)
     }
 
     pub fn disassembly(&self, offset: u32) -> String {

@@ -48,6 +48,30 @@ impl std::fmt::Display for Register {
     }
 }
 
+/// A small set of registers, which may take one for another.
+#[derive(Clone, Copy, Default)]
+pub struct Sketch([u64; 6]);
+
+impl Sketch {
+    pub fn add(&mut self, register: Register) {
+        let bit = register.as_vector().map_or(register.0 % 128, |index| 128 + index % 256);
+        self.0[usize::from(bit / 64)] |= 1 << (bit % 64);
+    }
+
+    #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        self.0.iter().zip(other.0).fold(0, |any, (own, other)| any | own & other) != 0
+    }
+}
+
+impl FromIterator<Register> for Sketch {
+    fn from_iter<I: IntoIterator<Item = Register>>(registers: I) -> Self {
+        let mut sketch = Self::default();
+        registers.into_iter().for_each(|register| sketch.add(register));
+        sketch
+    }
+}
+
 /// None for a constant.
 pub fn registers(operand: Operand) -> impl Iterator<Item = Register> + Clone {
     let (Register(first), count) = match operand.place {
@@ -84,6 +108,10 @@ pub struct Site {
     pub is_scalar: bool,
     pub reads: SmallVec<[Register; 8]>,
     pub writes: SmallVec<[Register; 8]>,
+    /// Both of those.
+    pub named: Sketch,
+    /// Whether it neither reaches memory, nor waits for it, nor meets other waves.
+    pub only_computes: bool,
     pub timing: Timing,
     /// For each of its halves.
     pub flows: SmallVec<[Flow; 2]>,
@@ -121,18 +149,22 @@ impl Site {
             (_, Encoding::Ds) => &inst.src[1..3],
             _ => &inst.src[1..2],
         };
+        let timing = Timing::of(kernel.module.architecture.generation(), inst);
+        let meeting = match inst.op {
+            Op::s_barrier | Op::s_barrier_wait => Some(Meeting::Workgroup),
+            Op::ds_gws_barrier => Some(Meeting::Grid),
+            _ => None,
+        };
         Self {
             offset,
             is_scalar: is_scalar(inst),
+            named: reads.iter().copied().chain(results(inst)).collect(),
             reads,
             writes: results(inst).collect(),
-            timing: Timing::of(kernel.module.architecture.generation(), inst),
+            only_computes: matches!(timing, Timing::Prompt) && meeting.is_none(),
+            timing,
             flows: halves(inst).map(Flow::of).collect(),
-            meeting: match inst.op {
-                Op::s_barrier | Op::s_barrier_wait => Some(Meeting::Workgroup),
-                Op::ds_gws_barrier => Some(Meeting::Grid),
-                _ => None,
-            },
+            meeting,
             touch: if polls { Touch::Peek } else { touch },
             polls,
             signals,
@@ -165,7 +197,7 @@ fn touch_of(kernel: &Kernel, offset: u32, inst: &Inst) -> Touch {
     let (name, returns) = (inst.op.name(), inst.dst.place != Place::None);
     let follows_sum = || {
         let pc = kernel.module.base + u64::from(offset);
-        (pc - SUM_DISTANCE..pc).step_by(4).any(|pc| kernel.known_site(pc).is_some_and(|site| site.adds_floats))
+        (pc - SUM_DISTANCE..pc).step_by(4).any(|pc| kernel.module.known_site(pc).is_some_and(|site| site.adds_floats))
     };
     match name {
         _ if has_any(name, &["cmpswap", "cmpst"]) && follows_sum() => Touch::RetriedSum,

@@ -110,7 +110,8 @@ pub fn report_fault(now: Moment<'_>, fault: &Fault) {
     if let FaultKind::StackOverflow { offset, size } = fault.kind {
         now.run.watcher.report(Kind::StackOverflow, now.key(), || {
             let message = format!(
-                "A thread's stack overflowed, or an array on it was overrun: offset {} of its {} was used.",
+                "A thread's stack overflowed, or an array on it was overrun: offset {} of its {} was used. \
+                 hipLimitStackSize sets the room for calls.",
                 offset as i32,
                 counted(size, "byte")
             );

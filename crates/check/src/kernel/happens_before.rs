@@ -83,6 +83,26 @@ struct WaveClock {
     heard_of_launch: Option<u64>,
 }
 
+/// Settles most comparisons with little work.
+#[derive(Clone, Copy)]
+pub struct Horizon {
+    work: WorkId,
+    floor: WorkId,
+    wave: u32,
+    last_barrier: u32,
+}
+
+impl Horizon {
+    /// Whether streams, barriers or the wave's own order put `old` before the current access.
+    #[inline(always)]
+    pub fn covers(self, old: &Stamp) -> bool {
+        let has_met = ((old.wave ^ self.wave) < WAVES) & (old.time < self.last_barrier);
+        (old.work < self.floor) & (old.work != self.work)
+            | (old.touch == Touch::None)
+            | (old.work == self.work) & ((old.wave == self.wave) | has_met)
+    }
+}
+
 impl Clocks {
     pub fn new(waves: usize) -> Self {
         let waves = SmallVec::from_elem(WaveClock::default(), waves);
@@ -167,18 +187,19 @@ impl Clocks {
         self.waves[now.wave.index].heard_of_launch = Some(u64::MAX);
     }
 
-    /// Whether `old` is sure to come before the wave's current access.
     #[inline]
+    pub fn horizon(&self, now: Moment<'_>) -> Horizon {
+        Horizon { work: now.run.work, floor: now.run.floor, wave: now.wave_number, last_barrier: self.last_barrier }
+    }
+
+    /// Whether `old` is sure to come before the wave's current access.
     pub fn precedes(&self, now: Moment<'_>, old: &Stamp) -> bool {
-        if old.touch == Touch::None {
-            true
-        } else if old.work != now.run.work {
-            old.work < now.run.floor || self.is_ordered_by_streams(now, old.work)
-        } else {
-            old.wave == now.wave_number
-                || is_near(now, old) && old.time < self.last_barrier
-                || self.has_heard_of(now, old)
-        }
+        self.horizon(now).covers(old)
+            || if old.work == now.run.work {
+                self.has_heard_of(now, old)
+            } else {
+                self.is_ordered_by_streams(now, old.work)
+            }
     }
 
     fn is_ordered_by_streams(&self, now: Moment<'_>, work: WorkId) -> bool {

@@ -6,9 +6,9 @@ use device::{MemoryAccess, Operation, Segment, lanes_of};
 use report::Kind;
 
 use super::garbage::GarbageData;
-use super::happens_before::Clocks;
+use super::happens_before::{Clocks, Horizon};
 use super::{Moment, Place, WAVES, first_lane};
-use crate::memory::{Nature, Page, Region, Stamp, Touch};
+use crate::memory::{Nature, Page, Piece, Region, Stamp, Touch};
 
 /// Corrects the instruction's own [`Touch`] by what this access does.
 pub fn touch_of(now: Moment<'_>, access: &MemoryAccess<'_>) -> Touch {
@@ -33,7 +33,7 @@ pub fn touch_of(now: Moment<'_>, access: &MemoryAccess<'_>) -> Touch {
 /// Looks at who last wrote the bytes that a wave has listened to.
 pub fn listen(now: Moment<'_>, clocks: &mut Clocks, region: &Region, offsets: Range<u64>) {
     region.shadow.visit([((), offsets)], |(), page, bytes, _| {
-        page.writes.exactly(&bytes, 0).0.iter_mut().for_each(|flag| clocks.notice(now, flag));
+        page.writes.exactly(&bytes).iter_mut().for_each(|flag| clocks.notice(now, flag));
     });
 }
 
@@ -46,10 +46,19 @@ pub struct Seen {
     pub sound: u64,
 }
 
+impl Seen {
+    #[inline(always)]
+    fn note(&mut self, lane: u16, old: &Stamp) {
+        self.garbage |= u64::from(old.leaves_garbage()) << lane;
+        self.sound |= u64::from(!old.leaves_garbage()) << lane;
+    }
+}
+
 /// One access on its way over the shadow.
 pub struct Visit<'a> {
     now: Moment<'a>,
     clocks: &'a mut Clocks,
+    horizon: Horizon,
     stamp: Stamp,
     garbage: GarbageData,
     /// The last stamp that was asked about, and whether it precedes. Neighbours mostly have the same.
@@ -61,103 +70,130 @@ pub struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     pub fn new(now: Moment<'a>, clocks: &'a mut Clocks, touch: Touch, garbage: GarbageData) -> Self {
-        let stamp = clocks.stamp(now, touch);
-        Self { now, clocks, stamp, garbage, verdict: ((0, 0, 0), true), seen: Seen::default(), rival: None }
+        let (stamp, horizon) = (clocks.stamp(now, touch), clocks.horizon(now));
+        Self { now, clocks, horizon, stamp, garbage, verdict: ((0, 0, 0), true), seen: Seen::default(), rival: None }
     }
 
     pub fn over(mut self, region: &Region, access: &MemoryAccess<'_>) -> Seen {
-        let spans =
-            lanes_of(access.lanes).map(|lane| (lane, region.offsets(access.addresses[lane], access.bytes.into())));
-        if access.operation == Operation::Load {
-            let leaves_stamp = self.stamp.touch == Touch::Read && self.now.run.watcher.looks_for_races();
-            region.shadow.visit(spans, |lane, page, bytes, _| self.load(lane, page, bytes, leaves_stamp));
-        } else {
-            region.shadow.visit(spans, |lane, page, bytes, before| {
-                let data = access.data.iter().rev().fold(0, |data, dword| data << 32 | u128::from(dword[lane]));
-                self.write(lane, page, bytes, data, before as usize);
-            });
-        }
+        let start = region.addresses.start;
+        let offset = |lane: usize| access.addresses[lane % 64] - start;
+        region.shadow.visit_lanes(access.lanes, offset, access.bytes as u16, |page, pieces| match access.operation {
+            Operation::Load => self.load(page, pieces),
+            _ => self.write(page, pieces, access),
+        });
         if let Some((lane, rival)) = self.rival {
             self.report(region, access.addresses[lane], lane, rival);
         }
         self.seen
     }
 
-    #[inline]
+    #[inline(always)]
     fn follows(&mut self, old: &Stamp) -> bool {
         let key = (old.work, old.wave, old.time);
+        if self.horizon.covers(old) {
+            return true;
+        }
         if self.verdict.0 != key {
             self.verdict = (key, self.clocks.precedes(self.now, old));
         }
         self.verdict.1
     }
 
-    #[inline]
-    fn compare(&mut self, lane: usize, old: &Stamp) {
+    #[inline(always)]
+    fn compare(&mut self, piece: Piece, old: &Stamp) {
         if !self.follows(old) && !self.stamp.touch.goes_with(old.touch) {
-            self.rival.get_or_insert((lane, *old));
+            self.rival.get_or_insert((piece.lane.into(), *old));
         }
     }
 
-    #[inline]
-    fn see(&mut self, lane: usize, old: &Stamp) {
-        *if old.leaves_garbage() { &mut self.seen.garbage } else { &mut self.seen.sound } |= 1 << lane;
+    fn load(&mut self, page: &mut Page, pieces: &[Piece]) {
+        let ((writes, grain), mut seen) = (page.writes.whole(), self.seen);
+        if let [only] = writes {
+            let lanes = pieces.iter().fold(0, |lanes, piece| lanes | 1 << piece.lane);
+            *if only.leaves_garbage() { &mut seen.garbage } else { &mut seen.sound } |= lanes;
+            self.compare(pieces[0], only);
+        } else {
+            for &piece in pieces {
+                for old in &writes[piece.indices(grain)] {
+                    seen.note(piece.lane, old);
+                    self.compare(piece, old);
+                }
+            }
+        }
+        self.seen = seen;
+        if self.stamp.touch == Touch::Read && self.now.run.watcher.looks_for_races() {
+            self.leave_reads(page, pieces);
+        }
     }
 
-    #[inline]
-    fn load(&mut self, lane: usize, page: &mut Page, bytes: Range<usize>, leaves_stamp: bool) {
-        for old in page.writes.over(&bytes) {
-            self.see(lane, old);
-            self.compare(lane, old);
-        }
-        if leaves_stamp {
-            // Of two reads with no order, the earlier stays: a later write by this wave still races with it.
-            for old in page.reads.exactly(&bytes, 0).0 {
+    /// Of two reads with no order, the earlier stays: a later write by this wave still races with it.
+    fn leave_reads(&mut self, page: &mut Page, pieces: &[Piece]) {
+        let ((reads, grain), stamp) = (page.reads.fitted(pieces, 0), self.stamp);
+        let (first_lane, mut last_bytes) = (self.now.lane_for(0) as u8, 0..0);
+        for &piece in pieces {
+            if std::mem::replace(&mut last_bytes, piece.bytes()) == piece.bytes() {
+                continue;
+            }
+            for old in &mut reads[piece.indices(grain)] {
                 if self.follows(old) {
-                    *old = Stamp { lane: self.now.lane_for(lane) as u8, ..self.stamp };
+                    *old = stamp;
+                    old.lane = first_lane + piece.lane as u8;
                 }
             }
         }
     }
 
-    /// `bytes` follow `before` others of the lane's `data`.
-    #[inline]
-    fn write(&mut self, lane: usize, page: &mut Page, bytes: Range<usize>, data: u128, before: usize) {
-        let (stamps, width) = page.writes.exactly(&bytes, 4);
-        let (mut is_agreed, mut start_value) = (true, None);
-        for (index, old) in stamps.iter_mut().enumerate() {
-            let (position, shift) = (before + index * width, (bytes.start + index * width) % 4 * 8);
-            let mask = u32::MAX >> (32 - 8 * width) << shift;
-            let mut new =
-                Stamp { lane: lane as u8, value: ((data >> (8 * position)) as u32) << shift & mask, ..self.stamp };
-            if let Some(origin) = self.garbage.origin(position / 4, lane) {
-                (new.touch, new.value) = (Touch::Garbage, origin);
-            }
-            self.see(lane, old);
-            let is_fellow_lane = (old.work, old.wave, old.time) == (new.work, new.wave, new.time);
-            let is_same = old.work == new.work && old.value & mask == new.value;
-            match (old.touch, new.touch) {
-                (Touch::Agreed, Touch::Store) if is_same => new.touch = Touch::Agreed,
-                (Touch::Store, Touch::Store) if is_same && !self.follows(old) => new.touch = Touch::Agreed,
-                (Touch::Store | Touch::Agreed, Touch::Store) if is_fellow_lane && !is_same => {
-                    self.rival.get_or_insert((lane, *old));
+    fn write(&mut self, page: &mut Page, pieces: &[Piece], access: &MemoryAccess<'_>) {
+        let (writes, grain) = page.writes.fitted(pieces, 4);
+        let (stamp, ones, is_sound) = (self.stamp, u32::MAX >> (32 - (8 << grain)), self.garbage.is_empty());
+        let is_plain = stamp.touch == Touch::Store && is_sound && !self.now.site.listens;
+        for &piece in pieces {
+            let (lane, mut is_agreed, mut start_value) = (usize::from(piece.lane) % 64, true, None);
+            for (index, old) in writes[piece.indices(grain)].iter_mut().enumerate() {
+                let position = usize::from(piece.before) + (index << grain);
+                let shift = (piece.bytes().start + (index << grain)) % 4 * 8;
+                let value = (access.data[position / 4 % 4][lane] >> (position % 4 * 8) & ones) << shift;
+                self.seen.note(piece.lane, old);
+                if is_plain && old.time != stamp.time && old.touch != Touch::Agreed && self.horizon.covers(old) {
+                    *old = stamp;
+                    (old.lane, old.value, is_agreed) = (lane as u8, value, false);
+                    continue;
                 }
-                _ => self.compare(lane, old),
+                let mut new = Stamp { lane: lane as u8, value, ..stamp };
+                if let Some(origin) = self.garbage.origin(position / 4, lane) {
+                    (new.touch, new.value) = (Touch::Garbage, origin);
+                }
+                self.weigh(piece, old, &mut new, ones << shift);
+                if new.touch.is_sum() && old.touch.is_store() && old.work == new.work {
+                    start_value = Some(*old);
+                } else if self.now.site.listens {
+                    self.clocks.notice(self.now, old);
+                }
+                is_agreed &= new.touch == Touch::Agreed;
+                *old = new;
             }
-            if new.touch.is_sum() && old.touch.is_store() && old.work == new.work {
-                start_value = Some(*old);
-            } else if self.now.site.listens {
-                self.clocks.notice(self.now, old);
+            if !is_agreed {
+                page.reads.over(&piece.bytes()).iter().for_each(|old| self.compare(piece, old));
             }
-            is_agreed &= new.touch == Touch::Agreed;
-            *old = new;
+            // The store that a sum starts from must come before all of its terms, so it is kept in the place of a read.
+            if let Some(store) = start_value {
+                page.reads.fill(&piece.bytes(), store);
+            }
         }
-        if !is_agreed {
-            page.reads.over(&bytes).iter().for_each(|old| self.compare(lane, old));
-        }
-        // The store that a sum starts from must come before all of its terms, so it is kept in the place of a read.
-        if let Some(store) = start_value {
-            page.reads.fill(&bytes, store);
+    }
+
+    /// Compares a write with the one before. `mask` picks the bits of their values that they have in common.
+    #[inline]
+    fn weigh(&mut self, piece: Piece, old: &Stamp, new: &mut Stamp, mask: u32) {
+        let is_fellow_lane = (old.work, old.wave, old.time) == (new.work, new.wave, new.time);
+        let is_same = old.work == new.work && old.value & mask == new.value;
+        match (old.touch, new.touch) {
+            (Touch::Agreed, Touch::Store) if is_same => new.touch = Touch::Agreed,
+            (Touch::Store, Touch::Store) if is_same && !self.follows(old) => new.touch = Touch::Agreed,
+            (Touch::Store | Touch::Agreed, Touch::Store) if is_fellow_lane && !is_same => {
+                self.rival.get_or_insert((piece.lane.into(), *old));
+            }
+            _ => self.compare(piece, old),
         }
     }
 

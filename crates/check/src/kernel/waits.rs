@@ -5,7 +5,7 @@ use report::Kind;
 use smallvec::SmallVec;
 
 use super::{Moment, Place, first_lane};
-use crate::code::{COUNTERS, Counter, Register, Timing};
+use crate::code::{COUNTERS, Counter, Register, Site, Sketch, Timing};
 
 /// What one wave has under way.
 #[derive(Default)]
@@ -14,8 +14,8 @@ pub struct Scoreboard {
     begun: [u64; COUNTERS],
     ended: [u64; COUNTERS],
     loads: SmallVec<[Load; 8]>,
-    /// A bit for each register in `loads`.
-    pending: [u64; Register::COUNT / 64],
+    /// The registers in `loads`.
+    pending: Sketch,
     last_store: Option<(Counter, u64)>,
 }
 
@@ -30,9 +30,15 @@ struct Load {
 }
 
 impl Scoreboard {
+    /// Whether the instruction names a register that may still be loading.
+    #[inline]
+    pub fn concerns(&self, site: &Site) -> bool {
+        self.pending.meets(site.named)
+    }
+
     #[inline]
     pub fn step(&mut self, now: Moment<'_>) {
-        if !self.loads.is_empty() && now.site.reads.iter().chain(&now.site.writes).any(|&it| self.is_pending(it)) {
+        if self.concerns(now.site) {
             self.use_early(now);
         }
         match now.site.timing {
@@ -45,7 +51,7 @@ impl Scoreboard {
                 }
                 let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };
                 for &register in now.site.writes.iter().filter(|_| is_whole) {
-                    self.pending[usize::from(register.0 / 64)] |= 1 << (register.0 % 64);
+                    self.pending.add(register);
                     self.loads.push(Load { register, counter, number, lanes, offset: now.site.offset });
                 }
             }
@@ -71,11 +77,6 @@ impl Scoreboard {
         self.last_store.is_none_or(|(counter, number)| number <= self.ended[counter as usize])
     }
 
-    #[inline]
-    fn is_pending(&self, Register(index): Register) -> bool {
-        self.pending[usize::from(index / 64)] >> (index % 64) & 1 != 0
-    }
-
     fn count(&mut self, counter: Counter, capacity: u8) -> u64 {
         let index = counter as usize;
         self.begun[index] += 1;
@@ -98,14 +99,10 @@ impl Scoreboard {
 
     fn forget_ended(&mut self) {
         self.loads.retain(|load| load.lanes != 0 && load.number > self.ended[load.counter as usize]);
-        self.pending.fill(0);
-        self.loads
-            .iter()
-            .for_each(|load| self.pending[usize::from(load.register.0 / 64)] |= 1 << (load.register.0 % 64));
+        self.pending = self.loads.iter().map(|load| load.register).collect();
     }
 
     /// Reports a read. A register that is overwritten no longer depends on its load.
-    #[cold]
     fn use_early(&mut self, now: Moment<'_>) {
         self.forget_ended();
         let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };

@@ -15,12 +15,14 @@ use super::races::{self, Visit};
 use super::trace::Trace;
 use super::waits::Scoreboard;
 use super::{Moment, Run, first_lane, lanes_where};
-use crate::code::Meeting;
+use crate::code::{Meeting, Module, Site};
 use crate::measure::Tally;
-use crate::memory::{Region, Touch};
+use crate::memory::{Nature, Region, Touch};
 
 pub struct Workgroup {
     run: Arc<Run>,
+    /// The run's, nearer at hand.
+    module: Arc<Module>,
     first_wave: u32,
     checker: Option<Checker>,
     tally: Option<Tally>,
@@ -61,25 +63,24 @@ impl Workgroup {
         });
         Self {
             first_wave: run.outline.first_wave(start.id),
+            module: run.outline.kernel.module.clone(),
             checker,
             tally: watcher.measures().then(Tally::default),
             trace,
             run,
         }
     }
-}
 
-impl<'a> Moment<'a> {
-    /// For an instruction that has been seen before.
-    #[inline]
-    fn again(run: &'a Run, first_wave: u32, wave: &'a WaveState<'a>) -> Option<Self> {
-        let site = run.outline.kernel.known_site(wave.pc)?;
-        Some(Self { run, site, wave, wave_number: first_wave + wave.index as u32 })
+    /// Whether no tool cares about the instruction, as for most.
+    #[inline(always)]
+    fn can_skip(&self, wave: &WaveState<'_>) -> bool {
+        let Self { checker: Some(checker), tally: None, trace: None, .. } = self else { return false };
+        let is_idle = |site: &Site| site.only_computes && !checker.scoreboards[wave.index].concerns(site);
+        self.module.known_site(wave.pc).is_some_and(is_idle) && checker.state.garbage.is_clean(wave.index)
     }
-}
 
-impl WorkgroupObserver for Workgroup {
-    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
+    #[inline(never)]
+    fn examine(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
         let site = self.run.outline.kernel.site(wave.pc, inst);
         let now = Moment { run: &self.run, site, wave, wave_number: self.first_wave + wave.index as u32 };
         if let Some(tally) = &mut self.tally {
@@ -89,6 +90,21 @@ impl WorkgroupObserver for Workgroup {
             checker.before(now, inst);
         }
         self.trace.as_mut().is_some_and(|trace| trace.before(now)) || site.listens
+    }
+}
+
+impl<'a> Moment<'a> {
+    /// For an instruction that has been seen before.
+    #[inline]
+    fn again(run: &'a Run, first_wave: u32, wave: &'a WaveState<'a>) -> Option<Self> {
+        let site = run.outline.kernel.module.known_site(wave.pc)?;
+        Some(Self { run, site, wave, wave_number: first_wave + wave.index as u32 })
+    }
+}
+
+impl WorkgroupObserver for Workgroup {
+    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
+        !self.can_skip(wave) && self.examine(inst, wave)
     }
 
     fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>) {
@@ -169,7 +185,7 @@ impl Checker {
                 _ => self.regions.find(now.run, address),
             };
             let room = |lane: usize| region.map_or(0, |region| region.room(access.addresses[lane]));
-            let inside = lanes_where(lanes, |lane| room(lane) >= access.bytes.into());
+            let inside = region.map_or(0, |region| lanes_within(region, access, lanes));
             match region {
                 Some(region) if inside != 0 => {
                     self.state.touch(now, region, &MemoryAccess { lanes: inside, ..*access })
@@ -193,6 +209,18 @@ impl Checker {
         }
         clocks.hear(now);
     }
+}
+
+/// Those of `lanes` whose bytes all lie in the region, and in one variable.
+#[inline]
+fn lanes_within(region: &Region, access: &MemoryAccess<'_>, lanes: u64) -> u64 {
+    let (start, bytes) = (region.addresses.start, u64::from(access.bytes));
+    let span = first_lane(lanes)..64 - lanes.leading_zeros() as usize;
+    let furthest = access.addresses[span].iter().map(|address| address.wrapping_sub(start)).max().unwrap_or(0);
+    if furthest.saturating_add(bytes) <= region.size() && !matches!(region.nature, Nature::Image(_)) {
+        return lanes;
+    }
+    lanes_where(lanes, |lane| region.room(access.addresses[lane]) >= bytes)
 }
 
 impl State {

@@ -6,5 +6,5 @@ mod stamp;
 mod transfer;
 
 pub use region::{Freed, Nature, Region, Regions, Tenure};
-pub use shadow::Page;
+pub use shadow::{Page, Piece};
 pub use stamp::{Stamp, Touch};

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use device::lanes_of;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::{SmallVec, smallvec};
 
@@ -31,6 +32,29 @@ pub struct Plane {
     stamps: SmallVec<[Stamp; 1]>,
 }
 
+/// The part of one lane's access that lies in one page.
+#[derive(Clone, Copy, Default)]
+pub struct Piece {
+    start: u16,
+    end: u16,
+    pub lane: u16,
+    /// How many of the lane's bytes lie in the page before.
+    pub before: u16,
+}
+
+impl Piece {
+    #[inline]
+    pub fn bytes(self) -> Range<usize> {
+        self.start.into()..self.end.into()
+    }
+
+    /// Of its stamps, in a plane of this grain.
+    #[inline]
+    pub fn indices(self, grain: u32) -> Range<usize> {
+        usize::from(self.start) >> grain..(usize::from(self.end - 1) >> grain) + 1
+    }
+}
+
 impl Default for Plane {
     fn default() -> Self {
         Self::uniform(Stamp::default())
@@ -56,14 +80,27 @@ impl Plane {
         })
     }
 
-    /// Stamps for exactly `bytes`, and how many bytes each stands for, which is at most `widest`.
+    /// Stamps for exactly `bytes`.
+    pub fn exactly(&mut self, bytes: &Range<usize>) -> &mut [Stamp] {
+        let piece = Piece { start: bytes.start as u16, end: bytes.end as u16, ..Piece::default() };
+        let (stamps, grain) = self.fitted(&[piece], 0);
+        &mut stamps[piece.indices(grain)]
+    }
+
+    /// All the stamps, and their grain.
     #[inline]
-    pub fn exactly(&mut self, bytes: &Range<usize>, widest: usize) -> (&mut [Stamp], usize) {
-        let grain = (bytes.start | bytes.end | widest).trailing_zeros();
+    pub fn whole(&self) -> (&[Stamp], u32) {
+        (&self.stamps, self.grain)
+    }
+
+    /// The same, fine enough for each piece to have stamps of its own, of at most `widest` bytes.
+    #[inline]
+    pub fn fitted(&mut self, pieces: &[Piece], widest: u16) -> (&mut [Stamp], u32) {
+        let grain = pieces.iter().fold(widest, |bounds, piece| bounds | piece.start | piece.end).trailing_zeros();
         if grain < self.grain {
             self.refine(grain);
         }
-        (&mut self.stamps[bytes.start >> self.grain..bytes.end >> self.grain], 1 << self.grain)
+        (&mut self.stamps, self.grain)
     }
 
     #[cold]
@@ -77,7 +114,7 @@ impl Plane {
         if bytes.len() == PAGE as usize {
             *self = Self::uniform(stamp);
         } else {
-            self.exactly(bytes, 0).0.fill(stamp);
+            self.exactly(bytes).fill(stamp);
         }
     }
 }
@@ -113,6 +150,40 @@ impl Shadow {
                 visit(label, page, (start - first) as usize..(end - first) as usize, start - span.start);
                 start = end;
             }
+        }
+    }
+
+    /// Calls `visit` for each run of lanes that stay in one page. Each has `bytes`, a page at most, from its `offset` on.
+    #[inline]
+    pub fn visit_lanes(
+        &self,
+        lanes: u64,
+        offset: impl Fn(usize) -> u64,
+        bytes: u16,
+        mut visit: impl FnMut(&mut Page, &[Piece]),
+    ) {
+        const END: u16 = PAGE as u16;
+        let (mut pieces, mut lanes) = ([Piece::default(); 65], lanes_of(lanes).peekable());
+        // The rest of a lane that has run into the next page.
+        let mut rest = None;
+        while let Some((number, piece)) = rest.take().or_else(|| Some((offset(*lanes.peek()?) / PAGE, None))) {
+            let mut count = 0;
+            if let Some(piece) = piece {
+                (pieces[0], count) = (piece, 1);
+            }
+            while let Some(lane) = lanes.next_if(|&lane| offset(lane) / PAGE == number) {
+                let (start, lane) = ((offset(lane) % PAGE) as u16, lane as u16);
+                pieces[count] = Piece { start, end: END.min(start + bytes), lane, before: 0 };
+                count += 1;
+                if start + bytes > END {
+                    rest = Some((
+                        number + 1,
+                        Some(Piece { start: 0, end: start + bytes - END, lane, before: END - start }),
+                    ));
+                    break;
+                }
+            }
+            visit(&mut self.lock(number), &pieces[..count]);
         }
     }
 

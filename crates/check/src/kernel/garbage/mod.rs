@@ -56,6 +56,11 @@ struct Source {
 pub struct GarbageData([Taint; 4]);
 
 impl GarbageData {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|taint| taint.bits == 0)
+    }
+
     /// As a stamp keeps it.
     #[inline]
     pub fn origin(&self, dword: usize, lane: usize) -> Option<u32> {
@@ -79,6 +84,11 @@ struct Wave {
 impl Garbage {
     pub fn new(waves: usize) -> Self {
         Self { sources: Vec::new(), waves: (0..waves).map(|_| Wave::default()).collect() }
+    }
+
+    #[inline]
+    pub fn is_clean(&self, wave: usize) -> bool {
+        self.waves[wave].registers.is_clean()
     }
 
     #[inline]
