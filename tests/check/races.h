@@ -36,6 +36,18 @@ KERNEL scan(int* out) {
 }
 CASE(scan_in_place) { scan<bug><<<1, 256>>>(Raw(256)); }
 
+// Lock step holds within a wave, and this takes a wave to be twice as wide as it is.
+KERNEL finish_in_lock_step(int* out) {
+  __shared__ volatile int sums[256];
+  const int at = THREAD, lanes = warpSize;
+  sums[at] = at;
+  __syncthreads();
+  if (at < 2 * lanes) sums[at] += sums[at + 2 * lanes];  // narrower_wave: lds-race
+  if (!bug) __syncthreads();
+  if (at < lanes) out[at] = sums[at] + sums[at + lanes];  // narrower_wave: either
+}
+CASE(narrower_wave) { finish_in_lock_step<bug><<<1, 256>>>(Raw(64)); }
+
 KERNEL elect(int* out) {
   __shared__ int winner;
   if (!bug ? THREAD == 0 : THREAD % 64 == 0) winner = THREAD;  // two_writers: lds-race

@@ -32,6 +32,17 @@ fn a_finding_names_its_thread_its_frames_and_its_allocation() {
 }
 
 #[test]
+fn the_readme_shows_a_real_report() {
+    let outcome = checked(Build::new("../examples/racy_scan.hip").flags(&["-g"]).program()).finish();
+    let in_checkout = |line: &str| match (line.split_once(" at /"), line.rsplit_once("/examples/")) {
+        (Some((start, _)), Some((_, end))) => format!("{start} at examples/{end}\n"),
+        _ => format!("{line}\n"),
+    };
+    let report: String = outcome.exits(FOUND_BUGS).stderr.lines().map(in_checkout).collect();
+    assert!(include_str!("../../README.md").contains(&report), "{report}");
+}
+
+#[test]
 fn a_fault_prints_the_call_stack_with_no_tool_on() {
     let outcome = Run::new(tools()).arg("null").finish();
     outcome.succeeds().complains(&place("store")).complains(&place("fill")).complains(&place("overrun"));

@@ -117,7 +117,9 @@ impl Clocks {
         if was_fenced {
             clock.fenced = self.time;
         }
-        if access.operation != Operation::Load && now.site.signals {
+        // A volatile store to LDS publishes nothing, unless another wave turns out to wait for it.
+        let is_far_store = self.reaches_far && access.operation == Operation::Store;
+        if now.site.signals && (is_far_store || access.operation == Operation::Atomic) {
             clock.published = self.time.saturating_add(1);
             if self.reaches_far && now.run.watcher.looks_for_races() {
                 now.run.publications.publish(now.wave_number, clock.fenced, self.last_barrier.max(clock.heard));

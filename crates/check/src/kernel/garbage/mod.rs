@@ -228,8 +228,8 @@ impl Garbage {
             };
             let at = region.as_ref().map_or_else(|| format!("{address:#x}"), |region| region.locate(address));
             let problem = if *kind == Kind::OutOfBounds { "out of bounds" } else { "of uninitialised memory" };
-            let mut sites = vec![now.run.outline.site("read", place, lane)];
-            sites.extend((place.offset != now.site.offset).then(|| now.site("used", user)));
+            let mut sites = vec![now.run.outline.site("read", place, lane), now.site("used", user)];
+            sites.dedup_by_key(|site| site.identity());
             sites.extend(region.iter().flat_map(|region| region.history()));
             (format!("A read {problem}, at {at}, gives a value that {purpose}."), sites)
         });
