@@ -97,13 +97,18 @@ fn rocm_path_has_the_stand_ins_and_all_else_of_a_true_rocm() {
     ask("$ROCM_PATH/bin/rocminfo").finish().succeeds().prints("gfx942");
 
     let rocm = tempdir().unwrap();
-    write_script(&rocm.path().join("bin/rocminfo"), "echo no GPU");
+    write_script(&rocm.path().join("bin/rocm_agent_enumerator"), "echo no GPU");
+    std::os::unix::fs::symlink("/bin/false", rocm.path().join("bin/rocminfo")).unwrap();
     write_script(&rocm.path().join("llvm/bin/opt"), "echo opt");
     let within = |script| ask(script).env("ROCM_PATH", rocm.path()).finish();
     within("cd $ROCM_PATH; bin/rocm_agent_enumerator; llvm/bin/opt").succeeds().prints_exactly("gfx942\nopt\n");
     write_script(&rocm.path().join("bin/hipconfig"), "echo added");
     within("$ROCM_PATH/bin/hipconfig; $ROCM_PATH/bin/rocminfo").succeeds().prints("added\n").prints("gfx942");
     within("$ROSEHIP_LAUNCHER run -- printenv ROCM_PATH | grep -Fx $ROCM_PATH").succeeds();
+
+    let own = tempdir().unwrap();
+    write_script(&own.path().join("bin/rocminfo"), "echo wrapped; rocminfo");
+    ask("$ROCM_PATH/bin/rocminfo").env("ROCM_PATH", own.path()).finish().prints("wrapped\n").prints("gfx942");
 }
 
 #[test]

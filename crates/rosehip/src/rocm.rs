@@ -46,7 +46,10 @@ fn mirror(rocm: &Path, installation: &Path) -> io::Result<PathBuf> {
     let changed = modified(rocm).max(modified(&rocm.join("bin"))).ok_or(io::ErrorKind::NotFound)?;
     if modified(&stamp) != Some(changed) {
         fs::create_dir_all(&bin)?;
-        stand_in::NAMES.iter().try_for_each(|name| link(&Path::new("../../bin").join(name), &bin.join(name)))?;
+        // AMD's is a binary, so a script is a wrapper of the user's own.
+        let is_wrapped = fs::read(rocm.join("bin/rocminfo")).is_ok_and(|bytes| bytes.starts_with(b"#!"));
+        let mut replaced = stand_in::NAMES.iter().filter(|&&name| !(is_wrapped && name == "rocminfo"));
+        replaced.try_for_each(|name| link(&Path::new("../../bin").join(name), &bin.join(name)))?;
         for (original, copy) in [(rocm, &mirror), (&rocm.join("bin"), &bin)] {
             let mut entries = fs::read_dir(original).into_iter().flatten().flatten();
             entries.try_for_each(|entry| link(&entry.path(), &copy.join(entry.file_name())))?;
