@@ -2,6 +2,7 @@
 //! of the program's way.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use harness::{Build, ENGINES, Outcome, Run, TARGETS};
@@ -94,6 +95,18 @@ fn until_compiled(run: Run, count: usize) -> Outcome {
 #[test]
 fn a_busy_kernel_is_compiled_in_the_background() {
     until_compiled(Run::new(guest("0.5f")), 1).succeeds().prints_exactly(HALVED).complains("compiled the kernel");
+}
+
+#[test]
+fn a_long_translation_does_not_hold_up_a_short_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let clang = folder.path().join("clang");
+    let script = "#!/bin/sh\ncat >$0.$$\n[ $(wc -l <$0.$$) -lt 10000 ] || sleep 1000\nexec clang-19 \"$@\" <$0.$$\n";
+    fs::write(&clang, script).unwrap();
+    fs::set_permissions(&clang, PermissionsExt::from_mode(0o755)).unwrap();
+    let program = Build::new("engines/long_translation.hip").targets(&["gfx1100"]).program();
+    let run = Run::new(program).flag("--threads", "2").flag("--clang", &clang);
+    until_compiled(run, 1).succeeds().complains("compiled the kernel");
 }
 
 #[test]

@@ -47,6 +47,20 @@ impl Subject {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum Setback {
+    #[error("its translation has {lines} lines")]
+    TooLong { lines: usize },
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<String> for Setback {
+    fn from(why: String) -> Self {
+        Self::Failed(why)
+    }
+}
+
 fn vector_unit(allowed: CpuFeatures) -> Option<VectorUnit> {
     match settings::host::cpu_features(allowed) {
         CpuFeatures::Baseline => None,
@@ -77,22 +91,22 @@ impl Compiler {
         Stored::decode(&self.cache.as_ref()?.get(self.key(subject))?, subject)?.load().ok()
     }
 
-    /// The error says why, in words.
+    /// A translation of over `most_lines` goes no further.
     ///
     /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
     /// passing `ulimit -f` fails a write without ending the process.
-    pub fn compile(&self, subject: &Subject) -> Result<Compiled, String> {
+    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, Setback> {
         ir::with_deep_stack(|| {
             child::block_signals();
-            let stored = self.translate(subject)?;
+            let stored = self.translate(subject, most_lines)?;
             self.keep(subject, &stored);
-            stored.load()
+            Ok(stored.load()?)
         })?
     }
 
-    fn translate(&self, subject: &Subject) -> Result<Stored, String> {
-        let unit = self.unit.ok_or("the compiler needs a CPU with AVX2")?;
-        self.clang.path()?;
+    fn translate(&self, subject: &Subject, most_lines: usize) -> Result<Stored, Setback> {
+        let unit = self.unit.ok_or_else(|| "the compiler needs a CPU with AVX2".to_owned())?;
+        self.clang.path().map_err(String::clone)?;
         let started = Instant::now();
         let Subject { descriptor, origin, .. } = *subject;
         let code = |offset| subject.code_from(offset);
@@ -101,17 +115,19 @@ impl Compiler {
             let kernel = ir::lift(&source, subject.shape.clone());
             (codegen::translate(&kernel, unit), kernel.code)
         };
-        let translated = started.elapsed();
+        let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());
+        if lines > most_lines {
+            return Err(Setback::TooLong { lines });
+        }
         let object = self.clang.compile(&translation.llvm_ir)?;
         let machine_code = link::link(&object).map_err(|error| format!("clang's object: {error}"))?;
         if self.log >= Log::Info {
             say(format_args!(
-                "compiled the kernel at {:#x} for blocks of {:?}: {} bytes to {} lines in {translated:.0?}, \
+                "compiled the kernel at {:#x} for blocks of {:?}: {} bytes to {lines} lines in {translated:.0?}, \
                  to {} bytes in {:.0?}",
                 origin.pc,
                 subject.shape.block,
                 sources.iter().map(|range| range.end - range.start).sum::<u64>(),
-                translation.llvm_ir.lines().count(),
                 machine_code.len(),
                 started.elapsed() - translated,
             ));

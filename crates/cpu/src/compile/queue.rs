@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 pub trait Task: Send + Sync {
     /// The highest goes first.
     fn urgency(&self) -> u64;
-    fn run(&self);
+    fn run(self: Arc<Self>);
 }
 
 /// Its threads exist only while there is work.

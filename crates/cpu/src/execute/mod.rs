@@ -38,6 +38,8 @@ pub struct Executor {
     log: Log,
     compiler: Compiler,
     background: Queue,
+    /// For compilations that would hold the others up.
+    long_background: Queue,
     pool: Pool,
     /// Kept here rather than in thread-locals, which are gone when a program's last destructors launch kernels.
     idle_workers: Mutex<Vec<Worker>>,
@@ -63,6 +65,7 @@ impl Executor {
             log: settings.log,
             compiler: Compiler::new(settings),
             background: Queue::new(threads.div_ceil(2)),
+            long_background: Queue::new(threads.div_ceil(4)),
             pool: Pool::new(threads - 1),
             idle_workers: Mutex::default(),
         }

@@ -11,19 +11,25 @@ use parking_lot::Mutex;
 use settings::Engine;
 
 use super::{CpuKernel, Executor};
-use crate::compile::{Subject, Task};
+use crate::compile::{Setback, Subject, Task};
 use crate::native::Compiled;
 
 /// What a compilation costs, as measured.
 const COMPILE_NANOS: u64 = 45_000_000;
 const COMPILE_NANOS_PER_INSTRUCTION: u64 = 250_000;
+const COMPILE_NANOS_PER_LINE: u64 = 40_000;
+/// Inlining can make a translation far longer than its machine code suggests. One of more lines is put off until it too
+/// is likely to repay its cost.
+const LONG_TRANSLATION: usize = 150_000;
 
 pub struct Variant {
     executor: Arc<Executor>,
     subject: Subject,
-    compiled: OnceLock<Result<Compiled, String>>,
+    compiled: OnceLock<Result<Compiled, Setback>>,
     is_queued: AtomicBool,
     interpreted_nanos: AtomicU64,
+    /// What compiling will cost, once that has been put off, and zero before.
+    long_compile_nanos: AtomicU64,
     /// How long a workgroup took lately when interpreted and when compiled, or zero before the first.
     workgroup_nanos: [AtomicU64; 2],
     /// Code that takes over waves in the middle of a long run, from the place where one of them last was.
@@ -41,10 +47,6 @@ fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)>
     let Some(hidden) = kernel.descriptor.kernarg_bytes().checked_sub(256) else { return Vec::new() };
     let expected = [(hidden + 12, x | y << 16), (hidden + 16, z), (hidden + 20, 0)];
     expected.into_iter().take_while(|&(offset, value)| dword(launch.arguments, offset) == Some(value)).collect()
-}
-
-pub fn compile_nanos(kernel: &CpuKernel) -> u64 {
-    COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64
 }
 
 impl Variant {
@@ -71,6 +73,7 @@ impl Variant {
             executor,
             subject,
             interpreted_nanos: 0.into(),
+            long_compile_nanos: 0.into(),
             workgroup_nanos: Default::default(),
             relief: Mutex::new(None),
         }
@@ -89,13 +92,29 @@ impl Variant {
     }
 
     pub fn compile_now(&self) -> Result<&Compiled, FaultKind> {
-        let outcome = self.compiled.get_or_init(|| self.executor.compiler.compile(&self.subject));
-        outcome.as_ref().map_err(|why| FaultKind::Compiler(why.clone()))
+        let outcome = self.compiled.get_or_init(|| self.executor.compiler.compile(&self.subject, usize::MAX));
+        outcome.as_ref().map_err(|why| FaultKind::Compiler(why.to_string()))
     }
 
     fn compile_soon(self: &Arc<Self>) {
         if !self.is_queued.swap(true, Relaxed) {
-            self.executor.background.add(Arc::downgrade(self) as _);
+            let is_long = self.long_compile_nanos.load(Relaxed) > 0;
+            let queue = if is_long { &self.executor.long_background } else { &self.executor.background };
+            queue.add(Arc::downgrade(self) as _);
+        }
+    }
+
+    pub fn compile_nanos(&self, kernel: &CpuKernel) -> u64 {
+        let guess = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64;
+        guess.max(self.long_compile_nanos.load(Relaxed))
+    }
+
+    fn put_off(self: &Arc<Self>, lines: usize) {
+        let cost = COMPILE_NANOS_PER_LINE * lines as u64;
+        self.long_compile_nanos.store(cost, Relaxed);
+        self.is_queued.store(false, Relaxed);
+        if self.interpreted_nanos.load(Relaxed) >= cost / 2 {
+            self.compile_soon();
         }
     }
 
@@ -107,7 +126,7 @@ impl Variant {
     pub fn note_interpreting(self: &Arc<Self>, kernel: &CpuKernel, nanos: u64, nanos_to_come: u64) {
         let spent = self.interpreted_nanos.fetch_add(nanos, Relaxed) + nanos;
         let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
-        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= compile_nanos(kernel) {
+        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos(kernel) {
             self.compile_soon();
         }
     }
@@ -146,9 +165,14 @@ impl Task for Variant {
         self.interpreted_nanos.load(Relaxed)
     }
 
-    fn run(&self) {
+    fn run(self: Arc<Self>) {
         static SAID: Once = Once::new();
-        if let Err(why) = self.compile_now() {
+        let most_lines = if self.long_compile_nanos.load(Relaxed) > 0 { usize::MAX } else { LONG_TRANSLATION };
+        let outcome = match self.executor.compiler.compile(&self.subject, most_lines) {
+            Err(Setback::TooLong { lines }) => return self.put_off(lines),
+            outcome => outcome,
+        };
+        if let Err(why) = self.compiled.get_or_init(|| outcome) {
             SAID.call_once(|| {
                 settings::say(format_args!("a busy kernel {why}. It is interpreted instead, which is much slower."))
             });

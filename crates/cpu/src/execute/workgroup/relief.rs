@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Home, Workgroup};
 use crate::execute::grid::Grid;
-use crate::execute::variant::{Variant, compile_nanos};
+use crate::execute::variant::Variant;
 
 /// How a workgroup's time in the interpreter has gone.
 pub struct Stint {
@@ -32,7 +32,7 @@ impl Workgroup {
         let nanos = (now - std::mem::replace(&mut stint.last_noted, now)).as_nanos() as u64;
         stint.nanos += nanos;
         grid.variant.note_interpreting(grid.kernel, nanos, 0);
-        if stint.nanos >> stint.calls > 2 * compile_nanos(grid.kernel) {
+        if stint.nanos >> stint.calls > 2 * grid.variant.compile_nanos(grid.kernel) {
             stint.calls += 1;
             grid.variant.send_relief(wave);
         }
