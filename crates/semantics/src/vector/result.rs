@@ -33,8 +33,9 @@ fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M
     let newest = m.architecture().generation() >= Generation::Gfx12;
     let scales = newest || (!mode.has(Mode::IEEE) && mode.flushes_results(precision));
     let factor = [1.0, 2.0, 4.0, 0.5][usize::from(if scales { inst.modifiers.omod & 3 } else { 0 })];
-    let modifiers =
-        OutputModifiers { factor, clamp: inst.modifiers.clamp, nan_is_zero: newest || mode.has(Mode::DX10_CLAMP) };
+    // AMD's device library always sets the bit on this instruction, and relies on its having no effect.
+    let clamp = inst.modifiers.clamp && inst.op != Op::v_dot2_f32_f16;
+    let modifiers = OutputModifiers { factor, clamp, nan_is_zero: newest || mode.has(Mode::DX10_CLAMP) };
     let modified = factor != 1.0 || modifiers.clamp;
     if format == Format::F64 {
         if modified {
