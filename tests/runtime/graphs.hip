@@ -76,10 +76,12 @@ void update() {
 void memory() {
   auto bytes = [](hipGraphMemAttributeType attribute) { return ASK(uint64_t, hipDeviceGetGraphMemAttribute, 0, attribute); };
   hipGraph_t allocating = new_graph(), freeing = new_graph(), clone;
-  hipMemAllocNodeParams parameters{{hipMemAllocationTypePinned, hipMemHandleTypeNone, {hipMemLocationTypeDevice, 0}}, nullptr, 0, 4096};
+  hipMemAccessDesc access{{hipMemLocationTypeDevice, 0}, hipMemAccessFlagsProtReadWrite};
+  hipMemAllocNodeParams parameters{{hipMemAllocationTypePinned, hipMemHandleTypeNone, access.location}, &access, 1, 4096};
   Node allocate = GET(Node, hipGraphAddMemAllocNode, allocating, nullptr, 0, &parameters), again;
   int* word = (int*)parameters.dptr;
-  CHECK(ASK(hipMemAllocNodeParams, hipGraphMemAllocNodeGetParams, allocate).dptr == word);
+  auto kept = ASK(hipMemAllocNodeParams, hipGraphMemAllocNodeGetParams, allocate);
+  CHECK(kept.dptr == word && kept.accessDescs == &access && kept.accessDescCount == 1);
   GET(Node, hipGraphAddMemcpyNode1D, allocating, &allocate, 1, word, order, 4, hipMemcpyDefault);
   CHECK(ASK(void*, hipGraphMemFreeNodeGetParams, GET(Node, hipGraphAddMemFreeNode, freeing, nullptr, 0, word)) == word);
   INVALID(hipDrvGraphAddMemFreeNode(&again, freeing, nullptr, 0, word));

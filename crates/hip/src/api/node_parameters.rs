@@ -134,9 +134,9 @@ impl NodeParameters for AllocationParameters {
 
     fn of(_: &Runtime, _: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Allocate(memory) = action else { return Ok(None) };
-        let access = In::for_program(if memory.access.is_empty() { 0 } else { memory.access.as_ptr() as u64 });
+        let (access, access_count) = (In::for_program(memory.access_list.0), memory.access_list.1);
         let (size, address) = (memory.allocation.size, memory.allocation.address);
-        Ok(Some(Self { properties: memory.properties, access, access_count: memory.access.len(), size, address }))
+        Ok(Some(Self { properties: memory.properties, access, access_count, size, address }))
     }
 }
 

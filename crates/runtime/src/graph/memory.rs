@@ -17,7 +17,8 @@ use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
 pub struct GraphMemory {
     pub allocation: Arc<Allocation>,
     pub properties: PoolProperties,
-    pub access: Vec<Access>,
+    /// The address and length of the program's own list, which is given back as it is, as AMD's runtime does.
+    pub access_list: (u64, usize),
     has_free_node: AtomicBool,
 }
 
@@ -118,8 +119,8 @@ impl Runtime {
         Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;
         let buffer = self.device().allocate(gpu.slot(), size, PAGE, Placement::Device)?;
         let allocation = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Graph));
-        let memory =
-            Arc::new(GraphMemory { allocation, properties, access: access.to_vec(), has_free_node: false.into() });
+        let access_list = (if access.is_empty() { 0 } else { access.as_ptr() as u64 }, access.len());
+        let memory = Arc::new(GraphMemory { allocation, properties, access_list, has_free_node: false.into() });
         gpu.graph_memory.lock().all.insert(memory.allocation.address, Arc::downgrade(&memory));
         Ok(memory)
     }
