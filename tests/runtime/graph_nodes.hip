@@ -54,6 +54,9 @@ void copies() {
   check(ADD(hipGraphAddMemcpyNodeToSymbol, variable, values + 1, 4, 0, D2D), SET(hipGraphMemcpyNodeSetParamsToSymbol, variable, values + 2, 4, 0, D2D),
         SET_EXECUTABLE(hipGraphExecMemcpyNodeSetParamsToSymbol, variable, values + 3, 4, 0, D2D),
         [] { return GET(int, hipMemcpyFromSymbol, variable, 4); });
+  hipGraph_t writing = new_graph();
+  Node writer = GET(Node, hipGraphAddMemcpyNodeToSymbol, writing, nullptr, 0, variable, values, 4, 0, D2D);
+  INVALID(hipGraphExecMemcpyNodeSetParamsToSymbol(instantiate(writing), writer, variable, values, 4, 0, hipMemcpyDeviceToHost));
 
   auto boxes = three<hipMemcpy3DParms>([](size_t value) {
     return hipMemcpy3DParms{nullptr, {0, value, 0}, {values, 4, 4, 4}, nullptr, {}, {result, 4, 4, 1}, {4, 1, 1}, D2D};

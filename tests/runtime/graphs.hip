@@ -1,4 +1,6 @@
 // A graph's structure, its executables, and what it owns.
+#include <unistd.h>
+
 #include "graph.h"
 
 int* order;
@@ -22,6 +24,8 @@ void structure(const char* dot_file) {
   hipGraphExec_t executable = instantiate(graph);
   CHECK(digits(executable) == 12345 && ASK(hipGraphNodeType, hipGraphNodeGetType, empty) == hipGraphNodeTypeEmpty);
   OK(hipGraphDebugDotPrint(graph, dot_file, hipGraphDebugDotFlagsVerbose));
+  FAILS(hipErrorOperatingSystem, hipGraphDebugDotPrint(graph, "", 0));
+  INVALID(hipGraphDebugDotPrint(graph, nullptr, 0));
 
   size_t count = 4;
   OK(hipGraphGetRootNodes(graph, from, &count));
@@ -60,6 +64,10 @@ void update() {
   hipGraphExec_t executable = GET(hipGraphExec_t, hipGraphInstantiateWithParams, old, &parameters);
   CHECK(ASK(unsigned long long, hipGraphExecGetFlags, executable) == hipGraphInstantiateFlagUpload);
   OK(hipGraphUpload(executable, nullptr));
+  hipGraphExec_t refused;
+  parameters.flags |= hipGraphInstantiateFlagUseNodePriority;
+  INVALID(hipGraphInstantiateWithParams(&refused, old, &parameters));
+  CHECK(parameters.result_out == hipGraphInstantiateError);
   Node first = add_append(fresh, order, 3), blamed;
   hipGraphExecUpdateResult result;
   FAILS(hipErrorGraphExecUpdateFailure, hipGraphExecUpdate(executable, fresh, &blamed, &result));
@@ -120,10 +128,21 @@ void user_objects() {
   CHECK(destroyed == 1);
 }
 
+void a_copy_to_pageable_memory_ends_before_the_launch_returns() {
+  hipGraph_t graph = new_graph();
+  hipHostNodeParams dawdle{[](void*) { usleep(50'000), *order = 9; }};
+  Node first = GET(Node, hipGraphAddHostNode, graph, nullptr, 0, &dawdle);
+  int pageable = 0;
+  GET(Node, hipGraphAddMemcpyNode1D, graph, &first, 1, &pageable, order, 4, hipMemcpyDefault);
+  OK(hipGraphLaunch(instantiate(graph), nullptr));
+  CHECK(pageable == 9);
+}
+
 int main(int, char** arguments) {
   order = pinned();
   structure(arguments[1]);
   update();
   memory();
   user_objects();
+  a_copy_to_pageable_memory_ends_before_the_launch_returns();
 }

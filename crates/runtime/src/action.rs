@@ -64,7 +64,7 @@ impl Action {
 }
 
 impl Runtime {
-    /// Returns without waiting for the action.
+    /// Returns without waiting for the action, unless it is a copy to pageable memory, which programs read at once.
     pub fn submit(&self, stream: &Stream, action: Action) -> Result {
         if self.graphs.is_capturing(stream) {
             self.graphs.capture(stream, action)
@@ -94,7 +94,8 @@ impl Runtime {
                 return operations.iter().try_for_each(|operation| self.enqueue_value_operation(stream, operation));
             }
         };
-        stream.push(work, Haste::Later);
+        let fills_pageable_memory = matches!(&work, Work::Copy(copy) if copy.target.is_none());
+        stream.push(work, if fills_pageable_memory { Haste::Now } else { Haste::Later });
         Ok(())
     }
 }

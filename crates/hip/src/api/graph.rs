@@ -83,7 +83,9 @@ runtime_entry_points!(
 
     fn hipGraphDebugDotPrint(hip: &Runtime, graph: Handle, path: Text, flags: u32) -> Result {
         let text = hip.graph_as_dot(graph, flags)?;
-        std::fs::write(path.path()?, text).map_err(|error| Status::OperatingSystem.because(error.to_string()))
+        require(path.address() != 0, "the path is null")?;
+        std::fs::write(path.path().unwrap_or("".as_ref()), text)
+            .map_err(|error| Status::OperatingSystem.because(error.to_string()))
     }
 
     fn hipGraphInstantiate(hip: &Runtime, executable: Out<Handle>, graph: Handle) -> Result {
@@ -102,7 +104,8 @@ runtime_entry_points!(
         parameters: Out<Instantiation>,
     ) -> Result {
         parameters.update(|parameters| {
-            let outcome = require(parameters.flags & !ALL_FLAGS == 0, "a flag is unknown")
+            let is_one_flag = parameters.flags & !ALL_FLAGS == 0 && parameters.flags.count_ones() <= 1;
+            let outcome = require(is_one_flag, "a flag is unknown, or there are several")
                 .and_then(|()| executable.fill(|| hip.instantiate(graph, parameters.flags)));
             (parameters.failed_node, parameters.has_failed) = (0, outcome.is_err().into());
             outcome

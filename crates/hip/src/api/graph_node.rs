@@ -1,10 +1,10 @@
 //! Adding nodes, and reading and changing what they do.
 
 use runtime::graph::AccessPolicy;
-use runtime::memory::{Copy3D, CopyKind, DriverCopy};
+use runtime::memory::{Copy3D, CopyKind, CopyRequest, DriverCopy};
 use runtime::stream::Stream;
 use runtime::{Action, HostFunction};
-use runtime::{Error, Handle, Result, Runtime, require};
+use runtime::{Error, Handle, Result, Runtime, Status, require};
 
 use super::copy::{from_symbol, linear, to_symbol};
 use super::copy_box::driver_copy;
@@ -75,11 +75,11 @@ node_functions! {
     [hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D; hipGraphExecMemcpyNodeSetParams1D]
     (target: u64, source: u64, size: u64, kind: CopyKind) => |hip| hip.copy_action(linear(target, source, size, kind));
 
-    [hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol; hipGraphExecMemcpyNodeSetParamsToSymbol]
+    [hipGraphAddMemcpyNodeToSymbol, hipGraphMemcpyNodeSetParamsToSymbol]
     (symbol: u64, source: u64, size: u64, offset: u64, kind: CopyKind)
         => |hip| hip.copy_action(to_symbol(hip, symbol, source, size, offset, kind)?);
 
-    [hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol; hipGraphExecMemcpyNodeSetParamsFromSymbol]
+    [hipGraphAddMemcpyNodeFromSymbol, hipGraphMemcpyNodeSetParamsFromSymbol]
     (target: u64, symbol: u64, size: u64, offset: u64, kind: CopyKind)
         => |hip| hip.copy_action(from_symbol(hip, target, symbol, size, offset, kind)?);
 
@@ -115,6 +115,32 @@ node_functions! {
 }
 
 runtime_entry_points!(
+    fn hipGraphExecMemcpyNodeSetParamsToSymbol(
+        hip: &Runtime,
+        executable: Handle,
+        node: Handle,
+        symbol: u64,
+        source: u64,
+        size: u64,
+        offset: u64,
+        kind: CopyKind,
+    ) -> Result {
+        set_symbol_step(hip, executable, node, to_symbol(hip, symbol, source, size, offset, kind))
+    }
+
+    fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
+        hip: &Runtime,
+        executable: Handle,
+        node: Handle,
+        target: u64,
+        symbol: u64,
+        size: u64,
+        offset: u64,
+        kind: CopyKind,
+    ) -> Result {
+        set_symbol_step(hip, executable, node, from_symbol(hip, target, symbol, size, offset, kind))
+    }
+
     fn hipGraphNodeGetType(hip: &Runtime, node: Handle, node_type: Out<u32>) -> Result {
         node_type.set(hip.node_action(node)?.node_type())
     }
@@ -200,4 +226,13 @@ fn get_parameters<T: NodeParameters>(hip: &Runtime, node: Handle, parameters: Ou
 
 fn other_type() -> Error {
     Error::invalid("the node is of another type")
+}
+
+/// An executable graph cannot change a copy's direction, so an impossible one gives the same error as any other.
+fn set_symbol_step(hip: &Runtime, executable: Handle, node: Handle, request: Result<CopyRequest>) -> Result {
+    let request = request.map_err(|error| match error.status {
+        Status::InvalidMemcpyDirection => error.with_status(Status::InvalidValue),
+        _ => error,
+    });
+    hip.set_step_action(executable, node, hip.copy_action(request?)?)
 }
