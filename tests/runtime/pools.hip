@@ -3,6 +3,8 @@
 
 #include "check.h"
 
+bool is_on_card() { return getenv("ROSEHIP_DEVICE") && !strcmp(getenv("ROSEHIP_DEVICE"), "nvidia"); }
+
 constexpr hipMemLocation first_gpu{hipMemLocationTypeDevice, 0}, second_gpu{hipMemLocationTypeDevice, 1};
 
 void pools() {
@@ -43,7 +45,11 @@ void pools() {
   int* word = GET(int*, hipMallocAsync, 4, one);
   OK(hipMemsetD32Async(word, 4, 1, one));
   auto exported = GET(hipMemPoolPtrExportData, hipMemPoolExportPointer, word);
-  append<<<1, 1>>>((int*)GET(void*, hipMemPoolImportPointer, imported, &exported), 2);
+  int* alias = word;
+  // NVIDIA's driver opens a handle only in another process.
+  FAILS(is_on_card() ? hipErrorInvalidDevicePointer : hipSuccess, hipMemPoolImportPointer((void**)&alias, imported, &exported));
+  CHECK(is_on_card() || alias != word);
+  append<<<1, 1>>>(alias, 2);
   OK(hipMemPoolDestroy(pool));
   CHECK(fetch(word, 1)[0] == 42);
   OK(hipFreeAsync(word, one));

@@ -60,4 +60,7 @@ pub trait HostServices: Sync {
 
     /// Takes what was in that word when a wave exchanged it for zero.
     fn serve(&'static self, list: u64);
+
+    /// The image descriptor and the sampler of the texture object at this address. They never change.
+    fn texture(&self, address: u64) -> Option<[u32; 16]>;
 }

@@ -54,10 +54,6 @@ impl ConcreteWave for Interpreter {
         &mut self.wave.vgprs_mut()[usize::from(first) * lanes..][..usize::from(count) * lanes]
     }
 
-    fn lds(&mut self) -> &mut [u8] {
-        self.memory.lds()
-    }
-
     fn read(&mut self, address: u64, bytes: &mut [u8]) {
         let address = self.shown_at(Operation::Load, address, bytes.len(), None);
         let outcome = self.memory.read(address, bytes);

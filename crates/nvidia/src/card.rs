@@ -1,8 +1,8 @@
 //! Finding the cards, and what each needs before it can run anything.
 
 use std::ffi::CStr;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -70,11 +70,14 @@ fn describe_all() -> Result<Vec<Description>> {
     (0..output(|count| (cuda().cuDeviceGetCount)(count))?).map(describe).collect()
 }
 
-/// A card that is in use. It stays so until the process ends.
+/// A context on a card that is in use. It stays so until the process ends.
 pub struct Card {
     pub description: &'static Description,
     pub clock: Mutex<Clock>,
+    /// How many of its launches that have not been seen to end may be waiting for something.
+    pub waiting: Mutex<usize>,
     context: Context,
+    spare: OnceLock<Result<Box<Self>>>,
     queues: u64,
     records: u64,
     track_count: AtomicU32,
@@ -92,6 +95,19 @@ pub struct Track {
 impl Card {
     pub fn open(description: &'static Description) -> Result<Self> {
         let context = output(|context| (cuda().cuDevicePrimaryCtxRetain)(context, description.ordinal))?;
+        Self::in_context(description, context)
+    }
+
+    /// Another context on the same card. It reaches the same memory, and the card runs the kernels of both in turn.
+    pub fn spare(&self) -> Result<&Self> {
+        let open = || {
+            let context = output(|context| (cuda().cuCtxCreate_v2)(context, 0, self.description.ordinal))?;
+            Self::in_context(self.description, context).map(Box::new)
+        };
+        self.spare.get_or_init(open).as_deref().map_err(|&status| status)
+    }
+
+    fn in_context(description: &'static Description, context: Context) -> Result<Self> {
         (cuda().cuCtxSetCurrent)(context).check()?;
         let [queue_bytes, record_bytes] = [QUEUE_STRIDE, RECORD_STRIDE].map(|stride| u64::from(MOST_TRACKS) * stride);
         let queues = output(|address| (cuda().cuMemAlloc_v2)(address, queue_bytes))?;
@@ -100,8 +116,8 @@ impl Card {
             (cuda().cuMemsetD8Async)(address, 0, bytes, Stream::OF_THREAD).check()?;
         }
         (cuda().cuStreamSynchronize)(Stream::OF_THREAD).check()?;
-        let (clock, track_count, idle_tracks) = Default::default();
-        Ok(Self { description, clock, context, queues, records, track_count, idle_tracks })
+        let (clock, waiting, spare, track_count, idle_tracks) = Default::default();
+        Ok(Self { description, clock, waiting, context, spare, queues, records, track_count, idle_tracks })
     }
 
     /// Makes it the card that this thread's calls go to.

@@ -5,22 +5,29 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
-use device::{Channel, Fault, FaultKind, Outcome, Step};
+use device::{Channel, Fault, FaultKind, Fill, Outcome, Step, Transfer};
 use ptx::abi::FaultRecord;
+use smallvec::SmallVec;
 
 use crate::card::{Card, Track};
 use crate::compile::Compiled;
 use crate::driver::{Event, Result, Status, cuda};
-use crate::kernel::NvidiaKernel;
+use crate::kernel::{NvidiaKernel, Part};
 use crate::machine::Machine;
 use crate::{memory, transfer};
+
+/// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct NvidiaChannel {
     machine: &'static Machine,
     card: &'static Card,
     track: Track,
     steps: VecDeque<Pending>,
+    /// A launch whose code cannot be loaded yet, and all that has been pushed since.
+    held: VecDeque<Prepared>,
     /// Steps are numbered as they are pushed. These count those popped, and those known to have ended.
     popped: u64,
     ended: u64,
@@ -30,10 +37,19 @@ pub struct NvidiaChannel {
     failure: Option<Status>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
+enum Prepared {
+    Launch(SmallVec<[Part; 1]>),
+    Copy(Transfer),
+    Fill(Fill),
+    Timestamp,
+    Refused(Box<Fault>),
+}
+
 enum Pending {
     Transfer,
     /// The code of each part of the grid.
-    Launch(smallvec::SmallVec<[Arc<Compiled>; 1]>),
+    Launch(SmallVec<[Arc<Compiled>; 1]>),
     Timestamp(Event),
     Refused(Box<Fault>),
 }
@@ -44,33 +60,90 @@ pub fn refusal(status: Status) -> Fault {
     if status.is_fault() { FaultKind::Card(words()) } else { FaultKind::Resources(status.to_string()) }.into()
 }
 
+fn may_wait(code: &[Arc<Compiled>]) -> bool {
+    code.iter().any(|part| part.translation.may_wait)
+}
+
 impl NvidiaChannel {
     pub fn open(machine: &'static Machine, card: &'static Card) -> Result<Self> {
-        let (track, steps, milestones) = (card.take_track()?, VecDeque::new(), VecDeque::new());
+        let (track, (steps, held, milestones)) = (card.take_track()?, Default::default());
         machine.open_channel();
-        Ok(Self { machine, card, track, steps, popped: 0, ended: 0, milestones, failure: None })
+        Ok(Self { machine, card, track, steps, held, popped: 0, ended: 0, milestones, failure: None })
     }
 
     fn pushed(&self) -> u64 {
         self.popped + self.steps.len() as u64
     }
 
-    fn begin(&mut self, step: Step<'_>) -> std::result::Result<Pending, Fault> {
-        let stream = self.track.stream;
+    fn prepare(&self, step: Step<'_>) -> std::result::Result<Prepared, Fault> {
         self.card.enter().map_err(refusal)?;
-        let pending = match step {
+        Ok(match step {
             Step::Launch(kernel, launch) => {
                 let kernel: &NvidiaKernel = (kernel as &dyn Any).downcast_ref().expect("there is one back end");
-                return kernel.start(launch, self.track, self.pushed() as u32).map(Pending::Launch);
+                Prepared::Launch(kernel.parts(launch)?)
             }
-            Step::Copy(copy) => transfer::copy(copy, stream).map(|()| Pending::Transfer),
-            Step::Fill(fill) => transfer::fill(fill, stream).map(|()| Pending::Transfer),
-            Step::Timestamp => self.card.clock.lock().record(stream).map(|event| {
+            Step::Copy(&copy) => Prepared::Copy(copy),
+            Step::Fill(&fill) => Prepared::Fill(fill),
+            Step::Timestamp => Prepared::Timestamp,
+        })
+    }
+
+    /// Says whether the step is now pending. The card has been entered.
+    fn begin(&mut self, step: &mut Prepared) -> bool {
+        let stream = self.track.stream;
+        let pending = match step {
+            Prepared::Launch(parts) => match self.launch(parts).transpose() {
+                Some(pending) => pending,
+                None => return false,
+            },
+            Prepared::Copy(copy) => transfer::copy(copy, stream).map(|()| Pending::Transfer),
+            Prepared::Fill(fill) => transfer::fill(fill, stream).map(|()| Pending::Transfer),
+            Prepared::Timestamp => self.card.clock.lock().record(stream).map(|event| {
                 self.milestones.push_back((self.pushed() + 1, event));
                 Pending::Timestamp(event)
             }),
+            Prepared::Refused(fault) => Ok(Pending::Refused(fault.clone())),
         };
-        pending.map_err(refusal)
+        self.steps.push_back(pending.unwrap_or_else(|status| Pending::Refused(refusal(status).into())));
+        true
+    }
+
+    fn launch(&mut self, parts: &mut [Part]) -> Result<Option<Pending>> {
+        let functions = loop {
+            let functions: Result<Option<SmallVec<[_; 1]>>> =
+                parts.iter().map(|part| part.compiled.function_on(self.card)).collect();
+            match functions? {
+                Some(functions) => break functions,
+                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.made.elapsed() < PATIENCE) => {
+                    return Ok(None);
+                }
+                // The kernels that are in the way may be waiting for this very one.
+                None => self.move_to(self.card.spare()?)?,
+            }
+        };
+        let (code, serial) =
+            (parts.iter().map(|part| part.compiled.clone()).collect::<SmallVec<_>>(), self.pushed() as u32);
+        let mut waiting = may_wait(&code).then(|| self.card.waiting.lock());
+        parts.iter_mut().zip(functions).try_for_each(|(part, function)| part.start(function, self.track, serial))?;
+        waiting.iter_mut().for_each(|count| **count += 1);
+        Ok(Some(Pending::Launch(code)))
+    }
+
+    /// Only while nothing is pending.
+    fn move_to(&mut self, card: &'static Card) -> Result {
+        self.card.return_track(std::mem::replace(&mut self.track, card.take_track()?));
+        self.card = card;
+        card.enter()
+    }
+
+    fn begin_held(&mut self) {
+        while let Some(mut step) = self.held.pop_front() {
+            // A context that cannot be entered refuses the step itself.
+            let _ = self.card.enter();
+            if !self.begin(&mut step) {
+                return self.held.push_front(step);
+            }
+        }
     }
 
     /// Brings `ended` up to date. An event after every step would slow short kernels down, so there are few.
@@ -124,17 +197,23 @@ impl NvidiaChannel {
 
 impl Channel for NvidiaChannel {
     fn push(&mut self, step: Step<'_>) {
-        let pending = self.begin(step).unwrap_or_else(|fault| Pending::Refused(fault.into()));
-        self.steps.push_back(pending);
+        let mut step = self.prepare(step).unwrap_or_else(|fault| Prepared::Refused(fault.into()));
+        if !self.held.is_empty() || !self.begin(&mut step) {
+            self.held.push_back(step);
+        }
     }
 
     fn pop(&mut self) -> Option<Outcome> {
+        self.begin_held();
         if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() {
             self.failure = self.look().err();
         }
         let failure = self.failure.filter(|_| self.ended <= self.popped);
         let step = self.steps.pop_front_if(|_| self.ended > self.popped || failure.is_some())?;
         self.popped += 1;
+        if matches!(&step, Pending::Launch(code) if may_wait(code)) {
+            *self.card.waiting.lock() -= 1;
+        }
         Some(match (step, failure) {
             (Pending::Refused(fault), _) => Err(*fault),
             (Pending::Launch(_), Some(status)) => Err(self.blame(status)),

@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use cache::Cache;
 use device::{Fault, FaultKind};
+use parking_lot::Mutex;
 use ptx::{Request, Translation, Variant};
 use settings::{Log, Settings, say};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::card::Card;
 use crate::channel::refusal;
-use crate::driver::{Function, Module, cuda, output};
+use crate::driver::{self, Function, Module, cuda, output};
 use crate::machine::Machine;
 
 pub struct Compiler {
@@ -25,10 +26,10 @@ pub struct Compiled {
     pub variant: Variant,
     /// Without its text.
     pub translation: Translation,
-    pub function: Function,
+    pub made: Instant,
     machine: &'static Machine,
-    card: &'static Card,
-    module: Module,
+    code: Vec<u8>,
+    loaded: Mutex<Vec<(&'static Card, Module, Function)>>,
 }
 
 impl Compiler {
@@ -54,32 +55,52 @@ impl Compiler {
 
 impl Compiled {
     /// `card` has been entered.
-    pub fn new(machine: &'static Machine, card: &'static Card, request: &Request<'_>) -> Result<Self, Fault> {
-        const MOST_DYNAMIC_SHARED_BYTES: u32 = 8;
+    pub fn new(machine: &'static Machine, card: &Card, request: &Request<'_>) -> Result<Self, Fault> {
         let started = Instant::now();
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
         let code = machine.compiler.machine_code(card, text)?;
-        let module = output(|module| (cuda().cuModuleLoadData)(module, code.as_ptr())).map_err(refusal)?;
-        let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))
-            .map_err(refusal)?;
-        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, card.description.most_lds_bytes)
-            .check()
-            .map_err(refusal)?;
         if machine.compiler.log >= Log::Info {
             let (name, block, rest) = (&request.kernel.name, request.variant.block, started.elapsed() - translated);
             say(format_args!(
-                "translated {name} for blocks of {block:?} in {translated:.0?}, and loaded it in {rest:.0?}"
+                "translated {name} for blocks of {block:?} in {translated:.0?}, and assembled it in {rest:.0?}"
             ));
         }
-        Ok(Self { variant: request.variant.clone(), translation, function, machine, card, module })
+        Ok(Self {
+            variant: request.variant.clone(),
+            translation,
+            made: Instant::now(),
+            machine,
+            code,
+            loaded: Mutex::default(),
+        })
+    }
+
+    /// The driver loads nothing until all the kernels of a context have ended, so with `None` it would not be safe to ask.
+    /// `card` has been entered.
+    pub fn function_on(&self, card: &'static Card) -> driver::Result<Option<Function>> {
+        const MOST_DYNAMIC_SHARED_BYTES: u32 = 8;
+        let mut loaded = self.loaded.lock();
+        if let Some(&(.., function)) = loaded.iter().find(|(own, ..)| std::ptr::eq(*own, card)) {
+            return Ok(Some(function));
+        }
+        let waiting = card.waiting.lock();
+        if *waiting > 0 {
+            return Ok(None);
+        }
+        let module = output(|module| (cuda().cuModuleLoadData)(module, self.code.as_ptr()))?;
+        let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))?;
+        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, card.description.most_lds_bytes).check()?;
+        loaded.push((card, module, function));
+        Ok(Some(function))
     }
 }
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        let module = self.module;
-        self.machine.release_when_idle(self.card, move || (cuda().cuModuleUnload)(module).ignore());
+        for (card, module, _) in self.loaded.get_mut().drain(..) {
+            self.machine.release_when_idle(card, move || (cuda().cuModuleUnload)(module).ignore());
+        }
     }
 }
 

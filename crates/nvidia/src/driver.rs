@@ -147,6 +147,7 @@ functions! {
     cuDeviceGetAttribute(&mut u32, u32, i32);
     cuDeviceTotalMem_v2(&mut u64, i32);
     cuDevicePrimaryCtxRetain(&mut Context, i32);
+    cuCtxCreate_v2(&mut Context, u32, i32);
     cuCtxSetCurrent(Context);
     cuCtxEnablePeerAccess(Context, u32);
 

@@ -1,5 +1,6 @@
 //! Loaded code objects, and launching their kernels.
 
+use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,22 +8,22 @@ use codeobj::CodeObject;
 use device::{Buffer, Channel, Fault, FaultKind, Launch, Step};
 use ir::Shape;
 use parking_lot::Mutex;
-use ptx::abi::{Header, parameter_bytes};
-use ptx::{Request, Variant};
+use ptx::abi::{Header, LDS_GRANULE, LDS_PADDING};
+use ptx::{Request, Translation, Variant};
 use smallvec::{SmallVec, smallvec};
 use target::Architecture;
 
 use crate::card::{Card, Track};
 use crate::channel::{NvidiaChannel, refusal};
 use crate::compile::Compiled;
-use crate::driver::cuda;
+use crate::driver::{self, Function, cuda};
 use crate::machine::Machine;
 use crate::memory::Allocation;
 
 /// The most workgroups that one CUDA launch has along each axis.
 const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
-/// AMD's hardware allocates LDS in such pieces, and accesses within the last piece work.
-const LDS_GRANULE: u32 = 512;
+/// A kernel that has this many translations gets one for all kinds of texture.
+const MOST_SPECIAL_VARIANTS: usize = 8;
 
 pub struct LoadedImage {
     pub machine: &'static Machine,
@@ -66,22 +67,44 @@ fn stretches(launch: &Launch<'_>, axis: usize) -> impl Iterator<Item = Stretch> 
     full.chain((rest > 0).then_some(Stretch { first: whole, count: 1, size: rest }))
 }
 
+/// One of CUDA's launches, ready for any stream.
+pub struct Part {
+    pub compiled: Arc<Compiled>,
+    workgroups: [u32; 3],
+    lds_bytes: u32,
+    is_cooperative: bool,
+    parameter: SmallVec<[u8; 256]>,
+}
+
+impl Part {
+    pub fn start(&mut self, function: Function, track: Track, serial: u32) -> driver::Result {
+        let mut put = |offset: usize, bytes: &[u8]| self.parameter[offset..][..bytes.len()].copy_from_slice(bytes);
+        put(offset_of!(Header, serial), &serial.to_le_bytes());
+        put(offset_of!(Header, queue), &track.queue.to_le_bytes());
+        put(offset_of!(Header, fault_record), &track.fault_record.to_le_bytes());
+        let (([x, y, z], lds), threads) = ((self.workgroups, self.lds_bytes), self.compiled.translation.threads);
+        let parameter = self.parameter.as_ptr();
+        let status = if self.is_cooperative {
+            (cuda().cuLaunchCooperativeKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter)
+        } else {
+            (cuda().cuLaunchKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter, 0)
+        };
+        status.check()
+    }
+}
+
 impl NvidiaKernel {
-    /// Puts the grid on a stream of the image's card, which has been entered. Gives the code that it runs.
-    pub fn start(&self, launch: &Launch<'_>, track: Track, serial: u32) -> Result<SmallVec<[Arc<Compiled>; 1]>, Fault> {
-        let mut used = SmallVec::new();
+    /// The image's card has been entered.
+    pub fn parts(&self, launch: &Launch<'_>) -> Result<SmallVec<[Part; 1]>, Fault> {
+        let mut parts = SmallVec::new();
         for z in stretches(launch, 2) {
             for y in stretches(launch, 1) {
                 for x in stretches(launch, 0) {
-                    let compiled = self.compiled_for(launch, [x.size, y.size, z.size])?;
-                    self.start_part(&compiled, launch, [x, y, z], track, serial)?;
-                    if !used.iter().any(|other| Arc::ptr_eq(other, &compiled)) {
-                        used.push(compiled);
-                    }
+                    parts.push(self.part(launch, [x, y, z])?);
                 }
             }
         }
-        Ok(used)
+        Ok(parts)
     }
 
     fn compiled_for(&self, launch: &Launch<'_>, block: [u32; 3]) -> Result<Arc<Compiled>, Fault> {
@@ -105,11 +128,17 @@ impl NvidiaKernel {
                 1
             },
         };
-        let mut variants = self.variants.lock();
+        let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
+        let (mut variants, textures) = (self.variants.lock(), &|address| launch.host.texture(address));
         for known in variants.iter().rev() {
             variant.shares_memory =
                 known.variant.shares_memory || known.translation.has_fences && machine.shares_memory();
-            if known.variant == variant && known.translation.pointers.are_aligned_in(arguments) {
+            let Translation { pointers, textures: assumed, lds, .. } = &known.translation;
+            if known.variant == variant
+                && lds.least_bytes <= lds_bytes
+                && pointers.are_aligned_in(arguments)
+                && assumed.are_alike_in(arguments, textures)
+            {
                 return Ok(known.clone());
             }
         }
@@ -120,46 +149,34 @@ impl NvidiaKernel {
             kernel,
             variant: &variant,
             arguments,
+            lds_bytes,
+            textures: if variants.len() < MOST_SPECIAL_VARIANTS { textures } else { &|_| None },
             capability: card.description.capability,
         };
         Ok(variants.push_mut(Arc::new(Compiled::new(machine, card, &request)?)).clone())
     }
 
-    fn start_part(
-        &self,
-        compiled: &Compiled,
-        launch: &Launch<'_>,
-        part: [Stretch; 3],
-        track: Track,
-        serial: u32,
-    ) -> Result<(), Fault> {
+    fn part(&self, launch: &Launch<'_>, part: [Stretch; 3]) -> Result<Part, Fault> {
+        let compiled = self.compiled_for(launch, part.map(|stretch| stretch.size))?;
         let (image_base, translation) = (self.image.memory.address(), &compiled.translation);
         let [requests, mailbox] =
             if translation.calls_host { self.image.machine.mailboxes.of(launch.host)? } else { [0; 2] };
         let header = Header {
             dispatch_packet: launch.dispatch_packet(image_base + self.metadata.descriptor_address, 0),
             first_workgroup: part.map(|stretch| stretch.first),
-            serial,
             image_base,
-            queue: track.queue,
-            fault_record: track.fault_record,
             requests,
             mailbox,
-            padding: 0,
+            lds_bytes: launch.lds_bytes.next_multiple_of(LDS_GRANULE),
+            ..Header::default()
         };
-        let mut parameter: SmallVec<[u8; 1024]> = smallvec![0; parameter_bytes(launch.arguments.len())];
+        let mut parameter: SmallVec<_> = smallvec![0; translation.parameter_bytes];
+        let arguments = &launch.arguments[..launch.arguments.len().min(parameter.len() - size_of::<Header>())];
         parameter[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
-        parameter[size_of::<Header>()..][..launch.arguments.len()].copy_from_slice(launch.arguments);
-
-        let ([x, y, z], function, threads) =
-            (part.map(|stretch| stretch.count), compiled.function, translation.threads);
-        let (lds, parameter) = (launch.lds_bytes.next_multiple_of(LDS_GRANULE), parameter.as_ptr());
-        let status = if launch.is_cooperative {
-            (cuda().cuLaunchCooperativeKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter)
-        } else {
-            (cuda().cuLaunchKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter, 0)
-        };
-        status.check().map_err(refusal)
+        parameter[size_of::<Header>()..][..arguments.len()].copy_from_slice(arguments);
+        let lds_bytes = header.lds_bytes + if translation.lds.is_padded { LDS_PADDING } else { 0 };
+        let workgroups = part.map(|stretch| stretch.count);
+        Ok(Part { compiled, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, parameter })
     }
 }
 

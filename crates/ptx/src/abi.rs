@@ -3,7 +3,7 @@
 /// Of every translated kernel.
 pub const ENTRY: &std::ffi::CStr = c"kernel";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Header {
     pub dispatch_packet: [u32; 16],
@@ -18,11 +18,18 @@ pub struct Header {
     /// The word in which waves list their requests to the host.
     pub requests: u64,
     pub mailbox: u64,
-    pub padding: u64,
+    /// Without [`LDS_PADDING`].
+    pub lds_bytes: u32,
+    pub padding: u32,
 }
 
 // SAFETY: its fields are integers that fill it without a gap.
 unsafe impl bytemuck::NoUninit for Header {}
+
+/// AMD's hardware allocates LDS in such pieces, and accesses within the last piece work.
+pub const LDS_GRANULE: u32 = 512;
+/// Zeros after LDS, to which loads from beyond it are sent.
+pub const LDS_PADDING: u32 = 16;
 
 pub const QUEUE_BYTES: u64 = 256;
 
@@ -47,6 +54,6 @@ pub struct Mailbox<Word> {
 pub const MAILBOX_SLOTS: usize = 1 << 14;
 
 /// With room for a load that is widened past the last argument.
-pub const fn parameter_bytes(argument_bytes: usize) -> usize {
+pub(crate) const fn parameter_bytes(argument_bytes: usize) -> usize {
     size_of::<Header>() + (argument_bytes + 4).next_multiple_of(16)
 }

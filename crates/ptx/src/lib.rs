@@ -16,6 +16,7 @@ use target::Architecture;
 
 use self::analysis::Plan;
 pub use self::analysis::Pointers;
+pub use self::passes::{Lookup, Textures};
 use self::record::Recorder;
 
 /// The first compute capability, as ten times its number, whose threads are scheduled independently.
@@ -29,10 +30,13 @@ pub struct Request<'a> {
     pub variant: &'a Variant,
     /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
     pub arguments: &'a [u8],
+    /// Likewise, in whole [`abi::LDS_GRANULE`]s.
+    pub lds_bytes: u32,
+    pub textures: Lookup<'a>,
     pub capability: u32,
 }
 
-/// What all launches that share a translation have in common, apart from [`Translation::pointers`].
+/// What all launches that share a translation have in common, apart from what it assumes of their pointers, textures and LDS.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variant {
     pub shape: Shape,
@@ -59,11 +63,25 @@ pub struct Translation {
     pub text: String,
     /// In a workgroup.
     pub threads: u32,
+    /// The arguments at the end that it never reads are left out, which makes a launch quicker.
+    pub parameter_bytes: usize,
     pub pointers: Pointers,
+    pub textures: Textures,
+    pub lds: Lds,
     /// By the number in a [`abi::FaultRecord`].
     pub faults: Vec<Fault>,
     pub calls_host: bool,
     pub has_fences: bool,
+    /// Whether it might not end until the host or another kernel has done something.
+    pub may_wait: bool,
+}
+
+#[derive(Default)]
+pub struct Lds {
+    /// Accesses that are sure to be below this are not checked.
+    pub least_bytes: u32,
+    /// Whether a launch must add [`abi::LDS_PADDING`].
+    pub is_padded: bool,
 }
 
 /// The error says why, in words.
@@ -73,8 +91,8 @@ pub fn translate(request: &Request<'_>) -> Result<Translation, String> {
         let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
         let source = Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
         let mut kernel = ir::lift_whole(&source, variant.shape.clone(), variant.block, &Recorder(request));
-        passes::run(&mut kernel);
+        let textures = passes::run(&mut kernel, request);
         let plan = Plan::new(&mut kernel, request);
-        write::write(kernel, plan, request)
+        write::write(kernel, plan, textures, request)
     })
 }

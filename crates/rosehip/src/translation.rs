@@ -48,6 +48,16 @@ impl<'a> Translation<'a> {
         let arguments = &SOME_POINTER.to_le_bytes().repeat(shape.argument_bytes.div_ceil(8) as usize);
         let (block, has_lds) = (shape.block, shape.least_lds_bytes > 0);
         let variant = &ptx::Variant { shape: shape.clone(), block, has_lds, shares_memory: false, least_resident: 1 };
-        Ok(ptx::translate(&ptx::Request { architecture, object, kernel, variant, arguments, capability: H100 })?.text)
+        Ok(ptx::translate(&ptx::Request {
+            architecture,
+            object,
+            kernel,
+            variant,
+            arguments,
+            lds_bytes: shape.least_lds_bytes.next_multiple_of(ptx::abi::LDS_GRANULE),
+            textures: &|_| None,
+            capability: H100,
+        })?
+        .text)
     }
 }

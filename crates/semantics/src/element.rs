@@ -3,7 +3,7 @@
 use target::Architecture;
 
 use crate::math::minifloat::{Minifloat, from_bfloat};
-use crate::{Bits, U32, Vectors};
+use crate::{Alu, Bits, F32, U32, Vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
@@ -56,35 +56,46 @@ impl Element {
         }
     }
 
-    /// Replaces each of `values` with the item in its low bits. Not for `F64`.
+    /// The item in the low bits of `code`. Not for `F64`.
+    #[inline(always)]
+    pub fn float<A: Alu>(self, code: U32<A>) -> F32<A> {
+        match self {
+            Self::F64 | Self::F32 => code.cast(),
+            Self::Xf32 => (code & !0x1fff).cast(),
+            Self::F16 => code.half_to_float(),
+            Self::Bf16 => from_bfloat(code),
+            Self::Small(format) => format.decode(code),
+            Self::Integer { bits, signed: true } => code.signed_field(0, bits).to_float(),
+            Self::Integer { bits, signed: false } => code.field(0, bits).cast::<i32>().to_float(),
+        }
+    }
+
+    /// Replaces each of `values` with [`Element::float`] of its bits.
     #[inline(always)]
     pub fn decode(self, vectors: Vectors, values: &mut [[f32; 16]]) {
         // One loop for each kind, so that each is vectorised.
         macro_rules! each {
-            (|$code:ident| $value:expr) => {
+            ($kind:expr) => {
                 for value in values.as_flattened_mut() {
-                    let $code = U32::<Bits>::from(value.to_bits());
-                    *value = $value.get();
+                    *value = $kind.float::<Bits>(value.to_bits().into()).get();
                 }
             };
         }
         match self {
             Self::F64 | Self::F32 => {}
-            Self::Xf32 => each!(|code| (code & !0x1fff).cast::<f32>()),
+            Self::Xf32 => each!(Self::Xf32),
             Self::F16 => vectors.widen_halves(values),
-            Self::Bf16 => each!(|code| from_bfloat(code)),
-            Self::Small(format) => each!(|code| format.decode(code)),
-            Self::Integer { bits, signed: true } => each!(|code| code.signed_field(0, bits).to_float::<f32>()),
-            Self::Integer { bits, signed: false } => each!(|code| code.field(0, bits).cast::<i32>().to_float::<f32>()),
+            Self::Bf16 => each!(Self::Bf16),
+            Self::Small(format) => each!(Self::Small(format)),
+            Self::Integer { bits, signed: true } => each!(Self::Integer { bits, signed: true }),
+            Self::Integer { bits, signed: false } => each!(Self::Integer { bits, signed: false }),
         }
     }
 }
 
-/// The power of two that an eight-bit exponent stands for.
-pub fn scale_factor(exponent: u8) -> f32 {
-    match exponent {
-        0 => f32::MIN_POSITIVE / 2.0,
-        u8::MAX => f32::NAN,
-        _ => f32::from_bits(u32::from(exponent) << 23),
-    }
+/// The power of two that the exponent in the low byte stands for.
+pub fn scale_factor<A: Alu>(byte: U32<A>) -> F32<A> {
+    let exponent = byte & 0xff;
+    let ordinary = exponent.eq(0xff).select::<f32>(f32::NAN, (exponent << 23).cast());
+    exponent.is_zero().select(f32::MIN_POSITIVE / 2.0, ordinary)
 }

@@ -20,10 +20,10 @@ mod value;
 mod vector;
 
 pub use concrete::ConcreteWave;
-pub use element::Element;
+pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter};
 pub use machine::{Access, AccessKind, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
-pub use matrix::{Layout, Product};
+pub use matrix::{Layout, Product, Reading};
 pub use meaning::{Concrete, Meaning, Meanings, ends_block};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use memory::{Buffer, Formatted, ImageAction, ImageLevel, ImageOp};

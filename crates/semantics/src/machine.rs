@@ -170,6 +170,16 @@ pub trait Machine: Sized + 'static {
         self.mask(sgpr::EXEC)
     }
 
+    /// Has the first active lane, or else lane 0, act for the whole wave. `work` is told which it is.
+    fn in_one_lane<R>(&mut self, work: impl FnOnce(&mut Self, U32<Self::Alu>) -> R) -> R {
+        let exec = self.exec();
+        let lane = exec.is_zero().select::<u32>(0, exec.trailing_zeros().low());
+        self.set_mask(sgpr::EXEC, U64::from(1) << lane);
+        let result = work(self, lane);
+        self.set_mask(sgpr::EXEC, exec);
+        result
+    }
+
     /// [`Machine::map`] for 32-bit integers in and one out.
     #[inline(always)]
     fn each<const I: usize>(

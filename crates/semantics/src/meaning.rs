@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use isa::{Encoding, Extra, Inst, Op, Place};
 
 use crate::matrix::Product;
-use crate::memory::{self, Formatted, ImageOp, MemoryOp, ScalarAccess, Transposition};
+use crate::memory::{self, Formatted, ImageOp, MemoryOp};
 use crate::plain::PlainTransfer;
-use crate::vector::{self, Lanewise, ScaledConversion};
+use crate::vector::{self, Lanewise};
 use crate::{Atomic, ConcreteWave, Machine, scalar};
 
 /// A meaning that handles its own operands.
@@ -27,25 +27,17 @@ pub enum Meaning<M: Machine> {
 /// A meaning that works on plain numbers.
 #[derive(Clone, Copy)]
 pub enum Concrete {
-    Routine(fn(&mut dyn ConcreteWave, &Inst)),
     Matrix(Product),
-    Scaled(ScaledConversion),
     Formatted(Formatted),
     Image(ImageOp),
-    Transposed(Transposition),
-    Scalar(ScalarAccess),
 }
 
 impl Concrete {
     fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
         match self {
-            Self::Routine(routine) => routine(wave, inst),
             Self::Matrix(product) => product.execute(wave, inst),
-            Self::Scaled(conversion) => conversion.execute(wave, inst),
             Self::Formatted(access) => access.execute(wave, inst),
             Self::Image(op) => op.execute(wave, inst),
-            Self::Transposed(load) => load.execute(wave, inst),
-            Self::Scalar(access) => access.execute(wave, inst),
         }
     }
 }

@@ -129,3 +129,14 @@ pub fn vgpr_index(operand: Operand) -> Option<u16> {
         _ => None,
     }
 }
+
+/// One dword of an operand, in the active lanes. A constant is the same in every dword, and beyond the last are zeros.
+pub fn dword<M: Machine>(m: &mut M, inst: &Inst, operand: Operand, index: u8) -> M::Row {
+    let value = match operand.place {
+        _ if index >= operand.dwords.max(1) => 0.into(),
+        Place::Vgpr(first) => return m.vgpr(first + u16::from(index)),
+        Place::Sgpr(first) => m.sgpr(first + index),
+        place => scalar32(m, inst, place, Constants::Unsigned),
+    };
+    m.splat(value)
+}

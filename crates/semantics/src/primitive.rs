@@ -52,6 +52,8 @@ pub enum Idiom {
     HalfMulAdd,
     /// This and the rest are approximate. For f32 they flush denormals.
     Reciprocal,
+    /// The first step of an integer division, which goes wrong if this is a little too large.
+    DivisorReciprocal,
     Root,
     ReciprocalRoot,
     Exp2,

@@ -12,7 +12,7 @@ pub struct Pointers {
     zeros: u32,
 }
 
-fn word(arguments: &[u8], offset: u32) -> u64 {
+pub fn word(arguments: &[u8], offset: u32) -> u64 {
     arguments.get(offset as usize..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u64::from_le_bytes(bytes))
 }
 
@@ -56,52 +56,88 @@ fn argument_offset(Kernel { graph, .. }: &Kernel, value: Value) -> Option<u32> {
     (graph[graph[value].args[0]].op == Op::Input(Input::Arguments as u8) && offset.is_multiple_of(8)).then_some(offset)
 }
 
+/// So many low bits of a value are known, and are those of `value`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct LowBits {
+    count: u32,
+    value: u32,
+}
+
+impl LowBits {
+    const MOST: u32 = 16;
+
+    fn new(count: u32, value: u32) -> Self {
+        let count = count.min(Self::MOST);
+        Self { count, value: value & ((1 << count) - 1) }
+    }
+
+    fn zeros(self) -> u32 {
+        self.count.min(self.value.trailing_zeros())
+    }
+
+    fn common(self, other: Self) -> Self {
+        Self::new(self.count.min(other.count).min((self.value ^ other.value).trailing_zeros()), self.value)
+    }
+}
+
 pub struct Alignments {
     pub pointers: Pointers,
-    /// How many low bits of each value are zero.
-    zeros: Vec<u32>,
+    /// `None` until the search has come to the value.
+    low_bits: Vec<Option<LowBits>>,
 }
 
 impl Alignments {
     /// Starts from the best case, so that a pointer that steps through a loop keeps its alignment.
     pub fn find(kernel: &Kernel, arguments: &[u8]) -> Self {
         let mut this =
-            Self { pointers: Pointers::find(kernel, arguments), zeros: vec![32; kernel.graph.value_count()] };
+            Self { pointers: Pointers::find(kernel, arguments), low_bits: vec![None; kernel.graph.value_count()] };
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &value in &kernel.live {
-                let zeros = this.derive(kernel, value).max(kernel.graph[value].facts.trailing_zeros());
-                changed |= zeros < this.zeros[value.index()];
-                this.zeros[value.index()] = zeros.min(this.zeros[value.index()]);
+                let Some(derived) = this.derive(kernel, value) else { continue };
+                let zeros = kernel.graph[value].facts.trailing_zeros();
+                let found = if zeros > derived.count { LowBits::new(zeros, 0) } else { derived };
+                let known = &mut this.low_bits[value.index()];
+                let found = known.map_or(found, |known| known.common(found));
+                changed |= known.replace(found) != Some(found);
             }
         }
         this
     }
 
-    fn derive(&self, kernel: &Kernel, value: Value) -> u32 {
+    fn derive(&self, kernel: &Kernel, value: Value) -> Option<LowBits> {
         let node = &kernel.graph[value];
-        let of = |index: usize| self.zeros[node.args[index].index()];
-        let count = || kernel.graph.constant_of(node.args[1]).map(|count| count as u32);
-        match node.op {
-            Op::Undefined => 32,
-            Op::Phi(_) | Op::Primitive(Add | Sub | Or | Xor | Min | Max | MinSigned | MaxSigned, _) => {
-                (0..node.args.len()).map(of).min().unwrap_or(0)
-            }
-            Op::Primitive(Select, _) => of(1).min(of(2)),
-            Op::Primitive(And, _) => of(0).max(of(1)),
-            Op::Primitive(Mul, _) => of(0) + of(1),
-            Op::Primitive(ShiftLeft, _) => of(0) + count().unwrap_or(0),
-            Op::Primitive(ShiftRight | ShiftRightSigned, _) => count().map_or(0, |count| of(0).saturating_sub(count)),
-            Op::Primitive(Low | Pack | ZeroExtend | SignExtend, _) | Op::ReadLane | Op::Permute => of(0),
+        let of = |index: usize| self.low_bits[node.args[index].index()];
+        let zeros = |index: usize| of(index).map(LowBits::zeros);
+        let combined = |operation: fn(u32, u32) -> u32| {
+            of(0).zip(of(1)).map(|(a, b)| LowBits::new(a.count.min(b.count), operation(a.value, b.value)))
+        };
+        let constant = || kernel.graph.constant_of(node.args[1]).map(|bits| bits as u32);
+        let zeros = match node.op {
+            Op::Undefined => LowBits::MOST,
+            Op::Constant(bits) => return Some(LowBits::new(LowBits::MOST, bits as u32)),
+            Op::Phi(_) => return (0..node.args.len()).filter_map(of).reduce(LowBits::common),
+            Op::Primitive(Add, _) => return combined(u32::wrapping_add),
+            Op::Primitive(Sub, _) => return combined(u32::wrapping_sub),
+            Op::Primitive(Or, _) => return combined(|a, b| a | b),
+            Op::Primitive(Xor, _) => return combined(|a, b| a ^ b),
+            Op::Primitive(Min | Max | MinSigned | MaxSigned, _) => return Some(of(0)?.common(of(1)?)),
+            Op::Primitive(Select, _) => return Some(of(1)?.common(of(2)?)),
+            Op::Primitive(Low | Pack | ZeroExtend | SignExtend, _) | Op::ReadLane | Op::Permute => return of(0),
+            Op::Primitive(And, _) => zeros(0)?.max(zeros(1)?),
+            Op::Primitive(Mul, _) => zeros(0)? + zeros(1)?,
+            Op::Primitive(ShiftLeft, _) => zeros(0)? + constant().map_or(0, |count| count % node.width.bits()),
+            Op::Primitive(ShiftRight | ShiftRightSigned, _) => zeros(0)?.saturating_sub(constant().unwrap_or(u32::MAX)),
             _ if argument_offset(kernel, value).is_some_and(|at| self.pointers.offsets.contains(&at)) => {
                 self.pointers.zeros
             }
             _ => 0,
-        }
+        };
+        Some(LowBits::new(zeros, 0))
     }
 
     /// In bytes, up to the 16 that the widest access needs.
     pub fn of(&self, address: Value) -> u32 {
-        1 << self.zeros.get(address.index()).map_or(0, |&zeros| zeros.min(4))
+        1 << self.low_bits.get(address.index()).copied().flatten().map_or(0, |bits| bits.zeros().min(4))
     }
 }

@@ -35,7 +35,7 @@ impl Reach {
             (_, Some(Effect::Pause(Pause::GridBarrier(())))) => Self::Wave,
             _ => match Own::of(kernel, value) {
                 Some(Own::InterruptHost) => Self::Wave,
-                Some(Own::MultiplyHalves | Own::MultiplyBfloats) => Self::Matrix,
+                Some(Own::Multiply(_)) => Self::Matrix,
                 _ => Self::Lane,
             },
         }
@@ -58,7 +58,7 @@ impl Layout {
 
     pub(super) fn choose(lanes: usize, reach: Option<Reach>) -> Self {
         match reach {
-            Some(Reach::Matrix) => Self::MATRICES,
+            Some(Reach::Matrix) if lanes == 64 => Self::MATRICES,
             Some(Reach::Wave) if lanes == 64 => Self::HALVES,
             _ => Self::Spread(lanes),
         }

@@ -8,7 +8,7 @@ mod truths;
 
 use ir::{Kernel, Op, Ordering, Schedule};
 
-pub use self::alignment::{Alignments, Pointers};
+pub use self::alignment::{Alignments, Pointers, word};
 pub use self::divergence::Divergence;
 pub use self::layout::Layout;
 use self::layout::Reach;

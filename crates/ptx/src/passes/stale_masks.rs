@@ -5,30 +5,49 @@
 //! unless the inside has merely brought it back.
 
 use ir::Primitive::Xor;
-use ir::{Block, Effect, Kernel, Op, Terminator};
+use ir::{Block, Effect, Kernel, Op, Terminator, Value};
+use rustc_hash::FxHashMap;
 
 use crate::record::Own;
 
 pub fn forget(kernel: &mut Kernel) {
-    let is_mask = derived_from(kernel, |op, _| *op == Op::Ballot);
-    let may_restore = derived_from(kernel, |op, effect| {
-        matches!(op, Op::Ballot | Op::ReadLane) || matches!(effect, Some(Effect::Load(_)))
+    let is_mask = derived_from(kernel, |value| kernel.graph[value].op == Op::Ballot);
+    // A register may hold a mask on one path and a number on another.
+    let is_number = derived_from(kernel, |value| {
+        let is_plain = |arg: &Value| !is_mask[arg.index()] && !kernel.graph.is_constant(*arg);
+        matches!(kernel.graph[value].op, Op::Phi(_))
+            && is_mask[value.index()]
+            && kernel.graph[value].args.iter().any(is_plain)
     });
-    for block in kernel.cfg.order.clone() {
+    let mut may_restore = derived_from(kernel, |value| {
+        matches!(kernel.graph[value].op, Op::Ballot | Op::ReadLane)
+            || matches!(kernel.effect(value), Some(Effect::Load(_)))
+    });
+    let (earliest, mut settled) = (kernel.cfg.earliest_blocks(&kernel.graph, &kernel.live), FxHashMap::default());
+    // From the innermost `if` outwards.
+    for block in kernel.cfg.order.clone().into_iter().rev() {
         let Some((join, skip)) = skipping_edge(kernel, block) else { continue };
         let graph = &mut kernel.graph;
         for phi in graph[join].phis.clone() {
             let [stale, inside] = [skip, 1 - skip].map(|edge| graph[phi].args[edge]);
-            if !graph[phi].varying && is_mask[stale.index()] && !may_restore[inside.index()] {
-                graph[phi].args[skip] =
-                    if graph.is_constant(inside) { inside } else { graph.undefined(graph[phi].width) };
+            let inside = settled.get(&inside).copied().unwrap_or(inside);
+            let is_stale = is_mask.get(stale.index()) == Some(&true) && may_restore.get(inside.index()) == Some(&false);
+            if graph[phi].varying || !is_stale {
+                continue;
+            }
+            if kernel.cfg.dominates(earliest[inside.index()], block) {
+                graph[phi].args.fill(inside);
+                settled.insert(phi, inside);
+            } else if !is_number[stale.index()] {
+                graph[phi].args[skip] = graph.undefined(graph[phi].width);
+                may_restore[phi.index()] = false;
             }
         }
     }
 }
 
 /// For each value, whether it is a source or a scalar number that is computed from one.
-fn derived_from(kernel: &Kernel, is_source: impl Fn(&Op, Option<&Effect>) -> bool) -> Vec<bool> {
+fn derived_from(kernel: &Kernel, is_source: impl Fn(Value) -> bool) -> Vec<bool> {
     let (graph, mut changed) = (&kernel.graph, true);
     let mut found = vec![false; graph.value_count()];
     while std::mem::take(&mut changed) {
@@ -36,7 +55,7 @@ fn derived_from(kernel: &Kernel, is_source: impl Fn(&Op, Option<&Effect>) -> boo
             let node = &graph[value];
             let inherits =
                 !node.varying && node.width != ir::Width::Bool && node.args.iter().any(|arg| found[arg.index()]);
-            let is_found = inherits || is_source(&node.op, kernel.effect(value));
+            let is_found = inherits || is_source(value);
             changed |= is_found && !std::mem::replace(&mut found[value.index()], true);
         }
     }

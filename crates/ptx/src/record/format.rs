@@ -86,6 +86,32 @@ impl Format {
         self.is_integer().select(1, 1f32.to_bits())
     }
 
+    /// The same texels as plain bits, in channels of up to a dword.
+    pub fn packed(self, number: Number) -> Self {
+        let width = self.width.eq(MIXED).select(MIXED, self.bytes().trailing_zeros().min(2));
+        Self { channels: (self.bytes() + 3) >> 2, width, number: (number as u32).into() }
+    }
+
+    /// The part of a register that fits in a channel.
+    pub fn truncate(self, register: U32) -> U32 {
+        register & (U32::from(u32::MAX) >> (U32::from(32) - (U32::from(8) << self.width)))
+    }
+
+    /// Two channels to a register, as `d16` loads give them.
+    pub fn narrow(self, channels: &[U32]) -> Vec<U32> {
+        let half = |channel: &U32| self.is_integer().select::<u32>(*channel & 0xffff, channel.cast::<f32>().to_half());
+        channels.chunks(2).map(|pair| half(&pair[0]) | pair.get(1).map_or(0.into(), half) << 16).collect()
+    }
+
+    /// The reverse, for `d16` stores.
+    pub fn widen(self, registers: Texel) -> Texel {
+        std::array::from_fn(|index| {
+            let half = registers[index / 2] >> (16 * (index as u32 % 2));
+            let whole = self.is_one_of([Number::Sint]).select::<u32>(half.signed_field(0, 16).cast(), half & 0xffff);
+            self.is_integer().select(whole, half.half_to_float().bits())
+        })
+    }
+
     /// Records `work` once for each size of channel.
     pub fn by_size(self, m: &mut Lifter, work: impl Fn(&mut Lifter, Sized) -> Texel) -> Texel {
         let sized = |m: &mut Lifter, bits| work(m, Sized { format: self, bits });
@@ -99,14 +125,19 @@ impl Format {
     }
 }
 
+impl Place {
+    pub fn access(self, bytes: u32) -> Access<Value> {
+        let address = Address { space: Space::Global, low: row(self.address.low()), high: row(self.address.high()) };
+        Access { address, bytes: bytes as u8, in_range: Some(row(self.exists.select::<u32>(bytes, 0))) }
+    }
+}
+
 impl Sized {
     fn access(self, place: Place, channel: u32) -> Access<Value> {
         let bytes = self.bits / 8;
         // The mask changes nothing, but proves the alignment.
         let address = (place.address & !u64::from(bytes - 1)) + u64::from(channel * bytes);
-        let room = (place.exists & self.format.channels.gt(channel)).select::<u32>(bytes, 0);
-        let address = Address { space: Space::Global, low: row(address.low()), high: row(address.high()) };
-        Access { address, bytes: bytes as u8, in_range: Some(row(room)) }
+        Place { address, exists: place.exists & self.format.channels.gt(channel) }.access(bytes)
     }
 
     /// A texel that does not exist is all zero. In others, missing channels are 0, but the fourth is 1.

@@ -26,25 +26,31 @@ fn in_data(request: &Request<'_>) -> FxHashSet<u64> {
     image.into_iter().filter(|word| word >> 32 == SOME_BASE >> 32).map(|word| word - SOME_BASE).collect()
 }
 
-/// The addresses that a function works out from its PC and does not then call.
+/// The addresses that a function works out from its PC, unless all that it does with one is to call it.
 fn in_code(request: &Request<'_>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
     let decode = |pc| {
         isa::decode(request.architecture, request.kernel.descriptor.wave_size(), request.object.bytes_at(pc)?).ok()
     };
-    let (mut pc, mut base, mut latest) = (start, None, None::<(Place, u64)>);
+    // Each register that holds an address, and whether it has been called.
+    let (mut pc, mut base, mut held) = (start, None, Vec::<(Place, u64, bool)>::new());
     while let Some(inst) = decode(pc).filter(|_| pc < start + size) {
         pc += u64::from(inst.size);
-        match inst.op {
-            Op::s_getpc_b64 => base = Some((inst.dst.place, pc)),
-            Op::s_swappc_b64 | Op::s_setpc_b64 => _ = latest.take_if(|(place, _)| *place == inst.src[0].place),
-            _ if inst.src[1].place == Place::Literal => {
-                if let Some((place, from)) = base.take_if(|(place, _)| *place == inst.src[0].place) {
-                    let address = from.wrapping_add_signed(inst.literal.cast_signed().into());
-                    taken.extend(latest.replace((place, address)).map(|(_, earlier)| earlier));
-                }
+        let is_call = matches!(inst.op, Op::s_swappc_b64 | Op::s_setpc_b64);
+        held.retain_mut(|(place, address, was_called)| {
+            let (is_read, is_lost) = (inst.src.iter().any(|source| source.place == *place), inst.dst.place == *place);
+            *was_called |= is_read && is_call;
+            if is_read && !is_call || is_lost && !*was_called {
+                taken.insert(*address);
             }
-            _ => {}
+            !is_lost
+        });
+        if inst.op == Op::s_getpc_b64 {
+            base = Some((inst.dst.place, pc));
+        } else if inst.src[1].place == Place::Literal
+            && let Some((place, from)) = base.take_if(|(place, _)| *place == inst.src[0].place)
+        {
+            held.push((place, from.wrapping_add_signed(inst.literal.cast_signed().into()), false));
         }
     }
-    taken.extend(latest.map(|(_, address)| address));
+    taken.extend(held.into_iter().filter(|&(.., was_called)| !was_called).map(|(_, address, _)| address));
 }

@@ -5,11 +5,12 @@ mod image;
 mod indirect;
 mod matrix;
 mod sampler;
+mod tensor_cores;
 mod textures;
 
 use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
-use isa::{Inst, Op, Operand, Place};
-use semantics::operand::{Constants, scalar32, set_scalar, vgpr_index};
+use isa::{Inst, Op, Operand};
+use semantics::operand::{set_scalar, vgpr_index};
 use semantics::{Formatted, ImageOp, Machine, Product};
 use target::Generation;
 
@@ -35,13 +36,21 @@ pub enum Own {
     /// The multiprocessor, and the wave's index in its workgroup.
     Position,
     InterruptHost,
-    /// `v_mfma_f32_16x16x16f16`, on two registers of A, two of B and four of C.
-    MultiplyHalves,
-    MultiplyBfloats,
+    /// A 16x16x16 MFMA, on the registers of A, of B and then four of C. A wave32 has two values for each register: those
+    /// that a thread has in its two slots in [`crate::analysis::Layout::MATRICES`].
+    Multiply(Factors),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Factors {
+    Halves,
+    Bfloats,
+    /// Whether those of A and those of B have a sign.
+    Bytes([bool; 2]),
 }
 
 impl Own {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 13] = [
         Self::AnyActive,
         Self::AwaitStores,
         Self::AwaitMemory,
@@ -49,8 +58,12 @@ impl Own {
         Self::Cycles,
         Self::Position,
         Self::InterruptHost,
-        Self::MultiplyHalves,
-        Self::MultiplyBfloats,
+        Self::Multiply(Factors::Halves),
+        Self::Multiply(Factors::Bfloats),
+        Self::Multiply(Factors::Bytes([false, false])),
+        Self::Multiply(Factors::Bytes([false, true])),
+        Self::Multiply(Factors::Bytes([true, false])),
+        Self::Multiply(Factors::Bytes([true, true])),
     ];
 
     pub fn numbered(number: u8) -> Self {
@@ -62,7 +75,8 @@ impl Own {
     }
 
     fn record<const N: usize>(self, m: &mut Lifter, args: &[Value]) -> [U32; N] {
-        m.own_effect(self as u8, args, matches!(self, Self::MultiplyHalves | Self::MultiplyBfloats))
+        let number = Self::ALL.iter().position(|&own| own == self).expect("all are listed");
+        m.own_effect(number as u8, args, matches!(self, Self::Multiply(_)))
     }
 
     fn read_clock(self, m: &mut Lifter) -> U64 {
@@ -166,14 +180,13 @@ fn table(m: &mut Lifter, of_lane: impl Fn(u32) -> u32) -> U32 {
     number(m.constant_row(of_lane))
 }
 
-/// One dword of an operand, in the active lanes. A constant is the same in every dword.
+fn permute(m: &mut Lifter, value: U32, source: impl Fn(usize) -> usize) -> U32 {
+    let sources = m.constant_row(|lane| source(lane as usize) as u32);
+    number(m.permute(row(value), sources, u64::MAX.into()))
+}
+
 fn dword(m: &mut Lifter, inst: &Inst, operand: Operand, index: u8) -> U32 {
-    match operand.place {
-        _ if index >= operand.dwords.max(1) => 0.into(),
-        Place::Vgpr(first) => number(m.vgpr(first + u16::from(index))),
-        Place::Sgpr(first) => m.sgpr(first + index),
-        place => scalar32(m, inst, place, Constants::Unsigned),
-    }
+    number(semantics::operand::dword(m, inst, operand, index))
 }
 
 fn dwords<const N: usize>(m: &mut Lifter, inst: &Inst, operand: Operand) -> [U32; N] {

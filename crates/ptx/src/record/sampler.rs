@@ -29,6 +29,8 @@ pub struct Sampling {
     /// The last picks the slice of a layered image.
     pub point: [F32; 3],
     pub lod: Lod,
+    pub bias: F32,
+    pub least_lod: F32,
 }
 
 /// Along one axis: the two texels on either side of the point, and the weight of the second.
@@ -49,7 +51,7 @@ fn in_steps(value: F32) -> I32 {
 /// What has no weight adds nothing, even if it is infinite.
 fn accumulate(sum: Texel, texel: Texel, weight: F32) -> Texel {
     std::array::from_fn(|channel| {
-        let more = sum[channel].cast::<f32>() + weight * texel[channel].cast::<f32>();
+        let more = weight.mul_add(texel[channel].cast::<f32>(), sum[channel].cast::<f32>());
         weight.eq(0.0).select(sum[channel], more.bits())
     })
 }
@@ -106,8 +108,10 @@ impl Sampling {
             Lod::Gradients([across, down]) => log2(max(length(across), length(down))),
         };
         let [least, most] = [0, 12].map(|first| self.sampler[1].field(first, 12).cast::<i32>());
-        let bounded = min(max(lod, (-64.0).into()), 64.0.into());
-        let steps = (in_steps(bounded) + self.sampler[2].signed_field(0, 14)).max(least).min(most);
+        let bounded = min(max(lod + self.bias, (-64.0).into()), 64.0.into());
+        let steps = (in_steps(bounded) + self.sampler[2].signed_field(0, 14))
+            .max(least.max(in_steps(self.least_lod)))
+            .min(most);
         let steps = steps.min((self.image.levels - 1).cast::<i32>() * STEPS);
         self.blends_levels().select(steps, (steps + STEPS / 2) & -STEPS)
     }

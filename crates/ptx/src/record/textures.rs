@@ -1,16 +1,15 @@
-//! The operands of image instructions and of formatted buffer accesses, in the forms that HIP's textures and surfaces
-//! compile to. With `None` nothing has been recorded, and the instruction fails as unsupported.
+//! The operands of image instructions and of formatted buffer accesses.
 
 use ir::Lifter;
 use isa::{Encoding, Extra, Inst};
-use semantics::{Buffer, Formatted, ImageAction, ImageLevel, ImageOp, Machine};
+use semantics::{Atomic, Buffer, Formatted, ImageAction, ImageLevel, ImageOp, Machine};
 use target::{Architecture, Generation};
-use texel::Shape;
+use texel::{Number, Shape};
 
 use super::format::{Format, Place, Texel};
 use super::image::Image;
 use super::sampler::{Lod, Sampling};
-use super::{U32, dword, dwords, number, set_dwords, table};
+use super::{F32, U32, dword, dwords, number, permute, row, set_dwords, table};
 
 struct ImageAccess<'a> {
     op: &'a ImageOp,
@@ -21,13 +20,9 @@ struct ImageAccess<'a> {
 
 pub fn access_image(m: &mut Lifter, inst: &Inst, op: &ImageOp) -> Option<()> {
     let Extra::Image(flags) = &inst.extra else { return None };
-    // gfx90a's one sampling instruction always takes the first level.
-    let needs_neighbours = op.level == ImageLevel::Implicit && m.architecture() != Architecture::Gfx90a;
-    let is_for_graphics = flags.a16 || flags.d16 || op.biased || op.clamped || op.short_gradients || needs_neighbours;
-    if is_for_graphics || op.packed.is_some() || matches!(op.action, ImageAction::Atomic(_)) {
-        return None;
-    }
-    let access = ImageAccess { op, inst, flags, image: Image::decode(dwords(m, inst, inst.src[2])) };
+    let mut image = Image::decode(dwords(m, inst, inst.src[2]));
+    image.format = op.packed.map_or(image.format, |number| image.format.packed(number));
+    let access = ImageAccess { op, inst, flags, image };
     let texel = match flags.dim {
         Some(dim) => {
             let shapes = [Shape::Line, Shape::Plane, Shape::Volume, Shape::Cube, Shape::Lines, Shape::Planes];
@@ -36,11 +31,40 @@ pub fn access_image(m: &mut Lifter, inst: &Inst, op: &ImageOp) -> Option<()> {
         }
         None => access.by_axes(m, 1),
     };
-    let chosen = (0..4).filter(|channel| flags.dmask >> channel & 1 != 0).map(|channel| texel[channel]);
-    match op.action {
-        ImageAction::Store => Some(()),
-        ImageAction::Gather => set_dwords(m, inst.dst, texel),
-        _ => set_dwords(m, inst.dst, chosen.chain([0.into()])),
+    let is_chosen = |channel: &usize| match op.action {
+        ImageAction::Gather | ImageAction::Atomic(_) => true,
+        _ => flags.dmask >> channel & 1 != 0,
+    };
+    let chosen: Vec<U32> = (0..4).filter(is_chosen).map(|channel| texel[channel]).collect();
+    let format = if let ImageAction::Measure = op.action { image.format.packed(Number::Uint) } else { image.format };
+    let registers = if flags.d16 { format.narrow(&chosen) } else { chosen };
+    // Stores, and atomics that return nothing, have no destination.
+    set_dwords(m, inst.dst, registers.into_iter().chain([0.into()]));
+    Some(())
+}
+
+/// Takes a lane's address values in turn. A group of 16-bit values starts in a new register.
+struct Arguments {
+    registers: Vec<U32>,
+    /// Counts halves.
+    next: usize,
+}
+
+impl Arguments {
+    fn integer(&mut self, short: bool) -> U32 {
+        let value =
+            self.registers.get(self.next / 2).map_or(0.into(), |&register| register >> (self.next as u32 % 2 * 16));
+        self.next += if short { 1 } else { 2 };
+        if short { value & 0xffff } else { value }
+    }
+
+    fn float(&mut self, short: bool) -> F32 {
+        let bits = self.integer(short);
+        if short { bits.half_to_float() } else { bits.cast() }
+    }
+
+    fn end_group(&mut self) {
+        self.next = self.next.next_multiple_of(2);
     }
 }
 
@@ -59,41 +83,88 @@ impl ImageAccess<'_> {
 
     fn record(&self, m: &mut Lifter, axes: usize, is_layered: bool) -> Texel {
         let Self { op, inst, flags, image } = *self;
-        let mut registers = flags.address.iter().take(flags.address_count.into());
-        let mut take = |wanted: bool| {
-            let register = wanted.then(|| registers.next()).flatten();
-            register.map_or(0.into(), |&register| number(m.vgpr(register.into())))
-        };
-        let is_measure = matches!(op.action, ImageAction::Measure);
-        let gradients =
-            [(); 2].map(|()| [0, 1, 2].map(|axis| take(op.level == ImageLevel::Gradients && axis < axes).cast()));
-        let point = [0, 1, 2].map(|axis| take(!is_measure && (axis < axes || axis == 2 && is_layered)));
-        let level = take(op.level == ImageLevel::Given);
-
+        // gfx90a's one sampling instruction always takes the first level.
+        let needs_neighbours = op.level == ImageLevel::Implicit && m.architecture() != Architecture::Gfx90a;
+        let read =
+            |&register: &_| number(if needs_neighbours { m.vgpr_of_all_lanes(register) } else { m.vgpr(register) });
+        let registers: Vec<u16> =
+            flags.address.iter().take(flags.address_count.into()).map(|&register| register.into()).collect();
+        let mut arguments = Arguments { registers: registers.iter().map(read).collect(), next: 0 };
+        let has_axis = [0, 1, 2].map(|axis| axis < axes || axis == 2 && is_layered);
         if let ImageAction::Sample | ImageAction::Gather = op.action {
-            let lod =
-                if op.level == ImageLevel::Gradients { Lod::Gradients(gradients) } else { Lod::Level(level.cast()) };
-            let (sampler, point) = (dwords(m, inst, inst.src[3]), point.map(U32::cast));
-            let sampling = Sampling { sampler, image, counts_texels: flags.unorm, axes, point, lod };
+            let mut sampling = self.sampling(m, arguments, axes, has_axis);
+            if needs_neighbours {
+                let [corner, across, down] = [0, 1, 2].map(|own| {
+                    sampling.point.map(|axis| permute(m, axis.bits(), |lane| lane & !3 | own).cast::<f32>())
+                });
+                sampling.lod =
+                    Lod::Gradients([across, down].map(|other| [0, 1, 2].map(|axis| other[axis] - corner[axis])));
+            }
             return match op.action {
                 ImageAction::Gather => sampling.gather(m, flags.dmask.trailing_zeros() as usize % 4),
                 _ => sampling.sample(m, flags.dmask),
             };
         }
+        let mut take = |wanted: bool| if wanted { arguments.integer(flags.a16) } else { 0.into() };
+        let point = has_axis.map(|has_axis| take(has_axis && !matches!(op.action, ImageAction::Measure)));
+        let level = take(op.level == ImageLevel::Given);
         let (has_level, image) =
             (level.lt(image.levels), if op.level == ImageLevel::Given { image.level(m, level) } else { image });
-        if is_measure {
-            let [width, height, slices] = image.size.map(|size| has_level.select(size, 0));
-            return [width, image.is(Shape::Lines).select(slices, height), slices, image.levels];
-        }
         let place = image.place(point);
         let place = Place { exists: place.exists & has_level, ..place };
-        if let ImageAction::Load = op.action {
-            return image.format.by_size(m, |m, format| format.load(m, place, flags.dmask));
+        match op.action {
+            ImageAction::Measure => {
+                let [width, height, slices] = image.size.map(|size| has_level.select(size, 0));
+                [width, image.is(Shape::Lines).select(slices, height), slices, image.levels]
+            }
+            ImageAction::Load => image.format.by_size(m, |m, format| format.load(m, place, flags.dmask)),
+            ImageAction::Atomic(atomic) => self.update(m, place, atomic),
+            _ => {
+                let data = dwords(m, inst, inst.src[1]);
+                let data =
+                    if op.packed.is_some() { data.map(|register| image.format.truncate(register)) } else { data };
+                let mut data = if flags.d16 { image.format.widen(data) } else { data }.into_iter();
+                let texel =
+                    [0, 1, 2, 3].map(|channel| (flags.dmask >> channel & 1 != 0).then(|| data.next()).flatten());
+                store(m, image.format, place, texel.map(|channel| channel.unwrap_or(0.into())))
+            }
         }
-        let mut data = dwords::<4>(m, inst, inst.src[1]).into_iter();
-        let texel = [0, 1, 2, 3].map(|channel| (flags.dmask >> channel & 1 != 0).then(|| data.next()).flatten());
-        store(m, image.format, place, texel.map(|channel| channel.unwrap_or(0.into())))
+    }
+
+    fn sampling(&self, m: &mut Lifter, mut arguments: Arguments, axes: usize, has_axis: [bool; 3]) -> Sampling {
+        let Self { op, inst, flags, image } = *self;
+        let take =
+            |arguments: &mut Arguments, wanted: bool, short| if wanted { arguments.float(short) } else { 0.0.into() };
+        let bias = take(&mut arguments, op.biased, flags.a16);
+        let gradients = [(); 2].map(|()| {
+            let short = op.short_gradients || flags.a16 && flags.dim.is_none();
+            arguments.end_group();
+            [0, 1, 2].map(|axis| take(&mut arguments, op.level == ImageLevel::Gradients && axis < axes, short))
+        });
+        arguments.end_group();
+        let point = has_axis.map(|has_axis| take(&mut arguments, has_axis, flags.a16));
+        let [level, least_lod] =
+            [op.level == ImageLevel::Given, op.clamped].map(|wanted| take(&mut arguments, wanted, flags.a16));
+        let lod = if op.level == ImageLevel::Gradients { Lod::Gradients(gradients) } else { Lod::Level(level) };
+        Sampling {
+            sampler: dwords(m, inst, inst.src[3]),
+            image,
+            counts_texels: flags.unorm,
+            axes,
+            point,
+            lod,
+            bias,
+            least_lod,
+        }
+    }
+
+    fn update(&self, m: &mut Lifter, place: Place, mut atomic: Atomic) -> Texel {
+        let data = self.inst.src[1];
+        atomic.bytes = if data.dwords > atomic.operands() { 8 } else { 4 };
+        let order = if atomic.bytes == 8 { [0, 1, 2, 3] } else { [0, 0, 1, 1] };
+        let data = order.map(|index| row(dword(m, self.inst, data, index)));
+        let [low, high] = m.atomic(place.access(atomic.bytes.into()), atomic, data).map(number);
+        [low, if atomic.bytes == 8 { high } else { 0.into() }, 0.into(), 0.into()]
     }
 }
 
@@ -106,7 +177,7 @@ fn store(m: &mut Lifter, format: Format, place: Place, texel: Texel) -> Texel {
 
 pub fn access_buffer(m: &mut Lifter, inst: &Inst, op: &Formatted) -> Option<()> {
     let Extra::Access(flags) = inst.extra else { return None };
-    if op.d16 || flags.lds {
+    if flags.lds {
         return None;
     }
     let (generation, descriptor) = (m.architecture().generation(), dwords(m, inst, inst.src[2]));
@@ -126,7 +197,10 @@ pub fn access_buffer(m: &mut Lifter, inst: &Inst, op: &Formatted) -> Option<()> 
     let exists = format.bytes().ne(0) & buffer.room(index, offset).ge(format.bytes());
     let place = Place { address: buffer.base + buffer.position(index, offset).extend(), exists };
     if op.stores {
-        let texel = dwords(m, inst, inst.src[1]);
+        let mut data = dwords(m, inst, inst.src[1]);
+        data[0] = data[0] >> (16 * u32::from(op.upper));
+        let mut texel = if op.d16 { format.widen(data) } else { data };
+        texel[op.channels..].fill(0.into());
         store(m, format, place, texel);
         return Some(());
     }
@@ -136,5 +210,12 @@ pub fn access_buffer(m: &mut Lifter, inst: &Inst, op: &Formatted) -> Option<()> 
         let constant = selector.eq(1).select(format.one(), 0);
         (4..).zip(texel).fold(constant, |found, (code, channel): (u32, _)| selector.eq(code).select(channel, found))
     };
-    set_dwords(m, inst.dst, (0..op.channels as u32).map(selected).chain([0.into()]))
+    let channels: Vec<U32> = (0..op.channels as u32).map(selected).collect();
+    let mut registers = if op.d16 { format.narrow(&channels) } else { channels };
+    if op.d16 && op.channels % 2 == 1 {
+        let (last, keeps_half) = (op.channels / 2, !m.architecture().always_has_sramecc());
+        let old = if keeps_half { dword(m, inst, inst.dst, last as u8) } else { 0.into() };
+        registers[last] = old.with_field(16 * u32::from(op.upper), 16, registers[last]);
+    }
+    set_dwords(m, inst.dst, registers.into_iter().chain([0.into()]))
 }

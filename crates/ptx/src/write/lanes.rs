@@ -5,6 +5,7 @@ use ir::{Op, Value};
 
 use super::{Operand, Writer, emit};
 use crate::analysis::Layout;
+use crate::record::Factors;
 
 const WHOLE_WARP: Operand = Operand::Constant(W32, u32::MAX as u64);
 
@@ -195,26 +196,38 @@ impl Writer<'_> {
     }
 
     /// The product is transposed, as two of 16 by 8 by 16. Each gives two of the four sums of each slot.
-    pub(super) fn multiply(&mut self, effect: Value, element: &str) {
+    pub(super) fn multiply(&mut self, effect: Value, factors: Factors) {
+        let (count, is_paired) = (factors.registers(), self.layout.slots() == 2);
+        let types = match factors {
+            Factors::Halves => "f32.f16.f16.f32".into(),
+            Factors::Bfloats => "f32.bf16.bf16.f32".into(),
+            Factors::Bytes(signs) => {
+                format!("s32.{1}8.{0}8.s32", ["u", "s"][signs[0] as usize], ["u", "s"][signs[1] as usize])
+            }
+        };
         let mut sums = [Vec::new(), Vec::new()];
         for part in 0..2 {
-            let mut registers = |wanted: &[(usize, usize)]| {
-                let operand = |&(arg, slot): &(usize, usize)| {
+            let mut registers = |wanted: Vec<(usize, usize)>| {
+                let operand = |(arg, slot)| {
+                    let (arg, slot) = if is_paired { (arg, slot) } else { (2 * arg + slot, 0) };
                     let operand = self.operand(self.graph[effect].args[arg], slot);
                     self.in_register(operand)
                 };
-                super::operand::list(&wanted.iter().map(operand).collect::<Vec<_>>()).to_string()
+                super::operand::list(&wanted.into_iter().map(operand).collect::<Vec<_>>()).to_string()
             };
-            let (a, b, c) = (0, 2, 4 + 2 * part);
-            let rows = registers(&[(b, 0), (b, 1), (b + 1, 0), (b + 1, 1)]);
-            let columns = registers(&[(a, part), (a + 1, part)]);
-            let addends = registers(&[(c, 0), (c + 1, 0), (c, 1), (c + 1, 1)]);
+            let rows = registers((count..2 * count).flat_map(|b| [(b, 0), (b, 1)]).collect());
+            let (columns, c) = (registers((0..count).map(|a| (a, part)).collect()), 2 * count + 2 * part);
+            let addends = registers(vec![(c, 0), (c + 1, 0), (c, 1), (c + 1, 1)]);
             let results = [W32; 4].map(|width| self.new_register(width));
-            let name = format_args!("mma.sync.aligned.m16n8k16.row.col.f32.{element}.{element}.f32");
+            let name = format_args!("mma.sync.aligned.m16n8k16.row.col.{types}");
             emit!(self, "{name} {{{}}}, {{{rows}}}, {{{columns}}}, {{{addends}}}", super::operand::list(&results));
             sums.iter_mut().zip(results.chunks(2)).for_each(|(sums, results)| sums.extend(results));
         }
-        self.results.extend((0..).zip(sums).map(|(slot, sums)| ((effect, slot), sums)));
+        if is_paired {
+            self.results.extend((0..).zip(sums).map(|(slot, sums)| ((effect, slot), sums)));
+        } else {
+            self.results.insert((effect, 0), sums[0].iter().zip(&sums[1]).flat_map(|(&a, &b)| [a, b]).collect());
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Loads and stores, cut into pieces that NVIDIA's rules of alignment allow.
 
-use ir::Primitive::Add;
+use ir::Primitive::{Add, And};
 use ir::Width::{Bool, W32, W64};
 use ir::{Effect, Kernel, MemoryAccess, Value};
 use rustc_hash::FxHashSet;
@@ -29,28 +29,49 @@ struct Transfer<'a> {
     dwords: &'a [Operand],
 }
 
-/// The loads that stay at one address while their loop waits. NVIDIA's compiler would take them out of it.
-pub fn polls(kernel: &Kernel) -> FxHashSet<Value> {
-    let Kernel { graph, cfg, live, polling_loops, .. } = kernel;
-    let earliest = cfg.earliest_blocks(graph, live);
-    let mut polls = FxHashSet::default();
-    for &header in polling_loops {
-        let body = FxHashSet::from_iter(cfg.loop_body(graph, header));
-        let effects = body.iter().flat_map(|&block| &graph[block].effects).copied();
-        if !effects.clone().any(|effect| kernel.effect(effect) == Some(&Effect::Pause(semantics::Pause::Barrier))) {
-            polls.extend(effects.filter(|&effect| {
-                matches!(kernel.effect(effect), Some(Effect::Load(access)) if access.space != Space::Scratch)
-                    && !body.contains(&earliest[graph[effect].args[1].index()])
-            }));
+#[derive(Default)]
+pub struct Polls {
+    /// The loads that stay at one address while their loop waits. NVIDIA's compiler would take them out of it.
+    all: FxHashSet<Value>,
+    /// Those in LDS whose loop does nothing else. Waves that take turns like this count on the order of the code.
+    pub on_lds: FxHashSet<Value>,
+}
+
+impl Polls {
+    pub fn find(kernel: &Kernel) -> Self {
+        let Kernel { graph, cfg, live, polling_loops, .. } = kernel;
+        let (earliest, mut polls) = (cfg.earliest_blocks(graph, live), Self::default());
+        for &header in polling_loops {
+            let body = FxHashSet::from_iter(cfg.loop_body(graph, header));
+            let effects =
+                body.iter().flat_map(|&block| &graph[block].effects).map(|&value| (value, kernel.effect(value)));
+            if effects.clone().any(|(_, effect)| effect == Some(&Effect::Pause(semantics::Pause::Barrier))) {
+                continue;
+            }
+            let only_waits =
+                !effects.clone().any(|(_, effect)| matches!(effect, Some(Effect::Store(_) | Effect::Atomic(..))));
+            for (value, effect) in effects {
+                if let Some(Effect::Load(access)) = effect
+                    && access.space != Space::Scratch
+                    && !body.contains(&earliest[graph[value].args[1].index()])
+                {
+                    polls.all.insert(value);
+                    polls.on_lds.extend((only_waits && access.space == Space::Lds).then_some(value));
+                }
+            }
         }
+        polls
     }
-    polls
 }
 
 impl Writer<'_> {
     pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<Operand> {
         let (address, bytes) = (self.graph[effect].args[0], u32::from(access.bytes));
-        let target = self.locate(Space::Global, address, 0);
+        let plain = self
+            .graph
+            .made_by_constant(And, address)
+            .filter(|&(plain, mask)| mask == !3 && self.plan.alignments.of(plain) >= 4);
+        let target = self.locate(Space::Global, plain.map_or(address, |(plain, _)| plain), 0);
         // Compilers use these loads only for what the kernel never writes.
         let target =
             if access.coherent || self.exposes_parameter { target } else { Target { space: ".global.nc", ..target } };
@@ -61,9 +82,12 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<Operand> {
-        let is_volatile = access.space != Space::Scratch && (access.coherent || self.polls.contains(&effect));
+        let is_volatile = access.space != Space::Scratch && (access.coherent || self.polls.all.contains(&effect));
         let dwords = self.zeros(access.bytes.into());
         self.transfer(effect, access, slot, if is_volatile { "ld.volatile" } else { "ld" }, &dwords);
+        if self.polls.on_lds.contains(&effect) {
+            emit!(self, "fence.acq_rel.cta");
+        }
         dwords
     }
 
@@ -89,7 +113,31 @@ impl Writer<'_> {
         let [mask, address, room] = [0, 1, 2].map(|index| self.graph[effect].args[index]);
         let is_whole = self.graph.constant_of(room).is_some_and(|room| room >= access.bytes.into());
         let room = (!is_whole).then(|| self.operand(room, slot));
-        Target { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) }
+        let target = Target { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) };
+        if access.space == Space::Lds { self.within_lds(effect, access, slot, target) } else { target }
+    }
+
+    /// Beyond LDS, AMD's GPUs read zero and drop stores, and libraries count on that. NVIDIA's fault.
+    fn within_lds(&mut self, effect: Value, access: MemoryAccess, slot: usize, target: Target) -> Target {
+        let (address, bytes) = (self.graph[effect].args[1], u32::from(access.bytes));
+        let end = self.graph[address].facts.max + u64::from(bytes);
+        if end <= self.lds_bytes.into() {
+            self.lds.least_bytes = self.lds.least_bytes.max(end as u32);
+            return target;
+        }
+        let (own, limit) = (self.operand(address, slot), Operand::Named("%lds_bytes"));
+        if let Some(Effect::Load(_)) = self.kernel.effect(effect) {
+            self.lds.is_padded = true;
+            let (first, clamped) =
+                (self.compute(W32, "mov.u32", &[Operand::Named("lds")]), self.compute(W32, "min.u32", &[own, limit]));
+            return Target { base: self.compute(W32, "add.u32", &[first, clamped]), offset: 0, ..target };
+        }
+        if self.plan.alignments.of(address) >= bytes {
+            let is_within = self.compute(Bool, "setp.lt.u32", &[own, limit]);
+            return Target { is_active: self.both(target.is_active, is_within), ..target };
+        }
+        let farther = self.compute(W32, "max.u32", &[own, limit]);
+        Target { room: Some(self.compute(W32, "sub.u32", &[farther, own])), ..target }
     }
 
     fn locate(&mut self, space: Space, address: Value, slot: usize) -> Target {

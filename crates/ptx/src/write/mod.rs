@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::Operand;
 use crate::analysis::{Known, Layout, Plan, Truths};
-use crate::{Request, Translation, abi};
+use crate::{Lds, Request, Textures, Translation, abi};
 
 /// Writes one instruction.
 macro_rules! emit {
@@ -37,6 +37,8 @@ struct Writer<'a> {
     shares_memory: bool,
     /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
     exposes_parameter: bool,
+    /// How far the parameter is read.
+    parameter_bytes: usize,
     body: String,
     tables: Vec<Vec<u64>>,
     /// How many there are of each width.
@@ -51,25 +53,30 @@ struct Writer<'a> {
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
-    /// The loads that may be waiting for another wave's store.
-    polls: FxHashSet<Value>,
+    polls: memory::Polls,
+    /// Those of the first launch, and what has been assumed of all.
+    lds_bytes: u32,
+    lds: Lds,
     faults: Vec<Fault>,
     calls_host: bool,
 }
 
-pub fn write(kernel: Kernel, plan: Plan, request: &Request<'_>) -> Translation {
+pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'_>) -> Translation {
     let (graph, variant) = (&kernel.graph, request.variant);
     let is_parameter =
         |arg: &Value| matches!(graph[*arg].op, Op::Input(input) if input <= ir::Input::DispatchPacket as u8);
     let exposes =
         |&value: &Value| !matches!(graph[value].op, Op::ReadOnly(_)) && graph[value].args.iter().any(is_parameter);
+    let exposes_parameter = plan.schedule.iter().flatten().any(exposes);
+    let exposed_bytes = if exposes_parameter { kernel.shape.argument_bytes as usize } else { 0 };
     let mut writer = Writer {
         kernel: &kernel,
         graph,
         plan: &plan,
         layout: plan.layout,
         shares_memory: variant.shares_memory,
-        exposes_parameter: plan.schedule.iter().flatten().any(exposes),
+        exposes_parameter,
+        parameter_bytes: abi::parameter_bytes(exposed_bytes),
         body: String::new(),
         tables: Vec::new(),
         registers: [0; 3],
@@ -79,7 +86,9 @@ pub fn write(kernel: Kernel, plan: Plan, request: &Request<'_>) -> Translation {
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
-        polls: memory::polls(&kernel),
+        polls: memory::Polls::find(&kernel),
+        lds_bytes: request.lds_bytes,
+        lds: Lds::default(),
         faults: Vec::new(),
         calls_host: false,
     };
@@ -87,14 +96,25 @@ pub fn write(kernel: Kernel, plan: Plan, request: &Request<'_>) -> Translation {
     let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
     let threads = waves * plan.layout.positions() as u32;
     let text = fmt::from_fn(|f| writer.module(f, request, threads)).to_string();
-    let Writer { faults, calls_host, .. } = writer;
-    let has_fences = plan.orderings.has_fences();
-    Translation { text, threads, pointers: plan.alignments.pointers, faults, calls_host, has_fences }
+    let Writer { faults, calls_host, lds, parameter_bytes, .. } = writer;
+    let (has_fences, may_wait) = (plan.orderings.has_fences(), !kernel.polling_loops.is_empty());
+    Translation {
+        text,
+        threads,
+        parameter_bytes,
+        pointers: plan.alignments.pointers,
+        textures,
+        lds,
+        faults,
+        calls_host,
+        has_fences,
+        may_wait,
+    }
 }
 
 impl<'a> Writer<'a> {
     fn module(&self, f: &mut fmt::Formatter<'_>, request: &Request<'_>, threads: u32) -> fmt::Result {
-        let bytes = abi::parameter_bytes(self.kernel.shape.argument_bytes as usize);
+        let bytes = self.parameter_bytes;
         let version = if bytes > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
         writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", request.capability.min(90) / 10 * 10)?;
         writeln!(f, ".extern .shared .align 16 .b8 lds[];")?;
@@ -110,8 +130,20 @@ impl<'a> Writer<'a> {
         let [predicates, words, doubles] = self.registers.map(|count| count + 1);
         writeln!(f, "{{\n\t.reg .pred %p<{predicates}>, %true, %false;")?;
         writeln!(f, "\t.reg .b32 %r<{words}>, %thread, %position;\n\t.reg .b64 %d<{doubles}>;")?;
-        writeln!(f, "\t.local .align 16 .b8 scratch[{}];", self.scratch_bytes() * self.layout.slots() as u32)?;
+        if self.body.contains(" scratch;") {
+            writeln!(f, "\t.local .align 16 .b8 scratch[{}];", self.scratch_bytes() * self.layout.slots() as u32)?;
+        }
         writeln!(f, "\tmov.pred %true, 1;\n\tmov.pred %false, 0;\n\tmov.u32 %thread, %tid.x;")?;
+        if self.body.contains("%lds_bytes") {
+            let offset = std::mem::offset_of!(abi::Header, lds_bytes);
+            writeln!(f, "\t.reg .b32 %lds_bytes;\n\tld.param.b32 %lds_bytes, [launch+{offset}];")?;
+        }
+        if self.lds.is_padded {
+            writeln!(
+                f,
+                "\tmov.u32 %r0, lds;\n\tadd.u32 %r0, %r0, %lds_bytes;\n\tst.shared.v4.u32 [%r0], {{0, 0, 0, 0}};"
+            )?;
+        }
         writeln!(f, "\tand.b32 %position, %thread, {};\n{}}}", self.layout.positions() - 1, self.body)
     }
 
@@ -218,6 +250,12 @@ impl<'a> Writer<'a> {
         }
         if self.plan.orderings.fences_before(value) {
             emit!(self, "fence.acq_rel.{}", if self.shares_memory { "sys" } else { "gpu" });
+        }
+        if let Effect::Store(access) | Effect::Atomic(access, _) = effect
+            && access.space == semantics::Space::Lds
+            && !self.polls.on_lds.is_empty()
+        {
+            emit!(self, "fence.acq_rel.cta");
         }
         let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<Operand>| {
             for slot in self.slots(value) {

@@ -88,7 +88,11 @@ impl Writer<'_> {
             RefinedQuotient => return a,
             Select => return self.select(a, operands[1], operands[2]),
             Pack => return self.pack(a, operands[1]),
-            High => return self.split(a)[1],
+            // NVIDIA's compiler can take the upper half of a `mov.b64` for a linear function of the whole.
+            High => {
+                let shifted = self.compute(W64, "shr.u64", &[a, 32.into()]);
+                return self.apply(Low, W64, &[shifted]);
+            }
             CountOnes | LeadingZeros | TrailingZeros => return self.count(primitive, a),
             FloatToSigned | FloatToUnsigned => return self.truncate(primitive, a),
             _ => return self.with_carry(primitive, operands),
@@ -114,6 +118,15 @@ impl Writer<'_> {
             {
                 Some(Operand::Constant(Bool, truth.into()))
             }
+            Add if self.is_thread_index(&node.args) => Some(Operand::Named("%thread")),
+            ShiftLeft | Mul if node.width == W64 => {
+                let (sign, factors) = self.narrow_factors(value, slot)?;
+                Some(self.compute(W64, format_args!("mul.wide.{sign}32"), &factors))
+            }
+            High => {
+                let (sign, factors) = self.narrow_factors(node.args[0], slot)?;
+                Some(self.compute(W32, format_args!("mul.hi.{sign}32"), &factors))
+            }
             FloatDiv
                 if graph.constant_of(node.args[0])
                     == Some([1f32.to_bits().into(), 1f64.to_bits()][node.width as usize - 1]) =>
@@ -133,6 +146,39 @@ impl Writer<'_> {
             }
             _ => None,
         }
+    }
+
+    /// If the value is the whole product of two dwords: those, and the letter that says whether they have a sign.
+    fn narrow_factors(&mut self, value: Value, slot: usize) -> Option<(char, [Operand; 2])> {
+        let graph = self.graph;
+        let shift = graph.made_by_constant(ShiftLeft, value).map(|(number, count)| (number, 1 << (count % 64)));
+        let by_constant = shift.or(graph.made_by_constant(Mul, value));
+        [(SignExtend, 's', i32::MAX as u64), (ZeroExtend, 'u', u32::MAX.into())].into_iter().find_map(
+            |(extension, sign, most)| {
+                let narrow = |wide| graph.made_by(extension, wide).map(|[narrow]| narrow);
+                let factors = match by_constant {
+                    Some((wide, constant)) => {
+                        [self.operand(narrow(wide).filter(|_| constant <= most)?, slot), (constant as u32).into()]
+                    }
+                    None => {
+                        let [a, b] = graph.made_by(Mul, value)?;
+                        [narrow(a)?, narrow(b)?].map(|factor| self.operand(factor, slot))
+                    }
+                };
+                Some((sign, factors))
+            },
+        )
+    }
+
+    /// Whether these add up to the index of the thread in its workgroup.
+    fn is_thread_index(&self, terms: &[Value]) -> bool {
+        let (graph, lanes) = (self.graph, self.graph.lanes);
+        let is_first_lane = |(wave, count): (Value, u64)| {
+            graph[wave].op == Op::Input(ir::Input::WaveIndex as u8) && count == lanes.ilog2().into()
+        };
+        self.layout.slots() == 1
+            && graph.made_by_constant(ShiftLeft, terms[0]).is_some_and(is_first_lane)
+            && (0..lanes).all(|lane| graph.lane_of(terms[1], lane) == Some(lane as u64))
     }
 
     /// The value without a change of its sign, and the instructions that make that change.
@@ -192,6 +238,14 @@ impl Writer<'_> {
             Idiom::HalfMulAdd => {
                 let half = self.in_halves("fma.rn.f", args, slot);
                 return self.apply(HalfToFloat, W32, &[half]);
+            }
+            Idiom::DivisorReciprocal => {
+                let rough = self.idiom(Idiom::Reciprocal, args, slot);
+                let negated = self.compute(W32, "neg.f32", &operands);
+                let error = self.apply_to_bits(FloatMulAdd, W32, &[negated, rough, 1f32.to_bits().into()]);
+                let refined = self.apply(FloatMulAdd, W32, &[rough, error, rough]);
+                let is_number = self.apply(FloatEqual, W32, &[refined, refined]);
+                return self.select(is_number, refined, rough);
             }
             Idiom::Min => "min",
             Idiom::Max => "max",

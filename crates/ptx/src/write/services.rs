@@ -20,6 +20,7 @@ impl Writer<'_> {
             let [low, high] = [offset, offset + 4].map(|offset| self.parameter(offset, W32));
             return self.pack(low, high);
         }
+        self.parameter_bytes = self.parameter_bytes.max((offset + width.bits() as usize / 8).next_multiple_of(16));
         let value = self.new_register(width);
         emit!(self, "ld.param.b{} {value}, [launch+{offset}]", width.bits());
         value
@@ -80,8 +81,7 @@ impl Writer<'_> {
                 vec![self.compute(W32, "mov.u32", &[Operand::Named("%smid")]), self.input(Input::WaveIndex)]
             }
             Own::InterruptHost => return self.interrupt_host(),
-            Own::MultiplyHalves => return self.multiply(effect, "f16"),
-            Own::MultiplyBfloats => return self.multiply(effect, "bf16"),
+            Own::Multiply(factors) => return self.multiply(effect, factors),
             Own::AwaitStores | Own::AwaitMemory => unreachable!("waits have become fences"),
         };
         self.results.insert((effect, 0), dwords);

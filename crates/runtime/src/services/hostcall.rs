@@ -59,6 +59,10 @@ impl HostServices for Gpu {
         }
     }
 
+    fn texture(&self, address: u64) -> Option<[u32; 16]> {
+        self.services.textures.get(address)
+    }
+
     fn requests(&self) -> Option<u64> {
         self.services.hostcall_buffer.get().map(|buffer| buffer.address + READY_STACK)
     }

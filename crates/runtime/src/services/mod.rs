@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 pub use printf_buffer::PrintfBuffer;
 
+use crate::handles::Handles;
 use crate::memory::Allocation;
 use crate::{Gpu, Result};
 
@@ -22,6 +23,8 @@ pub struct Services {
     hostcall_buffer: OnceLock<Allocation>,
     heap: OnceLock<Allocation>,
     messages: Mutex<hostcall::Messages>,
+    /// What the GPU's texture objects hold.
+    pub(crate) textures: Handles<[u32; 16]>,
 }
 
 impl Services {

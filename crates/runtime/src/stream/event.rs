@@ -3,14 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use device::{Placement, Width};
+use device::Width;
 use parking_lot::Mutex;
 
 use super::values::WordTask;
 use super::{Comparison, Haste, Point, Stream, ValueOperation, Work};
 use crate::graph::CapturedPoint;
 use crate::handles::fresh_handle;
-use crate::memory::{Allocation, IpcHandle, Kind};
+use crate::memory::{Allocation, IpcHandle};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
 const BLOCKING_SYNC: u32 = 1;
@@ -112,7 +112,8 @@ impl Runtime {
             return Ok(self.insert_event(is_timed, None));
         }
         require(!is_timed, "an interprocess event cannot be timed")?;
-        let counters = Allocation::new(self.current_gpu(), 16, Placement::Pinned, Kind::Pinned)?;
+        // A card's driver lets other processes reach only its own memory.
+        let counters = Allocation::internal(self.current_gpu(), 16)?;
         self.device().write(counters.address, &[0; 16]);
         Ok(self.insert_event(false, Some(Counters(Arc::new(counters)))))
     }

@@ -3,14 +3,16 @@
 mod factor;
 mod layout;
 mod multiply;
+mod reading;
 mod sums;
 
 use isa::{Extra, Inst, Op};
-use target::Architecture;
+use target::{Architecture, Generation};
 
 use self::factor::Factor;
 pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
+pub use self::reading::Reading;
 use crate::element::Element;
 use crate::{CacheLine, ConcreteWave};
 
@@ -66,7 +68,8 @@ impl Product {
         workspace.resize(workspace.len().max((count * size_of::<T>()).div_ceil(64)), CacheLine([0; _]));
         let (factors, sums) = bytemuck::cast_slice_mut::<_, T>(&mut workspace)[..count].split_at_mut(2 * factor_size);
         for (index, values) in factors.chunks_exact_mut(factor_size).enumerate() {
-            Factor::new(self, &layout, wave, inst, index).read(values);
+            let reading = Reading::new(self, inst, wave.architecture(), index);
+            Factor { product: self, layout: &layout, wave, inst, reading }.read(values);
         }
         sums::read(self, wave, inst, sums);
         multiply(&layout, factors.split_at(factor_size), sums);
@@ -74,13 +77,29 @@ impl Product {
         *wave.workspace() = workspace;
     }
 
+    /// The register of an item of C and D, and where in it the item starts. gfx11 gives each 16-bit sum a register of
+    /// its own.
+    #[inline(always)]
+    pub fn place_of_sum(&self, generation: Generation, inst: &Inst, item: usize) -> (u16, u32) {
+        let bit = match (self.sum.bits(), generation) {
+            (16, Generation::Gfx11) => 32 * item + 16 * usize::from(inst.modifiers.op_sel >> 2 & 1),
+            (bits, _) => bits * item,
+        };
+        ((bit / 32) as u16, (bit % 32) as u32)
+    }
+
+    /// Whether C loses its sign, and whether it is then negated.
+    #[inline(always)]
+    pub fn changes_to_addend(&self, architecture: Architecture, inst: &Inst) -> (bool, bool) {
+        let [absolute, negate] = [true, false].map(|upper| self.negates(architecture, inst, 2, upper));
+        (absolute && self.sum != Element::F64, negate)
+    }
+
     /// Whether A (0), B (1) or C (2) counts with the opposite sign. For A and B, `upper` means the odd items.
     #[inline(always)]
-    fn negates(&self, wave: &dyn ConcreteWave, inst: &Inst, source: usize, upper: bool) -> bool {
+    fn negates(&self, architecture: Architecture, inst: &Inst, source: usize, upper: bool) -> bool {
         let mask = match inst.extra {
-            Extra::Matrix(matrix) if self.sum == Element::F64 && wave.architecture() != Architecture::Gfx90a => {
-                matrix.blgp
-            }
+            Extra::Matrix(matrix) if self.sum == Element::F64 && architecture != Architecture::Gfx90a => matrix.blgp,
             _ if matches!(self.sum, Element::Integer { .. }) => 0,
             _ if upper => inst.modifiers.neg_hi,
             _ => inst.modifiers.neg,

@@ -1,7 +1,6 @@
 //! Reading C and writing D. Sums lie as in the registers: item after item, and within each, lane after lane.
 
 use isa::{Inst, Place};
-use target::Generation;
 
 use super::Product;
 use super::multiply::{Real, TILE, copy_items};
@@ -9,16 +8,6 @@ use crate::element::Element;
 use crate::math::minifloat::to_bfloat;
 use crate::operand::{Constants, constant32, constant64, vgpr_index};
 use crate::{Bits, ConcreteWave, F32};
-
-/// The register of an item, and where in it the item starts. gfx11 gives each 16-bit sum a register of its own.
-#[inline(always)]
-fn place(product: &Product, generation: Generation, inst: &Inst, item: usize) -> (u16, u32) {
-    let bit = match (product.sum.bits(), generation) {
-        (16, Generation::Gfx11) => 32 * item + 16 * usize::from(inst.modifiers.op_sel >> 2 & 1),
-        (bits, _) => bits * item,
-    };
-    ((bit / 32) as u16, (bit % 32) as u32)
-}
 
 /// Integer sums start from zero, and C is added when they are written.
 #[inline(always)]
@@ -29,7 +18,7 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
         (Place::Vgpr(first), Element::F32) => copy_items(sums, wave.vgprs(first, inst.dst.dwords), None, 0),
         (Place::Vgpr(first), element) => {
             for (item, sums) in sums.chunks_exact_mut(lanes).enumerate() {
-                let (register, shift) = place(product, generation, inst, item);
+                let (register, shift) = product.place_of_sum(generation, inst, item);
                 let high = if element == Element::F64 { Some(wave.vgpr(first + register + 1)) } else { None };
                 copy_items(sums, wave.vgpr(first + register), high, shift);
             }
@@ -42,8 +31,8 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
         })),
     }
     T::decode(product.sum, wave.vectors(), sums);
-    let (negate, absolute) = (product.negates(wave, inst, 2, false), product.negates(wave, inst, 2, true));
-    if absolute && product.sum != Element::F64 {
+    let (absolute, negate) = product.changes_to_addend(wave.architecture(), inst);
+    if absolute {
         sums.iter_mut().filter(|sum| **sum < T::default()).for_each(|sum| *sum = -*sum);
     }
     if negate {
@@ -62,7 +51,7 @@ pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Ins
     }
     let generation = wave.architecture().generation();
     for (item, sums) in sums.chunks_exact(wave.wave_size().lanes()).enumerate() {
-        let (register, shift) = place(product, generation, inst, item);
+        let (register, shift) = product.place_of_sum(generation, inst, item);
         let half = |old: u32, new: u32| old & !(0xffff << shift) | new << shift;
         let single = |sum: T| F32::<Bits>::from_raw(sum.raw());
         let lanes = wave.vgpr_mut(dst + register);

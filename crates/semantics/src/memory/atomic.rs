@@ -147,7 +147,7 @@ impl Atomic {
     }
 
     /// How many values a global, buffer or image instruction's data holds.
-    pub(super) fn operands(self) -> u8 {
+    pub fn operands(self) -> u8 {
         if matches!(self.kind, AtomicKind::CompareSwap | AtomicKind::FloatCompareSwap) { 2 } else { 1 }
     }
 

@@ -14,7 +14,7 @@ pub struct Formatted {
     pub channels: usize,
     pub d16: bool,
     /// The one channel is in the upper half of its register.
-    upper: bool,
+    pub upper: bool,
 }
 
 impl Formatted {

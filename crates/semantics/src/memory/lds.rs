@@ -4,9 +4,8 @@ use isa::{Inst, Op, sgpr};
 
 use super::transfer::Transfer;
 use super::{Atomic, MemoryOp, address, flags};
-use crate::meaning::Concrete;
 use crate::operand::vgpr_index;
-use crate::{Access, Address, ConcreteWave, Machine, Meaning, Pause, Space, U32, vector};
+use crate::{Access, Address, Machine, Meaning, Pause, Space, U32, vector};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(match op {
@@ -14,8 +13,8 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
         Op::ds_bpermute_b32 | Op::ds_bpermute_fi_b32 => Meaning::Routine(vector::backward_permute),
         Op::ds_permute_b32 => Meaning::Routine(vector::forward_permute),
         Op::ds_swizzle_b32 => Meaning::Routine(vector::swizzle),
-        Op::ds_append => Meaning::Concrete(Concrete::Routine(|wave, inst| count_lanes(wave, inst, 1))),
-        Op::ds_consume => Meaning::Concrete(Concrete::Routine(|wave, inst| count_lanes(wave, inst, -1))),
+        Op::ds_append => Meaning::Routine(|m, inst| count_lanes(m, inst, 1)),
+        Op::ds_consume => Meaning::Routine(|m, inst| count_lanes(m, inst, -1)),
         Op::ds_gws_barrier => Meaning::Routine(grid_barrier),
         _ => Meaning::Memory(memory_op(op.name().strip_prefix("ds_")?)?),
     })
@@ -98,19 +97,19 @@ pub fn update_from_lds<M: Machine>(m: &mut M, inst: &Inst, atomic: Atomic) {
 }
 
 /// Adds `step` for each active lane to the counter at M0, and gives all of them its old value.
-fn count_lanes(wave: &mut dyn ConcreteWave, inst: &Inst, step: i32) {
-    if flags(inst).gds {
-        return wave.unsupported(inst, "in the global data share");
-    }
-    let address = (wave.sgpr(sgpr::M0) & 0xffff) as usize + inst.immediate as usize;
-    let change = step * wave.active_lanes().count() as i32;
-    let counter = wave.lds().get_mut(address..).and_then(|rest| rest.first_chunk_mut());
-    let old = counter.map_or(0, |counter| {
-        let old = u32::from_le_bytes(*counter);
-        *counter = old.wrapping_add_signed(change).to_le_bytes();
-        old
+fn count_lanes<M: Machine>(m: &mut M, inst: &Inst, step: i32) {
+    let (Some(dst), Some(add), false) = (vgpr_index(inst.dst), Atomic::named("add"), flags(inst).gds) else {
+        return m.unsupported(inst, "in the global data share");
+    };
+    let (address, change) = (m.sgpr(sgpr::M0).field(0, 16) + inst.immediate as u32, m.exec().count_ones().low());
+    let [low, change] = [address, change * step as u32].map(|value| m.splat(value));
+    let counter = Access { address: Address { space: Space::Lds, low, high: low }, bytes: 4, in_range: None };
+    let old = m.in_one_lane(|m, lane| {
+        let [old, _] = m.atomic(counter, add, [change; 4]);
+        m.read_lane(old, lane)
     });
-    wave.active_lanes().for_each(|lane| wave.set_dwords(inst.dst, lane, [old]));
+    let old = m.splat(old);
+    m.set_vgpr(dst, old);
 }
 
 /// The first active lane says how many other waves take part.

@@ -18,9 +18,9 @@ use self::atomic::Atomic;
 pub use self::buffer::{Buffer, SCRATCH_DESCRIPTOR};
 pub use self::formatted::Formatted;
 pub use self::image::{Action as ImageAction, ImageOp, Level as ImageLevel};
-pub use self::scalar::ScalarAccess;
+use self::scalar::ScalarAccess;
 use self::transfer::Transfer;
-pub use self::transpose::Transposition;
+use self::transpose::Transposition;
 use crate::meaning::Concrete;
 use crate::{Access, Machine, Meaning};
 
@@ -45,15 +45,18 @@ pub enum MemoryOp {
     /// An LDS atomic whose operand is in LDS too.
     FromLds(Atomic),
     LoadScalars(Transfer),
+    Scalar(ScalarAccess),
+    LoadTransposed(Transposition),
 }
 
 pub fn meaning<M: Machine>(op: Op, encoding: Encoding) -> Option<Meaning<M>> {
     if let Some(meaning) = cache_control(op) {
         return Some(meaning);
     }
-    let concrete = (Transposition::of(op).map(Concrete::Transposed))
-        .or_else(|| Formatted::of(op).map(Concrete::Formatted))
-        .or_else(|| ImageOp::of(op).map(Concrete::Image));
+    if let Some(transposition) = Transposition::of(op) {
+        return Some(Meaning::Memory(MemoryOp::LoadTransposed(transposition)));
+    }
+    let concrete = Formatted::of(op).map(Concrete::Formatted).or_else(|| ImageOp::of(op).map(Concrete::Image));
     if let Some(meaning) = concrete {
         return Some(Meaning::Concrete(meaning));
     }
@@ -144,6 +147,8 @@ impl MemoryOp {
             Self::SwapTwo { swap, unit } => lds::swap_two(m, inst, swap, unit),
             Self::FromLds(atomic) => lds::update_from_lds(m, inst, atomic),
             Self::LoadScalars(transfer) => scalar::load(m, inst, transfer),
+            Self::Scalar(access) => access.execute(m, inst),
+            Self::LoadTransposed(transposition) => transposition.execute(m, inst),
         }
     }
 }

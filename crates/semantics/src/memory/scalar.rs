@@ -4,10 +4,8 @@ use isa::{Inst, Op, Place};
 
 use super::transfer::Transfer;
 use super::{Atomic, MemoryOp};
-use crate::concrete::{join_dwords, split_dwords};
-use crate::meaning::Concrete;
-use crate::operand::{Constants, scalar32, scalar64};
-use crate::{Bits, ConcreteWave, Machine, Meaning, U32, scalar};
+use crate::operand::{Constants, dword, scalar32, scalar64};
+use crate::{Access, Address, Machine, Meaning, Space, U32, scalar};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(match op {
@@ -17,7 +15,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
         _ if ["prefetch", "atc_probe", "discard"].iter().any(|hint| op.name().contains(hint)) => Meaning::Nothing,
         _ => match op.name().strip_prefix("s_load_") {
             Some(what) => Meaning::Memory(MemoryOp::LoadScalars(Transfer::named(what)?)),
-            None => Meaning::Concrete(Concrete::Scalar(ScalarAccess::of(op)?)),
+            None => Meaning::Memory(MemoryOp::Scalar(ScalarAccess::of(op)?)),
         },
     })
 }
@@ -53,43 +51,51 @@ impl ScalarAccess {
         }
     }
 
-    pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        let [low, high, records, _] = wave.dwords(inst, inst.src[0], 0);
-        let offset = u64::from(wave.dword(inst, inst.src[2], 0, 0)).wrapping_add_signed(inst.immediate.into());
-        let (base, size) = match inst.src[0].dwords {
-            4 => (join_dwords(&[low, high & 0xffff]), u64::from(high >> 16 & 0x3fff).max(1) * u64::from(records)),
-            _ => (join_dwords(&[low, high]), u64::MAX),
-        };
-        // The address of the piece of this size that has this index, if it is in range.
-        let piece = |index: usize, bytes: usize| {
-            let offset = offset.wrapping_add((index * bytes) as u64);
-            let in_range = size == u64::MAX || offset.saturating_add(bytes as u64) <= size;
-            in_range.then_some((base as u64).wrapping_add(offset) & !(bytes.min(4) as u64 - 1))
-        };
-        let data: [u32; 4] = wave.dwords(inst, inst.src[1], 0);
-        match *self {
+    #[cold]
+    pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
+        let first = if let Place::Sgpr(first) = inst.dst.place { first } else { 0 };
+        let data = [0, 1, 2, 3].map(|index| dword(m, inst, inst.src[1], index));
+        m.in_one_lane(|m, lane| match self {
             Self::Load(transfer) => {
-                let bytes = usize::from(transfer.bytes.min(4));
-                let mut values = [0; 16];
-                for (index, value) in values.iter_mut().enumerate().take(transfer.dwords().into()) {
-                    *value = piece(index, bytes).map_or(0, |address| wave.read_number(address, bytes) as u32);
+                let bytes = transfer.bytes.min(4);
+                let pieces: Vec<_> = (0..transfer.dwords() as u8).map(|index| piece(m, inst, index, bytes)).collect();
+                for (register, piece) in (first..).zip(pieces) {
+                    let rows = m.load(piece);
+                    let [row, ..] = transfer.extend(m, rows);
+                    let value = m.read_lane(row, lane);
+                    m.set_sgpr(register, value);
                 }
-                if transfer.signed {
-                    values[0] = U32::<Bits>::from(values[0]).signed_field(0, 8 * bytes as u32).get() as u32;
-                }
-                wave.set_dwords(inst.dst, 0, values);
             }
             Self::Store(transfer) => {
-                for (index, value) in data.into_iter().enumerate().take(transfer.dwords().into()) {
-                    if let Some(address) = piece(index, 4) {
-                        wave.write_number(address, 4, value.into());
-                    }
+                for (index, row) in (0..transfer.dwords() as u8).zip(data) {
+                    let piece = piece(m, inst, index, 4);
+                    m.store(piece, [row; 4]);
                 }
             }
             Self::Atomic(atomic) => {
-                let old = piece(0, atomic.bytes.into()).map_or(0, |address| atomic.apply(wave, address, data));
-                wave.set_dwords(inst.dst, 0, split_dwords(old.into()));
+                let piece = piece(m, inst, 0, atomic.bytes);
+                let data = if atomic.bytes == 8 { data } else { [0, 0, 1, 1].map(|index| data[index]) };
+                let old = m.atomic(piece, atomic, data);
+                for (register, row) in (first..first + inst.dst.dwords.min(atomic.bytes / 4)).zip(old) {
+                    let value = m.read_lane(row, lane);
+                    m.set_sgpr(register, value);
+                }
             }
-        }
+        });
     }
+}
+
+/// The piece of this size that has this index.
+fn piece<M: Machine>(m: &mut M, inst: &Inst, index: u8, bytes: u8) -> Access<M::Row> {
+    let offset = scalar32(m, inst, inst.src[2].place, Constants::Unsigned).extend()
+        + (i64::from(inst.immediate) + i64::from(index * bytes)) as u64;
+    let (mut base, mut in_range) = (scalar64(m, inst, inst.src[0].place, Constants::Unsigned), None);
+    if let (Place::Sgpr(descriptor), 4) = (inst.src[0].place, inst.src[0].dwords) {
+        let size = base.high().field(16, 14).max(1).extend() * m.sgpr(descriptor + 2).extend();
+        let room: U32<_> = (size.max(offset) - offset).ge(u64::from(bytes)).select(u32::from(bytes), 0);
+        (base, in_range) = (base & (u64::MAX >> 16), Some(m.splat(room)));
+    }
+    let address = (base + offset) & !(u64::from(bytes.min(4)) - 1);
+    let [low, high] = [address.low(), address.high()].map(|half| m.splat(half));
+    Access { address: Address { space: Space::Global, low, high }, bytes, in_range }
 }

@@ -3,14 +3,14 @@
 use isa::{Encoding, Inst, Op};
 use target::WaveSize;
 
-use crate::ConcreteWave;
-use crate::concrete::{join_dwords, split_dwords};
+use crate::operand::vgpr_index;
+use crate::{Machine, U32};
 
 /// What a group of `lanes` loads is a matrix with that many columns of `bits` each. Every lane gets one column.
 #[derive(Clone, Copy)]
 pub struct Transposition {
-    lanes: usize,
-    bits: usize,
+    lanes: u8,
+    bits: u8,
 }
 
 impl Transposition {
@@ -27,32 +27,32 @@ impl Transposition {
         Some(Self { lanes, bits })
     }
 
-    pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        if inst.encoding == Encoding::Global && wave.wave_size() == WaveSize::Wave64 {
-            return wave.unsupported(inst, "in wave64");
+    #[cold]
+    pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
+        let Some(dst) = vgpr_index(inst.dst) else { return };
+        if inst.encoding == Encoding::Global && m.wave_size() == WaveSize::Wave64 {
+            return m.unsupported(inst, "in wave64");
         }
-        let mut loaded = [0; 64];
-        for lane in wave.active_lanes() {
-            loaded[lane] = load(wave, inst, lane);
+        let [lanes, bits, dwords] = [self.lanes, self.bits, inst.dst.dwords].map(u32::from);
+        let access = super::access(m, inst, 4 * inst.dst.dwords);
+        let (loaded, exec, zero, items) = (m.load(access), m.exec(), m.splat(0.into()), 32 * dwords / bits);
+        let mut column = [zero; 5];
+        for row in 0..items {
+            let index = |lane| row * lanes + lane % lanes;
+            let holders = m.constant_row(|lane| lane - lane % lanes + index(lane) / items);
+            let mut inputs = [m.constant_row(|lane| index(lane) % items * bits), zero, zero, zero, zero];
+            (0..dwords as usize).for_each(|dword| inputs[1 + dword] = m.permute(loaded[dword], holders, exec));
+            let item = m.each(inputs, move |[start, a, b, c, d]| {
+                let pair =
+                    start.lt(32).select(a.with_high(b), start.lt(64).select::<u64>(b.with_high(c), c.with_high(d)));
+                (pair >> (start - (start & !31).min(64))).low().field(0, bits)
+            });
+            let (dword, shift) = ((row * bits / 32) as usize, row * bits % 32);
+            [column[dword], column[dword + 1]] = m.map([column[dword], item], move |[earlier, item]| {
+                let placed = U32::new(item).extend() << shift;
+                [(U32::new(earlier) | placed.low()).0, placed.high().0]
+            });
         }
-        let items = usize::from(inst.dst.dwords) * 32 / self.bits;
-        for lane in wave.active_lanes() {
-            let (column, group) = (lane % self.lanes, &loaded[lane - lane % self.lanes..]);
-            let item = |index: usize| group[index / items] >> (index % items * self.bits) & ((1 << self.bits) - 1);
-            let value = (0..items).map(|row| item(row * self.lanes + column) << (row * self.bits)).sum();
-            wave.set_dwords(inst.dst, lane, split_dwords(value));
-        }
+        (dst..dst + dwords as u16).zip(column).for_each(|(register, row)| m.set_vgpr(register, row));
     }
-}
-
-fn load(wave: &mut dyn ConcreteWave, inst: &Inst, lane: usize) -> u128 {
-    let bytes = 4 * usize::from(inst.dst.dwords);
-    let [own, base] =
-        [inst.src[0], inst.src[2]].map(|operand| join_dwords(&wave.dwords::<2>(inst, operand, lane)) as u64);
-    let address = own.wrapping_add_signed(inst.immediate.into());
-    if inst.encoding == Encoding::Global {
-        return wave.read_number(address.wrapping_add(base), bytes);
-    }
-    let stored = wave.lds().iter().skip(address as u32 as usize).take(bytes);
-    stored.rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
 }

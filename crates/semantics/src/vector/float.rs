@@ -113,9 +113,8 @@ lanewise_table! {
 
     // The f32 approximations flush denormals whatever the mode.
     v_rcp_f16 | v_s_rcp_f16 => |a: Half| -> Half { F32::from(1.0) / a }
-    v_rcp_f32 | v_s_rcp_f32 | v_rcp_iflag_f32 => |a: f32| -> f32 {
-        flush(F32::from(1.0) / flush(a)).known_as(Idiom::Reciprocal, [a])
-    }
+    v_rcp_f32 | v_s_rcp_f32 => |a: f32| -> f32 { flush(F32::from(1.0) / flush(a)).known_as(Idiom::Reciprocal, [a]) }
+    v_rcp_iflag_f32 => |a: f32| -> f32 { flush(F32::from(1.0) / flush(a)).known_as(Idiom::DivisorReciprocal, [a]) }
     v_rcp_f64 => |a: f64| -> f64 { F64::from(1.0) / a }
     v_sqrt_f16 | v_s_sqrt_f16 => |a: Half| -> Half { a.sqrt() }
     v_sqrt_f32 | v_s_sqrt_f32 => |a: f32| -> f32 { flush(a).sqrt().known_as(Idiom::Root, [a]) }

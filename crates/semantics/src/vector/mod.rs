@@ -25,7 +25,6 @@ use isa::Op;
 pub use lanewise::{Kernel, Lanewise, MOST_INPUTS, execute_dual};
 pub use moves::offset_register;
 pub use result::write_part;
-pub use scaled::ScaledConversion;
 pub use source::part as register_part;
 
 use crate::matrix::Product;
@@ -39,11 +38,14 @@ pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
     if let Some(lanewise) = saturating.chain(plain).find_map(|table| table(op)) {
         return Some(Meaning::Lanewise(lanewise.laid_out_for(op)));
     }
-    let routines =
-        [cross_lane::meaning, moves::meaning, mixed::meaning, dot::routine, bytes::routine, small_float::meaning];
-    routines.iter().find_map(|table| table(op)).or_else(|| concrete(op).map(Meaning::Concrete))
-}
-
-fn concrete(op: Op) -> Option<Concrete> {
-    Product::of(op).map(Concrete::Matrix).or_else(|| ScaledConversion::of(op).map(Concrete::Scaled))
+    let routines = [
+        cross_lane::meaning,
+        moves::meaning,
+        mixed::meaning,
+        dot::routine,
+        bytes::routine,
+        small_float::meaning,
+        scaled::meaning,
+    ];
+    routines.iter().find_map(|table| table(op)).or_else(|| Product::of(op).map(Concrete::Matrix).map(Meaning::Concrete))
 }

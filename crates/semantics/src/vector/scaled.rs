@@ -5,12 +5,17 @@ use isa::{Inst, Op, Place};
 use crate::element::{Element, scale_factor};
 use crate::math::integer::next_random;
 use crate::math::minifloat::{Minifloat, Rounding};
-use crate::operand::{Constants, constant32};
-use crate::{Bits, ConcreteWave, Mode};
+use crate::operand::{Constants, dword, scalar32, vgpr_index};
+use crate::{Alu, F32, Machine, Meaning, Mode, U32};
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+    ScaledConversion::of(op)?;
+    Some(Meaning::Routine(|m, inst| ScaledConversion::of(inst.op).expect("it was one before").execute(m, inst)))
+}
 
 /// What a mnemonic such as `v_cvt_scalef32_sr_pk32_fp6_f16` says.
 #[derive(Clone, Copy)]
-pub struct ScaledConversion {
+struct ScaledConversion {
     to: Element,
     from: Element,
     count: usize,
@@ -20,7 +25,7 @@ pub struct ScaledConversion {
 }
 
 impl ScaledConversion {
-    pub fn of(op: Op) -> Option<Self> {
+    fn of(op: Op) -> Option<Self> {
         let name = op.name().strip_prefix("v_cvt_scalef32_")?;
         let mut words = name.rsplit('_');
         let (from, to, packing) = (Element::named(words.next()?)?, Element::named(words.next()?)?, words.next());
@@ -48,53 +53,55 @@ impl ScaledConversion {
         }
     }
 
-    pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        let scale_source = inst.src[1 + usize::from(self.interleaved || self.stochastic)];
-        let narrows = matches!(self.to, Element::Small(_));
-        let saturate = wave.mode().has(Mode::HALF_OVERFLOW_CLAMP);
-        for lane in wave.active_lanes() {
-            let scale = scale_factor((wave.dword(inst, scale_source, 0, lane) >> 23) as u8);
-            let mut random = wave.dword(inst, inst.src[1], 0, lane).into();
-            let mut results: [u32; 33] = wave.dwords(inst, inst.dst, lane);
-            for item in 0..self.count {
-                let value = self.read(wave, inst, item, lane);
-                let value = if narrows { value / scale } else { value * scale };
-                let rounding = if self.stochastic { Rounding::Stochastic(random) } else { Rounding::Nearest };
-                let encode = |format: Minifloat| format.encode::<Bits>(value.into(), rounding, saturate).get();
-                let code = match self.to {
-                    Element::Small(format) => encode(format),
-                    Element::F16 => encode(Minifloat::F16),
-                    Element::Bf16 => encode(Minifloat::BF16),
-                    _ => value.to_bits(),
-                };
-                insert(&mut results, self.result_offset(inst) + item * self.to.bits(), self.to.bits(), code);
-                random = next_random(random);
-            }
-            wave.set_dwords(inst.dst, lane, results);
+    fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
+        let Some(dst) = vgpr_index(inst.dst) else { return };
+        let scale = dword(m, inst, inst.src[1 + usize::from(self.interleaved || self.stochastic)], 0);
+        let (mut random, saturate) = (dword(m, inst, inst.src[1], 0), m.mode().has(Mode::HALF_OVERFLOW_CLAMP));
+        let mut results: Vec<M::Row> = (0..=inst.dst.dwords).map(|index| dword(m, inst, inst.dst, index)).collect();
+        for item in 0..self.count {
+            let (value, bit) = (self.read(m, inst, item), self.result_offset(inst) + item * self.to.bits());
+            let (index, shift, mask) = (bit / 32, bit as u32 % 32, u64::MAX >> (64 - self.to.bits()));
+            let inputs = [value, scale, random, results[index], results[index + 1]];
+            [random, results[index], results[index + 1]] = m.map(inputs, move |inputs| {
+                let [value, scale, random, low, high] = inputs.map(U32::new);
+                let code = self.convert(value.cast(), scale_factor(scale >> 23), random, saturate);
+                let pair = (low.with_high(high) & !(mask << shift)) | (code.extend() << shift);
+                [next_random(random).0, pair.low().0, pair.high().0]
+            });
         }
+        (dst..dst + u16::from(inst.dst.dwords)).zip(results).for_each(|(register, row)| m.set_vgpr(register, row));
     }
 
-    fn read(&self, wave: &dyn ConcreteWave, inst: &Inst, item: usize, lane: usize) -> f32 {
-        let (source, item) = if self.interleaved { (item % 2, item / 2) } else { (0, item) };
-        let (operand, bit) = (inst.src[source], self.source_offset(inst) + item * self.from.bits());
-        let dword = |bit: usize| match (operand.place, self.from) {
-            (Place::Float(_), Element::F16) => constant32(inst, operand.place, Constants::Half),
-            (Place::Float(_), Element::Bf16) => constant32(inst, operand.place, Constants::Bfloat),
-            _ => wave.dword(inst, operand, bit / 32, lane),
+    fn convert<A: Alu>(self, value: F32<A>, scale: F32<A>, random: U32<A>, saturate: bool) -> U32<A> {
+        let rounding = if self.stochastic { Rounding::Stochastic(random) } else { Rounding::Nearest };
+        let (format, value) = match self.to {
+            Element::Small(format) => (format, value / scale),
+            Element::F16 => (Minifloat::F16, value * scale),
+            Element::Bf16 => (Minifloat::BF16, value * scale),
+            _ => return (value * scale).bits(),
         };
-        let pair = u64::from(dword(bit)) | u64::from(dword(bit + self.from.bits() - 1)) << 32;
-        let mut values = [[f32::from_bits((pair >> (bit % 32)) as u32); 16]];
-        self.from.decode(wave.vectors(), &mut values);
-        let [[value, ..]] = values;
-        let value = if inst.modifiers.abs >> source & 1 != 0 { value.abs() } else { value };
-        if inst.modifiers.neg >> source & 1 != 0 { -value } else { value }
+        format.encode(value, rounding, saturate)
     }
-}
 
-/// Replaces a field of a long number. There must be a dword after the one that it starts in.
-fn insert(dwords: &mut [u32], offset: usize, bits: usize, field: u32) {
-    let (mask, field) = (((1 << bits) - 1u64) << (offset % 32), u64::from(field) << (offset % 32));
-    for (dword, shift) in dwords[offset / 32..].iter_mut().zip([0, 32]) {
-        *dword = *dword & !(mask >> shift) as u32 | (field >> shift) as u32;
+    /// As an f32.
+    fn read<M: Machine>(self, m: &mut M, inst: &Inst, item: usize) -> M::Row {
+        let (source, item) = if self.interleaved { (item % 2, item / 2) } else { (0, item) };
+        let (operand, first) = (inst.src[source], self.source_offset(inst) + item * self.from.bits());
+        let pair = [first, first + self.from.bits() - 1].map(|bit| {
+            let constants = match (operand.place, self.from) {
+                (Place::Vgpr(_) | Place::Sgpr(_), _) => return dword(m, inst, operand, (bit / 32) as u8),
+                (Place::Float(_), Element::F16) => Constants::Half,
+                (Place::Float(_), Element::Bf16) => Constants::Bfloat,
+                _ => Constants::Unsigned,
+            };
+            let constant = scalar32(m, inst, operand.place, constants);
+            m.splat(constant)
+        });
+        let [absolute, negate] = [inst.modifiers.abs, inst.modifiers.neg].map(|mask| mask >> source & 1 != 0);
+        m.each(pair, move |[low, high]| {
+            let value = self.from.float((low.with_high(high) >> (first as u32 % 32)).low());
+            let value = if absolute { value.abs() } else { value };
+            if negate { -value } else { value }.bits()
+        })
     }
 }

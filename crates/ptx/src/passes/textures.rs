@@ -1,0 +1,95 @@
+//! A kernel is translated for the kinds of texture that its arguments name. Decoding a format and a sampler in every
+//! thread would cost several times what the lookup itself does.
+
+use ir::Primitive::{Add, And, Or};
+use ir::{Effect, Graph, Input, Kernel, Op, Value, Width};
+use rustc_hash::FxHashMap;
+use texel::Shape;
+
+use crate::Request;
+use crate::analysis::word;
+
+/// A texture object's image descriptor and sampler.
+pub type Descriptors = [u32; 16];
+
+/// Gives those at an address, if it is a texture object's.
+pub type Lookup<'a> = &'a (dyn Fn(u64) -> Option<Descriptors> + Sync);
+
+/// The offsets of those arguments, each with the bits that a translation has taken for constant.
+#[derive(Default)]
+pub struct Textures(Vec<(u32, Descriptors)>);
+
+impl Textures {
+    pub fn are_alike_in(&self, arguments: &[u8], lookup: Lookup<'_>) -> bool {
+        self.0.iter().all(|&(offset, known)| lookup(word(arguments, offset)).map(kind_of) == Some(known))
+    }
+}
+
+/// The bits that are not an address or a size. See [`texel::Image::encode`].
+fn kind_bits(descriptors: &Descriptors) -> Descriptors {
+    const UPPER: u32 = 0xffff << 16;
+    let all_if = |holds: bool| if holds { u32::MAX } else { 0 };
+    let is_buffer = descriptors[6] == 0;
+    let has_one_slice = all_if(!is_buffer && descriptors[1] >> 24 <= Shape::Plane as u32);
+    let mut bits = [u32::MAX; _];
+    bits[..8].copy_from_slice(&[0, UPPER, 0, all_if(is_buffer), has_one_slice, 0, u32::MAX, has_one_slice | UPPER]);
+    bits[10] = 0;
+    bits
+}
+
+fn kind_of(descriptors: Descriptors) -> Descriptors {
+    let bits = kind_bits(&descriptors);
+    std::array::from_fn(|dword| descriptors[dword] & bits[dword])
+}
+
+pub fn specialise(kernel: &mut Kernel, request: &Request<'_>) -> Textures {
+    let (mut textures, mut twins) = (Textures::default(), FxHashMap::default());
+    for field in kernel.live.clone() {
+        let Some((offset, dword)) = read_through_argument(kernel, field) else { continue };
+        let Some(descriptors) = (request.textures)(word(request.arguments, offset)) else { continue };
+        let (graph, kind) = (&mut kernel.graph, kind_of(descriptors));
+        let (Op::Field(within), load, width) = (graph[field].op.clone(), graph[field].args[0], graph[field].width)
+        else {
+            continue;
+        };
+        let [bits, known] = [kind_bits(&descriptors), kind].map(|dwords| {
+            let at = |dword: usize| u64::from(dwords.get(dword).copied().unwrap_or(0));
+            at(dword) | at(dword + 1) << 32
+        });
+        graph.place = graph[field].place;
+        let twin = *twins.entry(load).or_insert_with(|| twin_of(graph, load));
+        let loaded = graph.field(twin, within, width);
+        let (rest, known) = (graph.and_constant(loaded, !bits), graph.constant(width, known));
+        let whole = graph.apply(Or, width, &[rest, known]);
+        graph.replace(field, whole);
+        if !textures.0.contains(&(offset, kind)) {
+            textures.0.push((offset, kind));
+        }
+    }
+    textures
+}
+
+/// A value cannot be replaced by one that is computed from it, so the other bits come from a copy of the load.
+fn twin_of(graph: &mut Graph, load: Value) -> Value {
+    let node = graph[load].clone();
+    let twin = graph.push(node.op.clone(), node.args, node.width, node.varying);
+    if let Op::Effect { block, .. } = node.op {
+        graph[block].effects.iter_mut().filter(|effect| **effect == load).for_each(|effect| *effect = twin);
+    }
+    graph[twin].place = node.place;
+    twin
+}
+
+/// If the value is loaded through a pointer in the arguments: that one's offset, and how many dwords on from it.
+fn read_through_argument(kernel: &Kernel, field: Value) -> Option<(u32, usize)> {
+    let graph: &Graph = &kernel.graph;
+    let Op::Field(within) = graph[field].op else { return None };
+    let load = graph[field].args[0];
+    matches!(kernel.effect(load)?, Effect::LoadScalars(access) if access.bytes >= 4).then_some(())?;
+    let (address, _) = graph.made_by_constant(And, graph[load].args[0]).filter(|&(_, mask)| mask == !3)?;
+    let (pointer, distance) = graph.made_by_constant(Add, address).unwrap_or((address, 0));
+    let Op::ReadOnly(offset) = graph[pointer].op else { return None };
+    let is_argument = graph[graph[pointer].args[0]].op == Op::Input(Input::Arguments as u8);
+    (is_argument && graph[pointer].width == Width::W64)
+        .then_some((offset, (distance / 4) as usize + within as usize / 4))
+}
