@@ -99,7 +99,8 @@ fn headers(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub fn cached(name: impl AsRef<Path>, key: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (name.as_ref(), key).hash(&mut hasher);
-    let folder = target_folder().join(format!("compiled/{:016x}", hasher.finish()));
+    let all = std::env::var_os("TEST_COMPILED").map_or_else(|| target_folder().join("compiled"), PathBuf::from);
+    let folder = all.join(format!("{:016x}", hasher.finish()));
     fs::create_dir_all(&folder).unwrap();
     let lock = fs::File::create(folder.join("lock")).unwrap();
     lock.lock().unwrap();

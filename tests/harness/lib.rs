@@ -9,6 +9,7 @@
 
 mod build;
 mod files;
+mod ptx;
 mod run;
 
 use std::env;
@@ -18,6 +19,7 @@ use std::sync::LazyLock;
 
 pub use build::{Build, cached};
 pub use files::{compile_c, write_script};
+pub use ptx::{assert_assembles, ptx_of};
 pub use run::{Outcome, Run};
 
 /// One of each wave size.

@@ -35,7 +35,7 @@ fn assert_all_pass(engine: &str, mut is_wanted: impl FnMut(&Case) -> bool) {
     let mut report = String::new();
     for (target, cases) in &*CASES {
         let cases: Vec<_> = cases.iter().filter(|case| is_wanted(case)).collect();
-        for failure in run::failures(*target, engine, &cases) {
+        for failure in run::failures(*target, engine, &cases, run::CASES_PER_KERNEL) {
             report += &format!("{} {:?}: {failure}\n", target.name(), target.wave);
         }
     }
@@ -54,22 +54,42 @@ fn every_entry_passes_in_one_spelling_when_compiled() {
     assert_all_pass("jit", |case| seen.insert((case.origin.clone(), case.op.name().split('_').next())));
 }
 
+/// Each entry, once for each `variety` of target.
+fn cases_for_cards(variety: fn(&Target) -> usize) -> Vec<(Target, Vec<&'static Case>)> {
+    let mut seen = BTreeSet::new();
+    let mut is_wanted = |target, case: &'static Case| {
+        let spelling =
+            if case.origin.starts_with("matrix") { Some(case.op.name()) } else { case.op.name().split('_').next() };
+        seen.insert((&case.origin, spelling, variety(target)))
+    };
+    CASES
+        .iter()
+        .map(|(target, cases)| (*target, cases.iter().filter(|case| is_wanted(target, case)).collect()))
+        .collect()
+}
+
+#[test]
+fn every_entry_assembles_for_a_card() {
+    for (target, cases) in cases_for_cards(|_| 0) {
+        for (name, ptx) in
+            run::programs(target, &cases, run::CASES_PER_KERNEL).iter().flat_map(|(_, code)| harness::ptx_of(code))
+        {
+            harness::assert_assembles(&format!("{name} for {}", target.name()), &ptx);
+        }
+    }
+}
+
 /// Run by `scripts/test-nvidia`. Cards have processors to spare, and lay each wave size out in its own way.
 #[test]
 #[ignore = "is for an NVIDIA card"]
 fn every_entry_passes_on_a_card() {
-    let lacking = std::fs::read_to_string(harness::repository().join("tests/nvidia/lacking.txt")).unwrap();
-    let lacking: Vec<&str> = lacking.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    let mut seen = BTreeSet::new();
+    let all = cases_for_cards(|target| target.wave.lanes());
     let report: Vec<String> = std::thread::scope(|scope| {
         let mut runs = Vec::new();
-        for (target, cases) in &*CASES {
-            let is_wanted = |case: &&Case| {
-                !lacking.iter().any(|text| case.code.contains(text))
-                    && seen.insert((case.origin.clone(), case.op.name().split('_').next(), target.wave.lanes()))
-            };
-            let cases: Vec<_> = cases.iter().filter(is_wanted).collect();
-            runs.push((target, scope.spawn(move || run::failures(*target, "jit", &cases))));
+        for (target, cases) in &all {
+            runs.extend(cases.chunks(64).map(|cases| {
+                (target, scope.spawn(|| run::failures(*target, "jit", cases, run::CASES_PER_KERNEL_ON_CARDS)))
+            }));
         }
         let named = |target: &Target, failure| format!("{} {:?}: {failure}", target.name(), target.wave);
         let failures = |run: std::thread::ScopedJoinHandle<_>| run.join().unwrap_or(vec!["as above".to_owned()]);

@@ -11,29 +11,38 @@ use crate::case::{Case, Target};
 use crate::kernel::Kernel;
 
 /// Compile time grows faster than a kernel's length.
-const CASES_PER_KERNEL: usize = 24;
+pub const CASES_PER_KERNEL: usize = 24;
+pub const CASES_PER_KERNEL_ON_CARDS: usize = 4;
 
 /// The assembler takes either `v1.l` or `v1` for 16 bits, by a setting for the whole file.
 fn names_halves(case: &Case) -> bool {
     case.code.contains(".l") || case.code.contains(".h")
 }
 
-/// What went wrong, a line for each row.
-pub fn failures(target: Target, engine: &str, cases: &[&Case]) -> Vec<String> {
+/// The kernels that run the cases, with the code objects that hold them.
+pub fn programs<'a>(target: Target, cases: &[&'a Case], per_kernel: usize) -> Vec<(Vec<Kernel<'a>>, PathBuf)> {
     let (halves, whole): (Vec<_>, Vec<_>) = cases.iter().partition(|case| names_halves(case));
-    [halves, whole].into_iter().filter(|cases| !cases.is_empty()).flat_map(|cases| run(target, engine, cases)).collect()
+    let program = |mut cases: Vec<&'a Case>| {
+        cases.sort_by_key(|case| case.rows.len());
+        let (ending, others): (Vec<&Case>, Vec<_>) =
+            cases.iter().partition(|case| case.op.name().starts_with("s_endpgm"));
+        let kernels: Vec<_> =
+            others.chunks(per_kernel).chain(ending.chunks(1)).map(|cases| Kernel::new(target, cases)).collect();
+        let code = assemble(target, &kernels, names_halves(cases[0]));
+        (kernels, code)
+    };
+    [halves, whole].into_iter().filter(|cases| !cases.is_empty()).map(program).collect()
 }
 
-fn run(target: Target, engine: &str, mut cases: Vec<&Case>) -> Vec<String> {
-    cases.sort_by_key(|case| case.rows.len());
-    let (ending, others): (Vec<&Case>, Vec<_>) = cases.iter().partition(|case| case.op.name().starts_with("s_endpgm"));
-    let kernels: Vec<_> =
-        others.chunks(CASES_PER_KERNEL).chain(ending.chunks(1)).map(|cases| Kernel::new(target, cases)).collect();
+/// What went wrong, a line for each row.
+pub fn failures(target: Target, engine: &str, cases: &[&Case], per_kernel: usize) -> Vec<String> {
+    programs(target, cases, per_kernel).iter().flat_map(|(kernels, code)| run(target, engine, kernels, code)).collect()
+}
 
+fn run(target: Target, engine: &str, kernels: &[Kernel], code: &Path) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
-    let code = assemble(target, &kernels, names_halves(cases[0]));
     let launches: Vec<_> = (0..)
-        .zip(&kernels)
+        .zip(kernels)
         .flat_map(|(index, kernel)| (0..kernel.rows()).map(move |row| (index, kernel, row)))
         .collect();
     let words = launches

@@ -4,6 +4,7 @@ mod generator;
 
 use std::env;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use harness::{Build, ENGINES, FAMILIES, Run};
 
@@ -15,8 +16,8 @@ fn settings(batch: u32) -> (&'static str, u32, String) {
     (FAMILIES[batch as usize % 6], [19, 22][batch as usize / 6 % 2], format!("-O{level}"))
 }
 
-/// What is wrong with the first `count` kernels of a batch.
-fn differences(batch: u32, count: u32, engines: &[&str]) -> String {
+/// The first `count` kernels of a batch, as a code object and as a library for the host.
+fn build(batch: u32, count: u32) -> (PathBuf, PathBuf) {
     let first = batch * KERNELS_PER_BATCH;
     let kernels: String = (first..first + count).map(generator::kernel).collect();
     let source = Build::generated("kernels.hip", &format!("#include \"random_kernel.h\"\n{kernels}"));
@@ -30,7 +31,13 @@ fn differences(batch: u32, count: u32, engines: &[&str]) -> String {
         "-w",
     ]);
     let device = source.clone().clang(clang).flags(&[&level]).code_object();
-    let host = source.flags(&["--cuda-host-only", "-O0", "-lm"]).shared_library();
+    (device, source.flags(&["--cuda-host-only", "-O0", "-lm"]).shared_library())
+}
+
+/// What is wrong with those kernels.
+fn differences(batch: u32, count: u32, engines: &[&str]) -> String {
+    let (first, (target, clang, level), (device, host)) =
+        (batch * KERNELS_PER_BATCH, settings(batch), build(batch, count));
     let program = Build::new("random/compare.hip").targets(&["gfx1100"]).program();
     let mut report = String::new();
     for engine in engines {
@@ -56,6 +63,13 @@ fn assert_agreement(batches: Range<u32>, count: u32, engines: &[&str]) {
 #[test]
 fn a_few_kernels_for_each_target_and_compiler_agree_with_the_host() {
     assert_agreement(0..12, 4, ENGINES);
+}
+
+#[test]
+fn those_few_assemble_for_a_card() {
+    for (name, ptx) in (0..12).flat_map(|batch| harness::ptx_of(&build(batch, 4).0)) {
+        harness::assert_assembles(&name, &ptx);
+    }
 }
 
 /// `BATCHES=7..9` and `ENGINES=interpret` narrow it down.

@@ -1,0 +1,33 @@
+//! Programs for what a card does differently. Their results are the same on the CPU.
+
+use harness::{Build, Run, TARGETS};
+
+#[test]
+fn kernels_go_beyond_nvidias_limits() {
+    for run in Build::new("nvidia/limits.hip").runs() {
+        run.finish().succeeds().is_quiet();
+    }
+}
+
+#[test]
+#[ignore = "is for an NVIDIA card"]
+fn a_fault_is_hips_error_and_names_its_kernel() {
+    let program = Build::new("engines/faults.hip").program();
+    for target in TARGETS {
+        for (fault, kernel) in [("load", "copy"), ("store", "copy"), ("atomic", "count"), ("trap", "trap")] {
+            Run::new(&program).arch(target).arg(fault).finish().succeeds().prints("alive").complains(kernel);
+        }
+        let outcome = Run::new(&program).arch(target).arg("unknown").finish();
+        outcome.succeeds().prints("alive").complains("kernel unknown").complains("instruction");
+    }
+}
+
+/// Unlike a wild access, it does not cost the process its use of the card.
+#[test]
+#[ignore = "is for an NVIDIA card"]
+fn a_failed_assertion_is_printed_and_the_card_works_on() {
+    let program = Build::new("runtime/faults.hip").program();
+    for target in TARGETS {
+        Run::new(&program).arch(target).arg("assert").finish().succeeds().complains("value == 1").complains("insist");
+    }
+}

@@ -1,0 +1,85 @@
+//! The NVIDIA back end. The tests that need a card are ignored here, and `scripts/test-nvidia` runs them.
+
+mod card;
+mod refusals;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use harness::{Build, TARGETS, assert_assembles, ptx_of, repository};
+
+/// Every source in the folders of `tests/` that defines a kernel, and the benchmark's.
+fn sources_of_kernels() -> Vec<PathBuf> {
+    let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let has_kernels = |path: &PathBuf| match path.extension().and_then(|extension| extension.to_str()) {
+        Some("hip") => ["global__", "((global"].iter().any(|word| fs::read_to_string(path).unwrap().contains(word)),
+        extension => extension == Some("cl"),
+    };
+    let tests = list(&repository().join("tests")).flat_map(|folder| list(&folder)).filter(has_kernels);
+    tests.chain([repository().join("bench/kernels/all.hip")]).collect()
+}
+
+fn assert_all_assemble(target: &str) {
+    let mut seen = std::collections::HashSet::new();
+    for source in sources_of_kernels() {
+        let build = Build::new(&source).targets(&[target]).flags(&["-DFACTOR=0.5f", "-DNAME=answer"]);
+        let build = match source.file_name().unwrap().to_str().unwrap() {
+            "hip7.hip" => build.hip(7),
+            "linked.hip" => continue,
+            "printf.cl" => build.flags(&["-Xclang", "-mlink-builtin-bitcode-postopt"]),
+            _ => build,
+        };
+        for (name, ptx) in ptx_of(&build.code_object()) {
+            let name = format!("{name} of {} for {target}", source.display());
+            if seen.insert(ptx.clone()) {
+                assert_assembles(&name, &ptx);
+            }
+        }
+    }
+    assert!(seen.len() > 100, "only {} kernels were found", seen.len());
+}
+
+#[test]
+fn every_wave32_kernel_assembles() {
+    assert_all_assemble("gfx1100");
+}
+
+#[test]
+fn every_wave64_kernel_assembles() {
+    assert_all_assemble("gfx90a");
+}
+
+type Words = &'static [&'static str];
+
+/// For each kernel and target: the threads for 64 lanes, the instructions that it needs, and those that it must not have.
+const LOWERINGS: [(&str, &str, u32, Words, Words); 8] = [
+    ("divergent", "gfx1100", 64, &["bra "], &["vote", "bra.uni"]),
+    ("divergent", "gfx90a", 64, &["bra "], &["vote", "bra.uni"]),
+    ("across_lanes", "gfx1100", 64, &["shfl.sync", "vote.sync"], &[]),
+    ("across_lanes", "gfx90a", 32, &["shfl.sync", "vote.sync"], &[]),
+    ("release", "gfx1100", 64, &["fence.acq_rel", "div.rn.f32"], &["rcp"]),
+    ("release", "gfx90a", 64, &["fence.acq_rel", "div.rn.f32"], &["rcp"]),
+    ("matrices", "gfx1100", 64, &["mma.sync"], &["fma"]),
+    ("matrices", "gfx90a", 32, &["mma.sync"], &["fma", "shfl"]),
+];
+
+#[test]
+fn small_kernels_are_lowered_as_their_snapshots_show() {
+    for target in TARGETS {
+        let build = Build::new("nvidia/lowering.hip").targets(&[target]).flags(&["-nogpuinc", "-nogpulib"]);
+        let kernels = ptx_of(&build.code_object());
+        for (name, _, threads, needed, forbidden) in LOWERINGS.iter().filter(|row| row.1 == *target) {
+            let (_, ptx) = kernels.iter().find(|kernel| kernel.0 == *name).unwrap();
+            assert!(ptx.contains(&format!(".reqntid {threads}\n")), "{name} for {target} is laid out otherwise");
+            needed.iter().for_each(|text| assert!(ptx.contains(text), "{name} for {target} lacks {text}"));
+            forbidden.iter().for_each(|text| assert!(!ptx.contains(text), "{name} for {target} has {text}"));
+
+            let snapshot = repository().join(format!("tests/nvidia/snapshots/{name}.{target}.ptx"));
+            if env::var_os("UPDATE_DOCS").is_some() {
+                fs::write(&snapshot, ptx).unwrap();
+            }
+            let is_same = fs::read_to_string(&snapshot).unwrap() == *ptx;
+            assert!(is_same, "{} has changed: run this test with UPDATE_DOCS=1, and read the diff", snapshot.display());
+        }
+    }
+}
