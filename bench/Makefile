@@ -2,7 +2,8 @@
 CXX = clang++-19
 CXXFLAGS = -std=c++20 -O2 -Wall
 # The C versions may use all that this CPU has.
-NATIVE = -O3 -march=native -mprefer-vector-width=512 -ffast-math -fveclib=libmvec -fenable-matrix -Wno-psabi
+CPU = native
+NATIVE = -O3 -march=$(CPU) -mprefer-vector-width=512 -ffast-math -fveclib=libmvec -fenable-matrix -Wno-psabi
 COMMON = $(patsubst %.cpp,$(OUT)/%.o,host/main.cpp host/parallel.cpp $(sort $(wildcard kernels/*.cpp)))
 
 all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co)

@@ -1,4 +1,4 @@
-// What runs a job. Each of hip.cpp, opencl.cpp and native.cpp defines these, and makes a program of its own.
+// What runs a job. Each of hip.cpp, cuda.cpp, opencl.cpp and native.cpp defines these, and makes a program of its own.
 #pragma once
 
 #include "job.h"

@@ -52,6 +52,7 @@ struct Job {
   std::function<void()> native;
   // Relative to the expected value, or to 1 if that is more.
   double tolerance = 0;
+  bool is_for_card = false;
   // The share of results that may differ, where rounding decides a branch.
   double outliers = 0;
 

@@ -5,6 +5,11 @@
 //   PROGRAM CASE FILE THREADS sync SECONDS  the same, waiting for each launch
 //   PROGRAM CASE FILE THREADS cold COUNT    the time for that many launches, with loading and compiling
 //   PROGRAM CASE FILE THREADS once 1        the CPU time of the one launch that is checked
+//   PROGRAM CASE FILE THREADS card SECONDS  as warm, and also for as many copies of the grid as fill a GPU
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdio>
 #include <ctime>
@@ -45,6 +50,21 @@ static double best_launch(double budget, bool wait_for_each) {
     if (time < 2e-3) launches *= 2;
   }
   return best;
+}
+
+// The cases are sized for a CPU, and take a GPU little longer than an empty kernel. So the grid is repeated along z,
+// where kernels do not look. Runs start side by side, since that is slow, and take turns at a lock on a folder.
+static std::array<double, 2> best_on_card(Job& job, double budget, const char* folder) {
+  const int lock = open(folder, O_RDONLY);
+  flock(lock, LOCK_EX);
+  const double alone = best_launch(budget, false);
+  const Job::Shape blocks = job.blocks, block = job.block;
+  const unsigned items = blocks[0] * blocks[1] * block[0] * block[1];
+  if (blocks[2] == 1) job.blocks[2] = std::clamp((1u << 24) / items, 1u, 4096u);
+  const double crowded = best_launch(budget, false);
+  job.blocks = blocks;
+  close(lock);
+  return {alone, crowded};
 }
 
 // Launches once more from the initial data, so that it is the code just timed that gets checked.
@@ -89,16 +109,22 @@ int main(int count, char** words) {
     for (const Case& each : Case::all()) std::printf("%s %s %s\n", each.name, each.file, each.tags);
     return 0;
   }
-  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|cold|once AMOUNT");
+  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|cold|once|card AMOUNT");
   const std::string name = words[1], mode = words[4];
   const auto chosen = std::ranges::find(Case::all(), name, &Case::name);
   if (chosen == Case::all().end()) fail("no case " + name);
   set_thread_count(std::atoi(words[3]));
   Job job;
+  job.is_for_card = mode == "card";
   chosen->prepare(job);
 
   const double opening = seconds_of([&] { device::open(job, words[2]); });
   const double first = opening + batch(mode == "cold" ? std::atol(words[5]) : mode != "once", false);
+  if (mode == "card") {
+    const auto [alone, crowded] = best_on_card(job, std::atof(words[5]), ".");
+    check(job);
+    return std::printf("{\"seconds\": %g, \"crowded\": %g}\n", alone, crowded), 0;
+  }
   double seconds = mode == "warm" || mode == "sync" ? best_launch(std::atof(words[5]), mode == "sync") : first;
   if (const double checked = check(job); mode == "once") seconds = checked;
   std::printf("{\"seconds\": %g, \"first\": %g, \"kilobytes\": %ld}\n", seconds, first, peak_kilobytes());

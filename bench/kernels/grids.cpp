@@ -17,8 +17,9 @@ CASE(stencil, "core regular") {
 }
 
 CASE(stencil_3d, "regular") {
-  constexpr int n = 96;
-  job.launch("stencil_3d", {n, n, n}, {32, 4, 2});
+  const int n = job.is_for_card ? 256 : 96;  // its grid cannot be repeated along z
+  const unsigned side = n;
+  job.launch("stencil_3d", {side, side, side}, {32, 4, 2});
   job.scalar(n);
   const float* in = job.input<float>(n * n * n, random_unit);
   float* out = job.output<float>(n * n * n);

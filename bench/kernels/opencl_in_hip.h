@@ -1,6 +1,10 @@
-// Lets the OpenCL C sources compile as HIP, with the idioms that a HIP programmer would have used.
+// Lets the OpenCL C sources compile as HIP or CUDA, with the idioms that a HIP programmer would have used.
+#ifdef __HIP__
 #include <hip/hip_fp16.h>
 #include <hip/hip_runtime.h>
+#else
+using hipTextureObject_t = cudaTextureObject_t;
+#endif
 
 // __global__ expands to the word `global`, which is about to mean nothing; the attribute has this spelling too.
 #undef __global__
