@@ -1,5 +1,6 @@
 //! The one runtime of the process: its settings, its start, and what happens at `fork` and `exit`.
 
+use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
@@ -98,7 +99,29 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
         observer: watcher.map(|watcher| watcher as _),
     };
     let device = back_end.start();
+    if settings.device == Processor::Nvidia {
+        spare_orphans_the_drivers_exit();
+    }
     Runtime::new(configuration, if let Some(watcher) = watcher { watcher.stand_before(device) } else { device }, &CHost)
+}
+
+/// NVIDIA's driver tidies up at exit, which crashes a forked child: its mappings are not inherited. So there the exit
+/// ends just before the driver's handlers, which are older than this one.
+fn spare_orphans_the_drivers_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn end_if_orphaned(status: c_int, _: *mut c_void) {
+        if IS_ORPHANED.load(Relaxed) {
+            // SAFETY: a null stream means all of them.
+            unsafe {
+                libc::fflush(std::ptr::null_mut());
+                libc::_exit(status);
+            }
+        }
+    }
+    // SAFETY: the handler is a plain function of a library that is never unloaded.
+    unsafe { on_exit(end_if_orphaned, std::ptr::null_mut()) };
 }
 
 /// The machine's, or less if a container says so.
