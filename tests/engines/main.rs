@@ -44,6 +44,16 @@ fn wide_values_pass_between_workgroups_in_one_piece() {
 }
 
 #[test]
+fn a_kernel_calls_into_another_code_object() {
+    let build = Build::new("engines/callback.hip");
+    let module = build.code_object();
+    for run in build.runs() {
+        run.clone().arg(&module).finish().succeeds().is_quiet();
+        run.flag("--profile", "/dev/null").arg(&module).finish().exits(1).complains("another code object");
+    }
+}
+
+#[test]
 fn a_fault_is_explained_and_the_process_lives() {
     let faults = [
         ("load", "copy", "read from unmapped address 0x70"),

@@ -87,7 +87,7 @@ impl Device for CpuDevice {
     }
 
     fn load_program(&self, _: usize, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
-        let image = Arc::new(LoadedImage::load(&self.memory, architecture, object)?);
+        let image = LoadedImage::load(&self.memory, architecture, object)?;
         Ok(Box::new(CpuProgram { executor: self.executor.clone(), image }))
     }
 }

@@ -26,6 +26,8 @@ pub trait Code: Send + Sync {
     fn base(&self) -> u64;
     /// The machine code from `address` to its end, or `None` if there is none there.
     fn bytes_from(&self, address: u64) -> Option<&[u8]>;
+    /// The same in any other loaded object, which a function pointer may lead to.
+    fn foreign_bytes_from(&self, address: u64) -> Option<&[u8]>;
 }
 
 pub struct Program {
@@ -131,8 +133,14 @@ impl Program {
         Block { start, end, steps: steps.into(), obstacle, successors: Default::default() }
     }
 
+    fn foreign_bytes_from(&self, pc: u64) -> Result<&[u8], FaultKind> {
+        let bytes = self.code.foreign_bytes_from(pc).ok_or(FaultKind::Jump(pc))?;
+        let refusal = "a call into another code object, which --check and the other tools cannot follow";
+        if self.is_observed { Err(FaultKind::Instruction(refusal.into())) } else { Ok(bytes) }
+    }
+
     pub(crate) fn decode(&self, pc: u64) -> Result<Step, FaultKind> {
-        let bytes = self.code.bytes_from(pc).ok_or(FaultKind::Jump(pc))?;
+        let bytes = self.code.bytes_from(pc).map_or_else(|| self.foreign_bytes_from(pc), Ok)?;
         let unrunnable = |what: &str, size: usize| {
             let words =
                 bytes.as_chunks().0.iter().take(size / 4).map(|word| format!("{:08X}", u32::from_le_bytes(*word)));

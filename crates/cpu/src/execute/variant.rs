@@ -135,6 +135,7 @@ impl Variant {
     pub fn send_relief(&self, wave: &Wave) {
         let mut relief = self.relief.lock();
         if self.executor.engine == Engine::Interpret
+            || self.subject.code.bytes_from(wave.pc).is_none()
             || relief.as_ref().is_some_and(|relief| relief.compiled().is_none())
         {
             return;
