@@ -174,9 +174,7 @@ impl Task for Variant {
             outcome => outcome,
         };
         if let Err(why) = self.compiled.get_or_init(|| outcome) {
-            SAID.call_once(|| {
-                settings::say(format_args!("a busy kernel {why}. It is interpreted instead, which is much slower."))
-            });
+            SAID.call_once(|| settings::say(format_args!("a busy kernel is interpreted, which is much slower: {why}")));
         }
     }
 }
