@@ -12,6 +12,7 @@ use crate::graph::GraphMemoryUse;
 use crate::handles::fresh_handle;
 use crate::platform::{Platform, warn, warn_once};
 use crate::services::Services;
+use crate::stream::{Queue, Role};
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
 /// How long the end of the process waits for work that shows no progress.
@@ -187,7 +188,7 @@ impl Gpu {
 
     /// Waits for all its streams.
     pub(crate) fn drain(&self) {
-        self.platform.scheduler.wait_for_all(|queue| queue.gpu == self.index);
+        self.platform.scheduler.wait_for_all(Queue::all_of(self.index, Role::Null..=Role::Independent));
     }
 }
 

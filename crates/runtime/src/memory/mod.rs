@@ -101,7 +101,7 @@ impl Runtime {
         let allocation = allocation.ok_or_else(|| Status::HostMemoryNotRegistered.because("it was not registered"))?;
         require(allocation.address == address, "the address is not the one that was registered")?;
         // The program may unmap it next, so no GPU may still be using it.
-        self.platform.scheduler.wait_for_all(|_| true);
+        self.gpus.iter().for_each(Gpu::drain);
         self.forget(&allocation)?;
         self.after_synchronizing(allocation.gpu)
     }

@@ -237,7 +237,7 @@ impl Runtime {
     /// Work that was queued earlier may still be using them.
     fn close_windows(&self, windows: Vec<(u64, Window)>) {
         for (start, window) in windows {
-            self.platform.scheduler.wait_for_all(|queue| window.access[queue.gpu] != 0);
+            self.gpus.iter().filter(|gpu| window.access[gpu.index] != 0).for_each(Gpu::drain);
             self.platform.allocations.remove(start);
         }
     }

@@ -2,14 +2,17 @@
 
 mod event;
 mod flight;
+mod queue;
 mod scheduler;
 mod values;
 mod work;
 
 pub use event::Event;
+pub(crate) use queue::Point;
+use queue::Queues;
+pub use queue::{Queue, Role};
 use scheduler::Entry;
-pub(crate) use scheduler::{Haste, Point, Scheduler};
-pub use scheduler::{Queue, Role};
+pub(crate) use scheduler::{Haste, Scheduler};
 pub use values::{Comparison, ValueOperation};
 pub(crate) use work::{Task, Work};
 
@@ -87,7 +90,7 @@ impl Stream {
     }
 
     pub(crate) fn drain(&self) {
-        self.scheduler().wait_for_all(|queue| self.covers(queue));
+        self.scheduler().wait_for_all(self.covered());
     }
 
     pub(crate) fn scheduler(&self) -> &'static Scheduler<Task> {
@@ -95,8 +98,12 @@ impl Stream {
     }
 
     /// The null stream answers for the blocking streams too.
-    fn covers(&self, queue: &Queue) -> bool {
-        *queue == self.queue || self.is_null() && queue.gpu == self.gpu.index && queue.role == Role::Blocking
+    fn covered(&self) -> Queues {
+        if self.is_null() {
+            Queue::all_of(self.gpu.index, Role::Null..=Role::Blocking)
+        } else {
+            self.queue..=self.queue
+        }
     }
 }
 
@@ -145,8 +152,8 @@ impl Runtime {
 
     pub fn query_stream(&self, stream: &Stream) -> Result {
         self.graphs.forbid_looking_at(stream)?;
-        Status::NotReady.unless(!stream.scheduler().is_any_busy(|queue| stream.covers(queue)), "the stream is busy")?;
-        self.observer().inspect(|observer| observer.drained(&|queue| stream.covers(queue)));
+        Status::NotReady.unless(!stream.scheduler().is_any_busy(stream.covered()), "the stream is busy")?;
+        self.observer().inspect(|observer| observer.drained(&|queue| stream.covered().contains(queue)));
         stream.gpu.take_fault()
     }
 

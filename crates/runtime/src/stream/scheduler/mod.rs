@@ -1,0 +1,274 @@
+//! Runs the work of all streams in order, on few threads.
+//!
+//! A queue exists here only while it has work. A thread that waits for work does that work itself if nobody has begun
+//! it; the rest falls to stream threads, which start when they are needed and end when they are not.
+//!
+//! Work that a card can do is handed to it at once, behind what it has from the same queue, and is then in flight. A
+//! queue with work in flight is always ready: its turn is a look at what has finished.
+
+mod state;
+mod threads;
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+use self::state::{Backlog, State, Waiter};
+use self::threads::NAP;
+use super::queue::{Point, Queue, Queues};
+use crate::{Observer, Prerequisite, Ticket};
+
+/// A submitter waits when its queue is this long.
+const MOST_ENTRIES: usize = 1 << 14;
+
+pub trait Runnable: Send + Sized + 'static {
+    type Flight: Flight;
+
+    /// Gives itself back if it must be tried again.
+    fn run(self) -> Option<Self>;
+
+    /// Whether it must not run on one of the program's threads.
+    fn needs_stream_thread(&self) -> bool;
+
+    fn waits_for_memory(&self) -> bool;
+
+    /// Whether [`Self::take_off`] takes the place of [`Self::run`].
+    fn can_fly(&self) -> bool;
+
+    fn take_off(self, ticket: u64, flight: &mut Option<Box<Self::Flight>>);
+}
+
+/// A queue's work that has begun, and that finishes in order without a thread.
+pub trait Flight: Send {
+    fn oldest(&self) -> Option<u64>;
+
+    /// Lets go of what has finished.
+    fn land(&mut self);
+}
+
+pub enum Entry<T> {
+    After(Point),
+    Run(T),
+}
+
+/// When a submission returns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Haste {
+    Later,
+    /// Once it is done or in flight, if nothing is ahead of it.
+    NowIfFirst,
+    /// Once it is done.
+    Now,
+}
+
+pub struct Scheduler<T: Runnable> {
+    state: Mutex<State<T>>,
+    summons: Condvar,
+    observer: Option<&'static dyn Observer>,
+}
+
+type Guard<'a, T> = MutexGuard<'a, State<T>>;
+
+impl<T: Runnable> Entry<T> {
+    fn can_fly(&self) -> bool {
+        matches!(self, Self::Run(work) if work.can_fly())
+    }
+}
+
+impl<T: Runnable> Scheduler<T> {
+    pub fn new(observer: Option<&'static dyn Observer>) -> Self {
+        Self { state: Mutex::new(State::new()), summons: Condvar::new(), observer }
+    }
+
+    pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
+        let flies = entry.can_fly();
+        let mut state = self.state.lock();
+        let earlier = state.implied_waits(queue);
+        let was_idle = !state.busy.contains_key(&queue);
+        let is_first = was_idle && earlier.is_empty();
+        state.last_ticket += 1;
+        let point = Point { queue, ticket: state.last_ticket };
+        if let Some(observer) = self.observer {
+            let prerequisite = match &entry {
+                Entry::After(earlier) => Prerequisite::Entry(earlier.ticket),
+                Entry::Run(work) if work.waits_for_memory() => Prerequisite::Memory,
+                Entry::Run(_) => Prerequisite::None,
+            };
+            observer.submitted(point.ticket, queue, prerequisite);
+        }
+
+        let backlog = state.extend_to(point);
+        backlog.entries.extend(earlier.into_iter().map(|earlier| (point.ticket, Entry::After(earlier))));
+        backlog.entries.push_back((point.ticket, entry));
+        let excess = (backlog.entries.len() > MOST_ENTRIES).then(|| backlog.entries[MOST_ENTRIES / 2].0);
+        if was_idle {
+            state.settle(queue);
+        }
+
+        let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.can_fly());
+        if flies && state.busy.get(&queue).is_some_and(is_next) && state.claim(queue).is_some() {
+            self.take_turn(&mut state, queue);
+        }
+
+        if haste == Haste::Now || haste == Haste::NowIfFirst && is_first && !flies {
+            self.help_until(&mut state, point);
+        } else if let Some(ticket) = excess {
+            self.help_until(&mut state, Point { queue, ticket });
+        }
+        self.summon(&mut state);
+        point
+    }
+
+    /// The end of all that the queue's next entry would wait for.
+    pub fn end_of(&'static self, queue: Queue) -> Point {
+        self.submit(queue, Entry::After(Point { queue, ticket: 0 }), Haste::Later)
+    }
+
+    pub fn is_done(&'static self, point: Point) -> bool {
+        self.up_to_date(point.queue..=point.queue).is_done(point)
+    }
+
+    /// Whether a new entry would have nothing ahead of it.
+    pub fn is_clear(&self, queue: Queue) -> bool {
+        let state = self.state.lock();
+        !state.busy.contains_key(&queue) && state.implied_waits(queue).is_empty()
+    }
+
+    /// Whether the queue's next entry is held up until `point` by a wait that is still pending.
+    pub fn waits_for(&self, queue: Queue, point: Point) -> bool {
+        let covers = |(_, entry): &(u64, Entry<T>)| match entry {
+            Entry::After(later) => later.queue == point.queue && later.ticket >= point.ticket,
+            _ => false,
+        };
+        let state = self.state.lock();
+        let recent =
+            |backlog: &Backlog<T>| backlog.entries.iter().rev().take_while(|it| it.0 > point.ticket).any(covers);
+        state.busy.get(&queue).is_some_and(recent)
+    }
+
+    pub fn is_any_busy(&'static self, chosen: Queues) -> bool {
+        self.up_to_date(chosen.clone()).ends(chosen).next().is_some()
+    }
+
+    /// The state, after a look at what the chosen queues have in flight.
+    fn up_to_date(&'static self, chosen: Queues) -> Guard<'static, T> {
+        let mut state = self.state.lock();
+        if state.queues_in_flight == 0 {
+            return state;
+        }
+        for Point { queue, .. } in state.ends(chosen).collect::<SmallVec<[_; 4]>>() {
+            let only_flies = |backlog: &Backlog<T>| backlog.flight.is_some() && backlog.entries.is_empty();
+            if state.busy.get(&queue).is_some_and(only_flies) && state.claim(queue).is_some() {
+                self.take_turn(&mut state, queue);
+                self.summon(&mut state);
+            }
+        }
+        state
+    }
+
+    pub fn wait(&'static self, point: Point) {
+        let mut state = self.state.lock();
+        self.help_until(&mut state, point);
+        self.summon(&mut state);
+        self.promise(point);
+    }
+
+    /// The call that is under way tells the program that `point` has been reached.
+    pub fn promise(&self, point: Point) {
+        self.observer.inspect(|observer| observer.awaited(point.ticket));
+    }
+
+    /// Waits for what the chosen queues hold now.
+    pub fn wait_for_all(&'static self, chosen: Queues) {
+        let mut state = self.state.lock();
+        for end in state.ends(chosen.clone()).collect::<SmallVec<[_; 4]>>() {
+            self.help_until(&mut state, end);
+        }
+        self.summon(&mut state);
+        self.observer.inspect(|observer| observer.drained(&|queue| chosen.contains(queue)));
+    }
+
+    /// Says whether everything finished before `patience` passed with nothing finishing.
+    pub fn wait_while_progressing(&self, patience: Duration) -> bool {
+        let progress = || self.state.lock().busy.values().map(|backlog| backlog.first_unfinished).sum::<u64>();
+        let (mut seen, mut since) = (0, Instant::now());
+        loop {
+            match progress() {
+                0 => return true,
+                now if now != seen => (seen, since) = (now, Instant::now()),
+                _ if since.elapsed() > patience => return false,
+                _ => thread::sleep(NAP),
+            }
+        }
+    }
+
+    fn help_until(&'static self, state: &mut Guard<'_, T>, point: Point) {
+        while !state.is_done(point) {
+            if let Some(queue) = state.claim_for(point) {
+                self.take_turn(state, queue);
+                continue;
+            }
+            self.summon(state);
+            // A turn at work in flight is brief, and a card finishes kernels faster than a thread wakes.
+            if state.queues_in_flight > 0 {
+                MutexGuard::unlocked(state, thread::yield_now);
+                continue;
+            }
+            let wakeup = Arc::new(Condvar::new());
+            state.add_waiter(point, Waiter::Thread(wakeup.clone()));
+            wakeup.wait(state);
+        }
+    }
+
+    /// For a queue that has been taken from `ready`: runs its first entry, or looks at the flight that holds that up.
+    /// Says whether the turn was more than a look in vain.
+    fn take_turn(&'static self, state: &mut Guard<'_, T>, queue: Queue) -> bool {
+        self.summon(state);
+        let backlog = state.backlog(queue);
+        let mut flight = backlog.flight.take();
+        let first = backlog.entries.pop_front_if(|(_, entry)| flight.is_none() || entry.can_fly());
+        let had_entry = first.is_some();
+        backlog.is_running = true;
+        let unfinished = MutexGuard::unlocked(state, || {
+            match first {
+                Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, &mut flight),
+                Some((ticket, Entry::Run(work))) => {
+                    return self.perform(work, Point { queue, ticket }).map(|work| (ticket, Entry::Run(work)));
+                }
+                _ => flight.as_mut().expect("the queue was ready").land(),
+            }
+            flight.take_if(|flight| flight.oldest().is_none());
+            None
+        });
+        let (backlog, oldest) = (state.backlog(queue), flight.as_ref().and_then(|flight| flight.oldest()));
+        let oldest_before = std::mem::replace(&mut backlog.oldest_in_flight, oldest);
+        (backlog.is_running, backlog.flight) = (false, flight);
+        state.queues_in_flight += usize::from(oldest.is_some());
+        state.queues_in_flight -= usize::from(oldest_before.is_some());
+        state.turns += 1;
+        match unfinished {
+            Some(entry) => {
+                state.backlog(queue).entries.push_front(entry);
+                state.make_ready(queue, false);
+            }
+            None => state.settle(queue),
+        }
+        had_entry || oldest != oldest_before
+    }
+
+    fn perform(&self, work: T, point: Point) -> Option<T> {
+        let Some(observer) = self.observer else { return work.run() };
+        // A host function may tell the rest of the program that the stream has got here.
+        if work.needs_stream_thread() {
+            self.promise(point);
+            return work.run();
+        }
+        observer.performing(Some(point.ticket));
+        let unfinished = work.run();
+        observer.performing(None);
+        unfinished
+    }
+}

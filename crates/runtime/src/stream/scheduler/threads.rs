@@ -1,0 +1,78 @@
+//! The stream threads, which run the work that no thread of the program waits for.
+
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::state::State;
+use super::{Runnable, Scheduler};
+
+/// This many stream threads start at once. Each further one starts only when the others seem stuck, for instance in
+/// kernels that wait for a kernel which has no thread yet.
+const EAGER_THREADS: u32 = 4;
+const MOST_THREADS: u32 = 256;
+const PATIENCE_PER_THREAD: Duration = Duration::from_millis(2);
+/// While work keeps arriving, a thread looks for it this often, which spares each submission a system call.
+pub const NAP: Duration = Duration::from_micros(200);
+/// How often a stream thread looks at work in flight that nobody waits for.
+const FLIGHT_NAP: Duration = Duration::from_micros(30);
+const IDLE_LIFETIME: Duration = Duration::from_secs(5);
+/// Host functions run on these threads, and expect as much stack as any other.
+const STACK_BYTES: usize = 8 << 20;
+
+impl<T: Runnable> Scheduler<T> {
+    /// Sees to it that a stream thread will look at what is ready.
+    pub(super) fn summon(&'static self, state: &mut State<T>) {
+        if state.ready.is_empty() || state.watching > 0 {
+            return;
+        }
+        let start = || {
+            let builder = thread::Builder::new().name("rosehip-stream".to_owned()).stack_size(STACK_BYTES);
+            builder.spawn(|| self.serve()).is_ok()
+        };
+        if self.summons.notify_one() || state.serving < MOST_THREADS && start() {
+            state.watching += 1;
+        }
+    }
+
+    /// A stream thread. It counts as watching at the top of the loop.
+    fn serve(&'static self) {
+        let mut state = self.state.lock();
+        let mut seen_ticket = 0;
+        loop {
+            if state.ready.is_empty() {
+                if state.watching == 1 && seen_ticket != state.last_ticket {
+                    seen_ticket = state.last_ticket;
+                    MutexGuard::unlocked(&mut state, || thread::sleep(NAP));
+                    continue;
+                }
+                state.watching -= 1;
+                if self.summons.wait_for(&mut state, IDLE_LIFETIME).timed_out() {
+                    return;
+                }
+                continue;
+            }
+            if state.serving >= EAGER_THREADS {
+                let (turns, patience) = (state.turns, PATIENCE_PER_THREAD * state.serving);
+                MutexGuard::unlocked(&mut state, || thread::sleep(patience));
+                if state.turns != turns {
+                    continue;
+                }
+            }
+            state.watching -= 1;
+            state.serving += 1;
+            let mut in_vain = 0;
+            while in_vain < state.ready.len()
+                && let Some((_, queue)) = state.ready.pop_first()
+            {
+                in_vain = if self.take_turn(&mut state, queue) { 0 } else { in_vain + 1 };
+            }
+            state.serving -= 1;
+            state.watching += 1;
+            if !state.ready.is_empty() {
+                MutexGuard::unlocked(&mut state, || thread::sleep(FLIGHT_NAP));
+            }
+        }
+    }
+}
