@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use self::state::{Backlog, State, Waiter};
 use self::threads::NAP;
 use super::queue::{Point, Queue, Queues};
-use crate::{Observer, Prerequisite, Ticket};
+use crate::{Observer, Prerequisite};
 
 /// A submitter waits when its queue is this long.
 const MOST_ENTRIES: usize = 1 << 14;
