@@ -5,6 +5,7 @@ use std::os::fd::RawFd;
 use std::sync::Arc;
 
 use codeobj::CodeObject;
+use device::host_memory;
 use device::{Backing, Buffer, Device, Fill, Kernel, Placement, Program, Result};
 use device::{SharedBuffer, Transfer, Width};
 use interp::Code;
@@ -12,7 +13,7 @@ use settings::Settings;
 use target::Architecture;
 
 use crate::execute::{CpuKernel, Executor, LoadedImage};
-use crate::memory::{Backings, Memory, access};
+use crate::memory::{Backings, Memory, transfer};
 
 /// More threads than this make a copy no faster.
 const MOST_COPY_THREADS: usize = 8;
@@ -63,27 +64,27 @@ impl Device for CpuDevice {
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {
-        access::read(address, bytes);
+        host_memory::read(address, bytes);
     }
 
     fn write(&self, address: u64, bytes: &[u8]) {
-        access::write(address, bytes);
+        host_memory::write(address, bytes);
     }
 
     fn load(&self, address: u64, width: Width) -> u64 {
-        access::load(address, width)
+        host_memory::load(address, width)
     }
 
     fn exchange(&self, address: u64, width: Width, value: u64) -> u64 {
-        access::exchange(address, width, value)
+        host_memory::exchange(address, width, value)
     }
 
     fn copy(&self, transfer: &Transfer) {
-        access::copy(transfer, self.copy_threads);
+        transfer::copy(transfer, self.copy_threads);
     }
 
     fn fill(&self, fill: &Fill) {
-        access::fill(fill, self.copy_threads);
+        transfer::fill(fill, self.copy_threads);
     }
 
     fn load_program(&self, _: usize, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {

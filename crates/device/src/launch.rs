@@ -36,6 +36,11 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    /// Along each axis, partial ones included.
+    pub fn workgroups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.block[axis]))
+    }
+
     /// HSA's packet, given the addresses of the kernel's descriptor and of its arguments.
     pub fn dispatch_packet(&self, descriptor: u64, arguments: u64) -> [u32; 16] {
         const KERNEL_DISPATCH: u32 = 2;

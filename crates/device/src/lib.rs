@@ -3,6 +3,7 @@
 mod channel;
 mod device;
 mod fault;
+pub mod host_memory;
 mod launch;
 mod observer;
 mod transfer;

@@ -9,4 +9,5 @@ mod pointer;
 mod printf;
 mod process;
 mod properties;
+mod visibility;
 mod watching;

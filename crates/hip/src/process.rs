@@ -1,10 +1,10 @@
 //! The one runtime of the process: its settings, its start, and what happens at `fork` and `exit`.
 
 use std::ffi::{c_int, c_void};
+use std::fs;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
-use std::{env, fs};
 
 use check::Watcher;
 use runtime::program::registry;
@@ -13,7 +13,7 @@ use settings::{BadSetting, Log, Processor, Settings};
 
 use crate::back_end::BackEnd;
 use crate::host::CHost;
-use crate::{properties, watching};
+use crate::{visibility, watching};
 
 /// The launcher makes the libraries of the other majors by patching the last byte.
 #[used]
@@ -57,7 +57,8 @@ pub fn runtime() -> Result<&'static Runtime> {
     if let Some(runtime) = RUNTIME.get() {
         return Ok(runtime);
     }
-    let (settings, slots) = (settings()?, visible_slots()?);
+    let settings = settings()?;
+    let slots = visibility::slots(settings)?;
     let (back_end, watcher) = (BackEnd::find(settings)?, watching::checked_watcher()?);
     Ok(RUNTIME.get_or_init(|| start(&back_end, settings, slots, watcher)))
 }
@@ -68,7 +69,7 @@ pub fn started_runtime() -> Option<&'static Runtime> {
 
 /// Needs no runtime, so a program may count the GPUs and then fork, or load the code that decides the target.
 pub fn gpu_count() -> Result<usize> {
-    RUNTIME.get().map_or_else(|| Ok(visible_slots()?.len()), |runtime| Ok(runtime.gpus().len()))
+    RUNTIME.get().map_or_else(|| Ok(visibility::slots(settings()?)?.len()), |runtime| Ok(runtime.gpus().len()))
 }
 
 fn settings() -> Result<&'static Settings> {
@@ -130,25 +131,4 @@ fn host_memory() -> u64 {
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64;
     let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
     limits.iter().filter_map(|path| fs::read_to_string(path).ok()?.trim().parse().ok()).fold(physical, u64::min)
-}
-
-/// Each variable lists GPUs by position or UUID among those that the one before has left, up to its first bad entry.
-fn visible_slots() -> Result<Vec<usize>> {
-    let variable = |name| env::var(name).ok().filter(|list| !list.is_empty());
-    let settings = settings()?;
-    // NVIDIA's driver has applied its own variable to the cards.
-    let of_cuda = variable("CUDA_VISIBLE_DEVICES").filter(|_| settings.device == Processor::Cpu);
-    let lists = [variable("ROCR_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES").or(of_cuda)];
-    let slots = lists.iter().flatten().fold((0..BackEnd::find(settings)?.gpus()).collect(), |slots: Vec<_>, list| {
-        let named = list.split(',').map(str::trim).map_while(|entry| match entry.strip_prefix("GPU-") {
-            Some(uuid) => slots.iter().find(|&&slot| properties::uuid(slot) == uuid.as_bytes()),
-            None => slots.get(entry.parse::<usize>().ok()?),
-        });
-        named.fold(
-            Vec::new(),
-            |chosen, slot| if chosen.contains(slot) { chosen } else { [chosen, vec![*slot]].concat() },
-        )
-    });
-    Status::NoDevice.unless(!slots.is_empty(), "HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES hides every GPU")?;
-    Ok(slots)
 }

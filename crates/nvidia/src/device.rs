@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use codeobj::CodeObject;
 use device::{Backing, Buffer, Channel, Device, Fill, PAGE, Placement, Program, Result};
-use device::{SharedBuffer, Strided, Transfer, Width};
+use device::{SharedBuffer, Strided, Transfer, Width, host_memory};
 use settings::Settings;
 use target::Architecture;
 
@@ -38,7 +38,7 @@ impl NvidiaDevice {
     /// Between the host's memory and `address`, which is one of the two ends.
     fn move_bytes(&self, address: u64, source: u64, target: u64, size: usize) {
         if self.0.is_pinned(address) {
-            return memory::move_bytes(source, target, size);
+            return host_memory::move_bytes(source, target, size as u64);
         }
         let extent = [size as u64, 1, 1];
         self.copy(&Transfer {
@@ -51,7 +51,8 @@ impl NvidiaDevice {
     /// In the card's memory, an exchange is a read and then a write.
     fn access_word(&self, address: u64, width: Width, new: Option<u64>) -> u64 {
         if self.0.is_pinned(address) {
-            return memory::access_word(address, width, new);
+            return new
+                .map_or_else(|| host_memory::load(address, width), |new| host_memory::exchange(address, width, new));
         }
         let mut old = [0; 8];
         self.read(address, &mut old[..width as usize]);

@@ -110,7 +110,7 @@ impl NvidiaKernel {
     fn compiled_for(&self, launch: &Launch<'_>, block: [u32; 3]) -> Result<Arc<Compiled>, Fault> {
         let LoadedImage { machine, card, architecture, ref object, .. } = *self.image;
         let (arguments, kernel) = (launch.arguments, &self.metadata);
-        let workgroups = || (0..3).map(|axis| launch.grid[axis].div_ceil(launch.block[axis])).product::<u32>();
+        let workgroups = || launch.workgroups().into_iter().product::<u32>();
         let mut variant = Variant {
             shape: Shape {
                 block: launch.block,

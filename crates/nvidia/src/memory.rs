@@ -4,10 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use device::{Buffer, Error, Placement, Result, SharedBuffer, Width};
+use device::{Buffer, Error, Placement, Result, SharedBuffer};
 use parking_lot::Mutex;
 use ptx::abi::{FaultRecord, Mailbox};
 
@@ -151,28 +150,6 @@ pub fn is_pageable(addresses: Range<u64>) -> bool {
     };
     let is_drivers = |address| output(|kind| (cuda().cuPointerGetAttribute)(kind, MEMORY_TYPE, address)).is_ok();
     [addresses.start, addresses.end - 1].into_iter().all(|address| is_readable(address) && !is_drivers(address))
-}
-
-/// Both places are in the host's memory.
-pub fn move_bytes(source: u64, target: u64, size: usize) {
-    // SAFETY: both ranges are mapped, by the contract of `Device`.
-    unsafe { std::ptr::copy(source as *const u8, target as *mut u8, size) }
-}
-
-/// Reads an aligned word of pinned memory, and replaces it if there is a `new` one.
-pub fn access_word(address: u64, width: Width, new: Option<u64>) -> u64 {
-    match width {
-        Width::Bits32 => {
-            // SAFETY: the word is mapped and aligned, by the contract of `Device`.
-            let word = unsafe { AtomicU32::from_ptr(address as *mut u32) };
-            new.map_or_else(|| word.load(SeqCst), |new| word.swap(new as u32, SeqCst)).into()
-        }
-        Width::Bits64 => {
-            // SAFETY: likewise.
-            let word = unsafe { AtomicU64::from_ptr(address as *mut u64) };
-            new.map_or_else(|| word.load(SeqCst), |new| word.swap(new, SeqCst))
-        }
-    }
 }
 
 /// Takes the address in a [`crate::card::Track`].

@@ -30,6 +30,7 @@ pub struct Outline {
     /// In work-items.
     grid: [u32; 3],
     block: [u32; 3],
+    blocks: [u32; 3],
 }
 
 /// A launch under way.
@@ -70,8 +71,15 @@ impl Watcher {
         kernel: &Arc<Kernel>,
         launch: &Launch<'_>,
     ) -> impl LaunchObserver + use<> {
-        let (outline, work) =
-            (Arc::new(Outline { kernel: kernel.clone(), grid: launch.grid, block: launch.block }), CURRENT.get());
+        let (outline, work) = (
+            Arc::new(Outline {
+                kernel: kernel.clone(),
+                grid: launch.grid,
+                block: launch.block,
+                blocks: launch.workgroups(),
+            }),
+            CURRENT.get(),
+        );
         self.order.work(work).inspect(|work| _ = work.launch.set(outline.clone()));
         Observed(Arc::new(Run {
             watcher: self,
@@ -94,13 +102,9 @@ impl LaunchObserver for Observed {
 }
 
 impl Outline {
-    fn blocks(&self) -> [u32; 3] {
-        [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.block[axis]))
-    }
-
     /// The number of a workgroup's first wave. Past 2³² waves they repeat, which can hide a race but invents none.
     fn first_wave(&self, [x, y, z]: [u32; 3]) -> u32 {
-        let [width, height, _] = self.blocks();
+        let [width, height, _] = self.blocks;
         z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x).wrapping_mul(WAVES)
     }
 
@@ -108,7 +112,7 @@ impl Outline {
         let coordinates = |number: u32, [width, height, _]: [u32; 3]| {
             [number % width, number / width % height, number / width / height]
         };
-        let block = coordinates(place.wave / WAVES, self.blocks());
+        let block = coordinates(place.wave / WAVES, self.blocks);
         let size = [0, 1, 2].map(|axis| self.block[axis].min(self.grid[axis] - block[axis] * self.block[axis]));
         let thread = coordinates(place.wave % WAVES * self.kernel.wave_size.lanes() as u32 + lane as u32, size);
         let (kernel, instruction) = (self.kernel.name().to_owned(), self.kernel.disassembly(place.offset));
@@ -145,7 +149,7 @@ impl Moment<'_> {
 
     /// The lane to name for an access by `lane`. A scalar instruction acts for all that are active.
     fn lane_for(&self, lane: usize) -> usize {
-        if self.site.is_scalar { self.wave.exec.trailing_zeros() as usize % 64 } else { lane }
+        if self.site.is_scalar { first_lane(self.wave.exec) } else { lane }
     }
 
     fn site(&self, action: &str, lane: usize) -> report::Site {

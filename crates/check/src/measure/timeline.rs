@@ -87,8 +87,7 @@ impl Watcher {
         let mut tally = kernel.tally.lock();
         tally.launches += 1;
         tally.time += start.elapsed();
-        let blocks = [0, 1, 2].map(|axis| launch.grid[axis].div_ceil(launch.block[axis]));
-        let [blocks, block] = [blocks, launch.block].map(|[x, y, z]| format!("{x} x {y} x {z}"));
+        let [blocks, block] = [launch.workgroups(), launch.block].map(|[x, y, z]| format!("{x} x {y} x {z}"));
         let details =
             vec![("blocks", blocks), ("threads in a block", block), ("LDS bytes", launch.lds_bytes.to_string())];
         self.timeline.add(

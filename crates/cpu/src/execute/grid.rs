@@ -56,8 +56,7 @@ impl<'a> Grid<'a> {
         launch: &'a Launch<'a>,
         arguments: &'a [u128],
     ) -> Self {
-        let Launch { grid, block, .. } = *launch;
-        let size = [0, 1, 2].map(|axis| grid[axis].div_ceil(block[axis]));
+        let size = launch.workgroups();
         let workgroups = size.iter().fold(1u64, |product, &count| product.saturating_mul(count.into()));
         let mut packet = Packet([0; _]);
         packet.0[..16].copy_from_slice(&launch.dispatch_packet(kernel.descriptor_address, arguments.as_ptr() as u64));

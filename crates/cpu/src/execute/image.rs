@@ -9,7 +9,7 @@ use device::{Buffer, PAGE, Result};
 use parking_lot::Mutex;
 use target::Architecture;
 
-use crate::memory::{Allocation, Memory, access};
+use crate::memory::{Allocation, Memory};
 
 /// By their bases.
 static IMAGES: Mutex<BTreeMap<u64, Weak<LoadedImage>>> = Mutex::new(BTreeMap::new());
@@ -36,7 +36,7 @@ impl LoadedImage {
 
     pub fn descriptor(&self, address: u64) -> KernelDescriptor {
         let mut bytes = [0; KernelDescriptor::SIZE];
-        access::read(address, &mut bytes);
+        device::host_memory::read(address, &mut bytes);
         KernelDescriptor::parse(&bytes)
     }
 }

@@ -1,10 +1,10 @@
 //! Device memory: lazily committed mappings, and the map of all that kernels may touch.
 
-pub mod access;
 mod arena;
 pub mod mapping;
 mod reach;
 mod shared;
+pub mod transfer;
 
 use std::io;
 use std::ops::Range;

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use device::{Backing, Buffer, PAGE, Result, SharedBuffer};
 use parking_lot::Mutex;
 
-use super::access;
 use super::mapping::{self, Mapping};
 use super::reach::{Reach, Reachable};
 
@@ -42,7 +41,7 @@ pub fn move_to_file(addresses: Range<u64>) -> Result<File> {
     let file = memory_file(addresses.end - addresses.start)?;
     let mut page = [0; PAGE as usize];
     for address in addresses.clone().step_by(page.len()) {
-        access::read(address, &mut page);
+        device::host_memory::read(address, &mut page);
         if page != [0; PAGE as usize] {
             file.write_all_at(&page, address - addresses.start)?;
         }

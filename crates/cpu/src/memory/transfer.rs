@@ -1,43 +1,13 @@
-//! Reading and writing by address. Every address is one that [`device::Device`] may be given.
+//! Copies and fills, on several threads if they are large. Every address is one that [`device::Device`] may be given.
 
 use std::ops::Range;
-use std::ptr;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::thread;
 
-use device::{Fill, Transfer, Width};
+use device::host_memory::move_bytes;
+use device::{Fill, Transfer};
 
 /// One core cannot fill the memory bus, but a thread pays for itself only with this much to do.
 const BYTES_PER_THREAD: u64 = 4 << 20;
-
-pub fn read(address: u64, bytes: &mut [u8]) {
-    move_bytes(address, bytes.as_mut_ptr() as u64, bytes.len() as u64);
-}
-
-pub fn write(address: u64, bytes: &[u8]) {
-    move_bytes(bytes.as_ptr() as u64, address, bytes.len() as u64);
-}
-
-pub fn load(address: u64, width: Width) -> u64 {
-    // SAFETY: the word is mapped and aligned.
-    unsafe {
-        match width {
-            Width::Bits32 => AtomicU32::from_ptr(address as *mut u32).load(SeqCst).into(),
-            Width::Bits64 => AtomicU64::from_ptr(address as *mut u64).load(SeqCst),
-        }
-    }
-}
-
-pub fn exchange(address: u64, width: Width, value: u64) -> u64 {
-    // SAFETY: the word is mapped and aligned.
-    unsafe {
-        match width {
-            Width::Bits32 => AtomicU32::from_ptr(address as *mut u32).swap(value as u32, SeqCst).into(),
-            Width::Bits64 => AtomicU64::from_ptr(address as *mut u64).swap(value, SeqCst),
-        }
-    }
-}
 
 pub fn copy(&Transfer { source, target, extent }: &Transfer, threads: usize) {
     if !source.is_packed(extent) || !target.is_packed(extent) {
@@ -75,11 +45,6 @@ fn in_parts(size: u64, threads: usize, work: impl Fn(Range<u64>) + Sync) {
         }
         work(0..step);
     });
-}
-
-fn move_bytes(source: u64, target: u64, size: u64) {
-    // SAFETY: both ranges are mapped.
-    unsafe { ptr::copy(source as *const u8, target as *mut u8, size as usize) }
 }
 
 fn fill_bytes(address: u64, size: u64, pattern: [u8; 4]) {
