@@ -41,7 +41,39 @@ __global__ void pass_on(int* cell, int expected) {
   while (atomicCAS(cell, expected, expected + 1) != expected) {}
 }
 
+struct Span {
+  long start, end;
+};
+
+__global__ void delay(Span* spans, long ticks) {
+  Span span{long(wall_clock64())};
+  while ((span.end = wall_clock64()) < span.start + ticks) {}
+  spans[blockIdx.x * blockDim.x + threadIdx.x] = span;
+}
+
+// It reads the clock in a loop, but does not wait.
+__global__ void stamp(long* times, int count) {
+#pragma nounroll
+  for (int i = 0; i < count; i++) times[threadIdx.x * count + i] = wall_clock64();
+}
+
+void delays_overlap() {
+  constexpr int blocks = 500, threads = 128, ticks = 1000;
+  Span* spans = shared<Span>(blocks * threads);
+  delay<<<blocks, threads>>>(spans, ticks);
+  long* times = shared<long>(threads * 5);
+  stamp<<<1, threads>>>(times, 5);
+  OK(hipDeviceSynchronize());
+  int overlaps = 0;
+  for (int i = 0; i < blocks * threads; i++) EXPECT(spans[i].end >= spans[i].start + ticks);
+  for (int i = 0; i < blocks * threads; i += threads) overlaps += spans[i + threads - 1].start < spans[i].end;
+  EXPECT(overlaps > blocks / 2);
+  for (int i = 0; i < threads * 5; i++) EXPECT(times[i] >= (i % 5 ? times[i - 1] : spans[0].end));
+}
+
 int main() {
+  delays_overlap();
+
   int* counts = shared<int>(5);
   between_waves<<<5, 256>>>(counts);
   OK(hipDeviceSynchronize());

@@ -71,6 +71,8 @@ void settings() {
   OK(hipDeviceSetLimit(hipLimitStackSize, 4096));
   CHECK(GET(size_t, hipDeviceGetLimit, hipLimitStackSize) == 4096);
   INVALID(hipDeviceSetLimit(hipLimitStackSize, size_t{1} << 40));
+  INVALID(hipDeviceSetLimit(hipLimit_t(0xffff), 1));
+  FAILS(hipErrorUnsupportedLimit, hipDeviceSetLimit(hipLimit_t(-1), 1));
   OK(hipDeviceSetCacheConfig(hipFuncCachePreferL1));
   CHECK(GET(hipFuncCache_t, hipCtxGetCacheConfig) == hipFuncCachePreferL1);
   OK(hipCtxSetCacheConfig(hipFuncCachePreferEqual));

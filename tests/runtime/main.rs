@@ -61,6 +61,15 @@ fn textures_with_the_older_descriptor_layout() {
 }
 
 #[test]
+fn the_host_may_use_device_memory_unless_that_is_checked() {
+    for major in [5, 6] {
+        let program = || run(build("large_bar.hip").hip(major)).flag("--device", "cpu");
+        program().finish().succeeds().prints_exactly("1\n");
+        program().env("ROSEHIP_CHECK", "memory").finish().succeeds().prints_exactly("0\n");
+    }
+}
+
+#[test]
 fn kernels_allocate_construct_and_recurse() {
     harness::passes("runtime/services.hip");
 }

@@ -99,6 +99,7 @@ void advice() {
   hipMemRangeAttribute attribute = hipMemRangeAttributeAccessedBy;
   OK(hipMemRangeGetAttributes(&data, &room, &attribute, 1, pages, 3 * 4096));
   CHECK(accessors == Ints{1, hipInvalidDeviceId});
+  INVALID(hipMemRangeGetAttribute(data, 4, hipMemRangeAttributeReadMostly, pinned(), 4));
   INVALID(hipMemAdvise(pages, 4 * 4096, hipMemAdviseSetReadMostly, 0));
   INVALID(hipMemAdvise(on_device(Ints{0}), 4, hipMemAdviseSetReadMostly, 0));
   OK(hipStreamAttachMemAsync(nullptr, pages, 0, hipMemAttachGlobal));

@@ -1,4 +1,7 @@
 // What differs between HIP 5, 6 and 7. Built against each one's headers.
+#include <chrono>
+#include <thread>
+
 #include "check.h"
 
 int main() {
@@ -13,6 +16,17 @@ int main() {
   CHECK(attributes.type == hipMemoryTypeDevice);
   FAILS(major == 5 ? hipErrorInvalidValue : hipSuccess, hipPointerGetAttributes(&attributes, host));
   FAILS(major < 7 ? hipErrorInvalidValue : hipSuccess, hipPointerGetAttributes(&attributes, nullptr));
+  hipCtx_t context;
+  FAILS(major < 7 ? hipErrorNotSupported : hipSuccess,
+        hipPointerGetAttribute(&context, HIP_POINTER_ATTRIBUTE_CONTEXT, device));
+
+  // From HIP 6 on, even an asynchronous copy between pinned buffers has ended on return.
+  int *from = pinned(9), *to = pinned();
+  Gate gate(nullptr);
+  std::thread opener([&] { std::this_thread::sleep_for(std::chrono::milliseconds(50)), gate.open(); });
+  OK(hipMemcpyAsync(to, from, sizeof *to, hipMemcpyHostToHost, nullptr));
+  CHECK(major == 5 || *to == 9);
+  opener.join();
 
   HIP_MEMCPY3D copy{};
   copy.srcMemoryType = hipMemoryTypeDevice, copy.srcDevice = device, copy.srcXInBytes = 4, copy.srcPitch = 8;

@@ -79,6 +79,10 @@ impl Device for Watched {
         self.back_end.import(gpu, shared)
     }
 
+    fn is_open_to_host(&self) -> bool {
+        !self.watcher.checks(Check::Memory) && self.back_end.is_open_to_host()
+    }
+
     fn is_pageable(&self, addresses: Range<u64>) -> bool {
         self.back_end.is_pageable(addresses)
     }

@@ -47,6 +47,10 @@ impl Device for CpuDevice {
         self.memory.import(shared)
     }
 
+    fn is_open_to_host(&self) -> bool {
+        true
+    }
+
     fn is_pageable(&self, addresses: Range<u64>) -> bool {
         self.memory.is_pageable(addresses)
     }

@@ -75,6 +75,11 @@ pub trait Device: Send + Sync {
     fn load_program(&self, gpu: usize, architecture: Architecture, object: &CodeObject<'_>)
     -> Result<Box<dyn Program>>;
 
+    /// Whether host code may use [`Placement::Device`] memory, as it can through a large PCI window.
+    fn is_open_to_host(&self) -> bool {
+        false
+    }
+
     /// Whether it has processors of its own. Otherwise work runs on the thread that asks for it.
     fn has_channels(&self) -> bool {
         false

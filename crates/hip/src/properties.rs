@@ -19,7 +19,7 @@ pub const NEW_BYTES: usize = 1472;
 
 /// Any other property is 0.
 #[rustfmt::skip]
-fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 103] {
+fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
     let (model, target) = (gpu.model(), hip.configuration().target);
     let (major, minor, stepping) = model.version();
     let lds = model.multiprocessor.lds_bytes_per_workgroup.into();
@@ -121,6 +121,7 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 103] {
         (10008, 752, 1452, 1), // cooperativeMultiDeviceUnmatchedGridDim
         (10009, 756, 1456, 1), // cooperativeMultiDeviceUnmatchedBlockDim
         (10010, 760, 1460, 1), // cooperativeMultiDeviceUnmatchedSharedMem
+        (10011, 764, 1464, hip.host_reaches_device_memory().into()), // isLargeBar
         (89, NO, NO, 1), // VirtualMemoryManagementSupported
         (10013, NO, NO, 1), // CanUseStreamWaitValue
         (10014, NO, NO, model.supports_images().into()), // ImageSupport

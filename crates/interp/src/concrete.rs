@@ -1,15 +1,10 @@
 //! The wave as plain numbers, for the meanings that ask for it.
 
-use std::sync::LazyLock;
-use std::time::Instant;
-
-use device::{FaultKind, Operation, WALL_CLOCK_KHZ};
+use device::{FaultKind, Operation};
 use semantics::{CacheLine, ConcreteWave, Mode, Vectors};
 use target::{Architecture, WaveSize};
 
 use crate::{Interpreter, Stop};
-
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 impl ConcreteWave for Interpreter {
     fn architecture(&self) -> Architecture {
@@ -91,10 +86,7 @@ impl ConcreteWave for Interpreter {
     }
 
     fn wall_clock(&self) -> u64 {
-        // Device code takes zero for "never", and subtracts delays from the time.
-        const UPTIME_AT_START: u64 = 1 << 32;
-        self.has_read_clock.set(true);
-        UPTIME_AT_START + EPOCH.elapsed().as_nanos() as u64 / u64::from(1_000_000 / WALL_CLOCK_KHZ)
+        self.clock.read(&self.wave)
     }
 
     fn position(&self) -> (u32, u32) {

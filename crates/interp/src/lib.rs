@@ -1,6 +1,7 @@
 //! Runs a wave one machine instruction at a time, on whole rows of lanes.
 
 mod access;
+mod clock;
 mod concrete;
 mod machine;
 mod memory;

@@ -218,5 +218,8 @@ impl Machine for Interpreter {
 
     fn concretely(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
         meaning(self, inst);
+        if self.clock.take_repeat() {
+            self.stop.get_or_insert(Stop::Paused(Pause::Sleep));
+        }
     }
 }

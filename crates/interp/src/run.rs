@@ -1,6 +1,5 @@
 //! Starting a wave, and running it until it stops.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
@@ -8,6 +7,7 @@ use device::{Fault, FaultKind};
 use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning, Pause, Space, Vectors};
 use target::{Architecture, WaveSize};
 
+use crate::clock::Clock;
 use crate::memory::Memory;
 use crate::observed::Watch;
 use crate::prepared::Plainness;
@@ -45,8 +45,7 @@ pub struct Interpreter {
     pub wave: Box<Wave>,
     /// How many instructions it has run.
     pub executed: u64,
-    /// For the caller to clear.
-    pub has_read_clock: Cell<bool>,
+    pub clock: Clock,
     pub(crate) architecture: Architecture,
     pub(crate) vectors: Vectors,
     pub(crate) workspace: Vec<CacheLine>,
@@ -61,7 +60,7 @@ impl Interpreter {
         Self {
             wave,
             executed: 0,
-            has_read_clock: Cell::new(false),
+            clock: Clock::default(),
             architecture: Architecture::Gfx900,
             vectors,
             workspace: Vec::new(),

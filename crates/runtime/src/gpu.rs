@@ -59,7 +59,9 @@ impl Limit {
         (Self::HeapBytes, 8 << 20, u64::MAX),
     ];
 
-    pub fn from_code(code: u32) -> Result<Self> {
+    /// AMD's runtime tells negative codes from those that are too large.
+    pub fn from_code(code: i32) -> Result<Self> {
+        Status::UnsupportedLimit.unless(code >= 0, "there is no such limit")?;
         Self::ALL.get(code as usize).map(|&(limit, ..)| limit).ok_or_else(|| Error::invalid("there is no such limit"))
     }
 }

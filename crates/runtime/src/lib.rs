@@ -78,6 +78,10 @@ impl Runtime {
         &self.platform.configuration
     }
 
+    pub fn host_reaches_device_memory(&self) -> bool {
+        self.device().is_open_to_host()
+    }
+
     fn device(&self) -> &'static dyn Device {
         &*self.platform.device
     }

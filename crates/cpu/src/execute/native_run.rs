@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use codegen::abi::{Context, Request};
 use device::Fault;
 use interp::{Code, Segments, Stop, Wave};
-use semantics::{CacheLine, Mode};
+use semantics::{CacheLine, Mode, Pause};
 
 use super::engines::Engines;
 use super::grid::Grid;
@@ -92,7 +92,7 @@ impl NativeRun<'_> {
         Outcome { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.budget as i32 > 0 }
     }
 
-    fn serve(&mut self, context: &Context, request: Request) -> Result<(), Fault> {
+    fn serve(&mut self, context: &mut Context, request: Request) -> Result<(), Fault> {
         let (index, program) = (context.wave as usize, &self.grid.kernel.program);
         let interpreter = &mut self.engines.interpreter;
         interpreter.wave.pc = context.image_base.wrapping_add(context.pc);
@@ -124,7 +124,7 @@ impl NativeRun<'_> {
                     loop {
                         match interpreter.run(program, Segments { lds, scratch }, BUDGET.into(), None) {
                             Stop::Interrupted => self.grid.launch.host.interrupt(),
-                            Stop::OutOfBudget if !self.grid.should_stop() => {}
+                            Stop::OutOfBudget | Stop::Paused(Pause::Sleep) if !self.grid.should_stop() => {}
                             stop => break stop,
                         }
                     }
@@ -135,6 +135,8 @@ impl NativeRun<'_> {
         match stop {
             Some(Stop::Failed(fault)) => return Err(*fault),
             Some(Stop::Interrupted) => self.grid.launch.host.interrupt(),
+            // The wave gives way at the top of its loop.
+            Some(Stop::Paused(Pause::Sleep)) => context.budget = 0,
             _ => {}
         }
         Ok(())
@@ -143,7 +145,7 @@ impl NativeRun<'_> {
 
 unsafe extern "C" fn interpret(context: *mut Context, request: u32) -> u32 {
     // SAFETY: translated code passes the context that `NativeRun::call` gave it, and that call is waiting.
-    let (context, run) = unsafe { (&*context, &mut *(*context).owner.cast::<NativeRun<'_>>()) };
+    let (run, context) = unsafe { (&mut *(*context).owner.cast::<NativeRun<'_>>(), &mut *context) };
     let outcome = catch_unwind(AssertUnwindSafe(|| run.serve(context, Request::decode(request))));
     run.fault = outcome.unwrap_or_else(|_| Err(super::internal_failure())).err();
     run.fault.is_some().into()

@@ -104,6 +104,7 @@ impl Worker {
     fn room_for_more(&self, grid: &Grid<'_>, wait: Wait, waiting_since: &mut Option<Instant>) -> usize {
         let patience = match wait {
             Wait::GridBarrier => Duration::ZERO,
+            Wait::Clock => Duration::from_micros(2),
             Wait::Sleep => Duration::from_millis(1),
             Wait::Busy => Duration::from_millis(200),
         };

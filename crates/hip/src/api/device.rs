@@ -120,11 +120,11 @@ runtime_entry_points!(
         Ok(())
     }
 
-    fn hipDeviceGetLimit(hip: &Runtime, value: Out<u64>, limit: u32) -> Result {
+    fn hipDeviceGetLimit(hip: &Runtime, value: Out<u64>, limit: i32) -> Result {
         value.set(hip.current_gpu().limit(Limit::from_code(limit)?))
     }
 
-    fn hipDeviceSetLimit(hip: &Runtime, limit: u32, value: u64) -> Result {
+    fn hipDeviceSetLimit(hip: &Runtime, limit: i32, value: u64) -> Result {
         hip.current_gpu().set_limit(Limit::from_code(limit)?, value)
     }
 

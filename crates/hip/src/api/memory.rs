@@ -194,7 +194,7 @@ fn range_attribute(hip: &Runtime, data: Out<i32>, room: usize, attribute: u32, a
         room == 4 || attribute == ACCESSORS && room > 0 && room.is_multiple_of(4),
         "the result has the wrong size",
     )?;
-    require(attribute == COHERENCY || hip.known(address)?.is_on_host(), "the memory is not managed")?;
+    require(attribute == COHERENCY || hip.known(address)?.keeps_advice(), "the memory is not managed")?;
     let advice = hip.advice(address, size)?;
     match attribute {
         1 => data.set(advice.is_read_mostly.into()),

@@ -121,7 +121,7 @@ fn pointer_attribute(hip: &Runtime, value: Out<u32>, attribute: u32, address: u6
     };
     let (extent, is_on_host) = (allocation.extent_around(address), allocation.is_on_host());
     match attribute {
-        1 => pointer.set(allocation.gpu.context),
+        1 if process::major() >= 7 => pointer.set(allocation.gpu.context),
         MEMORY_TYPE => value.set(memory_type_code(if is_on_host { MemoryType::HOST } else { MemoryType::DEVICE })),
         3 => pointer.set(address),
         4 => pointer
@@ -137,7 +137,7 @@ fn pointer_attribute(hip: &Runtime, value: Out<u32>, attribute: u32, address: u6
         13 => switch.set(true),
         16 => value.set(allocation.flags),
         17 if process::major() >= 7 => pointer.set(if let Kind::Pool(pool) = allocation.kind { pool } else { 0 }),
-        5 | 10 | 14 | 15 | 17 => Err(Status::NotSupported.because("AMD's runtime lacks that attribute too")),
+        1 | 5 | 10 | 14 | 15 | 17 => Err(Status::NotSupported.because("AMD's runtime lacks that attribute too")),
         _ => Err(Error::invalid("the attribute is unknown")),
     }
 }

@@ -98,7 +98,15 @@ impl Allocation {
     }
 
     pub fn is_on_host(&self) -> bool {
-        self.is_managed() || matches!(self.kind, Kind::Pinned | Kind::Registered)
+        self.is_managed() || self.is_pinned()
+    }
+
+    pub fn keeps_advice(&self) -> bool {
+        self.is_managed() || matches!(self.kind, Kind::Registered)
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        matches!(self.kind, Kind::Pinned | Kind::Registered)
     }
 
     /// Whether the host can only see it through a later copy, so that it need not wait for a write.

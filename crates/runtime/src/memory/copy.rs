@@ -35,6 +35,12 @@ impl ResolvedCopy {
         self.transfer.extent.iter().product()
     }
 
+    /// Of copies between pinned buffers, AMD's runtime waits only for the linear ones.
+    fn stays_on_host(&self, request: &CopyRequest) -> bool {
+        let is_pinned = |side: &Option<Arc<Allocation>>| side.as_ref().is_some_and(|side| side.is_pinned());
+        matches!(request, CopyRequest::Linear(_)) && is_pinned(&self.source) && is_pinned(&self.target)
+    }
+
     pub(crate) fn is_staged(&self) -> bool {
         !self.staged.is_empty()
     }
@@ -57,7 +63,7 @@ impl Runtime {
         if self.graphs.is_capturing(stream) {
             return self.graphs.capture(stream, Action::Copy(*request));
         }
-        let blocks = blocking != Blocking::No;
+        let blocks = blocking != Blocking::No || self.configuration().major >= 6 && copy.stays_on_host(request);
         let haste = match (&copy.source, &copy.target, blocks) {
             (_, None, _) | (None, _, true) => Haste::Now,
             (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => Haste::Now,

@@ -25,11 +25,12 @@ pub enum Progress {
     Waiting(Wait),
 }
 
-/// Why a workgroup gave way, from the least to the most certain that it needs another.
+/// Why a workgroup gave way, from the least to the most in need of others beside it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     Busy,
     Sleep,
+    Clock,
     GridBarrier,
 }
 
@@ -138,8 +139,7 @@ impl Workgroup {
             }
             Ok(Some(wait)) => {
                 self.consider_relief(grid);
-                // A wave that watches the clock is as good as asleep.
-                Progress::Waiting(if engines.interpreter.has_read_clock.take() { wait.max(Wait::Sleep) } else { wait })
+                Progress::Waiting(if engines.interpreter.clock.take_was_read() { wait.max(Wait::Clock) } else { wait })
             }
             Err(fault) => {
                 self.observer = None;
