@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::sets::{Set, Sets};
 use crate::Primitive::{And, Or, Xor};
-use crate::{Block, Cfg, Graph, Kernel, Op, Value, Width};
+use crate::{Block, Cfg, Graph, Kernel, Op, Terminator, Value, Width};
 
 /// After this many rounds of disproved claims, nothing is claimed.
 const MOST_ROUNDS: usize = 8;
@@ -174,9 +174,12 @@ impl Masks {
         for &phi in graph[block].phis.iter().filter(|&&phi| graph[phi].width == Width::Bool) {
             self.of(graph, graph[phi].args[edge]);
         }
-        self.before(cfg, block, set, |known, value| {
+        let lanes = self.before(cfg, block, set, |known, value| {
             (graph[value].op == Op::Phi(block)).then(|| known[&graph[value].args[edge]])
-        })
+        });
+        let absent = empty_on_edge(graph, graph[block].predecessors[edge], block);
+        let absent = absent.map_or(Set::NONE, |mask| self.of(graph, mask));
+        self.sets.without(lanes, absent)
     }
 
     /// Replaces each mask by the oldest that is equal to it.
@@ -199,6 +202,13 @@ impl Masks {
             }
         }
     }
+}
+
+/// The mask that has no lane if this edge is taken, as when it skips one side of an `if`.
+fn empty_on_edge(graph: &Graph, from: Block, to: Block) -> Option<Value> {
+    let Terminator::Branch(condition, [yes, no]) = graph[from].terminator else { return None };
+    let (test, if_none) = graph.made_by_constant(Xor, condition).map_or((condition, no), |(test, _)| (test, yes));
+    (graph[test].op == Op::Any && if_none == to).then(|| graph[test].args[0])
 }
 
 /// A claim that has yet to be checked.
