@@ -1,11 +1,11 @@
 //! Giving every value a block and a place in it.
 
+mod homes;
+
 use rustc_hash::FxHashMap;
 
+use self::homes::Home;
 use crate::{Block, Cfg, Graph, Op, Value};
-
-/// The longest chain of values that is computed again in each fallback block that needs it.
-const MOST_REPEATED: u8 = 10;
 
 /// For each block by its index, its values in order: phis first, and no constants.
 pub type Schedule = Vec<Vec<Value>>;
@@ -14,8 +14,7 @@ pub type Schedule = Vec<Vec<Value>>;
 /// Loads and their fields move down to their first use, but not past a fixed effect.
 /// Afterwards the graph's values are no longer shared.
 pub fn schedule(graph: &mut Graph, cfg: &Cfg) -> Schedule {
-    let live = cfg.live_values(graph);
-    let homes = choose_homes(graph, cfg, &live);
+    let (live, homes) = homes::choose(graph, cfg);
     let mut members = vec![Vec::new(); graph.block_count()];
     for &value in &live {
         if let Home::Block(block) = homes[value.index()] {
@@ -29,75 +28,6 @@ pub fn schedule(graph: &mut Graph, cfg: &Cfg) -> Schedule {
         schedule[block.index()] = orderer.order_block(block, std::mem::take(&mut members[block.index()]));
     }
     schedule
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
-    /// A constant, or dead.
-    Nowhere,
-    Block(Block),
-    EachFallback,
-}
-
-/// What a value's users ask of it.
-#[derive(Clone, Copy)]
-struct Uses {
-    dominator: Block,
-    /// How long a repeated chain it would end, or more than the limit if other blocks need it.
-    repeated: u8,
-}
-
-fn choose_homes(graph: &Graph, cfg: &Cfg, live: &[Value]) -> Vec<Home> {
-    let (earliest, depths) = (cfg.earliest_blocks(graph, live), cfg.loop_depths(graph));
-    let mut uses: Vec<Option<Uses>> = vec![None; graph.value_count()];
-    let note = |uses: &mut [Option<Uses>], value: Value, new: Uses| {
-        let merge = |old: Uses| Uses {
-            dominator: cfg.common_dominator(old.dominator, new.dominator),
-            repeated: old.repeated.max(new.repeated),
-        };
-        uses[value.index()] = Some(uses[value.index()].map_or(new, merge));
-    };
-    let in_block = |block: Block| Uses { dominator: block, repeated: if graph[block].fallback { 1 } else { u8::MAX } };
-    for &block in &cfg.order {
-        graph[block].terminator.operand().inspect(|&operand| note(&mut uses, operand, in_block(block)));
-    }
-    for &value in live {
-        if let Op::Phi(block) = graph[value].op {
-            graph[value]
-                .args
-                .iter()
-                .zip(&graph[block].predecessors)
-                .for_each(|(&arg, &from)| note(&mut uses, arg, in_block(from)));
-        }
-    }
-
-    let mut homes = vec![Home::Nowhere; graph.value_count()];
-    for &value in live.iter().rev().filter(|&&value| !graph.is_constant(value)) {
-        let (node, first) = (&graph[value], earliest[value.index()]);
-        let (home, asks) = match (&node.op, uses[value.index()]) {
-            (Op::Phi(_) | Op::Effect { .. } | Op::Field(_), _) | (_, None) => (Home::Block(first), in_block(first)),
-            (_, Some(uses)) if uses.repeated <= MOST_REPEATED => {
-                (Home::EachFallback, Uses { repeated: uses.repeated + 1, ..uses })
-            }
-            (_, Some(uses)) => {
-                let mut block = uses.dominator;
-                while block != first && !graph[block].fallback && graph[block].position > node.place.position {
-                    block = cfg.immediate_dominator(block);
-                }
-                let mut best = block;
-                while block != first && depths[best.index()] > 0 {
-                    block = cfg.immediate_dominator(block);
-                    best = if depths[block.index()] < depths[best.index()] { block } else { best };
-                }
-                (Home::Block(best), Uses { dominator: best, repeated: u8::MAX })
-            }
-        };
-        homes[value.index()] = home;
-        if !matches!(node.op, Op::Phi(_)) {
-            node.args.iter().for_each(|&arg| note(&mut uses, arg, asks));
-        }
-    }
-    homes
 }
 
 struct Orderer<'a> {
