@@ -258,7 +258,43 @@ __global__ void recursion(int* out, int n) {
   out[blockIdx.x * 192 + threadIdx.x] = cells[191 - threadIdx.x];
 }
 
+// A ring whose start both sides of a branch move alike, and whose addresses are needed in the loop and after it.
+constexpr unsigned Ring = 150;
+__host__ __device__ inline unsigned wrapped(unsigned i) { return i - (i < Ring ? 0 : Ring); }
+
+__global__ void turn_ring(unsigned* out, unsigned rounds, unsigned choices) {
+  __shared__ unsigned ring[Ring];
+  for (unsigned i = threadIdx.x; i < Ring; i += blockDim.x) ring[i] = i;
+  __syncthreads();
+  unsigned start = 0;
+  for (unsigned round = 0; round < rounds; round++) {
+    if (threadIdx.x == 0) ring[start] += 3 * ring[wrapped(start + 1)];
+    __syncthreads();
+    start = wrapped(start + 1);
+    if (choices >> round % 32 & 1) {
+      ring[wrapped(start + threadIdx.x)] ^= round * threadIdx.x;
+      __syncthreads();
+    }
+  }
+  out[threadIdx.x] = ring[wrapped(start + threadIdx.x)];
+}
+
+void check_ring() {
+  constexpr unsigned threads = 128, rounds = 400, choices = 0x5a3c96e1;
+  unsigned *out = shared<unsigned>(threads), ring[Ring], start = 0;
+  turn_ring<<<1, threads>>>(out, rounds, choices);
+  OK(hipDeviceSynchronize());
+  for (unsigned i = 0; i < Ring; i++) ring[i] = i;
+  for (unsigned round = 0; round < rounds; round++) {
+    ring[start] += 3 * ring[wrapped(start + 1)];
+    start = wrapped(start + 1);
+    for (unsigned i = 0; i < threads && choices >> round % 32 & 1; i++) ring[wrapped(start + i)] ^= round * i;
+  }
+  for (unsigned i = 0; i < threads; i++) EXPECT(out[i] == ring[wrapped(start + i)]);
+}
+
 int main() {
+  check_ring();
   check_moves<1>(dim3(192));
   check_moves<2>(dim3(24, 8));
   check_moves<4>(dim3(192));

@@ -161,6 +161,10 @@ impl Lowerer<'_> {
         let offsets = (0..self.g.lanes).map(|lane| Some((self.g.lane_of(table, lane)? as i64) << spare >> spare));
         let offsets: Vec<i64> = offsets.collect::<Option<_>>()?;
         let Some(lanes) = lanes else { return Some((scalar, offsets)) };
+        // Where the constants already tell the lanes apart, there is one likely guess: that the rest is the same in all.
+        if offsets.iter().any(|&offset| offset != offsets[0]) {
+            search.stride = search.stride.and_then(|stride| (stride != 0).then_some(0));
+        }
         let (rest, more) = self.pattern_of_lanes(lanes, scale, search)?;
         Some((self.g.add(scalar, rest), offsets.iter().zip(more).map(|(a, b)| a.wrapping_add(b)).collect()))
     }
