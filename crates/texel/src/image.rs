@@ -121,7 +121,7 @@ impl Image {
         self.level(self.levels).address - self.address
     }
 
-    fn level_bytes(&self) -> u64 {
+    pub(crate) fn level_bytes(&self) -> u64 {
         self.slice_pitch() * u64::from(self.size[2] + self.hidden_slices[0] + self.hidden_slices[1])
     }
 

@@ -188,20 +188,24 @@ impl Sampler {
         if self.normalized || image.shape == Shape::Cube { image.size[axis] } else { 1 }
     }
 
+    pub(crate) fn address_mode(&self, image: &Image, axis: usize) -> AddressMode {
+        if image.shape == Shape::Cube { AddressMode::Clamp } else { self.address_modes[axis] }
+    }
+
     fn fetch<E>(
         &self,
         image: &Image,
         position: [i64; 3],
         read: &mut impl FnMut(u64) -> Result<u128, E>,
     ) -> Result<Texel, E> {
-        let mode = |axis| if image.shape == Shape::Cube { AddressMode::Clamp } else { self.address_modes[axis] };
-        let inside = [0, 1, 2].map(|axis| mode(axis).apply(position[axis], image.size[axis]).unwrap_or(u32::MAX));
+        let inside = [0, 1, 2]
+            .map(|axis| self.address_mode(image, axis).apply(position[axis], image.size[axis]).unwrap_or(u32::MAX));
         image.texel_address(inside).map_or(Ok([0; 4]), |address| Ok(image.format.decode(read(address)?)))
     }
 }
 
 /// A cube's coordinate counts eight for each layer, and then the face.
-fn slice(image: &Image, coordinate: f32) -> i64 {
+pub(crate) fn slice(image: &Image, coordinate: f32) -> i64 {
     let (index, slices) = (coordinate.round_ties_even().max(0.0) as i64, i64::from(image.size[2]));
     let index = if image.shape == Shape::Cube { (index / 8).min(slices / 6 - 1) * 6 + index % 8 } else { index };
     index.clamp(0, slices - 1)

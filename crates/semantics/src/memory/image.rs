@@ -256,21 +256,22 @@ impl Access<'_> {
     /// The quick way for plain samples of a simple image. With `None`, it has changed nothing.
     #[inline(always)]
     fn sample_in_batches(&self, wave: &mut dyn ConcreteWave, sampler: &Sampler) -> Option<()> {
-        let isa::Image { address, dim, a16, d16, .. } = *self.flags;
+        let isa::Image { address, a16, d16, .. } = *self.flags;
         let starts_with_point = !self.op.biased && self.op.level != Level::Gradients && !a16;
-        let has_shape = dim.is_none_or(|dim| usize::from(dim) + 1 == self.image.shape.axes());
         let is_plain = !d16 && self.channels().count() == self.inst.dst.dwords.into();
-        if !matches!(self.op.action, Action::Sample) || !starts_with_point || !has_shape || !is_plain {
+        if !matches!(self.op.action, Action::Sample) || !starts_with_point || !is_plain {
             return None;
         }
         let (dst, exec) = (vgpr_index(self.inst.dst)?, wave.exec());
-        let mut batches = [None, None];
+        let (mut registers, mut batches) = (address.iter().take(self.flags.address_count.into()), [None, None]);
+        let registers = self.coordinates(|| registers.next().copied());
         for (first, batch) in (0..).step_by(BATCH).zip(&mut batches) {
             let active = (exec >> first) as u32;
             if active != 0 {
                 // Idle lanes follow an active one.
-                let mut points = [[0.0; BATCH]; 2];
-                for (points, register) in points.iter_mut().zip(address).take(self.image.shape.axes()) {
+                let mut points = [[0.0; BATCH]; 3];
+                for (points, register) in points.iter_mut().zip(registers) {
+                    let Some(register) = register else { continue };
                     let lanes = wave.vgpr(register.into())[first..].first_chunk()?;
                     *points =
                         bytemuck::cast(where_active(active, lanes, &[lanes[active.trailing_zeros() as usize]; BATCH]));
