@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use device::FaultKind;
+use semantics::AccessKind;
 
 use crate::Interpreter;
 
@@ -91,6 +92,23 @@ impl Interpreter {
         (self.memory.lds, self.memory.scratch) = (empty(), empty());
         result
     }
+
+    /// Gives the verdict on one lane's access to global memory, which translated code is about to make itself. That
+    /// code may then make accesses of the same kind anywhere in the returned range, until the launch ends.
+    pub fn permit(&mut self, kind: AccessKind, address: u64, bytes: u8) -> Result<Range<u64>, FaultKind> {
+        self.memory.checked(address, bytes.into(), kind != AccessKind::Load)?;
+        if kind == AccessKind::Atomic {
+            require_alignment(address, bytes)?;
+        }
+        Ok(self.memory.mapping(address).unwrap_or_default())
+    }
+}
+
+fn require_alignment(address: u64, bytes: u8) -> Result<(), FaultKind> {
+    if address.is_multiple_of(bytes.into()) {
+        return Ok(());
+    }
+    Err(FaultKind::Instruction(format!("an atomic at the misaligned address {address:#x}")))
 }
 
 fn empty<T>() -> NonNull<[T]> {
@@ -180,9 +198,7 @@ impl Memory {
     #[inline(always)]
     pub fn update(&mut self, address: u64, bytes: u8, new: impl Fn(u64) -> u64) -> Result<u64, FaultKind> {
         let start = self.checked(address, bytes.into(), true)?.start;
-        if !address.is_multiple_of(bytes.into()) {
-            return Err(FaultKind::Instruction(format!("an atomic at the misaligned address {address:#x}")));
-        }
+        require_alignment(address, bytes)?;
         Ok(if bytes == 8 {
             // SAFETY: the address is mapped and aligned.
             unsafe { AtomicU64::from_ptr(start.cast()) }.update(SeqCst, SeqCst, new)
