@@ -1,14 +1,15 @@
 //! Random kernels must give on the device what they give on the host.
 
+mod batches;
 mod generator;
+mod talking;
 
-use std::env;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use harness::{Build, ENGINES, FAMILIES, Run};
 
-const KERNELS_PER_BATCH: u32 = 50;
+use self::batches::KERNELS_PER_BATCH;
 
 /// Any 48 batches in a row have every target, compiler and level; any 12 have every target with both compilers.
 fn settings(batch: u32) -> (&'static str, u32, String) {
@@ -34,30 +35,13 @@ fn build(batch: u32, count: u32) -> (PathBuf, PathBuf) {
     (device, source.flags(&["--cuda-host-only", "-O0", "-lm"]).shared_library())
 }
 
-/// What is wrong with those kernels.
-fn differences(batch: u32, count: u32, engines: &[&str]) -> String {
-    let (first, (target, clang, level), (device, host)) =
-        (batch * KERNELS_PER_BATCH, settings(batch), build(batch, count));
+fn assert_agreement(range: Range<u32>, count: u32, engines: &[&str]) {
     let program = Build::new("random/compare.hip").targets(&["gfx1100"]).program();
-    let mut report = String::new();
-    for engine in engines {
-        let run = Run::new(&program).arch(target).engine(engine).arg(&device).arg(&host);
-        let outcome = run.arg(first.to_string()).arg(count.to_string()).timeout(1800).finish();
-        if !outcome.status.success() {
-            report += &format!("batch {batch}, by clang {clang} {level}: {outcome}\n");
-        }
-    }
-    report
-}
-
-fn assert_agreement(batches: Range<u32>, count: u32, engines: &[&str]) {
-    let mut failed = 0;
-    for batch in batches {
-        let report = differences(batch, count, engines);
-        eprint!("batch {batch}: {}\n{report}", if report.is_empty() { "agrees" } else { "differs" });
-        failed += u32::from(!report.is_empty());
-    }
-    assert_eq!(failed, 0);
+    batches::assert_agreement(range, engines, |batch| {
+        let ((target, clang, level), (device, host)) = (settings(batch), build(batch, count));
+        let run = Run::new(&program).arch(target).arg(device).arg(host).arg((batch * KERNELS_PER_BATCH).to_string());
+        (format!("by clang {clang} {level}"), run.arg(count.to_string()).timeout(1800))
+    });
 }
 
 #[test]
@@ -72,16 +56,9 @@ fn those_few_assemble_for_a_card() {
     }
 }
 
-/// `BATCHES=7..9` and `ENGINES=interpret` narrow it down.
 #[test]
 #[ignore = "takes about 40 CPU minutes"]
 fn five_thousand_kernels_agree_with_the_host() {
-    let batches = env::var("BATCHES").unwrap_or("0..100".into());
-    let (first, end) = batches.split_once("..").expect("BATCHES is FIRST..END");
-    let engines = env::var("ENGINES").unwrap_or(ENGINES.join(","));
-    assert_agreement(
-        first.parse().unwrap()..end.parse().unwrap(),
-        KERNELS_PER_BATCH,
-        &engines.split(',').collect::<Vec<_>>(),
-    );
+    let (range, engines) = batches::chosen(0..100);
+    assert_agreement(range, KERNELS_PER_BATCH, &engines);
 }
