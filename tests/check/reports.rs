@@ -45,7 +45,7 @@ fn the_readme_shows_a_real_report() {
 #[test]
 fn a_fault_prints_the_call_stack_with_no_tool_on() {
     let outcome = Run::new(tools()).arg("null").finish();
-    outcome.succeeds().complains(&place("store")).complains(&place("fill")).complains(&place("overrun"));
+    outcome.exits(FOUND_BUGS).complains(&place("store")).complains(&place("fill")).complains(&place("overrun"));
 }
 
 #[test]
@@ -107,12 +107,20 @@ fn ranks_and_processes_can_have_a_report_each() {
 #[test]
 fn suppressions_leave_findings_out() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let with = |rules: &str| {
+    let with_bytes = |rules: &[u8]| {
         fs::write(&file, rules).unwrap();
         checked(tools()).flag("--suppressions", file.path()).arg("overrun").finish()
     };
+    let with = |rules: &str| with_bytes(rules.as_bytes());
     for rules in ["# known\r\n\r\nMemory: overrun\r\n", "out-of-bounds:st*re", &format!("*:{}", place("fill"))] {
         with(rules).succeeds().is_quiet();
+    }
+    for ending in ["\n", "\r\n", "\r"] {
+        with(&["\u{feff}# known", "race:other", "memory:overrun"].join(ending)).succeeds().is_quiet();
+        with(&["race:a", "", "overrun"].join(ending)).exits(2).complains(":3: expected KIND:PATTERN");
+    }
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        with_bytes(&"\u{feff}memory:overrun\r\n".encode_utf16().flat_map(bytes_of).collect::<Vec<_>>()).succeeds();
     }
     with("race:overrun\nmemory:underrun\nmemory:tools.hip:4").exits(FOUND_BUGS);
     with("race:a\n\nmemory overrun").exits(2).complains(":3: expected KIND:PATTERN");

@@ -55,7 +55,15 @@ fn the_target_follows_the_program_unless_one_is_named() {
 fn children_inherit_the_set_up() {
     let child = shell("cd / && \"$0\" && true").arg(gpu_program(&["gfx1100", "gfx90a"])).flag("--gpus", "3");
     child.finish().succeeds().prints_exactly(&"gfx1100 wave32\n".repeat(3));
-    child.env("HIP_VISIBLE_DEVICES", "2,0").finish().succeeds().prints_exactly(&"gfx1100 wave32\n".repeat(2));
+    for name in ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"] {
+        child.clone().env(name, "").finish().exits(1).prints_exactly("");
+    }
+    child
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .env("HIP_VISIBLE_DEVICES", "2,0")
+        .finish()
+        .succeeds()
+        .prints_exactly(&"gfx1100 wave32\n".repeat(2));
     shell("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "/own").finish().prints("/lib:/own\n");
     shell("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "").finish().prints("/lib\n");
 }

@@ -65,7 +65,7 @@ fn a_fault_is_explained_and_the_process_lives() {
     let cache = tempfile::tempdir().unwrap();
     for run in Build::new("engines/faults.hip").runs().map(|run| run.flag("--cache", cache.path())) {
         for (fault, kernel, explanation) in faults {
-            run.clone().arg(fault).finish().succeeds().prints("alive").complains(kernel).complains(explanation);
+            run.clone().arg(fault).finish().exits(86).prints("alive").complains(kernel).complains(explanation);
         }
         run.clone().arg("host-handled").finish().exits(42);
         run.arg("host").finish().dies_of(11);

@@ -15,10 +15,10 @@ fn a_fault_is_hips_error_and_names_its_kernel() {
     let program = Build::new("engines/faults.hip").program();
     for target in TARGETS {
         for (fault, kernel) in [("load", "copy"), ("store", "copy"), ("atomic", "count"), ("trap", "trap")] {
-            Run::new(&program).arch(target).arg(fault).finish().succeeds().prints("alive").complains(kernel);
+            Run::new(&program).arch(target).arg(fault).finish().exits(86).prints("alive").complains(kernel);
         }
         let outcome = Run::new(&program).arch(target).arg("unknown").finish();
-        outcome.succeeds().prints("alive").complains("kernel unknown").complains("instruction");
+        outcome.exits(86).prints("alive").complains("kernel unknown").complains("instruction");
     }
 }
 
@@ -28,6 +28,13 @@ fn a_fault_is_hips_error_and_names_its_kernel() {
 fn a_failed_assertion_is_printed_and_the_card_works_on() {
     let program = Build::new("runtime/faults.hip").program();
     for target in TARGETS {
-        Run::new(&program).arch(target).arg("assert").finish().succeeds().complains("value == 1").complains("insist");
+        Run::new(&program)
+            .arch(target)
+            .arg("assert")
+            .arg("alone")
+            .finish()
+            .succeeds()
+            .complains("value == 1")
+            .complains("insist");
     }
 }

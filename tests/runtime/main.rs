@@ -1,10 +1,12 @@
 //! HIP's API, through programs that assert the result of each call.
 
+mod early_calls;
 mod exports;
+mod faults;
 
 use std::path::PathBuf;
 
-use harness::{Build, ENGINES, Run, TARGETS};
+use harness::{Build, Run, TARGETS};
 
 const PER_THREAD: &[&str] = &["-fgpu-default-stream=per-thread"];
 
@@ -100,11 +102,9 @@ fn opencl_kernels_print() {
 }
 
 #[test]
-fn a_fault_is_an_error_that_names_its_kernel() {
-    for engine in ENGINES {
-        for (kind, message) in [("wild", "append"), ("freed", "append"), ("assert", "value == 1")] {
-            run(build("faults.hip")).engine(engine).arg(kind).finish().succeeds().complains(message);
-        }
+fn the_heap_starts_at_its_limit_and_grows() {
+    for run in build("heap.hip").runs() {
+        run.flag("--memory", "1G").finish().succeeds();
     }
 }
 

@@ -5,5 +5,7 @@ mod device;
 mod execute;
 mod memory;
 mod native;
+mod progress;
 
 pub use device::CpuDevice;
+pub use progress::is_advancing;

@@ -91,8 +91,13 @@ macro_rules! entry_points {
 }
 
 /// Defines entry points that need GPUs. Their first parameter is the runtime, which the first of them starts.
+///
+/// They fail while the current GPU has a fault, unless the list starts with `whichever_gpu_is_current:`.
 macro_rules! runtime_entry_points {
-    ($(
+    (whichever_gpu_is_current: $($functions:tt)*) => {
+        $crate::boundary::runtime_entry_points!(@$crate::process::runtime; $($functions)*);
+    };
+    (@$runtime:path; $(
         $(#[$meta:meta])*
         fn $name:ident($hip:ident: &Runtime $(, $argument:ident: $type:ty)* $(,)?)
             -> Result$(<$returned:ty>)? $body:block
@@ -100,10 +105,13 @@ macro_rules! runtime_entry_points {
         $crate::boundary::entry_points!($(
             $(#[$meta])*
             fn $name($($argument: $type),*) -> Result$(<$returned>)? {
-                let $hip = $crate::process::runtime()?;
+                let $hip = $runtime()?;
                 $body
             }
         )*);
+    };
+    ($($functions:tt)*) => {
+        $crate::boundary::runtime_entry_points!(@$crate::process::working_runtime; $($functions)*);
     };
 }
 

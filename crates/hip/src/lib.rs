@@ -3,7 +3,9 @@
 mod api;
 mod back_end;
 mod boundary;
+mod exit;
 mod exports;
+mod fat_binaries;
 mod host;
 mod pointer;
 mod printf;

@@ -1,6 +1,5 @@
-//! The one runtime of the process: its settings, its start, and what happens at `fork` and `exit`.
+//! The one runtime of the process: its settings, its start, and what happens at `fork`.
 
-use std::ffi::{c_int, c_void};
 use std::fs;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,10 +9,11 @@ use check::Watcher;
 use runtime::program::registry;
 use runtime::{Configuration, Result, Runtime, Status};
 use settings::{BadSetting, Log, Processor, Settings};
+use target::Target;
 
 use crate::back_end::BackEnd;
 use crate::host::CHost;
-use crate::{visibility, watching};
+use crate::{exit, fat_binaries, visibility, watching};
 
 /// The launcher makes the libraries of the other majors by patching the last byte.
 #[used]
@@ -48,7 +48,7 @@ pub fn log_level() -> Log {
     good_settings().map_or(Log::Warn, |settings| settings.log)
 }
 
-/// Starts the runtime, which fixes the target, unless it has started.
+/// Starts the runtime, unless it has started.
 pub fn runtime() -> Result<&'static Runtime> {
     if IS_ORPHANED.load(Relaxed) {
         let reason = "HIP cannot be used in a process forked after the first HIP call; fork before it, or exec";
@@ -63,11 +63,16 @@ pub fn runtime() -> Result<&'static Runtime> {
     Ok(RUNTIME.get_or_init(|| start(&back_end, settings, slots, watcher)))
 }
 
+/// Fails while the current GPU has a fault.
+pub fn working_runtime() -> Result<&'static Runtime> {
+    runtime().and_then(|runtime| runtime.current_gpu().require_working().map(|()| runtime))
+}
+
 pub fn started_runtime() -> Option<&'static Runtime> {
     RUNTIME.get().filter(|_| !IS_ORPHANED.load(Relaxed))
 }
 
-/// Needs no runtime, so a program may count the GPUs and then fork, or load the code that decides the target.
+/// Needs no runtime, so a program may count the GPUs and then fork.
 pub fn gpu_count() -> Result<usize> {
     RUNTIME.get().map_or_else(|| Ok(visibility::slots(settings()?)?.len()), |runtime| Ok(runtime.gpus().len()))
 }
@@ -77,21 +82,16 @@ fn settings() -> Result<&'static Settings> {
 }
 
 fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Option<&'static Watcher>) -> Runtime {
-    extern "C" fn at_exit() {
-        started_runtime().inspect(|runtime| runtime.prepare_to_exit());
-    }
     extern "C" fn in_child() {
         IS_ORPHANED.store(true, Relaxed);
     }
-    // SAFETY: both handlers are plain functions of a library that is never unloaded.
-    unsafe {
-        libc::atexit(at_exit);
-        libc::pthread_atfork(None, None, Some(in_child));
-    }
+    // SAFETY: the handler is a plain function of a library that is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    exit::wait_for_work_at_exit();
     let host_memory = host_memory();
     let configuration = Configuration {
         major: major(),
-        target: settings.arch.unwrap_or_else(|| registry::common_target(&CHost)),
+        target: LazyLock::new(choose_target),
         slots,
         gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
         host_memory,
@@ -101,28 +101,15 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
     };
     let device = back_end.start();
     if settings.device == Processor::Nvidia {
-        spare_orphans_the_drivers_exit();
+        exit::spare_orphans_the_drivers_exit();
     }
     Runtime::new(configuration, if let Some(watcher) = watcher { watcher.stand_before(device) } else { device }, &CHost)
 }
 
-/// NVIDIA's driver tidies up at exit, which crashes a forked child: its mappings are not inherited. So there the exit
-/// ends just before the driver's handlers, which are older than this one.
-fn spare_orphans_the_drivers_exit() {
-    unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-    }
-    extern "C" fn end_if_orphaned(status: c_int, _: *mut c_void) {
-        if IS_ORPHANED.load(Relaxed) {
-            // SAFETY: a null stream means all of them.
-            unsafe {
-                libc::fflush(std::ptr::null_mut());
-                libc::_exit(status);
-            }
-        }
-    }
-    // SAFETY: the handler is a plain function of a library that is never unloaded.
-    unsafe { on_exit(end_if_orphaned, std::ptr::null_mut()) };
+/// The one that was asked for, or one that all the GPU code in the process suits, or else the default.
+fn choose_target() -> Target {
+    let suited = || Target::common_to(&[registry::targets(&CHost), fat_binaries::targets()].concat());
+    good_settings().and_then(|settings| settings.arch).or_else(suited).unwrap_or_default()
 }
 
 /// The machine's, or less if a container says so.

@@ -20,7 +20,7 @@ pub const NEW_BYTES: usize = 1472;
 /// Any other property is 0.
 #[rustfmt::skip]
 fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
-    let (model, target) = (gpu.model(), hip.configuration().target);
+    let (model, target) = (gpu.model(), *hip.configuration().target);
     let (major, minor, stepping) = model.version();
     let lds = model.multiprocessor.lds_bytes_per_workgroup.into();
     let (block, threads) = (target::Gpu::MAX_WORKGROUP_SIZE.into(), model.max_threads_per_multiprocessor().into());

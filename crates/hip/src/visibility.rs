@@ -9,8 +9,9 @@ use crate::back_end::BackEnd;
 use crate::properties;
 
 /// Each variable lists GPUs by position or UUID among those that the one before has left, up to its first bad entry.
+/// So an empty one leaves none.
 pub fn slots(settings: &'static Settings) -> Result<Vec<usize>> {
-    let variable = |name| env::var(name).ok().filter(|list| !list.is_empty());
+    let variable = |name| env::var_os(name).map(|list| list.to_string_lossy().into_owned());
     // NVIDIA's driver has applied its own variable to the cards.
     let of_cuda = variable("CUDA_VISIBLE_DEVICES").filter(|_| settings.device == Processor::Cpu);
     let lists = [variable("ROCR_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES").or(of_cuda)];
@@ -24,6 +25,6 @@ pub fn slots(settings: &'static Settings) -> Result<Vec<usize>> {
             |chosen, slot| if chosen.contains(slot) { chosen } else { [chosen, vec![*slot]].concat() },
         )
     });
-    Status::NoDevice.unless(!slots.is_empty(), "HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES hides every GPU")?;
+    Status::NoDevice.unless(!slots.is_empty(), "HIP_, CUDA_ or ROCR_VISIBLE_DEVICES hides every GPU")?;
     Ok(slots)
 }

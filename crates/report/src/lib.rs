@@ -16,7 +16,7 @@ pub use profile::{Counts, KernelProfile, Profile, Span};
 pub use results::{Process, Results, check_outputs, inbox};
 pub use suppressions::Suppressions;
 
-/// The exit status of a run with findings.
+/// The exit status of a run with findings, or of one that would hide a fault.
 pub const FOUND_BUGS: u8 = 86;
 
 /// `3 bytes`, or `1 byte`.

@@ -29,8 +29,8 @@ impl Suppressions {
         if read.map_err(|error| format!("cannot read the suppressions in {name}: {error}"))? as u64 > MOST_BYTES {
             return Err(format!("{name}: suppressions may take up to {} MiB", MOST_BYTES >> 20));
         }
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let text = decoded(&bytes).replace("\r\n", "\n");
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim));
         let rules = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let rules = rules.map(|(number, line)| Rule::parse(line).map_err(|why| format!("{name}:{number}: {why}")));
         rules.collect::<Result<_, _>>().map(Self)
@@ -43,6 +43,16 @@ impl Suppressions {
             kernels.chain(frames.flat_map(|frame| frame.function.clone().into_iter().chain([frame.place()]))).collect();
         self.0.iter().any(|rule| rule.kinds.contains(&finding.kind) && names.iter().any(|name| rule.matches(name)))
     }
+}
+
+/// Windows PowerShell writes UTF-16, which starts with a byte-order mark.
+fn decoded(bytes: &[u8]) -> String {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(bytes).into_owned(),
+    };
+    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }
 
 impl Rule {

@@ -8,7 +8,12 @@ impl Runtime {
         self.gpus
     }
 
+    /// Fails while the GPU has a fault.
     pub fn gpu(&self, ordinal: i32) -> Result<&'static Gpu> {
+        self.gpu_despite_fault(ordinal).and_then(|gpu| gpu.require_working().map(|()| gpu))
+    }
+
+    pub fn gpu_despite_fault(&self, ordinal: i32) -> Result<&'static Gpu> {
         let gpu = usize::try_from(ordinal).ok().and_then(|index| self.gpus.get(index));
         gpu.ok_or_else(|| Status::InvalidDevice.because(format!("there is no device {ordinal}")))
     }

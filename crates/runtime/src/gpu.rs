@@ -4,13 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
-use device::{Fault, FaultKind};
 use parking_lot::Mutex;
-use settings::OnFault;
 
+use crate::fault::Health;
 use crate::graph::GraphMemoryUse;
 use crate::handles::fresh_handle;
-use crate::platform::{Platform, warn, warn_once};
+use crate::platform::{Platform, warn};
 use crate::services::Services;
 use crate::stream::{Queue, Role};
 use crate::{Error, Handle, Result, Runtime, Status, require};
@@ -26,7 +25,7 @@ pub struct Gpu {
     pub cache_preference: AtomicU32,
     pub(crate) platform: &'static Platform,
     pub(crate) services: Services,
-    pub(crate) cancelled: AtomicBool,
+    pub(crate) health: Health,
     pub(crate) default_pool: Handle,
     pub(crate) current_pool: AtomicU64,
     pub(crate) graph_memory: Mutex<GraphMemoryUse>,
@@ -35,7 +34,6 @@ pub struct Gpu {
     limits: [AtomicU64; 3],
     /// A bit for each GPU.
     peers: AtomicU64,
-    fault: Mutex<Option<Error>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +77,7 @@ impl Gpu {
             cache_preference: 0.into(),
             platform,
             services: Services::default(),
-            cancelled: false.into(),
+            health: Health::default(),
             default_pool,
             current_pool: default_pool.into(),
             graph_memory: Mutex::default(),
@@ -87,7 +85,6 @@ impl Gpu {
             used_bytes: 0.into(),
             limits: Limit::ALL.map(|(_, default, _)| default.into()),
             peers: 0.into(),
-            fault: Mutex::default(),
         }
     }
 
@@ -135,9 +132,15 @@ impl Gpu {
     }
 
     pub fn set_limit(&self, limit: Limit, value: u64) -> Result {
-        require(value <= Limit::ALL[limit as usize].2.min(self.total_bytes()), "the value is too large")?;
+        require(value <= Limit::ALL[limit as usize].2.min(self.total_bytes() - 1), "the value is too large")?;
         self.limits[limit as usize].store(value, Relaxed);
         Ok(())
+    }
+
+    pub(crate) fn round_limit_up(&self, limit: Limit, unit: u64) -> u64 {
+        let rounded = self.limit(limit).next_multiple_of(unit);
+        self.limits[limit as usize].store(rounded, Relaxed);
+        rounded
     }
 
     /// Kernels can reach a peer's memory either way.
@@ -149,43 +152,6 @@ impl Gpu {
         } else {
             Status::PeerAccessNotEnabled.unless(self.peers.fetch_and(!bit, Relaxed) & bit != 0, "it is not enabled")
         }
-    }
-
-    /// Explains a fault at once, and keeps it for the next synchronising call.
-    pub(crate) fn report(&self, kernel: &str, fault: &Fault, call_stack: &str) {
-        let address = fault.address.map(|address| format!(" at {address:#x}")).unwrap_or_default();
-        let group = fault.workgroup.map(|[x, y, z]| format!(" in workgroup ({x}, {y}, {z})")).unwrap_or_default();
-        let message = format!("kernel {kernel} {fault}{address}{group}");
-        // After a fault on a card, every launch fails in the same way.
-        if let FaultKind::Card(_) = fault.kind {
-            warn_once(&message)
-        } else {
-            warn(&format!("{message}{call_stack}"))
-        }
-        if self.platform.configuration.on_fault == OnFault::Abort && fault.kind != FaultKind::Cancelled {
-            std::process::abort();
-        }
-        self.keep(fault, message);
-    }
-
-    pub(crate) fn keep(&self, fault: &Fault, message: String) {
-        let status = match fault.kind {
-            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => {
-                Status::IllegalAddress
-            }
-            FaultKind::Resources(_) => Status::LaunchOutOfResources,
-            _ => Status::LaunchFailure,
-        };
-        self.fault.lock().get_or_insert(status.because(message));
-    }
-
-    /// What the next synchronising call will give.
-    pub fn pending_status(&self) -> Status {
-        self.fault.lock().as_ref().map_or(Status::Success, |error| error.status)
-    }
-
-    pub(crate) fn take_fault(&self) -> Result {
-        self.fault.lock().take().map_or(Ok(()), Err)
     }
 
     /// Waits for all its streams.
@@ -216,7 +182,7 @@ impl Runtime {
     /// Ends every call that has waited for work.
     pub(crate) fn after_synchronizing(&self, gpu: &Gpu) -> Result {
         self.release_surplus_pool_memory();
-        gpu.take_fault()
+        gpu.outcome()
     }
 
     /// As with AMD's runtime, modules, device variables, events and host memory outlive a reset.
@@ -228,7 +194,7 @@ impl Runtime {
         self.images.release_all(gpu);
         self.release_device_memory(gpu);
         self.reset_pools(gpu);
-        gpu.fault.lock().take();
+        gpu.health.recover();
         gpu.flags.store(Gpu::DEFAULT_FLAGS, Relaxed);
         gpu.cache_preference.store(0, Relaxed);
         gpu.peers.store(0, Relaxed);
@@ -236,13 +202,15 @@ impl Runtime {
     }
 
     /// Lets work in flight finish, so that its output is not lost; but an endless kernel does not hold the process up.
-    pub fn prepare_to_exit(&self) {
+    /// `is_advancing` says whether the back end has got further within a launch since it was last asked.
+    pub fn prepare_to_exit(&self, is_advancing: &dyn Fn() -> bool) {
+        static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
         let scheduler = &self.platform.scheduler;
-        if !scheduler.wait_while_progressing(EXIT_PATIENCE) {
+        if !HAS_GIVEN_UP.load(Relaxed) && !scheduler.wait_while_progressing(EXIT_PATIENCE, is_advancing) {
             warn(&format!("the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"));
-            self.gpus.iter().for_each(|gpu| gpu.cancelled.store(true, Relaxed));
-            scheduler.wait_while_progressing(EXIT_PATIENCE);
-            self.gpus.iter().for_each(|gpu| gpu.cancelled.store(false, Relaxed));
+            self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(true));
+            HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_PATIENCE, &|| false), Relaxed);
+            self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(false));
         }
     }
 }

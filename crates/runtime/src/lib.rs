@@ -11,6 +11,7 @@
 mod action;
 mod context;
 mod error;
+mod fault;
 mod gpu;
 pub mod graph;
 mod handles;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use device::Device;
 use parking_lot::Mutex;
@@ -16,7 +17,8 @@ use crate::stream::{Scheduler, Task};
 pub struct Configuration {
     /// The version of HIP whose rules apply.
     pub major: u8,
-    pub target: Target,
+    /// It is chosen by the first call that depends on it, since the program may load GPU code until then.
+    pub target: LazyLock<Target>,
     /// For each GPU that the program sees, its place among all that the machine pretends to have.
     pub slots: Vec<usize>,
     pub gpu_memory: u64,

@@ -195,7 +195,7 @@ pub static SETTINGS: &[Setting] = &[
         flag: "on-fault",
         variable: "ROSEHIP_ON_FAULT",
         placeholder: Some("error|abort"),
-        help: "After a kernel's fault, fail the next synchronising call or abort [default: error]",
+        help: "After a kernel's fault, fail calls until hipDeviceReset, or abort [default: error]",
         apply: |settings, text| {
             let actions = [("error", OnFault::Error), ("abort", OnFault::Abort)];
             value::choice(text, &actions).map(|action| settings.on_fault = action)

@@ -97,6 +97,7 @@ impl<'a> Grid<'a> {
         if self.unclaimed() == 0 {
             return 0..0;
         }
+        crate::progress::advance();
         let first = self.next.fetch_add(count, Ordering::Relaxed).min(self.workgroups);
         first..self.workgroups.min(first + count)
     }

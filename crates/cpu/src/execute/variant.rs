@@ -92,7 +92,8 @@ impl Variant {
     }
 
     pub fn compile_now(&self) -> Result<&Compiled, FaultKind> {
-        let outcome = self.compiled.get_or_init(|| self.executor.compiler.compile(&self.subject, usize::MAX));
+        let compile = || self.executor.compiler.compile(&self.subject, usize::MAX);
+        let outcome = self.compiled.get_or_init(|| crate::progress::advance_throughout(compile));
         outcome.as_ref().map_err(|why| FaultKind::Compiler(why.to_string()))
     }
 

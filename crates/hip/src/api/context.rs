@@ -10,6 +10,18 @@ use crate::boundary::runtime_entry_points;
 use crate::pointer::Out;
 
 runtime_entry_points!(
+    fn hipCtxEnablePeerAccess(hip: &Runtime, peer: Handle, flags: u32) -> Result {
+        enable_peer_access(hip, hip.context(peer), flags)
+    }
+
+    fn hipCtxDisablePeerAccess(hip: &Runtime, peer: Handle) -> Result {
+        hip.current_gpu().set_peer_access(hip.context(peer)?, false)
+    }
+);
+
+runtime_entry_points!(
+    whichever_gpu_is_current:
+
     fn hipCtxCreate(hip: &Runtime, context: Out<Handle>, flags: u32, device: i32) -> Result {
         let gpu = hip.gpu(device).or_status(Status::InvalidValue)?;
         context.set(gpu.context)?;
@@ -45,14 +57,6 @@ runtime_entry_points!(
 
     fn hipCtxGetApiVersion(hip: &Runtime, context: Handle, version: Out<i32>) -> Result {
         hip.context(context).and_then(|_| version.set(crate::process::version()))
-    }
-
-    fn hipCtxEnablePeerAccess(hip: &Runtime, peer: Handle, flags: u32) -> Result {
-        enable_peer_access(hip, hip.context(peer), flags)
-    }
-
-    fn hipCtxDisablePeerAccess(hip: &Runtime, peer: Handle) -> Result {
-        hip.current_gpu().set_peer_access(hip.context(peer)?, false)
     }
 
     fn hipDevicePrimaryCtxRetain(hip: &Runtime, context: Out<Handle>, device: i32) -> Result {

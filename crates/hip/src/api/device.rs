@@ -5,8 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::{Error, Result, Runtime, Status, require};
 use runtime::{Gpu, Limit};
 
-use crate::boundary::entry_points;
-use crate::boundary::runtime_entry_points;
+use crate::boundary::{LAST_FAILURE, entry_points, runtime_entry_points};
 use crate::pointer::{In, Out, Text};
 use crate::process;
 use crate::properties::{self, NEW_BYTES, OLD_BYTES};
@@ -18,13 +17,24 @@ entry_points!(
     }
 );
 
+// A program needs these to leave a GPU that has faulted, or to reset it. The others name the GPU that they are about.
 runtime_entry_points!(
+    whichever_gpu_is_current:
+
     fn hipGetDevice(hip: &Runtime, device: Out<i32>) -> Result {
         device.set(hip.current_gpu().ordinal())
     }
 
     fn hipSetDevice(hip: &Runtime, device: i32) -> Result {
-        hip.gpu(device).map(|gpu| hip.set_current_gpu(gpu))
+        hip.gpu_despite_fault(device).map(|gpu| hip.set_current_gpu(gpu))
+    }
+
+    fn hipDeviceReset(hip: &Runtime) -> Result {
+        if hip.current_gpu().has_faulted() {
+            LAST_FAILURE.set(Status::Success);
+        }
+        hip.reset_gpu(hip.current_gpu());
+        Ok(())
     }
 
     fn hipSetValidDevices(hip: &Runtime, devices: In<i32>, count: i32) -> Result {
@@ -35,7 +45,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGet(hip: &Runtime, device: Out<i32>, ordinal: i32) -> Result {
-        device.fill(|| Ok(hip.gpu(ordinal)?.ordinal()))
+        device.fill(|| Ok(hip.gpu_despite_fault(ordinal)?.ordinal()))
     }
 
     /// The GPUs are all alike, so the first suits as well as any.
@@ -97,13 +107,14 @@ runtime_entry_points!(
         width.set(runtime::image::MAX_LINEAR_TEXELS / format.get()?.texel_bytes()?)
     }
 
+    fn hipDeviceCanAccessPeer(hip: &Runtime, can: Out<i32>, device: i32, peer: i32) -> Result {
+        can.fill(|| Ok((hip.gpu(device)? != hip.gpu(peer)?).into()))
+    }
+);
+
+runtime_entry_points!(
     fn hipDeviceSynchronize(hip: &Runtime) -> Result {
         hip.synchronize_gpu(hip.current_gpu())
-    }
-
-    fn hipDeviceReset(hip: &Runtime) -> Result {
-        hip.reset_gpu(hip.current_gpu());
-        Ok(())
     }
 
     fn hipGetDeviceFlags(hip: &Runtime, flags: Out<u32>) -> Result {
@@ -143,10 +154,6 @@ runtime_entry_points!(
 
     fn hipDeviceSetSharedMemConfig(_hip: &Runtime, bank_size: u32) -> Result {
         check_bank_size(bank_size)
-    }
-
-    fn hipDeviceCanAccessPeer(hip: &Runtime, can: Out<i32>, device: i32, peer: i32) -> Result {
-        can.fill(|| Ok((hip.gpu(device)? != hip.gpu(peer)?).into()))
     }
 
     fn hipDeviceEnablePeerAccess(hip: &Runtime, peer: i32, flags: u32) -> Result {

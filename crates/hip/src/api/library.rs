@@ -21,15 +21,15 @@ entry_points!(
     }
 
     fn hipGetLastError() -> Result<Plain<Status>> {
-        Ok(Plain(last_error().replace(Status::Success)))
+        Ok(Plain(fault_or(last_error().replace(Status::Success))))
     }
 
     fn hipPeekAtLastError() -> Result<Plain<Status>> {
-        Ok(Plain(last_error().get()))
+        Ok(Plain(fault_or(last_error().get())))
     }
 
     fn hipExtGetLastError() -> Result<Plain<Status>> {
-        Ok(Plain(LAST_STATUS.replace(Status::Success)))
+        Ok(Plain(fault_or(LAST_STATUS.replace(Status::Success))))
     }
 
     fn hipGetErrorName(code: u32) -> Result<Plain<*const c_char>> {
@@ -93,6 +93,12 @@ const PER_THREAD_STREAMS: u64 = 2;
 /// Before HIP 7, a call that succeeds clears the error.
 fn last_error() -> &'static std::thread::LocalKey<std::cell::Cell<Status>> {
     if process::major() >= 7 { &LAST_FAILURE } else { &LAST_STATUS }
+}
+
+/// Reading the current GPU's fault does not clear it.
+fn fault_or(last: Status) -> Status {
+    let fault = process::started_runtime().and_then(|hip| hip.current_gpu().require_working().err());
+    fault.map_or(last, |fault| fault.status)
 }
 
 fn known_status(code: u32) -> Result<Status> {

@@ -1,31 +1,16 @@
 //! What the compiler's constructors call, before `main`.
 
 use runtime::program::registry;
-use runtime::{Handle, Status};
+use runtime::{Error, Handle};
 
 use crate::boundary::{Plain, entry_points};
+use crate::fat_binaries::Wrapper;
 use crate::pointer::{In, Out, Text};
 use crate::process;
 
-/// Points at a translation unit's code objects.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Wrapper {
-    magic: [u8; 4],
-    version: u32,
-    image: u64,
-}
-
 entry_points!(
     fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Result<Plain<Handle>> {
-        let reason = match wrapper.get()? {
-            Wrapper { magic: [b'F', b'P', b'I', b'H'], version: 1, image } => {
-                return Ok(Plain(registry::register_binary(image)));
-            }
-            Wrapper { magic: [b'H', b'I', b'P', b'K'], .. } => "kernels in separate kpack archives are not supported",
-            _ => "a program or library has GPU code in an unknown wrapper",
-        };
-        Err(Status::InvalidImage.because(reason).announced())
+        Ok(Plain(registry::register_binary(wrapper.get()?.image().map_err(Error::announced)?)))
     }
 
     fn __hipUnregisterFatBinary(binary: Handle) -> Result<Plain<()>> {

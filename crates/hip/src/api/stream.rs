@@ -116,7 +116,8 @@ runtime_entry_points!(
         let callback =
             callback.filter(|_| flags == 0).ok_or_else(|| Error::invalid("the callback is null, or has flags"))?;
         let found = hip.stream(stream)?;
-        hip.add_callback(&found, move || callback(stream, found.gpu.pending_status(), data))
+        let status = move || found.gpu.outcome().map_or_else(|fault| fault.status, |()| Status::Success);
+        hip.add_callback(&found, move || callback(stream, status(), data))
     }
 
     fn hipLaunchHostFunc(hip: &Runtime, stream: Handle, function: Option<extern "C" fn(u64)>, data: u64) -> Result {

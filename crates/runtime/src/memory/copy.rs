@@ -41,6 +41,11 @@ impl ResolvedCopy {
         matches!(request, CopyRequest::Linear(_)) && is_pinned(&self.source) && is_pinned(&self.target)
     }
 
+    /// The GPUs whose own memory it touches.
+    fn owners(&self) -> [Option<&'static Gpu>; 2] {
+        [&self.source, &self.target].map(|side| side.as_ref().filter(|side| !side.is_on_host()).map(|side| side.gpu))
+    }
+
     pub(crate) fn is_staged(&self) -> bool {
         !self.staged.is_empty()
     }
@@ -63,6 +68,8 @@ impl Runtime {
         if self.graphs.is_capturing(stream) {
             return self.graphs.capture(stream, Action::Copy(*request));
         }
+        let owners = copy.owners();
+        owners.into_iter().flatten().try_for_each(Gpu::require_working)?;
         let blocks = blocking != Blocking::No || self.configuration().major >= 6 && copy.stays_on_host(request);
         let haste = match (&copy.source, &copy.target, blocks) {
             (_, None, _) | (None, _, true) => Haste::Now,
@@ -80,9 +87,8 @@ impl Runtime {
         };
         if blocks {
             // The host expects to see what the memory's own GPU has been told to write, whichever GPU is current.
-            let owners = [&copy.source, &copy.target].into_iter().flatten().filter(|side| !side.is_on_host());
-            for owner in owners.filter(|owner| owner.gpu != stream.gpu) {
-                stream.wait_for(Stream::null(owner.gpu).end());
+            for owner in owners.into_iter().flatten().filter(|&owner| owner != stream.gpu) {
+                stream.wait_for(Stream::null(owner).end());
             }
         }
         let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
@@ -90,7 +96,7 @@ impl Runtime {
         if blocks || synchronizes {
             stream.scheduler().promise(done);
         }
-        if synchronizes { stream.gpu.take_fault() } else { Ok(()) }
+        if synchronizes { owners.into_iter().flatten().chain([stream.gpu]).try_for_each(Gpu::outcome) } else { Ok(()) }
     }
 
     /// Comes after both GPUs' earlier work and before their later work, but the host does not wait.

@@ -45,7 +45,7 @@ impl Runtime {
         if blocking != Blocking::No {
             stream.scheduler().promise(done);
         }
-        if haste == Haste::Now { stream.gpu.take_fault() } else { Ok(()) }
+        if haste == Haste::Now { stream.gpu.outcome() } else { Ok(()) }
     }
 
     /// For a graph's node.

@@ -1,7 +1,5 @@
 //! Running a launch: its hidden arguments, and the services that they point at.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use codeobj::{ArgumentKind, HiddenArgument};
 use device::{Channel, Fault, FaultKind, Launch, Step};
 use settings::running::Notice;
@@ -83,11 +81,10 @@ impl KernelLaunch {
             is_cooperative: self.grid_sync.is_some(),
             arguments: &segment,
             host: gpu,
-            cancelled: &gpu.cancelled,
+            cancelled: &gpu.health.cancelled,
             observer: None,
         };
-        let broken = |_| Err(FaultKind::Resources("rosehip has a bug, which it describes above".to_owned()).into());
-        catch_unwind(AssertUnwindSafe(|| run(&launch))).unwrap_or_else(broken)
+        run(&launch)
     }
 
     fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {
@@ -100,7 +97,7 @@ impl KernelLaunch {
             HiddenArgument::SharedBase => SHARED_APERTURE,
             HiddenArgument::PrivateBase => PRIVATE_APERTURE,
             HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
-            HiddenArgument::Heap => gpu.services.heap(gpu)?,
+            HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
             HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
             HiddenArgument::GridSync => match &self.grid_sync {
                 Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,

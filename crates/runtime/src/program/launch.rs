@@ -177,7 +177,7 @@ impl Runtime {
         launches.into_iter().try_for_each(|(stream, launch)| self.submit(&stream, Action::Kernel(launch)))?;
         if flags & NO_WAIT_AFTER == 0 {
             streams.iter().for_each(Stream::drain);
-            streams.iter().try_for_each(|stream| stream.gpu.take_fault())?;
+            streams.iter().try_for_each(|stream| stream.gpu.outcome())?;
         }
         Ok(())
     }

@@ -103,6 +103,8 @@ impl Runtime {
             Arc::new(Program { gpu, object, code, image, managed: managed.into(), functions, texture_references });
         if let Some(constructors) = self.special_launch(&program, CONSTRUCTORS)? {
             constructors.run(gpu);
+            // A fault cuts them short, so the program must be loaded afresh after a reset.
+            gpu.outcome().inspect_err(|_| _ = self.platform.allocations.remove(program.image.address))?;
         }
         Ok(program)
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use target::Target;
+use target::TargetId;
 
 use super::loaded::Managed;
 use super::{Function, Program};
@@ -89,11 +89,11 @@ pub fn unregister_binary(handle: Handle, runtime: Option<&Runtime>) -> Result {
     runtime.map_or(Ok(()), |runtime| runtime.unload_binary(handle, &binary))
 }
 
-/// A target that everything registered so far has code for, or else the default.
-pub fn common_target(host: &dyn Host) -> Target {
+/// What each registered binary has code for.
+pub fn targets(host: &dyn Host) -> Vec<Vec<TargetId>> {
     let registry = REGISTRY.read();
     let images = registry.binaries.values().filter_map(|binary| host.image_at(binary.image).ok());
-    Target::common_to(&images.map(|image| image.targets()).collect::<Vec<_>>()).unwrap_or_default()
+    images.map(|image| image.targets()).collect()
 }
 
 /// The address of the name that a kernel was registered with.

@@ -26,9 +26,6 @@ const CALL: u32 = 1;
 const PRINTF: u32 = 2;
 const MEMORY: u32 = 3;
 
-/// The allocator tells its slabs from other blocks by their alignment.
-const SLAB_BYTES: u64 = 2 << 20;
-
 /// Unfinished `printf` messages, by id.
 #[derive(Default)]
 pub struct Messages {
@@ -93,13 +90,11 @@ impl Hostcalls {
         match service {
             CALL => self.0.platform.host.call(first, rest),
             PRINTF => [self.printf(first, rest), 0],
-            MEMORY if first == 0 => [self.allocate(rest[0]).unwrap_or(0), 0],
+            MEMORY if first == 0 => {
+                [self.0.services.heap(self.0).and_then(|heap| heap.allocate(rest[0])).unwrap_or(0), 0]
+            }
             MEMORY => {
-                let allocations = &self.0.platform.allocations;
-                if !allocations.find(first).is_some_and(|it| matches!(it.kind, Kind::Heap) && allocations.remove(first))
-                {
-                    warn_once("a kernel freed memory that it had not allocated");
-                }
+                self.0.services.heap(self.0).iter().for_each(|heap| heap.free(first));
                 [0; 2]
             }
             _ => {
@@ -107,12 +102,6 @@ impl Hostcalls {
                 [0; 2]
             }
         }
-    }
-
-    fn allocate(&self, size: u64) -> Result<u64> {
-        let alignment = if size == SLAB_BYTES { SLAB_BYTES } else { PAGE };
-        let block = Allocation::aligned(self.0, size, alignment, Placement::Device, Kind::Heap)?;
-        Ok(self.0.platform.allocations.insert(block).address)
     }
 
     /// Takes a piece of a message. Gives the descriptor for the next piece, or after the last what `printf` returns.

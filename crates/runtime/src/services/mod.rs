@@ -1,27 +1,25 @@
 //! What kernels ask of the host: `printf`, `malloc` and calls.
 
+mod heap;
 mod hostcall;
 mod printf_buffer;
 
 use std::sync::OnceLock;
 
-use device::{Fill, Strided};
 use parking_lot::Mutex;
 
 pub use printf_buffer::PrintfBuffer;
 
+use self::heap::Heap;
 use crate::handles::Handles;
 use crate::memory::Allocation;
 use crate::{Gpu, Result};
-
-/// The device library keeps the state of its allocator here.
-const HEAP_BYTES: u64 = 128 << 10;
 
 /// Each part is made when a kernel first takes it.
 #[derive(Default)]
 pub struct Services {
     hostcall_buffer: OnceLock<Allocation>,
-    heap: OnceLock<Allocation>,
+    heap: OnceLock<Heap>,
     messages: Mutex<hostcall::Messages>,
     /// What the GPU's texture objects hold.
     pub(crate) textures: Handles<[u32; 16]>,
@@ -29,22 +27,17 @@ pub struct Services {
 
 impl Services {
     pub fn hostcall_buffer(&self, gpu: &'static Gpu) -> Result<u64> {
-        address_of(&self.hostcall_buffer, || hostcall::new_buffer(gpu))
+        made_once(&self.hostcall_buffer, || hostcall::new_buffer(gpu)).map(|buffer| buffer.address)
     }
 
-    pub fn heap(&self, gpu: &'static Gpu) -> Result<u64> {
-        address_of(&self.heap, || {
-            let heap = Allocation::internal(gpu, HEAP_BYTES)?;
-            let extent = [HEAP_BYTES, 1, 1];
-            gpu.platform.device.fill(&Fill { target: Strided::packed(heap.address, extent), extent, pattern: [0; 4] });
-            Ok(heap)
-        })
+    pub fn heap(&self, gpu: &'static Gpu) -> Result<&Heap> {
+        made_once(&self.heap, || Heap::new(gpu))
     }
 }
 
-fn address_of(slot: &OnceLock<Allocation>, make: impl FnOnce() -> Result<Allocation>) -> Result<u64> {
-    match slot.get() {
-        Some(allocation) => Ok(allocation.address),
-        None => make().map(|made| slot.get_or_init(|| made).address),
-    }
+fn made_once<T>(slot: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    // Two heaps at once would compete for the GPU's memory.
+    static MAKING: Mutex<()> = Mutex::new(());
+    let _making = slot.get().is_none().then(|| MAKING.lock());
+    slot.get().map_or_else(|| make().map(|made| slot.get_or_init(|| made)), Ok)
 }

@@ -65,7 +65,7 @@ impl Counters {
 impl Event {
     pub(crate) fn record(&self, stream: &Stream) -> Result {
         if let Some(counters) = &self.counters {
-            stream.push(Work::Word(counters.record()), Haste::NowIfFirst);
+            stream.push(Work::SharedRecord(counters.record()), Haste::NowIfFirst);
         }
         let time = Arc::new(OnceLock::new());
         let point = stream.push(Work::Timestamp(time.clone()), Haste::NowIfFirst);
@@ -100,8 +100,10 @@ impl Event {
 }
 
 impl Runtime {
+    /// Fails while its GPU has a fault.
     pub fn event(&self, handle: Handle) -> Result<Arc<Event>> {
-        self.events.get(handle).ok_or_else(|| Status::InvalidHandle.because("there is no such event"))
+        let event = self.events.get(handle).ok_or_else(|| Status::InvalidHandle.because("there is no such event"))?;
+        event.gpu.require_working().map(|()| event)
     }
 
     pub fn create_event(&self, flags: u32) -> Result<Handle> {
@@ -179,13 +181,14 @@ impl Runtime {
             && event.counters.as_ref().is_none_or(Counters::are_level);
         Status::NotReady.unless(is_reached, "the event has not been reached")?;
         event.point().inspect(|&point| self.platform.scheduler.promise(point));
-        event.gpu.take_fault()
+        event.gpu.outcome()
     }
 
     pub fn elapsed_milliseconds(&self, start: &Event, stop: &Event) -> Result<f32> {
         Status::InvalidHandle.unless(start.gpu == stop.gpu, "the events are on different devices")?;
-        let times = start.time()?.zip(stop.time()?);
+        let (gpu, times) = (stop.gpu, start.time()?.zip(stop.time()?));
         let (start, stop) = times.ok_or_else(|| Status::NotReady.because("an event has not been reached"))?;
+        gpu.outcome()?;
         Ok(((stop - start).as_secs_f32() - (start - stop).as_secs_f32()) * 1000.0)
     }
 

@@ -1,18 +1,19 @@
 //! A stream's work that a back end with [`Channel`]s has taken and not finished.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use device::{Channel, Outcome, Step};
 use settings::running::Notice;
 
-use super::{Work, scheduler};
+use super::{Owner, Work, scheduler};
 use crate::Gpu;
 use crate::program::Extras;
 
 /// A stream that is never idle looks for finished work after so many steps.
 const STEPS_BETWEEN_LOOKS: usize = 1024;
+/// A card cannot be stopped. Work that is cancelled gets this long to end by itself, and is then abandoned.
+const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Flight {
     gpu: &'static Gpu,
@@ -21,12 +22,13 @@ pub struct Flight {
     channel: Box<dyn Channel>,
     /// That the oldest is running.
     notice: Option<Notice>,
+    cancelled_since: Option<Instant>,
 }
 
 impl Flight {
     pub fn new(gpu: &'static Gpu) -> Option<Self> {
         let channel = gpu.platform.device.open_channel(gpu.slot())?;
-        Some(Self { gpu, works: VecDeque::new(), channel, notice: None })
+        Some(Self { gpu, works: VecDeque::new(), channel, notice: None, cancelled_since: None })
     }
 
     pub fn add(&mut self, ticket: u64, work: Work) {
@@ -60,12 +62,16 @@ impl Flight {
 }
 
 impl scheduler::Flight for Flight {
+    fn owner(&self) -> &'static dyn Owner {
+        self.gpu
+    }
+
     fn oldest(&self) -> Option<u64> {
         self.works.front().map(|&(ticket, ..)| ticket)
     }
 
     fn land(&mut self) {
-        if self.gpu.cancelled.load(Relaxed) {
+        if self.gpu.health.is_cancelled() && self.cancelled_since.get_or_insert_with(Instant::now).elapsed() > GRACE {
             return self.works.clear();
         }
         while let Some(outcome) = self.channel.pop() {

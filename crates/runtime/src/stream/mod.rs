@@ -12,7 +12,7 @@ pub(crate) use queue::Point;
 use queue::Queues;
 pub use queue::{Queue, Role};
 use scheduler::Entry;
-pub(crate) use scheduler::{Haste, Scheduler};
+pub(crate) use scheduler::{Haste, Owner, Scheduler};
 pub use values::{Comparison, ValueOperation};
 pub(crate) use work::{Task, Work};
 
@@ -108,12 +108,16 @@ impl Stream {
 }
 
 impl Runtime {
+    /// Fails while its GPU has a fault.
     pub fn stream(&self, handle: Handle) -> Result<Stream> {
-        match handle {
-            0 | LEGACY if !thread::DEFAULT_STREAM_IS_OWN.get() => Ok(Stream::null(self.current_gpu())),
-            0 | LEGACY | PER_THREAD => Ok(Stream::new(self.current_gpu(), Role::Blocking, thread::id(), 0)),
-            _ => self.streams.get(handle).ok_or_else(|| Status::ContextIsDestroyed.because("there is no such stream")),
-        }
+        let stream = match handle {
+            0 | LEGACY if !thread::DEFAULT_STREAM_IS_OWN.get() => Stream::null(self.current_gpu()),
+            0 | LEGACY | PER_THREAD => Stream::new(self.current_gpu(), Role::Blocking, thread::id(), 0),
+            _ => {
+                self.streams.get(handle).ok_or_else(|| Status::ContextIsDestroyed.because("there is no such stream"))?
+            }
+        };
+        stream.gpu.require_working().map(|()| stream)
     }
 
     /// An empty mask names every multiprocessor.
@@ -141,7 +145,7 @@ impl Runtime {
         self.streams.remove(handle);
         self.graphs.forget_stream(&stream);
         stream.drain();
-        Ok(())
+        stream.gpu.outcome()
     }
 
     pub fn synchronize_stream(&self, stream: &Stream) -> Result {
@@ -154,7 +158,7 @@ impl Runtime {
         self.graphs.forbid_looking_at(stream)?;
         Status::NotReady.unless(!stream.scheduler().is_any_busy(stream.covered()), "the stream is busy")?;
         self.observer().inspect(|observer| observer.drained(&|queue| stream.covered().contains(queue)));
-        stream.gpu.take_fault()
+        stream.gpu.outcome()
     }
 
     pub fn add_callback(&self, stream: &Stream, callback: impl FnOnce() + Send + 'static) -> Result {

@@ -1,14 +1,13 @@
 //! What a stream holds: actions with every name resolved, which keep alive all that they touch.
 
 use std::any::Any;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use device::Fill;
 
 use super::flight::Flight;
-use super::scheduler::Runnable;
+use super::scheduler::{Owner, Runnable};
 use super::values::WordTask;
 use crate::memory::{Allocation, ResolvedCopy};
 use crate::program::KernelLaunch;
@@ -23,6 +22,8 @@ pub enum Work {
     Callback(Box<dyn FnOnce() + Send>),
     Timestamp(Arc<OnceLock<Instant>>),
     Word(WordTask),
+    /// Tells other processes that an event has been reached.
+    SharedRecord(WordTask),
     /// Keeps something alive until the stream gets here.
     Release(Arc<dyn Any + Send + Sync>),
 }
@@ -32,14 +33,25 @@ pub struct Task {
     pub work: Work,
 }
 
+impl Work {
+    /// Whoever waits for an event or a callback would otherwise wait for ever. A callback is told of the fault.
+    fn outlasts_fault(&self) -> bool {
+        matches!(self, Self::Callback(_) | Self::Timestamp(_) | Self::SharedRecord(_))
+    }
+}
+
 impl Runnable for Task {
     type Flight = Flight;
+
+    fn owner(&self) -> &'static dyn Owner {
+        self.gpu
+    }
 
     fn run(self) -> Option<Self> {
         let Self { gpu, work } = self;
         let device = &*gpu.platform.device;
         match work {
-            _ if gpu.cancelled.load(Relaxed) => {}
+            _ if gpu.health.is_cancelled() && !(gpu.has_faulted() && work.outlasts_fault()) => {}
             Work::Kernel(launch) => launch.run(gpu),
             Work::Copy(copy) => device.copy(&copy.transfer),
             Work::Fill(fill, _target) => device.fill(&fill),
@@ -47,6 +59,7 @@ impl Runnable for Task {
             Work::Callback(callback) => callback(),
             Work::Timestamp(time) => drop(time.set(Instant::now())),
             Work::Word(task) => return task.attempt(device).map(|task| Self { gpu, work: Work::Word(task) }),
+            Work::SharedRecord(task) => drop(task.attempt(device)),
             Work::Release(held) => drop(held),
         }
         None
@@ -71,7 +84,7 @@ impl Runnable for Task {
 
     fn take_off(self, ticket: u64, flight: &mut Option<Box<Flight>>) {
         *flight = flight.take().or_else(|| Flight::new(self.gpu).map(Box::new));
-        match flight {
+        match flight.as_mut().filter(|_| !self.gpu.health.is_cancelled()) {
             Some(flight) => flight.add(ticket, self.work),
             None => drop(self.run()),
         }

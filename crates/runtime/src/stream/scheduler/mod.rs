@@ -9,6 +9,7 @@
 mod state;
 mod threads;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -24,8 +25,16 @@ use crate::{Observer, Prerequisite};
 /// A submitter waits when its queue is this long.
 const MOST_ENTRIES: usize = 1 << 14;
 
+/// Whom a queue works for.
+pub trait Owner {
+    /// The work is lost, with all that was in flight ahead of it, and the queue goes on.
+    fn work_panicked(&self);
+}
+
 pub trait Runnable: Send + Sized + 'static {
     type Flight: Flight;
+
+    fn owner(&self) -> &'static dyn Owner;
 
     /// Gives itself back if it must be tried again.
     fn run(self) -> Option<Self>;
@@ -43,6 +52,8 @@ pub trait Runnable: Send + Sized + 'static {
 
 /// A queue's work that has begun, and that finishes in order without a thread.
 pub trait Flight: Send {
+    fn owner(&self) -> &'static dyn Owner;
+
     fn oldest(&self) -> Option<u64>;
 
     /// Lets go of what has finished.
@@ -191,14 +202,14 @@ impl<T: Runnable> Scheduler<T> {
         self.observer.inspect(|observer| observer.drained(&|queue| chosen.contains(queue)));
     }
 
-    /// Says whether everything finished before `patience` passed with nothing finishing.
-    pub fn wait_while_progressing(&self, patience: Duration) -> bool {
+    /// Says whether everything finished before `patience` passed with nothing finishing or advancing.
+    pub fn wait_while_progressing(&self, patience: Duration, is_advancing: &dyn Fn() -> bool) -> bool {
         let progress = || self.state.lock().busy.values().map(|backlog| backlog.first_unfinished).sum::<u64>();
         let (mut seen, mut since) = (0, Instant::now());
         loop {
             match progress() {
                 0 => return true,
-                now if now != seen => (seen, since) = (now, Instant::now()),
+                now if now != seen || is_advancing() => (seen, since) = (now, Instant::now()),
                 _ if since.elapsed() > patience => return false,
                 _ => thread::sleep(NAP),
             }
@@ -233,15 +244,17 @@ impl<T: Runnable> Scheduler<T> {
         let had_entry = first.is_some();
         backlog.is_running = true;
         let unfinished = MutexGuard::unlocked(state, || {
-            match first {
-                Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, &mut flight),
-                Some((ticket, Entry::Run(work))) => {
-                    return self.perform(work, Point { queue, ticket }).map(|work| (ticket, Entry::Run(work)));
-                }
-                _ => flight.as_mut().expect("the queue was ready").land(),
-            }
-            flight.take_if(|flight| flight.oldest().is_none());
-            None
+            let owner = match (&first, &flight) {
+                (Some((_, Entry::Run(work))), _) => work.owner(),
+                _ => flight.as_ref().expect("the queue was ready").owner(),
+            };
+            catch_unwind(AssertUnwindSafe(|| self.work_on(queue, first, &mut flight))).unwrap_or_else(|_| {
+                // A card may still be using the memory that the flight keeps alive.
+                std::mem::forget(flight.take());
+                self.observer.inspect(|observer| observer.performing(None));
+                owner.work_panicked();
+                None
+            })
         });
         let (backlog, oldest) = (state.backlog(queue), flight.as_ref().and_then(|flight| flight.oldest()));
         let oldest_before = std::mem::replace(&mut backlog.oldest_in_flight, oldest);
@@ -257,6 +270,24 @@ impl<T: Runnable> Scheduler<T> {
             None => state.settle(queue),
         }
         had_entry || oldest != oldest_before
+    }
+
+    /// The part of a turn that needs no lock. Gives the entry back if it must be tried again.
+    fn work_on(
+        &self,
+        queue: Queue,
+        first: Option<(u64, Entry<T>)>,
+        flight: &mut Option<Box<T::Flight>>,
+    ) -> Option<(u64, Entry<T>)> {
+        match first {
+            Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, flight),
+            Some((ticket, Entry::Run(work))) => {
+                return self.perform(work, Point { queue, ticket }).map(|work| (ticket, Entry::Run(work)));
+            }
+            _ => flight.as_mut()?.land(),
+        }
+        flight.take_if(|flight| flight.oldest().is_none());
+        None
     }
 
     fn perform(&self, work: T, point: Point) -> Option<T> {

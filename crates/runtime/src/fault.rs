@@ -1,0 +1,136 @@
+//! A GPU's fault, which stops its work and fails every call on it until it is reset.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use device::{Fault, FaultKind};
+use parking_lot::Mutex;
+use settings::OnFault;
+
+use crate::platform::{warn, warn_once};
+use crate::stream::Owner;
+use crate::{Gpu, Result, Runtime, Status};
+
+/// A GPU's fault takes a while to reach the host, and programs count on it: they check a launch with `hipGetLastError`
+/// and expect its fault from the next wait. So until a wait has given the fault, other calls miss it for this long.
+const NOTICE: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Health {
+    fault: Mutex<Option<Standing>>,
+    /// These two change only under the lock. A signal handler may read them.
+    has_faulted: AtomicBool,
+    has_told_program: AtomicBool,
+    /// While it is set, kernels end early and queued work is skipped.
+    pub cancelled: AtomicBool,
+}
+
+struct Standing {
+    status: Status,
+    reason: String,
+    since: Instant,
+}
+
+impl Health {
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// A fault keeps the work cancelled all the same.
+    pub fn set_cancelled(&self, cancelled: bool) {
+        let fault = self.fault.lock();
+        self.cancelled.store(cancelled || fault.is_some(), Relaxed);
+    }
+
+    pub fn recover(&self) {
+        let mut fault = self.fault.lock();
+        *fault = None;
+        for flag in [&self.has_faulted, &self.has_told_program, &self.cancelled] {
+            flag.store(false, Relaxed);
+        }
+    }
+
+    /// The first fault is the one that stands.
+    fn fail(&self, status: Status, reason: String) {
+        let mut fault = self.fault.lock();
+        fault.get_or_insert(Standing { status, reason, since: Instant::now() });
+        self.has_faulted.store(true, Relaxed);
+        self.cancelled.store(true, Relaxed);
+    }
+
+    fn tell(&self, delay: Duration) -> Result {
+        if !self.has_faulted.load(Relaxed) {
+            return Ok(());
+        }
+        match &*self.fault.lock() {
+            Some(Standing { status, reason, since })
+                if self.has_told_program.load(Relaxed) || since.elapsed() >= delay =>
+            {
+                self.has_told_program.store(true, Relaxed);
+                Err(status.because(format!("{reason}, and the GPU has not been reset since")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Gpu {
+    /// Begins every call on this GPU.
+    pub fn require_working(&self) -> Result {
+        self.health.tell(NOTICE)
+    }
+
+    /// Ends every call that has waited for this GPU's work, or has found it finished.
+    pub fn outcome(&self) -> Result {
+        self.health.tell(Duration::ZERO)
+    }
+
+    pub fn has_faulted(&self) -> bool {
+        self.health.has_faulted.load(Relaxed)
+    }
+
+    /// Explains a kernel's fault at once, and keeps it.
+    pub(crate) fn report(&self, kernel: &str, fault: &Fault, call_stack: &str) {
+        let address = fault.address.map(|address| format!(" at {address:#x}")).unwrap_or_default();
+        let group = fault.workgroup.map(|[x, y, z]| format!(" in workgroup ({x}, {y}, {z})")).unwrap_or_default();
+        let message = format!("kernel {kernel} {fault}{address}{group}");
+        match fault.kind {
+            FaultKind::Cancelled if self.has_faulted() => return,
+            FaultKind::Cancelled => return warn(&format!("{message}{call_stack}")),
+            // After a fault on a card, every launch fails in the same way.
+            FaultKind::Card(_) => warn_once(&message),
+            _ => warn(&format!("{message}{call_stack}")),
+        }
+        if self.platform.configuration.on_fault == OnFault::Abort {
+            std::process::abort();
+        }
+        self.keep(fault, message);
+    }
+
+    pub(crate) fn keep(&self, fault: &Fault, message: String) {
+        let status = match fault.kind {
+            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => {
+                Status::IllegalAddress
+            }
+            FaultKind::Resources(_) => Status::LaunchOutOfResources,
+            _ => Status::LaunchFailure,
+        };
+        self.health.fail(status, message);
+    }
+}
+
+impl Owner for Gpu {
+    fn work_panicked(&self) {
+        self.health.fail(Status::Unknown, "a stream's work met a bug in rosehip, described above".to_owned());
+    }
+}
+
+impl Runtime {
+    /// Whether a fault stands that the program must not end well with. AMD's runtime aborts before HIP 7. From then on
+    /// the program decides, provided that some call has told it. This takes no lock.
+    pub fn forbids_success(&self) -> bool {
+        let is_left_to_program = |gpu: &Gpu| self.since_hip_7(gpu.health.has_told_program.load(Relaxed), false);
+        self.gpus.iter().any(|gpu| gpu.has_faulted() && !is_left_to_program(gpu))
+    }
+}
