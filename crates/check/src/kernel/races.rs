@@ -126,7 +126,8 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// Of two reads with no order, the earlier stays: a later write by this wave still races with it.
+    /// Of two reads with no order, the earlier stays: a later write by this wave still races with it. The wave that
+    /// made the earlier one may come back to write, so one other reader of its workgroup is noted beside it.
     fn leave_reads(&mut self, page: &mut Page, pieces: &[Piece]) {
         let ((reads, grain), stamp) = (page.reads.fitted(pieces, 0), self.stamp);
         let (first_lane, mut last_bytes) = (self.now.lane_for(0) as u8, 0..0);
@@ -135,9 +136,13 @@ impl<'a> Visit<'a> {
                 continue;
             }
             for old in &mut reads[piece.indices(grain)] {
-                if self.follows(old) {
-                    *old = stamp;
-                    old.lane = first_lane + piece.lane as u8;
+                let own = Stamp { lane: first_lane + piece.lane as u8, ..stamp };
+                match (self.follows(old), old.fellow_reader()) {
+                    (true, fellow) if fellow.is_none_or(|fellow| self.follows(&fellow)) => *old = own,
+                    (false, None) if (old.work, old.wave / WAVES) == (own.work, own.wave / WAVES) => {
+                        old.note_fellow_reader(&own);
+                    }
+                    _ => {}
                 }
             }
         }
@@ -173,7 +178,10 @@ impl<'a> Visit<'a> {
                 *old = new;
             }
             if !is_agreed {
-                page.reads.over(&piece.bytes()).iter().for_each(|old| self.compare(piece, old));
+                for old in page.reads.over(&piece.bytes()) {
+                    self.compare(piece, old);
+                    old.fellow_reader().inspect(|fellow| self.compare(piece, fellow));
+                }
             }
             // The store that a sum starts from must come before all of its terms, so it is kept in the place of a read.
             if let Some(store) = start_value {

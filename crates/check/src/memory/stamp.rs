@@ -98,4 +98,19 @@ impl Stamp {
     pub fn of_work(work: WorkId, touch: Touch) -> Self {
         Self { work, touch, ..Self::default() }
     }
+
+    /// Keeps a later read by another wave of this read's workgroup, in the fields that only stores need.
+    pub fn note_fellow_reader(&mut self, fellow: &Self) {
+        if self.touch == Touch::Read {
+            (self.value, self.unfenced_for) = (fellow.offset + 1, (fellow.wave ^ self.wave) as u8);
+            self.unmet_for = fellow.lane;
+        }
+    }
+
+    /// It is given this read's time. That is too early, which can hide a race but not invent one.
+    #[inline]
+    pub fn fellow_reader(&self) -> Option<Self> {
+        let offset = self.value.checked_sub(1).filter(|_| self.touch == Touch::Read)?;
+        Some(Self { wave: self.wave ^ u32::from(self.unfenced_for), offset, lane: self.unmet_for, value: 0, ..*self })
+    }
 }
