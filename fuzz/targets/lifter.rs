@@ -7,6 +7,7 @@ use ir::{Origin, Shape, Source};
 use rosehip_fuzz::Kernel;
 
 const BLOCKS: [[u32; 3]; 4] = [[256, 1, 1], [16, 16, 1], [7, 3, 2], [1, 1, 1]];
+const CUTS: [u64; 3] = [8, 40, 200];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some(Kernel { architecture, descriptor, code }) = Kernel::from_bytes(bytes) else { return };
@@ -19,5 +20,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         least_lds_bytes: descriptor.lds_bytes(),
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
-    ir::lift(&Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code }, shape);
+    let source = Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code };
+    ir::lift(&source, shape, &CUTS);
 });

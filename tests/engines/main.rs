@@ -39,6 +39,49 @@ fn kernels_that_wait_for_each_other_finish() {
 }
 
 #[test]
+fn every_loop_lets_the_others_run() {
+    for run in Build::new("engines/progress.hip").runs().map(|run| run.flag("--threads", "1")) {
+        run.finish().succeeds();
+        run.arg("endless").finish().succeeds().complains("trapped");
+    }
+}
+
+#[test]
+fn workgroups_without_barriers_have_lds_of_their_own() {
+    harness::passes("engines/own_lds.hip");
+}
+
+#[test]
+fn races_that_a_gpu_forgives_get_its_result() {
+    harness::passes("engines/races.hip");
+    Build::new("engines/races.hip").flags(&["-O0"]).runs().for_each(|run| _ = run.finish().succeeds());
+}
+
+#[test]
+fn the_checker_reports_the_races_that_are_forgiven() {
+    let run = Run::new(Build::new("engines/races.hip").program()).arch("gfx1100").switch("--check");
+    let outcome = run.finish();
+    outcome.exits(86).prints_exactly("");
+    for kernel in ["divide_by_first", "subtract_last", "replace_variable", "reset_counter", "winner_overwrites"] {
+        outcome.complains(&format!("by kernel {kernel}"));
+    }
+}
+
+/// The default engine starts compiled once the cache has the kernels, and the interpreter never does.
+#[test]
+fn a_bad_pointer_gets_one_verdict_cold_and_warm() {
+    let program = Build::new("engines/pointers.hip").program();
+    for target in TARGETS {
+        let cache = tempfile::tempdir().unwrap();
+        let run = Run::new(&program).arch(target).flag("--cache", cache.path());
+        for engine in ["interpret", "auto", "jit", "auto"] {
+            run.clone().engine(engine).finish().succeeds().complains("misaligned");
+        }
+        run.engine("jit").flag("--cpu-features", "avx2").finish().succeeds();
+    }
+}
+
+#[test]
 fn wide_values_pass_between_workgroups_in_one_piece() {
     Build::new("engines/tearing.hip").runs().for_each(|run| _ = run.flag("--threads", "2").finish().succeeds());
 }

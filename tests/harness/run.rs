@@ -86,6 +86,7 @@ impl Run {
         for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ROSEHIP_")) {
             command.env_remove(name);
         }
+        command.env("ROSEHIP_VERIFY_IR", "1");
         command.env("ROSEHIP_CACHE", cache.path()).envs(self.variables.iter().cloned()).stdin(Stdio::null());
         let started = Instant::now();
         let output = command.output().expect("timeout starts");

@@ -1,5 +1,7 @@
 //! The contract between translated code and its caller.
 
+use std::ops::Range;
+
 use semantics::{AccessKind, Space};
 
 /// Runs workgroups along x from `workgroup` up to `end_x`. It returns early, with `workgroup` naming the unfinished
@@ -9,8 +11,35 @@ pub type Entry = unsafe extern "C" fn(*mut Context);
 /// Returns zero if the launch may go on.
 pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
 
-/// Loads from LDS are not checked: so many bytes on either side of it must be readable, and zero beyond its end.
-pub const LDS_REACH: u64 = (1 << 31) + (4 << 20);
+/// Gives the verdict on an access to global memory by the lanes of a mask, for the instruction at `pc`. The last
+/// argument is a [`Question`]. Returns zero if the launch may go on.
+pub type Check = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, pc: u32, question: u32) -> u32;
+
+/// The offsets of loads from LDS are clamped, not checked: so many bytes on either side of its start must be readable,
+/// and zero outside it.
+pub const LDS_REACH: u64 = 4 << 20;
+
+/// The instructions in one turn of a wave that does not pause by itself, in either engine.
+pub const TURN: u32 = 20_000;
+
+pub const RANGES: usize = 64;
+/// The lengths that one comparison can check.
+pub const SPANS: [u64; 2] = [64, 512];
+
+/// Addresses that translated code may use without asking. The default holds none.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Permitted {
+    pub start: u64,
+    /// For each of [`SPANS`]: so many bytes fit at any distance from `start` that is less than this.
+    pub limits: [u64; SPANS.len()],
+}
+
+impl From<Range<u64>> for Permitted {
+    fn from(Range { start, end }: Range<u64>) -> Self {
+        Self { start, limits: SPANS.map(|span| (end - start + 1).saturating_sub(span)) }
+    }
+}
 
 pub const STASH_ROWS: usize = 40;
 pub const STASH_ROW_BYTES: u32 = 4 * 64;
@@ -30,17 +59,18 @@ pub struct Context {
     pub scratch: u64,
     /// The frame of each wave in turn, aligned to 64 bytes. A frame starts with the wave's [`state`].
     pub frames: u64,
-    /// The address of a byte that ends the call when it is set.
-    pub cancelled: u64,
     pub interpret: Interpret,
+    pub check: Check,
     pub lds_bytes: u32,
     pub frame_bytes: u32,
     pub workgroup: [u32; 3],
     pub end_x: u32,
     /// [`state::NEW`] to begin a workgroup, or [`state::READY`] to resume one.
     pub resume: u32,
-    /// Counts down in loops that may be waiting. At zero the wave gives way.
+    /// What is left of the wave's [`TURN`]. Loops count it down, and yield at zero.
     pub budget: u32,
+    /// Counts down each time that a workgroup's waves start another round. At zero the call returns.
+    pub rounds: u32,
     /// The addresses of the registers that a [`Request`] works on.
     pub sgprs: u64,
     pub vgprs: u64,
@@ -52,6 +82,8 @@ pub struct Context {
     pub wave: u32,
     /// For the caller's own use.
     pub owner: *mut (),
+    /// Only [`Check`] changes these.
+    pub permitted: [Permitted; RANGES],
 }
 
 /// The first dword of a wave's frame: one of these, and where to resume in the bits above them.
@@ -65,6 +97,7 @@ pub mod state {
     pub const ELSEWHERE: u32 = 16;
     pub const ASLEEP: u32 = 32;
     pub const NEW: u32 = 64;
+    pub const AT_CUT: u32 = 128;
     pub const BITS: u32 = 8;
     pub const MASK: u32 = (1 << BITS) - 1;
 }
@@ -74,7 +107,7 @@ pub mod state {
 pub enum Request {
     /// Run the instruction at `pc`.
     Step,
-    /// Take the wave over from `pc` on. It uses this many vector registers.
+    /// Take the wave over from `pc` on, and finish its turn. It uses this many vector registers.
     Adopt { vgprs: u16 },
     /// The inverse: put the wave's registers where they can be read.
     Surrender { vgprs: u16 },
@@ -109,6 +142,36 @@ impl Request {
                 Self::Access { kind: KINDS[usize::from(kind)], space: SPACES[usize::from(space)], bytes }
             }
         }
+    }
+}
+
+/// What [`Check`] is asked. A lane's address is `base + index * scale`, and the stash starts with the indices.
+#[derive(Clone, Copy)]
+pub struct Question {
+    pub kind: AccessKind,
+    /// For each lane.
+    pub bytes: u8,
+    /// Which of [`Context::permitted`] is to hold such accesses from now on.
+    pub range: u8,
+    /// Zero if there are no indices.
+    pub scale: u8,
+    /// Otherwise they have 32 bits, and are signed.
+    pub has_wide_indices: bool,
+}
+
+impl Question {
+    pub fn encode(self) -> u32 {
+        u32::from_le_bytes([
+            self.bytes,
+            self.range,
+            self.scale,
+            (self.kind as u8) << 1 | u8::from(self.has_wide_indices),
+        ])
+    }
+
+    pub fn decode(bits: u32) -> Self {
+        let [bytes, range, scale, flags] = bits.to_le_bytes();
+        Self { kind: KINDS[usize::from(flags >> 1)], bytes, range, scale, has_wide_indices: flags & 1 != 0 }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The effects of the sliced graph. Addresses are the host's, and nothing is checked.
+//! The effects of the sliced graph. Addresses are the host's, and have been checked by then.
 
 use std::sync::Arc;
 
@@ -49,7 +49,7 @@ pub enum Effect {
     /// `(address, expected, new)`.
     CompareExchange,
     Fence,
-    /// `(function, request)`.
+    /// A function, and its arguments after the context.
     Call,
     /// `(frame, value)`.
     Save {

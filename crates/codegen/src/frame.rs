@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::effect::Effect;
 use crate::lifetimes::Lifetimes;
-use crate::lower::Lowered;
+use crate::lower::{Lowered, Suspension};
 
 /// The state and its operand come first.
 const HEADER_BYTES: u32 = 8;
@@ -16,11 +16,11 @@ const HEADER_BYTES: u32 = 8;
 /// Returns the size of a frame.
 pub fn save_across_pauses(lowered: &mut Lowered, schedule: &mut Schedule) -> u32 {
     let Lowered { graph, effects, driver, .. } = lowered;
-    if driver.pauses.is_empty() {
+    if driver.suspensions.is_empty() {
         return 64;
     }
     let lifetimes = Lifetimes::new(graph);
-    for &(paused, resumed) in &driver.pauses {
+    for &Suspension { paused, resumed, .. } in &driver.suspensions {
         graph.remove_edge(paused, resumed);
         graph[paused].terminator = Terminator::Jump(driver.next_wave);
         if let Terminator::Switch(_, targets) = &mut graph[driver.dispatch].terminator {

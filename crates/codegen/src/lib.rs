@@ -32,7 +32,7 @@ pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
     let mut lowered = lower::lower(kernel, unit);
     let cfg = Cfg::new(&lowered.graph);
     prefetch::plan(&mut lowered, &cfg);
-    debug_assert_eq!(lowered.graph.verify(&cfg), Ok(()));
+    lowered.graph.verify_if_asked(&cfg);
     splat_operands(&mut lowered, &cfg);
     let mut schedule = ir::schedule(&mut lowered.graph, &cfg);
     let frame_bytes = frame::save_across_pauses(&mut lowered, &mut schedule);

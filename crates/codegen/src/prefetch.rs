@@ -8,6 +8,7 @@ use ir::Primitive::*;
 use ir::{Block, Cfg, Graph, Op, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::abi::state;
 use crate::effect::{Effect, Layout, Prefetch};
 use crate::lower::Lowered;
 
@@ -33,7 +34,8 @@ struct Strides<'a> {
 }
 
 pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) {
-    let paused: FxHashSet<Block> = driver.pauses.iter().map(|pause| pause.0).collect();
+    let barriers = driver.suspensions.iter().filter(|suspension| suspension.state == state::AT_BARRIER);
+    let paused: FxHashSet<Block> = barriers.map(|barrier| barrier.paused).collect();
     let has_barrier = |header: &Block| cfg.loop_body(g, *header).iter().any(|block| paused.contains(block));
     let own_blocks = cfg.order.iter().copied().filter(|block| !driver.loops.contains(block));
     let (loops_with_barriers, live) = (own_blocks.filter(has_barrier).collect(), cfg.live_values(g));

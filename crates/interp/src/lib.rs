@@ -3,6 +3,7 @@
 mod access;
 mod clock;
 mod concrete;
+pub mod cuts;
 mod machine;
 mod memory;
 mod observed;

@@ -54,6 +54,9 @@ impl Interpreter {
     fn run_watched(&mut self, program: &Program, limit: u64) -> Stop {
         let mut block = program.block_at(self.wave.pc);
         loop {
+            if block.cut.is_some_and(|cut| self.stops_at(cut)) {
+                return Stop::Cut;
+            }
             for step in &block.steps {
                 let pc = self.wave.pc;
                 let wants_result = self.watch.as_mut().is_some_and(|watch| {

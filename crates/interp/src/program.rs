@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use device::FaultKind;
-use isa::Inst;
+use isa::{Encoding, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use semantics::{Meaning, Meanings, ends_block};
@@ -17,7 +17,7 @@ use crate::sites::{Site, Sites};
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
 
-static MEANINGS: LazyLock<Meanings<Interpreter>> = LazyLock::new(Meanings::default);
+pub(crate) static MEANINGS: LazyLock<Meanings<Interpreter>> = LazyLock::new(Meanings::default);
 
 /// A loaded code object.
 pub trait Code: Send + Sync {
@@ -35,6 +35,7 @@ pub struct Program {
     wave_size: WaveSize,
     /// An observer is shown the instructions that do nothing too.
     is_observed: bool,
+    cuts: Arc<[u64]>,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
     sites: Mutex<Sites>,
@@ -58,24 +59,39 @@ pub(crate) struct Block {
     pub start: u64,
     pub end: u64,
     pub steps: Box<[Step]>,
+    pub cut: Option<Cut>,
     /// Why the instruction at `end` cannot run.
     pub obstacle: Option<FaultKind>,
     /// Guesses: the block that follows, and the one last jumped to.
     successors: [AtomicU32; 2],
 }
 
+/// A wave's turn ends before the block.
+#[derive(Clone, Copy)]
+pub(crate) enum Cut {
+    Always,
+    /// The block starts with a flat access, whose address has its high word in this register.
+    UnlessPrivate(u16),
+}
+
 impl Program {
-    pub fn new(code: Arc<dyn Code>, wave_size: WaveSize, is_observed: bool) -> Self {
+    /// `cuts` are as [`crate::cuts::find`] gives them.
+    pub fn new(code: Arc<dyn Code>, wave_size: WaveSize, is_observed: bool, cuts: Arc<[u64]>) -> Self {
         Self {
             code,
             wave_size,
             is_observed,
+            cuts,
             blocks: boxcar::Vec::new(),
             by_address: Mutex::default(),
             sites: Mutex::default(),
             decoded: 0.into(),
             recent: [const { AtomicU32::new(0) }; _],
         }
+    }
+
+    pub fn cuts(&self) -> &Arc<[u64]> {
+        &self.cuts
     }
 
     /// How many instructions have been decoded.
@@ -111,7 +127,8 @@ impl Program {
     }
 
     fn decode_block(&self, start: u64) -> Block {
-        let (mut steps, mut end, mut obstacle) = (Vec::new(), start, None);
+        let (mut steps, mut end, mut obstacle, mut cut) = (Vec::new(), start, None, None);
+        let has_cut = |pc: u64| self.cuts.binary_search(&pc.wrapping_sub(self.code.base())).is_ok();
         for _ in 0..LONGEST_BLOCK {
             let step = match self.decode(end) {
                 Ok(step) => step,
@@ -120,8 +137,11 @@ impl Program {
                     break;
                 }
             };
+            if end == start && has_cut(start) {
+                cut = Some(flat_high_word(&step.inst).map_or(Cut::Always, Cut::UnlessPrivate));
+            }
             end = step.next_pc;
-            let last = ends_block(step.inst.op);
+            let last = ends_block(step.inst.op) || has_cut(end);
             if self.is_observed || !matches!(step.meaning, Meaning::Nothing) {
                 steps.push(step);
             }
@@ -130,7 +150,7 @@ impl Program {
             }
         }
         self.decoded.fetch_add(steps.len() as u32, Ordering::Relaxed);
-        Block { start, end, steps: steps.into(), obstacle, successors: Default::default() }
+        Block { start, end, steps: steps.into(), cut, obstacle, successors: Default::default() }
     }
 
     fn foreign_bytes_from(&self, pc: u64) -> Result<&[u8], FaultKind> {
@@ -153,5 +173,12 @@ impl Program {
         let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed, sites);
         let site = if let Meaning::Routine(routine) = meaning { sites.of(routine as usize) } else { Site::default() };
         Ok(Step { prepared, needs, site, meaning, next_pc: pc + u64::from(inst.size), inst })
+    }
+}
+
+fn flat_high_word(inst: &Inst) -> Option<u16> {
+    match (inst.encoding, inst.src[0].place) {
+        (Encoding::Flat, Place::Vgpr(low)) => Some(low + 1),
+        _ => None,
     }
 }

@@ -3,22 +3,25 @@
 use std::sync::Arc;
 
 use codeobj::KernelDescriptor;
-use device::{Fault, FaultKind};
-use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning, Pause, Space, Vectors};
+use device::{Fault, FaultKind, lanes_of};
+use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning, Pause, Space};
+use semantics::{PRIVATE_APERTURE, Vectors};
 use target::{Architecture, WaveSize};
 
 use crate::clock::Clock;
 use crate::memory::Memory;
 use crate::observed::Watch;
 use crate::prepared::Plainness;
-use crate::program::Step;
+use crate::program::{Cut, Step};
 use crate::rows::Avx2;
 use crate::{AddressSpace, Program, Segments, Wave};
 
-/// Why [`Interpreter::run`] returned. After the first three the wave can go on.
+/// Why [`Interpreter::run`] returned. After the first four the wave can go on.
 #[derive(Debug)]
 pub enum Stop {
     Paused(Pause<u32>),
+    /// The wave is at one of the [cuts](crate::cuts).
+    Cut,
     /// The wave has something for the host.
     Interrupted,
     OutOfBudget,
@@ -84,6 +87,7 @@ impl Interpreter {
         self.wave.resize(size);
         self.wave.pc = start.entry_point;
         self.wave.callers.clear();
+        self.wave.is_past_cut = false;
         self.wave.position = (start.workgroup[0], start.wave_index);
         self.wave.rows.drop_temporaries();
 
@@ -129,6 +133,9 @@ impl Interpreter {
     fn run_blocks(&mut self, program: &Program, limit: u64, halt: Option<u64>, avx2: Option<Avx2>) -> Stop {
         let (mut block, mut plainness) = (program.block_at(self.wave.pc), Plainness::of(self.wave.mode));
         loop {
+            if block.cut.is_some_and(|cut| self.stops_at(cut)) {
+                return Stop::Cut;
+            }
             self.executed += block.steps.len() as u64 + 1;
             self.wave.pc = block.end;
             for step in &block.steps {
@@ -151,6 +158,20 @@ impl Interpreter {
             }
             block = program.block_after(block, self.wave.pc);
         }
+    }
+
+    #[cold]
+    pub(crate) fn stops_at(&mut self, cut: Cut) -> bool {
+        let wave = &mut *self.wave;
+        wave.is_past_cut = match cut {
+            _ if wave.is_past_cut => false,
+            Cut::Always => true,
+            Cut::UnlessPrivate(register) => {
+                let high = wave.rows.lanes(wave.rows.register(register));
+                lanes_of(wave.exec()).any(|lane| high[lane] != PRIVATE_APERTURE)
+            }
+        };
+        wave.is_past_cut
     }
 
     /// Runs the one instruction at the wave's `pc`.

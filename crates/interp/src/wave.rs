@@ -17,13 +17,16 @@ pub struct Wave {
     pub position: (u32, u32),
     /// The return addresses of the calls that it has made in the interpreter and is still in.
     pub(crate) callers: Vec<u64>,
+    /// Its last turn ended at the cut before `pc`.
+    pub is_past_cut: bool,
     pub(crate) rows: Rows,
 }
 
 impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
         let (callers, rows) = (Vec::new(), Rows::new(size, vectors));
-        Box::new(Self { pc: 0, sgprs: [0; 256], scc: false, mode: Mode::default(), position: (0, 0), callers, rows })
+        let (sgprs, mode) = ([0; 256], Mode::default());
+        Box::new(Self { pc: 0, sgprs, scc: false, mode, position: (0, 0), callers, is_past_cut: false, rows })
     }
 
     #[inline(always)]

@@ -75,8 +75,11 @@ pub enum Op {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ordering {
-    /// It may move as far as the next fixed effect, and is dropped if its result is unused.
+    /// It may move down to the next fixed effect of its block, and is dropped if its result is unused. That is sound
+    /// since every store, atomic, fence and pause is fixed, and no other wave of the workgroup runs in between.
     Read,
+    /// The same, but it may fault, so it is never dropped.
+    Trapping,
     Fixed,
 }
 
@@ -204,10 +207,10 @@ impl Graph {
         matches!(self[value].op, Op::Effect { ordering: Ordering::Fixed, .. })
     }
 
-    /// What a block needs whatever else is used: its fixed effects and the operand of its branch.
+    /// What a block needs whatever else is used: its fixed and trapping effects, and the operand of its branch.
     pub(crate) fn roots(&self, block: Block) -> impl Iterator<Item = Value> {
-        let fixed = self[block].effects.iter().copied().filter(|&effect| self.is_fixed_effect(effect));
-        fixed.chain(self[block].terminator.operand())
+        let is_kept = |&effect: &Value| !matches!(self[effect].op, Op::Effect { ordering: Ordering::Read, .. });
+        self[block].effects.iter().copied().filter(is_kept).chain(self[block].terminator.operand())
     }
 
     /// Forgets that `from` leads to `to`, in `to`'s predecessors and phis.

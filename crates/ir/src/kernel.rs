@@ -83,6 +83,8 @@ pub enum Effect {
     Fence,
     /// A grid barrier's count is the operand.
     Pause(Pause<()>),
+    /// The wave's turn ends, so that the others of its workgroup can catch up.
+    Cut,
     /// The interpreter runs one instruction on the operands, which are the values of `reads`. Field `4 * n` is
     /// `writes[n]`.
     Interpret {
@@ -110,7 +112,7 @@ pub struct Kernel {
     pub shape: Shape,
     /// Whether its waves are new, rather than arriving.
     pub starts_waves: bool,
-    /// The headers of loops that may be waiting for another wave.
+    /// In a kernel that was lifted whole: the headers of loops that may be waiting for another wave.
     pub polling_loops: FxHashSet<Block>,
     /// The machine code that it was made from, counted from the base of the image.
     pub code: Vec<Range<u64>>,

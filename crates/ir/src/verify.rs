@@ -1,10 +1,24 @@
 //! The rules that every graph keeps.
 
+use std::sync::LazyLock;
+
 use crate::{Block, Cfg, Graph, Op, Terminator, Value, Width};
 
+/// The tests run release builds, and set this variable.
+static IS_ASKED: LazyLock<bool> =
+    LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("ROSEHIP_VERIFY_IR").is_some());
+
 impl Graph {
+    /// Panics if the graph breaks a rule, in a debug build or with `ROSEHIP_VERIFY_IR` set.
+    #[track_caller]
+    pub fn verify_if_asked(&self, cfg: &Cfg) {
+        if *IS_ASKED {
+            assert_eq!(self.verify(cfg), Ok(()));
+        }
+    }
+
     /// Checks types, and that every operand exists wherever it is used.
-    pub fn verify(&self, cfg: &Cfg) -> Result<(), String> {
+    fn verify(&self, cfg: &Cfg) -> Result<(), String> {
         let live = cfg.live_values(self);
         let earliest = cfg.earliest_blocks(self, &live);
         let exists_in = |value: Value, block: Block| cfg.dominates(earliest[value.index()], block);

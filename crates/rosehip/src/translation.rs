@@ -38,7 +38,7 @@ impl<'a> Translation<'a> {
             let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
             let source =
                 Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
-            ir::lift(&source, self.shape.clone()).into_text()
+            ir::lift(&source, self.shape.clone(), &[]).into_text()
         })
     }
 

@@ -93,10 +93,9 @@ impl Writer<'_> {
                 return Some(self.compute(new.ty, format_args!("extractvalue {{ {}, i1 }} {}, 0", new.ty, pair.name)));
             }
             Effect::Call => {
-                let (function, request) = (self.pointer(args[0], 0), scalar(self, 1));
-                return Some(
-                    self.compute(Type::I32, format_args!("call i32 {}(ptr %context, {request})", function.name)),
-                );
+                let function = self.pointer(args[0], 0).name;
+                let arguments: String = (1..args.len()).map(|index| format!(", {}", scalar(self, index))).collect();
+                return Some(self.compute(Type::I32, format_args!("call i32 {function}(ptr %context{arguments})")));
             }
             &Effect::Save { offset } => {
                 let pointer = self.pointer(args[0], offset as i32);

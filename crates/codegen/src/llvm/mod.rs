@@ -69,7 +69,7 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
          attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"+fast-gather\" \
          \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \
          \"no-jump-tables\"=\"true\" }}\n\
-         !0 = !{{}}\n!1 = !{{!\"branch_weights\", i32 200, i32 1}}\n",
+         !0 = !{{}}\n!1 = !{{!\"branch_weights\", i32 2000, i32 1}}\n",
         writer.text
     )
 }

@@ -6,7 +6,7 @@ use ir::{Graph, Op, Value, Width};
 use super::{Lowerer, Slices};
 
 /// Lanes further apart than this are not worth a pattern, and could overflow its arithmetic.
-const FARTHEST: i64 = 1 << 20;
+pub const FARTHEST: i64 = 1 << 20;
 
 /// A value as `scalar + table + lanes`, where `lanes` is whatever else varies.
 #[derive(Clone, Copy)]
@@ -123,7 +123,7 @@ impl Lowerer<'_> {
         Sum { scalar, table, lanes }
     }
 
-    /// `stride` is a distance between lanes to check for at run time. A 32-bit address is signed, and counts from `origin`.
+    /// `stride` is a distance between lanes to check for at run time. An address in LDS counts from `origin`.
     pub(super) fn regular(&mut self, addresses: &Slices, origin: Option<Value>, stride: Option<u8>) -> Option<Regular> {
         let (mut guards, mut formalities) = (Vec::new(), Vec::new());
         let patterns = self.per_slice::<_, Option<Vec<Pattern>>>(|this, slice| {
@@ -134,6 +134,7 @@ impl Lowerer<'_> {
             let lowest = *offsets.iter().min()?;
             let base = match origin {
                 Some(origin) if offsets.iter().all(|offset| offset.abs() < FARTHEST) => {
+                    let scalar = this.near_lds(scalar, FARTHEST as u64);
                     let offset = this.g.unary(SignExtend, scalar);
                     this.g.add(origin, offset)
                 }

@@ -1,14 +1,23 @@
 //! The loops around the kernel: over workgroups, over the rounds between barriers, and over waves.
+//!
+//! Waves take their turns in the interpreter's order: from the first to the last in each round, with a barrier opening
+//! only when no wave is left at a cut.
 
-use ir::{Block, Effect, Facts, Input, Op, Ordering, Terminator, Value, Width};
-use semantics::Pause;
+use ir::{Block, Effect, Facts, Input, Kernel, Op, Ordering, Terminator, Value, Width};
+use semantics::Space;
 
 use super::Lowerer;
 use super::builder::{Otherwise, field};
-use crate::abi::{Request, state};
+use super::turns::state_after;
+use crate::abi::{Request, TURN, state};
 
-/// How many rounds of a loop that may be waiting make one turn.
-const TURN: u32 = 4096;
+/// A place where a wave's turn ends before the wave does. Until values are scheduled, `paused` seems to lead straight
+/// to `resumed`.
+pub struct Suspension {
+    pub paused: Block,
+    pub resumed: Block,
+    pub state: u32,
+}
 
 pub struct Driver {
     /// Switches on where the wave resumes.
@@ -17,27 +26,24 @@ pub struct Driver {
     pub next_wave: Block,
     /// The address of the wave's frame.
     pub frame: Value,
-    /// The blocks that pause, and those that resume, in the order of their numbers from 1. Until values are scheduled,
-    /// each of the first seems to lead to the second.
-    pub pauses: Vec<(Block, Block)>,
+    /// In the order of their numbers from 1.
+    pub suspensions: Vec<Suspension>,
     /// Whether a wave may be unfinished after its first turn.
     has_state: bool,
     /// Their headers, from the outermost.
     pub loops: Vec<Block>,
     pub workgroup_x: Value,
-    /// Counts the waves of a round.
-    turn: Value,
     wave: Value,
     /// All states so far in this round.
     seen: Value,
     /// The wave's state after its turn.
-    state: Value,
+    pub(super) state: Value,
     /// Where it resumes.
     resume_at: Value,
 }
 
 impl Lowerer<'_> {
-    fn driver(&mut self) -> &mut Driver {
+    pub(super) fn driver(&mut self) -> &mut Driver {
         self.driver.as_mut().expect("the driver is built first")
     }
 
@@ -57,19 +63,18 @@ impl Lowerer<'_> {
     pub(super) fn begin_driver(&mut self) {
         let kernel = self.kernel;
         let interrupts = |&value: &Value| {
-            matches!(kernel.effect(value), Some(Effect::Pause(_) | Effect::Arrive(_) | Effect::Leave(_)))
+            state_after(kernel, value).is_some()
+                || matches!(kernel.effect(value), Some(Effect::Arrive(_) | Effect::Leave(_)))
         };
-        let has_state = !kernel.polling_loops.is_empty() || kernel.live.iter().any(interrupts);
+        let has_state = !self.yielding_loops.is_empty() || kernel.live.iter().any(interrupts);
         let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));
         let first_resume = self.setting(field!(resume), Width::W32);
 
-        // Where a workgroup has several rows, this follows each row through memory instead of hopping between them.
-        let along_rows = !has_state && kernel.shape.block[1] * kernel.shape.block[2] > 1;
         let mut loops = vec![self.begin_loop()];
         let (mut resume, mut seen) = (first_resume, zero);
-        let (workgroup_x, turn);
-        if along_rows {
-            turn = self.counter(zero, kernel.waves() - 1);
+        let (workgroup_x, wave);
+        if may_follow_rows(kernel, has_state) {
+            wave = self.counter(zero, kernel.waves() - 1);
             loops.push(self.begin_loop());
             workgroup_x = self.counter(first_x, u32::MAX);
             self.set_variable(field!(workgroup), workgroup_x);
@@ -80,12 +85,11 @@ impl Lowerer<'_> {
                 resume = self.counter(resume, u32::MAX);
             }
             loops.push(self.begin_loop());
-            (turn, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
+            (wave, seen) = (self.counter(zero, kernel.waves() - 1), self.counter(zero, u32::MAX));
         }
 
         let new = self.number(state::NEW);
         let is_new = self.g.equal(resume, new);
-        let wave = if has_state { self.wave_at(turn, is_new) } else { turn };
 
         let next_wave = self.g.new_block();
         let state = self.g.phi(next_wave, Width::W32, false);
@@ -102,18 +106,21 @@ impl Lowerer<'_> {
             self.g.terminate(self.block, Terminator::Branch(skips, [next_wave, dispatch]));
             self.g[state].args.push(old);
             self.block = dispatch;
+            if !self.yielding_loops.is_empty() {
+                let turn = self.number(TURN);
+                self.set_variable(field!(budget), turn);
+            }
             resume_at = self.g.shift_right_constant(old, state::BITS.into());
         }
-        let (dispatch, pauses) = (self.block, Vec::new());
+        let (dispatch, suspensions) = (self.block, Vec::new());
         self.driver = Some(Driver {
             dispatch,
             next_wave,
             frame,
-            pauses,
+            suspensions,
             has_state,
             loops,
             workgroup_x,
-            turn,
             wave,
             seen,
             state,
@@ -121,17 +128,8 @@ impl Lowerer<'_> {
         });
     }
 
-    /// After the first round, waves go from the last to the first, as in the interpreter.
-    fn wave_at(&mut self, turn: Value, is_first_round: Value) -> Value {
-        let last = self.kernel.waves() - 1;
-        let last_wave = self.number(last);
-        let from_the_end = self.g.sub(last_wave, turn);
-        let wave = self.g.select(is_first_round, turn, from_the_end);
-        self.g.assume(wave, Facts::at_most(last.into()))
-    }
-
     /// A guard that needs only what a wave starts with can be checked before the wave has done anything, and then
-    /// needs no second way round. Returns whether it will be.
+    /// needs no second way round: a wave that fails it is interpreted, in its own turn. Returns whether it will be.
     pub(super) fn make_precondition(&mut self, guard: Value) -> bool {
         const LONGEST_SEARCH: usize = 200;
         let loops = self.driver().loops.clone();
@@ -188,7 +186,7 @@ impl Lowerer<'_> {
         let (next_x, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
         let more = self.g.less(next_x, end);
         self.repeat_if(more, workgroups, &[next_x]);
-        let next = self.g.add_constant(driver.turn, 1);
+        let next = self.g.add_constant(driver.wave, 1);
         let more = self.g.less_constant(next, self.kernel.waves().into());
         self.repeat_if(more, waves, &[next]);
         self.set_variable(field!(workgroup), end);
@@ -198,19 +196,20 @@ impl Lowerer<'_> {
         if driver.has_state {
             self.store_scalar(driver.frame, driver.state);
         }
-        let (next, seen) = (self.g.add_constant(driver.turn, 1), self.g.or(driver.seen, driver.state));
+        let (next, seen) = (self.g.add_constant(driver.wave, 1), self.g.or(driver.seen, driver.state));
         let more = self.g.less_constant(next, self.kernel.waves().into());
         self.repeat_if(more, waves, &[next, seen]);
 
         if driver.has_state {
-            let waiting = self.g.and_constant(seen, (state::MASK & !(state::ENDED | state::AT_BARRIER)).into());
+            const IN_ROUNDS: u32 = state::AT_BARRIER | state::AT_CUT;
+            let waiting = self.g.and_constant(seen, (state::MASK & !(state::ENDED | IN_ROUNDS)).into());
             let none_waits = self.g.equal_constant(waiting, 0);
             self.require(none_waits);
-            let at_barrier = self.g.and_constant(seen, state::AT_BARRIER.into());
-            let finished = self.g.equal_constant(at_barrier, 0);
+            let unfinished = self.g.and_constant(seen, IN_ROUNDS.into());
+            let finished = self.g.equal_constant(unfinished, 0);
             let [after, again] = self.fork(finished, Otherwise::Perhaps);
             self.block = again;
-            let (in_budget, release) = (self.spend_budget(), self.number(state::AT_BARRIER));
+            let (in_budget, release) = (self.spend(field!(rounds), 1), self.next_to_resume(driver, seen));
             self.repeat_if(in_budget, rounds, &[release]);
             self.block = after;
         }
@@ -221,21 +220,22 @@ impl Lowerer<'_> {
         self.repeat_if(more, workgroups, &[next, new]);
     }
 
+    /// The state of the waves that go on in the next round.
+    fn next_to_resume(&mut self, driver: &Driver, seen: Value) -> Value {
+        let [at_barrier, at_cut] = [state::AT_BARRIER, state::AT_CUT].map(|state| self.number(state));
+        if driver.suspensions.iter().all(|suspension| suspension.state != state::AT_CUT) {
+            return at_barrier;
+        }
+        let cut = self.g.and(seen, at_cut);
+        self.g.apply(ir::Primitive::Max, Width::W32, &[cut, at_barrier])
+    }
+
     /// `values` go to the header's phis.
     pub(super) fn repeat_if(&mut self, condition: Value, header: Block, values: &[Value]) {
         let after = self.g.new_block();
         self.g.terminate(self.block, Terminator::Branch(condition, [header, after]));
         self.g[header].phis.clone().into_iter().zip(values).for_each(|(phi, &value)| self.g[phi].args.push(value));
         self.block = after;
-    }
-
-    /// Whether any is left.
-    fn spend_budget(&mut self) -> Value {
-        let budget = self.variable(field!(budget));
-        let left = self.g.add_constant(budget, u64::MAX);
-        self.set_variable(field!(budget), left);
-        let zero = self.number(0);
-        self.g.apply(ir::Primitive::LessSigned, Width::W32, &[zero, left])
     }
 
     pub(super) fn input(&mut self, input: Input, facts: Facts) -> Value {
@@ -256,61 +256,17 @@ impl Lowerer<'_> {
     pub(super) fn wave_index(&mut self) -> Value {
         self.driver().wave
     }
+}
 
-    /// The top of a loop, where a wave can be cancelled, and where it gives way if it may be waiting.
-    pub(super) fn begin_round(&mut self, polls: bool) {
-        if !polls {
-            let flag = self.setting(field!(cancelled), Width::W64);
-            let cancelled = self.load_scalar(flag, 1, Ordering::Fixed);
-            let goes_on = self.g.equal_constant(cancelled, 0);
-            return self.require(goes_on);
+/// Where a workgroup has several rows, it is quicker to follow each row through memory, across many workgroups, than to
+/// hop between rows. That interleaves the workgroups, so it is sound only if they need nothing of their own between
+/// their waves' turns: each wave must end in its first turn, and none may use LDS, which a flat access might.
+fn may_follow_rows(kernel: &Kernel, has_state: bool) -> bool {
+    let may_use_lds = |&value: &Value| match kernel.effect(value) {
+        Some(Effect::Load(access) | Effect::Store(access) | Effect::Atomic(access, _)) => {
+            matches!(access.space, Space::Lds | Space::Flat)
         }
-        let in_budget = self.spend_budget();
-        self.choose(
-            in_budget,
-            |_| Vec::new(),
-            Otherwise::Seldom,
-            |this| {
-                let turn = this.number(TURN);
-                this.set_variable(field!(budget), turn);
-                this.suspend(state::READY);
-                Vec::new()
-            },
-        );
-    }
-
-    pub(super) fn pause(&mut self, pause: Pause<()>, count: Option<Value>) {
-        if let Some(count) = count {
-            let frame = self.driver().frame;
-            let address = self.g.add_constant(frame, 4);
-            self.store_scalar(address, count);
-        }
-        match pause {
-            Pause::Barrier if self.kernel.waves() == 1 => {}
-            Pause::Barrier => self.suspend(state::AT_BARRIER),
-            Pause::Sleep => self.suspend(state::ASLEEP),
-            Pause::GridBarrier(()) => self.suspend(state::AT_GRID_BARRIER),
-        }
-    }
-
-    fn suspend(&mut self, status: u32) {
-        let (paused, resumed) = (self.block, self.g.new_block());
-        self.driver().pauses.push((paused, resumed));
-        let number = self.driver().pauses.len() as u32;
-        self.note_state(status | number << state::BITS);
-        let (either, next_wave) = (self.g.undefined(Width::Bool), self.driver().next_wave);
-        self.g.terminate(paused, Terminator::Branch(either, [resumed, next_wave]));
-        self.block = resumed;
-    }
-
-    pub(super) fn end_turn(&mut self, status: u32) {
-        self.note_state(status);
-        let next_wave = self.driver().next_wave;
-        self.g.terminate(self.block, Terminator::Jump(next_wave));
-    }
-
-    fn note_state(&mut self, new: u32) {
-        let (state, new) = (self.driver().state, self.number(new));
-        self.g[state].args.push(new);
-    }
+        _ => false,
+    };
+    !has_state && kernel.shape.block[1] * kernel.shape.block[2] > 1 && !kernel.live.iter().any(may_use_lds)
 }

@@ -1,8 +1,9 @@
 //! Global memory, where inactive lanes must touch nothing.
 
-use ir::{Ordering, Value};
+use ir::Ordering;
 
-use super::address::Pattern;
+use super::address::{Pattern, Regular, Scattered};
+use super::bounds::Patterned;
 use super::builder::{Otherwise, field};
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
@@ -12,15 +13,41 @@ use crate::effect::{Effect, Layout, Prefetch};
 impl Lowerer<'_> {
     pub(super) fn global(&mut self, lanes: &Lanes) -> Vec<Slices> {
         match lanes.operation {
-            Operation::Load(ordering) => self.load_global(lanes, ordering),
-            Operation::Store => self.store_global(lanes),
+            Operation::Load(ordering) => {
+                let checked = self.checked_if_regular(lanes);
+                self.load_global(checked.as_ref().unwrap_or(lanes), ordering)
+            }
+            Operation::Store => {
+                let checked = self.checked_if_regular(lanes);
+                self.store_global(checked.as_ref().unwrap_or(lanes))
+            }
             Operation::Atomic { .. } => self.each_global_lane(lanes),
         }
     }
 
     fn each_global_lane(&mut self, lanes: &Lanes) -> Vec<Slices> {
-        let scattered = self.scattered(&lanes.address);
+        let scattered = self.checked_scattered(lanes);
         self.lane_by_lane(&scattered, lanes, true)
+    }
+
+    fn checked_scattered(&mut self, lanes: &Lanes) -> Scattered {
+        let scattered = self.scattered(&lanes.address);
+        lanes.unchecked.inspect(|&site| self.check_scattered(site, &scattered, &lanes.mask));
+        scattered
+    }
+
+    /// Checks the patterns now if they are sure to hold. The access is then done with checking, and is returned so.
+    fn checked_if_regular(&mut self, lanes: &Lanes) -> Option<Lanes> {
+        let (site, regular) = (lanes.unchecked?, self.regular(&lanes.address, None, None)?);
+        self.g.constant_of(regular.guard).filter(|&holds| holds == 1)?;
+        self.check_patterns(&[Patterned { site, patterns: regular.patterns, mask: lanes.mask.clone() }]);
+        Some(Lanes { unchecked: None, ..lanes.clone() })
+    }
+
+    /// Patterns that are not permitted count as not holding. The other way round has a check of its own.
+    fn guarded(&mut self, regular: Regular, lanes: &Lanes) -> Regular {
+        let permitted = self.patterns_are_permitted(lanes.unchecked.map(|site| (site, &regular.patterns[..])));
+        Regular { guard: self.g.and(regular.guard, permitted), ..regular }
     }
 
     fn load_global(&mut self, lanes: &Lanes, ordering: Ordering) -> Vec<Slices> {
@@ -28,12 +55,15 @@ impl Lowerer<'_> {
             lanes,
             None,
             &[lanes.bytes, 0],
-            &|this, patterns| this.safe_to_load(patterns, lanes),
+            &|this, regular| {
+                let regular = this.guarded(regular, lanes);
+                this.safe_to_load(regular, lanes)
+            },
             &|this, patterns| {
                 this.prefetching(|this| this.load_patterns(patterns, lanes.bytes, Some(&lanes.mask), ordering))
             },
             &|this| {
-                let scattered = this.scattered(&lanes.address);
+                let scattered = this.checked_scattered(lanes);
                 let gather = |this: &mut Self| this.gather(&scattered, lanes, ordering);
                 if lanes.bytes > 4 { this.prefetching(gather) } else { gather(this) }
             },
@@ -52,7 +82,7 @@ impl Lowerer<'_> {
     }
 
     /// Turns a value that no active lane wants elsewhere, and says when the other patterns can be read.
-    fn safe_to_load(&mut self, mut patterns: Vec<Pattern>, lanes: &Lanes) -> (Value, Vec<Pattern>) {
+    fn safe_to_load(&mut self, Regular { mut patterns, guard }: Regular, lanes: &Lanes) -> Regular {
         let original = patterns.clone();
         let slides = patterns.iter().all(|pattern| pattern.is_sliding(lanes.bytes));
         let mut must_be_full = Vec::new();
@@ -66,7 +96,8 @@ impl Lowerer<'_> {
                 must_be_full.push(mask);
             }
         }
-        (self.all_of(must_be_full), patterns)
+        let full = self.all_of(must_be_full);
+        Regular { patterns, guard: self.g.and(guard, full) }
     }
 
     fn store_global(&mut self, lanes: &Lanes) -> Vec<Slices> {
@@ -76,6 +107,7 @@ impl Lowerer<'_> {
         // Where lanes share an address, as a rule only one is active.
         let regular = regular.filter(|(regular, _)| !regular.patterns[0].has_stride(0));
         let Some((regular, otherwise)) = regular else { return self.each_global_lane(lanes) };
+        let regular = self.guarded(regular, lanes);
         let patterns = &regular.patterns;
 
         let is_plain = patterns.iter().all(|pattern| pattern.is_plain_vector(lanes.bytes, self.unit));

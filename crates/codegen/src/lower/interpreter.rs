@@ -2,10 +2,9 @@
 
 use ir::{MemoryAccess, Ordering, Primitive, Register, Value, Width};
 use isa::sgpr;
-use semantics::AccessKind;
 
 use super::builder::field;
-use super::memory::{Lanes, Operation};
+use super::memory::Lanes;
 use super::{Lowerer, Slices};
 use crate::abi::{Request, state};
 use crate::effect::Effect;
@@ -89,11 +88,7 @@ impl Lowerer<'_> {
         values.extend([in_range].into_iter().chain(&lanes.data).cloned());
         let scalars = [Register::Pc, Register::Sgpr(sgpr::EXEC), Register::Sgpr(sgpr::EXEC + 1)];
         let registers: Vec<Register> = scalars.into_iter().chain((0..7).map(Register::Vgpr)).collect();
-        let kind = match lanes.operation {
-            Operation::Load(_) => AccessKind::Load,
-            Operation::Store => AccessKind::Store,
-            Operation::Atomic { .. } => AccessKind::Atomic,
-        };
+        let kind = lanes.operation.kind();
         self.request(Request::Access { kind, space: access.space, bytes: access.bytes }, &registers, &values);
         (0..lanes.result_dwords() as u16).map(|index| self.read_register(Register::Vgpr(index))).collect()
     }

@@ -1,9 +1,10 @@
 //! What accesses have in common, whatever memory they reach.
 
 use ir::{MemoryAccess, Ordering, Primitive, Value, Width};
-use semantics::{Atomic, Space};
+use semantics::{AccessKind, Atomic, Space};
 
-use super::address::{Pattern, Scattered};
+use super::address::{Pattern, Regular, Scattered};
+use super::bounds::Site;
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
@@ -20,8 +21,20 @@ pub enum Operation {
     },
 }
 
+impl Operation {
+    pub fn kind(self) -> AccessKind {
+        match self {
+            Self::Load(_) => AccessKind::Load,
+            Self::Store => AccessKind::Store,
+            Self::Atomic { .. } => AccessKind::Atomic,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Lanes {
+    /// For an access to global memory that has yet to be checked.
+    pub unchecked: Option<Site>,
     pub operation: Operation,
     pub bytes: u8,
     pub mask: Slices,
@@ -77,10 +90,16 @@ impl Lowerer<'_> {
     }
 
     /// Returns the dwords that were read. What is rare goes to the interpreter.
-    pub(super) fn access(&mut self, access: MemoryAccess, operation: Operation, mut args: Vec<Slices>) -> Vec<Slices> {
+    pub(super) fn access(
+        &mut self,
+        access: MemoryAccess,
+        operation: Operation,
+        unchecked: Option<Site>,
+        mut args: Vec<Slices>,
+    ) -> Vec<Slices> {
         let data = args.split_off(3);
         let [mask, address, in_range] = args.try_into().expect("three are left");
-        let all = Lanes { operation, bytes: access.bytes, mask, address, data };
+        let all = Lanes { unchecked, operation, bytes: access.bytes, mask, address, data };
         let beyond: Slices = self.per_slice(|this, slice| this.g.less_constant(in_range[slice], access.bytes.into()));
         let mut lanes = all.clone();
         let mut odd = Vec::new();
@@ -193,7 +212,7 @@ impl Lowerer<'_> {
         lanes: &Lanes,
         origin: Option<Value>,
         strides: &[u8],
-        by_patterns: &impl Fn(&mut Self, Vec<Pattern>) -> (Value, Vec<Pattern>),
+        by_patterns: &impl Fn(&mut Self, Regular) -> Regular,
         load: &impl Fn(&mut Self, &[Pattern]) -> Vec<Slices>,
         anyhow: &impl Fn(&mut Self) -> Vec<Slices>,
     ) -> Vec<Slices> {
@@ -203,8 +222,7 @@ impl Lowerer<'_> {
             Some((this.regular(&lanes.address, origin, Some(stride))?, Otherwise::Perhaps, rest))
         };
         let Some((regular, otherwise, rest)) = known.or_else(|| guessed(self)) else { return anyhow(self) };
-        let (usable, patterns) = by_patterns(self, regular.patterns);
-        let guard = self.g.and(regular.guard, usable);
+        let Regular { patterns, guard } = by_patterns(self, regular);
         self.choose(
             guard,
             |this| load(this, &patterns),

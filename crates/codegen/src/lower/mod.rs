@@ -5,6 +5,7 @@
 
 mod address;
 mod affine;
+mod bounds;
 mod builder;
 mod driver;
 mod global;
@@ -16,17 +17,22 @@ mod phis;
 mod private;
 mod serial_loop;
 mod tiles;
+mod turns;
 mod values;
 mod windows;
 
-use ir::{Block, Effect as WaveEffect, Graph, Kernel, Op, Place, Terminator, Value};
+use ir::{Block, Effect as WaveEffect, Graph, Kernel, MemoryAccess, Op, Ordering, Place, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use semantics::Space;
 use smallvec::SmallVec;
 
 use self::address::Sum;
-pub use self::driver::Driver;
+use self::bounds::RangeNumbers;
+pub use self::driver::{Driver, Suspension};
+use self::memory::Operation;
 use self::phis::{Claims, OpenPhi};
 use self::serial_loop::SerialLoop;
+use self::turns::Reentry;
 use crate::VectorUnit;
 use crate::effect::Effect;
 
@@ -50,6 +56,10 @@ struct Lowerer<'a> {
     to_pack: &'a FxHashSet<Value>,
     /// The kernel's effects whose results are used.
     answered: &'a FxHashSet<Value>,
+    /// By their one block.
+    serial_loops: &'a FxHashMap<Block, SerialLoop>,
+    /// The other loops' headers, as [`turns::loops_that_yield`] gives them.
+    yielding_loops: &'a FxHashMap<Block, u32>,
     slice_count: usize,
     g: Graph,
     effects: Vec<Effect>,
@@ -67,6 +77,8 @@ struct Lowerer<'a> {
     packed_masks: FxHashMap<Value, Value>,
     sums: FxHashMap<Value, Sum>,
     open_phis: Vec<OpenPhi>,
+    reentries: Vec<Reentry>,
+    range_numbers: RangeNumbers,
     /// What must hold for a wave to be run here at all.
     preconditions: Vec<Value>,
 }
@@ -79,6 +91,10 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
     let to_pack = packed::choose(kernel, kernel.graph.lanes / lanes);
     let fields = kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Op::Field(_)));
     let answered = fields.map(|field| field.args[0]).collect();
+    let serial_loop = |&block: &Block| Some((block, SerialLoop::find(kernel, block)?));
+    let serial_loops: FxHashMap<Block, SerialLoop> = kernel.cfg.order.iter().filter_map(serial_loop).collect();
+    let mut yielding_loops = turns::loops_that_yield(kernel);
+    yielding_loops.retain(|header, _| !serial_loops.contains_key(header));
     let mut claims = Claims::default();
     loop {
         let mut lowerer = Lowerer {
@@ -87,6 +103,8 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
             places: &places,
             to_pack: &to_pack,
             answered: &answered,
+            serial_loops: &serial_loops,
+            yielding_loops: &yielding_loops,
             packed_masks: FxHashMap::default(),
             preconditions: Vec::new(),
             slice_count: kernel.graph.lanes / lanes,
@@ -100,10 +118,13 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
             results: FxHashMap::default(),
             sums: FxHashMap::default(),
             open_phis: Vec::new(),
+            reentries: Vec::new(),
+            range_numbers: RangeNumbers::default(),
         };
         lowerer.begin_driver();
         lowerer.lower_blocks(&claims);
         if lowerer.close_phis(&mut claims) {
+            lowerer.close_reentries();
             let driver = lowerer.finish_driver();
             return Lowered { graph: lowerer.g, effects: lowerer.effects, driver, unlikely: lowerer.unlikely };
         }
@@ -118,23 +139,22 @@ impl Lowerer<'_> {
             starts[block.index()] = self.g.new_block();
             self.g[starts[block.index()]].position = graph[block].position;
         }
-        let (mut ends, mut serial_loops) = (starts.clone(), FxHashSet::default());
+        let (mut ends, serial_loops) = (starts.clone(), self.serial_loops);
         let start = |target: Block| starts[target.index()];
         for &block in &cfg.order {
             self.block = starts[block.index()];
             self.g.place = Place { position: graph[block].position, ..self.g.place };
-            if let Some(serial) = SerialLoop::find(self.kernel, block) {
-                self.run_serially(&serial);
+            if let Some(serial) = serial_loops.get(&block) {
+                self.run_serially(serial);
                 self.g.terminate(self.block, Terminator::Jump(start(serial.exit)));
                 ends[block.index()] = self.block;
-                serial_loops.insert(block);
                 continue;
             }
             graph[block].phis.iter().for_each(|&phi| self.open_phi(block, phi, claims));
-            if graph[block].predecessors.iter().any(|&from| cfg.is_back_edge(from, block)) {
-                self.begin_round(self.kernel.polling_loops.contains(&block));
+            if let Some(&instructions) = self.yielding_loops.get(&block) {
+                self.yield_when_spent(instructions);
             }
-            graph[block].effects.iter().for_each(|&effect| self.lower_effect(effect));
+            self.lower_effects(&graph[block].effects);
             match graph[block].terminator {
                 Terminator::Jump(target) => self.g.terminate(self.block, Terminator::Jump(start(target))),
                 Terminator::Branch(condition, targets) => {
@@ -149,22 +169,38 @@ impl Lowerer<'_> {
         // Phis list their operands in the kernel's order.
         for &block in &cfg.order[1..] {
             let edges =
-                graph[block].predecessors.iter().filter(|&&from| from != block || !serial_loops.contains(&block));
+                graph[block].predecessors.iter().filter(|&&from| from != block || !serial_loops.contains_key(&block));
             self.g[start(block)].predecessors = edges.map(|from| ends[from.index()]).collect();
         }
     }
 
-    fn lower_effect(&mut self, value: Value) {
+    fn lower_effects(&mut self, mut effects: &[Value]) {
+        while !effects.is_empty() {
+            let checked = self.check_loads_ahead(effects);
+            let (now, later) = effects.split_at(checked.max(1));
+            now.iter().for_each(|&effect| self.lower_effect(effect, checked > 0));
+            effects = later;
+        }
+    }
+
+    fn lower_effect(&mut self, value: Value, is_checked: bool) {
         let node = &self.kernel.graph[value];
         let args: Vec<Slices> = node.args.iter().map(|&arg| self.slices(arg)).collect();
         self.stand_at(value, 0);
-        let Op::Effect { ordering, .. } = node.op else { return };
+        // A load's check stays whether or not the load does.
+        let ordering = if self.kernel.graph.is_fixed_effect(value) { Ordering::Fixed } else { Ordering::Read };
+        let access = |this: &mut Self, access: MemoryAccess, operation: Operation| {
+            let is_global = matches!(access.space, Space::Global | Space::Flat);
+            let unchecked = (is_global && !is_checked).then(|| this.site(access, operation.kind(), node.args[1]));
+            this.access(access, operation, unchecked, args.clone())
+        };
         let results = match self.kernel.effect(value).expect("blocks list effects") {
+            // It is always checked ahead, since it is at least the first of its run.
             &WaveEffect::LoadScalars(access) => self.load_scalars(args[0][0], access.bytes),
-            &WaveEffect::Load(access) => self.access(access, memory::Operation::Load(ordering), args),
-            &WaveEffect::Store(access) => self.access(access, memory::Operation::Store, args),
-            &WaveEffect::Atomic(access, atomic) => {
-                self.access(access, memory::Operation::Atomic { atomic, answers: self.answered.contains(&value) }, args)
+            &WaveEffect::Load(load) => access(self, load, Operation::Load(ordering)),
+            &WaveEffect::Store(store) => access(self, store, Operation::Store),
+            &WaveEffect::Atomic(update, atomic) => {
+                access(self, update, Operation::Atomic { atomic, answers: self.answered.contains(&value) })
             }
             WaveEffect::Interpret { reads, writes } => self.step(reads, &args, writes),
             WaveEffect::Arrive(registers) => self.arrive(registers),
@@ -172,7 +208,7 @@ impl Lowerer<'_> {
                 self.fixed(Effect::Fence, &[]);
                 return;
             }
-            &WaveEffect::Pause(pause) => return self.pause(pause, args.first().map(|count| count[0])),
+            WaveEffect::Pause(_) | WaveEffect::Cut => return self.pause(value, args.first().map(|count| count[0])),
             WaveEffect::Leave(registers) => return self.leave(registers, &args),
             WaveEffect::End => return self.end_turn(crate::abi::state::ENDED),
             WaveEffect::Fail(_) | WaveEffect::Own(_) => unreachable!("the interpreter does the rest"),

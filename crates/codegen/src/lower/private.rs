@@ -2,7 +2,7 @@
 
 use ir::{Ordering, Primitive, Value, Width};
 
-use super::address::{Pattern, Scattered};
+use super::address::{FARTHEST, Pattern, Scattered};
 use super::builder::{Otherwise, field};
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
@@ -18,9 +18,12 @@ impl Lowerer<'_> {
                 lanes,
                 Some(origin),
                 &[lanes.bytes, 0],
-                &|this, patterns| (this.truth(true), patterns),
+                &|_, regular| regular,
                 &|this, patterns| this.load_patterns(patterns, lanes.bytes, None, ordering),
-                &|this| this.gather(&scattered, lanes, ordering),
+                &|this| {
+                    let index = this.per_slice(|this, slice| this.near_lds(lanes.address[slice], 0));
+                    this.gather(&Scattered { index, ..scattered }, lanes, ordering)
+                },
             );
         }
         let lane_by_lane = |this: &mut Self| {
@@ -50,6 +53,18 @@ impl Lowerer<'_> {
             }
         };
         self.choose(guard, store, otherwise, lane_by_lane)
+    }
+
+    /// An offset that leads to the same bytes as `offset`, or to other zeroes, and stays within
+    /// [`LDS_REACH`](crate::abi::LDS_REACH). Offsets down to `-below` are kept, since constants may be added to them.
+    pub(super) fn near_lds(&mut self, offset: Value, below: u64) -> Value {
+        const BEYOND_ANY_LDS: u64 = 2 * FARTHEST as u64;
+        if self.g[offset].facts.max <= BEYOND_ANY_LDS {
+            return offset;
+        }
+        let (raised, most) = (self.g.add_constant(offset, below), self.number((below + BEYOND_ANY_LDS) as u32));
+        let clamped = self.g.apply(Primitive::Min, Width::W32, &[raised, most]);
+        self.g.add_constant(clamped, below.wrapping_neg())
     }
 
     fn always_fits(&self, offset: Value, bytes: u64) -> bool {

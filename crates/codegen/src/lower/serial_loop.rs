@@ -1,11 +1,12 @@
 //! Loops in which each lane walks through a list of its own, such as a row of a sparse matrix. Across lanes every load
 //! would be a gather, for as many rounds as the longest list has, so the lanes take turns at the loop as scalar code.
 //!
-//! They cannot tell, since the loop only loads and no lane looks at another.
+//! That is sound if the loop only loads and no lane looks at another. It cannot yield, so it must also be counted: the
+//! index that it walks ends it, and nothing that it loads.
 
 use ir::{Block, Effect, Graph, Kernel, Op, Ordering, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
-use semantics::Space;
+use semantics::{AccessKind, Space};
 
 use super::Lowerer;
 use super::address::is_loaded;
@@ -92,7 +93,7 @@ impl SerialLoop {
                 .made_by_constant(Primitive::Add, next(phi))
                 .is_some_and(|(own, step)| own == phi && step <= longest_step)
         };
-        let is_per_lane = data.phis.iter().all(|&phi| graph[phi].varying) && !kernel.polling_loops.contains(&block);
+        let is_per_lane = data.phis.iter().all(|&phi| graph[phi].varying);
         (is_per_lane && data.effects.iter().all(is_gather) && data.phis.iter().any(walks)).then_some(())?;
 
         let mut body =
@@ -106,6 +107,16 @@ impl SerialLoop {
         let operations = body.is_own.values().filter(|&&is_own| is_own).count();
         (!body.crosses_lanes && operations <= MOST_OPERATIONS_PER_LOAD * data.effects.len()).then_some(())?;
 
+        let is_invariant = |value: Value| body.is_own.get(&value) != Some(&true);
+        let is_index = |value: Value| data.phis.iter().any(|phi| walks(phi) && [*phi, next(*phi)].contains(&value));
+        // An active lane must stop once its index has reached a bound.
+        let at_bound = |test: Value| {
+            let operands = graph.made_by(Primitive::Less, test).or(graph.made_by(Primitive::LessSigned, test));
+            let is_short = operands.is_some_and(|[index, bound]| is_index(index) && is_invariant(bound));
+            (is_short || test == mask).then_some(!is_short)
+        };
+        (truth_of(graph, next(mask), &at_bound, 8) == Some(false)).then_some(())?;
+
         let is_field =
             |value: &Value| matches!(graph[*value].op, Op::Field(_)) && data.effects.contains(&graph[*value].args[0]);
         let is_inside = |value: &Value| body.is_own.get(value) == Some(&true) || is_field(value);
@@ -117,6 +128,22 @@ impl SerialLoop {
         let varying = body.invariants.iter().filter(|&&value| graph[value].varying).count();
         let fits = 2 * (data.phis.len() + varying + results.len()) <= STASH_ROWS;
         fits.then_some(Self { block, exit, entry, mask, goes_on, invariants: body.invariants, results })
+    }
+}
+
+/// The value of a mask, where logic alone settles it from those that `given` knows.
+fn truth_of(graph: &Graph, mask: Value, given: &dyn Fn(Value) -> Option<bool>, steps: u32) -> Option<bool> {
+    if let Some(known) = given(mask).or(graph.constant_of(mask).map(|bit| bit != 0)) {
+        return Some(known);
+    }
+    let Op::Primitive(primitive, Width::Bool) = graph[mask].op else { return None };
+    let operand = |index: usize| truth_of(graph, *graph[mask].args.get(index)?, given, steps.checked_sub(1)?);
+    match (primitive, operand(0), operand(1)) {
+        (Primitive::And, Some(false), _) | (Primitive::And, _, Some(false)) => Some(false),
+        (Primitive::Or, Some(true), _) | (Primitive::Or, _, Some(true)) => Some(true),
+        (Primitive::And | Primitive::Or, Some(both), Some(_)) => Some(both),
+        (Primitive::Xor, Some(a), Some(b)) => Some(a != b),
+        _ => None,
     }
 }
 
@@ -183,11 +210,13 @@ impl Lowerer<'_> {
             self.g[own].args.extend(known.insert(phi, own));
         }
         known.insert(serial.mask, self.truth(true));
-        self.begin_round(false);
         let mut loaded = FxHashMap::default();
         for &load in &graph[serial.block].effects {
             let Some(Effect::Load(access)) = kernel.effect(load) else { unreachable!("the loop only loads") };
             let address = self.in_one_lane(graph[load].args[1], &mut known, &loaded);
+            let site = self.site(*access, AccessKind::Load, graph[load].args[1]);
+            let single = self.single(site, address);
+            self.check_patterns(&[single]);
             loaded.insert(load, self.load(address, access.bytes, Layout::Scalar, None, Ordering::Read));
         }
         let next = |phi: &Value| graph[*phi].args[1 - serial.entry];

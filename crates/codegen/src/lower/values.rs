@@ -89,13 +89,16 @@ impl Lowerer<'_> {
     /// The mask of the whole wave.
     pub(super) fn ballot(&mut self, bits: &Slices) -> Value {
         let width = self.kernel.graph.mask_width();
-        let mut mask = self.g.constant(width, 0);
+        let mut parts = Slices::new();
         for (slice, &bits) in bits.iter().enumerate() {
             let part = self.g.ballot(bits);
             let part = if width == Width::W64 { self.g.unary(Primitive::ZeroExtend, part) } else { part };
-            let part = self.g.shift_left_constant(part, (slice * self.g.lanes) as u64);
-            mask = self.g.or(mask, part);
+            parts.push(self.g.shift_left_constant(part, (slice * self.g.lanes) as u64));
         }
-        mask
+        // A shallow tree can be computed again in each fallback block that needs it.
+        while parts.len() > 1 {
+            parts = parts.chunks(2).map(|pair| self.g.or(pair[0], pair[1])).collect();
+        }
+        parts[0]
     }
 }

@@ -39,6 +39,8 @@ pub struct Subject {
     pub descriptor: KernelDescriptor,
     pub origin: Origin,
     pub shape: Shape,
+    /// As the interpreter has them.
+    pub cuts: Arc<[u64]>,
 }
 
 impl Subject {
@@ -80,9 +82,9 @@ impl Compiler {
         const OPENING_BYTES: usize = 512;
         let code = subject.code_from(subject.origin.pc).unwrap_or_default();
         let mut hash = Xxh3::new();
-        let Subject { descriptor, origin, shape, .. } = subject;
+        let Subject { descriptor, origin, shape, cuts, .. } = subject;
         (env!("TRANSLATOR_HASH"), self.unit, subject.code.architecture(), descriptor, origin, shape).hash(&mut hash);
-        (code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
+        (cuts, code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
         hash.digest128()
     }
 
@@ -112,7 +114,7 @@ impl Compiler {
         let code = |offset| subject.code_from(offset);
         let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
         let (translation, sources) = {
-            let kernel = ir::lift(&source, subject.shape.clone());
+            let kernel = ir::lift(&source, subject.shape.clone(), &subject.cuts);
             (codegen::translate(&kernel, unit), kernel.code)
         };
         let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());

@@ -7,6 +7,7 @@ use semantics::Vectors;
 use target::WaveSize;
 
 use super::Executor;
+use super::permits::PermittedRanges;
 use crate::native::{Landing, LdsWindow};
 
 const SPARE_WAVES: usize = 64;
@@ -16,6 +17,7 @@ pub struct Engines {
     pub landing: &'static Landing,
     /// Made when translated code first needs it.
     pub lds_window: Option<LdsWindow>,
+    pub permitted: PermittedRanges,
     #[allow(clippy::vec_box)] // They are swapped with the interpreter's.
     spare_waves: Vec<Box<Wave>>,
     vectors: Vectors,
@@ -28,6 +30,7 @@ impl Engines {
             interpreter: Interpreter::new(reach, vectors),
             landing: Landing::new(),
             lds_window: None,
+            permitted: PermittedRanges::default(),
             spare_waves: Vec::new(),
             vectors,
         }
@@ -48,19 +51,28 @@ impl Engines {
         wave
     }
 
+    pub fn recycle(&mut self, waves: impl IntoIterator<Item = Box<Wave>>) {
+        self.spare_waves.extend(waves);
+    }
+
     pub fn unpark(&mut self, mut wave: Box<Wave>) {
         swap(&mut wave, &mut self.interpreter.wave);
         self.spare_waves.push(wave);
     }
 
-    /// A copy of the interpreter's wave. Translated code knows where that one is, so it cannot be swapped meanwhile.
-    pub fn copy_wave(&mut self, vgprs: u16) -> Box<Wave> {
+    /// Lets `work` run a copy of the interpreter's wave, and returns that copy too. Translated code knows where the
+    /// original is, so that must be back in its place afterwards.
+    pub fn on_copy<R>(&mut self, vgprs: u16, work: impl FnOnce(&mut Interpreter) -> R) -> (Box<Wave>, R) {
         let mut copy = self.spare_wave();
         copy_state(&mut self.interpreter.wave, &mut copy, vgprs);
-        copy
+        copy.is_past_cut = false;
+        swap(&mut copy, &mut self.interpreter.wave);
+        let result = work(&mut self.interpreter);
+        swap(&mut copy, &mut self.interpreter.wave);
+        (copy, result)
     }
 
-    /// The inverse, except that SCC goes to a scalar register.
+    /// Copies a wave to where translated code reads its registers. SCC goes to a scalar register.
     pub fn unpack(&mut self, mut wave: Box<Wave>, vgprs: u16) {
         wave.sgprs[usize::from(ir::SCC_ON_ARRIVAL)] = wave.scc.into();
         copy_state(&mut wave, &mut self.interpreter.wave, vgprs);

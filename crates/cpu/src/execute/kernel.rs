@@ -1,11 +1,12 @@
 //! A kernel, and what its launches have taught us about it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use codeobj::KernelDescriptor;
 use device::{Fault, Launch};
+use interp::cuts::{self, Sharing};
 use interp::{Code, Program};
 use parking_lot::Mutex;
 use settings::Engine;
@@ -19,7 +20,8 @@ pub struct CpuKernel {
     pub(super) image: Arc<LoadedImage>,
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
-    pub(super) program: Program,
+    /// By [`Sharing`], which decides where their cuts are.
+    programs: [OnceLock<Arc<Program>>; 3],
     variants: Mutex<Vec<Arc<Variant>>>,
     /// Its workgroups have waited for each other, so they should be handed out one at a time.
     pub(super) waits: AtomicBool,
@@ -30,13 +32,12 @@ impl CpuKernel {
     pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, descriptor_offset: u64) -> Self {
         let descriptor_address = image.base() + descriptor_offset;
         let descriptor = image.descriptor(descriptor_address);
-        let program = Program::new(image.clone(), descriptor.wave_size(), executor.is_observed);
         Self {
             executor,
             image,
             descriptor_address,
             descriptor,
-            program,
+            programs: Default::default(),
             variants: Mutex::default(),
             waits: false.into(),
         }
@@ -44,6 +45,14 @@ impl CpuKernel {
 
     pub(super) fn entry_point(&self) -> u64 {
         self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
+    }
+
+    pub(super) fn program_for(&self, block: [u32; 3]) -> &Arc<Program> {
+        let sharing = Sharing::of(&self.descriptor, block);
+        self.programs[sharing as usize].get_or_init(|| {
+            let cuts = cuts::find(&*self.image, &self.descriptor, self.entry_point(), sharing).into();
+            Arc::new(Program::new(self.image.clone(), self.descriptor.wave_size(), self.executor.is_observed, cuts))
+        })
     }
 
     fn variant_for(&self, launch: &Launch<'_>) -> Arc<Variant> {

@@ -6,6 +6,7 @@ mod grid;
 mod image;
 mod kernel;
 mod native_run;
+mod permits;
 mod pool;
 mod shuffle;
 mod variant;

@@ -2,18 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use codegen::abi::{Context, Request};
-use device::Fault;
+use codegen::abi::{Context, Question, Request};
+use device::{Fault, lanes_of};
 use interp::{Code, Segments, Stop, Wave};
 use semantics::{CacheLine, Mode, Pause};
 
 use super::engines::Engines;
 use super::grid::Grid;
+use super::workgroup::take_turn;
 use crate::native::Compiled;
 
-/// The rounds of barriers and of polling loops after which translated code lets other workgroups run.
-const BUDGET: u32 = 1 << 16;
-const WORK_ITEM_VGPRS: u16 = 3;
+/// The rounds of turns after which translated code lets other workgroups run.
+const ROUNDS: u32 = 1 << 16;
 
 /// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {
@@ -28,8 +28,8 @@ pub struct NativeRun<'a> {
     pub frames: &'a mut [CacheLine],
     /// The waves that the code is to take over, by index.
     pub arriving: Vec<(usize, Box<Wave>)>,
-    /// The waves that were left to the interpreter, by index.
-    pub adopted: Vec<(usize, Box<Wave>)>,
+    /// The waves that were left to the interpreter, by index, and how their turns ended there.
+    pub adopted: Vec<(usize, Box<Wave>, Stop)>,
     pub fault: Option<Fault>,
 }
 
@@ -54,14 +54,15 @@ impl NativeRun<'_> {
             lds: self.lds.cast::<u8>() as u64,
             scratch: self.scratch.as_mut_ptr() as u64,
             frames: self.frames.as_mut_ptr() as u64,
-            cancelled: grid.launch.cancelled.as_ptr() as u64,
             interpret,
+            check,
             lds_bytes: self.lds.len() as u32,
             frame_bytes: compiled.frame_bytes,
             workgroup: self.workgroup,
             end_x: 0,
             resume,
-            budget: BUDGET,
+            budget: 0,
+            rounds: ROUNDS,
             sgprs: wave.sgprs.as_mut_ptr() as u64,
             vgprs: wave.vgprs_mut().as_mut_ptr() as u64,
             pc: 0,
@@ -70,6 +71,7 @@ impl NativeRun<'_> {
             indexing: 0,
             wave: 0,
             owner: std::ptr::null_mut(),
+            permitted: self.engines.permitted.of(compiled),
         };
         let landing = self.engines.landing;
         context.owner = (&raw mut *self).cast();
@@ -89,11 +91,11 @@ impl NativeRun<'_> {
             context.workgroup = [0, y + 1, z];
         }
         self.workgroup = context.workgroup;
-        Outcome { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.budget as i32 > 0 }
+        Outcome { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.rounds as i32 > 0 }
     }
 
     fn serve(&mut self, context: &mut Context, request: Request) -> Result<(), Fault> {
-        let (index, program) = (context.wave as usize, &self.grid.kernel.program);
+        let (index, program) = (context.wave as usize, &*self.grid.variant.program);
         let interpreter = &mut self.engines.interpreter;
         interpreter.wave.pc = context.image_base.wrapping_add(context.pc);
         interpreter.wave.scc = context.scc != 0;
@@ -102,36 +104,41 @@ impl NativeRun<'_> {
         let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
         // SAFETY: the window outlives the run, and translated code is waiting for us.
         let lds = unsafe { &mut *self.lds };
-        let mut adopted_vgprs = None;
+        let (grid, segments) = (self.grid, Segments { lds, scratch });
         let stop = match request {
-            Request::Step => interpreter.step(program, Segments { lds, scratch }),
-            Request::Access { kind, space, bytes } => {
-                interpreter.access(program, Segments { lds, scratch }, kind, space, bytes)
-            }
+            Request::Step => interpreter.step(program, segments),
+            Request::Access { kind, space, bytes } => interpreter.access(program, segments, kind, space, bytes),
             Request::Surrender { vgprs } => {
                 let place = self.arriving.iter().position(|wave| wave.0 == index).expect("only arriving waves start");
                 self.engines.unpack(self.arriving.swap_remove(place).1, vgprs);
                 None
             }
-            Request::Adopt { vgprs } => {
-                adopted_vgprs = Some(vgprs);
+            Request::Start { finishes: true } => {
+                interpreter.start(&grid.start_of(context.workgroup, index));
+                let Segments { lds, scratch } = segments;
+                loop {
+                    match take_turn(interpreter, grid, Segments { lds, scratch }, None) {
+                        Stop::Cut | Stop::OutOfBudget | Stop::Paused(_) if !grid.should_stop() => {}
+                        stop => break Some(stop),
+                    }
+                }
+            }
+            // The turn goes on at once, so that the order of the waves does not show which engine has run them.
+            Request::Start { finishes: false } | Request::Adopt { .. } => {
+                let vgprs = if let Request::Adopt { vgprs } = request { Some(vgprs) } else { None };
+                let (wave, stop) = self.engines.on_copy(vgprs.unwrap_or(0), |interpreter| {
+                    if vgprs.is_none() {
+                        interpreter.start(&grid.start_of(context.workgroup, index));
+                    }
+                    take_turn(interpreter, grid, segments, None)
+                });
+                if let Stop::Failed(fault) = stop {
+                    return Err(*fault);
+                }
+                self.adopted.push((index, wave, stop));
                 None
             }
-            Request::Start { finishes } => {
-                interpreter.start(&self.grid.start_of(context.workgroup, index));
-                adopted_vgprs = (!finishes).then_some(WORK_ITEM_VGPRS);
-                finishes.then(|| {
-                    loop {
-                        match interpreter.run(program, Segments { lds, scratch }, BUDGET.into(), None) {
-                            Stop::Interrupted => self.grid.launch.host.interrupt(),
-                            Stop::OutOfBudget | Stop::Paused(Pause::Sleep) if !self.grid.should_stop() => {}
-                            stop => break stop,
-                        }
-                    }
-                })
-            }
         };
-        self.adopted.extend(adopted_vgprs.map(|vgprs| (index, self.engines.copy_wave(vgprs))));
         match stop {
             Some(Stop::Failed(fault)) => return Err(*fault),
             Some(Stop::Interrupted) => self.grid.launch.host.interrupt(),
@@ -144,9 +151,46 @@ impl NativeRun<'_> {
 }
 
 unsafe extern "C" fn interpret(context: *mut Context, request: u32) -> u32 {
-    // SAFETY: translated code passes the context that `NativeRun::call` gave it, and that call is waiting.
+    // SAFETY: only translated code calls this, with its context.
+    unsafe { answer(context, |run, context| run.serve(context, Request::decode(request))) }
+}
+
+unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, pc: u32, question: u32) -> u32 {
+    let question = Question::decode(question);
+    let check = |run: &mut NativeRun<'_>, context: &mut Context| {
+        let indices = context.stash.as_ptr();
+        // SAFETY: translated code has put an index of that width there for each lane, unless the scale is zero.
+        let index = |lane: usize| unsafe {
+            match question {
+                Question { scale: 0, .. } => 0,
+                Question { has_wide_indices: true, .. } => indices.cast::<i64>().add(lane).read(),
+                _ => indices.cast::<i32>().add(lane).read().into(),
+            }
+        };
+        let addresses = lanes_of(lanes).map(|lane| base.wrapping_add_signed(index(lane) * i64::from(question.scale)));
+        let Engines { interpreter, permitted, .. } = &mut *run.engines;
+        let range = permitted.check(interpreter, question, addresses);
+        let range = range.map_err(|kind| Fault { address: Some(pc.into()), ..kind.into() })?;
+        context.permitted[usize::from(question.range)] = range;
+        Ok(())
+    };
+    // SAFETY: as in `interpret`.
+    unsafe { answer(context, check) }
+}
+
+/// Returns zero if the launch may go on. Only the first fault is kept.
+///
+/// # Safety
+/// `context` is the one that [`NativeRun::call`] gave to translated code, and that call is waiting.
+unsafe fn answer(
+    context: *mut Context,
+    work: impl FnOnce(&mut NativeRun<'_>, &mut Context) -> Result<(), Fault>,
+) -> u32 {
+    // SAFETY: the caller's contract.
     let (run, context) = unsafe { (&mut *(*context).owner.cast::<NativeRun<'_>>(), &mut *context) };
-    let outcome = catch_unwind(AssertUnwindSafe(|| run.serve(context, Request::decode(request))));
-    run.fault = outcome.unwrap_or_else(|_| Err(super::internal_failure())).err();
+    if run.fault.is_none() {
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(run, context)));
+        run.fault = outcome.unwrap_or_else(|_| Err(super::internal_failure())).err();
+    }
     run.fault.is_some().into()
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Once, OnceLock};
 
 use device::{FaultKind, Launch};
-use interp::{Code, Wave};
+use interp::{Code, Program, Wave};
 use ir::{Origin, Shape};
 use parking_lot::Mutex;
 use settings::Engine;
@@ -24,6 +24,8 @@ const LONG_TRANSLATION: usize = 150_000;
 
 pub struct Variant {
     executor: Arc<Executor>,
+    /// What the interpreter runs.
+    pub program: Arc<Program>,
     subject: Subject,
     compiled: OnceLock<Result<Compiled, Setback>>,
     is_queued: AtomicBool,
@@ -59,18 +61,19 @@ impl Variant {
             least_lds_bytes: kernel.descriptor.lds_bytes().min(launch.lds_bytes),
         };
         let origin = Origin { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
-        Self::of(
-            kernel.executor.clone(),
-            Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape },
-        )
+        let program = kernel.program_for(launch.block).clone();
+        let cuts = program.cuts().clone();
+        let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape, cuts };
+        Self::of(kernel.executor.clone(), program, subject)
     }
 
-    fn of(executor: Arc<Executor>, subject: Subject) -> Self {
+    fn of(executor: Arc<Executor>, program: Arc<Program>, subject: Subject) -> Self {
         let cached = if executor.engine == Engine::Interpret { None } else { executor.compiler.cached(&subject) };
         Self {
             is_queued: (cached.is_some() || executor.engine == Engine::Interpret).into(),
             compiled: cached.map_or_else(OnceLock::new, |compiled| Ok(compiled).into()),
             executor,
+            program,
             subject,
             interpreted_nanos: 0.into(),
             long_compile_nanos: 0.into(),
@@ -105,8 +108,8 @@ impl Variant {
         }
     }
 
-    pub fn compile_nanos(&self, kernel: &CpuKernel) -> u64 {
-        let guess = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * kernel.program.decoded() as u64;
+    pub fn compile_nanos(&self) -> u64 {
+        let guess = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * self.program.decoded() as u64;
         guess.max(self.long_compile_nanos.load(Relaxed))
     }
 
@@ -124,10 +127,10 @@ impl Variant {
     }
 
     /// Compiles in the background once interpreting has cost half as much as that, or is about to cost more.
-    pub fn note_interpreting(self: &Arc<Self>, kernel: &CpuKernel, nanos: u64, nanos_to_come: u64) {
+    pub fn note_interpreting(self: &Arc<Self>, nanos: u64, nanos_to_come: u64) {
         let spent = self.interpreted_nanos.fetch_add(nanos, Relaxed) + nanos;
         let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
-        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos(kernel) {
+        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos() {
             self.compile_soon();
         }
     }
@@ -142,7 +145,8 @@ impl Variant {
             return;
         }
         let origin = Origin { pc: wave.pc.wrapping_sub(self.subject.code.base()), resumed_in: Some(wave.mode) };
-        let variant = Arc::new(Self::of(self.executor.clone(), Subject { origin, ..self.subject.clone() }));
+        let subject = Subject { origin, ..self.subject.clone() };
+        let variant = Arc::new(Self::of(self.executor.clone(), self.program.clone(), subject));
         variant.interpreted_nanos.store(u64::MAX, Relaxed);
         variant.compile_soon();
         *relief = Some(variant);

@@ -37,6 +37,7 @@ impl Worker {
     pub fn work_on(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
         let kernel = grid.kernel;
         self.engines.interpreter.begin_launch(kernel.image.architecture(), [grid.arguments(), grid.packet()]);
+        self.engines.permitted.forget();
         if let Some(seed) = kernel.executor.schedule {
             return super::shuffle::run(seed, grid, &mut self.engines);
         }
@@ -63,7 +64,7 @@ impl Worker {
             let each = ((now - started).as_nanos() as u64 / count).max(1);
             pace.store(each, Relaxed);
             if grid.variant.compiled().is_none() {
-                grid.variant.note_interpreting(kernel, each * count.get(), each.saturating_mul(grid.unclaimed()));
+                grid.variant.note_interpreting(each * count.get(), each.saturating_mul(grid.unclaimed()));
             }
             started = now;
         }

@@ -1,4 +1,4 @@
-//! LDS in the middle of enough zeroes that translated code can load from any 32-bit offset.
+//! LDS in the middle of enough zeroes that translated code need only clamp the offsets of its loads.
 
 use std::io;
 

@@ -39,7 +39,12 @@ impl Lifter {
         args.extend(data);
         let effect = effect(self.describe(address.space, access.bytes));
         let movable = matches!(effect, Effect::Load(_)) && !self.coherent;
-        self.effect(effect, if movable { Ordering::Read } else { Ordering::Fixed }, &args, true)
+        self.effect(effect, if movable { self.load_ordering(address.space) } else { Ordering::Fixed }, &args, true)
+    }
+
+    /// The interpreter refuses a bad address whether or not the result is used, so the code beside it must too.
+    fn load_ordering(&self, space: Space) -> Ordering {
+        if self.fallback == Fallback::Interpreter && space != Space::Lds { Ordering::Trapping } else { Ordering::Read }
     }
 }
 
@@ -165,7 +170,7 @@ impl Machine for Lifter {
 
     fn load_scalars(&mut self, first: u8, address: U64<Recorded>, bytes: u8) {
         let effect = Effect::LoadScalars(self.describe(Space::Global, bytes));
-        let effect = self.effect(effect, Ordering::Read, &[address.0.0], false);
+        let effect = self.effect(effect, self.load_ordering(Space::Global), &[address.0.0], false);
         for (register, value) in (first..first + bytes.div_ceil(4)).zip(dwords::<16>(effect, bytes)) {
             self.write(Register::Sgpr(register), value);
         }

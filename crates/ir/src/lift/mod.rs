@@ -13,9 +13,9 @@ use std::sync::LazyLock;
 
 use codeobj::KernelDescriptor;
 use device::FaultKind;
-use isa::Inst;
+use isa::{Encoding, Inst, Place};
 use rustc_hash::FxHashMap;
-use semantics::{Concrete, Machine, Meaning, Meanings, Mode};
+use semantics::{Concrete, Machine, Meaning, Meanings, Mode, PRIVATE_APERTURE};
 use target::{Architecture, WaveSize};
 
 use self::leaders::Leaders;
@@ -94,6 +94,7 @@ pub struct Lifter {
     fallback: Fallback,
     architecture: Architecture,
     wave_size: WaveSize,
+    cuts: Vec<u64>,
     effects: Vec<Effect>,
     registers: Registers,
     blocks: FxHashMap<Context, Block>,
@@ -114,8 +115,10 @@ pub struct Lifter {
     flow: Option<Flow>,
 }
 
-pub fn lift(source: &Source<'_>, shape: Shape) -> Kernel {
+/// A wave's turn ends before each instruction whose address is among `cuts`, which are in order.
+pub fn lift(source: &Source<'_>, shape: Shape, cuts: &[u64]) -> Kernel {
     let (mut lifter, mut graph) = Lifter::new(source, Fallback::Interpreter);
+    lifter.cuts = cuts.into();
     let mut leaders = Leaders::default();
     graph.record(|| {
         match source.origin.resumed_in {
@@ -149,6 +152,7 @@ impl Lifter {
             fallback,
             architecture: source.architecture,
             wave_size,
+            cuts: Vec::new(),
             effects: Vec::new(),
             registers: Registers::default(),
             blocks: FxHashMap::default(),
@@ -223,12 +227,36 @@ impl Lifter {
     fn lift_instruction(&mut self, inst: &Inst, back_end: Option<&dyn Standalone>) {
         self.next_pc = self.context.pc + u64::from(inst.size);
         self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
+        if self.cuts.binary_search(&self.context.pc).is_ok() {
+            self.cut(inst);
+        }
         match MEANINGS.of(inst) {
             _ if back_end.is_some_and(|back_end| back_end.record(self, inst)) => {}
             Some(Meaning::Concrete(Concrete::Matrix(product))) if self.multiply_matrices(&product, inst).is_some() => {}
             Some(meaning) => meaning.execute(self, inst),
             None => self.fail(FaultKind::Instruction(inst.op.name().into())),
         }
+    }
+
+    /// As in the interpreter, a flat access that goes only to the stack ends no turn.
+    fn cut(&mut self, inst: &Inst) {
+        let (Encoding::Flat, Place::Vgpr(low)) = (inst.encoding, inst.src[0].place) else {
+            self.effect(Effect::Cut, Ordering::Fixed, &[], false);
+            return;
+        };
+        let (high, active) = (self.vgpr(low + 1), self.active_lanes());
+        let [cut, after] = recording(|graph| {
+            let is_private = graph.equal_constant(high, PRIVATE_APERTURE.into());
+            let is_shared = graph.not(is_private);
+            let sharers = graph.and(is_shared, active);
+            let (any, targets) = (graph.any(sharers), [graph.new_block(), graph.new_block()]);
+            graph.terminate(self.block, Terminator::Branch(any, targets));
+            graph.terminate(targets[0], Terminator::Jump(targets[1]));
+            targets
+        });
+        self.block = cut;
+        self.effect(Effect::Cut, Ordering::Fixed, &[], false);
+        self.block = after;
     }
 
     fn follow(&mut self, flow: Flow) {

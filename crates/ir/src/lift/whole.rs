@@ -7,6 +7,7 @@ use semantics::{Bool, U32};
 
 use super::leaders::Leaders;
 use super::{Context, Fallback, Flow, Lifter, Source, entry};
+use crate::passes::polling;
 use crate::record::recording;
 use crate::{Effect, Kernel, Ordering, Recorded, Register, Shape, Terminator, Value, Width};
 
@@ -44,7 +45,9 @@ pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: 
         let is_whole = fallback == Fallback::Dispatcher || !cfg.is_reachable(lifter.exit);
         is_whole.then(|| lifter.finish(source, shape.clone(), graph, cfg, leaders))
     };
-    [Fallback::Nothing, Fallback::Dispatcher].into_iter().find_map(attempt).expect("the dispatcher takes every jump")
+    let attempts = [Fallback::Nothing, Fallback::Dispatcher];
+    let kernel = attempts.into_iter().find_map(attempt).expect("the dispatcher takes every jump");
+    Kernel { polling_loops: polling::find(&kernel), ..kernel }
 }
 
 impl Lifter {

@@ -3,7 +3,7 @@
 
 use crate::{Effect, Kernel, Op, Value};
 
-/// Gives each barrier the position, short of the next effect, across which the fewest values live.
+/// Gives each barrier and each cut the position, short of the next effect, across which the fewest values live.
 pub fn delay(kernel: &mut Kernel) {
     let crossing = values_crossing(kernel);
     for &block in &kernel.cfg.order {
@@ -11,7 +11,7 @@ pub fn delay(kernel: &mut Kernel) {
         let successors = data.terminator.successors().iter().map(|&next| kernel.graph[next].position);
         let block_end = successors.filter(|&start| start > data.position).min().unwrap_or(data.position);
         for (index, &effect) in data.effects.iter().enumerate() {
-            if !matches!(kernel.effect(effect), Some(Effect::Pause(_))) {
+            if !matches!(kernel.effect(effect), Some(Effect::Pause(_) | Effect::Cut)) {
                 continue;
             }
             let next = data.effects.get(index + 1).map_or(block_end, |&next| kernel.graph[next].place.position);

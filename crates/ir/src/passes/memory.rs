@@ -3,7 +3,7 @@
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Primitive::{Add, High, Low, Select, ZeroExtend};
-use crate::{Effect, Graph, Input, Kernel, Op, Shape, Value, Width};
+use crate::{Effect, Graph, Input, Kernel, Op, Ordering, Shape, Value, Width};
 
 /// A flat access whose aperture is known becomes an access to LDS or scratch.
 pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
@@ -31,12 +31,15 @@ pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
     }
 }
 
-/// Loads of arguments and of the dispatch packet become pure values, or constants where the shape fixes them.
+/// Loads of arguments and of the dispatch packet become pure values, or constants where the shape fixes them. That is
+/// sound since kernels can always read these, and can never write them.
 pub fn read_arguments(kernel: &mut Kernel) {
     for index in 0..kernel.live.len() {
         let field = kernel.live[index];
-        let Op::Field(offset) = kernel.graph[field].op else { continue };
-        let load = kernel.graph[field].args[0];
+        let (load, offset) = match kernel.graph[field].op {
+            Op::Field(offset) => (kernel.graph[field].args[0], offset),
+            _ => (field, 0),
+        };
         let args = &kernel.graph[load].args;
         let (address, bytes) = match kernel.effect(load) {
             Some(Effect::LoadScalars(access)) => (args[0], access.bytes),
@@ -47,6 +50,12 @@ pub fn read_arguments(kernel: &mut Kernel) {
         graph.place = graph[load].place;
         let mut dword = |offset: u32| read(graph, shape, address, offset.into(), bytes.min(4).into());
         let (low, high) = (dword(offset), dword(offset + 4));
+        if field == load {
+            if let (Op::Effect { ordering: ordering @ Ordering::Trapping, .. }, Some(_)) = (&mut graph[load].op, low) {
+                *ordering = Ordering::Read;
+            }
+            continue;
+        }
         let known =
             if graph[field].width == Width::W64 { low.zip(high).map(|(low, high)| graph.pack(low, high)) } else { low };
         known.inspect(|&known| graph.replace(field, known));

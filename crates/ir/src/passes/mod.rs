@@ -5,7 +5,7 @@ mod blends;
 mod mask_tests;
 mod masks;
 mod memory;
-mod polling;
+pub mod polling;
 mod sets;
 
 use crate::{Block, Kernel, Value};
@@ -20,12 +20,11 @@ pub fn optimise(kernel: &mut Kernel, execs: &[(Block, Value)]) {
     run(kernel, memory::resolve_flat);
     run(kernel, memory::read_arguments);
     barriers::delay(kernel);
-    kernel.polling_loops = polling::find(kernel);
 }
 
 pub fn run(kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel)) {
     pass(kernel);
     kernel.cfg = kernel.graph.normalise();
     kernel.live = kernel.graph.drop_dead(&kernel.cfg);
-    debug_assert_eq!(kernel.graph.verify(&kernel.cfg), Ok(()));
+    kernel.graph.verify_if_asked(&kernel.cfg);
 }

@@ -1,4 +1,4 @@
-//! Finding the loops that may spin until another wave stores something, and so must let other waves run.
+//! Finding the loops that may spin until another wave stores something, and so must read memory afresh.
 
 use rustc_hash::FxHashSet;
 use semantics::Space;

@@ -90,7 +90,8 @@ impl Graph {
                 Some(self.read_only(first.args[0], offset, Width::W64))
             }
             (&Op::Field(offset), &Op::Field(next)) if next == offset + 4 && offset.is_multiple_of(8) => {
-                let is_load = matches!(self[first.args[0]].op, Op::Effect { ordering: Ordering::Read, .. });
+                let is_load =
+                    matches!(self[first.args[0]].op, Op::Effect { ordering: Ordering::Read | Ordering::Trapping, .. });
                 is_load.then(|| self.field(first.args[0], offset, Width::W64))
             }
             _ => None,

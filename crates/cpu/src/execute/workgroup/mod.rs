@@ -1,4 +1,6 @@
 //! A workgroup on one thread: its waves take turns, in either engine, and meet at barriers.
+//!
+//! In each round the waves that can run take one turn each, from the first to the last.
 
 mod native;
 mod relief;
@@ -6,19 +8,17 @@ mod relief;
 use std::ops::Range;
 use std::sync::Arc;
 
-use codegen::abi::{scratch_stride, state};
+use codegen::abi::{TURN, scratch_stride};
 use device::{Fault, WorkgroupObserver, WorkgroupStart};
-use interp::{Segments, Stop, Wave};
+use interp::{Interpreter, Segments, Stop, Wave};
 use semantics::{CacheLine, Pause};
 
+use self::native::Waves;
 use self::relief::Stint;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
 use super::shuffle::Shuffle;
 use super::variant::Variant;
-
-/// The instructions in one turn of an interpreted wave that does not pause by itself.
-const TURN: u64 = 20_000;
 
 pub enum Progress {
     Finished,
@@ -76,9 +76,6 @@ pub struct Workgroup {
     relief: Option<Arc<Variant>>,
     /// That code has handed a wave back, as it does when it started inside a call. Going to and fro would be slow.
     has_bounced: bool,
-    /// From then on its waves go from the last to the first. Programs often let thread 0 overwrite what all have just
-    /// read, with no barrier between. That works on a GPU, where the wave with more to do comes late.
-    has_passed_barrier: bool,
     observer: Option<Box<dyn WorkgroupObserver>>,
     shuffle: Option<Shuffle>,
 }
@@ -98,7 +95,7 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
-        (self.stint, self.relief, self.has_bounced, self.has_passed_barrier) = (None, None, false, false);
+        (self.stint, self.relief, self.has_bounced) = (None, None, false);
         self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
@@ -123,7 +120,7 @@ impl Workgroup {
             self.prepare_to_interpret(grid);
             return self.run(grid, engines);
         };
-        let turn = self.run_native(compiled, state::NEW, claimed, grid, engines);
+        let turn = self.run_native(compiled, Waves::New(claimed), grid, engines);
         self.go_on(turn, grid, engines)
     }
 
@@ -160,40 +157,48 @@ impl Workgroup {
                     _ => {}
                 }
             }
-            let relief = self.relief.clone();
-            if let Some(compiled) = relief.as_ref().unwrap_or(grid.variant).compiled()
-                && self.waves.iter().any(|slot| self.runs_natively(slot))
-            {
-                wait = wait.max(self.run_native(compiled, state::READY, &mut (0..1), grid, engines)?);
-            }
-            let order = self.shuffle.as_mut().map(|shuffle| shuffle.order(self.wave_count));
-            for turn in 0..self.waves.len() {
-                let usual = if self.has_passed_barrier { self.waves.len() - 1 - turn } else { turn };
-                let index = order.as_ref().map_or(usual, |order| order[turn]);
-                if self.waves[index].status == Status::Ready && !matches!(self.waves[index].home, Home::Frame) {
-                    wait = wait.max(self.interpret(index, grid, engines)?);
-                }
-            }
-            if wait.is_some() {
+            wait = wait.max(self.run_round(grid, engines)?);
+            if wait.is_some() || self.waves.iter().all(|slot| slot.status == Status::Ended) {
                 return Ok(wait);
             }
-            // Every wave has ended or is at the barrier.
-            if self.waves.iter().all(|slot| slot.status == Status::Ended) {
-                break;
+            // A wave that is still ready is at a cut.
+            if self.waves.iter().all(|slot| slot.status != Status::Ready) {
+                self.open_barrier();
             }
-            self.has_passed_barrier = true;
-            if let Some(observer) = &mut self.observer {
-                observer.barrier_opens();
-            }
-            self.waves
-                .iter_mut()
-                .filter(|slot| slot.status == Status::AtBarrier)
-                .for_each(|slot| slot.status = Status::Ready);
-            if engines.interpreter.executed - started > TURN * self.wave_count as u64 {
+            if engines.interpreter.executed - started > u64::from(TURN) * self.wave_count as u64 {
                 return Ok(Some(Wait::Busy));
             }
         }
         Ok(None)
+    }
+
+    /// Translated code that has all the waves may go on for many rounds.
+    fn run_round(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
+        let (relief, order) = (self.relief.clone(), self.shuffle.as_mut().map(|it| it.order(self.wave_count)));
+        let (mut turn, mut wait) = (0, None);
+        while turn < self.waves.len() {
+            let index = order.as_ref().map_or(turn, |order| order[turn]);
+            let is_interpreted = |slot: &Slot| slot.status == Status::Ready && !self.runs_natively(slot);
+            if is_interpreted(&self.waves[index]) {
+                wait = wait.max(self.interpret(index, grid, engines)?);
+            } else if self.waves[index].status == Status::Ready {
+                let end = (index..self.waves.len()).find(|&later| is_interpreted(&self.waves[later]));
+                let waves = index..end.unwrap_or(self.waves.len());
+                let compiled = relief.as_ref().unwrap_or(grid.variant).compiled().expect("the wave runs natively");
+                turn = waves.end - 1;
+                wait = wait.max(self.run_native(compiled, Waves::Ready(waves), grid, engines)?);
+            }
+            turn += 1;
+        }
+        Ok(wait)
+    }
+
+    fn open_barrier(&mut self) {
+        if let Some(observer) = &mut self.observer {
+            observer.barrier_opens();
+        }
+        let waiting = self.waves.iter_mut().filter(|slot| slot.status == Status::AtBarrier);
+        waiting.for_each(|slot| slot.status = Status::Ready);
     }
 
     fn runs_natively(&self, slot: &Slot) -> bool {
@@ -211,26 +216,46 @@ impl Workgroup {
             _ => engines.interpreter.start(&grid.start_of(self.id, index)),
         }
         let halt = self.open_relief().map(|relief| relief.entry_point());
-        let (status, wait) = loop {
-            let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
-            let (program, segments) = (&grid.kernel.program, Segments { lds: &mut self.lds, scratch });
-            let stop = if self.observer.is_some() {
-                let turn = self.shuffle.as_mut().map_or(TURN, Shuffle::turn);
-                engines.interpreter.run_observed(program, segments, turn, &mut self.observer)
-            } else {
-                engines.interpreter.run(program, segments, TURN, halt)
-            };
-            match stop {
+        let (lds, scratch) =
+            (&mut self.lds[..], &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave]);
+        let stop = loop {
+            let segments = Segments { lds, scratch };
+            if self.observer.is_none() {
+                break take_turn(&mut engines.interpreter, grid, segments, halt);
+            }
+            let turn = self.shuffle.as_mut().map_or(TURN.into(), Shuffle::turn);
+            match engines.interpreter.run_observed(&grid.variant.program, segments, turn, &mut self.observer) {
                 Stop::Interrupted => grid.launch.host.interrupt(),
-                Stop::Failed(fault) => return Err(fault),
-                Stop::Ended => break (Status::Ended, None),
-                Stop::OutOfBudget => break (Status::Ready, Some(Wait::Busy)),
-                Stop::Paused(pause) => break after(pause, grid),
+                stop => break stop,
             }
         };
-        self.waves[index] =
-            Slot { status, home: if status == Status::Ended { Home::Nowhere } else { Home::Parked(engines.park()) } };
+        self.end_turn(index, stop, grid, || engines.park())
+    }
+
+    /// For a wave that was interpreted. `park` takes its state, if it is to go on.
+    fn end_turn(&mut self, index: usize, stop: Stop, grid: &Grid<'_>, park: impl FnOnce() -> Box<Wave>) -> Turn {
+        let (status, wait) = match stop {
+            Stop::Failed(fault) => return Err(fault),
+            Stop::Ended => (Status::Ended, None),
+            Stop::Cut | Stop::Interrupted => (Status::Ready, None),
+            Stop::OutOfBudget => (Status::Ready, Some(Wait::Busy)),
+            Stop::Paused(pause) => after(pause, grid),
+        };
+        let home = if status == Status::Ended { Home::Nowhere } else { Home::Parked(park()) };
+        self.waves[index] = Slot { status, home };
         Ok(wait)
+    }
+}
+
+/// Interprets the current wave for one turn, and serves its calls to the host meanwhile.
+pub fn take_turn(interpreter: &mut Interpreter, grid: &Grid<'_>, segments: Segments<'_>, halt: Option<u64>) -> Stop {
+    let (Segments { lds, scratch }, end) = (segments, interpreter.executed + u64::from(TURN));
+    loop {
+        let budget = end.saturating_sub(interpreter.executed);
+        match interpreter.run(&grid.variant.program, Segments { lds, scratch }, budget, halt) {
+            Stop::Interrupted => grid.launch.host.interrupt(),
+            stop => return stop,
+        }
     }
 }
 

@@ -14,20 +14,31 @@ use crate::execute::grid::Grid;
 use crate::execute::native_run::{NativeRun, Outcome};
 use crate::native::{Compiled, LdsWindow};
 
+/// What translated code is to run.
+pub enum Waves<'a> {
+    /// Those of the claimed workgroups, which are taken from the range as they are begun.
+    New(&'a mut Range<u64>),
+    /// Those of this workgroup that are ready and have these indices.
+    Ready(Range<usize>),
+}
+
 impl Workgroup {
-    /// Takes what it begins from `claimed`. Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
+    /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
     pub(super) fn run_native(
         &mut self,
         compiled: &Compiled,
-        resume: u32,
-        claimed: &mut Range<u64>,
+        waves: Waves<'_>,
         grid: &Grid<'_>,
         engines: &mut Engines,
     ) -> Turn {
+        let (resume, claimed, chosen) = match waves {
+            Waves::New(claimed) => (state::NEW, claimed, 0..0),
+            Waves::Ready(chosen) => (state::READY, &mut (0..1), chosen),
+        };
         let stride = compiled.frame_bytes as usize / size_of::<CacheLine>();
         self.frames.resize(self.frames.len().max(self.wave_count * stride), CacheLine([0; _]));
         let mut arriving = Vec::new();
-        for index in 0..self.waves.len() {
+        for index in chosen.clone() {
             if self.runs_natively(&self.waves[index])
                 && let Home::Parked(wave) = std::mem::replace(&mut self.waves[index].home, Home::Frame)
             {
@@ -38,11 +49,11 @@ impl Workgroup {
         if !arriving.is_empty() && grid.kernel.executor.log >= Log::Info {
             settings::say(format_args!("compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id));
         }
-        for (slot, frame) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)) {
+        for (index, (slot, frame)) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)).enumerate() {
             frame.0[0] = frame.0[0] & !state::MASK
                 | match (slot.status, &slot.home) {
                     (Status::Ended, _) => state::ENDED,
-                    (Status::Ready, Home::Frame) => state::READY,
+                    (Status::Ready, Home::Frame) if chosen.contains(&index) => state::READY,
                     (Status::AtBarrier, Home::Frame) => state::AT_BARRIER,
                     _ => state::ELSEWHERE,
                 };
@@ -88,6 +99,7 @@ impl Workgroup {
                 state::ELSEWHERE => continue,
                 state::ENDED => (Status::Ended, None),
                 state::AT_BARRIER => after(Pause::Barrier, grid),
+                state::AT_CUT => (Status::Ready, None),
                 state::ASLEEP => after(Pause::Sleep, grid),
                 state::AT_GRID_BARRIER => after(Pause::GridBarrier(*others), grid),
                 _ => (Status::Ready, Some(Wait::Busy)),
@@ -95,8 +107,10 @@ impl Workgroup {
             (slot.status, wait) = (status, wait.max(reason));
         }
         self.has_bounced |= self.relief.is_some() && !adopted.is_empty();
-        for (index, wave) in adopted {
-            self.waves[index] = Slot { status: Status::Ready, home: Home::Parked(wave) };
+        for (index, wave, stop) in adopted {
+            let mut wave = Some(wave);
+            wait = wait.max(self.end_turn(index, stop, grid, || wave.take().expect("it is parked once"))?);
+            engines.recycle(wave);
         }
         Ok(wait)
     }

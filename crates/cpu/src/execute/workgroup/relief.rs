@@ -31,8 +31,8 @@ impl Workgroup {
         let stint = self.stint.get_or_insert(Stint { last_noted: now, nanos: 0, calls: 0 });
         let nanos = (now - std::mem::replace(&mut stint.last_noted, now)).as_nanos() as u64;
         stint.nanos += nanos;
-        grid.variant.note_interpreting(grid.kernel, nanos, 0);
-        if stint.nanos >> stint.calls > 2 * grid.variant.compile_nanos(grid.kernel) {
+        grid.variant.note_interpreting(nanos, 0);
+        if stint.nanos >> stint.calls > 2 * grid.variant.compile_nanos() {
             stint.calls += 1;
             grid.variant.send_relief(wave);
         }

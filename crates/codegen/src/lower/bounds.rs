@@ -1,0 +1,299 @@
+//! Checking every access to global memory, so that translated code refuses just what the interpreter refuses.
+//!
+//! The context keeps a few [ranges](crate::abi::Permitted) that accesses may use. An access is compared with the one
+//! that belongs to its pointer. If that does not hold it all, the caller is asked about the active lanes one by one, and
+//! either fails the launch or stores the range that it found. So a guess about pointers can only cost time.
+
+use std::mem::offset_of;
+
+use ir::Primitive::{self, *};
+use ir::{Effect as WaveEffect, MemoryAccess, Op, Ordering, Value, Width};
+use rustc_hash::{FxHashMap, FxHashSet};
+use semantics::{AccessKind, Space};
+
+use super::address::{Pattern, Scattered};
+use super::builder::{Otherwise, field};
+use super::{Lowerer, Slices};
+use crate::abi::{Permitted, Question, RANGES, SPANS};
+use crate::effect::Effect;
+
+/// One instruction's access, as its check needs it.
+#[derive(Clone, Copy)]
+pub struct Site {
+    /// The instruction's address.
+    pc: u32,
+    kind: AccessKind,
+    bytes: u8,
+    /// Which of the context's ranges it is compared with.
+    range: u8,
+}
+
+/// An access whose lanes lie at known distances.
+pub struct Patterned {
+    pub site: Site,
+    pub patterns: Vec<Pattern>,
+    pub mask: Slices,
+}
+
+/// Gives out the context's ranges: one half to loads, and the other to accesses that write.
+#[derive(Default)]
+pub struct RangeNumbers([FxHashMap<Vec<Value>, u8>; 2]);
+
+/// The bytes from `base + start` to `base + end`.
+struct Span {
+    range: u8,
+    base: Value,
+    start: i64,
+    end: i64,
+}
+
+impl Lowerer<'_> {
+    /// `address` is one of the kernel's values.
+    pub(super) fn site(&mut self, access: MemoryAccess, kind: AccessKind, address: Value) -> Site {
+        let (writes, pointers) = (usize::from(kind != AccessKind::Load), self.pointers_in(address));
+        let numbers = &mut self.range_numbers.0[writes];
+        let next = (numbers.len() % (RANGES / 2) + writes * RANGES / 2) as u8;
+        Site { pc: access.address, kind, bytes: access.bytes, range: *numbers.entry(pointers).or_insert(next) }
+    }
+
+    /// The terms of an address that are not plainly indices. Addresses with the same ones mostly lie in one buffer.
+    fn pointers_in(&self, address: Value) -> Vec<Value> {
+        const LONGEST_SEARCH: usize = 32;
+        let (graph, mut pending, mut pointers) = (&self.kernel.graph, vec![address], Vec::new());
+        for _ in 0..LONGEST_SEARCH {
+            let Some(term) = pending.pop() else { break };
+            match graph[term].op {
+                Op::Primitive(Add, _) => pending.extend(&graph[term].args),
+                Op::Primitive(Sub, _) => pending.push(graph[term].args[0]),
+                Op::Primitive(ZeroExtend | SignExtend | ShiftLeft | Mul, _) | Op::Constant(_) | Op::Table(_) => {}
+                _ => pointers.push(term),
+            }
+        }
+        pointers.append(&mut pending);
+        pointers.sort_unstable();
+        pointers
+    }
+
+    /// Checks the leading loads of `effects` all at once, as far as their addresses are known already, and returns how
+    /// many effects that covers. A branch between each two loads would keep them from sinking to their uses.
+    ///
+    /// A later load may so fault before an earlier one has run. Nothing can tell, since only loads lie between them.
+    pub(super) fn check_loads_ahead(&mut self, effects: &[Value]) -> usize {
+        let (mut loads, mut covered) = (Vec::new(), 0);
+        for &effect in effects {
+            match self.kernel.effect(effect) {
+                Some(WaveEffect::Load(access)) if access.space == Space::Lds => {}
+                _ => match self.patterned_load(effect) {
+                    Some(load) => loads.push(load),
+                    None => break,
+                },
+            }
+            covered += 1;
+        }
+        self.stand_at(effects[0], 0);
+        self.check_patterns(&loads);
+        covered
+    }
+
+    fn patterned_load(&mut self, effect: Value) -> Option<Patterned> {
+        let (graph, args) = (&self.kernel.graph, &self.kernel.graph[effect].args);
+        let (access, mask, address) = match *self.kernel.effect(effect)? {
+            WaveEffect::LoadScalars(access) => (access, None, args[0]),
+            WaveEffect::Load(access) if access.space == Space::Global => {
+                graph.constant_of(args[2]).filter(|&in_range| in_range >= access.bytes.into())?;
+                (access, Some(args[0]), args[1])
+            }
+            _ => return None,
+        };
+        if !args.iter().all(|&arg| self.is_known_yet(arg, &mut FxHashSet::default())) {
+            return None;
+        }
+        let (site, addresses) = (self.site(access, AccessKind::Load, address), self.slices(address));
+        let Some(mask) = mask.map(|mask| self.slices(mask)) else {
+            self.stand_at(effect, 0);
+            return Some(self.single(site, addresses[0]));
+        };
+        self.stand_at(effect, 0);
+        let regular = self.regular(&addresses, None, None)?;
+        (self.g.constant_of(regular.guard) == Some(1)).then_some(Patterned { site, patterns: regular.patterns, mask })
+    }
+
+    /// Whether one of the kernel's values needs no effect that is still to be lowered.
+    fn is_known_yet(&self, value: Value, seen: &mut FxHashSet<Value>) -> bool {
+        let node = &self.kernel.graph[value];
+        match node.op {
+            _ if self.lowered[value.index()].is_some() || !seen.insert(value) => true,
+            Op::Phi(_) => true,
+            Op::Field(_) => self.results.contains_key(&node.args[0]),
+            _ => node.args.iter().all(|&arg| self.is_known_yet(arg, seen)),
+        }
+    }
+
+    /// An access that is made once, for the whole wave or for one lane.
+    pub(super) fn single(&mut self, site: Site, address: Value) -> Patterned {
+        let (pattern, always) = (Pattern { base: address, offsets: vec![0; self.g.lanes] }, self.truth(true));
+        Patterned { site, patterns: vec![pattern; self.slice_count], mask: self.uniform(always) }
+    }
+
+    pub(super) fn check_patterns(&mut self, accesses: &[Patterned]) {
+        let fit = self.patterns_are_permitted(accesses.iter().map(|access| (access.site, &access.patterns[..])));
+        self.unless(fit, |this| {
+            let mut stashed = Slices::new();
+            accesses.iter().flat_map(|access| this.ask_about_patterns(access, &mut stashed)).collect()
+        });
+    }
+
+    /// Whether the ranges hold all lanes, active or not.
+    pub(super) fn patterns_are_permitted<'p>(
+        &mut self,
+        accesses: impl IntoIterator<Item = (Site, &'p [Pattern])>,
+    ) -> Value {
+        let mut spans: Vec<Span> = Vec::new();
+        for (Site { range, bytes, .. }, patterns) in accesses {
+            for pattern in patterns {
+                let (base, start) = self.displacement_of(pattern.base);
+                let end = start + i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes));
+                match spans.iter_mut().find(|span| (span.range, span.base) == (range, base)) {
+                    Some(span) => (span.start, span.end) = (span.start.min(start), span.end.max(end)),
+                    None => spans.push(Span { range, base, start, end }),
+                }
+            }
+        }
+        let (mut starts, mut tests) = (FxHashMap::default(), Vec::new());
+        for Span { range, base, start, end } in spans {
+            let origin = *starts.entry(range).or_insert_with(|| self.range_start(range));
+            let distance = self.g.sub(base, origin);
+            // A range has no holes, so it holds a long span if it holds both its ends.
+            let (class, firsts) = match SPANS.iter().position(|&longest| end - start <= longest as i64) {
+                Some(class) => (class, vec![start]),
+                None => (0, vec![start, end - SPANS[0] as i64]),
+            };
+            for first in firsts {
+                let (offset, limit) = (self.g.add_constant(distance, first as u64), self.range_limit(range, class));
+                tests.push(self.g.less(offset, limit));
+            }
+        }
+        self.all_of(tests)
+    }
+
+    fn displacement_of(&self, address: Value) -> (Value, i64) {
+        let displaced = self.g.made_by_constant(Add, address);
+        let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?.into())));
+        displaced.unwrap_or((address, 0))
+    }
+
+    /// Asks once for each base, about the slices that have it. `stashed` is what the stash holds already.
+    fn ask_about_patterns(&mut self, access: &Patterned, stashed: &mut Slices) -> Vec<Value> {
+        let parts: Vec<(Value, i64)> = access.patterns.iter().map(|it| self.displacement_of(it.base)).collect();
+        let leader = |slice: usize| parts.iter().position(|other| other.0 == parts[slice].0).unwrap_or(slice);
+        let offsets: Slices = (0..self.slice_count)
+            .map(|slice| {
+                let (own, distance) = (&access.patterns[slice].offsets, parts[slice].1 - parts[leader(slice)].1);
+                self.g.table(Width::W64, |lane| (distance + i64::from(own[lane])) as u64)
+            })
+            .collect();
+        let is_single = offsets.iter().all(|&offset| self.g.constant_of(offset) == Some(0));
+        if !is_single && offsets != *stashed {
+            let stash = self.context_address(field!(stash));
+            self.store_row(stash, &offsets);
+            *stashed = offsets;
+        }
+        let (active, slice_lanes) = (self.ballot(&access.mask), self.g.lanes);
+        let ask = |first: usize| {
+            let slices = (0..parts.len()).filter(|&slice| leader(slice) == first);
+            let lanes = slices.fold(0, |lanes, slice| lanes | ((1 << slice_lanes) - 1) << (slice * slice_lanes));
+            let lanes = self.g.and_constant(active, lanes);
+            self.ask(access.site, access.patterns[first].base, lanes, u8::from(!is_single), true)
+        };
+        (0..parts.len()).filter(|&slice| leader(slice) == slice).map(ask).collect()
+    }
+
+    pub(super) fn check_scattered(&mut self, site: Site, scattered: &Scattered, mask: &Slices) {
+        // Code that seldom runs is better short than fast.
+        let fit = if self.is_seldom { self.truth(false) } else { self.lanes_are_permitted(site, scattered, mask) };
+        self.unless(fit, |this| {
+            let (stash, lanes) = (this.context_address(field!(stash)), this.ballot(mask));
+            this.store_row(stash, &scattered.index);
+            let is_wide = this.g[scattered.index[0]].width == Width::W64;
+            vec![this.ask(site, scattered.base, lanes, scattered.scale, is_wide)]
+        });
+    }
+
+    /// Whether the range holds the active lanes, and they are aligned if the access is atomic.
+    fn lanes_are_permitted(&mut self, site: Site, scattered: &Scattered, mask: &Slices) -> Value {
+        let (start, limit) = (self.range_start(site.range), self.range_limit(site.range, 0));
+        let (distance, width) = (self.g.sub(scattered.base, start), self.g[scattered.index[0]].width);
+        let (has_room, bias, limit) = match width {
+            Width::W64 => (self.truth(true), distance, limit),
+            _ => self.index_bounds(distance, limit, scattered.scale),
+        };
+        let low_bits = if site.kind == AccessKind::Atomic { u64::from(site.bytes) - 1 } else { 0 };
+        let each: Slices = self.per_slice(|this, slice| {
+            let index = scattered.index[slice];
+            let place = this.g.add(index, bias);
+            let offset = this.g.mul_constant(index, scattered.scale.into());
+            let misalignment = this.g.and_constant(offset, low_bits);
+            let (fits, is_aligned) = (this.g.less(place, limit), this.g.equal_constant(misalignment, 0));
+            let (is_fine, inactive) = (this.g.and(fits, is_aligned), this.g.not(mask[slice]));
+            this.g.or(is_fine, inactive)
+        });
+        let misalignment = self.g.and_constant(scattered.base, low_bits);
+        let (is_aligned, all) = (self.g.equal_constant(misalignment, 0), self.all_of(each));
+        self.all_of([has_room, is_aligned, all])
+    }
+
+    /// For signed 32-bit indices from a base that lies `distance` into a range: whether any is within `limit`, and then
+    /// those are the ones for which `index + bias < count`, unsigned. Returns that truth value, `bias` and `count`.
+    fn index_bounds(&mut self, distance: Value, limit: Value, scale: u8) -> (Value, Value, Value) {
+        let shift = self.number(scale.ilog2());
+        let [zero, least, most] = [0, i32::MIN, i32::MAX].map(|it| self.g.constant(Width::W64, it as u64));
+        let mut wide = |primitive: Primitive, a: Value, b: Value| self.g.apply(primitive, Width::W64, &[a, b]);
+        let beyond = wide(Sub, distance, limit);
+        let [first, end] = [distance, beyond].map(|bytes| {
+            let steps = wide(ShiftRightSigned, bytes, shift);
+            wide(Sub, zero, steps)
+        });
+        let (first, end) = (wide(MaxSigned, first, least), wide(MinSigned, end, most));
+        let (has_room, bias, count) = (wide(LessSigned, first, end), wide(Sub, zero, first), wide(Sub, end, first));
+        // A wild base could make the arithmetic above wrap around.
+        let shifted = self.g.add_constant(distance, 1 << 62);
+        let is_near = self.g.less_constant(shifted, 1 << 63);
+        (self.g.and(has_room, is_near), self.g.unary(Low, bias), self.g.unary(Low, count))
+    }
+
+    fn range_start(&mut self, range: u8) -> Value {
+        self.range_field(range, offset_of!(Permitted, start))
+    }
+
+    fn range_limit(&mut self, range: u8, class: usize) -> Value {
+        self.range_field(range, offset_of!(Permitted, limits) + class * size_of::<u64>())
+    }
+
+    fn range_field(&mut self, range: u8, offset: usize) -> Value {
+        let offset = usize::from(range) * size_of::<Permitted>() + offset;
+        let address = self.context_address(field!(permitted) + offset as u32);
+        self.load_scalar(address, 8, Ordering::Read)
+    }
+
+    /// Gives zero if the lanes may make their access.
+    fn ask(&mut self, site: Site, base: Value, lanes: Value, scale: u8, has_wide_indices: bool) -> Value {
+        let Site { pc, kind, bytes, range } = site;
+        let question = Question { kind, bytes, range, scale, has_wide_indices };
+        let lanes = if self.g[lanes].width == Width::W64 { lanes } else { self.g.unary(ZeroExtend, lanes) };
+        let args =
+            [self.setting(field!(check), Width::W64), base, lanes, self.number(pc), self.number(question.encode())];
+        self.fixed(Effect::Call, &args)
+    }
+
+    /// `ask` gives the answers to its questions. The call returns unless they are all zero.
+    fn unless(&mut self, fit: Value, ask: impl FnOnce(&mut Self) -> Vec<Value>) {
+        let otherwise = |this: &mut Self| {
+            let (answers, none) = (ask(this), this.number(0));
+            let failure = answers.into_iter().fold(none, |any, answer| this.g.or(any, answer));
+            let goes_on = this.g.equal_constant(failure, 0);
+            this.require(goes_on);
+            Vec::new()
+        };
+        self.choose(fit, |_| Vec::new(), Otherwise::Seldom, otherwise);
+    }
+}

@@ -1,0 +1,199 @@
+//! Finding the cuts: the places where a wave lets the other waves of its workgroup catch up.
+//!
+//! A GPU's waves keep pace with each other, so all of them have read `row[0]` before one overwrites it in
+//! `row[t] /= row[0]`. That is a race, but shipped code depends on it. Here the waves take turns, from the first to the
+//! last, so a wave's turn ends before a store that may follow a load of something that other waves read too. Such a
+//! load is one from LDS, or one whose address does not depend on `threadIdx.x`.
+//!
+//! A cut is only a change of turn, so none can break a race-free kernel, and neither can a missing one. That lets this
+//! analysis guess. It reads machine code alone, so that both engines are given the same cuts.
+
+mod state;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use codeobj::KernelDescriptor;
+use isa::{Encoding, Inst, Op};
+use semantics::ends_block;
+
+use self::state::{Event, State, Unsettled};
+use crate::Code;
+
+/// The addresses of the instructions that a cut comes before, in order and counted from the base of the image.
+pub fn find(code: &dyn Code, descriptor: &KernelDescriptor, entry_point: u64, sharing: Sharing) -> Vec<u64> {
+    let start = match sharing {
+        Sharing::Nothing => return Vec::new(),
+        _ => State::at_entry(descriptor, code.architecture().packs_work_item_ids(), sharing),
+    };
+    let search = |loops| Search::new(code, descriptor, loops).run(entry_point, &start);
+    let mut found = search(Vec::new());
+    let loops = found.loops_to_cut_before();
+    if !loops.is_empty() {
+        found = search(loops);
+    }
+    found.cuts.into_iter().map(|pc| pc - code.base()).collect()
+}
+
+/// What the waves of a workgroup may have in common, by its shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// There is only one wave.
+    Nothing,
+    /// Addresses that do not depend on `threadIdx.x`.
+    Uniform,
+    /// `threadIdx.x` is the same in all of them, or it repeats in each row and the kernel never looks at the row.
+    Everything,
+}
+
+impl Sharing {
+    pub fn of(descriptor: &KernelDescriptor, [width, height, depth]: [u32; 3]) -> Self {
+        if (width * height * depth) as usize <= descriptor.wave_size().lanes() {
+            Self::Nothing
+        } else if width == 1 || (height * depth > 1 && descriptor.work_item_id_dimensions() == 1) {
+            Self::Everything
+        } else {
+            Self::Uniform
+        }
+    }
+}
+
+/// Forward data flow, which finds the blocks as it goes.
+struct Search<'a> {
+    code: &'a dyn Code,
+    descriptor: &'a KernelDescriptor,
+    /// A cut comes before these loops, in place of one in each of their rounds.
+    cut_before: Vec<Range<u64>>,
+    /// By the first instruction of each block.
+    states: BTreeMap<u64, State>,
+    pending: BTreeSet<u64>,
+    /// Where calls come back to, and what any function leaves unsettled.
+    return_sites: BTreeSet<u64>,
+    returned: Unsettled,
+    cuts: BTreeSet<u64>,
+    shared_loads: BTreeSet<u64>,
+    /// The end of the last branch back to each address.
+    loops: BTreeMap<u64, u64>,
+}
+
+impl<'a> Search<'a> {
+    fn new(code: &'a dyn Code, descriptor: &'a KernelDescriptor, cut_before: Vec<Range<u64>>) -> Self {
+        Self {
+            code,
+            descriptor,
+            cut_before,
+            states: BTreeMap::new(),
+            pending: BTreeSet::new(),
+            return_sites: BTreeSet::new(),
+            returned: Unsettled::default(),
+            cuts: BTreeSet::new(),
+            shared_loads: BTreeSet::new(),
+            loops: BTreeMap::new(),
+        }
+    }
+
+    fn run(mut self, entry_point: u64, start: &State) -> Self {
+        self.flow_to(entry_point, start);
+        while let Some(pc) = self.pending.pop_first() {
+            self.walk_block(pc);
+        }
+        self
+    }
+
+    fn flow_to(&mut self, pc: u64, state: &State) {
+        let is_new = !self.states.contains_key(&pc);
+        if self.states.entry(pc).or_insert_with(|| state.clone()).join(state) || is_new {
+            self.pending.insert(pc);
+        }
+    }
+
+    fn walk_block(&mut self, mut pc: u64) {
+        let mut state = self.states[&pc].clone();
+        let next_block = self.states.range(pc + 1..).next().map_or(u64::MAX, |(&start, _)| start);
+        while let Some(inst) = self.decode(pc) {
+            let next = pc + u64::from(inst.size);
+            let is_relative = inst.encoding == Encoding::Sopp && is_branch(inst.op) || inst.op == Op::s_call_b64;
+            let target = is_relative.then(|| next.wrapping_add_signed(i64::from(inst.immediate) * 4));
+            if !state.unsettled.is_empty() && target.into_iter().chain([next]).any(|to| self.enters_loop(pc, to)) {
+                self.cuts.insert(pc);
+                state.unsettled = Unsettled::default();
+            }
+            match state.step(&inst, next) {
+                Event::SharedLoad => _ = self.shared_loads.insert(pc),
+                Event::Overwrite => _ = self.cuts.insert(pc),
+                Event::Other => {}
+            }
+            if ends_block(inst.op) {
+                return self.leave_block(&inst, next, target, state);
+            }
+            if next >= next_block {
+                return self.flow_to(next, &state);
+            }
+            pc = next;
+        }
+    }
+
+    fn leave_block(&mut self, inst: &Inst, next: u64, target: Option<u64>, mut state: State) {
+        match inst.op {
+            Op::s_endpgm => {}
+            Op::s_swappc_b64 | Op::s_call_b64 => {
+                if let Some(function) = target.or(state.code_address.take()) {
+                    self.flow_to(function, &state);
+                }
+                state.forget_results();
+                state.unsettled.join(self.returned);
+                self.return_sites.insert(next);
+                self.flow_to(next, &state);
+            }
+            // It is a long branch, a tail call or a return, and is taken for all that it may be.
+            Op::s_setpc_b64 => {
+                if let Some(target) = state.code_address.take() {
+                    self.flow_to(target, &state);
+                }
+                if self.returned.join(state.unsettled) {
+                    for site in &self.return_sites {
+                        if self.states.get_mut(site).is_some_and(|state| state.unsettled.join(self.returned)) {
+                            self.pending.insert(*site);
+                        }
+                    }
+                }
+            }
+            _ => {
+                if let Some(target) = target {
+                    self.flow_to(target, &state);
+                    if target < next {
+                        self.loops.entry(target).and_modify(|end| *end = next.max(*end)).or_insert(next);
+                    }
+                }
+                if inst.op != Op::s_branch {
+                    self.flow_to(next, &state);
+                }
+            }
+        }
+    }
+
+    fn decode(&self, pc: u64) -> Option<Inst> {
+        isa::decode(self.code.architecture(), self.descriptor.wave_size(), self.code.bytes_from(pc)?).ok()
+    }
+
+    fn enters_loop(&self, from: u64, to: u64) -> bool {
+        let nearest = self.cut_before.partition_point(|body| body.end <= to);
+        self.cut_before.get(nearest).is_some_and(|body| body.contains(&to) && !body.contains(&from))
+    }
+
+    /// The outermost loops that have a cut, but no load that calls for one. They are in order, and do not overlap.
+    fn loops_to_cut_before(&self) -> Vec<Range<u64>> {
+        let mut loops: Vec<Range<u64>> = Vec::new();
+        for (&start, &end) in &self.loops {
+            let has = |places: &BTreeSet<u64>| places.range(start..end).next().is_some();
+            if has(&self.cuts) && !has(&self.shared_loads) && loops.last().is_none_or(|outer| outer.end <= start) {
+                loops.push(start..end);
+            }
+        }
+        loops
+    }
+}
+
+fn is_branch(op: Op) -> bool {
+    ends_block(op) && !matches!(op, Op::s_endpgm | Op::s_barrier | Op::s_barrier_wait | Op::s_sleep)
+}
