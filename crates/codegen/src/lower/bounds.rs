@@ -5,9 +5,10 @@
 //! either fails the launch or stores the range that it found. So a guess about pointers can only cost time.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use ir::Primitive::{self, *};
-use ir::{Effect as WaveEffect, MemoryAccess, Op, Ordering, Value, Width};
+use ir::{Effect as WaveEffect, MemoryAccess, Op, Ordering, Terminator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AccessKind, Space};
 
@@ -39,12 +40,12 @@ pub struct Patterned {
 #[derive(Default)]
 pub struct RangeNumbers([FxHashMap<Vec<Value>, u8>; 2]);
 
-/// The bytes from `base + start` to `base + end`.
-struct Span {
+/// One comparison: whether a range holds `SPANS[class]` bytes from `base + displacement` on.
+struct Probe {
     range: u8,
     base: Value,
-    start: i64,
-    end: i64,
+    displacement: i64,
+    class: usize,
 }
 
 impl Lowerer<'_> {
@@ -136,44 +137,48 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn check_patterns(&mut self, accesses: &[Patterned]) {
-        let fit = self.patterns_are_permitted(accesses.iter().map(|access| (access.site, &access.patterns[..])));
-        self.unless(fit, |this| {
+        let probes = self.probes(accesses.iter().map(|access| (access.site, &access.patterns[..])));
+        self.ask_unless(&probes, Self::probe_fits, |this| {
             let mut stashed = Slices::new();
             accesses.iter().flat_map(|access| this.ask_about_patterns(access, &mut stashed)).collect()
         });
     }
 
-    /// Whether the ranges hold all lanes, active or not.
-    pub(super) fn patterns_are_permitted<'p>(
-        &mut self,
-        accesses: impl IntoIterator<Item = (Site, &'p [Pattern])>,
-    ) -> Value {
-        let mut spans: Vec<Span> = Vec::new();
+    /// Whether the range holds all lanes, active or not.
+    pub(super) fn patterns_are_permitted(&mut self, site: Site, patterns: &[Pattern]) -> Value {
+        let tests: Vec<Value> = self.probes([(site, patterns)]).iter().map(|probe| self.probe_fits(probe)).collect();
+        self.all_of(tests)
+    }
+
+    /// Patterns with one base are covered together.
+    fn probes<'p>(&self, accesses: impl IntoIterator<Item = (Site, &'p [Pattern])>) -> Vec<Probe> {
+        let mut spans: Vec<(u8, Value, Range<i64>)> = Vec::new();
         for (Site { range, bytes, .. }, patterns) in accesses {
             for pattern in patterns {
                 let (base, start) = self.displacement_of(pattern.base);
                 let end = start + i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes));
-                match spans.iter_mut().find(|span| (span.range, span.base) == (range, base)) {
-                    Some(span) => (span.start, span.end) = (span.start.min(start), span.end.max(end)),
-                    None => spans.push(Span { range, base, start, end }),
+                match spans.iter_mut().find(|span| (span.0, span.1) == (range, base)) {
+                    Some((.., span)) => *span = span.start.min(start)..span.end.max(end),
+                    None => spans.push((range, base, start..end)),
                 }
             }
         }
-        let (mut starts, mut tests) = (FxHashMap::default(), Vec::new());
-        for Span { range, base, start, end } in spans {
-            let origin = *starts.entry(range).or_insert_with(|| self.range_start(range));
-            let distance = self.g.sub(base, origin);
-            // A range has no holes, so it holds a long span if it holds both its ends.
-            let (class, firsts) = match SPANS.iter().position(|&longest| end - start <= longest as i64) {
-                Some(class) => (class, vec![start]),
-                None => (0, vec![start, end - SPANS[0] as i64]),
-            };
-            for first in firsts {
-                let (offset, limit) = (self.g.add_constant(distance, first as u64), self.range_limit(range, class));
-                tests.push(self.g.less(offset, limit));
+        let probes_of = |(range, base, Range { start, end })| {
+            let probe = |displacement, class| Probe { range, base, displacement, class };
+            match SPANS.iter().position(|&longest| end - start <= longest as i64) {
+                Some(class) => vec![probe(start, class)],
+                // A range has no holes, so it holds a long span if it holds both its ends.
+                None => vec![probe(start, 0), probe(end - SPANS[0] as i64, 0)],
             }
-        }
-        self.all_of(tests)
+        };
+        spans.into_iter().flat_map(probes_of).collect()
+    }
+
+    fn probe_fits(&mut self, &Probe { range, base, displacement, class }: &Probe) -> Value {
+        let (start, limit) = (self.range_start(range), self.range_limit(range, class));
+        let distance = self.g.sub(base, start);
+        let offset = self.g.add_constant(distance, displacement as u64);
+        self.g.less(offset, limit)
     }
 
     fn displacement_of(&self, address: Value) -> (Value, i64) {
@@ -209,14 +214,17 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn check_scattered(&mut self, site: Site, scattered: &Scattered, mask: &Slices) {
-        // Code that seldom runs is better short than fast.
-        let fit = if self.is_seldom { self.truth(false) } else { self.lanes_are_permitted(site, scattered, mask) };
-        self.unless(fit, |this| {
+        let ask = |this: &mut Self| {
             let (stash, lanes) = (this.context_address(field!(stash)), this.ballot(mask));
             this.store_row(stash, &scattered.index);
             let is_wide = this.g[scattered.index[0]].width == Width::W64;
             vec![this.ask(site, scattered.base, lanes, scattered.scale, is_wide)]
-        });
+        };
+        // Code that seldom runs is better short than fast.
+        if self.is_seldom {
+            return self.require_permission(ask);
+        }
+        self.ask_unless(&[site], |this, &site| this.lanes_are_permitted(site, scattered, mask), ask);
     }
 
     /// Whether the range holds the active lanes, and they are aligned if the access is atomic.
@@ -285,15 +293,34 @@ impl Lowerer<'_> {
         self.fixed(Effect::Call, &args)
     }
 
-    /// `ask` gives the answers to its questions. The call returns unless they are all zero.
-    fn unless(&mut self, fit: Value, ask: impl FnOnce(&mut Self) -> Vec<Value>) {
-        let otherwise = |this: &mut Self| {
-            let (answers, none) = (ask(this), this.number(0));
-            let failure = answers.into_iter().fold(none, |any, answer| this.g.or(any, answer));
-            let goes_on = this.g.equal_constant(failure, 0);
-            this.require(goes_on);
-            Vec::new()
-        };
-        self.choose(fit, |_| Vec::new(), Otherwise::Seldom, otherwise);
+    /// Each test has a branch of its own, which costs less than combining them. `ask` gives the answers to its
+    /// questions, and the call returns unless they are all zero.
+    fn ask_unless<T>(
+        &mut self,
+        tests: &[T],
+        passes: impl Fn(&mut Self, &T) -> Value,
+        ask: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) {
+        let Some(first) = tests.first() else { return };
+        let (is_fallback, passed) = (self.g[self.block].fallback, passes(self, first));
+        let [mut onward, missed] = self.fork(passed, Otherwise::Seldom);
+        for test in &tests[1..] {
+            (self.block, self.g[onward].fallback) = (onward, is_fallback);
+            let (passed, next) = (passes(self, test), self.g.new_block());
+            self.g.terminate(onward, Terminator::Branch(passed, [next, missed]));
+            onward = next;
+        }
+        (self.block, self.g[missed].fallback) = (missed, true);
+        self.require_permission(ask);
+        self.g.terminate(self.block, Terminator::Jump(onward));
+        (self.block, self.g[onward].fallback) = (onward, is_fallback);
+    }
+
+    fn require_permission(&mut self, ask: impl FnOnce(&mut Self) -> Vec<Value>) {
+        let (answers, none) = (ask(self), self.number(0));
+        let failure = answers.into_iter().fold(none, |any, answer| self.g.or(any, answer));
+        let (goes_on, is_fallback) = (self.g.equal_constant(failure, 0), self.g[self.block].fallback);
+        self.require(goes_on);
+        self.g[self.block].fallback = is_fallback;
     }
 }

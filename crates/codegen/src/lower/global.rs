@@ -46,7 +46,8 @@ impl Lowerer<'_> {
 
     /// Patterns that are not permitted count as not holding. The other way round has a check of its own.
     fn guarded(&mut self, regular: Regular, lanes: &Lanes) -> Regular {
-        let permitted = self.patterns_are_permitted(lanes.unchecked.map(|site| (site, &regular.patterns[..])));
+        let Some(site) = lanes.unchecked else { return regular };
+        let permitted = self.patterns_are_permitted(site, &regular.patterns);
         Regular { guard: self.g.and(regular.guard, permitted), ..regular }
     }
 
