@@ -8,8 +8,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use codeobj::CodeObject;
-use device::{Backing, Buffer, Device, Fault, Fill, Launch, Placement, Program, Result};
-use device::{SharedBuffer, Strided, Transfer, Width, alias};
+use device::{Backing, Buffer, Device, Fault, FaultKind, Fill, Launch, Placement, Program, Result};
+use device::{Permission, SharedBuffer, Strided, Transfer, Width};
+use host::{alias, limits};
 use parking_lot::Mutex;
 use settings::Check;
 use symbols::Variables;
@@ -21,7 +22,8 @@ use crate::host::HostCall;
 use crate::memory::{Freed, Nature, Region, Tenure, Touch};
 use crate::order::OUTSIDE;
 
-/// As many unused addresses follow an allocation as it has, within these bounds. They cost no memory.
+/// As many unused addresses follow an allocation as it has, within these bounds. They cost no memory,
+/// but they are fewer where the address space is limited, and so is the quarantine.
 const GAP: Range<u64> = 64 << 10..256 << 20;
 /// The addresses of so many freed buffers are kept from being used again, if they are no more than so many bytes.
 const QUARANTINED_BUFFERS: usize = 8192;
@@ -52,7 +54,7 @@ fn resolved(side: Strided) -> Strided {
 impl Device for Watched {
     fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
         let (watcher, is_guarded) = (self.watcher, self.watcher.checks(Check::Memory));
-        let gap = if is_guarded { size.clamp(GAP.start, GAP.end) } else { 0 };
+        let gap = if is_guarded { size.min(GAP.end).min(limits::share(256)).max(GAP.start) } else { 0 };
         let buffer = self.back_end.allocate(gpu, size.saturating_add(gap), alignment, placement)?;
         let mut start = buffer.address();
         if is_guarded && placement == Placement::Device {
@@ -73,6 +75,10 @@ impl Device for Watched {
 
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
         self.back_end.register(addresses)
+    }
+
+    fn set_peer_access(&self, gpu: usize, owner: usize, enabled: bool) {
+        self.back_end.set_peer_access(gpu, owner, enabled);
     }
 
     fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
@@ -117,19 +123,21 @@ impl Device for Watched {
         self.back_end.exchange(alias::resolve(address), width, value)
     }
 
-    fn copy(&self, transfer: &Transfer) {
+    fn copy(&self, transfer: &Transfer) -> std::result::Result<(), FaultKind> {
         let Transfer { source, target, extent } = *transfer;
         self.watcher.note_copy(transfer);
         let start = self.watcher.timeline_start();
-        self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
+        let outcome = self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
         self.watcher.time_transfer(start, Some(source.address), target.address, extent);
+        outcome
     }
 
-    fn fill(&self, fill: &Fill) {
+    fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind> {
         self.watcher.note_fill(fill.target, fill.extent);
         let start = self.watcher.timeline_start();
-        self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
+        let outcome = self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
         self.watcher.time_transfer(start, None, fill.target.address, fill.extent);
+        outcome
     }
 
     fn load_program(
@@ -171,6 +179,10 @@ impl Buffer for WatchedBuffer {
         self.buffer.as_ref().expect("it has not been dropped").share()
     }
 
+    fn set_permission(&self, gpu: usize, permission: Permission) {
+        self.buffer.iter().for_each(|buffer| buffer.set_permission(gpu, permission));
+    }
+
     fn discard(&self) {
         self.buffer.iter().for_each(|buffer| buffer.discard());
     }
@@ -187,12 +199,13 @@ impl Drop for WatchedBuffer {
         regions.insert(self.region.remains(self.placement, Freed { call: self.watcher.host_call(), at: OUTSIDE }));
         buffer.discard();
         let Quarantine { buffers, bytes } = &mut *quarantine.lock();
-        *bytes += self.region.size();
+        *bytes += self.region.size().max(GAP.start);
         buffers.push_back((addresses, buffer));
-        while (buffers.len() > QUARANTINED_BUFFERS || *bytes > QUARANTINED_BYTES)
+        let most_bytes = QUARANTINED_BYTES.min(limits::share(32));
+        while (buffers.len() > QUARANTINED_BUFFERS || *bytes > most_bytes)
             && let Some((oldest, _buffer)) = buffers.pop_front()
         {
-            *bytes -= oldest.end - oldest.start;
+            *bytes -= (oldest.end - oldest.start).max(GAP.start);
             regions.remove(oldest.start);
         }
     }

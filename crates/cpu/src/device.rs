@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use codeobj::CodeObject;
 use device::host_memory;
-use device::{Backing, Buffer, Device, Fill, Kernel, Placement, Program, Result};
+use device::{Backing, Buffer, Device, FaultKind, Fill, Kernel, Placement, Program, Result};
 use device::{SharedBuffer, Transfer, Width};
 use interp::Code;
 use settings::Settings;
@@ -29,18 +29,22 @@ impl CpuDevice {
     pub fn new(settings: &Settings) -> Self {
         let threads = settings::host::threads(settings);
         let memory = Arc::<Memory>::default();
-        let executor = Arc::new(Executor::new(memory.reach.clone(), threads, settings));
+        let executor = Arc::new(Executor::new(memory.map.clone(), threads, settings));
         Self { memory, backings: Backings::default(), executor, copy_threads: threads.min(MOST_COPY_THREADS) }
     }
 }
 
 impl Device for CpuDevice {
-    fn allocate(&self, _: usize, size: u64, alignment: u64, _: Placement) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(self.memory.allocate(size, alignment)?))
+    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(self.memory.allocate((placement == Placement::Device).then_some(gpu), size, alignment)?))
     }
 
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
-        self.memory.register(addresses)
+        self.memory.map.register(addresses)
+    }
+
+    fn set_peer_access(&self, gpu: usize, owner: usize, enabled: bool) {
+        self.memory.map.set_peer_access(gpu, owner, enabled);
     }
 
     fn import(&self, _: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
@@ -60,11 +64,11 @@ impl Device for CpuDevice {
     }
 
     fn create_backing(&self, _: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
-        self.backings.create(&self.memory.reach, size, exportable)
+        self.backings.create(&self.memory.map, size, exportable)
     }
 
     fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
-        Backings::import(&self.memory.reach, descriptor)
+        Backings::import(&self.memory.map, descriptor)
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {
@@ -83,16 +87,16 @@ impl Device for CpuDevice {
         host_memory::exchange(address, width, value)
     }
 
-    fn copy(&self, transfer: &Transfer) {
-        transfer::copy(transfer, self.copy_threads);
+    fn copy(&self, transfer: &Transfer) -> std::result::Result<(), FaultKind> {
+        transfer::copy(&self.memory.map, transfer, self.copy_threads)
     }
 
-    fn fill(&self, fill: &Fill) {
-        transfer::fill(fill, self.copy_threads);
+    fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind> {
+        transfer::fill(&self.memory.map, fill, self.copy_threads)
     }
 
     fn load_program(&self, _: usize, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
-        let image = LoadedImage::load(&self.memory, architecture, object)?;
+        let image = LoadedImage::load(&self.memory.map, architecture, object)?;
         Ok(Box::new(CpuProgram { executor: self.executor.clone(), image }))
     }
 }

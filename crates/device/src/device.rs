@@ -9,7 +9,7 @@ use codeobj::CodeObject;
 use target::Architecture;
 use thiserror::Error;
 
-use crate::{Channel, Fill, Kernel, Transfer};
+use crate::{Channel, FaultKind, Fill, Kernel, Transfer};
 
 /// Buffers start at a multiple of this.
 pub const PAGE: u64 = 4096;
@@ -29,14 +29,20 @@ pub enum Error {
 /// A back end. One serves all the GPUs that a program sees, in one address space with the host's own memory.
 ///
 /// An address given to it must lie in one of its live buffers, programs or mappings, or in memory that the program has
-/// named as its own. The runtime sees to the first; the second is trusted, as by any C library. A `gpu` is
-/// counted among all that the back end was started with, whether the program sees them or not.
+/// named as its own. The runtime sees to the first. The second may be unmapped or protected, which kernels, copies and
+/// fills must survive. A `gpu` is counted among all that the back end was started with, whether the program sees them
+/// or not.
 pub trait Device: Send + Sync {
-    /// The contents are undefined. `alignment` is a power of two.
+    /// The contents are undefined. `alignment` is a power of two. At first only the kernels of `gpu` may use
+    /// [`Placement::Device`] memory.
     fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>>;
 
     /// Lets kernels reach the program's own memory, at the same addresses.
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
+
+    /// While any GPU has peer access to `owner`, the buffers of `owner` are opened to every GPU, and they stay open.
+    /// That is what AMD's runtime does. A back end that does not override this refuses no GPU.
+    fn set_peer_access(&self, _gpu: usize, _owner: usize, _enabled: bool) {}
 
     /// Maps what another process has shared.
     fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
@@ -67,9 +73,10 @@ pub trait Device: Send + Sync {
     /// Replaces an aligned word, atomically with respect to running kernels.
     fn exchange(&self, address: u64, width: Width, value: u64) -> u64;
 
-    fn copy(&self, transfer: &Transfer);
+    /// One that fails may have been done in part.
+    fn copy(&self, transfer: &Transfer) -> std::result::Result<(), FaultKind>;
 
-    fn fill(&self, fill: &Fill);
+    fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind>;
 
     /// Each call gives the program variables of its own.
     fn load_program(&self, gpu: usize, architecture: Architecture, object: &CodeObject<'_>)
@@ -100,6 +107,14 @@ pub enum Placement {
     Managed,
 }
 
+/// What the kernels of one GPU may do with a buffer, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Permission {
+    None,
+    Read,
+    ReadWrite,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Width {
     Bits32 = 4,
@@ -115,6 +130,10 @@ pub trait Buffer: Send + Sync {
         Err(io::Error::other("only allocated memory can be shared").into())
     }
 
+    /// Holds for later launches. It takes nothing away that an allocation's own GPU or peer access gives. A back end
+    /// that does not override this refuses no GPU.
+    fn set_permission(&self, _gpu: usize, _permission: Permission) {}
+
     /// Says that the contents are no longer needed.
     fn discard(&self) {}
 }
@@ -127,7 +146,7 @@ pub struct SharedBuffer(pub [u64; 4]);
 pub trait Backing: Send + Sync {
     fn size(&self) -> u64;
 
-    /// Puts its first bytes at `addresses`, which lie in a reservation that outlives the result.
+    /// Puts its first bytes at `addresses`, which lie in a reservation. No GPU has permission to use them yet.
     fn map(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
 
     fn export(&self) -> Result<OwnedFd>;

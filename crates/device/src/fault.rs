@@ -18,6 +18,8 @@ pub struct Fault {
 pub enum FaultKind {
     #[error("{} unmapped address {address:#x}", if *write { "wrote to" } else { "read from" })]
     Memory { address: u64, write: bool },
+    #[error("{} address {address:#x} ({why})", if *write { "wrote to" } else { "read from" })]
+    Denied { address: u64, write: bool, why: Denial },
     #[error("overflowed its stack: byte {offset} of {size}")]
     StackOverflow { offset: u32, size: u32 },
     #[error("trapped (abort, a failed assert or __builtin_trap)")]
@@ -35,6 +37,17 @@ pub enum FaultKind {
     Card(String),
     #[error("was cancelled")]
     Cancelled,
+}
+
+/// Why an access failed although the address is known.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+pub enum Denial {
+    #[error("read-only memory")]
+    ReadOnly,
+    #[error("this GPU has no access to it; see hipDeviceEnablePeerAccess, hipMemPoolSetAccess and hipMemSetAccess")]
+    NoAccess,
+    #[error("host memory that is unmapped or protected")]
+    Host,
 }
 
 impl From<FaultKind> for Fault {

@@ -15,6 +15,8 @@ pub trait Kernel: Any + Send + Sync {
 }
 
 pub struct Launch<'a> {
+    /// The GPU that runs it, whose permissions apply to its accesses.
+    pub gpu: usize,
     /// In work-items. A size that `block` does not divide ends in a partial workgroup.
     pub grid: [u32; 3],
     pub block: [u32; 3],

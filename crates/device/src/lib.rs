@@ -9,9 +9,9 @@ mod observer;
 mod transfer;
 
 pub use channel::{Channel, Outcome, Step};
-pub use device::{Backing, Buffer, Device, Error, PAGE, Placement, Program, Result, SharedBuffer, Width};
-pub use fault::{Fault, FaultKind};
+pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
+pub use fault::{Denial, Fault, FaultKind};
 pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
+pub use observer::lanes_of;
 pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
-pub use observer::{alias, lanes_of};
 pub use transfer::{Fill, Strided, Transfer};

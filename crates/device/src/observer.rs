@@ -94,23 +94,3 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
         (lane < 64).then_some(lane)
     })
 }
-
-/// Addresses for device memory at which the host finds nothing. Observed kernels reach the memory through them.
-pub mod alias {
-    use std::ops::Range;
-
-    /// Linux maps memory downwards from the top of the address space, and never gets as far as the aliases.
-    const MAPPINGS: Range<u64> = 0x7000_0000_0000..0x8000_0000_0000;
-    const DISTANCE: u64 = 1 << 46;
-
-    /// Memory that lies elsewhere has no alias, and keeps its address.
-    pub fn of(address: u64) -> u64 {
-        if MAPPINGS.contains(&address) { address - DISTANCE } else { address }
-    }
-
-    /// Leaves an address that is no alias as it is.
-    #[inline(always)]
-    pub fn resolve(address: u64) -> u64 {
-        if MAPPINGS.contains(&address.wrapping_add(DISTANCE)) { address + DISTANCE } else { address }
-    }
-}

@@ -118,7 +118,7 @@ macro_rules! runtime_entry_points {
 pub(crate) use {entry_points, runtime_entry_points};
 
 pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, body: &dyn Fn() -> Result<T>) -> T::C {
-    let export = &EXPORTS[export];
+    let (export, _unwatched) = (&EXPORTS[export], host::sanitizer::enter_library());
     let outer = DEFAULT_STREAM_IS_OWN.replace(export.has_own_stream);
     let call = watching::watcher().map(|watcher| watcher.enter_call(export.name));
     let outcome = catch_unwind(AssertUnwindSafe(body));

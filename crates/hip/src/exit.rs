@@ -78,6 +78,7 @@ extern "C" fn before_constructors() {
 }
 
 extern "C" fn finish_work() {
+    let _unwatched = host::sanitizer::enter_library();
     process::started_runtime().inspect(|runtime| runtime.prepare_to_exit(&cpu::is_advancing));
 }
 
@@ -85,6 +86,7 @@ extern "C" fn after_destructors() {
     if process::started_runtime().is_none() {
         return;
     }
+    let _unwatched = host::sanitizer::enter_library();
     // Destructors may have launched kernels and freed memory.
     finish_work();
     HAS_FINDINGS.store(watching::watcher().is_some_and(Watcher::finish), Relaxed);

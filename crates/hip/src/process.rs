@@ -112,10 +112,11 @@ fn choose_target() -> Target {
     good_settings().and_then(|settings| settings.arch).or_else(suited).unwrap_or_default()
 }
 
-/// The machine's, or less if a container says so.
+/// The machine's, or less if a container or `ulimit` says so.
 fn host_memory() -> u64 {
     // SAFETY: the calls take no pointers.
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64;
     let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
-    limits.iter().filter_map(|path| fs::read_to_string(path).ok()?.trim().parse().ok()).fold(physical, u64::min)
+    let most = physical.min(host::limits::share(1));
+    limits.iter().filter_map(|path| fs::read_to_string(path).ok()?.trim().parse().ok()).fold(most, u64::min)
 }

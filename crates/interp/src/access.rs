@@ -4,7 +4,7 @@ use device::{FaultKind, lanes_of};
 use semantics::{Access, Address, Atomic, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Interpreter;
-use crate::memory::Memory;
+use crate::memory::{Memory, Window};
 use crate::rows::{Lanes, Row};
 use crate::window::{Span, all_within};
 
@@ -12,7 +12,7 @@ type Result<T> = std::result::Result<T, FaultKind>;
 
 /// How the lanes of an access can be served.
 enum Plan {
-    Window(Span),
+    Window(Span, Window),
     /// The same dwords of every lane's scratch, from this one on.
     ScratchRows(usize),
     LaneByLane,
@@ -29,7 +29,7 @@ pub(crate) fn space_of(space: Space, high: u32) -> Space {
 
 impl Interpreter {
     /// The plan, and the lanes that it covers. The others are inactive or out of range.
-    fn plan(&mut self, access: Access<Row>) -> (Plan, u64) {
+    fn plan(&mut self, access: Access<Row>, write: bool) -> (Plan, u64) {
         let (bytes, mut mask) = (u32::from(access.bytes), self.wave.exec());
         let rows = &mut self.wave.rows;
         if let Some(in_range) = access.in_range {
@@ -43,12 +43,12 @@ impl Interpreter {
             }
         }
         // SAFETY: an `Avx2` only exists where the CPU has it.
-        let plan = rows.avx2().filter(|_| mask != 0).and_then(|_| unsafe { self.plan_for_all(access, mask) });
+        let plan = rows.avx2().filter(|_| mask != 0).and_then(|_| unsafe { self.plan_for_all(access, mask, write) });
         (plan.unwrap_or(Plan::LaneByLane), mask)
     }
 
     #[target_feature(enable = "avx2")]
-    fn plan_for_all(&mut self, access: Access<Row>, mask: u64) -> Option<Plan> {
+    fn plan_for_all(&mut self, access: Access<Row>, mask: u64, write: bool) -> Option<Plan> {
         let (Address { space, low, high }, rows) = (access.address, &self.wave.rows);
         let [first_low, first_high] = [low, high].map(|row| rows.lanes(row)[mask.trailing_zeros() as usize]);
         if matches!(space, Space::Global | Space::Flat) && !all_within(rows, high, mask, first_high, 0) {
@@ -62,17 +62,17 @@ impl Interpreter {
                 let fits = (first + bytes) / 4 * rows.wave_size().lanes() <= self.memory.scratch().len();
                 return (whole_rows && fits).then_some(Plan::ScratchRows(first / 4));
             }
-            _ => self.memory.window_around(u64::from(first_high) << 32, first_low)?,
+            _ => self.memory.window_around(u64::from(first_high) << 32, first_low, write)?,
         };
-        Span::new(rows, low, mask, access.bytes, window).map(Plan::Window)
+        Span::new(rows, low, mask, access.bytes, window).map(|span| Plan::Window(span, window.0))
     }
 
     pub(crate) fn load_lanes(&mut self, access: Access<Row>) -> Result<[Row; 4]> {
-        let (plan, mask) = self.plan(access);
-        let rows = if let Plan::Window(span) = plan {
+        let (plan, mask) = self.plan(access, false);
+        let rows = if let Plan::Window(span, window) = plan {
             let targets = self.wave.rows.temporaries();
-            // SAFETY: it took AVX2 to make the span.
-            unsafe { span.load(&mut self.wave.rows, targets) };
+            // SAFETY: it took AVX2 to make the span, which only moves numbers.
+            unsafe { window.guard(false, || span.load(&mut self.wave.rows, targets)) }?;
             targets
         } else {
             self.load_without_window(access, plan, mask)?
@@ -106,12 +106,12 @@ impl Interpreter {
     }
 
     pub(crate) fn store_lanes(&mut self, access: Access<Row>, data: [Row; 4]) -> Result<()> {
-        let (plan, mask) = self.plan(access);
+        let (plan, mask) = self.plan(access, true);
         let (rows, lanes) = (&self.wave.rows, self.wave.size().lanes());
         let words = |lane: usize| data.map(|row| rows.lanes(row)[lane]);
         match plan {
-            // SAFETY: it took AVX2 to make the span.
-            Plan::Window(span) => unsafe { span.store(rows, data) },
+            // SAFETY: it took AVX2 to make the span, which only moves numbers.
+            Plan::Window(span, window) => unsafe { window.guard(true, || span.store(rows, data)) }?,
             Plan::ScratchRows(first) => {
                 let stored = self.memory.scratch()[first * lanes..].chunks_mut(lanes);
                 for (row, stored) in

@@ -59,7 +59,7 @@ impl ConcreteWave for Interpreter {
 
     fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]) {
         let span = offsets.iter().fold(0, |highest, &offset| offset.max(highest)) as usize + bytes;
-        match (self.memory.window(base, span).filter(|_| self.watch.is_none()), bytes) {
+        match (self.memory.window(base, span, false).filter(|it| self.watch.is_none() && !it.is_foreign()), bytes) {
             (Some(window), 1) => window.gather::<1>(offsets),
             (Some(window), 2) => window.gather::<2>(offsets),
             (Some(window), _) => window.gather::<4>(offsets),

@@ -9,6 +9,7 @@ mod memory;
 mod observed;
 mod prepared;
 mod program;
+mod regions;
 mod rows;
 mod run;
 mod sites;
@@ -16,8 +17,9 @@ mod storage;
 mod wave;
 mod window;
 
-pub use memory::{AddressSpace, Segments};
+pub use memory::Segments;
 pub use program::{Code, Program};
+pub use regions::{AddressSpace, Region};
 pub use run::{Interpreter, Start, Stop};
 pub use wave::Wave;
 

@@ -6,16 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use device::FaultKind;
+use device::{Denial, FaultKind, Permission};
 use semantics::AccessKind;
 
-use crate::Interpreter;
-
-/// Says which host addresses kernels may use.
-pub trait AddressSpace: Send + Sync {
-    /// The whole mapping around `address`. It stays readable and writable until the launch ends.
-    fn mapped(&self, address: u64) -> Option<Range<u64>>;
-}
+use crate::regions::Regions;
+use crate::{AddressSpace, Interpreter, Region};
 
 /// The memory that belongs to a wave's workgroup and to the wave itself.
 pub struct Segments<'a> {
@@ -24,18 +19,14 @@ pub struct Segments<'a> {
     pub scratch: &'a mut [u32],
 }
 
-const REMEMBERED: usize = 8;
-
 pub(crate) struct Memory {
-    address_space: Arc<dyn AddressSpace>,
-    /// The most recently used first.
-    remembered: [Range<u64>; REMEMBERED],
-    extra: [Range<u64>; 2],
+    regions: Regions,
     lds: NonNull<[u8]>,
     scratch: NonNull<[u32]>,
 }
 
 // SAFETY: the pointers only lead anywhere during `with_segments`, which holds the borrows that they came from.
+// The regions belong to a thread only until `end_launch`.
 unsafe impl Send for Memory {}
 
 /// Bytes that were checked. Other threads may be using them too, as they would on a GPU.
@@ -43,11 +34,13 @@ unsafe impl Send for Memory {}
 pub(crate) struct Window {
     start: *mut u8,
     size: usize,
+    /// If so, it must be used within [`Self::guard`].
+    is_foreign: bool,
 }
 
 impl Window {
     fn of(bytes: &mut [u8]) -> Self {
-        Self { start: bytes.as_mut_ptr(), size: bytes.len() }
+        Self { start: bytes.as_mut_ptr(), size: bytes.len(), is_foreign: false }
     }
 
     #[inline(always)]
@@ -58,6 +51,26 @@ impl Window {
     #[inline(always)]
     pub fn size(self) -> usize {
         self.size
+    }
+
+    #[inline(always)]
+    pub fn is_foreign(self) -> bool {
+        self.is_foreign
+    }
+
+    /// Makes an access to the window, which fails if the program has protected or unmapped the memory.
+    ///
+    /// # Safety
+    /// `access` can be abandoned wherever it touches the window.
+    #[inline(always)]
+    pub unsafe fn guard<R>(self, write: bool, access: impl FnOnce() -> R) -> Result<R, FaultKind> {
+        if !self.is_foreign {
+            return Ok(access());
+        }
+        let start = self.start as u64;
+        // SAFETY: the caller's contract.
+        unsafe { host::faults::guarded([start..start + self.size as u64, 0..0], access) }
+            .map_err(|bad| FaultKind::Denied { address: bad.address, write, why: Denial::Host })
     }
 
     #[inline(always)]
@@ -96,11 +109,21 @@ impl Interpreter {
     /// Gives the verdict on one lane's access to global memory, which translated code is about to make itself. That
     /// code may then make accesses of the same kind anywhere in the returned range, until the launch ends.
     pub fn permit(&mut self, kind: AccessKind, address: u64, bytes: u8) -> Result<Range<u64>, FaultKind> {
-        self.memory.checked(address, bytes.into(), kind != AccessKind::Load)?;
+        let write = kind != AccessKind::Load;
+        if kind != AccessKind::Atomic
+            && let Some(Region { addresses, .. }) = self.memory.allowed(address, write)
+            && addresses.end - address >= bytes.into()
+        {
+            return Ok(addresses.clone());
+        }
+        self.memory.checked(address, bytes.into(), write)?;
         if kind == AccessKind::Atomic {
             require_alignment(address, bytes)?;
         }
-        Ok(self.memory.mapping(address).unwrap_or_default())
+        // The bytes may run from one region into the next.
+        let [first, last] = [address, address + u64::from(bytes.max(1)) - 1]
+            .map(|end| self.memory.allowed(end, write).map(|region| region.addresses.clone()).unwrap_or_default());
+        Ok(first.start..last.end)
     }
 }
 
@@ -117,18 +140,15 @@ fn empty<T>() -> NonNull<[T]> {
 
 impl Memory {
     pub fn new(address_space: Arc<dyn AddressSpace>) -> Self {
-        Self {
-            address_space,
-            remembered: Default::default(),
-            extra: Default::default(),
-            lds: empty(),
-            scratch: empty(),
-        }
+        Self { regions: Regions::new(address_space), lds: empty(), scratch: empty() }
     }
 
-    pub fn begin_launch(&mut self, extra: [Range<u64>; 2]) {
-        self.remembered = Default::default();
-        self.extra = extra;
+    pub fn begin_launch(&mut self, gpu: usize, constants: [Range<u64>; 2]) {
+        self.regions.begin_launch(gpu, constants);
+    }
+
+    pub fn end_launch(&mut self) {
+        self.regions.end_launch();
     }
 
     pub fn lds(&mut self) -> &mut [u8] {
@@ -146,65 +166,73 @@ impl Memory {
         Window::of(self.lds())
     }
 
+    /// The region around `address`, if it allows that kind of access.
     #[inline(always)]
-    fn mapping(&mut self, address: u64) -> Option<Range<u64>> {
-        let known = self.remembered.iter().chain(&self.extra).find(|range| range.contains(&address)).cloned();
-        known.or_else(|| self.look_up(address).cloned())
+    fn allowed(&mut self, address: u64, write: bool) -> Option<&Region> {
+        let allows = |permission| permission == Permission::ReadWrite || permission == Permission::Read && !write;
+        self.regions.around(address).filter(|region| allows(region.permission))
     }
 
-    /// `None` unless one mapping holds all the bytes.
+    /// `None` unless one region holds all the bytes, and allows the access.
     #[inline(always)]
-    pub fn window(&mut self, address: u64, size: usize) -> Option<Window> {
-        (self.mapping(address)?.end - address >= size as u64).then_some(Window { start: address as *mut u8, size })
+    pub fn window(&mut self, address: u64, size: usize, write: bool) -> Option<Window> {
+        let &Region { ref addresses, is_foreign, .. } = self.allowed(address, write)?;
+        (addresses.end - address >= size as u64).then_some(Window { start: address as *mut u8, size, is_foreign })
     }
 
-    /// As much of the mapping around `origin + offset` as 32-bit offsets can reach, and the offset of its start.
+    /// As much of the region around `origin + offset` as 32-bit offsets can reach, and the offset of its start.
     #[inline(always)]
-    pub fn window_around(&mut self, origin: u64, offset: u32) -> Option<(Window, u32)> {
-        let Range { start, end } = self.mapping(origin.checked_add(offset.into())?)?;
-        let (start, end) = (start.max(origin), end.min(origin + (1 << 32)));
-        Some((Window { start: start as *mut u8, size: (end - start) as usize }, (start - origin) as u32))
+    pub fn window_around(&mut self, origin: u64, offset: u32, write: bool) -> Option<(Window, u32)> {
+        let &Region { ref addresses, is_foreign, .. } = self.allowed(origin.checked_add(offset.into())?, write)?;
+        let (start, end) = (addresses.start.max(origin), addresses.end.min(origin + (1 << 32)));
+        Some((Window { start: start as *mut u8, size: (end - start) as usize, is_foreign }, (start - origin) as u32))
+    }
+
+    /// Like [`Self::window`], but the bytes may run from one region into the next.
+    #[inline(always)]
+    fn checked(&mut self, address: u64, size: usize, write: bool) -> Result<Window, FaultKind> {
+        self.window(address, size, write).map_or_else(|| self.checked_by_byte(address, size, write), Ok)
     }
 
     #[cold]
-    fn look_up(&mut self, address: u64) -> Option<&Range<u64>> {
-        let range = self.address_space.mapped(address)?;
-        self.remembered.rotate_right(1);
-        self.remembered[0] = range;
-        Some(&self.remembered[0])
-    }
-
-    /// Like [`Self::window`], but the bytes may run from one mapping into the next.
-    #[inline(always)]
-    fn checked(&mut self, address: u64, size: usize, write: bool) -> Result<Window, FaultKind> {
-        if self.window(address, size).is_none()
-            && let Some(address) =
-                (0..size as u64).map(|byte| address.wrapping_add(byte)).find(|&byte| self.window(byte, 1).is_none())
-        {
-            return Err(FaultKind::Memory { address, write });
+    fn checked_by_byte(&mut self, start: u64, size: usize, write: bool) -> Result<Window, FaultKind> {
+        let mut is_foreign = false;
+        for address in (0..size as u64).map(|byte| start.wrapping_add(byte)) {
+            let region = self.regions.around(address).ok_or(FaultKind::Memory { address, write })?;
+            is_foreign |= region.is_foreign;
+            match region.permission {
+                Permission::None => return Err(FaultKind::Denied { address, write, why: Denial::NoAccess }),
+                Permission::Read if write => return Err(FaultKind::Denied { address, write, why: Denial::ReadOnly }),
+                _ => {}
+            }
         }
-        Ok(Window { start: address as *mut u8, size })
+        Ok(Window { start: start as *mut u8, size, is_foreign })
     }
 
     #[inline(always)]
     pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
-        self.checked(address, bytes.len(), false).map(|window| window.read(0, bytes))
+        let window = self.checked(address, bytes.len(), false)?;
+        // SAFETY: it only copies bytes.
+        unsafe { window.guard(false, || window.read(0, bytes)) }
     }
 
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
-        self.checked(address, bytes.len(), true).map(|window| window.write(0, bytes))
+        let window = self.checked(address, bytes.len(), true)?;
+        // SAFETY: it only copies bytes.
+        unsafe { window.guard(true, || window.write(0, bytes)) }
     }
 
     #[inline(always)]
     pub fn update(&mut self, address: u64, bytes: u8, new: impl Fn(u64) -> u64) -> Result<u64, FaultKind> {
-        let start = self.checked(address, bytes.into(), true)?.start;
+        let window = self.checked(address, bytes.into(), true)?;
         require_alignment(address, bytes)?;
-        Ok(if bytes == 8 {
-            // SAFETY: the address is mapped and aligned.
-            unsafe { AtomicU64::from_ptr(start.cast()) }.update(SeqCst, SeqCst, new)
-        } else {
-            // SAFETY: the same.
-            unsafe { AtomicU32::from_ptr(start.cast()) }.update(SeqCst, SeqCst, |old| new(old.into()) as u32).into()
-        })
+        let start = window.start;
+        // SAFETY: the address is aligned, and mapped or guarded. `new` is not running when the word is touched.
+        unsafe {
+            window.guard(true, || match bytes {
+                8 => AtomicU64::from_ptr(start.cast()).update(SeqCst, SeqCst, &new),
+                _ => AtomicU32::from_ptr(start.cast()).update(SeqCst, SeqCst, |old| new(old.into()) as u32).into(),
+            })
+        }
     }
 }

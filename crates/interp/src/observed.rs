@@ -1,6 +1,7 @@
 //! Running a wave in front of an observer, which is shown each instruction and each access.
 
-use device::{MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, alias, lanes_of};
+use device::{MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, lanes_of};
+use host::alias;
 use semantics::{Access, Address, Meaning, Space};
 
 use crate::access::{space_of, whole_pieces};

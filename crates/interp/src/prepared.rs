@@ -181,7 +181,7 @@ fn derive(m: &mut Interpreter, row: Row, Input { origin, clear, flip }: Input) {
     }
 }
 
-/// `None`, with nothing done, unless all active lanes lie in one mapping or within LDS.
+/// `None`, with nothing done, unless all active lanes lie within LDS, or in one region that needs no guard.
 #[inline]
 #[target_feature(enable = "avx2")]
 fn transfer(
@@ -205,7 +205,8 @@ fn transfer(
     };
     let window = match origin {
         Some(origin) => {
-            m.memory.window_around(u64::wrapping_add_signed(origin, offset.into()), rows.lanes(low)[leader])?
+            let origin = u64::wrapping_add_signed(origin, offset.into());
+            m.memory.window_around(origin, rows.lanes(low)[leader], !is_load).filter(|it| !it.0.is_foreign())?
         }
         None => (m.memory.lds_window(), offset.wrapping_neg() as u32),
     };

@@ -73,10 +73,15 @@ impl Interpreter {
         }
     }
 
-    /// Forgets what was mapped. Kernels may also use the ranges in `extra`, which must stay valid until the next call.
-    pub fn begin_launch(&mut self, architecture: Architecture, extra: [std::ops::Range<u64>; 2]) {
+    /// Kernels may also read the ranges in `constants`, which must stay valid until the launch ends.
+    pub fn begin_launch(&mut self, architecture: Architecture, gpu: usize, constants: [std::ops::Range<u64>; 2]) {
         self.architecture = architecture;
-        self.memory.begin_launch(extra);
+        self.memory.begin_launch(gpu, constants);
+    }
+
+    /// This must come before the interpreter moves to another thread.
+    pub fn end_launch(&mut self) {
+        self.memory.end_launch();
     }
 
     pub fn start(&mut self, start: &Start<'_>) {

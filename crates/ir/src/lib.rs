@@ -27,17 +27,9 @@ pub use schedule::{Schedule, schedule};
 pub use semantics::Width;
 pub use semantics::primitive::Primitive;
 
-/// Passes recurse along chains of values, so they run on a thread with a stack to match. Little of it is ever touched.
+/// Passes recurse along chains of values, so they run on a thread with a stack to match.
 pub fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
-    const STACK_BYTES: usize = 1 << 30;
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .name("rosehip-translate".into())
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, work);
-        thread
-            .map_err(|error| format!("no thread to translate on: {error}"))?
-            .join()
-            .map_err(|_| "the translator failed, as it said above".into())
-    })
+    host::thread::with_deep_stack("rosehip-translate", work)
+        .map_err(|error| format!("no thread to translate on: {error}"))?
+        .map_err(|_| "the translator failed, as it said above".into())
 }

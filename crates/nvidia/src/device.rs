@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use std::sync::Arc;
 
 use codeobj::CodeObject;
-use device::{Backing, Buffer, Channel, Device, Fill, PAGE, Placement, Program, Result};
+use device::{Backing, Buffer, Channel, Device, FaultKind, Fill, PAGE, Placement, Program, Result};
 use device::{SharedBuffer, Strided, Transfer, Width, host_memory};
 use settings::Settings;
 use target::Architecture;
@@ -41,11 +41,8 @@ impl NvidiaDevice {
             return host_memory::move_bytes(source, target, size as u64);
         }
         let extent = [size as u64, 1, 1];
-        self.copy(&Transfer {
-            source: Strided::packed(source, extent),
-            target: Strided::packed(target, extent),
-            extent,
-        });
+        let [source, target] = [source, target].map(|address| Strided::packed(address, extent));
+        self.wait_for(|stream| transfer::copy(&Transfer { source, target, extent }, stream));
     }
 
     /// In the card's memory, an exchange is a read and then a write.
@@ -110,12 +107,14 @@ impl Device for NvidiaDevice {
         self.access_word(address, width, Some(value))
     }
 
-    fn copy(&self, copy: &Transfer) {
+    fn copy(&self, copy: &Transfer) -> std::result::Result<(), FaultKind> {
         self.wait_for(|stream| transfer::copy(copy, stream));
+        Ok(())
     }
 
-    fn fill(&self, fill: &Fill) {
+    fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind> {
         self.wait_for(|stream| transfer::fill(fill, stream));
+        Ok(())
     }
 
     fn load_program(

@@ -39,7 +39,7 @@ impl HostFunction {
 
     pub(crate) fn call(self) {
         if let Some(function) = self.function {
-            function(self.data);
+            host::sanitizer::call_program(|| function(self.data));
         }
     }
 }

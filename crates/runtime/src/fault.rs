@@ -108,11 +108,20 @@ impl Gpu {
         self.keep(fault, message);
     }
 
+    /// The same for a copy, a fill or another access that a stream makes. `work` names it.
+    pub(crate) fn report_access(&self, work: &str, fault: FaultKind) {
+        let message = format!("{work} {fault}");
+        warn(&message);
+        if self.platform.configuration.on_fault == OnFault::Abort {
+            std::process::abort();
+        }
+        self.keep(&fault.into(), message);
+    }
+
     pub(crate) fn keep(&self, fault: &Fault, message: String) {
         let status = match fault.kind {
-            FaultKind::Memory { .. } | FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => {
-                Status::IllegalAddress
-            }
+            FaultKind::Memory { .. } | FaultKind::Denied { .. } => Status::IllegalAddress,
+            FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => Status::IllegalAddress,
             FaultKind::Resources(_) => Status::LaunchOutOfResources,
             _ => Status::LaunchFailure,
         };

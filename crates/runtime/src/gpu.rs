@@ -143,9 +143,9 @@ impl Gpu {
         rounded
     }
 
-    /// Kernels can reach a peer's memory either way.
     pub fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {
         Status::InvalidDevice.unless(peer.index != self.index, "a device is not its own peer")?;
+        self.platform.device.set_peer_access(self.slot(), peer.slot(), enabled);
         let bit = 1 << peer.index;
         if enabled {
             Status::PeerAccessAlreadyEnabled.unless(self.peers.fetch_or(bit, Relaxed) & bit == 0, "it is enabled")

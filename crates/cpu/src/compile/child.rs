@@ -3,22 +3,28 @@
 //! An ordinary child would raise SIGCHLD and could be reaped by the program's own `wait()`. So the child's parent is a
 //! go-between that signals nothing and that `wait()` does not see. It kills the child, with any children of
 //! that, when the time is up or the thread that started it dies.
+//!
+//! Both share our memory, so they make their system calls directly. A sanitizer that stands before the C library's
+//! functions would take `clone` for a fork, and their changes to signals and descriptors for the program's.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::ptr;
 use std::time::Duration;
 
+use libc::syscall;
+
 const STACK_BYTES: usize = 64 << 10;
 const COULD_NOT_START: c_int = 127;
 pub const TIMED_OUT: c_int = 124;
 /// Tells the go-between that its parent has died. Nobody sends this one to a whole process group.
 const ORPHANED: c_int = libc::SIGPWR;
+/// A null pointer, as the argument of a system call.
+const NONE: usize = 0;
 
 pub struct Outcome {
     /// As a shell gives it: 128 more than the number of a fatal signal.
@@ -37,18 +43,12 @@ struct Plan {
     stack_top: *mut c_void,
 }
 
-/// For the rest of the calling thread's life.
-pub fn block_signals() {
-    let mut all = MaybeUninit::uninit();
-    // SAFETY: the first call fills the set.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), ptr::null_mut());
-    }
+unsafe extern "C" {
+    /// glibc's other name for `clone`, which no sanitizer replaces.
+    fn __clone(body: extern "C" fn(*mut c_void) -> c_int, stack: *mut c_void, flags: c_int, ...) -> libc::pid_t;
 }
 
-/// The child's environment is `PATH` alone: the program's loader variables are not for it. The calling thread is left
-/// with its signals blocked.
+/// The child's environment is `PATH` alone: the program's loader variables are not for it.
 pub fn run<'a>(
     program: &Path,
     args: impl Iterator<Item = &'a str>,
@@ -71,7 +71,7 @@ pub fn run<'a>(
         stack_top,
     };
 
-    block_signals();
+    let _blocked = host::signals::block_all();
     // SAFETY: the go-between gets a stack of its own, and this thread is suspended until it has ended, so `plan`
     // outlives it. With every signal blocked, none of the program's handlers runs in it.
     let status = wait_for(unsafe { start(go_between, outer_top, 0, &raw mut plan) }?)?;
@@ -102,15 +102,14 @@ unsafe fn start(
     plan: *mut Plan,
 ) -> io::Result<libc::pid_t> {
     // SAFETY: the caller's contract.
-    let process =
-        unsafe { libc::clone(body, stack_top, libc::CLONE_VM | libc::CLONE_VFORK | exit_signal, plan.cast()) };
+    let process = unsafe { __clone(body, stack_top, libc::CLONE_VM | libc::CLONE_VFORK | exit_signal, plan) };
     if process > 0 { Ok(process) } else { Err(io::Error::last_os_error()) }
 }
 
 fn wait_for(process: libc::pid_t) -> io::Result<c_int> {
     let mut status = 0;
     // SAFETY: `status` takes the result.
-    let waited = unsafe { libc::waitpid(process, &raw mut status, libc::__WALL) } == process;
+    let waited = unsafe { syscall(libc::SYS_wait4, process, &raw mut status, libc::__WALL, NONE) } == process.into();
     match waited {
         false => Err(io::Error::last_os_error()),
         true if libc::WIFEXITED(status) => Ok(libc::WEXITSTATUS(status)),
@@ -122,34 +121,32 @@ extern "C" fn go_between(plan: *mut c_void) -> c_int {
     let plan = plan.cast::<Plan>();
     // SAFETY: `run` keeps the plan alive. This process has its own descriptors and signal actions to change.
     unsafe {
-        libc::prctl(libc::PR_SET_PDEATHSIG, ORPHANED);
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        for (target, source) in (0..).zip((*plan).files) {
-            libc::dup2(source, target);
+        syscall(libc::SYS_prctl, libc::PR_SET_PDEATHSIG, ORPHANED as usize);
+        let default_action = [0u64; 4];
+        syscall(libc::SYS_rt_sigaction, libc::SIGCHLD, &raw const default_action, NONE, size_of::<u64>());
+        for (target, source) in (0..3).zip((*plan).files) {
+            syscall(libc::SYS_dup2, source, target);
         }
         // A pipe of the program's must not be held open.
-        libc::syscall(libc::SYS_close_range, 3, c_int::MAX, 0);
+        syscall(libc::SYS_close_range, 3, c_int::MAX, 0);
         let Ok(process) = start(child, (*plan).stack_top, libc::SIGCHLD, plan) else { return COULD_NOT_START };
         let has_ended = child_ends_within(&(*plan).patience);
-        libc::killpg(process, libc::SIGKILL);
+        syscall(libc::SYS_kill, -process, libc::SIGKILL);
         let status = wait_for(process).unwrap_or(COULD_NOT_START);
         if has_ended { status } else { TIMED_OUT }
     }
 }
 
 fn child_ends_within(patience: &libc::timespec) -> bool {
-    let mut awaited = MaybeUninit::uninit();
-    // SAFETY: the first call fills the set.
-    unsafe {
-        libc::sigemptyset(awaited.as_mut_ptr());
-        libc::sigaddset(awaited.as_mut_ptr(), libc::SIGCHLD);
-        libc::sigaddset(awaited.as_mut_ptr(), ORPHANED);
-        loop {
-            let signal = libc::sigtimedwait(awaited.as_ptr(), ptr::null_mut(), patience);
-            // Stopping and continuing the job interrupts the wait.
-            if signal > 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                return signal == libc::SIGCHLD;
-            }
+    let awaited: u64 = 1 << (libc::SIGCHLD - 1) | 1 << (ORPHANED - 1);
+    loop {
+        // SAFETY: both pointers are to live values, and the size is that of the set.
+        let signal = unsafe {
+            syscall(libc::SYS_rt_sigtimedwait, &raw const awaited, NONE, ptr::from_ref(patience), size_of::<u64>())
+        };
+        // Stopping and continuing the job interrupts the wait.
+        if signal > 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return signal == libc::SIGCHLD.into();
         }
     }
 }
@@ -158,9 +155,9 @@ extern "C" fn child(plan: *mut c_void) -> c_int {
     // SAFETY: `run` keeps the plan and its strings alive, and both lists end in a null pointer.
     unsafe {
         let plan = &*plan.cast::<Plan>();
-        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-        libc::setpgid(0, 0);
-        libc::execve(plan.argv[0], plan.argv.as_ptr(), plan.envp.as_ptr());
+        syscall(libc::SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL as usize);
+        syscall(libc::SYS_setpgid, 0, 0);
+        syscall(libc::SYS_execve, plan.argv[0], plan.argv.as_ptr(), plan.envp.as_ptr());
     }
     COULD_NOT_START
 }

@@ -99,7 +99,6 @@ impl Compiler {
     /// passing `ulimit -f` fails a write without ending the process.
     pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, Setback> {
         ir::with_deep_stack(|| {
-            child::block_signals();
             let stored = self.translate(subject, most_lines)?;
             self.keep(subject, &stored);
             Ok(stored.load()?)

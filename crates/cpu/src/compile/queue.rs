@@ -33,8 +33,7 @@ impl Queue {
         state.tasks.push(task);
         if state.threads < self.most_threads {
             let work = move || std::iter::from_fn(|| next(&shared)).for_each(|task| task.run());
-            state.threads +=
-                usize::from(std::thread::Builder::new().name("rosehip-compile".into()).spawn(work).is_ok());
+            state.threads += usize::from(host::thread::spawn("rosehip-compile", host::thread::OWN_STACK, work).is_ok());
         }
     }
 }

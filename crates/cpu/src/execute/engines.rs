@@ -8,13 +8,12 @@ use target::WaveSize;
 
 use super::Executor;
 use super::permits::PermittedRanges;
-use crate::native::{Landing, LdsWindow};
+use crate::native::LdsWindow;
 
 const SPARE_WAVES: usize = 64;
 
 pub struct Engines {
     pub interpreter: Interpreter,
-    pub landing: &'static Landing,
     /// Made when translated code first needs it.
     pub lds_window: Option<LdsWindow>,
     pub permitted: PermittedRanges,
@@ -25,10 +24,9 @@ pub struct Engines {
 
 impl Engines {
     pub fn new(executor: &Executor) -> Self {
-        let (reach, vectors) = (executor.reach.clone(), executor.vectors);
+        let (address_map, vectors) = (executor.address_map.clone(), executor.vectors);
         Self {
-            interpreter: Interpreter::new(reach, vectors),
-            landing: Landing::new(),
+            interpreter: Interpreter::new(address_map, vectors),
             lds_window: None,
             permitted: PermittedRanges::default(),
             spare_waves: Vec::new(),

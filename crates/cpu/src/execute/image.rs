@@ -9,14 +9,17 @@ use device::{Buffer, PAGE, Result};
 use parking_lot::Mutex;
 use target::Architecture;
 
-use crate::memory::{Allocation, Memory};
+use crate::memory::mapping::Mapping;
+use crate::memory::{AddressMap, Contents, GAP, Owned};
 
 /// By their bases.
 static IMAGES: Mutex<BTreeMap<u64, Weak<LoadedImage>>> = Mutex::new(BTreeMap::new());
 
 pub struct LoadedImage {
     architecture: Architecture,
-    allocation: Allocation,
+    /// It has a mapping of its own, with a gap at each end, so that no overrun of a buffer runs on into it.
+    _mapping: Owned,
+    base: u64,
     /// Counted from the base.
     code: Vec<Range<u64>>,
     /// The images that its kernels have called into. They stay, since their code has been decoded.
@@ -24,12 +27,23 @@ pub struct LoadedImage {
 }
 
 impl LoadedImage {
-    pub fn load(memory: &Arc<Memory>, architecture: Architecture, object: &CodeObject<'_>) -> Result<Arc<Self>> {
-        let mut allocation = memory.allocate(object.image_size() as u64, PAGE)?;
-        let base = allocation.address();
-        object.write_image(allocation.zeroed_bytes(), base)?;
-        let code = object.code_ranges().collect();
-        let image = Arc::new(Self { architecture, allocation, code, callees: boxcar::Vec::new() });
+    pub fn load(map: &Arc<AddressMap>, architecture: Architecture, object: &CodeObject<'_>) -> Result<Arc<Self>> {
+        // As after a buffer, a read a little past the last variable does no harm.
+        let size = (object.image_size() as u64).next_multiple_of(PAGE) + PAGE;
+        let mapping = map.own(Mapping::anonymous(GAP + size + GAP, PAGE)?);
+        let base = mapping.address() + GAP;
+        // SAFETY: the pages are new and zeroed, and nothing else knows of them yet.
+        object.write_image(unsafe { std::slice::from_raw_parts_mut(base as *mut u8, size as usize) }, base)?;
+        let code: Vec<_> = object.code_ranges().collect();
+        // All else is writable, as on the hardware: a kernel may be given the address of a `__constant__` variable.
+        let mut data = base;
+        for Range { start, end } in &code {
+            mapping.list(data..base + start, Contents::Common);
+            mapping.list(base + start..base + end, Contents::Code);
+            data = base + end;
+        }
+        mapping.list(data..base + size, Contents::Common);
+        let image = Arc::new(Self { architecture, _mapping: mapping, base, code, callees: boxcar::Vec::new() });
         IMAGES.lock().insert(base, Arc::downgrade(&image));
         Ok(image)
     }
@@ -43,7 +57,7 @@ impl LoadedImage {
 
 impl Drop for LoadedImage {
     fn drop(&mut self) {
-        IMAGES.lock().remove(&self.allocation.address());
+        IMAGES.lock().remove(&self.base);
     }
 }
 
@@ -53,13 +67,13 @@ impl interp::Code for LoadedImage {
     }
 
     fn base(&self) -> u64 {
-        self.allocation.address()
+        self.base
     }
 
     fn bytes_from(&self, address: u64) -> Option<&[u8]> {
         let offset = address.checked_sub(self.base()).filter(|offset| offset.is_multiple_of(4))?;
         let code = self.code.iter().find(|code| code.contains(&offset))?;
-        // SAFETY: the code lies within the allocation, which `self` keeps, and nothing writes to it once it is loaded.
+        // SAFETY: the code lies within the mapping, which `self` keeps, and the address map lets nothing write to it.
         Some(unsafe { std::slice::from_raw_parts(address as *const u8, (code.end - offset) as usize) })
     }
 

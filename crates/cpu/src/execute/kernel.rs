@@ -78,7 +78,7 @@ impl device::Kernel for CpuKernel {
             variant.compile_now()?;
         }
         let grid = Grid::new(self, &variant, launch, &arguments);
-        self.executor.reach.during_launch(|| {
+        self.executor.address_map.during_launch(|| {
             self.executor.pool.scope(&|| self.work_on(&grid, &mut |_| {}), |recruit| self.work_on(&grid, recruit));
         });
         grid.outcome()

@@ -25,11 +25,11 @@ use settings::{CpuFeatures, Engine, Log, Settings};
 use self::pool::Pool;
 use self::worker::Worker;
 use crate::compile::{Compiler, Queue};
-use crate::memory::Reach;
+use crate::memory::AddressMap;
 
 /// What all launches share.
 pub struct Executor {
-    reach: Arc<Reach>,
+    address_map: Arc<AddressMap>,
     threads: usize,
     vectors: Vectors,
     engine: Engine,
@@ -47,7 +47,7 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn new(reach: Arc<Reach>, threads: usize, settings: &Settings) -> Self {
+    pub fn new(address_map: Arc<AddressMap>, threads: usize, settings: &Settings) -> Self {
         let bits = match settings::host::cpu_features(settings.cpu_features) {
             CpuFeatures::Baseline => 128,
             CpuFeatures::Avx2 => 256,
@@ -57,7 +57,7 @@ impl Executor {
         let vectors = unsafe { Vectors::assume(bits) };
         let is_observed = settings.tools.any();
         Self {
-            reach,
+            address_map,
             threads,
             vectors,
             engine: if is_observed { Engine::Interpret } else { settings.engine },
@@ -83,10 +83,4 @@ impl Executor {
 /// Stands for a panic, which has printed its own message.
 fn internal_failure() -> Fault {
     FaultKind::Resources("rosehip itself failed, as it said above".into()).into()
-}
-
-impl interp::AddressSpace for Reach {
-    fn mapped(&self, address: u64) -> Option<std::ops::Range<u64>> {
-        Reach::mapped(self, address)
-    }
 }

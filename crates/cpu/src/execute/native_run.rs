@@ -73,14 +73,13 @@ impl NativeRun<'_> {
             owner: std::ptr::null_mut(),
             permitted: self.engines.permitted.of(compiled),
         };
-        let landing = self.engines.landing;
         context.owner = (&raw mut *self).cast();
         let [width, height] = [0, 1].map(|axis| grid.launch.grid[axis] / grid.launch.block[axis]);
         loop {
             let [x, y, z] = context.workgroup;
             context.end_x = (u64::from(x) + self.left).min(width.into()) as u32;
             // SAFETY: every address above is of memory that outlives the call and has the size that the code expects.
-            if let Err(fault) = unsafe { compiled.call(&raw mut context, landing) } {
+            if let Err(fault) = unsafe { compiled.call(&raw mut context) } {
                 self.fault = Some(fault.into());
             }
             self.left -= u64::from(context.workgroup[0] - x);

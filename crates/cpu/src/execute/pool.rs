@@ -86,7 +86,7 @@ impl Job<'_> {
         while state.started < wanted {
             let shared = shared.clone();
             // A thread that cannot start only costs speed.
-            if std::thread::Builder::new().name("rosehip-worker".into()).spawn(move || shared.serve()).is_err() {
+            if host::thread::spawn("rosehip-worker", host::thread::OWN_STACK, move || shared.serve()).is_err() {
                 break;
             }
             state.started += 1;

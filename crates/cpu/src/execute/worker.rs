@@ -6,13 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use interp::Code;
-use settings::Engine;
 
 use super::Executor;
 use super::engines::Engines;
 use super::grid::Grid;
 use super::workgroup::{Progress, Wait, Workgroup};
-use crate::native::catch_faults;
 
 /// Less work than this for each thread is done before another could join in.
 const LEAST_SHARE: Duration = Duration::from_micros(10);
@@ -35,16 +33,19 @@ impl Worker {
     }
 
     pub fn work_on(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
-        let kernel = grid.kernel;
-        self.engines.interpreter.begin_launch(kernel.image.architecture(), [grid.arguments(), grid.packet()]);
+        let constants = [grid.arguments(), grid.packet()];
+        self.engines.interpreter.begin_launch(grid.kernel.image.architecture(), grid.launch.gpu, constants);
         self.engines.permitted.forget();
-        if let Some(seed) = kernel.executor.schedule {
-            return super::shuffle::run(seed, grid, &mut self.engines);
+        match grid.kernel.executor.schedule {
+            Some(seed) => super::shuffle::run(seed, grid, &mut self.engines),
+            None => self.run_batches(grid, recruit),
         }
+        self.engines.interpreter.end_launch();
+    }
+
+    fn run_batches(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+        let kernel = grid.kernel;
         let mut started = Instant::now();
-        if kernel.executor.engine != Engine::Interpret {
-            catch_faults(started);
-        }
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();
             let each = pace.load(Relaxed);

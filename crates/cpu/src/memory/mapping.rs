@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use device::{Buffer, Error, PAGE, Result};
+use device::{Error, PAGE, Result};
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int, c_void};
 
@@ -53,12 +53,6 @@ impl Mapping {
 
     pub fn size(&self) -> u64 {
         self.0.end - self.0.start
-    }
-}
-
-impl Buffer for Mapping {
-    fn address(&self) -> u64 {
-        self.0.start
     }
 }
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use device::{Backing, Buffer, PAGE, Result, SharedBuffer};
 use parking_lot::Mutex;
 
+use super::AddressMap;
 use super::mapping::{self, Mapping};
-use super::reach::{Reach, Reachable};
 
 const FILE_NAME: &std::ffi::CStr = c"rosehip";
 
@@ -55,13 +55,14 @@ pub fn name(file: &File) -> Result<SharedBuffer> {
     Ok(SharedBuffer([std::process::id().into(), file.as_raw_fd() as u64, metadata.ino(), metadata.len()]))
 }
 
-pub fn open(&SharedBuffer([process, descriptor, inode, size]): &SharedBuffer) -> Result<Mapping> {
+/// So many private bytes follow the shared ones.
+pub fn open(&SharedBuffer([process, descriptor, inode, size]): &SharedBuffer, padding: u64) -> Result<Mapping> {
     let file = reopen(process, descriptor)?;
     let metadata = file.metadata()?;
     if (metadata.ino(), metadata.len()) != (inode, size) {
         return Err(io::Error::other("the shared memory has been freed").into());
     }
-    let mapping = Mapping::anonymous(size + PAGE, PAGE)?;
+    let mapping = Mapping::anonymous(size + padding, PAGE)?;
     let start = mapping.addresses().start;
     mapping::map_file(start..start + size, &file, 0)?;
     Ok(mapping)
@@ -74,7 +75,7 @@ pub struct Backings {
 }
 
 struct Extent {
-    reach: Arc<Reach>,
+    map: Arc<AddressMap>,
     file: Arc<File>,
     offset: u64,
     size: u64,
@@ -82,9 +83,9 @@ struct Extent {
 }
 
 impl Backings {
-    pub fn create(&self, reach: &Arc<Reach>, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
+    pub fn create(&self, map: &Arc<AddressMap>, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
         if exportable {
-            return Extent::whole(reach, memory_file(size)?);
+            return Extent::whole(map, memory_file(size)?);
         }
         let mut common = self.common.lock();
         let file = match &mut *common {
@@ -93,18 +94,18 @@ impl Backings {
         };
         let offset = file.metadata()?.len();
         file.set_len(offset + size)?;
-        Ok(Box::new(Extent { reach: reach.clone(), file: file.clone(), offset, size, has_own_file: false }))
+        Ok(Box::new(Extent { map: map.clone(), file: file.clone(), offset, size, has_own_file: false }))
     }
 
-    pub fn import(reach: &Arc<Reach>, descriptor: RawFd) -> Result<Box<dyn Backing>> {
-        Extent::whole(reach, reopen(std::process::id().into(), descriptor as u64)?)
+    pub fn import(map: &Arc<AddressMap>, descriptor: RawFd) -> Result<Box<dyn Backing>> {
+        Extent::whole(map, reopen(std::process::id().into(), descriptor as u64)?)
     }
 }
 
 impl Extent {
-    fn whole(reach: &Arc<Reach>, file: File) -> Result<Box<dyn Backing>> {
+    fn whole(map: &Arc<AddressMap>, file: File) -> Result<Box<dyn Backing>> {
         let size = file.metadata()?.len();
-        Ok(Box::new(Self { reach: reach.clone(), file: Arc::new(file), offset: 0, size, has_own_file: true }))
+        Ok(Box::new(Self { map: map.clone(), file: Arc::new(file), offset: 0, size, has_own_file: true }))
     }
 }
 
@@ -114,8 +115,9 @@ impl Backing for Extent {
     }
 
     fn map(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
-        mapping::map_file(addresses.clone(), &self.file, self.offset)?;
-        Ok(Box::new(Window(self.reach.borrow(addresses))))
+        let window = self.map.open_window(addresses.clone());
+        mapping::map_file(addresses, &self.file, self.offset)?;
+        Ok(Box::new(window))
     }
 
     fn export(&self) -> Result<OwnedFd> {
@@ -133,20 +135,5 @@ impl Drop for Extent {
             // SAFETY: the call takes no pointers.
             unsafe { libc::fallocate(self.file.as_raw_fd(), mode, self.offset as i64, self.size as i64) };
         }
-    }
-}
-
-/// A mapped part of a reservation.
-struct Window(Reachable);
-
-impl Buffer for Window {
-    fn address(&self) -> u64 {
-        self.0.address()
-    }
-}
-
-impl Drop for Window {
-    fn drop(&mut self) {
-        mapping::replace(self.0.addresses(), libc::PROT_NONE);
     }
 }

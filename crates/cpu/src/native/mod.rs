@@ -1,14 +1,12 @@
 //! Running translated code: its executable memory, its view of LDS, and its faults.
 
 mod lds;
-mod signals;
 
 use std::io;
 
-use codegen::abi::{Context, Entry};
-use device::{FaultKind, PAGE};
+use codegen::abi::Context;
+use device::{Denial, FaultKind, PAGE};
 pub use lds::LdsWindow;
-pub use signals::{Landing, catch_faults};
 
 use crate::memory::mapping::Mapping;
 
@@ -32,10 +30,11 @@ impl Compiled {
 
     /// # Safety
     /// `context` keeps the contract of [`codegen::abi`] for this code.
-    pub unsafe fn call(&self, context: *mut Context, landing: &Landing) -> Result<(), FaultKind> {
-        // SAFETY: the mapping starts with a function of that type, and the caller vouches for its argument.
-        unsafe {
-            landing.call(std::mem::transmute::<u64, Entry>(self.code.addresses().start), self.code.addresses(), context)
-        }
+    pub unsafe fn call(&self, context: *mut Context) -> Result<(), FaultKind> {
+        // SAFETY: the mapping starts with a `codegen::abi::Entry`, and the caller vouches for its argument.
+        let outcome = unsafe { host::faults::call_guarded(self.code.addresses(), context.cast()) };
+        // SAFETY: code is compiled only on a CPU with AVX.
+        unsafe { std::arch::asm!("vzeroupper", clobber_abi("C"), options(nomem, nostack)) };
+        outcome.map_err(|bad| FaultKind::Denied { address: bad.address, write: bad.write, why: Denial::Host })
     }
 }

@@ -119,6 +119,8 @@ impl Runtime {
         Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;
         let buffer = self.device().allocate(gpu.slot(), size, PAGE, Placement::Device)?;
         let allocation = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Graph));
+        // AMD's runtime does so whatever the list says.
+        allocation.open_to_all();
         let access_list = (if access.is_empty() { 0 } else { access.as_ptr() as u64 }, access.len());
         let memory = Arc::new(GraphMemory { allocation, properties, access_list, has_free_node: false.into() });
         gpu.graph_memory.lock().all.insert(memory.allocation.address, Arc::downgrade(&memory));

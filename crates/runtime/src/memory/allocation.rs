@@ -66,7 +66,10 @@ impl Allocation {
 
     /// For the runtime's own data, which only kernels use. It does not count against the GPU's memory.
     pub(crate) fn internal(gpu: &'static Gpu, size: u64) -> Result<Self> {
-        Ok(Self::of(gpu, gpu.platform.device.allocate(gpu.slot(), size, PAGE, Placement::Device)?, size, Kind::Device))
+        let buffer = gpu.platform.device.allocate(gpu.slot(), size, PAGE, Placement::Device)?;
+        let allocation = Self::of(gpu, buffer, size, Kind::Device);
+        allocation.open_to_all();
+        Ok(allocation)
     }
 
     /// Does not count against the GPU's memory.
@@ -121,6 +124,8 @@ pub struct Allocations(RwLock<BTreeMap<u64, Arc<Allocation>>>);
 impl Allocations {
     pub fn insert(&self, allocation: impl Into<Arc<Allocation>>) -> Arc<Allocation> {
         let allocation = allocation.into();
+        // Another thread may have used these addresses before it freed them.
+        host::sanitizer::acquire();
         allocation.observer().inspect(|observer| observer.handed_out(&allocation));
         self.0.write().insert(allocation.address, allocation.clone());
         allocation
@@ -136,12 +141,18 @@ impl Allocations {
     }
 
     pub fn remove(&self, address: u64) -> bool {
+        host::sanitizer::release();
         let removed = self.0.write().remove(&address);
         removed.as_ref().and_then(|allocation| allocation.observer()).inspect(|observer| observer.withdrawn(address));
         removed.is_some()
     }
 
+    pub fn for_each(&self, visit: impl FnMut(&Arc<Allocation>)) {
+        self.0.read().values().for_each(visit);
+    }
+
     pub fn remove_where(&self, is_doomed: impl Fn(&Allocation) -> bool) {
+        host::sanitizer::release();
         self.0.write().retain(|_, allocation| !is_doomed(allocation));
     }
 }

@@ -1,11 +1,11 @@
 //! Checking copies, and deciding whether the host waits for them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use device::{Strided, Transfer};
+use device::{FaultKind, Strided, Transfer};
 
-use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side};
-use crate::stream::{Haste, Stream, Work};
+use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side, probe};
+use crate::stream::{Haste, Point, Stream, Work};
 use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
 
 /// Smaller work is done at once on an idle stream: handing it to another thread would take longer.
@@ -28,6 +28,12 @@ pub struct ResolvedCopy {
     pub source: Option<Arc<Allocation>>,
     pub target: Option<Arc<Allocation>>,
     staged: Vec<u8>,
+    /// Where a failure goes if the call waits for the copy. Otherwise it is a fault of the GPU.
+    failure: Option<Arc<OnceLock<FaultKind>>>,
+}
+
+fn refusal(fault: &FaultKind) -> Error {
+    Error::invalid(format!("the copy {fault}"))
 }
 
 impl ResolvedCopy {
@@ -51,11 +57,50 @@ impl ResolvedCopy {
     }
 
     /// Reads the source now.
-    fn staged(self, gpu: &Gpu) -> Self {
+    fn staged(self, gpu: &Gpu) -> Result<Self> {
         let mut staged = vec![0; self.bytes() as usize];
         let packed = Strided::packed(staged.as_mut_ptr() as u64, self.transfer.extent);
-        gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer });
-        Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self }
+        gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer }).map_err(|fault| refusal(&fault))?;
+        Ok(Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self })
+    }
+
+    fn push(mut self, stream: &Stream, haste: Haste) -> (Point, Result) {
+        let failure = (haste == Haste::Now).then(Arc::<OnceLock<_>>::default);
+        self.failure = failure.clone();
+        let done = stream.push(Work::Copy(self), haste);
+        (done, failure.as_ref().and_then(|failure| failure.get()).map_or(Ok(()), |fault| Err(refusal(fault))))
+    }
+
+    pub(crate) fn run(self, gpu: &Gpu) {
+        match (gpu.platform.device.copy(&self.transfer), self.failure) {
+            (Ok(()), _) => {}
+            (Err(fault), Some(failure)) => drop(failure.set(fault)),
+            (Err(fault), None) => gpu.report_access("a copy", fault),
+        }
+    }
+
+    /// AMD's runtime opens device memory to every GPU when it copies from one GPU to another, and when it copies rows
+    /// within one GPU or on another's stream. Programs that never ask for peer access may work for that reason.
+    fn open_as_amd_does(&self, request: &CopyRequest, current: &Gpu) {
+        let is_linear = matches!(request, CopyRequest::Linear(_));
+        let opens = match self.owners() {
+            [Some(source), Some(target)] => source != target || !is_linear,
+            [Some(owner), None] | [None, Some(owner)] => owner != current && !is_linear,
+            [None, None] => false,
+        };
+        [&self.source, &self.target].into_iter().flatten().filter(|_| opens).for_each(|side| side.open_to_all());
+    }
+
+    /// A card's driver reads and writes pageable memory with no guard.
+    fn probe_pageable_sides(&self) -> Result {
+        let Transfer { source, target, extent } = self.transfer;
+        for (side, owner, write) in [(source, &self.source, false), (target, &self.target, true)] {
+            let extent = if side.is_packed(extent) { [self.bytes(), 1, 1] } else { extent };
+            if owner.is_none() {
+                probe(side.rows(extent).map(|row| row..row + extent[0]), write).map_err(|fault| refusal(&fault))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -75,7 +120,7 @@ impl Runtime {
             (_, None, _) | (None, _, true) => Haste::Now,
             (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => Haste::Now,
             (None, ..) => {
-                copy = copy.staged(stream.gpu);
+                copy = copy.staged(stream.gpu)?;
                 Haste::Later
             }
             (Some(source), Some(target), true) => {
@@ -92,10 +137,11 @@ impl Runtime {
             }
         }
         let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
-        let done = stream.push(Work::Copy(copy), haste);
+        let (done, outcome) = copy.push(stream, haste);
         if blocks || synchronizes {
             stream.scheduler().promise(done);
         }
+        outcome?;
         if synchronizes { owners.into_iter().flatten().chain([stream.gpu]).try_for_each(Gpu::outcome) } else { Ok(()) }
     }
 
@@ -105,10 +151,10 @@ impl Runtime {
         let [stream, peers @ ..] = [self.current_gpu(), source, target].map(Stream::null);
         peers.iter().for_each(|peer| stream.wait_for(peer.end()));
         let is_pageable = copy.source.is_none() || copy.target.is_none();
-        let done = stream.push(Work::Copy(copy), if is_pageable { Haste::Now } else { Haste::NowIfFirst });
+        let (done, outcome) = copy.push(&stream, if is_pageable { Haste::Now } else { Haste::NowIfFirst });
         peers.iter().for_each(|peer| peer.wait_for(done));
         stream.scheduler().promise(done);
-        Ok(())
+        outcome
     }
 
     /// For a graph's node, which is stricter about `kind` than a stream is.
@@ -136,6 +182,21 @@ impl Runtime {
 
     /// Gives `None` if there is nothing to copy.
     pub(crate) fn resolve_copy(&self, request: &CopyRequest) -> Result<Option<ResolvedCopy>> {
+        let Some(copy) = self.resolve_sides(request)? else { return Ok(None) };
+        if let Some(owner) = &copy.target {
+            let Transfer { target, extent, .. } = copy.transfer;
+            self.check_writable(owner, target.address, target.end(extent).map_or(0, |end| end - target.address))?;
+        }
+        if self.device().has_channels() {
+            copy.probe_pageable_sides()?;
+        }
+        if self.gpus.len() > 1 {
+            copy.open_as_amd_does(request, self.current_gpu());
+        }
+        Ok(Some(copy))
+    }
+
+    fn resolve_sides(&self, request: &CopyRequest) -> Result<Option<ResolvedCopy>> {
         let DriverCopy { source, target, extent } = match request {
             CopyRequest::Linear(LinearCopy { size: 0, .. }) => return Ok(None),
             CopyRequest::Linear(copy) => return self.resolve_linear(copy).map(Some),
@@ -147,7 +208,7 @@ impl Runtime {
         }
         let ((from, source), (to, target)) = (self.resolve_side(&source, extent)?, self.resolve_side(&target, extent)?);
         let transfer = Transfer { source: from, target: to, extent };
-        Ok(Some(ResolvedCopy { transfer, source, target, staged: Vec::new() }))
+        Ok(Some(ResolvedCopy { transfer, source, target, staged: Vec::new(), failure: None }))
     }
 
     fn resolve_linear(
@@ -162,7 +223,7 @@ impl Runtime {
         require(is_plausible, "neither pointer is to device memory")?;
         let extent = [size, 1, 1];
         let transfer = Transfer { source: Strided::packed(from, extent), target: Strided::packed(to, extent), extent };
-        Ok(ResolvedCopy { transfer, source, target, staged: Vec::new() })
+        Ok(ResolvedCopy { transfer, source, target, staged: Vec::new(), failure: None })
     }
 
     fn check_volume(&self, copy: &Copy3D) -> Result<DriverCopy> {
@@ -206,7 +267,7 @@ impl Runtime {
     }
 
     /// Asking the system about the program's own memory takes a call, so small copies from what the program says is
-    /// host memory are taken on trust.
+    /// host memory are taken on trust here. The back end survives them either way.
     fn owner(&self, address: u64, size: u64, claimed: MemoryType) -> Result<Option<Arc<Allocation>>> {
         if let Some(allocation) = self.allocation(address) {
             self.check_range(&allocation, address, size)?;

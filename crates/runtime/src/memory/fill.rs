@@ -34,6 +34,9 @@ impl Runtime {
         if self.graphs.is_capturing(stream) {
             return self.graphs.capture(stream, Action::Fill(*request));
         }
+        if target.gpu != stream.gpu {
+            target.open_to_all();
+        }
         let is_whole = fill.target.address == target.address;
         let haste = match blocking {
             Blocking::Yes if is_whole && target.may_be_written_later() => Haste::NowIfFirst,
@@ -66,6 +69,7 @@ impl Runtime {
         require(depth == 1 || target.slice_pitch / target.row_pitch >= height, "the slices overlap")?;
         let end = target.end(extent).ok_or_else(|| Error::invalid("the size is absurd"))?;
         let allocation = self.known_range(target.address, end - target.address)?;
+        self.check_writable(&allocation, target.address, end - target.address)?;
         let pattern = std::array::from_fn(|byte| value.to_le_bytes()[byte % element_bytes as usize]);
         Ok(Some((Fill { target, extent, pattern }, allocation)))
     }

@@ -1,5 +1,6 @@
 //! Allocating, freeing, copying and describing memory.
 
+mod access;
 mod advice;
 mod allocation;
 mod copy;
@@ -11,8 +12,9 @@ mod virtual_memory;
 
 use std::sync::Arc;
 
-use device::Placement;
+use device::{Permission, Placement};
 
+pub(crate) use access::probe;
 pub(crate) use advice::AdviceMap;
 pub use advice::{Advice, HOST_ORDINAL, NO_ORDINAL};
 pub(crate) use allocation::Allocations;
@@ -76,6 +78,8 @@ impl Runtime {
         self.after_synchronizing(gpu)
     }
 
+    /// The pages' own protection says whether kernels may write. AMD's runtime ignores `hipHostRegisterReadOnly`, whose
+    /// value also means coarse-grained.
     pub fn register_host_memory(&self, address: u64, size: u64, flags: u32) -> Result {
         self.graphs.forbid_unsafe_call()?;
         require(address != 0 && size != 0 && flags <= 0xf, "the address, the size or the flags are wrong")?;
@@ -124,7 +128,7 @@ impl Runtime {
     /// `address` lies in `allocation`.
     pub(crate) fn check_range(&self, allocation: &Allocation, address: u64, size: u64) -> Result {
         if matches!(allocation.kind, Kind::Mapped) {
-            return self.check_mapped_range(address, size);
+            return self.check_mapped_range(address, size, Permission::Read);
         }
         match allocation.extent_around(address).end - address {
             room if size <= room => Ok(()),
@@ -133,6 +137,14 @@ impl Runtime {
                 size,
                 format!("{size} bytes from {address:#x} overrun the allocation, which has {room}"),
             )),
+        }
+    }
+
+    /// Comes after [`Self::check_range`].
+    pub(crate) fn check_writable(&self, allocation: &Allocation, address: u64, size: u64) -> Result {
+        match allocation.kind {
+            Kind::Mapped => self.check_mapped_range(address, size, Permission::ReadWrite),
+            _ => Ok(()),
         }
     }
 

@@ -229,7 +229,17 @@ impl Runtime {
             require(access.location.is_gpu(), "the location is not a device")?;
             let gpu = self.gpu(access.location.id)?;
             Status::InvalidDevice.unless(gpu != pool.gpu || access.flags != 0, "a pool's own device needs access")?;
-            pool.state.lock().peer_access.insert(gpu.index, access.checked_flags()?);
+            let mut state = pool.state.lock();
+            state.peer_access.insert(gpu.index, access.checked_flags()?);
+            // As with AMD's runtime, any access allows writes too, and none takes nothing from the blocks that exist.
+            if access.flags != 0 {
+                state.idle.values().for_each(|(block, _)| block.open_to(gpu));
+                self.platform.allocations.for_each(|block| {
+                    if matches!(block.kind, Kind::Pool(handle) if handle == pool.handle) {
+                        block.open_to(gpu);
+                    }
+                });
+            }
         }
         Ok(())
     }
@@ -263,7 +273,10 @@ impl Runtime {
             Some(allocation) => allocation,
             None => self.making_room(pool.gpu, || pool.grow(size))?,
         };
-        pool.state.lock().add(PoolAttribute::Used, allocation.size.cast_signed());
+        let mut state = pool.state.lock();
+        state.add(PoolAttribute::Used, allocation.size.cast_signed());
+        let peers = state.peer_access.iter().filter(|&(_, &flags)| flags != 0);
+        peers.for_each(|(&gpu, _)| allocation.open_to(&self.gpus[gpu]));
         Ok(self.platform.allocations.insert(allocation).address)
     }
 

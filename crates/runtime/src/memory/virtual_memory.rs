@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
 
-use device::{Backing, Buffer, PAGE};
+use device::{Backing, Buffer, PAGE, Permission};
 use rustc_hash::FxHashMap;
 
 use super::{Allocation, Kind};
@@ -82,6 +82,15 @@ impl Access {
 
     pub(crate) fn checked_flags(&self) -> Result<u32> {
         require(matches!(self.flags, 0 | 1 | Self::READ_WRITE), "the access flags are unknown").map(|()| self.flags)
+    }
+}
+
+/// Takes checked `hipMemAccessFlags`.
+fn permission(flags: u32) -> Permission {
+    match flags {
+        0 => Permission::None,
+        Access::READ_WRITE => Permission::ReadWrite,
+        _ => Permission::Read,
     }
 }
 
@@ -249,7 +258,10 @@ impl Runtime {
         require(memory.windows.contains_key(&address) && size.is_multiple_of(PAGE), "the range is not whole mappings")?;
         for access in list {
             let (gpu, flags) = (self.gpu_at(access.location)?, access.checked_flags()?);
-            memory.windows.range_mut(address..end).for_each(|(_, window)| window.access[gpu.index] = flags);
+            for (&start, window) in memory.windows.range_mut(address..end) {
+                window.access[gpu.index] = flags;
+                self.known(start)?.buffer.set_permission(gpu.slot(), permission(flags));
+            }
         }
         Ok(())
     }
@@ -259,10 +271,10 @@ impl Runtime {
     }
 
     /// A range may run on through neighbouring mappings.
-    pub(super) fn check_mapped_range(&self, address: u64, size: u64) -> Result {
+    pub(super) fn check_mapped_range(&self, address: u64, size: u64, needed: Permission) -> Result {
         let memory = self.virtual_memory.lock();
         let (starts, _) = memory.covering(address, size.max(1))?;
-        let is_open = starts.iter().all(|start| memory.windows[start].access.iter().any(|&flags| flags != 0));
-        require(is_open, "no device has been given access to the mapping")
+        let is_open = |start| memory.windows[start].access.iter().any(|&flags| permission(flags) >= needed);
+        require(starts.iter().all(is_open), "no device has been given that access to the mapping")
     }
 }

@@ -73,6 +73,7 @@ impl KernelLaunch {
         let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
         let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
         let launch = Launch {
+            gpu: gpu.slot(),
             grid: self.grid,
             block: self.block,
             lds_bytes: metadata.descriptor.lds_bytes() + self.dynamic_lds,

@@ -25,7 +25,8 @@ pub struct Heap {
 impl Heap {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         let (state, extent) = (Allocation::internal(gpu, STATE_BYTES)?, [STATE_BYTES, 1, 1]);
-        gpu.platform.device.fill(&Fill { target: Strided::packed(state.address, extent), extent, pattern: [0; 4] });
+        let zeroes = Fill { target: Strided::packed(state.address, extent), extent, pattern: [0; 4] };
+        gpu.platform.device.fill(&zeroes).map_err(|fault| crate::Error::invalid(fault.to_string()))?;
         let wanted = gpu.round_limit_up(Limit::HeapBytes, SLAB_BYTES) / SLAB_BYTES;
         let slabs: Vec<_> = (0..wanted).map_while(|_| gpu.charge(SLAB_BYTES).ok()).collect();
         Ok(Self { state, initial_slabs: slabs.len(), unused_slabs: slabs.into() })

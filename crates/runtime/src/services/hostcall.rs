@@ -88,7 +88,7 @@ impl HostServices for Gpu {
 impl Hostcalls {
     fn serve(&self, service: u32, [first, rest @ ..]: [u64; 8]) -> [u64; 2] {
         match service {
-            CALL => self.0.platform.host.call(first, rest),
+            CALL => host::sanitizer::call_program(|| self.0.platform.host.call(first, rest)),
             PRINTF => [self.printf(first, rest), 0],
             MEMORY if first == 0 => {
                 [self.0.services.heap(self.0).and_then(|heap| heap.allocate(rest[0])).unwrap_or(0), 0]

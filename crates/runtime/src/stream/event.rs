@@ -170,7 +170,7 @@ impl Runtime {
         }
         let mut waiting = event.counters.as_ref().map(Counters::wait);
         while let Some(task) = waiting {
-            waiting = task.attempt(self.device());
+            waiting = task.attempt(event.gpu);
         }
         self.after_synchronizing(event.gpu)
     }

@@ -157,6 +157,7 @@ impl Runtime {
     pub fn query_stream(&self, stream: &Stream) -> Result {
         self.graphs.forbid_looking_at(stream)?;
         Status::NotReady.unless(!stream.scheduler().is_any_busy(stream.covered()), "the stream is busy")?;
+        host::sanitizer::acquire();
         self.observer().inspect(|observer| observer.drained(&|queue| stream.covered().contains(queue)));
         stream.gpu.outcome()
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use device::{Device, Width};
+use device::Width;
 
 use super::{Haste, Stream, Work};
-use crate::memory::Allocation;
-use crate::{Action, Error, Result, Runtime, require};
+use crate::memory::{Allocation, probe};
+use crate::{Action, Error, Gpu, Result, Runtime, require};
 
 /// Nothing announces a store, so a wait looks again after ever longer pauses.
 const FIRST_PAUSE: Duration = Duration::from_micros(20);
@@ -33,7 +33,7 @@ pub enum Comparison {
 pub struct WordTask {
     operation: ValueOperation,
     pause: Duration,
-    _memory: Arc<Allocation>,
+    memory: Arc<Allocation>,
 }
 
 impl Comparison {
@@ -54,7 +54,7 @@ impl Comparison {
 
 impl WordTask {
     pub fn new(operation: ValueOperation, memory: Arc<Allocation>) -> Self {
-        Self { operation, pause: FIRST_PAUSE, _memory: memory }
+        Self { operation, pause: FIRST_PAUSE, memory }
     }
 
     pub fn waits(&self) -> bool {
@@ -62,8 +62,15 @@ impl WordTask {
     }
 
     /// Gives itself back while the stream must go on waiting.
-    pub fn attempt(self, device: &dyn Device) -> Option<Self> {
+    pub fn attempt(self, gpu: &Gpu) -> Option<Self> {
         let ValueOperation { address, width, value, wait } = self.operation;
+        if self.memory.is_foreign()
+            && let Err(fault) = probe(Some(address..address + width as u64), wait.is_none())
+        {
+            gpu.report_access("a stream's memory operation", fault);
+            return None;
+        }
+        let device = &gpu.platform.device;
         let Some((comparison, mask)) = wait else {
             device.exchange(address, width, value);
             return None;
@@ -89,8 +96,12 @@ impl Runtime {
         Ok(())
     }
 
-    fn word_owner(&self, &ValueOperation { address, width, .. }: &ValueOperation) -> Result<Arc<Allocation>> {
+    fn word_owner(&self, &ValueOperation { address, width, wait, .. }: &ValueOperation) -> Result<Arc<Allocation>> {
         require(address.is_multiple_of(width as u64), "the word is not aligned")?;
-        self.known_range(address, width as u64)
+        let memory = self.known_range(address, width as u64)?;
+        if wait.is_none() {
+            self.check_writable(&memory, address, width as u64)?;
+        }
+        Ok(memory)
     }
 }

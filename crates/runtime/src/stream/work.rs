@@ -53,13 +53,13 @@ impl Runnable for Task {
         match work {
             _ if gpu.health.is_cancelled() && !(gpu.has_faulted() && work.outlasts_fault()) => {}
             Work::Kernel(launch) => launch.run(gpu),
-            Work::Copy(copy) => device.copy(&copy.transfer),
-            Work::Fill(fill, _target) => device.fill(&fill),
+            Work::Copy(copy) => copy.run(gpu),
+            Work::Fill(fill, _target) => device.fill(&fill).unwrap_or_else(|fault| gpu.report_access("a fill", fault)),
             Work::Host(function) => function.call(),
-            Work::Callback(callback) => callback(),
+            Work::Callback(callback) => host::sanitizer::call_program(callback),
             Work::Timestamp(time) => drop(time.set(Instant::now())),
-            Work::Word(task) => return task.attempt(device).map(|task| Self { gpu, work: Work::Word(task) }),
-            Work::SharedRecord(task) => drop(task.attempt(device)),
+            Work::Word(task) => return task.attempt(gpu).map(|task| Self { gpu, work: Work::Word(task) }),
+            Work::SharedRecord(task) => drop(task.attempt(gpu)),
             Work::Release(held) => drop(held),
         }
         None

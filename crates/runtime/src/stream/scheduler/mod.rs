@@ -96,6 +96,9 @@ impl<T: Runnable> Scheduler<T> {
 
     pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
         let flies = entry.can_fly();
+        if matches!(entry, Entry::Run(_)) {
+            host::sanitizer::release();
+        }
         let mut state = self.state.lock();
         let earlier = state.implied_waits(queue);
         let was_idle = !state.busy.contains_key(&queue);
@@ -189,6 +192,7 @@ impl<T: Runnable> Scheduler<T> {
 
     /// The call that is under way tells the program that `point` has been reached.
     pub fn promise(&self, point: Point) {
+        host::sanitizer::acquire();
         self.observer.inspect(|observer| observer.awaited(point.ticket));
     }
 
@@ -199,6 +203,7 @@ impl<T: Runnable> Scheduler<T> {
             self.help_until(&mut state, end);
         }
         self.summon(&mut state);
+        host::sanitizer::acquire();
         self.observer.inspect(|observer| observer.drained(&|queue| chosen.contains(queue)));
     }
 

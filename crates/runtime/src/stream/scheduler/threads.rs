@@ -18,8 +18,6 @@ pub const NAP: Duration = Duration::from_micros(200);
 /// How often a stream thread looks at work in flight that nobody waits for.
 const FLIGHT_NAP: Duration = Duration::from_micros(30);
 const IDLE_LIFETIME: Duration = Duration::from_secs(5);
-/// Host functions run on these threads, and expect as much stack as any other.
-const STACK_BYTES: usize = 8 << 20;
 
 impl<T: Runnable> Scheduler<T> {
     /// Sees to it that a stream thread will look at what is ready.
@@ -27,10 +25,8 @@ impl<T: Runnable> Scheduler<T> {
         if state.ready.is_empty() || state.watching > 0 {
             return;
         }
-        let start = || {
-            let builder = thread::Builder::new().name("rosehip-stream".to_owned()).stack_size(STACK_BYTES);
-            builder.spawn(|| self.serve()).is_ok()
-        };
+        // Host functions run on these threads.
+        let start = || host::thread::spawn("rosehip-stream", host::thread::PROGRAM_STACK, || self.serve()).is_ok();
         if self.summons.notify_one() || state.serving < MOST_THREADS && start() {
             state.watching += 1;
         }

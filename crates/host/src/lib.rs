@@ -1,0 +1,12 @@
+//! Living inside another program's process: its signals, its threads, its limits and its sanitizer.
+//!
+//! This crate knows Linux, glibc and x86-64, and nothing about GPUs.
+
+pub mod alias;
+pub mod faults;
+pub mod limits;
+pub mod sanitizer;
+pub mod signals;
+pub mod thread;
+
+const PAGE: u64 = 4096;

@@ -1,0 +1,85 @@
+//! What a launch has learnt of the address map, so that it asks about each region only once.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use device::Permission;
+use host::faults::{self, Armed};
+
+/// Says which host addresses kernels may use.
+pub trait AddressSpace: Send + Sync {
+    /// The region around `address`, as `gpu` sees it. Unless it is foreign, it stays mapped until the launch ends.
+    fn region(&self, gpu: usize, address: u64) -> Option<Region>;
+}
+
+#[derive(Clone)]
+pub struct Region {
+    pub addresses: Range<u64>,
+    pub permission: Permission,
+    /// The pages are the program's own, which it may protect or unmap at any time.
+    pub is_foreign: bool,
+}
+
+const RECENT: usize = 8;
+const NOWHERE: Region = Region { addresses: 0..0, permission: Permission::None, is_foreign: false };
+
+pub(crate) struct Regions {
+    address_space: Arc<dyn AddressSpace>,
+    gpu: usize,
+    /// The first `RECENT` are the latest to have been looked up, and the launch's constants follow.
+    near: [Region; RECENT + 2],
+    /// The others, by start. All threads share the address map's lock, so a kernel with many buffers must not keep
+    /// going back to it.
+    far: BTreeMap<u64, Region>,
+    /// Only foreign memory can fault, so other launches spare themselves the system calls.
+    armed: Option<Armed>,
+}
+
+impl Regions {
+    pub fn new(address_space: Arc<dyn AddressSpace>) -> Self {
+        Self { address_space, gpu: 0, near: [NOWHERE; _], far: BTreeMap::new(), armed: None }
+    }
+
+    pub fn begin_launch(&mut self, gpu: usize, constants: [Range<u64>; 2]) {
+        self.gpu = gpu;
+        self.near[..RECENT].fill(NOWHERE);
+        for (region, addresses) in self.near[RECENT..].iter_mut().zip(constants) {
+            *region = Region { addresses, permission: Permission::Read, is_foreign: false };
+        }
+    }
+
+    pub fn end_launch(&mut self) {
+        self.armed = None;
+        self.far.clear();
+    }
+
+    #[inline(always)]
+    pub fn around(&mut self, address: u64) -> Option<&Region> {
+        let index = match self.near.iter().position(|region| region.addresses.contains(&address)) {
+            Some(index) => index,
+            None => self.look_up(address)?,
+        };
+        self.near.get(index)
+    }
+
+    /// Gives the region's place in `near`.
+    #[cold]
+    fn look_up(&mut self, address: u64) -> Option<usize> {
+        let below = self.far.range(..=address).next_back().map(|(_, region)| region);
+        let (region, is_new) = match below.filter(|region| region.addresses.contains(&address)) {
+            Some(region) => (region.clone(), false),
+            None => (self.address_space.region(self.gpu, address)?, true),
+        };
+        if region.is_foreign {
+            self.armed.get_or_insert_with(faults::arm);
+        }
+        if is_new && !self.near[RECENT - 1].addresses.is_empty() {
+            let known = if self.far.is_empty() { &self.near[..RECENT] } else { &[] };
+            self.far.extend(known.iter().chain([&region]).map(|region| (region.addresses.start, region.clone())));
+        }
+        self.near[..RECENT].rotate_right(1);
+        self.near[0] = region;
+        Some(0)
+    }
+}
