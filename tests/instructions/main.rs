@@ -114,3 +114,19 @@ fn every_implemented_opcode_has_an_asserted_result() {
         opcodes.filter(|&(op, encoding)| interp::implements(op, encoding)).map(|(op, _)| op).collect();
     assert_eq!(implemented.difference(&asserted).collect::<Vec<_>>(), [&isa::Op::s_nop; 0]);
 }
+
+#[test]
+fn divisions_work_under_every_rounding_mode() {
+    harness::passes("instructions/division.hip");
+}
+
+#[test]
+fn each_generation_flushes_atomic_sums_in_its_own_way() {
+    let sums = [("gfx90a", "0x0p+0 0x0p+0 "), ("gfx1100", "0x0p+0 0x1p-127 "), ("gfx1201", "0x1p-139 0x1p-127 ")];
+    let program = harness::Build::new("instructions/tiny_sums.hip").targets(&sums.map(|(target, _)| target)).program();
+    for (target, expected) in sums {
+        for engine in harness::ENGINES {
+            harness::Run::new(&program).arch(target).engine(engine).finish().succeeds().prints_exactly(expected);
+        }
+    }
+}

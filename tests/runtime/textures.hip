@@ -63,6 +63,14 @@ void shapes() {
   CHECK(READ(tex2DLayered<float>(t, 1.f, 0.f, 0)) == 9 && GET(hipResourceViewDesc, hipGetTextureObjectResourceViewDesc, t).firstLayer == 2);
   t = create(array_of({2, 2, 6}, hipArrayCubemap));
   CHECK(READ(texCubemap<float>(t, 1.f, .5f, .5f)) == 0 && READ(texCubemap<float>(t, .5f, -.5f, 1.f)) == 19);
+  // Each texel of each face, in the directions that CUDA and OpenGL define.
+  for (int texel = 0; texel < 24; texel++) {
+    const float s = texel & 1 ? .5f : -.5f, u = texel & 2 ? .5f : -.5f;
+    const float3 to = std::vector<float3>{{1, -u, -s}, {-1, -u, s}, {s, 1, u}, {s, -1, -u}, {s, -u, 1}, {-s, -u, -1}}[texel / 4];
+    CHECK(READ(texCubemap<float>(t, to.x, to.y, to.z)) == texel);
+  }
+  t = create(array_of({2, 2, 12}, hipArrayCubemap | hipArrayLayered), normalized(hipAddressModeClamp, hipFilterModeLinear));
+  CHECK(READ(texCubemapLayered<float>(t, -1.f, .5f, .25f, 1)) == 28.75f);
   t = create(array_of({1, 1, 12}, hipArrayCubemap | hipArrayLayered), normalized(hipAddressModeClamp));
   CHECK(READ(texCubemapLayered<float>(t, 0.f, -1.f, 0.f, 1)) == 9);
   t = create(array_of({4, 4, 0}, hipArrayTextureGather));

@@ -143,8 +143,9 @@ impl Interpreter {
             let operand = |first: usize| {
                 Bits((u64::from(data[first][lane]) | u64::from(data[first + 1][lane]) << 32) & significant)
             };
-            let new = |old| atomic.update(Bits(old), [operand(0), operand(2)]).0;
             let place = Place::of(access, |row| older.lanes(row), lane, lanes);
+            let atomic = if place.space == Space::Global { atomic } else { atomic.in_lds() };
+            let new = |old| atomic.update(Bits(old), [operand(0), operand(2)]).0;
             let old = if place.bytes < access.bytes.into() {
                 0
             } else if place.space == Space::Global {

@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         let old = if shared {
             self.update_shared(atomic, address, operands)
         } else {
-            self.update_own(atomic, address, operands)
+            self.update_own(atomic.in_lds(), address, operands)
         };
         if is_wide { [Primitive::Low, Primitive::High].map(|half| self.g.unary(half, old)).into() } else { vec![old] }
     }

@@ -18,7 +18,8 @@ impl Lifter {
             _ => return None,
         };
         let is_plain = matches!(inst.extra, Extra::Matrix(controls) if controls.cbsz == 0 && controls.blgp == 0);
-        (is_plain && self.fallback == Fallback::Interpreter).then_some(())?;
+        let keeps_sums = product.flushes_sums(self.architecture, self.context.mode) == [false; 2];
+        (is_plain && keeps_sums && self.fallback == Fallback::Interpreter).then_some(())?;
         let [a, b, dst] = [inst.src[0], inst.src[1], inst.dst].map(vgpr_index);
         let (factors, dst) = ([a?, b?].map(|first| self.item(first, 0, width)), dst?);
         let layout = Layout::new(product, self.architecture.generation(), self.wave_size.lanes(), inst);

@@ -40,11 +40,16 @@ pub fn multiply(m: &mut Lifter, inst: &Inst, product: &Product, capability: u32)
             })
         }
         None => this.add_up(m, addends, |m, item, first| {
-            this.terms(m, item).into_iter().fold(first, |sum, [a, b]| match product.sum {
-                Element::Integer { .. } => (U32::new(a) * U32::new(b) + U32::new(sum)).0,
-                Element::F64 => F64::new(a).mul_add(F64::new(b), F64::new(sum)).0,
-                _ => F32::new(a).mul_add(F32::new(b), F32::new(sum)).0,
-            })
+            let [flushes_addend, flushes_result] = product.flushes_sums(m.architecture(), m.mode());
+            let flushed =
+                |value, flushes| if flushes { semantics::math::float::flush(F32::new(value)).0 } else { value };
+            let sum =
+                this.terms(m, item).into_iter().fold(flushed(first, flushes_addend), |sum, [a, b]| match product.sum {
+                    Element::Integer { .. } => (U32::new(a) * U32::new(b) + U32::new(sum)).0,
+                    Element::F64 => F64::new(a).mul_add(F64::new(b), F64::new(sum)).0,
+                    _ => F32::new(a).mul_add(F32::new(b), F32::new(sum)).0,
+                });
+            flushed(sum, flushes_result)
         }),
     };
     set_dwords(m, inst.dst, sums);

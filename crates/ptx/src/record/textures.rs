@@ -2,7 +2,9 @@
 
 use ir::Lifter;
 use isa::{Encoding, Extra, Inst};
-use semantics::{Atomic, Buffer, Formatted, ImageAction, ImageLevel, ImageOp, Machine};
+use semantics::math::cube;
+use semantics::math::float::flush;
+use semantics::{Atomic, Buffer, Formatted, ImageAction, ImageLevel, ImageOp, Machine, Space};
 use target::{Architecture, Generation};
 use texel::{Number, Shape};
 
@@ -100,10 +102,12 @@ impl ImageAccess<'_> {
                 sampling.lod =
                     Lod::Gradients([across, down].map(|other| [0, 1, 2].map(|axis| other[axis] - corner[axis])));
             }
-            return match op.action {
+            let texel = match op.action {
                 ImageAction::Gather => sampling.gather(m, flags.dmask.trailing_zeros() as usize % 4),
                 _ => sampling.sample(m, flags.dmask),
             };
+            let flushes = !image.format.is_integer() & ImageOp::flushes_samples(m.architecture());
+            return texel.map(|bits| flushes.select(flush(bits.cast::<f32>()).bits(), bits));
         }
         let mut take = |wanted: bool| if wanted { arguments.integer(flags.a16) } else { 0.into() };
         let point = has_axis.map(|has_axis| take(has_axis && !matches!(op.action, ImageAction::Measure)));
@@ -143,6 +147,8 @@ impl ImageAccess<'_> {
         });
         arguments.end_group();
         let point = has_axis.map(|has_axis| take(&mut arguments, has_axis, flags.a16));
+        let on_cube = if axes == 2 && has_axis[2] { cube::upright(point) } else { point };
+        let point = [0, 1, 2].map(|axis| image.is(Shape::Cube).select(on_cube[axis], point[axis]));
         let [level, least_lod] =
             [op.level == ImageLevel::Given, op.clamped].map(|wanted| take(&mut arguments, wanted, flags.a16));
         let lod = if op.level == ImageLevel::Gradients { Lod::Gradients(gradients) } else { Lod::Level(level) };
@@ -161,6 +167,7 @@ impl ImageAccess<'_> {
     fn update(&self, m: &mut Lifter, place: Place, mut atomic: Atomic) -> Texel {
         let data = self.inst.src[1];
         atomic.bytes = if data.dwords > atomic.operands() { 8 } else { 4 };
+        let atomic = atomic.issued(Space::Global, m.architecture(), m.mode());
         let order = if atomic.bytes == 8 { [0, 1, 2, 3] } else { [0, 0, 1, 1] };
         let data = order.map(|index| row(dword(m, self.inst, data, index)));
         let [low, high] = m.atomic(place.access(atomic.bytes.into()), atomic, data).map(number);

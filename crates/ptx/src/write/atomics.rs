@@ -3,7 +3,7 @@
 use ir::Width::{self, Bool, W32, W64};
 use ir::{Facts, Graph, MemoryAccess, Op, Recorded, Value};
 use rustc_hash::FxHashMap;
-use semantics::{Atomic, AtomicKind};
+use semantics::{Atomic, AtomicKind, Space};
 
 use super::memory::Target;
 use super::{Operand, Writer, emit};
@@ -45,7 +45,8 @@ impl Writer<'_> {
             _ => vec![first],
         };
         let Target { space, base, offset, .. } = target;
-        match instruction(atomic) {
+        // In shared memory the card's own sums keep denormals.
+        match instruction(atomic).filter(|_| access.space != Space::Lds || !atomic.flushes_denormals()) {
             Some(name) => {
                 emit!(
                     self,

@@ -26,3 +26,15 @@ pub fn on_cube<A: Alu>(x: F32<A>, y: F32<A>, z: F32<A>) -> CubePoint<A> {
         major: major * 2.0,
     }
 }
+
+/// The place on a face that a sampler's coordinates stand for. The last counts eight for each layer, and then the face.
+///
+/// Graphics shaders divide by the size of the major axis, and run across a face from 1 to 2. The device library runs from
+/// 0 to 1 and divides by the axis with its sign, which turns the three negative faces by half a circle. AMD's runtime has
+/// no cube arrays, so the library is all that ever samples one.
+#[inline(always)]
+pub fn upright<A: Alu>([s, t, face]: [F32<A>; 3]) -> [F32<A>; 3] {
+    let is_negative = face.round_even().to_u32().bit(0);
+    let turned = |along: F32<A>| is_negative.select(F32::from(1.0) - along, along);
+    [turned(s), turned(t), face]
+}

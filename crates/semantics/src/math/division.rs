@@ -2,7 +2,7 @@
 
 use crate::math::float::{exponent, is_infinite, is_zero, power_of_two, quieted, sign_of, towards};
 use crate::value::Float;
-use crate::{Alu, Bool, Value};
+use crate::{Alu, Bool, I32, Value};
 
 /// The power of two by which operands are moved away from the ends of the range.
 const fn shift<T: Float>() -> i32 {
@@ -35,6 +35,17 @@ pub fn scale<A: Alu, T: Float>(
     (trivial.select(Value::float(f64::NAN), value * power_of_two(power)), !trivial & (huge_quotient | tiny_quotient))
 }
 
+/// The power of two by which [`refine`] multiplies.
+#[inline(always)]
+pub fn rescaling<A: Alu, T: Float>(quotient: Value<A, T>, scaled: Bool<A>) -> I32<A> {
+    scaled.select(grows(quotient).select::<i32>(shift::<T>(), -shift::<T>()), 0)
+}
+
+#[inline(always)]
+fn grows<A: Alu, T: Float>(quotient: Value<A, T>) -> Bool<A> {
+    exponent(quotient).ge(T::BIAS)
+}
+
 /// The last refinement, `a * b + quotient`, scaled back with a single rounding.
 #[inline(always)]
 pub fn refine<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>, quotient: Value<A, T>, scaled: Bool<A>) -> Value<A, T> {
@@ -44,7 +55,7 @@ pub fn refine<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>, quotient: Value<
     let half_step = power_of_two((shift::<T>() - T::BIAS - T::FRACTION_BITS as i32).into());
     let tie = (sum * down * up - sum).abs().eq(half_step);
     let error = a.mul_add(b * up, (quotient - sum) * up);
-    let rescaled = exponent(quotient).ge(T::BIAS).select(sum * up, towards(sum, error, tie) * down);
+    let rescaled = grows(quotient).select(sum * up, towards(sum, error, tie) * down);
     scaled.select(rescaled, sum).refined_quotient()
 }
 

@@ -4,6 +4,9 @@ use crate::math::integer::low_word;
 use crate::value::Float;
 use crate::{Alu, Bool, F32, I32, Idiom, U32, Value};
 
+pub const HALF_EXPONENT: u32 = 0x7c00;
+pub const BFLOAT_EXPONENT: u32 = 0x7f80;
+
 /// The biased exponent.
 #[inline(always)]
 pub fn exponent<A: Alu, T: Float>(value: Value<A, T>) -> I32<A> {
@@ -52,7 +55,17 @@ pub fn flush<A: Alu, T: Float>(value: Value<A, T>) -> Value<A, T> {
 /// [`flush`] for the bits of an f16.
 #[inline(always)]
 pub fn flush_half<A: Alu>(bits: U32<A>) -> U32<A> {
-    (bits & 0x7c00).is_zero().select(bits & 0x8000, bits)
+    (bits & HALF_EXPONENT).is_zero().select(bits & 0x8000, bits)
+}
+
+/// [`flush`] for two 16-bit floats side by side. `exponent` is the mask of one's exponent.
+#[inline(always)]
+pub fn flush_both<A: Alu>(pair: U32<A>, exponent: u32) -> U32<A> {
+    const SIGNS: u32 = 0x8000_8000;
+    // Any exponent but zero carries into the sign's place.
+    let exponents = exponent * 0x1_0001;
+    let normal = ((pair & exponents) + exponents) & SIGNS;
+    pair & ((normal - (normal >> 15)) | SIGNS)
 }
 
 /// The smaller number, with -0 below +0. One NaN is ignored.
@@ -167,10 +180,10 @@ pub fn half_mul_add<A: Alu>(a: F32<A>, b: F32<A>, c: F32<A>) -> F32<A> {
     towards(sum, error, !sum.bits().bit(0)).known_as(Idiom::HalfMulAdd, [a, b, c])
 }
 
-/// The nearest f16 value.
+/// The nearest f16 value, or zero in place of a denormal one.
 #[inline(always)]
-pub fn round_to_half<A: Alu>(value: F32<A>) -> F32<A> {
-    value.to_half().half_to_float()
+pub fn round_to_normal_half<A: Alu>(value: F32<A>) -> F32<A> {
+    flush_half(value.to_half()).half_to_float()
 }
 
 /// The bits of the next f16 towards zero.

@@ -14,7 +14,7 @@ pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
 pub use self::reading::Reading;
 use crate::element::Element;
-use crate::{CacheLine, ConcreteWave};
+use crate::{CacheLine, ConcreteWave, Mode, Precision};
 
 /// What a mnemonic such as `v_mfma_f32_16x16x32_fp8_bf8` says. How many blocks there are follows from the operands.
 #[derive(Clone, Copy)]
@@ -71,8 +71,15 @@ impl Product {
             let reading = Reading::new(self, inst, wave.architecture(), index);
             Factor { product: self, layout: &layout, wave, inst, reading }.read(values);
         }
+        let [flushes_addends, flushes_results] = self.flushes_sums(wave.architecture(), wave.mode());
         sums::read(self, wave, inst, sums);
+        if flushes_addends {
+            sums::flush(sums);
+        }
         multiply(&layout, factors.split_at(factor_size), sums);
+        if flushes_results {
+            sums::flush(sums);
+        }
         sums::write(self, wave, inst, sums);
         *wave.workspace() = workspace;
     }
@@ -86,6 +93,18 @@ impl Product {
             (bits, _) => bits * item,
         };
         ((bit / 32) as u16, (bit % 32) as u32)
+    }
+
+    /// Whether denormals are flushed in C, and whether in D.
+    #[inline(always)]
+    pub fn flushes_sums(&self, architecture: Architecture, mode: Mode) -> [bool; 2] {
+        match (architecture, self.factors[0]) {
+            (Architecture::Gfx90a, Element::F16 | Element::Bf16) => [true; 2],
+            (Architecture::Gfx90a, Element::F32) => {
+                [mode.flushes_inputs(Precision::Single), mode.flushes_results(Precision::Single)]
+            }
+            _ => [false; 2],
+        }
     }
 
     /// Whether C loses its sign, and whether it is then negated.

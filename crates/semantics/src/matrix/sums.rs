@@ -5,6 +5,7 @@ use isa::{Inst, Place};
 use super::Product;
 use super::multiply::{Real, TILE, copy_items};
 use crate::element::Element;
+use crate::math::float;
 use crate::math::minifloat::to_bfloat;
 use crate::operand::{Constants, constant32, constant64, vgpr_index};
 use crate::{Bits, ConcreteWave, F32};
@@ -64,6 +65,13 @@ pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Ins
             update(wave.vgpr_mut(dst + register + 1), sums, |_, sum| (sum.raw() >> 32) as u32);
         }
     }
+}
+
+/// For sums of f32.
+#[inline(always)]
+pub fn flush<T: Real>(sums: &mut [T]) {
+    sums.iter_mut()
+        .for_each(|sum| *sum = T::holding(float::flush(F32::<Bits>::from_raw(sum.raw())).bits().get().into()));
 }
 
 /// Goes by whole tiles, which the compiler turns into straight vector code.

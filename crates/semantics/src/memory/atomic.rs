@@ -1,13 +1,15 @@
 //! Atomic updates of memory.
 
 use isa::{Encoding, Inst};
+use target::Architecture;
 
+use super::denormals::Flushing;
 use crate::concrete::join_dwords;
-use crate::math::float;
+use crate::math::float::{self, BFLOAT_EXPONENT, HALF_EXPONENT, flush, flush_both};
 use crate::math::minifloat::{from_bfloat, to_bfloat};
 use crate::operand::vgpr_index;
 use crate::value::{Float, Integer};
-use crate::{Access, Alu, Bits, ConcreteWave, Machine, U32, Value};
+use crate::{Access, Alu, Bits, ConcreteWave, Machine, Mode, Space, U32, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicKind {
@@ -52,6 +54,8 @@ pub struct Atomic {
     pub bytes: u8,
     /// `ds_cmpst` names the expected value first.
     expected_first: bool,
+    /// In global memory, and in LDS.
+    flushing: [Flushing; 2],
 }
 
 impl Atomic {
@@ -96,7 +100,21 @@ impl Atomic {
             ("dec", _) => Decrement,
             _ => return None,
         };
-        Some(Self { kind, bytes, expected_first: operation == "cmpst" })
+        Some(Self { kind, bytes, expected_first: operation == "cmpst", flushing: Default::default() })
+    }
+
+    /// As a wave carries it out with an address in `space`.
+    pub fn issued(self, space: Space, architecture: Architecture, mode: Mode) -> Self {
+        Self { flushing: Flushing::of(self.kind, self.bytes, space, architecture, mode), ..self }
+    }
+
+    /// For a flat address that turns out not to be global.
+    pub fn in_lds(self) -> Self {
+        Self { flushing: [self.flushing[1]; 2], ..self }
+    }
+
+    pub fn flushes_denormals(self) -> bool {
+        self.flushing[0] != Flushing::default()
     }
 
     /// What memory holds afterwards. All values are `bytes` wide.
@@ -113,6 +131,13 @@ impl Atomic {
     fn update_as<A: Alu, S: Integer, F: Float>(self, old: A, [operand, second]: [A; 2]) -> A {
         let [a, b, c] = [old, operand, second].map(Value::<A, F::Bits>::new);
         let [zero, one] = [0, 1].map(Value::<A, F::Bits>::from_raw);
+        let Flushing { inputs, result } = self.flushing[0];
+        let flushed = |value: Value<A, F>, flushes: bool| if flushes { flush(value) } else { value };
+        let input = |bits: Value<A, F::Bits>| flushed(bits.cast(), inputs);
+        let chosen = |extreme: Value<A, F>| match (inputs, result) {
+            (true, false) => extreme.bits().eq(input(a).bits()).select::<F::Bits>(a, b).0,
+            _ => extreme.0,
+        };
         match self.kind {
             AtomicKind::Swap => operand,
             AtomicKind::CompareSwap => a.eq(c).select::<F::Bits>(b, a).0,
@@ -128,12 +153,16 @@ impl Atomic {
             AtomicKind::MaxSigned => a.cast::<S>().max(b.cast::<S>()).0,
             AtomicKind::Increment => a.ge(b).select::<F::Bits>(zero, a + one).0,
             AtomicKind::Decrement => (a.is_zero() | a.gt(b)).select::<F::Bits>(b, a - one).0,
-            AtomicKind::FloatAdd => (a.cast::<F>() + b.cast::<F>()).0,
-            AtomicKind::FloatMin => float::min(a.cast::<F>(), b.cast()).0,
-            AtomicKind::FloatMax => float::max(a.cast::<F>(), b.cast()).0,
-            AtomicKind::FloatCompareSwap => a.cast::<F>().eq(c.cast::<F>()).select::<F::Bits>(b, a).0,
-            AtomicKind::HalvesAdd => in_halves(old, operand, |a, b| (a.half_to_float() + b.half_to_float()).to_half()),
-            AtomicKind::BfloatsAdd => in_halves(old, operand, |a, b| to_bfloat(from_bfloat(a) + from_bfloat(b))),
+            AtomicKind::FloatAdd => flushed(input(a) + input(b), result).0,
+            AtomicKind::FloatMin => chosen(float::min(input(a), input(b))),
+            AtomicKind::FloatMax => chosen(float::max(input(a), input(b))),
+            AtomicKind::FloatCompareSwap => flushed(input(a).eq(input(c)).select::<F::Bits>(b, a).cast(), result).0,
+            AtomicKind::HalvesAdd => {
+                self.in_halves([old, operand], HALF_EXPONENT, |a, b| (a.half_to_float() + b.half_to_float()).to_half())
+            }
+            AtomicKind::BfloatsAdd => {
+                self.in_halves([old, operand], BFLOAT_EXPONENT, |a, b| to_bfloat(from_bfloat(a) + from_bfloat(b)))
+            }
             AtomicKind::SubIfEnough => a.ge(b).select::<F::Bits>(a - b, a).0,
             AtomicKind::SaturatingSub => (a.max(b) - b).0,
             AtomicKind::Wrap => a.ge(b).select::<F::Bits>(a - b, a + c).0,
@@ -146,6 +175,14 @@ impl Atomic {
         }
     }
 
+    #[inline(always)]
+    fn in_halves<A: Alu>(self, pairs: [A; 2], exponent: u32, operation: impl Fn(U32<A>, U32<A>) -> U32<A>) -> A {
+        let Flushing { inputs, result } = self.flushing[0];
+        let flushed = |pair: U32<A>, flushes: bool| if flushes { flush_both(pair, exponent) } else { pair };
+        let [a, b] = pairs.map(|pair| flushed(U32::new(pair), inputs));
+        flushed(operation(a, b) | (operation(a >> 16, b >> 16) << 16), result).0
+    }
+
     /// How many values a global, buffer or image instruction's data holds.
     pub fn operands(self) -> u8 {
         if matches!(self.kind, AtomicKind::CompareSwap | AtomicKind::FloatCompareSwap) { 2 } else { 1 }
@@ -155,7 +192,8 @@ impl Atomic {
     pub(super) fn apply(self, wave: &mut dyn ConcreteWave, address: u64, data: [u32; 4]) -> u64 {
         let mut operands = data.chunks(usize::from(self.bytes / 4)).map(|dwords| Bits(join_dwords(dwords) as u64));
         let operands = [(); 2].map(|()| operands.next().unwrap_or(Bits(0)));
-        wave.update(address, self.bytes, &|old| self.update(Bits(old), operands).0)
+        let atomic = self.issued(Space::Global, wave.architecture(), wave.mode());
+        wave.update(address, self.bytes, &|old| atomic.update(Bits(old), operands).0)
     }
 
     pub(super) fn execute<M: Machine>(self, m: &mut M, inst: &Inst, access: Access<M::Row>) {
@@ -167,15 +205,10 @@ impl Atomic {
         };
         let [first, second] = if self.expected_first { [second, first] } else { [first, second] };
         let data = [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register));
-        let old = m.atomic(access, self, data);
+        let atomic = self.issued(access.address.space, m.architecture(), m.mode());
+        let old = m.atomic(access, atomic, data);
         if let Some(dst) = vgpr_index(inst.dst) {
             (dst..dst + dwords).zip(old).for_each(|(register, row)| m.set_vgpr(register, row));
         }
     }
-}
-
-#[inline(always)]
-fn in_halves<A: Alu>(a: A, b: A, operation: impl Fn(U32<A>, U32<A>) -> U32<A>) -> A {
-    let [a, b] = [a, b].map(U32::new);
-    (operation(a, b) | (operation(a >> 16, b >> 16) << 16)).0
 }

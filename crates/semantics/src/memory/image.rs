@@ -3,13 +3,15 @@
 use std::convert::Infallible;
 
 use isa::{Extra, Inst, Op};
-use target::Architecture;
+use target::{Architecture, Generation};
 use texel::{BATCH, Batch, Footprints, Format, Image, Lod, Number, Sampler, Shape, Texel};
 
 use super::{Atomic, channels};
 use crate::concrete::{join_dwords, split_dwords};
+use crate::math::cube;
+use crate::math::float::flush;
 use crate::operand::vgpr_index;
-use crate::{Bits, ConcreteWave, U32};
+use crate::{Bits, ConcreteWave, F32, U32};
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -83,12 +85,23 @@ fn where_active(active: u32, new: &Batch<u32>, old: &Batch<u32>) -> Batch<u32> {
     values
 }
 
+#[inline(always)]
+fn upright(point: [f32; 3]) -> [f32; 3] {
+    cube::upright(point.map(F32::<Bits>::from)).map(|along| along.get())
+}
+
+#[inline(always)]
+fn flushed<const N: usize>(values: [u32; N], flushes: bool) -> [u32; N] {
+    if flushes { values.map(|bits| flush(U32::<Bits>::from(bits).cast::<f32>()).bits().get()) } else { values }
+}
+
 /// One execution.
 struct Access<'a> {
     op: &'a ImageOp,
     inst: &'a Inst,
     flags: &'a isa::Image,
     image: Image,
+    flushes_samples: bool,
 }
 
 impl ImageOp {
@@ -122,6 +135,11 @@ impl ImageOp {
         Some(op)
     }
 
+    /// Whether sampling and gathering give zero in place of a denormal f32. Loads never do.
+    pub fn flushes_samples(architecture: Architecture) -> bool {
+        architecture.generation() >= Generation::Gfx11
+    }
+
     pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
         let Extra::Image(flags) = &inst.extra else { return };
         // A null descriptor reads as zero and is not written.
@@ -132,7 +150,8 @@ impl ImageOp {
             let bits = image.format.bytes() * 8;
             image.format = Format::uniform(bits.min(32) as u8, bits.div_ceil(32), number);
         }
-        let access = Access { op: self, inst, flags, image };
+        let flushes_samples = Self::flushes_samples(wave.architecture()) && image.format.number == Number::Float;
+        let access = Access { op: self, inst, flags, image, flushes_samples };
         let mut sampler = Sampler::decode(wave.dwords(inst, inst.src[3], 0));
         sampler.normalized &= !flags.unorm;
         let batched = wave.vectors().run(
@@ -242,8 +261,8 @@ impl Access<'_> {
             }
         }
         arguments.end_group();
-        // The device library runs across a cube's face from 0 to 1, where graphics shaders run from 1 to 2.
         let point = self.coordinates(|| arguments.float(a16));
+        let point = if self.image.shape == Shape::Cube { upright(point) } else { point };
         let last = arguments.float(a16);
         let lod = match self.op.level {
             Level::Given => Lod::Level(last),
@@ -276,6 +295,12 @@ impl Access<'_> {
                     *points =
                         bytemuck::cast(where_active(active, lanes, &[lanes[active.trailing_zeros() as usize]; BATCH]));
                 }
+                if self.image.shape == Shape::Cube {
+                    let [across, down, faces] = &mut points;
+                    for ((s, t), &face) in across.iter_mut().zip(down).zip(&*faces) {
+                        [*s, *t, _] = upright([*s, *t, face]);
+                    }
+                }
                 *batch = Some((first, active, Footprints::new(sampler, &self.image, &points)?));
             }
         }
@@ -284,7 +309,7 @@ impl Access<'_> {
                 let values =
                     footprints.blend(channel, |bytes, offsets| wave.gather(self.image.address, bytes, offsets));
                 let lanes = wave.vgpr_mut(register)[*first..].first_chunk_mut()?;
-                *lanes = where_active(*active, &values, lanes);
+                *lanes = where_active(*active, &flushed(values, self.flushes_samples), lanes);
             }
         }
         Some(())
@@ -303,10 +328,10 @@ impl Access<'_> {
         let read = |address| Ok::<_, Infallible>(wave.read_number(address, image.format.bytes()));
         if let Action::Gather = self.op.action {
             let Ok(texels) = sampler.gather(image, point, lod, self.channels().next().unwrap_or(0), read);
-            channels::to_registers(texels.into_iter(), number, self.flags.d16)
+            channels::to_registers(flushed(texels, self.flushes_samples).into_iter(), number, self.flags.d16)
         } else {
             let Ok(texel) = sampler.sample(image, point, lod, read);
-            self.registers(texel, number)
+            self.registers(flushed(texel, self.flushes_samples), number)
         }
     }
 }

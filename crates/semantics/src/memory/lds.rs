@@ -93,6 +93,7 @@ pub fn update_from_lds<M: Machine>(m: &mut M, inst: &Inst, atomic: Atomic) {
     });
     let [low, high, ..] = m.load(operand);
     let high = if atomic.bytes == 8 { high } else { low };
+    let atomic = atomic.issued(Space::Lds, m.architecture(), m.mode());
     m.atomic(target, atomic, [low, high, low, high]);
 }
 

@@ -4,6 +4,7 @@ mod address;
 pub mod atomic;
 mod buffer;
 mod channels;
+mod denormals;
 mod formatted;
 mod image;
 mod lds;

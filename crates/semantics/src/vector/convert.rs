@@ -1,6 +1,6 @@
 //! Conversions between number formats.
 
-use super::format::{Bfloat, Half, HalfBits};
+use super::format::{Bfloat, Half, HalfBits, Halves};
 use super::lanewise::lanewise_table;
 use crate::math::float::truncate_to_half;
 use crate::math::minifloat::{from_bfloat, to_bfloat};
@@ -63,10 +63,10 @@ lanewise_table! {
     v_cvt_u32_u16 => |a: u16| -> u32 { a }
 
     v_pack_b32_f16 => |low: HalfBits, high: HalfBits| -> u32 { low | (high << 16) }
-    v_cvt_pkrtz_f16_f32 | v_cvt_pk_rtz_f16_f32 | s_cvt_pk_rtz_f16_f32 => |low: f32, high: f32| -> u32 {
+    v_cvt_pkrtz_f16_f32 | v_cvt_pk_rtz_f16_f32 | s_cvt_pk_rtz_f16_f32 => |low: f32, high: f32| -> Halves {
         truncate_to_half(low) | (truncate_to_half(high) << 16)
     }
-    v_cvt_pk_f16_f32 => |low: f32, high: f32| -> u32 { pack(low.to_half(), high.to_half()) }
+    v_cvt_pk_f16_f32 => |low: f32, high: f32| -> Halves { pack(low.to_half(), high.to_half()) }
     v_cvt_pk_bf16_f32 => |low: f32, high: f32| -> u32 { pack(to_bfloat(low), to_bfloat(high)) }
     v_cvt_pk_i16_i32 => |low: i32, high: i32| -> u32 { pack(to_i16(low), to_i16(high)) }
     v_cvt_pk_u16_u32 => |low: u32, high: u32| -> u32 { pack(low.min(0xffff), high.min(0xffff)) }

@@ -5,6 +5,7 @@ use isa::{Inst, Op};
 use super::format::{Bfloat, Bfloats, Format, Half, Halves, Shorts};
 use super::lanewise::lanewise_table;
 use super::source;
+use crate::math::float::{BFLOAT_EXPONENT, flush_both};
 use crate::math::integer::{saturate_to_i32, saturate_to_u32, saturating_add};
 use crate::math::minifloat::{Minifloat, from_bfloat, to_bfloat};
 use crate::{Alu, F32, I32, Machine, Meaning, U32};
@@ -42,7 +43,10 @@ lanewise_table! {
     v_dot2_f32_f16 | v_dot2c_f32_f16 | v_dot2acc_f32_f16 => |a: Halves, b: Halves, c: f32| -> f32 { halves(a, b, c) }
     v_dot2_f32_bf16 | v_dot2c_f32_bf16 | v_dot2acc_f32_bf16 => |a: Bfloats, b: Bfloats, c: f32| -> f32 { bfloats(a, b, c) }
     v_dot2_f16_f16 => |a: Halves, b: Halves, c: Half| -> Half { halves(a, b, c) }
-    v_dot2_bf16_bf16 => |a: Bfloats, b: Bfloats, c: Bfloat| -> u16 { to_bfloat(bfloats(a, b, from_bfloat(c))) }
+    v_dot2_bf16_bf16 => |a: Bfloats, b: Bfloats, c: Bfloat| -> u16 {
+        let flushed = |pair| flush_both(pair, BFLOAT_EXPONENT);
+        flushed(to_bfloat(bfloats(flushed(a), flushed(b), from_bfloat(flushed(c)))))
+    }
     v_dot2_i32_i16 | v_dot2c_i32_i16 => |a: Shorts, b: Shorts, c: i32| -> i32 { integers(a, b, 16, SIGNED) + c }
     v_dot2_u32_u16 => |a: Shorts, b: Shorts, c: i32| -> i32 { integers(a, b, 16, UNSIGNED) + c }
     v_dot4_i32_i8 | v_dot4c_i32_i8 => |a: u32, b: u32, c: i32| -> i32 { integers(a, b, 8, SIGNED) + c }

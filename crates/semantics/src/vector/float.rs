@@ -28,7 +28,7 @@ lanewise_table! {
         => |a: f32, b: f32, c: f32| -> f32 { a.mul_add(b, c) }
     v_fma_f64 | v_fmac_f64 => |a: f64, b: f64, c: f64| -> f64 { a.mul_add(b, c) }
     v_mad_f16 | v_mad_legacy_f16 | v_mac_f16 | v_madak_f16 | v_madmk_f16
-        => |a: Half, b: Half, c: Half| -> Half { round_to_half(a * b) + c }
+        => |a: Half, b: Half, c: Half| -> Half { round_to_normal_half(a * b) + c }
     v_mad_f32 | v_mac_f32 | v_madak_f32 | v_madmk_f32 => |a: f32, b: f32, c: f32| -> f32 { flushing_mul_add(a, b, c) }
 
     // In these, zero times anything is zero.

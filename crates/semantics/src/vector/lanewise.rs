@@ -2,6 +2,7 @@
 
 use isa::{Extra, Inst, Op, Place, sgpr};
 
+use super::denormals::Exception;
 use super::format::Format;
 use super::source::{self, Pick};
 use super::{dpp, result};
@@ -26,6 +27,7 @@ pub struct Lanewise<M: Machine> {
     pub(super) is_packed: bool,
     /// `v_cmpx`: the result also becomes EXEC.
     pub(super) sets_exec: bool,
+    pub(super) denormals: Option<Exception>,
 }
 
 impl<M: Machine> Clone for Lanewise<M> {
@@ -88,11 +90,12 @@ pub(crate) use {lane, lanewise_table};
 
 impl<M: Machine> Lanewise<M> {
     pub fn new(signature: &'static Signature, kernel: Kernel<M>) -> Self {
-        Self { signature, kernel, is_packed: false, sets_exec: false }
+        Self { signature, kernel, is_packed: false, sets_exec: false, denormals: None }
     }
 
     pub(super) fn laid_out_for(self, op: Op) -> Self {
-        Self { is_packed: op.name().starts_with("v_pk_"), sets_exec: op.name().starts_with("v_cmpx_"), ..self }
+        let [is_packed, sets_exec] = ["v_pk_", "v_cmpx_"].map(|prefix| op.name().starts_with(prefix));
+        Self { is_packed, sets_exec, denormals: Exception::of(op), ..self }
     }
 
     /// Returns the result, if it is a mask, and the carry, if it is wanted.
@@ -136,6 +139,10 @@ impl<M: Machine> Lanewise<M> {
     /// `first` stands in for the registers of the first source.
     fn evaluate(&self, m: &mut M, inst: &Inst, pick: Pick, first: Option<[M::Row; 2]>) -> [M::Row; 3] {
         let Signature { sources, result, .. } = *self.signature;
+        let mode = m.mode();
+        if let Some(exception) = self.denormals {
+            m.set_mode(exception.applied_to(mode, m.architecture()));
+        }
         let mut rows = [M::Row::default(); MOST_INPUTS];
         let mut count = 0;
         for (index, &format) in sources.iter().enumerate() {
@@ -148,6 +155,7 @@ impl<M: Machine> Lanewise<M> {
         (self.kernel)(m, &rows, &mut outputs);
         let [low, high, carry] = [0, result.rows() - 1, result.rows()].map(|index| outputs[index]);
         let [low, high] = result::finish(m, inst, (sources, &rows), result, [low, high]);
+        m.set_mode(mode);
         [low, high, carry]
     }
 }

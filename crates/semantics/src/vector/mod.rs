@@ -4,6 +4,7 @@ mod bytes;
 mod compare;
 mod convert;
 mod cross_lane;
+mod denormals;
 mod dot;
 mod dpp;
 mod float;

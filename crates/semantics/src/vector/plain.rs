@@ -2,6 +2,7 @@
 
 use isa::{Extra, Inst, Place};
 
+use super::denormals::Exception;
 use super::format::Format;
 use super::lanewise::{Kernel, Lanewise};
 use super::source::Pick;
@@ -74,7 +75,13 @@ impl<M: Machine> Lanewise<M> {
         let (signature, modifiers) = (self.signature, inst.modifiers);
         let formats = || signature.sources.iter().chain([&signature.result]);
         let has_parts = formats().any(|format| format.bits() == 16 || format.is_pair());
-        if has_parts || modifiers.omod != 0 || modifiers.clamp || (pick == Pick::Single && modifiers.op_sel != 0) {
+        let flushes = self.denormals.is_some_and(Exception::flushes);
+        if has_parts
+            || flushes
+            || modifiers.omod != 0
+            || modifiers.clamp
+            || (pick == Pick::Single && modifiers.op_sel != 0)
+        {
             return None;
         }
         let mut inputs = Vec::new();

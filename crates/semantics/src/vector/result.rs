@@ -5,11 +5,11 @@ use target::Generation;
 
 use super::format::Format;
 use super::rounding;
-use super::source::{bits_of, flush_dword, flush_pair};
+use super::source::{bits_of, flush_dword, flush_halves, flush_pair};
 use crate::math::float::clamp;
 use crate::operand::{set_scalar, vgpr_index};
 use crate::value::Float;
-use crate::{Alu, Machine, Mode, U32, Value};
+use crate::{Alu, Machine, Mode, Precision, U32, Value};
 
 /// From what the meaning returned for `sources` to the bits for the register.
 #[inline(always)]
@@ -28,8 +28,11 @@ pub fn finish<M: Machine>(
 }
 
 fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M::Row; 2]) -> [M::Row; 2] {
-    let Some(precision) = format.precision() else { return rows };
     let mode = m.mode();
+    if format.is_pair() && mode.flushes_results(Precision::HalfOrDouble) {
+        return [flush_halves(m, rows[0], format); 2];
+    }
+    let Some(precision) = format.precision() else { return rows };
     let newest = m.architecture().generation() >= Generation::Gfx12;
     let scales = newest || (!mode.has(Mode::IEEE) && mode.flushes_results(precision));
     let factor = [1.0, 2.0, 4.0, 0.5][usize::from(if scales { inst.modifiers.omod & 3 } else { 0 })];
@@ -37,6 +40,7 @@ fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M
     let clamp = inst.modifiers.clamp && inst.op != Op::v_dot2_f32_f16;
     let modifiers = OutputModifiers { factor, clamp, nan_is_zero: newest || mode.has(Mode::DX10_CLAMP) };
     let modified = factor != 1.0 || modifiers.clamp;
+    let flushes = factor != 1.0 || mode.flushes_results(precision);
     if format == Format::F64 {
         if modified {
             rows = m.map(rows, move |[low, high]| {
@@ -44,7 +48,7 @@ fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M
                 [value.low().0, value.high().0]
             });
         }
-        return if mode.flushes_results(precision) { flush_pair(m, rows) } else { rows };
+        return if flushes { flush_pair(m, rows) } else { rows };
     }
     let mut row = rows[0];
     if modified {
@@ -56,7 +60,7 @@ fn finish_float<M: Machine>(m: &mut M, inst: &Inst, format: Format, mut rows: [M
         }
         row = m.each([row], |[value]| value.cast::<f32>().to_half());
     }
-    [if mode.flushes_results(precision) { flush_dword(m, row, format) } else { row }; 2]
+    [if flushes { flush_dword(m, row, format) } else { row }; 2]
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +73,8 @@ struct OutputModifiers {
 impl OutputModifiers {
     #[inline(always)]
     fn apply<A: Alu, T: Float>(self, value: Value<A, T>) -> Value<A, T> {
-        let scaled = if self.factor == 1.0 { value } else { value * Value::float(self.factor) };
+        // Scaling also turns -0 into +0.
+        let scaled = if self.factor == 1.0 { value } else { value * Value::float(self.factor) + Value::float(0.0) };
         if self.clamp { clamp(scaled, self.nan_is_zero) } else { scaled }
     }
 }

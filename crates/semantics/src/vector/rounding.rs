@@ -6,7 +6,8 @@
 use isa::{Inst, Op};
 
 use super::format::Format;
-use crate::math::float::{frexp, is_infinite, is_zero, ldexp, sign_of};
+use crate::math::division::rescaling;
+use crate::math::float::{flush, frexp, is_infinite, is_zero, ldexp, power_of_two, round_to_normal_half, sign_of};
 use crate::{Alu, Bool, F64, I32, Machine, U32};
 
 const UP: u32 = 1;
@@ -24,10 +25,14 @@ enum Terms {
     Converted,
     /// The first source, times two to the second.
     Scaled,
+    /// Fused, and then scaled back if the fourth source says so.
+    Refined,
+    /// The third source over the second. The first has been rounded already, unless it has left the range.
+    Quotient,
 }
 
-/// These round more than once.
-const STEPWISE: [&str; 5] = ["mad", "mac", "madak", "madmk", "div"];
+/// These round the product, and then the sum.
+const UNFUSED: [&str; 4] = ["mad", "mac", "madak", "madmk"];
 
 /// The word of a mnemonic that names the operation.
 fn operation(op: Op) -> &'static str {
@@ -43,6 +48,8 @@ fn terms(op: Op) -> Option<Terms> {
         "mul" => Terms::Product,
         "fma" | "fmac" | "fmaak" | "fmamk" => Terms::Fused,
         "ldexp" => Terms::Scaled,
+        "div" if op.name().contains("fmas") => Terms::Refined,
+        "div" if op.name().contains("fixup") => Terms::Quotient,
         "cvt" if ["64", "32", "i16", "u16"].iter().any(|source| op.name().ends_with(source)) => Terms::Converted,
         _ => return None,
     })
@@ -77,13 +84,58 @@ pub fn directed<M: Machine>(
     inst: &Inst,
     (sources, rows): (&[Format], &[M::Row]),
     format: Format,
+    result: Pair<M>,
+) -> Pair<M> {
+    if format.precision().is_some() && UNFUSED.contains(&operation(inst.op)) {
+        let steps = if inst.op.name().contains("mix") { Format::F32 } else { format };
+        let sum = unfused(m, [rows[0], rows[1], rows[2]], steps);
+        // The legacy form gives a number for zero times infinity, and has nothing to round then.
+        let sum = m.each([sum, result[0]], |[sum, nearest]| sum.cast::<f32>().is_nan().select(nearest, sum));
+        return corrected(m, Terms::Converted, (&[Format::F32], &[sum]), format, [sum; 2]);
+    }
+    terms(inst.op).map_or(result, |terms| corrected(m, terms, (sources, rows), format, result))
+}
+
+/// Each step flushes denormals, whatever the mode.
+fn unfused<M: Machine>(m: &mut M, sources: [M::Row; 3], format: Format) -> M::Row {
+    let flushed = |m: &mut M, row| match format {
+        Format::F16 => m.each([row], |[value]| round_to_normal_half(value.cast()).bits()),
+        _ => m.each([row], |[value]| flush(value.cast::<f32>()).bits()),
+    };
+    let rounded = |m: &mut M, terms, operands: [M::Row; 2], nearest| {
+        let [row, _] = corrected(m, terms, (&[format; 2], &operands), format, [nearest; 2]);
+        flushed(m, row)
+    };
+    let [a, b, c] = sources.map(|row| flushed(m, row));
+    let product = m.each([a, b], |[a, b]| (a.cast::<f32>() * b.cast::<f32>()).bits());
+    let product = rounded(m, Terms::Product, [a, b], product);
+    let sum = m.each([product, c], |[product, c]| (product.cast::<f32>() + c.cast::<f32>()).bits());
+    rounded(m, Terms::Sum, [product, c], sum)
+}
+
+/// The result of `v_div_fmas` as it was before it was scaled back. That loses no bits.
+fn unscaled<M: Machine>(m: &mut M, format: Format, rows: &[M::Row], result: Pair<M>) -> Pair<M> {
+    let [low, high, scaled] = [2 * format.rows(), 3 * format.rows() - 1, 3 * format.rows()].map(|index| rows[index]);
+    m.map([low, high, scaled, result[0], result[1]], move |[low, high, scaled, result_low, result_high]| {
+        let power = match format {
+            Format::F64 => rescaling(join(low, high), Bool::new(scaled)),
+            _ => rescaling(U32::new(low).cast::<f32>(), Bool::new(scaled)),
+        };
+        split(join(result_low, result_high) * power_of_two(I32::from(0) - power))
+    })
+}
+
+fn corrected<M: Machine>(
+    m: &mut M,
+    terms: Terms,
+    (sources, rows): (&[Format], &[M::Row]),
+    format: Format,
     mut result: Pair<M>,
 ) -> Pair<M> {
     let direction = format.precision().map_or(0, |precision| m.mode().rounding(precision));
-    if direction != 0 && STEPWISE.contains(&operation(inst.op)) {
-        m.unsupported(inst, "directed rounding");
+    if direction == 0 {
+        return result;
     }
-    let Some(terms) = terms(inst.op).filter(|_| direction != 0) else { return result };
     let [x, y, z] = [0, 1, 2].map(|index| {
         let index = index.min(sources.len() - 1);
         widened(m, sources[index], &rows[sources[..index].iter().map(|format| format.rows()).sum()..])
@@ -94,6 +146,7 @@ pub fn directed<M: Machine>(
     let value =
         if format == Format::F16 { [m.each([result[0]], |[bits]| bits.half_to_float().bits()); 2] } else { result };
     let nearest = widened(m, format, &value);
+    let nearest = if terms == Terms::Refined { unscaled(m, format, rows, nearest) } else { nearest };
     let [step, negative_zero] = m.map([x[0], x[1], y[0], y[1], z[0], z[1], nearest[0], nearest[1]], move |lane| {
         let [x, y, z, nearest] = [0, 2, 4, 6].map(|first| join(lane[first], lane[first + 1]));
         let (step, negative_zero) = correction(terms, [x, y, z], nearest, direction);
@@ -120,22 +173,41 @@ fn correction<A: Alu>(terms: Terms, [x, y, z]: [F64<A>; 3], nearest: F64<A>, dir
         Terms::Difference => (x, one, -y),
         Terms::ReversedDifference => (y, one, -x),
         Terms::Product => (x, y, own_zero),
-        Terms::Fused => (x, y, z),
+        Terms::Fused | Terms::Refined => (x, y, z),
+        Terms::Quotient => return (step_towards(out_of_range(y, z, nearest), nearest, direction), false.into()),
         Terms::Converted | Terms::Scaled => (x, one, own_zero),
     };
     let power = if terms == Terms::Scaled { y.to_i32().max(-4096).min(4096) } else { 0.into() };
-    let is_finite = |value: F64<A>| value.abs().lt(f64::INFINITY);
     let overflowed = is_infinite(nearest) & is_finite(a) & is_finite(b) & is_finite(c);
     let error = overflowed.select(-nearest, excess(a, b, c, power, nearest));
+    let cancelled = is_zero(nearest) & is_zero(error) & (sign_of(a) ^ sign_of(b)).ne(sign_of(c));
+    (step_towards(error, nearest, direction), cancelled & (direction == DOWN))
+}
+
+/// What to add to the bits of `nearest`, which falls short of the exact result by something with the sign of `error`.
+#[inline(always)]
+fn step_towards<A: Alu>(error: F64<A>, nearest: F64<A>, direction: u32) -> I32<A> {
     let is_negative = sign_of(nearest).ne(0);
     let wanted = match direction {
         UP => error.gt(0.0),
         DOWN => error.lt(0.0),
         _ => is_negative.select(error.gt(0.0), error.lt(0.0)),
     };
-    let step = wanted.select(error.lt(0.0).select(-1, 1) * is_negative.select(-1, 1), 0);
-    let cancelled = is_zero(nearest) & is_zero(error) & (sign_of(a) ^ sign_of(b)).ne(sign_of(c));
-    (step, cancelled & (direction == DOWN))
+    wanted.select(error.lt(0.0).select(-1, 1) * is_negative.select(-1, 1), 0)
+}
+
+#[inline(always)]
+fn is_finite<A: Alu>(value: F64<A>) -> Bool<A> {
+    value.abs().lt(f64::INFINITY)
+}
+
+/// The sign of a quotient's error, where ordinary numbers have given zero or infinity.
+#[inline(always)]
+fn out_of_range<A: Alu>(denominator: F64<A>, numerator: F64<A>, quotient: F64<A>) -> F64<A> {
+    let is_ordinary = |value: F64<A>| is_finite(value) & !is_zero(value);
+    let outwards = (sign_of(quotient) | F64::from(1.0).bits()).cast::<f64>();
+    let has_left = is_ordinary(denominator) & is_ordinary(numerator) & !is_ordinary(quotient);
+    has_left.select(is_zero(quotient).select::<f64>(outwards, -outwards), 0.0)
 }
 
 /// A number with the sign of `a * b * 2^power + c - nearest`.

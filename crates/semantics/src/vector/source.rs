@@ -4,9 +4,9 @@ use isa::{Encoding, Extra, Inst, Modifiers, Part, Place};
 
 use super::dpp;
 use super::format::Format;
-use crate::math::float::{flush, flush_half};
+use crate::math::float::{BFLOAT_EXPONENT, HALF_EXPONENT, flush, flush_both, flush_half};
 use crate::operand::{lane_mask, scalar32, scalar64};
-use crate::{Machine, U32};
+use crate::{Machine, Precision, U32};
 
 /// Which of a source's values is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +88,8 @@ pub fn fetch<M: Machine>(
         }
         32 if format.is_pair() => {
             let row = registers.map_or_else(|| dword(m, inst, index, format), |[row, _]| row);
-            [arranged_pair(m, inst, index, row); 2]
+            let row = arranged_pair(m, inst, index, row);
+            [if m.mode().flushes_inputs(Precision::HalfOrDouble) { flush_halves(m, row, format) } else { row }; 2]
         }
         bits => {
             let row = match registers {
@@ -185,6 +186,16 @@ pub fn flush_dword<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row
     } else {
         m.each([row], |[bits]| flush(bits.cast::<f32>()).cast())
     }
+}
+
+/// Flushes two 16-bit floats, and leaves any other format alone.
+pub fn flush_halves<M: Machine>(m: &mut M, row: M::Row, format: Format) -> M::Row {
+    let exponent = match format {
+        Format::Halves => HALF_EXPONENT,
+        Format::Bfloats => BFLOAT_EXPONENT,
+        _ => return row,
+    };
+    m.each([row], move |[pair]| flush_both(pair, exponent))
 }
 
 pub fn flush_pair<M: Machine>(m: &mut M, rows: [M::Row; 2]) -> [M::Row; 2] {
