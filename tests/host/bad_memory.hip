@@ -63,12 +63,13 @@ void kernels() {
   }
 }
 
-void copies() {
+void copies(bool also_registered) {
   for (const Damage& damage : DAMAGES) {
     const hipError_t reading = damage.is_readable ? hipSuccess : hipErrorInvalidValue;
     // The larger size is shared out to several threads.
     for (const size_t bytes : {2 * PAGE, size_t{9} << 20}) {
       for (const bool is_registered : {false, true}) {
+        if (is_registered && !also_registered) continue;
         const Spoilt memory(damage, bytes, is_registered);
         void* device = GET(void*, hipMalloc, bytes);
         INVALID(hipMemcpy(memory.start, device, bytes, hipMemcpyDeviceToHost));
@@ -116,7 +117,7 @@ int main(int, char** words) {
     for (const int number : {SIGSEGV, SIGBUS}) signal(number, [](int) { _exit(42); });
   }
   if (work == "kernels") kernels();
-  if (work == "copies") copies();
+  else copies(work == "copies");
   const sigset_t mask = blocked_signals();
   CHECK(sigismember(&mask, SIGSEGV) == (signals == "blocked") && sigismember(&mask, SIGTERM) == (signals == "blocked"));
   return done();

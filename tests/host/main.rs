@@ -47,6 +47,12 @@ fn a_bad_copy_or_fill_is_an_error() {
     }
 }
 
+/// A card pins registered memory, so only this part applies to one.
+#[test]
+fn a_copy_with_bad_pageable_memory_is_refused() {
+    Run::new(program("bad_memory.hip")).arg("pageable").arg("blocked").finish().succeeds().prints("done");
+}
+
 fn permissions(case: &str) -> Run {
     Run::new(program("permissions.hip")).flag("--gpus", "3").arg(case)
 }

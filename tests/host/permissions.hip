@@ -63,6 +63,8 @@ void gaps() {
   int *first = allocate_on(0, 4 * count), *second = allocate_on(0, 4 * count);
   int* lower = std::min(first, second);
   CHECK(reads(0, lower + count));
+  // An overrun that jumps over the gap does not find the image either.
+  CHECK(uintptr_t(GET(void*, hipGetSymbolAddress, variable)) - uintptr_t(lower) > uint64_t{1} << 40);
   store<<<2 * count / 64, 64>>>(lower, 1);
   FAULTED();
 

@@ -22,7 +22,7 @@ int hipLaunchHostFunc(Handle, void (*)(void*), void*);
 void increment(void* number) { ++*static_cast<int*>(number); }
 
 void work() {
-  const int count = 3 << 20, anywhere = 4;
+  const int count = 3 << 20, device_to_host = 2, anywhere = 4;
   Handle stream, event;
   OK(hipStreamCreate(&stream));
   OK(hipEventCreate(&event));
@@ -44,6 +44,7 @@ void work() {
     while (round == 3 && hipStreamQuery(stream) != 0) std::this_thread::yield();
     while (round == 4 && hipEventQuery(event) != 0) std::this_thread::yield();
     CHECK(number == round + 1 && pinned[0] == 9 && pinned[count - 1] == 7);
+    CHECK(hipMemcpyAsync(reinterpret_cast<void*>(0x7000), device, 4, device_to_host, stream) != 0);
     OK(hipFree(device));
     OK(hipHostFree(pinned));
   }

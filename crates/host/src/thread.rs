@@ -2,9 +2,9 @@
 //! them, and their stacks leave most of a limited address space to the program.
 
 use std::io;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
 use crate::{limits, sanitizer, signals};
@@ -38,6 +38,31 @@ impl Drop for Stack {
     }
 }
 
+/// The bytes in the deep stacks.
+static DEEP_STACKS: Mutex<u64> = Mutex::new(0);
+static DEEP_STACK_FREED: Condvar = Condvar::new();
+
+/// Counts in [`DEEP_STACKS`] while it lives.
+struct DeepStack(u64);
+
+impl DeepStack {
+    /// Together they take no more than an eighth of the address space, unless there is only one.
+    fn wait_for_room() -> Self {
+        let (bytes, room) = (limits::share(16).clamp(LEAST_DEEP_STACK, DEEP_STACK), limits::share(8));
+        let taken = DEEP_STACKS.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = DEEP_STACK_FREED.wait_while(taken, |taken| *taken > 0 && *taken + bytes > room);
+        *taken.unwrap_or_else(PoisonError::into_inner) += bytes;
+        Self(bytes)
+    }
+}
+
+impl Drop for DeepStack {
+    fn drop(&mut self) {
+        *DEEP_STACKS.lock().unwrap_or_else(PoisonError::into_inner) -= self.0;
+        DEEP_STACK_FREED.notify_all();
+    }
+}
+
 /// Starts a thread that nobody joins.
 pub fn spawn(name: &str, stack_bytes: u64, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let stack = Stack::grant(stack_bytes);
@@ -54,12 +79,10 @@ pub fn spawn_scoped<'scope, R: Send + 'scope>(
 }
 
 /// Runs deeply recursive work on a thread of its own, and waits for it. Little of the stack is ever touched, but all
-/// of it takes address space. So under a limit the stack is smaller, and if it is, the callers take turns.
+/// of it takes address space. So under a limit the stack is smaller, and callers may have to take turns.
 pub fn with_deep_stack<R: Send>(name: &str, work: impl FnOnce() -> R + Send) -> io::Result<std::thread::Result<R>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let mut bytes = limits::share(16).clamp(LEAST_DEEP_STACK, DEEP_STACK);
-    let _turn = (limits::share(256) < DEEP_STACK).then(|| TURN.lock());
-    let mut work = Some(work);
+    let granted = DeepStack::wait_for_room();
+    let (mut bytes, mut work) = (granted.0, Some(work));
     loop {
         let once = || run(None, work.take().expect("only one thread starts"));
         let outcome = std::thread::scope(|scope| {

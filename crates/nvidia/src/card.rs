@@ -52,6 +52,8 @@ fn describe_all() -> Result<Vec<Description>> {
     const MAJOR: u32 = 75;
     const MINOR: u32 = 76;
     const MOST_SHARED_BYTES: u32 = 97;
+    // The driver starts threads here and with each context, and they inherit the mask.
+    let _blocked = host::signals::block_asynchronous();
     (cuda().cuInit)(0).check()?;
     let describe = |ordinal| {
         let attribute = |code| output(|value| (cuda().cuDeviceGetAttribute)(value, code, ordinal));
@@ -94,6 +96,7 @@ pub struct Track {
 
 impl Card {
     pub fn open(description: &'static Description) -> Result<Self> {
+        let _blocked = host::signals::block_asynchronous();
         let context = output(|context| (cuda().cuDevicePrimaryCtxRetain)(context, description.ordinal))?;
         Self::in_context(description, context)
     }
@@ -101,6 +104,7 @@ impl Card {
     /// Another context on the same card. It reaches the same memory, and the card runs the kernels of both in turn.
     pub fn spare(&self) -> Result<&Self> {
         let open = || {
+            let _blocked = host::signals::block_asynchronous();
             let context = output(|context| (cuda().cuCtxCreate_v2)(context, 0, self.description.ordinal))?;
             Self::in_context(self.description, context).map(Box::new)
         };

@@ -15,8 +15,6 @@ use crate::memory;
 /// Requests come in bursts, so the thread sleeps for a tenth of the time since the last, up to this.
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 const SHORTEST_NAP: Duration = Duration::from_micros(50);
-/// Requests may call the program's own functions, which expect as much stack as on any other thread.
-const STACK_BYTES: usize = 8 << 20;
 
 /// The address of each list of requests, and that of its mailbox.
 #[derive(Default)]
@@ -31,8 +29,9 @@ impl Mailboxes {
             return Ok(known);
         }
         let mailbox = memory::new_mailbox().map_err(refusal)?;
-        let watcher = thread::Builder::new().name("rosehip-hostcall".into()).stack_size(STACK_BYTES);
-        watcher.spawn(move || watch(mailbox, host)).map_err(|error| FaultKind::Resources(error.to_string()))?;
+        // Requests may call the program's own functions.
+        host::thread::spawn("rosehip-hostcall", host::thread::PROGRAM_STACK, move || watch(mailbox, host))
+            .map_err(|error| FaultKind::Resources(error.to_string()))?;
         Ok(*all.push_mut([requests, std::ptr::from_ref(mailbox) as u64]))
     }
 }

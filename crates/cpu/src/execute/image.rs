@@ -17,7 +17,7 @@ static IMAGES: Mutex<BTreeMap<u64, Weak<LoadedImage>>> = Mutex::new(BTreeMap::ne
 
 pub struct LoadedImage {
     architecture: Architecture,
-    /// It has a mapping of its own, with a gap at each end, so that no overrun of a buffer runs on into it.
+    /// It lies far from the buffers, with a gap at each end, since an image outlives the reset after a fault.
     _mapping: Owned,
     base: u64,
     /// Counted from the base.
@@ -30,7 +30,7 @@ impl LoadedImage {
     pub fn load(map: &Arc<AddressMap>, architecture: Architecture, object: &CodeObject<'_>) -> Result<Arc<Self>> {
         // As after a buffer, a read a little past the last variable does no harm.
         let size = (object.image_size() as u64).next_multiple_of(PAGE) + PAGE;
-        let mapping = map.own(Mapping::anonymous(GAP + size + GAP, PAGE)?);
+        let mapping = map.own(Mapping::remote(GAP + size + GAP)?);
         let base = mapping.address() + GAP;
         // SAFETY: the pages are new and zeroed, and nothing else knows of them yet.
         object.write_image(unsafe { std::slice::from_raw_parts_mut(base as *mut u8, size as usize) }, base)?;

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use device::{Error, PAGE, Result};
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
@@ -18,6 +20,17 @@ impl Mapping {
     /// Zeroes that cost no memory until they are touched.
     pub fn anonymous(size: u64, alignment: u64) -> Result<Self> {
         Self::new(size, alignment, 0, PROT_READ | PROT_WRITE)
+    }
+
+    /// The same, terabytes below the other mappings if there is room, so that no overrun of theirs lands in it.
+    pub fn remote(size: u64) -> Result<Self> {
+        const DISTANCE: u64 = 4 << 40;
+        const ROOM: u64 = 1 << 40;
+        static USED: AtomicU64 = AtomicU64::new(0);
+        // The loader has put this library where Linux puts mappings.
+        let usual = (&raw const USED) as u64 / PAGE * PAGE;
+        let hint = usual.checked_sub(DISTANCE).map_or(0, |start| start + USED.fetch_add(size, Relaxed) % ROOM);
+        Self::new(size, PAGE, hint, PROT_READ | PROT_WRITE)
     }
 
     pub fn reservation(size: u64, alignment: u64, hint: u64) -> Result<Self> {
