@@ -1,7 +1,8 @@
-//! Machine code to IR. The graph is verified after every pass.
+//! Machine code to IR, and on to LLVM IR. The graph is verified after every pass.
 
 #![no_main]
 
+use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use ir::{Origin, Shape, Source};
 use rosehip_fuzz::Kernel;
@@ -21,5 +22,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
     let source = Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code };
-    ir::lift(&source, shape, &CUTS);
+    let unit = if bytes.len() / 16 % 2 == 0 { VectorUnit::Avx2 } else { VectorUnit::Avx512 };
+    codegen::translate(&ir::lift(&source, shape, &CUTS), unit);
 });

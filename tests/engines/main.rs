@@ -87,6 +87,23 @@ fn wide_values_pass_between_workgroups_in_one_piece() {
 }
 
 #[test]
+fn a_sequentially_consistent_load_does_not_pass_a_store() {
+    Build::new("engines/store_then_load.hip").runs().for_each(|run| _ = run.flag("--threads", "2").finish().succeeds());
+}
+
+/// The program is unoptimised, so that its faults lie within calls.
+#[test]
+fn a_fault_is_explained_in_the_same_words_by_both_engines() {
+    let program = Build::new("engines/deep_fault.hip").flags(&["-g", "-O0"]).program();
+    for (target, fault) in TARGETS.iter().flat_map(|target| ["load", "stack", "trap"].map(|fault| (target, fault))) {
+        let run = |engine| Run::new(&program).arch(target).engine(engine).arg(fault).finish();
+        let [interpreted, compiled] = ["interpret", "jit"].map(run);
+        interpreted.succeeds().complains("inner").complains("outer");
+        assert_eq!(compiled.succeeds().stderr, interpreted.stderr);
+    }
+}
+
+#[test]
 fn a_kernel_calls_into_another_code_object() {
     let build = Build::new("engines/callback.hip");
     let module = build.code_object();

@@ -11,9 +11,10 @@ pub type Entry = unsafe extern "C" fn(*mut Context);
 /// Returns zero if the launch may go on.
 pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
 
-/// Gives the verdict on an access to global memory by the lanes of a mask, for the instruction at `pc`. The last
-/// argument is a [`Question`]. Returns zero if the launch may go on.
-pub type Check = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, pc: u32, question: u32) -> u32;
+/// Gives the verdict on an access to global memory by the lanes of a mask, for the instruction whose `pc` and
+/// call path are the low and high halves of `place`. The last argument is a [`Question`].
+/// Returns zero if the launch may go on.
+pub type Check = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32;
 
 /// The offsets of loads from LDS are clamped, not checked: so many bytes on either side of its start must be readable,
 /// and zero outside it.
@@ -79,6 +80,8 @@ pub struct Context {
     pub scc: u32,
     pub mode: u32,
     pub indexing: u32,
+    /// An index into [`ir::Kernel::call_paths`].
+    pub call_path: u32,
     pub wave: u32,
     /// For the caller's own use.
     pub owner: *mut (),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use device::FaultKind;
-use isa::{Encoding, Inst, Place};
+use isa::{Encoding, Extra, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use semantics::{Meaning, Meanings, ends_block};
@@ -51,6 +51,9 @@ pub(crate) struct Step {
     /// For a meaning that is a routine.
     pub site: Site,
     pub meaning: Meaning<Interpreter>,
+    /// It may be a sequentially consistent load, which the host must not let pass an earlier store. The GPU's code has
+    /// only a wait between the two.
+    pub needs_fence: bool,
     pub inst: Inst,
     pub next_pc: u64,
 }
@@ -171,8 +174,10 @@ impl Program {
         let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
         let sites = &mut self.sites.lock();
         let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed, sites);
+        let needs_fence = matches!(inst.extra, Extra::Access(flags) if flags.may_synchronise());
+        let needs = if needs_fence { Plainness::Unreachable } else { needs };
         let site = if let Meaning::Routine(routine) = meaning { sites.of(routine as usize) } else { Site::default() };
-        Ok(Step { prepared, needs, site, meaning, next_pc: pc + u64::from(inst.size), inst })
+        Ok(Step { prepared, needs, site, meaning, needs_fence, next_pc: pc + u64::from(inst.size), inst })
     }
 }
 

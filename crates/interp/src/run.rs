@@ -247,6 +247,9 @@ impl Interpreter {
                 || routine(self, &step.inst),
             );
         } else {
+            if step.needs_fence {
+                self.fence();
+            }
             step.meaning.execute(self, &step.inst);
         }
         self.stop.as_ref()?;

@@ -15,8 +15,8 @@ pub struct Wave {
     pub mode: Mode,
     /// The compute unit that the wave pretends to run on, and its index in its workgroup.
     pub position: (u32, u32),
-    /// The return addresses of the calls that it has made in the interpreter and is still in.
-    pub(crate) callers: Vec<u64>,
+    /// The return addresses of the calls that it is in, the outermost first.
+    pub callers: Vec<u64>,
     /// Its last turn ended at the cut before `pc`.
     pub is_past_cut: bool,
     pub(crate) rows: Rows,

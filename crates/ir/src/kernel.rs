@@ -60,6 +60,8 @@ pub enum Register {
     Pc,
     Mode,
     Indexing,
+    /// An index into [`Kernel::call_paths`].
+    CallPath,
 }
 
 /// Its operands are the mask, the address (32 bits in LDS and scratch), the bytes in range, then any data.
@@ -69,8 +71,12 @@ pub struct MemoryAccess {
     pub bytes: u8,
     /// It may be waiting for another wave's store.
     pub coherent: bool,
+    /// As a load, it may be an atomic or volatile one.
+    pub may_synchronise: bool,
     /// The instruction's, counted from the base of the image.
     pub address: u32,
+    /// An index into [`Kernel::call_paths`].
+    pub call_path: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,6 +122,8 @@ pub struct Kernel {
     pub polling_loops: FxHashSet<Block>,
     /// The machine code that it was made from, counted from the base of the image.
     pub code: Vec<Range<u64>>,
+    /// The return addresses of each chain of inlined calls, likewise counted and the outermost first.
+    pub call_paths: Vec<Vec<u64>>,
     pub(crate) effects: Vec<Effect>,
 }
 

@@ -170,6 +170,13 @@ pub struct Access {
     pub format: u8,
 }
 
+impl Access {
+    /// Whether a load with these flags may be an atomic or volatile one. A non-temporal load can be coherent too.
+    pub fn may_synchronise(self) -> bool {
+        self.coherent && self.policy & crate::policy::SLC == 0
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image {
     /// The vector register of each address dword, with non-sequential forms spelled out. gfx9 does not encode how

@@ -21,8 +21,8 @@ use crate::effect::Effect;
 /// One instruction's access, as its check needs it.
 #[derive(Clone, Copy)]
 pub struct Site {
-    /// The instruction's address.
-    pc: u32,
+    /// As [`Check`](crate::abi::Check) takes it.
+    place: u64,
     kind: AccessKind,
     bytes: u8,
     /// Which of the context's ranges it is compared with.
@@ -54,7 +54,8 @@ impl Lowerer<'_> {
         let (writes, pointers) = (usize::from(kind != AccessKind::Load), self.pointers_in(address));
         let numbers = &mut self.range_numbers.0[writes];
         let next = (numbers.len() % (RANGES / 2) + writes * RANGES / 2) as u8;
-        Site { pc: access.address, kind, bytes: access.bytes, range: *numbers.entry(pointers).or_insert(next) }
+        let place = u64::from(access.address) | u64::from(access.call_path) << 32;
+        Site { place, kind, bytes: access.bytes, range: *numbers.entry(pointers).or_insert(next) }
     }
 
     /// The terms of an address that are not plainly indices. Addresses with the same ones mostly lie in one buffer.
@@ -285,11 +286,16 @@ impl Lowerer<'_> {
 
     /// Gives zero if the lanes may make their access.
     fn ask(&mut self, site: Site, base: Value, lanes: Value, scale: u8, has_wide_indices: bool) -> Value {
-        let Site { pc, kind, bytes, range } = site;
+        let Site { place, kind, bytes, range } = site;
         let question = Question { kind, bytes, range, scale, has_wide_indices };
         let lanes = if self.g[lanes].width == Width::W64 { lanes } else { self.g.unary(ZeroExtend, lanes) };
-        let args =
-            [self.setting(field!(check), Width::W64), base, lanes, self.number(pc), self.number(question.encode())];
+        let args = [
+            self.setting(field!(check), Width::W64),
+            base,
+            lanes,
+            self.g.constant(Width::W64, place),
+            self.number(question.encode()),
+        ];
         self.fixed(Effect::Call, &args)
     }
 

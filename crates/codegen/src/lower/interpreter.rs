@@ -22,6 +22,7 @@ impl Lowerer<'_> {
             Register::Scc => return self.context_address(field!(scc)),
             Register::Pc => return self.context_address(field!(pc)),
             Register::Mode => return self.context_address(field!(mode)),
+            Register::CallPath => return self.context_address(field!(call_path)),
             Register::Indexing => return self.context_address(field!(indexing)),
         };
         let file = self.setting(file, Width::W64);
@@ -81,12 +82,13 @@ impl Lowerer<'_> {
         let exec = self.ballot(&lanes.mask);
         let [exec_low, exec_high] = halves(self, exec);
         let pc = self.g.constant(Width::W64, access.address.into());
-        let mut values: Vec<Slices> = [pc, exec_low, exec_high].map(|value| self.uniform(value)).into();
+        let call_path = self.number(access.call_path);
+        let mut values: Vec<Slices> = [pc, call_path, exec_low, exec_high].map(|value| self.uniform(value)).into();
         values.extend(
             [0, 1].map(|half| self.per_slice::<_, Slices>(|this, slice| halves(this, lanes.address[slice])[half])),
         );
         values.extend([in_range].into_iter().chain(&lanes.data).cloned());
-        let scalars = [Register::Pc, Register::Sgpr(sgpr::EXEC), Register::Sgpr(sgpr::EXEC + 1)];
+        let scalars = [Register::Pc, Register::CallPath, Register::Sgpr(sgpr::EXEC), Register::Sgpr(sgpr::EXEC + 1)];
         let registers: Vec<Register> = scalars.into_iter().chain((0..7).map(Register::Vgpr)).collect();
         let kind = lanes.operation.kind();
         self.request(Request::Access { kind, space: access.space, bytes: access.bytes }, &registers, &values);

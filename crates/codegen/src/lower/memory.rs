@@ -123,7 +123,13 @@ impl Lowerer<'_> {
         let interpret = |this: &mut Self| this.interpret_access(access, &all, &in_range);
         let directly = |this: &mut Self| {
             let mut results = match access.space {
-                Space::Global | Space::Flat => this.global(&lanes),
+                Space::Global | Space::Flat => {
+                    // As in the interpreter, a sequentially consistent load must not pass an earlier store.
+                    if access.may_synchronise && matches!(operation, Operation::Load(_)) {
+                        this.fixed(Effect::Fence, &[]);
+                    }
+                    this.global(&lanes)
+                }
                 Space::Lds => this.lds(&lanes, interpret),
                 Space::Scratch => this.scratch(&lanes, interpret),
             };

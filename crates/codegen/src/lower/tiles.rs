@@ -1,7 +1,8 @@
 //! Sums of products, reordered for a CPU's few registers.
 //!
 //! A matrix kernel keeps dozens of sums in each lane and adds one product to each in turn. Here that would load and
-//! store a sum for every product, so a few sums at a time take all their products instead.
+//! store a sum for every product, so a few sums at a time take all their products instead. Each sum still
+//! takes its own products in their order, and no effect moves, so results are the same.
 
 use ir::Primitive::FloatMulAdd;
 use ir::{Effect, Kernel, Value};

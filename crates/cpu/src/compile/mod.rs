@@ -112,9 +112,9 @@ impl Compiler {
         let Subject { descriptor, origin, .. } = *subject;
         let code = |offset| subject.code_from(offset);
         let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
-        let (translation, sources) = {
+        let (translation, sources, call_paths) = {
             let kernel = ir::lift(&source, subject.shape.clone(), &subject.cuts);
-            (codegen::translate(&kernel, unit), kernel.code)
+            (codegen::translate(&kernel, unit), kernel.code, kernel.call_paths)
         };
         let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());
         if lines > most_lines {
@@ -133,7 +133,7 @@ impl Compiler {
                 started.elapsed() - translated,
             ));
         }
-        Ok(Stored { sources, frame_bytes: translation.frame_bytes, machine_code })
+        Ok(Stored { sources, frame_bytes: translation.frame_bytes, call_paths, machine_code })
     }
 
     fn keep(&self, subject: &Subject, stored: &Stored) {

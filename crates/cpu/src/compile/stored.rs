@@ -11,12 +11,14 @@ pub struct Stored {
     /// The GPU code that it was made from, counted from the base of the image.
     pub sources: Vec<Range<u64>>,
     pub frame_bytes: u32,
+    pub call_paths: Vec<Vec<u64>>,
     pub machine_code: Vec<u8>,
 }
 
 impl Stored {
     pub fn load(&self) -> Result<Compiled, String> {
-        Compiled::new(&self.machine_code, self.frame_bytes).map_err(|error| format!("no executable memory: {error}"))
+        Compiled::new(&self.machine_code, self.frame_bytes, self.call_paths.clone())
+            .map_err(|error| format!("no executable memory: {error}"))
     }
 
     fn digest(&self, subject: &Subject) -> u128 {
@@ -28,11 +30,14 @@ impl Stored {
         hash.digest128()
     }
 
-    /// Words (the digest of the sources, the frame's size, the count of ranges, the ranges), then the code.
+    /// Words (the digest of the sources, the frame's size, the ranges, the call paths), then the code. Each list starts
+    /// with its length.
     pub fn encode(&self, subject: &Subject) -> Vec<u8> {
         let digest = self.digest(subject);
         let header = [digest as u64, (digest >> 64) as u64, self.frame_bytes.into(), self.sources.len() as u64];
         let words = header.into_iter().chain(self.sources.iter().flat_map(|range| [range.start, range.end]));
+        let paths = self.call_paths.iter().flat_map(|path| [path.len() as u64].into_iter().chain(path.iter().copied()));
+        let words = words.chain([self.call_paths.len() as u64]).chain(paths);
         words.flat_map(u64::to_le_bytes).chain(self.machine_code.iter().copied()).collect()
     }
 
@@ -41,7 +46,8 @@ impl Stored {
         let mut word = || Some(u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?));
         let (digest, frame_bytes) = (u128::from(word()?) | u128::from(word()?) << 64, word()? as u32);
         let sources = (0..word()?).map(|_| Some(word()?..word()?)).collect::<Option<_>>()?;
-        Some(Self { sources, frame_bytes, machine_code: bytes.to_vec() })
+        let call_paths = (0..word()?).map(|_| (0..word()?).map(|_| word()).collect()).collect::<Option<_>>()?;
+        Some(Self { sources, frame_bytes, call_paths, machine_code: bytes.to_vec() })
             .filter(|stored| stored.digest(subject) == digest)
     }
 }

@@ -18,6 +18,7 @@ const ROUNDS: u32 = 1 << 16;
 /// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {
     pub grid: &'a Grid<'a>,
+    pub compiled: &'a Compiled,
     pub engines: &'a mut Engines,
     pub workgroup: [u32; 3],
     /// How many it may run, and afterwards how many of them it has not finished.
@@ -41,8 +42,8 @@ pub struct Outcome {
 
 impl NativeRun<'_> {
     /// `resume` is the state of the waves to run. It goes on from row to row while their workgroups are whole.
-    pub fn call(&mut self, compiled: &Compiled, resume: u32) -> Outcome {
-        let (grid, wave) = (self.grid, &mut self.engines.interpreter.wave);
+    pub fn call(&mut self, resume: u32) -> Outcome {
+        let (grid, compiled, wave) = (self.grid, self.compiled, &mut self.engines.interpreter.wave);
         wave.resize(grid.kernel.descriptor.wave_size());
         let mut context = Context {
             stash: std::mem::MaybeUninit::uninit(),
@@ -69,6 +70,7 @@ impl NativeRun<'_> {
             scc: 0,
             mode: 0,
             indexing: 0,
+            call_path: 0,
             wave: 0,
             owner: std::ptr::null_mut(),
             permitted: self.engines.permitted.of(compiled),
@@ -100,6 +102,9 @@ impl NativeRun<'_> {
         interpreter.wave.scc = context.scc != 0;
         interpreter.wave.mode = Mode { bits: context.mode, indexing: context.indexing };
         interpreter.wave.position = (context.workgroup[0], context.wave);
+        let callers = self.compiled.call_paths.get(context.call_path as usize).into_iter().flatten();
+        interpreter.wave.callers.clear();
+        interpreter.wave.callers.extend(callers.map(|offset| context.image_base + offset));
         let scratch = &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave];
         // SAFETY: the window outlives the run, and translated code is waiting for us.
         let lds = unsafe { &mut *self.lds };
@@ -154,7 +159,7 @@ unsafe extern "C" fn interpret(context: *mut Context, request: u32) -> u32 {
     unsafe { answer(context, |run, context| run.serve(context, Request::decode(request))) }
 }
 
-unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, pc: u32, question: u32) -> u32 {
+unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32 {
     let question = Question::decode(question);
     let check = |run: &mut NativeRun<'_>, context: &mut Context| {
         let indices = context.stash.as_ptr();
@@ -169,7 +174,10 @@ unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, pc: u32
         let addresses = lanes_of(lanes).map(|lane| base.wrapping_add_signed(index(lane) * i64::from(question.scale)));
         let Engines { interpreter, permitted, .. } = &mut *run.engines;
         let range = permitted.check(interpreter, question, addresses);
-        let range = range.map_err(|kind| Fault { address: Some(pc.into()), ..kind.into() })?;
+        let range = range.map_err(|kind| {
+            let callers = run.compiled.call_paths[(place >> 32) as usize].clone();
+            Fault { address: Some((place as u32).into()), callers, ..kind.into() }
+        })?;
         context.permitted[usize::from(question.range)] = range;
         Ok(())
     };

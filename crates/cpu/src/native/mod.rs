@@ -13,10 +13,12 @@ use crate::memory::mapping::Mapping;
 pub struct Compiled {
     code: Mapping,
     pub frame_bytes: u32,
+    /// As [`ir::Kernel::call_paths`].
+    pub call_paths: Vec<Vec<u64>>,
 }
 
 impl Compiled {
-    pub fn new(machine_code: &[u8], frame_bytes: u32) -> io::Result<Self> {
+    pub fn new(machine_code: &[u8], frame_bytes: u32, call_paths: Vec<Vec<u64>>) -> io::Result<Self> {
         let code =
             Mapping::anonymous((machine_code.len() as u64).next_multiple_of(PAGE), PAGE).map_err(io::Error::other)?;
         let start = code.addresses().start as *mut u8;
@@ -25,7 +27,7 @@ impl Compiled {
             start.copy_from_nonoverlapping(machine_code.as_ptr(), machine_code.len());
             libc::mprotect(start.cast(), code.size() as usize, libc::PROT_READ | libc::PROT_EXEC) != 0
         };
-        if failed { Err(io::Error::last_os_error()) } else { Ok(Self { code, frame_bytes }) }
+        if failed { Err(io::Error::last_os_error()) } else { Ok(Self { code, frame_bytes, call_paths }) }
     }
 
     /// # Safety

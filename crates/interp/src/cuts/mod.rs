@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
 
     fn walk_block(&mut self, mut pc: u64) {
         let mut state = self.states[&pc].clone();
-        let next_block = self.states.range(pc + 1..).next().map_or(u64::MAX, |(&start, _)| start);
+        let next_block = self.states.range(pc.saturating_add(1)..).next().map_or(u64::MAX, |(&start, _)| start);
         while let Some(inst) = self.decode(pc) {
             let next = pc + u64::from(inst.size);
             let is_relative = inst.encoding == Encoding::Sopp && is_branch(inst.op) || inst.op == Op::s_call_b64;

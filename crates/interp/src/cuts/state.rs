@@ -135,8 +135,8 @@ impl State {
 
     pub fn step(&mut self, inst: &Inst, next_pc: u64) -> Event {
         if let Some(meaning @ Meaning::Memory(_)) = MEANINGS.of(inst) {
-            let offsets = meaning.plain_transfers(inst).filter(|_| inst.encoding == Encoding::Ds).unwrap_or_default();
-            let offsets = offsets.iter().map(|transfer| (transfer.address, transfer.offset));
+            let transfers = if inst.encoding == Encoding::Ds { meaning.plain_transfers(inst) } else { None };
+            let offsets = transfers.iter().flatten().map(|transfer| (transfer.address, transfer.offset));
             return self.access(inst, offsets.clone().min(), offsets.max());
         }
         match inst.op {

@@ -25,8 +25,10 @@ impl Lifter {
         recording(|graph| graph.lane_bit(mask))
     }
 
-    fn describe(&self, space: Space, bytes: u8) -> MemoryAccess {
-        MemoryAccess { space, bytes, coherent: self.coherent, address: self.context.pc as u32 }
+    fn describe(&mut self, space: Space, bytes: u8) -> MemoryAccess {
+        let (coherent, may_synchronise) = (self.flags.coherent, self.flags.may_synchronise());
+        let (address, call_path) = (self.context.pc as u32, self.call_path());
+        MemoryAccess { space, bytes, coherent, may_synchronise, address, call_path }
     }
 
     fn access(&mut self, access: Access<Value>, data: &[Value], effect: impl FnOnce(MemoryAccess) -> Effect) -> Value {
@@ -38,7 +40,7 @@ impl Lifter {
         });
         args.extend(data);
         let effect = effect(self.describe(address.space, access.bytes));
-        let movable = matches!(effect, Effect::Load(_)) && !self.coherent;
+        let movable = matches!(effect, Effect::Load(_)) && !self.flags.coherent;
         self.effect(effect, if movable { self.load_ordering(address.space) } else { Ordering::Fixed }, &args, true)
     }
 

@@ -110,7 +110,10 @@ pub struct Lifter {
     /// Its `pc` is the current instruction's.
     context: Context,
     next_pc: u64,
-    coherent: bool,
+    /// The current instruction's.
+    flags: isa::Access,
+    /// The number of each chain of return addresses.
+    call_paths: FxHashMap<Vec<u64>, u32>,
     answer: Option<u32>,
     flow: Option<Flow>,
 }
@@ -163,7 +166,8 @@ impl Lifter {
             block: Block::ENTRY,
             context: Context::default(),
             next_pc: 0,
-            coherent: false,
+            flags: isa::Access::default(),
+            call_paths: FxHashMap::default(),
             answer: None,
             flow: None,
         };
@@ -171,6 +175,8 @@ impl Lifter {
     }
 
     fn finish(self, source: &Source<'_>, shape: Shape, graph: Graph, cfg: Cfg, leaders: Leaders) -> Kernel {
+        let mut call_paths = vec![Vec::new(); self.call_paths.len()];
+        self.call_paths.into_iter().for_each(|(path, number)| call_paths[number as usize] = path);
         let mut kernel = Kernel {
             graph,
             cfg,
@@ -179,6 +185,7 @@ impl Lifter {
             starts_waves: source.origin.resumed_in.is_none(),
             polling_loops: Default::default(),
             code: leaders.into_ranges(),
+            call_paths,
             effects: self.effects,
         };
         passes::optimise(&mut kernel, &self.execs);
@@ -226,7 +233,7 @@ impl Lifter {
 
     fn lift_instruction(&mut self, inst: &Inst, back_end: Option<&dyn Standalone>) {
         self.next_pc = self.context.pc + u64::from(inst.size);
-        self.coherent = matches!(inst.extra, isa::Extra::Access(access) if access.coherent);
+        self.flags = if let isa::Extra::Access(flags) = inst.extra { flags } else { isa::Access::default() };
         if self.cuts.binary_search(&self.context.pc).is_ok() {
             self.cut(inst);
         }
@@ -346,15 +353,21 @@ impl Lifter {
     fn note_control_state(&mut self, pc: Value) {
         let Mode { bits, indexing } = self.context.mode;
         self.write(Register::Pc, pc);
-        for (register, bits) in [(Register::Mode, bits), (Register::Indexing, indexing)] {
+        let path = self.call_path();
+        for (register, bits) in [(Register::Mode, bits), (Register::Indexing, indexing), (Register::CallPath, path)] {
             self.write(register, recording(|graph| graph.constant(Width::W32, bits.into())));
         }
+    }
+
+    fn call_path(&mut self) -> u32 {
+        let next = self.call_paths.len() as u32;
+        *self.call_paths.entry(self.context.return_addresses.clone()).or_insert(next)
     }
 
     /// Has the interpreter run the current instruction.
     fn interpret(&mut self, mut reads: Vec<Register>, writes: Vec<Register>) {
         self.note_control_state(recording(|graph| graph.constant(Width::W64, self.context.pc)));
-        reads.extend([Register::Pc, Register::Mode, Register::Indexing]);
+        reads.extend([Register::Pc, Register::Mode, Register::Indexing, Register::CallPath]);
         reads.sort();
         reads.dedup();
         let values: Vec<Value> = reads.iter().map(|&register| self.read(register)).collect();

@@ -34,9 +34,6 @@ impl Function {
     pub(super) fn call_stack(&self, fault: &Fault) -> String {
         match fault.address.zip(self.object.upgrade()) {
             Some((address, object)) => Symbols::of_bytes(object.bytes()).stack(address, &fault.callers).to_string(),
-            None if matches!(fault.kind, device::FaultKind::Memory { .. } | device::FaultKind::Denied { .. }) => {
-                "\n    compiled code keeps no call stack; --engine interpret or --check gives one".to_owned()
-            }
             None => String::new(),
         }
     }

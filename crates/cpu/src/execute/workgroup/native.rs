@@ -66,6 +66,7 @@ impl Workgroup {
         }
         let mut run = NativeRun {
             grid,
+            compiled,
             engines,
             workgroup: self.id,
             left: claimed.end - claimed.start,
@@ -77,7 +78,7 @@ impl Workgroup {
             adopted: Vec::new(),
             fault: None,
         };
-        let Outcome { stopped_within, in_budget } = run.call(compiled, resume);
+        let Outcome { stopped_within, in_budget } = run.call(resume);
         let NativeRun { workgroup, left, adopted, fault, .. } = run;
         let window = engines.lds_window.insert(window);
         self.id = workgroup;
