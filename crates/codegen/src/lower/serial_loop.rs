@@ -24,12 +24,22 @@ pub struct SerialLoop {
     entry: usize,
     /// The phi of the lanes that are still going.
     mask: Value,
+    /// The phi of the lanes that have left, if there is one. It is false in a lane that is still going.
+    departed: Option<Value>,
     /// Whether any is left.
     goes_on: Value,
     /// The operands from outside.
     invariants: Vec<Value>,
     /// The values that are used after the loop.
     results: Vec<Value>,
+}
+
+/// A load of one lane that has been checked. It is made at its first use, so that its result need not outlast the checks
+/// of the others.
+struct LaneLoad {
+    address: Value,
+    bytes: u8,
+    dwords: Option<Vec<Value>>,
 }
 
 /// Finds a loop's own values and its operands.
@@ -116,6 +126,13 @@ impl SerialLoop {
             (is_short || test == mask).then_some(!is_short)
         };
         (truth_of(graph, next(mask), &at_bound, 8) == Some(false)).then_some(())?;
+        let has_departed = |&phi: &Value| {
+            let left = |value: Value| (value == next(phi)).then_some(true);
+            graph[phi].width == Width::Bool
+                && graph.constant_of(graph[phi].args[entry]) == Some(0)
+                && truth_of(graph, next(mask), &left, 8) == Some(false)
+        };
+        let departed = data.phis.iter().copied().find(has_departed);
 
         let is_field =
             |value: &Value| matches!(graph[*value].op, Op::Field(_)) && data.effects.contains(&graph[*value].args[0]);
@@ -127,7 +144,7 @@ impl SerialLoop {
         results.dedup();
         let varying = body.invariants.iter().filter(|&&value| graph[value].varying).count();
         let fits = 2 * (data.phis.len() + varying + results.len()) <= STASH_ROWS;
-        fits.then_some(Self { block, exit, entry, mask, goes_on, invariants: body.invariants, results })
+        fits.then_some(Self { block, exit, entry, mask, departed, goes_on, invariants: body.invariants, results })
     }
 }
 
@@ -204,25 +221,31 @@ impl Lowerer<'_> {
     fn run_one_lane(&mut self, serial: &SerialLoop, mut known: FxHashMap<Value, Value>) -> Vec<Value> {
         let (kernel, graph) = (self.kernel, &self.kernel.graph);
         let header = self.begin_loop();
-        let phis: Vec<Value> = graph[serial.block].phis.iter().copied().filter(|&phi| phi != serial.mask).collect();
+        let phis: Vec<Value> = graph[serial.block]
+            .phis
+            .iter()
+            .copied()
+            .filter(|&phi| phi != serial.mask && Some(phi) != serial.departed)
+            .collect();
         for &phi in &phis {
             let own = self.g.phi(header, graph[phi].width, false);
             self.g[own].args.extend(known.insert(phi, own));
         }
         known.insert(serial.mask, self.truth(true));
+        known.extend(serial.departed.map(|phi| (phi, self.g.constant(Width::Bool, 0))));
         let mut loaded = FxHashMap::default();
         for &load in &graph[serial.block].effects {
             let Some(Effect::Load(access)) = kernel.effect(load) else { unreachable!("the loop only loads") };
-            let address = self.in_one_lane(graph[load].args[1], &mut known, &loaded);
+            let address = self.in_one_lane(graph[load].args[1], &mut known, &mut loaded);
             let site = self.site(*access, AccessKind::Load, graph[load].args[1]);
             let single = self.single(site, address);
             self.check_patterns(&[single]);
-            loaded.insert(load, self.load(address, access.bytes, Layout::Scalar, None, Ordering::Read));
+            loaded.insert(load, LaneLoad { address, bytes: access.bytes, dwords: None });
         }
         let next = |phi: &Value| graph[*phi].args[1 - serial.entry];
         let wanted =
             [next(&serial.mask)].into_iter().chain(phis.iter().map(next)).chain(serial.results.iter().copied());
-        let mut values: Vec<Value> = wanted.map(|value| self.in_one_lane(value, &mut known, &loaded)).collect();
+        let mut values: Vec<Value> = wanted.map(|value| self.in_one_lane(value, &mut known, &mut loaded)).collect();
         let results = values.split_off(1 + phis.len());
         self.repeat_if(values[0], header, &values[1..]);
         results
@@ -232,17 +255,22 @@ impl Lowerer<'_> {
         &mut self,
         value: Value,
         known: &mut FxHashMap<Value, Value>,
-        loaded: &FxHashMap<Value, Vec<Value>>,
+        loaded: &mut FxHashMap<Value, LaneLoad>,
     ) -> Value {
         if let Some(&known) = known.get(&value) {
             return known;
         }
         let node = &self.kernel.graph[value];
         let own = match node.op {
-            Op::Field(offset) => match (&loaded[&node.args[0]][offset as usize / 4..], node.width) {
-                (&[low, high, ..], Width::W64) => self.g.pack(low, high),
-                (dwords, _) => dwords[0],
-            },
+            Op::Field(offset) => {
+                let LaneLoad { address, bytes, dwords } = loaded.get_mut(&node.args[0]).expect("loads come in order");
+                let dwords =
+                    dwords.get_or_insert_with(|| self.load(*address, *bytes, Layout::Scalar, None, Ordering::Read));
+                match (&dwords[offset as usize / 4..], node.width) {
+                    (&[low, high, ..], Width::W64) => self.g.pack(low, high),
+                    (dwords, _) => dwords[0],
+                }
+            }
             Op::Primitive(primitive, width) => {
                 let args: Vec<Value> = node.args.iter().map(|&arg| self.in_one_lane(arg, known, loaded)).collect();
                 self.g.apply(primitive, width, &args)
