@@ -10,6 +10,26 @@ fn kernels_go_beyond_nvidias_limits() {
 }
 
 #[test]
+fn waves_keep_the_order_of_their_accesses() {
+    harness::passes("nvidia/order.hip");
+}
+
+#[test]
+fn loops_around_a_compare_and_swap_keep_their_meaning() {
+    harness::passes("nvidia/sums.hip");
+}
+
+#[test]
+#[ignore = "is for an NVIDIA card"]
+fn a_grid_that_the_occupancy_allows_is_resident() {
+    let targets = ["gfx1100", "gfx906", "gfx942", "gfx950"];
+    let program = Build::new("nvidia/resident.hip").targets(&targets).clang(22).program();
+    for target in targets {
+        Run::new(&program).arch(target).finish().succeeds();
+    }
+}
+
+#[test]
 #[ignore = "is for an NVIDIA card"]
 fn a_fault_is_hips_error_and_names_its_kernel() {
     let program = Build::new("engines/faults.hip").program();

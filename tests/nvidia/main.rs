@@ -2,6 +2,9 @@
 
 mod card;
 mod refusals;
+mod small_card;
+mod soundness;
+mod stand_in;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

@@ -1,13 +1,15 @@
-//! What is said where no card will do. A stand-in for the driver comes first on the loader's path.
+//! What is said where no card will do.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use harness::{Build, Outcome, Run, compile_c, repository};
 
-/// Has every function that the back end looks for, but only those that describe cards do anything.
+use crate::stand_in;
+
+/// Only the functions that describe cards do anything.
 fn driver(cards: u32, major: u32, version: u32) -> PathBuf {
-    let mut source = format!(
+    let source = format!(
         "#include <string.h>
         int cuInit() {{ return {cards} ? 0 : 100; }}
         int cuGetErrorString(int status, const char** text) {{ *text = \"no device is detected\"; return 0; }}
@@ -17,13 +19,7 @@ fn driver(cards: u32, major: u32, version: u32) -> PathBuf {
         int cuDeviceGetAttribute(int* value, int code) {{ *value = code == 75 ? {major} : 0; return 0; }}
         int cuDeviceTotalMem_v2(long* bytes) {{ *bytes = 1 << 30; return 0; }}\n"
     );
-    let bindings = fs::read_to_string(repository().join("crates/nvidia/src/driver.rs")).unwrap();
-    for (name, _) in bindings.lines().filter_map(|line| line.strip_prefix("    cu")?.split_once('(')) {
-        if !source.contains(&format!(" cu{name}(")) {
-            source += &format!("int cu{name}() {{ return 999; }}\n");
-        }
-    }
-    compile_c("libcuda.so.1", &source, &["-shared", "-fPIC"])
+    stand_in::driver(source, 999)
 }
 
 fn run_with(driver: &Path) -> Outcome {

@@ -92,6 +92,7 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
     let configuration = Configuration {
         major: major(),
         target: LazyLock::new(choose_target),
+        hardware: Box::leak(Box::new(*back_end)),
         slots,
         gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
         host_memory,
@@ -109,7 +110,8 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
 /// The one that was asked for, or one that all the GPU code in the process suits, or else the default.
 fn choose_target() -> Target {
     let suited = || Target::common_to(&[registry::targets(&CHost), fat_binaries::targets()].concat());
-    good_settings().and_then(|settings| settings.arch).or_else(suited).unwrap_or_default()
+    let target = good_settings().and_then(|settings| settings.arch).or_else(suited).unwrap_or_default();
+    settings().and_then(BackEnd::find).map_or(target, |back_end| back_end.fit(target))
 }
 
 /// The machine's, or less if a container or `ulimit` says so.

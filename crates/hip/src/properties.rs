@@ -103,7 +103,7 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
         (76, NO, 640, lds), // sharedMemPerMultiprocessor
         (72, NO, 648, REGISTERS), // regsPerMultiprocessor
         (24, 772, 652, 1), // managedMemory
-        (15, NO, 664, 1), // hostNativeAtomicSupported
+        (15, NO, 664, hip.configuration().hardware.has_host_atomics(gpu.slot()).into()), // hostNativeAtomicSupported
         (9, 780, 676, 1), // concurrentManagedAccess
         (4, NO, 684, 1), // canUseHostPointerForRegisteredMem
         (10, 656, 688, 1), // cooperativeLaunch

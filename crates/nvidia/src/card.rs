@@ -24,8 +24,45 @@ pub struct Description {
     pub memory_bytes: u64,
     pub(crate) ordinal: i32,
     pub(crate) driver_version: i32,
-    pub(crate) multiprocessors: u32,
-    pub(crate) most_lds_bytes: u32,
+    pub(crate) limits: Limits,
+    /// Whether its atomics are atomic against the host's. Over PCI Express they are not.
+    pub has_host_atomics: bool,
+}
+
+impl Description {
+    /// Whether its atomics are atomic against those of `other`, in the memory of that.
+    pub fn has_atomics_with(&self, other: &Self) -> bool {
+        const NATIVE_ATOMICS: u32 = 3;
+        let ask = |value: &mut _| (cuda().cuDeviceGetP2PAttribute)(value, NATIVE_ATOMICS, self.ordinal, other.ordinal);
+        self.ordinal == other.ordinal || output(ask) == Ok(1)
+    }
+}
+
+/// How many multiprocessors a card has, and what each of them holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub multiprocessors: u32,
+    pub threads: u32,
+    pub workgroups: u32,
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub shared_bytes_per_workgroup: u32,
+    /// What the driver takes for each workgroup.
+    pub reserved_shared_bytes: u32,
+}
+
+impl Limits {
+    pub fn least(self, other: Self) -> Self {
+        Self {
+            multiprocessors: self.multiprocessors.min(other.multiprocessors),
+            threads: self.threads.min(other.threads),
+            workgroups: self.workgroups.min(other.workgroups),
+            registers: self.registers.min(other.registers),
+            shared_bytes: self.shared_bytes.min(other.shared_bytes),
+            shared_bytes_per_workgroup: self.shared_bytes_per_workgroup.min(other.shared_bytes_per_workgroup),
+            reserved_shared_bytes: self.reserved_shared_bytes.max(other.reserved_shared_bytes),
+        }
+    }
 }
 
 /// The cards that can run translated kernels, at least one. The error says why there is none, in words.
@@ -49,9 +86,15 @@ pub fn cards() -> std::result::Result<&'static [Description], String> {
 
 fn describe_all() -> Result<Vec<Description>> {
     const MULTIPROCESSORS: u32 = 16;
+    const THREADS: u32 = 39;
     const MAJOR: u32 = 75;
     const MINOR: u32 = 76;
-    const MOST_SHARED_BYTES: u32 = 97;
+    const SHARED_BYTES: u32 = 81;
+    const REGISTERS: u32 = 82;
+    const HOST_ATOMICS: u32 = 86;
+    const SHARED_BYTES_PER_WORKGROUP: u32 = 97;
+    const WORKGROUPS: u32 = 106;
+    const RESERVED_SHARED_BYTES: u32 = 111;
     // The driver starts threads here and with each context, and they inherit the mask.
     let _blocked = host::signals::block_asynchronous();
     (cuda().cuInit)(0).check()?;
@@ -65,8 +108,16 @@ fn describe_all() -> Result<Vec<Description>> {
             memory_bytes: output(|bytes| (cuda().cuDeviceTotalMem_v2)(bytes, ordinal))?,
             ordinal,
             driver_version: output(|version| (cuda().cuDriverGetVersion)(version))?,
-            multiprocessors: attribute(MULTIPROCESSORS)?,
-            most_lds_bytes: attribute(MOST_SHARED_BYTES)?,
+            limits: Limits {
+                multiprocessors: attribute(MULTIPROCESSORS)?,
+                threads: attribute(THREADS)?,
+                workgroups: attribute(WORKGROUPS)?,
+                registers: attribute(REGISTERS)?,
+                shared_bytes: attribute(SHARED_BYTES)?,
+                shared_bytes_per_workgroup: attribute(SHARED_BYTES_PER_WORKGROUP)?,
+                reserved_shared_bytes: attribute(RESERVED_SHARED_BYTES)?,
+            },
+            has_host_atomics: attribute(HOST_ATOMICS)? != 0,
         })
     };
     (0..output(|count| (cuda().cuDeviceGetCount)(count))?).map(describe).collect()

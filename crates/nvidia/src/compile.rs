@@ -37,7 +37,8 @@ impl Compiler {
         Self { cache: settings.cache.clone().map(Cache::new), log: settings.log, said_cache_fails: Once::new() }
     }
 
-    /// Translating is quick beside assembling, so it is the PTX that names a cache entry.
+    /// Translating is quick beside assembling, so it is the PTX that names a cache entry. With the card and
+    /// the driver, that is all that shapes the code.
     fn machine_code(&self, card: &Card, text: String) -> Result<Vec<u8>, Fault> {
         let seed = u64::from(card.description.capability) << 32 | card.description.driver_version as u64;
         let key = xxh3_128_with_seed(text.as_bytes(), seed);
@@ -90,7 +91,8 @@ impl Compiled {
         }
         let module = output(|module| (cuda().cuModuleLoadData)(module, self.code.as_ptr()))?;
         let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))?;
-        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, card.description.most_lds_bytes).check()?;
+        let most = card.description.limits.shared_bytes_per_workgroup;
+        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, most).check()?;
         loaded.push((card, module, function));
         Ok(Some(function))
     }

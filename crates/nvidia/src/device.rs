@@ -10,6 +10,7 @@ use device::{SharedBuffer, Strided, Transfer, Width, host_memory};
 use settings::Settings;
 use target::Architecture;
 
+use crate::capacity::Capacity;
 use crate::card::Description;
 use crate::channel::NvidiaChannel;
 use crate::compile::Compiler;
@@ -24,8 +25,8 @@ pub struct NvidiaDevice(&'static Machine);
 
 impl NvidiaDevice {
     /// Takes what [`crate::cards`] gave.
-    pub fn new(cards: &'static [Description], settings: &Settings) -> Self {
-        Self(Box::leak(Box::new(Machine::new(cards, Compiler::new(settings)))))
+    pub fn new(cards: &'static [Description], capacity: Capacity, settings: &Settings) -> Self {
+        Self(Box::leak(Box::new(Machine::new(cards, capacity, Compiler::new(settings)))))
     }
 
     /// Runs a transfer apart from every channel. It fails only on a card that has faulted, which channels report.

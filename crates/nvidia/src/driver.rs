@@ -145,6 +145,7 @@ functions! {
     cuDeviceGetCount(&mut i32);
     cuDeviceGetName(&mut [u8; 256], i32, i32);
     cuDeviceGetAttribute(&mut u32, u32, i32);
+    cuDeviceGetP2PAttribute(&mut u32, u32, i32, i32);
     cuDeviceTotalMem_v2(&mut u64, i32);
     cuDevicePrimaryCtxRetain(&mut Context, i32);
     cuCtxCreate_v2(&mut Context, u32, i32);

@@ -107,10 +107,20 @@ impl NvidiaKernel {
         Ok(parts)
     }
 
+    /// A grid that the occupancy functions allow may count on being resident, be its launch cooperative or not.
+    fn least_resident(&self, launch: &Launch<'_>) -> u32 {
+        let (multiprocessors, promised) = (self.image.machine.capacity.multiprocessors(), launch.resident_workgroups);
+        let workgroups = launch.workgroups().into_iter().fold(1, u32::saturating_mul);
+        // Rounding up keeps the translations few.
+        let needed = if workgroups <= promised { workgroups.div_ceil(multiprocessors).next_power_of_two() } else { 1 };
+        needed.min(promised.div_ceil(multiprocessors))
+    }
+
     fn compiled_for(&self, launch: &Launch<'_>, block: [u32; 3]) -> Result<Arc<Compiled>, Fault> {
         let LoadedImage { machine, card, architecture, ref object, .. } = *self.image;
         let (arguments, kernel) = (launch.arguments, &self.metadata);
-        let workgroups = || launch.workgroups().into_iter().product::<u32>();
+        let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
+        let least_resident = self.least_resident(launch);
         let mut variant = Variant {
             shape: Shape {
                 block: launch.block,
@@ -122,18 +132,16 @@ impl NvidiaKernel {
             block,
             has_lds: launch.lds_bytes > 0,
             shares_memory: false,
-            least_resident: if launch.is_cooperative {
-                workgroups().div_ceil(card.description.multiprocessors)
-            } else {
-                1
-            },
+            may_pad_lds: lds_bytes + LDS_PADDING <= card.description.limits.shared_bytes_per_workgroup,
+            least_resident,
+            is_cooperative: launch.is_cooperative,
         };
-        let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
         let (mut variants, textures) = (self.variants.lock(), &|address| launch.host.texture(address));
         for known in variants.iter().rev() {
             variant.shares_memory =
                 known.variant.shares_memory || known.translation.has_fences && machine.shares_memory();
-            let Translation { pointers, textures: assumed, lds, .. } = &known.translation;
+            let Translation { pointers, textures: assumed, lds, must_be_resident, .. } = &known.translation;
+            variant.least_resident = if *must_be_resident { least_resident } else { known.variant.least_resident };
             if known.variant == variant
                 && lds.least_bytes <= lds_bytes
                 && pointers.are_aligned_in(arguments)
@@ -142,7 +150,7 @@ impl NvidiaKernel {
                 return Ok(known.clone());
             }
         }
-        variant.shares_memory = machine.shares_memory();
+        (variant.shares_memory, variant.least_resident) = (machine.shares_memory(), least_resident);
         let request = Request {
             architecture,
             object,

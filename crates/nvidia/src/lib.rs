@@ -1,5 +1,6 @@
 //! The back end that runs kernels on NVIDIA GPUs. It is the only crate that knows CUDA, whose driver it opens at run time.
 
+mod capacity;
 mod card;
 mod channel;
 mod clock;
@@ -13,6 +14,7 @@ mod memory;
 mod transfer;
 mod virtual_memory;
 
+pub use capacity::Capacity;
 pub use card::{Description, cards};
 pub use device::NvidiaDevice;
 pub use driver::check_driver;

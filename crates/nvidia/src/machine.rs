@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use parking_lot::{Mutex, RwLock};
 
+use crate::capacity::Capacity;
 use crate::card::{Card, Description};
 use crate::compile::Compiler;
 use crate::driver::{Result, Status};
@@ -14,6 +15,7 @@ use crate::hostcalls::Mailboxes;
 type Release = Box<dyn FnOnce() + Send>;
 
 pub struct Machine {
+    pub capacity: Capacity,
     pub compiler: Compiler,
     pub mailboxes: Mailboxes,
     descriptions: &'static [Description],
@@ -36,10 +38,10 @@ struct Activity {
 }
 
 impl Machine {
-    pub fn new(descriptions: &'static [Description], compiler: Compiler) -> Self {
+    pub fn new(descriptions: &'static [Description], capacity: Capacity, compiler: Compiler) -> Self {
         let cards = descriptions.iter().map(|_| OnceLock::new()).collect();
         let (mailboxes, shared, activity) = Default::default();
-        Self { compiler, mailboxes, descriptions, cards, shared, activity }
+        Self { capacity, compiler, mailboxes, descriptions, cards, shared, activity }
     }
 
     /// The card of a GPU, entered. GPUs are dealt out to the cards in turn.

@@ -5,6 +5,7 @@
 
 pub mod abi;
 mod analysis;
+mod dependence;
 mod passes;
 mod record;
 mod write;
@@ -45,8 +46,11 @@ pub struct Variant {
     pub has_lds: bool,
     /// Whether fences must order accesses as the host and other cards see them too.
     pub shares_memory: bool,
-    /// How many workgroups must fit on a multiprocessor at once.
+    /// Whether the card has room for [`abi::LDS_PADDING`] too.
+    pub may_pad_lds: bool,
+    /// How many workgroups must fit on a multiprocessor at once, if the launch is cooperative or the kernel may wait.
     pub least_resident: u32,
+    pub is_cooperative: bool,
 }
 
 /// The hidden arguments that give a workgroup's size, as [`Shape::known_arguments`].
@@ -71,7 +75,9 @@ pub struct Translation {
     /// By the number in a [`abi::FaultRecord`].
     pub faults: Vec<Fault>,
     pub calls_host: bool,
+    /// Whether [`Variant::shares_memory`] has shaped it, and whether [`Variant::least_resident`] has.
     pub has_fences: bool,
+    pub must_be_resident: bool,
     /// Whether it might not end until the host or another kernel has done something.
     pub may_wait: bool,
 }

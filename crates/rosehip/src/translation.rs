@@ -47,7 +47,15 @@ impl<'a> Translation<'a> {
         let Self { architecture, object, kernel, ref shape } = *self;
         let arguments = &SOME_POINTER.to_le_bytes().repeat(shape.argument_bytes.div_ceil(8) as usize);
         let (block, has_lds) = (shape.block, shape.least_lds_bytes > 0);
-        let variant = &ptx::Variant { shape: shape.clone(), block, has_lds, shares_memory: false, least_resident: 1 };
+        let variant = &ptx::Variant {
+            shape: shape.clone(),
+            block,
+            has_lds,
+            shares_memory: false,
+            may_pad_lds: true,
+            least_resident: 1,
+            is_cooperative: false,
+        };
         Ok(ptx::translate(&ptx::Request {
             architecture,
             object,

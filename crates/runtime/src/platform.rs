@@ -11,6 +11,7 @@ use settings::OnFault;
 use target::Target;
 
 use crate::Observer;
+use crate::hardware::Hardware;
 use crate::memory::Allocations;
 use crate::stream::{Scheduler, Task};
 
@@ -19,6 +20,7 @@ pub struct Configuration {
     pub major: u8,
     /// It is chosen by the first call that depends on it, since the program may load GPU code until then.
     pub target: LazyLock<Target>,
+    pub hardware: &'static dyn Hardware,
     /// For each GPU that the program sees, its place among all that the machine pretends to have.
     pub slots: Vec<usize>,
     pub gpu_memory: u64,

@@ -167,8 +167,14 @@ runtime_entry_points!(
     /// The attributes are a rank, and then three things that every pair of GPUs can do.
     fn hipDeviceGetP2PAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, source: i32, target: i32) -> Result {
         value.fill(|| {
-            Status::InvalidDevice.unless(hip.gpu(source)? != hip.gpu(target)?, "a device is not its own peer")?;
-            require(attribute <= 3, "the attribute is unknown").map(|()| (attribute > 0).into())
+            const NATIVE_ATOMICS: u32 = 2;
+            let (source, target) = (hip.gpu(source)?, hip.gpu(target)?);
+            Status::InvalidDevice.unless(source != target, "a device is not its own peer")?;
+            require(attribute <= 3, "the attribute is unknown")?;
+            Ok(match attribute {
+                NATIVE_ATOMICS => hip.configuration().hardware.has_peer_atomics(source.slot(), target.slot()).into(),
+                _ => (attribute > 0).into(),
+            })
         })
     }
 

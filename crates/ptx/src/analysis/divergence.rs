@@ -3,8 +3,11 @@
 //! Compiled code is right for any set of active lanes. So at a branch that skips work when no lane is active, each
 //! thread may act as a wave by itself, provided that it needs nothing from the others until their paths join again,
 //! and that no scalar, which they could then disagree on, outlives the join.
+//!
+//! A meeting does not wait for threads that have ended. So where one side of such a branch ends the wave, threads may
+//! leave by themselves even if those that stay still have to meet.
 
-use ir::{Block, Effect, Kernel, Op, Schedule, Value};
+use ir::{Block, Effect, Kernel, Op, Schedule, Terminator, Value};
 use rustc_hash::FxHashSet;
 
 use crate::record::Own;
@@ -13,26 +16,35 @@ pub struct Divergence(Vec<bool>);
 
 struct Search<'a> {
     kernel: &'a Kernel,
-    /// For each block, whether it needs the whole warp.
-    is_collective: Vec<bool>,
     /// For each block, the other blocks that use its scalars.
     scalar_users: Vec<Vec<Block>>,
     schedule: &'a Schedule,
 }
 
 impl Divergence {
-    pub fn find(kernel: &Kernel, schedule: &Schedule, is_collective: impl Fn(Value) -> bool) -> Self {
-        let is_collective = schedule.iter().map(|values| values.iter().any(|&value| is_collective(value))).collect();
-        let search = Search { kernel, is_collective, scalar_users: scalar_users(kernel, schedule), schedule };
+    /// `is_collective` values need every thread of the warp, and those that `meet` all that have not ended.
+    pub fn find(
+        kernel: &Kernel,
+        schedule: &Schedule,
+        is_collective: impl Fn(Value) -> bool,
+        meets: impl Fn(Value) -> bool,
+    ) -> Self {
+        let blocks_with = |test: &dyn Fn(Value) -> bool| -> Vec<bool> {
+            schedule.iter().map(|values| values.iter().any(|&value| test(value))).collect()
+        };
+        let (needs_all, needs_rest) = (blocks_with(&is_collective), blocks_with(&|it| is_collective(it) || meets(it)));
+        let search = Search { kernel, scalar_users: scalar_users(kernel, schedule), schedule };
         let (joins, mut diverges) = (joins(kernel), vec![false; kernel.graph.block_count()]);
         for &block in &kernel.cfg.order {
             let tests_idleness =
                 kernel.graph[block].effects.last().and_then(|&last| Own::of(kernel, last)) == Some(Own::AnyActive);
-            if tests_idleness
-                && !diverges[block.index()]
-                && let Some(region) = search.region(block, joins[block.index()])
-            {
+            if !tests_idleness || diverges[block.index()] {
+                continue;
+            }
+            if let Some(region) = search.region(block, joins[block.index()], &needs_rest) {
                 region.into_iter().chain([block]).for_each(|block| diverges[block.index()] = true);
+            } else if kernel.graph[block].terminator.successors().iter().any(|&next| search.only_ends(next)) {
+                diverges[block.index()] = search.region(block, None, &needs_all).is_some();
             }
         }
         Self(diverges)
@@ -45,8 +57,18 @@ impl Divergence {
 }
 
 impl Search<'_> {
+    fn only_ends(&self, mut block: Block) -> bool {
+        let graph = &self.kernel.graph;
+        while let (&Terminator::Jump(next), []) = (&graph[block].terminator, &graph[block].effects[..])
+            && !self.kernel.cfg.is_back_edge(block, next)
+        {
+            block = next;
+        }
+        graph[block].effects.first().and_then(|&first| self.kernel.effect(first)) == Some(&Effect::End)
+    }
+
     /// The blocks between a branch and its join, if threads may part there.
-    fn region(&self, branch: Block, join: Option<Block>) -> Option<FxHashSet<Block>> {
+    fn region(&self, branch: Block, join: Option<Block>, is_barred: &[bool]) -> Option<FxHashSet<Block>> {
         let graph = &self.kernel.graph;
         let is_scalar_phi = |&value: &Value| matches!(graph[value].op, Op::Phi(_)) && !graph[value].varying;
         if join.is_some_and(|join| self.schedule[join.index()].iter().any(is_scalar_phi)) {
@@ -55,7 +77,7 @@ impl Search<'_> {
         let (mut region, mut pending) = (FxHashSet::default(), graph[branch].terminator.successors().to_vec());
         while let Some(block) = pending.pop() {
             if Some(block) != join && region.insert(block) {
-                (!self.is_collective[block.index()]).then_some(())?;
+                (!is_barred[block.index()]).then_some(())?;
                 pending.extend(graph[block].terminator.successors());
             }
         }

@@ -3,7 +3,6 @@
 use ir::{Effect, Kernel, Op, Primitive, Value};
 use semantics::Pause;
 
-use super::Orderings;
 use crate::record::Own;
 
 /// Which other lanes an operation needs at hand.
@@ -18,13 +17,12 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub fn of(kernel: &Kernel, orderings: &Orderings, value: Value) -> Self {
+    pub fn of(kernel: &Kernel, value: Value) -> Self {
         let (graph, node) = (&kernel.graph, &kernel.graph[value]);
         let stays_in_warp =
             |lane| graph.lane_of(node.args[1], lane).is_some_and(|from| (from as usize ^ lane) & 32 == 0);
         let is_one_lane = |mask| (0..graph.lanes).filter(|&lane| graph.lane_of(mask, lane) == Some(1)).count() == 1;
         match (&node.op, kernel.effect(value)) {
-            _ if orderings.meets_before(value) => Self::Wave,
             (Op::Permute, _) if (0..graph.lanes).all(stays_in_warp) => Self::Warp,
             (Op::Ballot | Op::Any | Op::ReadLane | Op::Permute, _) => Self::Wave,
             // A scalar that is spilled to a lane must get there even if that lane is idle.
@@ -45,7 +43,7 @@ impl Reach {
 /// A thread's position counts within its wave. Its lanes are told apart by their slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// A thread for each of so many lanes. A wave of 64 is two warps that know nothing of each other.
+    /// A thread for each of so many lanes. A wave of 64 is two warps, which share nothing unless [`super::Links`] say so.
     Spread(usize),
     /// A warp for a wave of 64. These bits of a lane's number are those of its position, and then its slot.
     Paired([u32; 6]),

@@ -1,42 +1,70 @@
 //! What is worked out about a kernel before any of it is written.
 
+mod access;
 mod alignment;
 mod divergence;
+mod fences;
+mod footprint;
 mod layout;
-mod ordering;
+mod links;
+mod meetings;
+mod signals;
 mod truths;
 
 use ir::{Kernel, Op, Ordering, Schedule};
 
 pub use self::alignment::{Alignments, Pointers, word};
 pub use self::divergence::Divergence;
+pub use self::fences::{Fences, Scope};
 pub use self::layout::Layout;
 use self::layout::Reach;
-pub use self::ordering::Orderings;
+pub use self::links::Links;
+pub use self::meetings::Meetings;
+pub use self::signals::Signals;
 pub use self::truths::{Known, Truths};
 use crate::Request;
 
 pub struct Plan {
-    pub orderings: Orderings,
+    pub signals: Signals,
+    pub fences: Fences,
+    pub meetings: Meetings,
     pub alignments: Alignments,
     pub schedule: Schedule,
     pub layout: Layout,
+    /// For a wave of 64 that is spread over two warps which meet.
+    pub links: Option<Links>,
     pub divergence: Divergence,
+    /// Whether the workgroups of a launch may wait for each other.
+    pub must_be_resident: bool,
 }
 
 impl Plan {
     pub fn new(kernel: &mut Kernel, request: &Request<'_>) -> Self {
-        let orderings = Orderings::find(kernel, request);
+        let (variant, signals) = (request.variant, Signals::find(kernel));
+        let fences = Fences::find(kernel, &signals);
+        let meetings = Meetings::find(kernel, variant, &signals, &fences);
         let alignments = Alignments::find(kernel, request.arguments);
+        let must_be_resident = variant.is_cooperative || signals.may_wait_for_others(kernel);
+        let is_crowded = must_be_resident && variant.least_resident > 1;
+        let links = (kernel.graph.lanes == 64 && meetings.are_needed() && !is_crowded)
+            .then(|| Links::find(kernel, request, &meetings))
+            .flatten();
         let schedule = schedule_as_written(kernel);
-        let reach = |value| Reach::of(kernel, &orderings, value);
-        let layout = Layout::choose(kernel.graph.lanes, schedule.iter().flatten().map(|&value| reach(value)).max());
-        let divergence = Divergence::find(kernel, &schedule, |value| reach(value) > Reach::Lane);
-        Self { orderings, alignments, schedule, layout, divergence }
+
+        let reach = |value| Reach::of(kernel, value);
+        let widest = schedule.iter().flatten().map(|&value| reach(value)).max();
+        let for_meetings = (meetings.are_needed() && links.is_none()).then_some(Reach::Wave);
+        let layout = Layout::choose(kernel.graph.lanes, widest.max(for_meetings));
+        let links = links.filter(|_| layout.slots() == 1);
+        // A linked warp must stay for the other's sake, even when all its lanes are done.
+        let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
+        let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
+        Self { signals, fences, meetings, alignments, schedule, layout, links, divergence, must_be_resident }
     }
 }
 
-/// Loads stay where AMD's compiler put them, well ahead of their uses: NVIDIA's cannot lift them over a branch.
+/// Effects keep their order, which [`Fences`] and [`Meetings`] count on. So loads stay where AMD's compiler put them,
+/// well ahead of their uses: NVIDIA's cannot lift them over a branch.
 fn schedule_as_written(Kernel { graph, cfg, live, .. }: &mut Kernel) -> Schedule {
     for &value in live.iter() {
         if let Op::Effect { ordering, .. } = &mut graph[value].op {

@@ -5,6 +5,7 @@ use ir::{Graph, Kernel, Op, Terminator, Value, Width};
 use crate::record::Own;
 
 /// Compilers keep the conditions of uniform branches in masks of all lanes or none. Testing those needs no vote.
+/// A value counts as uniform only if all that it is computed from is.
 pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
     let follows_operands = |value: &&Value| match graph[**value].op {
         Op::Phi(_) => graph[**value].width == Width::Bool,

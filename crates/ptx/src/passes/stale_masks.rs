@@ -8,6 +8,7 @@ use ir::Primitive::Xor;
 use ir::{Block, Effect, Kernel, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
+use crate::dependence::downstream;
 use crate::record::Own;
 
 pub fn forget(kernel: &mut Kernel) {
@@ -48,18 +49,8 @@ pub fn forget(kernel: &mut Kernel) {
 
 /// For each value, whether it is a source or a scalar number that is computed from one.
 fn derived_from(kernel: &Kernel, is_source: impl Fn(Value) -> bool) -> Vec<bool> {
-    let (graph, mut changed) = (&kernel.graph, true);
-    let mut found = vec![false; graph.value_count()];
-    while std::mem::take(&mut changed) {
-        for &value in &kernel.live {
-            let node = &graph[value];
-            let inherits =
-                !node.varying && node.width != ir::Width::Bool && node.args.iter().any(|arg| found[arg.index()]);
-            let is_found = inherits || is_source(value);
-            changed |= is_found && !std::mem::replace(&mut found[value.index()], true);
-        }
-    }
-    found
+    let graph = &kernel.graph;
+    downstream(kernel, is_source, |value| !graph[value].varying && graph[value].width != ir::Width::Bool)
 }
 
 /// If the block skips an `if` when no lane is active: where that ends, and which of the two edges there is the skip.

@@ -1,5 +1,7 @@
 //! A kernel is translated for the kinds of texture that its arguments name. Decoding a format and a sampler in every
 //! thread would cost several times what the lookup itself does.
+//!
+//! That is sound since a texture object never changes, and each launch is checked by [`Textures::are_alike_in`].
 
 use ir::Primitive::{Add, And, Or};
 use ir::{Effect, Graph, Input, Kernel, Op, Value, Width};

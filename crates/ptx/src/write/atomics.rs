@@ -3,7 +3,7 @@
 use ir::Width::{self, Bool, W32, W64};
 use ir::{Facts, Graph, MemoryAccess, Op, Recorded, Value};
 use rustc_hash::FxHashMap;
-use semantics::{Atomic, AtomicKind, Space};
+use semantics::{Atomic, AtomicKind};
 
 use super::memory::Target;
 use super::{Operand, Writer, emit};
@@ -11,7 +11,9 @@ use super::{Operand, Writer, emit};
 fn instruction(atomic: Atomic) -> Option<String> {
     use AtomicKind::*;
     let name = match atomic.kind {
-        HalvesAdd => return Some("add.noftz.f16x2".into()),
+        HalvesAdd if !atomic.flushes_denormals() && !atomic.in_lds().flushes_denormals() => {
+            return Some("add.noftz.f16x2".into());
+        }
         Swap => "exch.b",
         CompareSwap => "cas.b",
         Add | Sub => "add.u",
@@ -30,6 +32,11 @@ fn instruction(atomic: Atomic) -> Option<String> {
     Some(format!("{name}{}", 8 * atomic.bytes))
 }
 
+/// Most of AMD's GPUs have one instruction for all scopes, so any atomic may be meant for other cards too.
+fn verb(Target { space, .. }: Target) -> String {
+    format!("atom{}{space}", if space == ".shared" { "" } else { ".sys" })
+}
+
 impl Writer<'_> {
     pub(super) fn atomic(&mut self, effect: Value, access: MemoryAccess, atomic: Atomic, slot: usize) -> Vec<Operand> {
         let width = if access.bytes == 8 { W64 } else { W32 };
@@ -44,29 +51,50 @@ impl Writer<'_> {
             AtomicKind::Sub => vec![self.compute(width, format_args!("neg.s{}", width.bits()), &[first])],
             _ => vec![first],
         };
-        let Target { space, base, offset, .. } = target;
-        // In shared memory the card's own sums keep denormals.
-        match instruction(atomic).filter(|_| access.space != Space::Lds || !atomic.flushes_denormals()) {
-            Some(name) => {
-                emit!(
-                    self,
-                    "{}atom{space}.{name} {old}, [{base}+{offset}], {}",
-                    applies.guard(),
-                    super::operand::list(&operands)
-                );
-            }
-            None => self.when(applies, |this| this.swap_until_done(target, atomic, old, [first, second])),
+        let is_exact = match atomic.kind {
+            AtomicKind::FloatAdd if width == W32 => self.is_far_from_denormals(first),
+            _ => Operand::TRUE,
+        };
+        let (Target { base, offset, .. }, verb) = (target, verb(target));
+        let mut needs_loop = applies;
+        if let Some(name) = instruction(atomic) {
+            let guard = self.both(applies, is_exact).guard();
+            emit!(self, "{guard}{verb}.{name} {old}, [{base}+{offset}], {}", super::operand::list(&operands));
+            needs_loop = if is_exact == Operand::TRUE {
+                Operand::FALSE
+            } else {
+                let is_inexact = self.compute(Bool, "not.pred", &[is_exact]);
+                self.both(applies, is_inexact)
+            };
+        }
+        if needs_loop != Operand::FALSE {
+            self.when(needs_loop, |this| this.swap_until_done(target, atomic, old, [first, second]));
         }
         if width == W64 { self.split(old).into() } else { vec![old] }
     }
 
+    /// The card's f32 addition has its own rules for flushing denormals. With such an addend they do not matter: a
+    /// denormal in memory is rounded away in any case, and no sum is one.
+    fn is_far_from_denormals(&mut self, addend: Operand) -> Operand {
+        const LEAST: f32 = 1.0 / (1u128 << 100) as f32;
+        let size = self.compute(W32, "and.b32", &[addend, (u32::MAX >> 1).into()]);
+        self.compute(Bool, "setp.ge.u32", &[size, LEAST.to_bits().into()])
+    }
+
+    /// An update that would change nothing is done once the value has been read.
     fn swap_until_done(&mut self, target: Target, atomic: Atomic, old: Operand, [first, second]: [Operand; 2]) {
         let (Target { space, base, offset, .. }, width, again) = (target, old.width(), self.new_label());
         emit!(self, "ld.volatile{space}.b{} {old}, [{base}+{offset}]", width.bits());
         self.place_label(&again);
         let expected = self.compute(width, format_args!("mov.b{}", width.bits()), &[old]);
-        let new = self.update(atomic, width, [expected, first, second]);
-        emit!(self, "atom{space}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", width.bits());
+        let mut new = self.update(atomic, width, [expected, first, second]);
+        if atomic.in_lds() != atomic {
+            let near = self.update(atomic.in_lds(), width, [expected, first, second]);
+            let is_near = self.compute(Bool, "isspacep.shared", &[base]);
+            new = self.select(is_near, near, new);
+        }
+        let differs = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[new, expected]);
+        emit!(self, "@{differs} {}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", verb(target), width.bits());
         let has_changed = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[old, expected]);
         emit!(self, "@{has_changed} bra {again}");
     }

@@ -27,6 +27,7 @@ impl Writer<'_> {
     }
 
     /// Compilers send both sides of an `if` and every way out of a loop through blocks that only sort them again.
+    /// Such a block may be written once for each way in, since it has no access and needs no other thread.
     fn is_junction(&self, block: Block) -> bool {
         let (predecessors, values) = (&self.graph[block].predecessors, &self.plan.schedule[block.index()]);
         let is_light = |&value: &Value| {
@@ -66,7 +67,10 @@ impl Writer<'_> {
         let Some((first, condition)) = exits.pop().zip(self.graph[block].terminator.operand()) else {
             return self.edge(block, last, starts);
         };
-        let (condition, taken) = (self.operand(condition, 0), self.new_label());
+        let (mut condition, taken) = (self.operand(condition, 0), self.new_label());
+        if !self.plan.divergence.at(block) && self.plan.links.as_ref().is_some_and(|links| links.must_agree_at(block)) {
+            condition = self.in_any_thread(condition);
+        }
         emit!(self, "@{condition} bra{} {taken}", if self.plan.divergence.at(block) { "" } else { ".uni" });
         self.edge(block, last, starts);
         self.place_label(taken);

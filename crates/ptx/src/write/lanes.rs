@@ -7,7 +7,7 @@ use super::{Operand, Writer, emit};
 use crate::analysis::Layout;
 use crate::record::Factors;
 
-const WHOLE_WARP: Operand = Operand::Constant(W32, u32::MAX as u64);
+pub const WHOLE_WARP: Operand = Operand::Constant(W32, u32::MAX as u64);
 
 /// What each bit of a position adds to the first entry, if that is all there is to the table.
 fn weights(entries: &[u64], width: Width) -> Option<Vec<u64>> {
@@ -133,11 +133,7 @@ impl Writer<'_> {
 
     pub(super) fn vote(&mut self, bits: Value) -> Operand {
         let own = self.any_own(bits);
-        self.compute(Bool, "vote.sync.any.pred", &[own, WHOLE_WARP])
-    }
-
-    pub(super) fn meet(&mut self) {
-        emit!(self, "bar.warp.sync {WHOLE_WARP}");
+        self.in_any_thread(own)
     }
 
     pub(super) fn permute(&mut self, value: Value, sources: Value, slot: usize) -> Operand {

@@ -2,8 +2,7 @@
 
 use ir::Primitive::{Add, And};
 use ir::Width::{Bool, W32, W64};
-use ir::{Effect, Kernel, MemoryAccess, Value};
-use rustc_hash::FxHashSet;
+use ir::{Effect, MemoryAccess, Value};
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use super::{Operand, Writer, emit, operand};
@@ -29,42 +28,9 @@ struct Transfer<'a> {
     dwords: &'a [Operand],
 }
 
-#[derive(Default)]
-pub struct Polls {
-    /// The loads that stay at one address while their loop waits. NVIDIA's compiler would take them out of it.
-    all: FxHashSet<Value>,
-    /// Those in LDS whose loop does nothing else. Waves that take turns like this count on the order of the code.
-    pub on_lds: FxHashSet<Value>,
-}
-
-impl Polls {
-    pub fn find(kernel: &Kernel) -> Self {
-        let Kernel { graph, cfg, live, polling_loops, .. } = kernel;
-        let (earliest, mut polls) = (cfg.earliest_blocks(graph, live), Self::default());
-        for &header in polling_loops {
-            let body = FxHashSet::from_iter(cfg.loop_body(graph, header));
-            let effects =
-                body.iter().flat_map(|&block| &graph[block].effects).map(|&value| (value, kernel.effect(value)));
-            if effects.clone().any(|(_, effect)| effect == Some(&Effect::Pause(semantics::Pause::Barrier))) {
-                continue;
-            }
-            let only_waits =
-                !effects.clone().any(|(_, effect)| matches!(effect, Some(Effect::Store(_) | Effect::Atomic(..))));
-            for (value, effect) in effects {
-                if let Some(Effect::Load(access)) = effect
-                    && access.space != Space::Scratch
-                    && !body.contains(&earliest[graph[value].args[1].index()])
-                {
-                    polls.all.insert(value);
-                    polls.on_lds.extend((only_waits && access.space == Space::Lds).then_some(value));
-                }
-            }
-        }
-        polls
-    }
-}
-
 impl Writer<'_> {
+    /// A compiler takes a scalar load if no store can come before it. One may still follow, so `ld.global.nc` would
+    /// be unsound: NVIDIA's compiler moves that past stores and barriers.
     pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<Operand> {
         let (address, bytes) = (self.graph[effect].args[0], u32::from(access.bytes));
         let plain = self
@@ -72,9 +38,6 @@ impl Writer<'_> {
             .made_by_constant(And, address)
             .filter(|&(plain, mask)| mask == !3 && self.plan.alignments.of(plain) >= 4);
         let target = self.locate(Space::Global, plain.map_or(address, |(plain, _)| plain), 0);
-        // Compilers use these loads only for what the kernel never writes.
-        let target =
-            if access.coherent || self.exposes_parameter { target } else { Target { space: ".global.nc", ..target } };
         let dwords = self.zeros(bytes);
         let verb = if access.coherent { "ld.volatile" } else { "ld" };
         self.pieces(Transfer { target, verb, bytes, dwords: &dwords }, self.plan.alignments.of(address).max(4));
@@ -82,12 +45,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<Operand> {
-        let is_volatile = access.space != Space::Scratch && (access.coherent || self.polls.all.contains(&effect));
+        let is_volatile = access.space != Space::Scratch && (access.coherent || self.plan.signals.is_poll(effect));
         let dwords = self.zeros(access.bytes.into());
         self.transfer(effect, access, slot, if is_volatile { "ld.volatile" } else { "ld" }, &dwords);
-        if self.polls.on_lds.contains(&effect) {
-            emit!(self, "fence.acq_rel.cta");
-        }
         dwords
     }
 
@@ -126,7 +86,7 @@ impl Writer<'_> {
             return target;
         }
         let (own, limit) = (self.operand(address, slot), Operand::Named("%lds_bytes"));
-        if let Some(Effect::Load(_)) = self.kernel.effect(effect) {
+        if self.variant.may_pad_lds && matches!(self.kernel.effect(effect), Some(Effect::Load(_))) {
             self.lds.is_padded = true;
             let (first, clamped) =
                 (self.compute(W32, "mov.u32", &[Operand::Named("lds")]), self.compute(W32, "min.u32", &[own, limit]));
@@ -181,9 +141,13 @@ impl Writer<'_> {
         let (target, bytes) = (self.target(effect, access, slot), u32::from(access.bytes));
         let (proved, widest) = (self.plan.alignments.of(self.graph[effect].args[1]), 1 << bytes.ilog2());
         let sure = proved.min(widest).min(if target.room.is_some() { 4 } else { 16 });
-        // Once dwords are sure, a test pays only where it saves three accesses to global memory.
-        let is_worth_test =
-            |&width: &u32| width > sure && (sure < 4 || width <= proved || width == 16 && target.base.width() == W64);
+        // An atomic load or store of 8 bytes looks like any other, and must stay in one piece if it is aligned.
+        let may_be_atomic = match access.space {
+            Space::Global | Space::Flat => true,
+            Space::Lds => bytes == 8 && self.plan.signals.listens_in_lds(),
+            Space::Scratch => false,
+        };
+        let is_worth_test = |&width: &u32| width > sure && (sure < 4 || width <= proved || may_be_atomic);
         let mut widths = vec![widest, widest.min(4)];
         widths.dedup();
         widths.retain(is_worth_test);

@@ -3,6 +3,7 @@
 mod atomics;
 mod control;
 mod lanes;
+mod meetings;
 mod memory;
 mod operand;
 mod primitives;
@@ -15,8 +16,8 @@ use ir::{Effect, Graph, Kernel, Op, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::Operand;
-use crate::analysis::{Known, Layout, Plan, Truths};
-use crate::{Lds, Request, Textures, Translation, abi};
+use crate::analysis::{Known, Layout, Plan, Scope, Truths};
+use crate::{Lds, Request, Textures, Translation, Variant, abi};
 
 /// Writes one instruction.
 macro_rules! emit {
@@ -34,7 +35,9 @@ struct Writer<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     layout: Layout,
-    shares_memory: bool,
+    variant: &'a Variant,
+    /// In a workgroup.
+    waves: u32,
     /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
     exposes_parameter: bool,
     /// How far the parameter is read.
@@ -53,7 +56,6 @@ struct Writer<'a> {
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
-    polls: memory::Polls,
     /// Those of the first launch, and what has been assumed of all.
     lds_bytes: u32,
     lds: Lds,
@@ -69,12 +71,14 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'
         |&value: &Value| !matches!(graph[value].op, Op::ReadOnly(_)) && graph[value].args.iter().any(is_parameter);
     let exposes_parameter = plan.schedule.iter().flatten().any(exposes);
     let exposed_bytes = if exposes_parameter { kernel.shape.argument_bytes as usize } else { 0 };
+    let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
     let mut writer = Writer {
         kernel: &kernel,
         graph,
         plan: &plan,
         layout: plan.layout,
-        shares_memory: variant.shares_memory,
+        variant,
+        waves,
         exposes_parameter,
         parameter_bytes: abi::parameter_bytes(exposed_bytes),
         body: String::new(),
@@ -86,18 +90,16 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
-        polls: memory::Polls::find(&kernel),
         lds_bytes: request.lds_bytes,
         lds: Lds::default(),
         faults: Vec::new(),
         calls_host: false,
     };
     writer.blocks();
-    let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
     let threads = waves * plan.layout.positions() as u32;
     let text = fmt::from_fn(|f| writer.module(f, request, threads)).to_string();
     let Writer { faults, calls_host, lds, parameter_bytes, .. } = writer;
-    let (has_fences, may_wait) = (plan.orderings.has_fences(), !kernel.polling_loops.is_empty());
+    let (has_fences, may_wait) = (plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
     Translation {
         text,
         threads,
@@ -108,6 +110,7 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'
         faults,
         calls_host,
         has_fences,
+        must_be_resident: plan.must_be_resident,
         may_wait,
     }
 }
@@ -124,7 +127,7 @@ impl<'a> Writer<'a> {
         }
         let (name, alignment) = (abi::ENTRY.to_string_lossy(), align_of::<abi::Header>());
         writeln!(f, ".visible .entry {name}(.param .align {alignment} .b8 launch[{bytes}])\n.reqntid {threads}")?;
-        if request.variant.least_resident > 1 {
+        if self.plan.must_be_resident && request.variant.least_resident > 1 {
             writeln!(f, ".minnctapersm {}", request.variant.least_resident)?;
         }
         let [predicates, words, doubles] = self.registers.map(|count| count + 1);
@@ -245,17 +248,15 @@ impl<'a> Writer<'a> {
     }
 
     fn effect(&mut self, value: Value, effect: &Effect) {
-        if self.plan.orderings.meets_before(value) {
+        // The meeting comes first, so that the fence of any one thread covers what all have done.
+        if self.plan.meetings.before(value) {
             self.meet();
         }
-        if self.plan.orderings.fences_before(value) {
-            emit!(self, "fence.acq_rel.{}", if self.shares_memory { "sys" } else { "gpu" });
-        }
-        if let Effect::Store(access) | Effect::Atomic(access, _) = effect
-            && access.space == semantics::Space::Lds
-            && !self.polls.on_lds.is_empty()
-        {
-            emit!(self, "fence.acq_rel.cta");
+        match self.plan.fences.before(value) {
+            Some(Scope::Workgroup) => emit!(self, "fence.acq_rel.cta"),
+            Some(Scope::Device) if self.variant.shares_memory => emit!(self, "fence.acq_rel.sys"),
+            Some(Scope::Device) => emit!(self, "fence.acq_rel.gpu"),
+            None => {}
         }
         let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<Operand>| {
             for slot in self.slots(value) {

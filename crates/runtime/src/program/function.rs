@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use symbols::Symbols;
 
 use super::loaded::Managed;
-use crate::{Handle, Result, require};
+use crate::{Handle, Hardware, Result, require};
 
 pub struct Function {
     pub handle: Handle,
     pub name: CString,
     pub metadata: codeobj::Kernel,
     pub(super) model: &'static target::Gpu,
+    pub(super) hardware: &'static dyn Hardware,
     pub(super) kernel: Arc<dyn device::Kernel>,
     /// Its bytes go when the program's library is closed.
     pub(super) object: Weak<CodeObject<'static>>,
@@ -75,7 +76,13 @@ impl Function {
         let lds = dynamic_lds.saturating_add(self.metadata.descriptor.lds_bytes().into());
         let by_lds = u64::from(self.model.multiprocessor.lds_bytes_per_workgroup).checked_div(lds);
         let by_waves = self.resident_waves() / block_size.div_ceil(self.lanes());
-        by_lds.map_or(by_waves, |by_lds| by_waves.min(by_lds as u32))
+        match by_lds.map_or(by_waves, |by_lds| by_waves.min(by_lds as u32)) {
+            0 => 0,
+            blocks => {
+                let in_all = self.hardware.resident_workgroups(&self.metadata, block_size, lds as u32);
+                blocks.min(in_all / self.model.multiprocessor_count())
+            }
+        }
     }
 
     /// The smallest grid that fills the GPU, and the block size for it. A limit of 0 is none.
@@ -90,7 +97,9 @@ impl Function {
         require(blocks > 0 && block_size > 0, "a count is not positive")?;
         let blocks = blocks.min(self.resident_blocks(block_size, 0));
         let share = self.model.multiprocessor.lds_bytes_per_workgroup.checked_div(blocks).unwrap_or(0);
-        Ok(share.saturating_sub(self.metadata.descriptor.lds_bytes()))
+        // A card takes some for itself with each workgroup.
+        let mut amounts = (0..=share.saturating_sub(self.metadata.descriptor.lds_bytes())).rev().step_by(128);
+        Ok(amounts.find(|&bytes| self.resident_blocks(block_size, bytes.into()) >= blocks).unwrap_or(0))
     }
 
     fn lanes(&self) -> u32 {

@@ -150,6 +150,7 @@ impl Runtime {
             handle: fresh_handle(),
             name: CString::new(name).unwrap_or_default(),
             model: program.gpu.model(),
+            hardware: self.configuration().hardware,
             kernel: program.code.kernel(&metadata),
             object: Arc::downgrade(&program.object),
             printf_formats: if prints_later { program.object.printf_formats()?.to_vec() } else { Vec::new() },

@@ -1,0 +1,48 @@
+//! Keeping the two warps of a wave of 64 in step, with a barrier of their own.
+//!
+//! That costs less than two lanes in each thread, where meetings are few or registers many. It is sound only if both
+//! warps come to the same meetings. So neither may end early, and they agree on each branch that is not left to threads.
+
+use ir::{Block, Effect, Kernel};
+use rustc_hash::FxHashSet;
+
+use super::Meetings;
+use crate::Request;
+use crate::dependence::downstream;
+use crate::record::Own;
+
+/// A multiprocessor has few barriers, so each wave names its own by a constant.
+const MOST_WAVES: u32 = 8;
+/// A thread has room for two lanes of so many, and its warp then meets for nothing.
+const FEW_VGPRS: u32 = 64;
+
+pub struct Links {
+    /// The blocks that branch on a scalar from memory. A race may give each warp another value of it.
+    unsure: FxHashSet<Block>,
+}
+
+impl Links {
+    pub fn find(kernel: &Kernel, request: &Request<'_>, meetings: &Meetings) -> Option<Self> {
+        let Kernel { graph, cfg, live, .. } = kernel;
+        let parts_warps = |&value| match kernel.effect(value) {
+            Some(Effect::Fail(_)) => true,
+            Some(Effect::LoadScalars(access)) => access.coherent,
+            _ => matches!(Own::of(kernel, value), Some(Own::WallClock | Own::Cycles)),
+        };
+        let meets_often = meetings.are_in_lds && request.kernel.vgprs <= FEW_VGPRS;
+        if kernel.waves() > MOST_WAVES || meets_often || live.iter().any(parts_warps) {
+            return None;
+        }
+        let is_loaded = downstream(
+            kernel,
+            |value| matches!(kernel.effect(value), Some(Effect::LoadScalars(_))),
+            |value| !graph[value].varying && kernel.effect(value).is_none(),
+        );
+        let is_unsure = |block: &Block| graph[*block].terminator.operand().is_some_and(|it| is_loaded[it.index()]);
+        Some(Self { unsure: cfg.order.iter().copied().filter(is_unsure).collect() })
+    }
+
+    pub fn must_agree_at(&self, block: Block) -> bool {
+        self.unsure.contains(&block)
+    }
+}

@@ -1,0 +1,38 @@
+//! What all the threads of a wave do together, be they one warp or two that are linked.
+
+use ir::Width::{Bool, W32};
+
+use super::lanes::WHOLE_WARP;
+use super::{Operand, Writer, emit};
+
+impl Writer<'_> {
+    /// Also orders the threads' accesses to memory.
+    pub(super) fn meet(&mut self) {
+        if self.plan.links.is_none() {
+            return emit!(self, "bar.warp.sync {WHOLE_WARP}");
+        }
+        for (is_own, barrier) in self.barriers() {
+            emit!(self, "{}bar.sync {barrier}, 64", is_own.guard());
+        }
+    }
+
+    pub(super) fn in_any_thread(&mut self, holds: Operand) -> Operand {
+        if self.plan.links.is_none() {
+            return self.compute(Bool, "vote.sync.any.pred", &[holds, WHOLE_WARP]);
+        }
+        let result = self.in_register(Operand::FALSE);
+        for (is_own, barrier) in self.barriers() {
+            emit!(self, "{}bar.red.or.pred {result}, {barrier}, 64, {holds}", is_own.guard());
+        }
+        result
+    }
+
+    /// That of each wave, and whether it is the thread's. The first is the workgroup's.
+    fn barriers(&mut self) -> Vec<(Operand, u32)> {
+        if self.waves == 1 {
+            return vec![(Operand::TRUE, 1)];
+        }
+        let own = self.compute(W32, "shr.u32", &[Operand::Named("%thread"), 6.into()]);
+        (0..self.waves).map(|wave| (self.compute(Bool, "setp.eq.u32", &[own, wave.into()]), wave + 1)).collect()
+    }
+}

@@ -1,0 +1,40 @@
+// A stand-in for the driver of a small Turing card. It runs no kernel, but refuses the launches that the card would.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { UNITS = 14, THREADS = 1024, WORKGROUPS = 16, SHARED = 64 << 10, INVALID = 1, TOO_LARGE = 720 };
+
+int cuGetErrorString(int status, const char** text) { return *text = "refused", 0; }
+int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+int cuDeviceGetCount(int* count) { return *count = 2, 0; }
+int cuDeviceTotalMem_v2(long* bytes) { return *bytes = 1 << 30, 0; }
+
+int cuDeviceGetAttribute(int* value, int code) {
+  static const int values[200] = {
+      [16] = UNITS, [39] = THREADS, [75] = 7, [76] = 5, [81] = SHARED, [82] = 1 << 16, [97] = SHARED, [106] = WORKGROUPS};
+  return *value = values[code], 0;
+}
+
+int cuMemAlloc_v2(void** start, size_t bytes) { return posix_memalign(start, 4096, bytes); }
+int cuMemHostAlloc(void** start, size_t bytes) { return posix_memalign(start, 4096, bytes); }
+int cuMemsetD8Async(void* start, char byte, size_t bytes) { return memset(start, byte, bytes), 0; }
+
+// The handles of a linker, a module and a function all point to the PTX.
+int cuLinkCreate_v2(int count, void* options, void* values, char*** linker) { return !(*linker = malloc(8)); }
+int cuLinkAddData_v2(char** linker, int kind, const char* text) { return !(*linker = strdup(text)); }
+int cuLinkComplete(char** linker, char** code, size_t* size) { return *size = strlen(*code = *linker) + 1, 0; }
+int cuModuleLoadData(char** module, const char* code) { return !(*module = strdup(code)); }
+int cuModuleGetFunction(char** function, char* module) { return *function = module, 0; }
+
+int cuLaunchKernel(const char* ptx, int x, int y, int z, int threads, int rows, int layers, int shared) {
+  const char* bound = strstr(ptx, ".minnctapersm");
+  printf("%d workgroups, at least %d on a multiprocessor\n", x, bound ? atoi(strchr(bound, ' ')) : 1);
+  return shared > SHARED ? INVALID : 0;
+}
+
+int cuLaunchCooperativeKernel(const char* ptx, int x, int y, int z, int threads, int rows, int layers, int shared) {
+  const int each = (x + UNITS - 1) / UNITS;
+  if (each > WORKGROUPS || each * threads > THREADS || each * shared > SHARED) return TOO_LARGE;
+  return cuLaunchKernel(ptx, x, y, z, threads, rows, layers, shared);
+}

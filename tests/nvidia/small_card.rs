@@ -1,0 +1,26 @@
+//! A GPU promises no more than its card has.
+
+use harness::{Build, Run};
+
+use crate::stand_in;
+
+fn run(target: &str) -> Run {
+    let driver = stand_in::driver(include_str!("small_card.c").into(), 0);
+    let run = Run::new(Build::new("nvidia/small_card.hip").targets(&[target]).clang(22).program());
+    run.flag("--device", "nvidia").env("LD_LIBRARY_PATH", driver.parent().unwrap())
+}
+
+#[test]
+fn all_that_a_gpu_offers_fits_its_card() {
+    for target in ["gfx1100", "gfx950"] {
+        let outcome = run(target).finish();
+        outcome.succeeds().prints("14 multiprocessors of 1024 threads, 65536 bytes of LDS\n");
+        outcome.prints("atomics with the host 0, with a peer 0\n");
+        outcome.prints("\n28 workgroups, at least 2 on a multiprocessor\n14000 workgroups, at least 1 on");
+    }
+}
+
+#[test]
+fn gpus_on_one_card_share_it() {
+    run("gfx1100").flag("--gpus", "4").finish().succeeds().prints("7 multiprocessors of");
+}
