@@ -56,8 +56,8 @@ int main(int, char** arguments) {
   append<<<1, 1>>>(pinned(), 1);
   OK(hipDeviceSynchronize());
   if (when == "waited" || when == "reset" || when == "parent") trap_and_wait();
-  if (when == "reset") OK(hipDeviceReset());
-  if (when == "unseen") trap<<<1, 1>>>();
+  if (when == "unseen" || when == "unseen_reset") trap<<<1, 1>>>();
+  if (when == "reset" || when == "unseen_reset") OK(hipDeviceReset());
   if (when == "late") trap_late<<<40, 1>>>(10'000'000);
   if (when == "parent") {
     const pid_t forked = fork();

@@ -42,7 +42,7 @@ fn no_way_out_of_a_program_hides_a_fault() {
 
 #[test]
 fn a_fault_that_nobody_waited_for_fails_the_program_and_its_output_is_kept() {
-    for (major, when) in [(6, "unseen"), (6, "destructor"), (7, "unseen")] {
+    for (major, when) in [(6, "unseen"), (6, "destructor"), (7, "unseen"), (6, "unseen_reset"), (7, "unseen_reset")] {
         for outcome in ends(major, [when, "return", "0"]) {
             outcome.exits(FAULTED).prints_exactly("buffered\ndestroyed\n");
         }

@@ -19,9 +19,11 @@ const NOTICE: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Health {
     fault: Mutex<Option<Standing>>,
-    /// These two change only under the lock. A signal handler may read them.
+    /// These three change only under the lock. A signal handler may read them.
     has_faulted: AtomicBool,
     has_told_program: AtomicBool,
+    /// Many programs end with a reset and no check, which must not turn a failed run into a good one.
+    has_reset_untold_fault: AtomicBool,
     /// While it is set, kernels end early and queued work is skipped.
     pub cancelled: AtomicBool,
 }
@@ -45,7 +47,8 @@ impl Health {
 
     pub fn recover(&self) {
         let mut fault = self.fault.lock();
-        *fault = None;
+        let is_untold = fault.take().is_some() && !self.has_told_program.load(Relaxed);
+        self.has_reset_untold_fault.fetch_or(is_untold, Relaxed);
         for flag in [&self.has_faulted, &self.has_told_program, &self.cancelled] {
             flag.store(false, Relaxed);
         }
@@ -140,6 +143,7 @@ impl Runtime {
     /// the program decides, provided that some call has told it. This takes no lock.
     pub fn forbids_success(&self) -> bool {
         let is_left_to_program = |gpu: &Gpu| self.since_hip_7(gpu.health.has_told_program.load(Relaxed), false);
-        self.gpus.iter().any(|gpu| gpu.has_faulted() && !is_left_to_program(gpu))
+        let was_overlooked = |gpu: &Gpu| gpu.health.has_reset_untold_fault.load(Relaxed);
+        self.gpus.iter().any(|gpu| gpu.has_faulted() && !is_left_to_program(gpu) || was_overlooked(gpu))
     }
 }
