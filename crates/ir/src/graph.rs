@@ -177,6 +177,11 @@ impl Graph {
         self.nodes.len()
     }
 
+    /// Dead ones too. A pure value comes after its operands.
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        (0..self.nodes.len() as u32).map(Value)
+    }
+
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }

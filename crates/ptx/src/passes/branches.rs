@@ -21,7 +21,13 @@ pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
             !graph[value].varying
         });
         if uniform.len() == count {
-            return;
+            break;
+        }
+    }
+    // Values are shared, so a dead one comes back to life when it is next asked for.
+    for value in graph.values() {
+        if matches!(graph[value].op, Op::Primitive(..)) && graph[value].args.iter().all(|&arg| !graph[arg].varying) {
+            graph[value].varying = false;
         }
     }
 }
