@@ -1,6 +1,7 @@
 //! The launcher, its stand-ins and the example.
 
 mod doctor;
+mod launches;
 mod linkage;
 mod sources;
 mod supervision;

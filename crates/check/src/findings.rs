@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use report::{Finding, Identity, Kind, Results, Site, Suppressions};
@@ -18,6 +20,8 @@ pub type Description = (String, Vec<Site>);
 pub struct Findings {
     suppressions: Suppressions,
     state: Mutex<State>,
+    /// How many HIP calls have begun.
+    calls: AtomicU64,
 }
 
 #[derive(Default)]
@@ -26,11 +30,17 @@ struct State {
     /// Each leads to an index of the findings, unless the finding is suppressed.
     by_key: FxHashMap<(Kind, u64), Option<usize>>,
     by_identity: HashMap<Identity, Option<usize>>,
+    /// For each finding, the count of calls when the journal last got it.
+    journalled: FxHashMap<usize, u64>,
 }
 
 impl Findings {
     pub fn new(suppressions: Suppressions) -> Self {
-        Self { suppressions, state: Mutex::default() }
+        Self { suppressions, state: Mutex::default(), calls: 0.into() }
+    }
+
+    pub fn count_call(&self) {
+        self.calls.fetch_add(1, Relaxed);
     }
 
     pub fn results(&self) -> Results {
@@ -45,7 +55,7 @@ impl Watcher {
         if !self.checks(kind.check()) {
             return;
         }
-        let State { results, by_key, by_identity } = &mut *self.findings.state.lock();
+        let State { results, by_key, by_identity, journalled } = &mut *self.findings.state.lock();
         let known = results.findings.len();
         let index = *by_key.entry((kind, FxBuildHasher.hash_one(key))).or_insert_with(|| {
             let (message, sites) = describe();
@@ -62,6 +72,11 @@ impl Watcher {
         });
         let Some(index) = index else { return };
         results.findings[index].count += 1;
+        // A repeat after a further call may belong to another test, which must fail too.
+        let calls = self.findings.calls.load(Relaxed);
+        if journalled.insert(index, calls) != Some(calls) {
+            settings::journal::add_finding(&results.findings[index]);
+        }
         let keeps_file = self.inbox.is_some() || self.tools.report.as_ref().is_some_and(|file| !is_stream(file));
         if index == known && keeps_file && (index < BATCH || index.is_multiple_of(BATCH)) {
             self.deliver(results.clone());

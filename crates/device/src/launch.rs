@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Fault, LaunchObserver};
+use crate::{Fault, LaunchObserver, Runner, Runners};
 
 /// The rate of `wall_clock64()`.
 pub const WALL_CLOCK_KHZ: u32 = 100_000;
@@ -35,9 +35,16 @@ pub struct Launch<'a> {
     pub cancelled: &'a AtomicBool,
     /// Only a back end that was started with a tool on is given one.
     pub observer: Option<&'a dyn LaunchObserver>,
+    /// Given only if launches are logged.
+    pub runners: Option<&'a Runners>,
 }
 
 impl Launch<'_> {
+    /// Records that some of the launch's waves run in this way.
+    pub fn runs_in(&self, runner: Runner) {
+        self.runners.inspect(|runners| runners.add(runner));
+    }
+
     /// Along each axis, partial ones included.
     pub fn workgroups(&self) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.block[axis]))

@@ -6,6 +6,7 @@ mod fault;
 pub mod host_memory;
 mod launch;
 mod observer;
+mod runner;
 mod transfer;
 
 pub use channel::{Channel, Outcome, Step};
@@ -14,4 +15,5 @@ pub use fault::{Denial, Fault, FaultKind};
 pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
 pub use observer::lanes_of;
 pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
+pub use runner::{Runner, Runners};
 pub use transfer::{Fill, Strided, Transfer};

@@ -104,7 +104,8 @@ extern "C" fn conclude(status: c_int, _: *mut c_void) {
 
 /// Says so on standard error too. A signal handler may call this.
 fn hides_fault(status: c_int) -> bool {
-    const WORDS: &str = "rosehip: the exit status is 86 instead of 0, since the program has not handled a GPU's fault\n";
+    const WORDS: &str =
+        "rosehip: the exit status is 86 instead of 0, since the program has not handled a GPU's fault\n";
     let hides = status as u8 == 0
         && process::started_runtime().is_some_and(|runtime| runtime.forbids_success())
         && OWNER.load(Relaxed) == std::process::id();

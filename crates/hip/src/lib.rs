@@ -11,5 +11,6 @@ mod pointer;
 mod printf;
 mod process;
 mod properties;
+mod test_runner;
 mod visibility;
 mod watching;

@@ -88,6 +88,7 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
     // SAFETY: the handler is a plain function of a library that is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     exit::wait_for_work_at_exit();
+    settings::journal::find();
     let host_memory = host_memory();
     let configuration = Configuration {
         major: major(),
@@ -97,6 +98,7 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
         gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
         host_memory,
         on_fault: settings.on_fault,
+        log: settings.log,
         run_folder: settings.run_folder.clone(),
         observer: watcher.map(|watcher| watcher as _),
     };

@@ -80,7 +80,7 @@ impl NvidiaChannel {
         Ok(match step {
             Step::Launch(kernel, launch) => {
                 let kernel: &NvidiaKernel = (kernel as &dyn Any).downcast_ref().expect("there is one back end");
-                Prepared::Launch(kernel.parts(launch)?)
+                Prepared::Launch(kernel.parts(launch).inspect(|_| launch.runs_in(device::Runner::Card))?)
             }
             Step::Copy(&copy) => Prepared::Copy(copy),
             Step::Fill(&fill) => Prepared::Fill(fill),

@@ -13,15 +13,36 @@ use crate::executable::{self, Executable};
 use crate::listing::Listing;
 
 pub fn command() -> Command {
-    let arch = Arg::new("arch").long("arch").value_name("GPU").help("Only the code that this GPU would run");
+    let arch = Arg::new("arch").long("arch").value_name("GPU").help("Show only the code that this GPU would run");
     Command::new("inspect")
         .about("Lists the code objects and kernels in a program, library, bundle or code object")
         .arg(arch.value_parser(value_parser!(Target)))
-        .arg(Arg::new("name").long("name").value_name("TEXT").help("Only kernels and symbols whose names contain this"))
-        .arg(Arg::new("disassemble").long("disassemble").action(ArgAction::SetTrue).help("Print the instructions too"))
-        .arg(Arg::new("ir").long("ir").action(ArgAction::SetTrue).help("Print each kernel as the translator sees it"))
-        .arg(Arg::new("ptx").long("ptx").action(ArgAction::SetTrue).help("Print each kernel as PTX for an H100"))
-        .arg(Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)))
+        .arg(
+            Arg::new("name")
+                .long("name")
+                .value_name("TEXT")
+                .help("Show only the kernels and symbols whose names contain this text"),
+        )
+        .arg(
+            Arg::new("disassemble")
+                .long("disassemble")
+                .action(ArgAction::SetTrue)
+                .help("Also print each kernel's instructions"),
+        )
+        .arg(
+            Arg::new("ir")
+                .long("ir")
+                .action(ArgAction::SetTrue)
+                .help("Print each kernel in rosehip's intermediate representation"),
+        )
+        .arg(Arg::new("ptx").long("ptx").action(ArgAction::SetTrue).help("Print each kernel as PTX for an NVIDIA H100"))
+        .arg(
+            Arg::new("file")
+                .value_name("FILE")
+                .help("The file to look into")
+                .required(true)
+                .value_parser(value_parser!(PathBuf)),
+        )
 }
 
 pub fn inspect(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {

@@ -28,7 +28,7 @@ use settings::say;
 fn command() -> Command {
     let shell = Arg::new("shell").value_name("SHELL").required(true).ignore_case(true);
     let completions = Command::new("completions")
-        .about("Prints a script that completes these commands in a shell")
+        .about("Prints a script that gives a shell tab completion for rosehip")
         .arg(shell.value_parser(value_parser!(Shell)));
     Command::new("rosehip")
         .version(env!("CARGO_PKG_VERSION"))

@@ -42,7 +42,10 @@ pub fn flag() -> Arg {
         .value_parser(["auto", "always", "never"])
         .hide_possible_values(true)
         .ignore_case(true)
-        .help("Override DT_RPATH and absolute paths that lead to AMD's library [default: auto]")
+        .help(
+            "Load rosehip's HIP library even where a DT_RPATH or an absolute path leads to AMD's. With auto, rosehip \
+             decides from the files on the command line [default: auto]",
+        )
 }
 
 /// It also undoes the choice of a launcher further up, unless nothing is known.

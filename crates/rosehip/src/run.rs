@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::{env, io, process};
 
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Arg, ArgMatches, Command, value_parser};
-use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, say};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, Takes, running, say};
 use thiserror::Error;
 
 use crate::hipcc::{self, Built};
@@ -42,16 +43,39 @@ impl Failure {
     }
 }
 
+/// The exit status of a run that `--require-launch` fails.
+const NO_LAUNCH: u8 = 87;
+
+const AFTER_HELP: &str = "\
+Examples:
+  rosehip run ./program                          Run it on a GPU that it has code for
+  rosehip run saxpy.hip                          Compile a source file and run it
+  rosehip run --arch mi300x --gpus 4 -- ctest    Run a test suite on four MI300X GPUs
+  rosehip run --check ./program                  Find races and bad memory accesses
+  rosehip run --log info ./program               See which kernels run, and how
+  rosehip run --require-launch python train.py   Fail if it falls back to the CPU
+
+A flag overrides its environment variable. The exit status is the program's own, apart from these:
+  2    A flag, a variable or a file that one names is wrong
+  86   The checker found bugs, or the program ignored a kernel's fault
+  87   No kernel was launched, and --require-launch was given
+  124  The time limit passed
+  125  rosehip could not prepare the run, or the source file does not compile
+  126  The program cannot be started
+  127  The program was not found";
+
 pub fn command() -> Command {
     let program = Arg::new("program")
         .value_name("PROGRAM")
-        .help("The program, or a HIP source to compile first, and its arguments")
+        .help("The program to run, or a HIP source file to compile and run, followed by its arguments")
         .required(true)
         .num_args(1..)
         .trailing_var_arg(true)
         .value_parser(value_parser!(OsString));
     Command::new("run")
-        .about("Runs a program, and its children, on emulated GPUs")
+        .about("Runs a program and its child processes on emulated AMD GPUs")
+        .after_help(AFTER_HELP)
+        .next_line_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
         .args([redirection::flag(), program])
@@ -61,11 +85,13 @@ fn flag(setting: &Setting) -> Arg {
     let not_empty = |value: OsString| if value.is_empty() { Err("it is empty") } else { Ok(value) };
     let flag = Arg::new(setting.flag)
         .long(setting.flag)
+        .help_heading(setting.heading)
         .help(format!("{} [env: {}]", setting.help, setting.variable))
         .value_parser(OsStringValueParser::new().try_map(not_empty));
-    match setting.placeholder {
-        Some(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
-        None => flag.value_name("LIST").num_args(0..=1).require_equals(true).default_missing_value("1"),
+    match setting.takes {
+        Takes::Value(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
+        Takes::OptionalList => flag.value_name("LIST").num_args(0..=1).require_equals(true).default_missing_value("1"),
+        Takes::Nothing => flag.action(ArgAction::Set).num_args(0).default_missing_value("1"),
     }
 }
 
@@ -104,7 +130,7 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
         command.env("ROSEHIP_CACHE", cache);
     }
     results::prepare(&settings, &mut command).map_err(Failure::File)?;
-    if settings.timeout.is_some() || settings.tools.gathers_results() || built.is_some() {
+    if settings.timeout.is_some() || settings.require_launch || settings.tools.gathers_results() || built.is_some() {
         return stay(command, &settings);
     }
     Err(Failure::Start(program.into(), command.exec()))
@@ -114,11 +140,27 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
 fn stay(mut command: process::Command, settings: &Settings) -> Result<Ending, Failure> {
     let folder = tempfile::Builder::new().prefix("rosehip-run-").tempdir();
     let folder = folder.context("cannot make a temporary folder").map_err(Failure::SetUp)?;
-    // A launcher among the program's children must not keep the limit a second time.
-    command.env(settings::RUN_FOLDER_VARIABLE, folder.path()).env_remove(settings::TIMEOUT_VARIABLE);
+    command.env(settings::RUN_FOLDER_VARIABLE, folder.path());
+    // These hold for the run as a whole, so a launcher among the program's children must not apply them again.
+    command.env_remove(settings::TIMEOUT_VARIABLE).env_remove(settings::REQUIRE_LAUNCH_VARIABLE);
     let inbox =
         settings.tools.gathers_results().then(|| Inbox::open(folder.path())).transpose().map_err(Failure::SetUp)?;
     let ending = supervise::run(&mut command, settings.timeout, folder.path());
     let ending = ending.map_err(|error| Failure::Start(command.get_program().into(), error))?;
-    inbox.map_or(Ok(ending), |inbox| inbox.close(settings, ending).map_err(Failure::SetUp))
+    let ending = inbox.map_or(Ok(ending), |inbox| inbox.close(settings, ending).map_err(Failure::SetUp))?;
+    Ok(judge_launches(folder.path(), settings, ending))
+}
+
+/// A program that has failed by itself keeps its status.
+fn judge_launches(folder: &Path, settings: &Settings, ending: Ending) -> Ending {
+    if running::has_launched(folder) {
+        // A launcher that has started this one may require a launch too.
+        settings.run_folder.as_deref().inspect(|outer| running::note_launch(outer));
+    } else if settings.require_launch && ending == Ending::Exit(0) {
+        say("--require-launch: the program succeeded, but it launched no kernel, so it may have fallen back to the \
+             CPU. If it brings its own copy of libamdhip64, add --redirect always. --log info shows the HIP calls \
+             that failed.");
+        return Ending::Exit(NO_LAUNCH);
+    }
+    ending
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use device::{Fault, FaultKind};
 use parking_lot::Mutex;
-use settings::OnFault;
+use settings::{OnFault, journal};
 
 use crate::platform::{warn, warn_once};
 use crate::stream::Owner;
@@ -105,23 +105,31 @@ impl Gpu {
             FaultKind::Card(_) => warn_once(&message),
             _ => warn(&format!("{message}{call_stack}")),
         }
-        if self.platform.configuration.on_fault == OnFault::Abort {
-            std::process::abort();
-        }
-        self.keep(fault, message);
+        self.abort_or_keep(fault, message, call_stack);
     }
 
     /// The same for a copy, a fill or another access that a stream makes. `work` names it.
     pub(crate) fn report_access(&self, work: &str, fault: FaultKind) {
         let message = format!("{work} {fault}");
         warn(&message);
+        self.abort_or_keep(&fault.into(), message, "");
+    }
+
+    /// For a fault that needs no explanation on standard error.
+    pub(crate) fn keep(&self, fault: &Fault, message: String) {
+        journal::add_fault(&message);
+        self.fail(fault, message);
+    }
+
+    fn abort_or_keep(&self, fault: &Fault, message: String, call_stack: &str) {
+        journal::add_fault(format_args!("{message}{call_stack}"));
         if self.platform.configuration.on_fault == OnFault::Abort {
             std::process::abort();
         }
-        self.keep(&fault.into(), message);
+        self.fail(fault, message);
     }
 
-    pub(crate) fn keep(&self, fault: &Fault, message: String) {
+    fn fail(&self, fault: &Fault, message: String) {
         let status = match fault.kind {
             FaultKind::Memory { .. } | FaultKind::Denied { .. } => Status::IllegalAddress,
             FaultKind::StackOverflow { .. } | FaultKind::Jump(_) | FaultKind::Card(_) => Status::IllegalAddress,
@@ -134,11 +142,28 @@ impl Gpu {
 
 impl Owner for Gpu {
     fn work_panicked(&self) {
-        self.health.fail(Status::Unknown, "a stream's work met a bug in rosehip, described above".to_owned());
+        let message = "a stream's work met a bug in rosehip, described above";
+        journal::add_fault(message);
+        self.health.fail(Status::Unknown, message.to_owned());
     }
 }
 
 impl Runtime {
+    /// The explanations of the faults that stand.
+    pub fn faults(&self) -> impl Iterator<Item = String> {
+        self.gpus.iter().filter_map(|gpu| Some(gpu.health.fault.lock().as_ref()?.reason.clone()))
+    }
+
+    /// Lets the GPUs work again with all their memory, which a reset would free. Says whether any had a fault.
+    pub fn forget_faults(&self) -> bool {
+        let faulted: Vec<_> = self.gpus.iter().filter(|gpu| gpu.has_faulted()).collect();
+        for gpu in &faulted {
+            gpu.drain();
+            gpu.health.recover();
+        }
+        !faulted.is_empty()
+    }
+
     /// Whether a fault stands that the program must not end well with. AMD's runtime aborts before HIP 7. From then on
     /// the program decides, provided that some call has told it. This takes no lock.
     pub fn forbids_success(&self) -> bool {

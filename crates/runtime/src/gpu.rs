@@ -14,7 +14,7 @@ use crate::services::Services;
 use crate::stream::{Queue, Role};
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
-/// How long the end of the process waits for work that shows no progress.
+/// How long the end of the process, or of a test, waits for work that shows no progress.
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Gpu {
@@ -201,12 +201,18 @@ impl Runtime {
         gpu.is_active.store(false, Relaxed);
     }
 
+    /// Waits for the work of all GPUs, unless it stops advancing. Says whether it has finished. The checker does not
+    /// take this for synchronisation.
+    pub fn settle(&self, is_advancing: &dyn Fn() -> bool) -> bool {
+        self.platform.scheduler.wait_while_progressing(EXIT_PATIENCE, is_advancing)
+    }
+
     /// Lets work in flight finish, so that its output is not lost; but an endless kernel does not hold the process up.
     /// `is_advancing` says whether the back end has got further within a launch since it was last asked.
     pub fn prepare_to_exit(&self, is_advancing: &dyn Fn() -> bool) {
         static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
         let scheduler = &self.platform.scheduler;
-        if !HAS_GIVEN_UP.load(Relaxed) && !scheduler.wait_while_progressing(EXIT_PATIENCE, is_advancing) {
+        if !HAS_GIVEN_UP.load(Relaxed) && !self.settle(is_advancing) {
             warn(&format!("the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"));
             self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(true));
             HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_PATIENCE, &|| false), Relaxed);

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use device::Device;
 use parking_lot::Mutex;
-use settings::OnFault;
+use settings::{Log, OnFault};
 use target::Target;
 
 use crate::Observer;
@@ -27,6 +27,7 @@ pub struct Configuration {
     /// The most that one pinned or managed allocation may take.
     pub host_memory: u64,
     pub on_fault: OnFault,
+    pub log: Log,
     /// Where to tell a waiting launcher which kernels are running.
     pub run_folder: Option<PathBuf>,
     pub observer: Option<&'static dyn Observer>,

@@ -1,4 +1,4 @@
-//! How a waiting launcher learns which kernels are running.
+//! How a waiting launcher learns which kernels are running, and whether any has run.
 //!
 //! Each launch writes its kernel's name into a file in the run's folder, and blanks it at the end. A process keeps its
 //! files locked, so those of one that has died are told apart.
@@ -9,10 +9,22 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{io, process};
 
 const PREFIX: &str = "running-";
+const LAUNCHED: &str = "launched";
+
+/// Records that a kernel has run. A process does so once.
+pub fn note_launch(folder: &Path) {
+    static NOTED: Once = Once::new();
+    // The launcher may have ended, and taken its folder with it.
+    NOTED.call_once(|| _ = File::create(folder.join(LAUNCHED)));
+}
+
+pub fn has_launched(folder: &Path) -> bool {
+    folder.join(LAUNCHED).exists()
+}
 
 /// Stands for as long as a kernel runs.
 pub struct Notice(Option<File>);

@@ -22,6 +22,10 @@ pub fn choice<T: Copy>(text: &OsStr, choices: &[(&str, T)]) -> Result<T, String>
     })
 }
 
+pub fn switch(text: &OsStr) -> Result<bool, String> {
+    choice(text, &[("1", true), ("0", false), ("true", true), ("false", false)])
+}
+
 pub fn count(text: &OsStr, most: usize) -> Result<usize, String> {
     let count = plain(text).parse().ok().filter(|count| (1..=most).contains(count));
     count.ok_or_else(|| format!("expected a number from 1 to {most}"))

@@ -61,6 +61,7 @@ pub(super) fn return_addresses() -> Vec<u64> {
 impl Watcher {
     /// The call lasts until the result is dropped.
     pub fn enter_call(&self, name: &'static CStr) -> impl Sized {
+        self.findings.count_call();
         let outer = (NAME.replace(name.to_str().unwrap_or_default()), UNWOUND.take());
         Entered { watcher: self, start: self.timeline_start(), outer }
     }

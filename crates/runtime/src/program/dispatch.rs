@@ -1,8 +1,9 @@
 //! Running a launch: its hidden arguments, and the services that they point at.
 
 use codeobj::{ArgumentKind, HiddenArgument};
-use device::{Channel, Fault, FaultKind, Launch, Step};
-use settings::running::Notice;
+use device::{Channel, Fault, FaultKind, Launch, Runners, Step};
+use settings::running::{self, Notice};
+use settings::{Log, say};
 use smallvec::{SmallVec, smallvec};
 
 use super::{GridSync, KernelLaunch};
@@ -72,6 +73,8 @@ impl KernelLaunch {
         }
         let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
         let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
+        let configuration = &gpu.platform.configuration;
+        let runners = (configuration.log >= Log::Info).then(Runners::default);
         let launch = Launch {
             gpu: gpu.slot(),
             grid: self.grid,
@@ -84,8 +87,16 @@ impl KernelLaunch {
             host: gpu,
             cancelled: &gpu.health.cancelled,
             observer: None,
+            runners: runners.as_ref(),
         };
-        run(&launch)
+        configuration.run_folder.as_deref().inspect(|folder| running::note_launch(folder));
+        let outcome = run(&launch);
+        if let Some(runners) = &runners {
+            let [blocks, threads] = [launch.workgroups(), self.block].map(|[x, y, z]| format!("({x}, {y}, {z})"));
+            let (name, how) = (symbols::demangled(&metadata.name), runners.describe());
+            say(format_args!("kernel {name} {how}: {blocks} blocks of {threads} threads on GPU {}", gpu.index));
+        }
+        outcome
     }
 
     fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {

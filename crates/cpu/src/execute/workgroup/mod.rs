@@ -211,6 +211,7 @@ impl Workgroup {
     }
 
     fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
+        grid.launch.runs_in(device::Runner::Interpreter);
         match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
             Home::Parked(wave) => engines.unpark(wave),
             _ => engines.interpreter.start(&grid.start_of(self.id, index)),

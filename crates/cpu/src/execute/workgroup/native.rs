@@ -31,6 +31,7 @@ impl Workgroup {
         grid: &Grid<'_>,
         engines: &mut Engines,
     ) -> Turn {
+        grid.launch.runs_in(device::Runner::CompiledCode);
         let (resume, claimed, chosen) = match waves {
             Waves::New(claimed) => (state::NEW, claimed, 0..0),
             Waves::Ready(chosen) => (state::READY, &mut (0..1), chosen),
