@@ -46,9 +46,9 @@ impl Observer for Watcher {
             let message = match &region {
                 Some(region) if region.freed().is_some() => format!("{} was freed a second time.", region.title()),
                 Some(region) => {
-                    format!("A pointer was freed that is not an allocation's start: {}.", region.locate(address))
+                    format!("The freed pointer is not the start of an allocation, but {}.", region.locate(address))
                 }
-                None => format!("The address {address:#x} was freed, which HIP has not allocated."),
+                None => format!("The freed pointer, {address:#x}, was not allocated by HIP."),
             };
             (
                 message,

@@ -20,7 +20,7 @@ impl Barriers {
         let (present, all) = (now.wave.exec.count_ones(), self.lanes.min(self.threads - now.wave.index * self.lanes));
         if (present as usize) < all {
             now.run.watcher.report(Kind::DivergentBarrier, now.key(), || {
-                let message = format!("Only part of a block reaches a barrier: {present} of one wave's {all} threads.");
+                let message = format!("Only {present} of one warp's {all} threads reach a __syncthreads().");
                 (message, vec![now.site("reached", first_lane(now.wave.exec))])
             });
         }
@@ -34,7 +34,7 @@ impl Barriers {
         if let Some(other) = self.arrivals.iter().find(|it| (it.offset, &it.callers) != (first.offset, &first.callers))
         {
             run.watcher.report(Kind::DivergentBarrier, (run.key(first), run.key(other)), || {
-                let message = "Only part of a block reaches a barrier: other waves wait at another.".to_owned();
+                let message = "The warps of one block wait at different __syncthreads() calls.".to_owned();
                 (message, vec![reached("reached", first), reached("and the other reached", other)])
             });
         }
@@ -44,8 +44,9 @@ impl Barriers {
                 let has_arrived = |index: &usize| self.arrivals.iter().any(|it| (it.wave % WAVES) as usize == *index);
                 let missing = (0..waves).find(|index| !has_arrived(index)).unwrap_or(0) * self.lanes;
                 let message = format!(
-                    "Only part of a block reaches a barrier: {} of its {waves} ended without it, among them that of thread {missing}.",
-                    counted((waves - self.arrivals.len()) as u64, "wave")
+                    "Only part of a block reaches a __syncthreads(): {} of its {waves} returned before it, including \
+                     the warp of thread {missing}.",
+                    counted((waves - self.arrivals.len()) as u64, "warp")
                 );
                 (message, vec![reached("reached", first)])
             });

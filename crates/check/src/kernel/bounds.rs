@@ -79,7 +79,7 @@ pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds
             let what = match region {
                 Some(region) => format!("is out of bounds, at {}", region.locate(address)),
                 None if address < 1 << 32 => {
-                    format!("is out of bounds, at {address:#x}: through a null pointer, it seems")
+                    format!("is out of bounds, at {address:#x}, probably through a null pointer")
                 }
                 None => format!("is out of bounds, at {address:#x}, which is near no allocation"),
             };

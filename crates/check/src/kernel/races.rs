@@ -215,12 +215,14 @@ impl<'a> Visit<'a> {
         let kind = if matches!(region.nature, Nature::Lds) { Kind::LdsRace } else { Kind::GlobalRace };
         now.run.watcher.report(kind, (now.key(), rival.offset), || {
             let (other, remedy) = match rival.wave {
-                wave if wave == now.wave_number => ("lane", "The two store different values at once"),
-                wave if wave / WAVES == now.wave_number / WAVES => ("wave", "No barrier lies between them"),
-                _ => ("block", "No fence and atomic order them"),
+                wave if wave == now.wave_number => {
+                    ("thread", "They are in one warp, and store different values at once")
+                }
+                wave if wave / WAVES == now.wave_number / WAVES => ("warp", "No __syncthreads() separates them"),
+                _ => ("block", "Only a __threadfence() with an atomic operation could order them"),
             };
             let (new, old, place) = (touch.noun(), rival.touch.noun(), region.locate(address));
-            let message = format!("One {other}'s {new} races with another's {old} at {place}. {remedy}.");
+            let message = format!("One {other}'s {new} races with another {other}'s {old} at {place}. {remedy}.");
             let action = format!("{} before", rival.touch.participle());
             let earlier = now.run.outline.site(&action, &Place::of(&rival), rival.lane.into());
             (message, [site(), earlier].into_iter().chain(region.history()).collect())

@@ -132,7 +132,7 @@ impl Region {
             Nature::Allocated(Placement::Managed) => format!("managed allocation of {size}"),
             Nature::Borrowed => format!("mapping of {size}"),
             Nature::Image(_) => format!("code object of {size}"),
-            Nature::Lds => format!("block's LDS of {size}"),
+            Nature::Lds => format!("block's __shared__ memory (LDS) of {size}"),
         }
     }
 

@@ -106,7 +106,7 @@ impl Watcher {
         self.report(Kind::StreamRace, pair.each_ref().map(|stamp| self.key_of(stamp)), || {
             let ([new, old], place) = (pair.map(|stamp| stamp.touch.noun()), region.locate(address));
             let message = format!(
-                "Missing synchronisation between streams lets one's {new} race with another's {old} at {place}."
+                "One stream's {new} races with another stream's {old} at {place}. No event or wait orders them."
             );
             let mut sites = vec![site(), self.site_of(&pair[1])];
             let works = pair.map(|stamp| self.order.work(stamp.work));

@@ -115,7 +115,7 @@ impl Garbage {
     pub fn check_written(&self, now: Moment<'_>, access: &MemoryAccess<'_>) {
         for taint in self.written(now, access).into_iter().filter(|taint| taint.bits != 0) {
             if access.operation == Operation::Atomic {
-                self.report(now, taint, "goes into an atomic");
+                self.report(now, taint, "is an operand of an atomic operation");
             } else if access.segment == Segment::Global && !taint.origin.is_padding() {
                 self.report(now, taint, "is stored to global memory");
             }
@@ -180,7 +180,7 @@ impl Garbage {
             let bits = seen.garbage & !seen.sound;
             if bits != 0 && now.site.builds_on_memory {
                 let index = self.note_source(now, Kind::UninitialisedRead, access, bits, 0);
-                self.report(now, Taint { bits, origin: Origin::new(index, false) }, "is what an atomic builds on");
+                self.report(now, Taint { bits, origin: Origin::new(index, false) }, "an atomic operation updates");
             }
             return;
         }
