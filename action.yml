@@ -7,18 +7,31 @@ inputs:
   gpus:
     description: How many GPUs to emulate
     default: "1"
+  sdk:
+    description: Whether to install the HIP compiler and its headers
+    default: "true"
+  libraries:
+    description: AMD's libraries to install with the SDK, such as "hipcub rocblas"
+    default: ""
 runs:
   using: composite
   steps:
     - name: Name this version of rosehip
       id: version
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action" version >>"$GITHUB_OUTPUT"'
-    - name: Keep rosehip and the HIP compiler's files
+      # The repository is read here, because later steps may be given that of a nested action.
+      run: |
+        "$GITHUB_ACTION_PATH/scripts/action" version >>"$GITHUB_OUTPUT"
+        echo "releases=${REPOSITORY:+$GITHUB_SERVER_URL/$REPOSITORY/releases/download}" >>"$GITHUB_OUTPUT"
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        SDK: ${{ inputs.sdk }}
+        LIBRARIES: ${{ inputs.libraries }}
+    - name: Keep rosehip and the SDK
       uses: actions/cache@v4
       with:
         path: ~/.cache/rosehip-tools
-        key: rosehip-tools-${{ steps.version.outputs.hash }}
+        key: rosehip-tools-${{ steps.version.outputs.hash }}-${{ steps.version.outputs.parts }}
     - name: Keep compiled kernels
       uses: actions/cache@v4
       with:
@@ -31,3 +44,6 @@ runs:
       env:
         ROSEHIP_ARCH: ${{ inputs.arch }}
         ROSEHIP_GPUS: ${{ inputs.gpus }}
+        SDK: ${{ inputs.sdk }}
+        LIBRARIES: ${{ inputs.libraries }}
+        RELEASES: ${{ steps.version.outputs.releases }}

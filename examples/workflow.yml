@@ -5,24 +5,20 @@ permissions:
   contents: read
 jobs:
   test:
-    runs-on: ubuntu-latest
-    # Debian 12 with Rust: the action builds rosehip once, and takes the HIP compiler from Debian.
-    container: rust:1.95-bookworm
+    runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
       matrix:
         arch: [gfx90a, gfx942, gfx1100]
     steps:
       - uses: actions/checkout@v4
-      # In another repository, name rosehip's instead: OWNER/rosehip@COMMIT.
+      # In another repository, name rosehip's instead: OWNER/rosehip@TAG.
       - uses: ./
         with:
           arch: ${{ matrix.arch }}
-      - name: Install CMake
-        run: apt-get update && apt-get install -y cmake make
       - name: Build
         run: |
-          rosehip run -- cmake -S examples/cmake -B build --toolchain "$(rosehip hipcc --cmake-toolchain)"
-          cmake --build build
+          rosehip run -- cmake -S examples/cmake -B build -DCMAKE_BUILD_TYPE=Release
+          rosehip run -- cmake --build build
       - name: Test
-        run: rosehip run --timeout 30m -- ctest --test-dir build --output-on-failure
+        run: rosehip run --require-launch --timeout 30m -- ctest --test-dir build --output-on-failure

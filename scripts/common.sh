@@ -52,6 +52,8 @@ install() {
 # What it takes to compile HIP with the given version of clang.
 install_clang() { install g++ "clang-$1" "clang-tools-$1" "lld-$1" "llvm-$1"; }
 
+workspace_version() { sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q}' "$root/Cargo.toml"; }
+
 # Leaves the launcher in $build/release/rosehip.
 build_rosehip() {
   command -v cargo >/dev/null || die "this needs Rust 1.95 or later, which rustup installs"

@@ -2,6 +2,8 @@
 //!
 //! rustc gives exported functions no version, so each is exported from assembly instead, as a jump to a private one.
 
+mod sysroot;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -33,4 +35,5 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", out.join("versions.map").display());
     // The launcher patches the soname's last digit. The library stays loaded because its threads outlive any dlclose.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libamdhip64.so.6,-z,nodelete");
+    sysroot::link_flags().iter().for_each(|flag| println!("cargo::rustc-cdylib-link-arg={flag}"));
 }

@@ -3,6 +3,9 @@
 //! Cargo cannot make a binary depend on a `cdylib`, so HIP's is a nested build. It has its own target folder,
 //! `target/library`, because the outer build holds the lock on the usual one.
 
+#[path = "../hip/sysroot.rs"]
+mod sysroot;
+
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +21,7 @@ fn main() {
     fs::write(out.join("library.so"), library).expect("OUT_DIR is writable");
     build_c("redirect", &["-ffreestanding", "-nostdlib", "-fno-stack-protector", "-Wl,-z,defs"], &out);
     build_c("smi", &[], &out);
+    sysroot::link_flags().iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
 }
 
 fn build_c(name: &str, flags: &[&str], out: &Path) {
@@ -25,6 +29,7 @@ fn build_c(name: &str, flags: &[&str], out: &Path) {
         .args(["-shared", "-fPIC", "-O1", "-s", "-Wall", "-Wextra", &format!("c/{name}.c"), "-o"])
         .arg(out.join(format!("{name}.so")))
         .args(flags)
+        .args(sysroot::link_flags())
         .status()
         .expect("cc starts");
     assert!(status.success(), "{name}.c does not build");

@@ -29,8 +29,8 @@ impl Default for Timeline {
 
 impl Timeline {
     pub fn add_call(&self, name: &str, start: Instant) {
-        // SAFETY: it takes no pointers.
-        let thread = unsafe { libc::gettid() };
+        // SAFETY: it takes no pointers. glibc has a function for it only from 2.30 on.
+        let thread = unsafe { libc::syscall(libc::SYS_gettid) };
         self.add("api", name, format!("host thread {thread}"), start, Vec::new());
     }
 
