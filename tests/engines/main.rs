@@ -183,7 +183,8 @@ fn a_long_translation_does_not_hold_up_a_short_one() {
 fn a_long_workgroup_moves_to_compiled_code_with_all_its_state() {
     let program = Build::new("engines/relief.hip").program();
     for target in TARGETS {
-        until_compiled(Run::new(&program).arch(target), 2).succeeds().complains("took over");
+        let outcome = until_compiled(Run::new(&program).arch(target), 2);
+        outcome.succeeds().complains("took over").complains("partly in the interpreter and partly as compiled code");
     }
 }
 

@@ -27,7 +27,7 @@ fn leaves_nothing_behind(clang: &Path) {
 fn a_broken_compiler_fails_only_the_engine_that_needs_it() {
     let folder = tempdir().unwrap();
     let faults = [
-        (None, "which is no program"),
+        (None, "but no such program was found"),
         (Some("kill -KILL $$"), "status 137"),
         (Some("echo out of memory >&2; exit 1"), "status 1: out of memory"),
         (Some("true"), "clang's object"),
