@@ -22,15 +22,22 @@ fn each_lack_comes_with_its_remedy() {
     let bare = doctor().env("PATH", folder.path()).env("ROSEHIP_TOOLS", folder.path());
     let outcome = bare.env("ROSEHIP_CACHE", "/proc/nowhere").env("ROSEHIP_CPU_FEATURES", "baseline").finish();
     for (lack, remedy) in [
-        ("CPU: no AVX2", "ROSEHIP_CPU_FEATURES"),
-        ("clang: ", "apt install clang-19"),
-        ("cache: /proc/nowhere cannot be written", "ROSEHIP_CACHE="),
-        ("HIP compiler: ", "rosehip hipcc"),
-        ("hiprtc: ", "libhiprtc6"),
+        ("missing  CPU: no AVX2", "ROSEHIP_CPU_FEATURES"),
+        ("missing  clang: ", "rosehip sdk install"),
+        ("missing  cache: /proc/nowhere cannot be written", "ROSEHIP_CACHE="),
+        ("optional HIP compiler: ", "rosehip sdk install"),
+        ("optional hiprtc: ", "rosehip sdk install"),
     ] {
-        let rest = outcome.succeeds().stdout.split_once(&format!("missing  {lack}")).map_or("", |(_, rest)| rest);
+        let rest = outcome.succeeds().stdout.split_once(lack).map_or("", |(_, rest)| rest);
         assert!(rest.lines().nth(1).is_some_and(|line| line.contains(remedy)), "{lack} in {outcome}");
     }
+}
+
+#[test]
+fn the_sdk_is_not_suggested_where_a_rocm_would_hide_it() {
+    let rocm = tempdir().unwrap();
+    let outcome = doctor().env("ROCM_PATH", rocm.path()).finish();
+    assert!(!outcome.succeeds().prints("optional hiprtc: ").stdout.contains("sdk install"), "{outcome}");
 }
 
 #[test]

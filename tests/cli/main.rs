@@ -65,8 +65,8 @@ fn children_inherit_the_set_up() {
         .finish()
         .succeeds()
         .prints_exactly(&"gfx1100 wave32\n".repeat(2));
-    shell("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "/own").finish().prints("/lib:/own\n");
-    shell("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "").finish().prints("/lib\n");
+    shell("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "/own").finish().prints("/lib:/own:/");
+    shell("echo :$LD_LIBRARY_PATH: | grep -c ::").env("LD_LIBRARY_PATH", "").finish().prints_exactly("0\n");
 }
 
 #[test]

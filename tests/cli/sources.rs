@@ -25,10 +25,10 @@ fn the_program_gets_its_arguments_and_the_compiler_its_flags() {
 }
 
 #[test]
-fn without_a_compiler_the_advice_names_one() {
+fn without_a_compiler_the_message_says_why_there_is_none() {
     let empty = tempdir().unwrap();
     let run = Run::new(repository().join("tests/cli/gpu.hip")).env("PATH", empty.path());
-    run.env("ROSEHIP_TOOLS", empty.path()).finish().exits(125).complains("no HIP compiler").complains("rosehip hipcc");
+    run.without_sdk().finish().exits(125).complains("no HIP compiler").complains("ROSEHIP_TOOLS");
     Run::new("absent.hip").finish().exits(127).complains("absent.hip");
 }
 
@@ -41,6 +41,21 @@ fn a_program_with_a_sources_name_is_not_compiled() {
 }
 
 #[test]
-fn the_launcher_carries_a_compiler_script() {
-    Run::launcher(["hipcc", "--hip=5", "--version"]).finish().succeeds().prints("clang version 19");
+fn older_versions_of_hip_and_clang_can_be_chosen() {
+    let version = Run::launcher(["hipcc", "--hip=5", "--version"]).finish();
+    version.succeeds().prints("HIP version: 5.7.").prints("clang version 19");
+    let (folder, source) = (tempdir().unwrap(), repository().join("tests/cli/gpu.hip"));
+    let program = folder.path().join("gpu");
+    for (clang, gpu) in [("--clang=19", "gfx1201"), ("--clang=22", "gfx90a")] {
+        let words = ["hipcc", "--hip=5", clang, source.to_str().unwrap(), "-o", program.to_str().unwrap()];
+        Run::launcher(words).env("ROSEHIP_ARCH", gpu).finish().succeeds();
+        Run::new(&program).finish().succeeds().prints(gpu);
+        Run::new("ldd").arg(&program).finish().prints("libamdhip64.so.5");
+    }
+    Run::launcher(["hipcc", "--hip=4", "k.hip"]).finish().exits(1).complains("HIP 5, 6 and 7");
+}
+
+#[test]
+fn the_compilers_help_installs_nothing() {
+    Run::launcher(["hipcc", "--help"]).without_sdk().finish().succeeds().prints("--cmake-toolchain").is_quiet();
 }

@@ -191,7 +191,7 @@ fn a_long_workgroup_moves_to_compiled_code_with_all_its_state() {
 #[test]
 fn the_cache_serves_only_the_same_code_and_rebuilds_what_is_damaged() {
     let [cache, empty] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let run = |factor| Run::new(guest(factor)).engine("jit").flag("--cache", cache.path());
+    let run = |factor| Run::new(guest(factor)).engine("jit").flag("--cache", cache.path()).without_sdk();
     let path = empty.path();
     run("0.5f").finish().succeeds().prints_exactly(HALVED);
     run("0.5f").env("PATH", path).finish().succeeds().prints_exactly(HALVED);

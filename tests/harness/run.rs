@@ -8,6 +8,9 @@ use std::{env, fmt};
 
 use crate::launcher;
 
+/// These say where tools lie and come from, and change nothing about a run.
+const KEPT_VARIABLES: [&str; 3] = ["ROSEHIP_TOOLS", "ROSEHIP_DEBIAN_MIRROR", "ROSEHIP_DEBIAN_KEYRING"];
+
 /// One call of the launcher, with an empty kernel cache and none of the caller's `ROSEHIP_*` settings.
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -62,6 +65,11 @@ impl Run {
         self
     }
 
+    /// As on a machine where the SDK is not installed and cannot be.
+    pub fn without_sdk(self) -> Self {
+        self.env("ROSEHIP_TOOLS", "/proc/nowhere")
+    }
+
     /// Replaces the two minutes after which the run counts as hung.
     pub fn timeout(self, seconds: u32) -> Self {
         Self { seconds, ..self }
@@ -83,7 +91,10 @@ impl Run {
             .args(&self.words)
             .args(self.overriding_flags())
             .args(&self.command);
-        for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ROSEHIP_")) {
+        let is_setting = |name: &OsStr| {
+            name.as_encoded_bytes().starts_with(b"ROSEHIP_") && !KEPT_VARIABLES.iter().any(|kept| name == *kept)
+        };
+        for (name, _) in env::vars_os().filter(|(name, _)| is_setting(name)) {
             command.env_remove(name);
         }
         command.env("ROSEHIP_VERIFY_IR", "1");

@@ -90,7 +90,9 @@ fn compilation_is_forwarded_with_every_argument() {
 
 #[test]
 fn without_amds_library_compilation_fails_and_says_what_to_install() {
-    let outcome = call(["hiprtcCreateProgram", "hiprtcCompileProgram", "hiprtcGetErrorString"].into_iter()).finish();
+    let outcome = call(["hiprtcCreateProgram", "hiprtcCompileProgram", "hiprtcGetErrorString"].into_iter())
+        .without_sdk()
+        .finish();
     let advice = "hiprtc needs AMD's libhiprtc";
     outcome
         .succeeds()

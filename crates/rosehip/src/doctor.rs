@@ -7,49 +7,91 @@ use std::process;
 use anyhow::{Context, Result, ensure};
 use cache::Cache;
 use clap::Command;
+use sdk::Sdk;
 use settings::{CpuFeatures, Settings, host};
 
-use crate::hipcc::{self, Compiler};
-use crate::{installation, probe};
+use crate::hipcc::Compiler;
+use crate::{installation, probe, rocm};
 
 pub fn command() -> Command {
-    Command::new("doctor").about("Says what rosehip finds on this machine, and how to mend what is missing")
+    Command::new("doctor").about("Says what rosehip finds on this machine, and how to get what is missing")
 }
 
-/// Fails only if no program can run. Every other lack costs speed or one feature.
+/// Something that every user needs, to run programs at all or at full speed.
+const MISSING: &str = "missing";
+/// Something that only one feature needs.
+const OPTIONAL: &str = "optional";
+
+/// Fails only if no program can run.
 pub fn doctor(out: &mut dyn Write) -> Result<()> {
     let settings = Settings::from_env()?;
     let installation = installation::unpacked(settings.cache.as_deref());
     let folder = installation.as_deref().ok();
-    // Each subject, what was found of it, what its lack costs, and the remedy.
+    let has_rocm = folder.and_then(rocm::users).is_some();
+    // The SDK stands aside for a ROCm of the user's own.
+    let sdk = Sdk::from_env().ok().filter(|_| !has_rocm).map(|sdk| sdk.root());
+    let can_install = !has_rocm && sdk::check_glibc().is_ok();
+    let sdk_or = |otherwise| if can_install { "rosehip sdk install" } else { otherwise };
+    let clang_remedy = match settings.clang {
+        Some(_) => "name another clang in ROSEHIP_CLANG, or unset it",
+        None => sdk_or("install clang 15 or newer, and put it on PATH"),
+    };
+    // Each subject, what was found of it, how much its lack matters, what that costs, and the remedy.
     let findings = [
         (
             "library",
             folder.map(|folder| folder.join("lib").display().to_string()).context("it cannot be unpacked"),
-            "no program can run",
+            MISSING,
+            "No program can run",
             "export XDG_CACHE_HOME=<a folder that you can write to>",
         ),
-        ("CPU", cpu(&settings), "kernels are only interpreted", "use a CPU with AVX2, and unset ROSEHIP_CPU_FEATURES"),
-        ("clang", clang(&settings), "kernels are only interpreted, which is much slower", "sudo apt install clang-19"),
+        (
+            "CPU",
+            cpu(&settings),
+            MISSING,
+            "Kernels are only interpreted",
+            "use a CPU with AVX2, and unset ROSEHIP_CPU_FEATURES",
+        ),
+        (
+            "clang",
+            clang(&settings, sdk.as_deref()),
+            MISSING,
+            "Kernels are only interpreted, which is much slower",
+            clang_remedy,
+        ),
         (
             "cache",
             cache(&settings),
-            "each run compiles its kernels again",
+            MISSING,
+            "Each run compiles its kernels again",
             "export ROSEHIP_CACHE=<a folder that you can write to>",
         ),
-        ("HIP compiler", hip_compiler(folder), "`rosehip run kernel.hip` needs one", hipcc::ADVICE),
+        (
+            "HIP compiler",
+            hip_compiler(folder),
+            OPTIONAL,
+            "Only building HIP programs needs one",
+            sdk_or("install ROCm's hipcc, and put it on PATH"),
+        ),
         (
             "hiprtc",
-            hiprtc(),
-            "only programs that compile kernels as they run need it",
-            "sudo apt install libhiprtc6 (in releases after Debian 13), or export ROCM_PATH=<a ROCm 6 or 7 install>",
+            hiprtc(sdk.as_deref()),
+            OPTIONAL,
+            "Only programs that compile kernels as they run need it",
+            sdk_or("export ROCM_PATH=<a ROCm 6 or 7 that has lib/libhiprtc.so>"),
         ),
-        ("NVIDIA", cards(), "only `--device nvidia` needs it", "use a card from Volta on, with driver 520 or later"),
+        (
+            "NVIDIA",
+            cards(),
+            OPTIONAL,
+            "Only `--device nvidia` needs it",
+            "use a card from Volta on, with driver 520 or later",
+        ),
     ];
-    for (subject, found, cost, remedy) in findings {
+    for (subject, found, weight, cost, remedy) in findings {
         match found {
             Ok(found) => writeln!(out, "ok       {subject}: {found}")?,
-            Err(lack) => writeln!(out, "missing  {subject}: {lack:#}; {cost}\n         to mend: {remedy}")?,
+            Err(lack) => writeln!(out, "{weight:8} {subject}: {lack:#}. {cost}.\n         To fix: {remedy}")?,
         }
     }
     installation.map(drop)
@@ -64,8 +106,15 @@ fn cpu(settings: &Settings) -> Result<String> {
     }
 }
 
-fn clang(settings: &Settings) -> Result<String> {
-    let path = host::clang(settings.clang.as_deref()).map_err(anyhow::Error::msg)?;
+fn clang(settings: &Settings, sdk: Option<&Path>) -> Result<String> {
+    // Under `rosehip run` the SDK is in ROCM_PATH, which comes after a numbered clang and before a plain one.
+    let of_sdk =
+        sdk.filter(|_| settings.clang.is_none()).and_then(|sdk| host::find_program(sdk.join("llvm/bin/clang")));
+    let path = match (host::clang(settings.clang.as_deref()), of_sdk) {
+        (Ok(path), Some(_)) if !path.ends_with("clang") => path,
+        (_, Some(path)) => path,
+        (found, None) => found.map_err(anyhow::Error::msg)?,
+    };
     let line = probe::first_line(process::Command::new(&path).arg("--version"));
     let line = line.with_context(|| path.display().to_string())?;
     let major = line.split_once("version ").and_then(|(_, version)| version.split('.').next()?.parse().ok());
@@ -86,7 +135,7 @@ fn cache(settings: &Settings) -> Result<String> {
 }
 
 fn hip_compiler(installation: Option<&Path>) -> Result<String> {
-    let compiler = installation.and_then(Compiler::find).context("no hipcc was found")?;
+    let compiler = installation.and_then(Compiler::of_user).or_else(Compiler::of_sdk).context("no hipcc was found")?;
     let name = compiler.program.display();
     Ok(format!("{name} ({})", compiler.version().with_context(|| name.to_string())?))
 }
@@ -96,7 +145,10 @@ fn cards() -> Result<String> {
     Ok(cards.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(", "))
 }
 
-fn hiprtc() -> Result<String> {
+fn hiprtc(sdk: Option<&Path>) -> Result<String> {
+    if let Some(library) = sdk.map(|sdk| sdk.join("lib/libhiprtc.so")).filter(|library| library.exists()) {
+        return Ok(library.display().to_string());
+    }
     // SAFETY: each name is a C string, and programs would have our library open the same one.
     let opens = |name: &std::ffi::CString| !unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) }.is_null();
     let name = host::hiprtc_names(6).find(opens).context("AMD's libhiprtc was not found")?;

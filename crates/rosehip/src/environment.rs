@@ -1,33 +1,62 @@
-//! The variables that lead a program, and its children, to our libraries and stand-ins.
+//! The variables that lead a program, and its children, to our libraries, our stand-ins and the SDK.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{rocm, stand_in};
+use crate::rocm::{self, Rocm};
+use crate::{installation, stand_in};
 
 /// The redirector reads it.
 const LIBRARIES_VARIABLE: &str = "ROSEHIP_LIBRARIES";
 const DEFAULT_PATH: &str = "/usr/bin:/bin";
+/// Where GCC and clang look after all that their command lines name.
+const SEARCHED_BY_COMPILERS: [(&str, &str); 3] =
+    [("C_INCLUDE_PATH", "include"), ("CPLUS_INCLUDE_PATH", "include"), ("LIBRARY_PATH", "lib")];
 
 pub fn set_up(command: &mut Command, installation: &Path) -> Result<()> {
-    let libraries = installation.join("lib");
-    command
-        .env(stand_in::LAUNCHER_VARIABLE, env::current_exe()?)
-        .env(LIBRARIES_VARIABLE, &libraries)
-        .env("LD_LIBRARY_PATH", prepended(&libraries, env::var_os("LD_LIBRARY_PATH")))
-        .env("PATH", prepended(&installation.join("bin"), env::var_os("PATH").or(Some(DEFAULT_PATH.into()))))
-        .envs(rocm::path_for_programs(installation).map(|folder| ("ROCM_PATH", folder)));
+    command.envs(variables(installation)?);
     Ok(())
 }
 
-/// An empty element would stand for the working directory.
-fn prepended(folder: &Path, list: Option<OsString>) -> OsString {
-    match list.filter(|list| !list.is_empty()) {
-        Some(list) => [folder.as_os_str(), &list].join(OsStr::new(":")),
-        None => folder.into(),
-    }
+/// What rosehip replaces comes first in each list. The SDK comes last, so that it hides nothing of the user's.
+pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
+    let libraries = installation.join("lib");
+    let mut variables =
+        vec![(stand_in::LAUNCHER_VARIABLE, env::current_exe()?.into()), (LIBRARIES_VARIABLE, libraries.clone().into())];
+    let (mut more_programs, mut more_libraries) = (Vec::new(), Vec::new());
+    let rocm_path = match rocm::for_programs(installation) {
+        Rocm::Users(mirror) => mirror,
+        Rocm::Bare(folder) => Some(folder),
+        Rocm::Ours { root, mirror } => {
+            more_programs = vec![root.join("bin"), installation.join(installation::ON_DEMAND)];
+            more_libraries = vec![mirror.join("lib")];
+            variables.extend(SEARCHED_BY_COMPILERS.map(|(name, folder)| list(name, None, &[mirror.join(folder)])));
+            // comgr finds clang's own headers, such as stddef.h, by it.
+            if env::var_os("LLVM_PATH").is_none() && root.exists() {
+                variables.push(("LLVM_PATH", root.join("llvm").into()));
+            }
+            Some(mirror)
+        }
+    };
+    variables.extend(rocm_path.map(|folder| ("ROCM_PATH", folder.into())));
+    variables.push(list("LD_LIBRARY_PATH", Some(libraries), &more_libraries));
+    variables.push(list("PATH", Some(installation.join("bin")), &more_programs));
+    Ok(variables)
+}
+
+/// The inherited list between the given folders. Setting it up a second time changes nothing.
+fn list(name: &'static str, first: Option<PathBuf>, last: &[PathBuf]) -> (&'static str, OsString) {
+    let inherited = env::var_os(name).or_else(|| (name == "PATH").then(|| DEFAULT_PATH.into()));
+    // An empty element would stand for the working directory.
+    let inherited = inherited.filter(|list| !list.is_empty());
+    let others = inherited
+        .iter()
+        .flat_map(env::split_paths)
+        .filter(|other| Some(other) != first.as_ref() && !last.contains(other));
+    let folders: Vec<_> = first.iter().cloned().chain(others).chain(last.iter().cloned()).map(OsString::from).collect();
+    (name, folders.join(OsStr::new(":")))
 }

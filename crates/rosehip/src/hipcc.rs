@@ -1,35 +1,64 @@
-//! The HIP compiler at hand, for `rosehip run kernel.hip`, and `rosehip hipcc`, which brings one.
+//! The HIP compiler at hand, for `rosehip run kernel.hip`, and `rosehip hipcc`, which is the SDK's.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io, process};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
+use sdk::Sdk;
 use settings::{Settings, host};
 use target::Target;
 use tempfile::TempDir;
 
-use crate::{installation, probe, stand_in};
+use crate::{installation, probe, rocm, stand_in};
 
 const SOURCE_EXTENSIONS: [&str; 5] = ["hip", "cu", "cpp", "cc", "cxx"];
-pub const ADVICE: &str = "`rosehip hipcc --version` fetches one from Debian; or put any hipcc on PATH";
 
 pub fn command() -> Command {
     let arguments = Arg::new("arguments").num_args(0..).trailing_var_arg(true).allow_hyphen_values(true);
     Command::new("hipcc")
-        .about("Compiles HIP without ROCm, with Debian's clang. On first use it installs what is missing")
+        .about("Compiles HIP with the SDK's compiler, which it installs on first use")
         .disable_help_flag(true)
         .arg(arguments.value_name("CLANG-ARGUMENTS").value_parser(value_parser!(OsString)))
 }
 
-pub fn hipcc(arguments: &ArgMatches) -> Result<()> {
-    let script = installation::unpacked(Settings::from_env()?.cache.as_deref())?.join(installation::HIPCC);
-    let words = arguments.get_many::<OsString>("arguments").into_iter().flatten();
-    let mut command = process::Command::new(script);
-    Err(command.args(words).env(stand_in::LAUNCHER_VARIABLE, env::current_exe()?).exec()).context("cannot run bash")
+pub fn hipcc(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
+    let words: Vec<_> = arguments.get_many::<OsString>("arguments").into_iter().flatten().collect();
+    if words.is_empty() || words.iter().any(|word| *word == "--help" || *word == "-h") {
+        // The script's opening comment is its help, and nothing need be installed to show it.
+        let mut comment = sdk::HIPCC.lines().skip(1).map_while(|line| line.strip_prefix('#'));
+        return Ok(comment.try_for_each(|line| writeln!(out, "{}", line.strip_prefix(' ').unwrap_or(line)))?);
+    }
+    let components = components_for(&words)?;
+    let script = installed_hipcc(&components, &installation::unpacked(Settings::from_env()?.cache.as_deref())?)?;
+    let error = process::Command::new(&script).args(words).env(stand_in::LAUNCHER_VARIABLE, env::current_exe()?).exec();
+    Err(error).with_context(|| format!("cannot run {}, which needs /bin/bash", script.display()))
+}
+
+/// What the SDK must have for the versions that these arguments choose.
+fn components_for(words: &[&OsString]) -> Result<Vec<&'static str>> {
+    let value = |flag| words.iter().rev().find_map(|word| word.to_str()?.strip_prefix(flag));
+    let hip = match value("--hip=") {
+        None | Some("7") => sdk::BASE,
+        Some("6") => "hip6",
+        Some("5") => "hip5",
+        Some(other) => bail!("--hip={other}: the SDK has HIP 5, 6 and 7"),
+    };
+    match value("--clang=").unwrap_or(if hip == sdk::BASE { "22" } else { "19" }) {
+        "22" => Ok(vec![hip]),
+        "19" => Ok(vec![hip, "clang19"]),
+        other => bail!("--clang={other}: the SDK has clang 19 and 22"),
+    }
+}
+
+fn installed_hipcc(components: &[&str], installation: &Path) -> Result<PathBuf> {
+    let sdk = Sdk::from_env()?;
+    sdk.ensure(components, installation)?;
+    rocm::show_changes(&sdk, installation);
+    Ok(sdk.root().join("bin/hipcc"))
 }
 
 /// A program may have such a name too.
@@ -50,8 +79,9 @@ pub struct Built {
 
 impl Built {
     pub fn from_source(source: &Path, target: Option<Target>, installation: &Path) -> Result<Self> {
-        let compiler = Compiler::find(installation);
-        let compiler = compiler.with_context(|| format!("no HIP compiler for {}: {ADVICE}", source.display()))?;
+        let of_sdk = || installed_hipcc(&[sdk::BASE], installation).map(|program| Compiler { program, is_ours: true });
+        let compiler = Compiler::of_user(installation).map_or_else(of_sdk, Ok);
+        let compiler = compiler.with_context(|| format!("no HIP compiler for {}", source.display()))?;
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let program = folder.path().join("program");
         compiler.compile(source, target, &program)?;
@@ -61,45 +91,40 @@ impl Built {
 
 pub struct Compiler {
     pub program: PathBuf,
-    /// Holds our own script to the HIP that it has fetched.
-    version_flag: Option<String>,
+    is_ours: bool,
 }
 
 impl Compiler {
-    /// `$HIPCC`, ROCm's or Debian's, or else our own script if it need not install anything.
-    pub fn find(installation: &Path) -> Option<Self> {
+    /// `$HIPCC`, or the `hipcc` on `PATH`, or ROCm's.
+    pub fn of_user(installation: &Path) -> Option<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let roots = [variable("ROCM_PATH"), variable("HIP_PATH"), Some(host::USUAL_ROCM.into())];
-        let in_rocm = || roots.into_iter().flatten().find_map(|root| host::find_program(root.join("bin/hipcc")));
-        if let Some(program) = variable("HIPCC").or_else(|| host::find_program("hipcc")).or_else(in_rocm) {
-            return Some(Self { program, version_flag: None });
-        }
-        let usual = || Some(settings::default_cache(|name| env::var_os(name))?.with_file_name("rosehip-tools"));
-        let tools = variable("ROSEHIP_TOOLS").or_else(usual).filter(|tools| tools.join("bitcode-19").is_dir())?;
-        let hip = ["recent", "6", "7", "5"].into_iter().find(|hip| tools.join(format!("hip-{hip}")).is_dir())?;
-        Some(Self { program: installation.join(installation::HIPCC), version_flag: Some(format!("--hip={hip}")) })
+        let in_rocm = roots.into_iter().flatten().map(|root| root.join("bin/hipcc"));
+        let mut found = ["hipcc".into()].into_iter().chain(in_rocm).flat_map(host::find_program);
+        let is_users = |program: &PathBuf| !program.starts_with(installation.join(installation::ON_DEMAND));
+        variable("HIPCC").or_else(|| found.find(is_users)).map(|program| Self { program, is_ours: false })
     }
 
-    fn command(&self) -> process::Command {
-        let mut command = process::Command::new(&self.program);
-        command.args(&self.version_flag);
-        command
+    /// The SDK's, if that is installed.
+    pub fn of_sdk() -> Option<Self> {
+        let program = host::find_program(Sdk::from_env().ok()?.root().join("bin/hipcc"))?;
+        Some(Self { program, is_ours: true })
     }
 
     pub fn version(&self) -> Result<String> {
-        probe::first_line(self.command().arg("--version"))
+        probe::first_line(process::Command::new(&self.program).arg("--version"))
     }
 
     /// Debian 12's is too old for the usual one.
     fn default_gpu(&self) -> &'static str {
-        let is_old = self.version_flag.is_none() && self.version().is_ok_and(|line| line.contains("HIP version: 5.2."));
+        let is_old = !self.is_ours && self.version().is_ok_and(|line| line.contains("HIP version: 5.2."));
         if is_old { "gfx1030" } else { Target::default().gpu.name }
     }
 
     /// With line tables, so that findings can name their lines.
     fn compile(&self, source: &Path, target: Option<Target>, output: &Path) -> Result<()> {
         let gpu = target.map_or_else(|| self.default_gpu(), |target| target.gpu.name);
-        let mut command = self.command();
+        let mut command = process::Command::new(&self.program);
         command
             .args(["-O3", "-std=c++17", "-gline-tables-only", &format!("--offload-arch={gpu}"), "-x", "hip"])
             .arg(Path::new(".").join(source))

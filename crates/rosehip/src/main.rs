@@ -14,6 +14,8 @@ mod redirection;
 mod results;
 mod rocm;
 mod run;
+mod sdk_command;
+mod shell_set_up;
 mod stand_in;
 mod supervise;
 mod translation;
@@ -36,7 +38,7 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands([run::command(), doctor::command(), inspect::command(), hipcc::command()])
-        .subcommands([kernel_cache::command(), completions])
+        .subcommands([sdk_command::command(), shell_set_up::command(), kernel_cache::command(), completions])
 }
 
 fn main() -> ExitCode {
@@ -50,7 +52,9 @@ fn main() -> ExitCode {
         ),
         Some(("doctor", _)) => print(doctor::doctor),
         Some(("inspect", arguments)) => print(|out| inspect::inspect(arguments, out)),
-        Some(("hipcc", arguments)) => print(|_| hipcc::hipcc(arguments)),
+        Some(("hipcc", arguments)) => print(|out| hipcc::hipcc(arguments, out)),
+        Some(("sdk", arguments)) => print(|out| sdk_command::sdk(arguments, out)),
+        Some(("env", arguments)) => print(|out| shell_set_up::env(arguments, out)),
         Some(("cache", arguments)) => print(|out| kernel_cache::cache(arguments, out)),
         Some(("completions", arguments)) => print(|out| completions(arguments, out)),
         Some(("stand-in", arguments)) => print(|out| stand_in::stand_in(arguments, out)),

@@ -8,17 +8,20 @@ use memchr::memmem;
 use crate::stand_in;
 
 pub const REDIRECTOR: &str = "lib/rosehip-redirect.so";
-pub const HIPCC: &str = "scripts/hipcc";
+/// Has commands that install the SDK when a build first calls them.
+pub const ON_DEMAND: &str = "on-demand";
 
 static HIP: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.so"));
 static SMI: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/smi.so"));
-static FIXED: [(&str, &[u8]); 6] = [
+static FIXED: [(&str, &[u8]); 4] = [
     (REDIRECTOR, include_bytes!(concat!(env!("OUT_DIR"), "/redirect.so"))),
     ("lib/librocm_smi64.so.1", SMI),
-    (HIPCC, include_bytes!("../../../../scripts/hipcc")),
-    ("scripts/kit", include_bytes!("../../../../scripts/kit")),
-    ("scripts/common.sh", include_bytes!("../../../../scripts/common.sh")),
-    ("scripts/wavefront-size.h", include_bytes!("../../../../scripts/wavefront-size.h")),
+    ("on-demand/hipcc", b"#!/bin/sh\nexec \"$ROSEHIP_LAUNCHER\" hipcc \"$@\"\n"),
+    (
+        "on-demand/hipconfig",
+        b"#!/bin/sh\n\"$ROSEHIP_LAUNCHER\" hipcc --version >/dev/null &&\n\
+          exec \"$(\"$ROSEHIP_LAUNCHER\" sdk path)/bin/hipconfig\" \"$@\"\n",
+    ),
 ];
 
 /// Each link, and the file beside it that it names. Debian numbers the SMI library 1, and AMD by ROCm's major.

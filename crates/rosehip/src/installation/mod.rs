@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use rustix::fs::StatVfsMountFlags;
 use rustix::process::{Resource, geteuid, getrlimit};
 
-pub use self::contents::{HIPCC, REDIRECTOR};
+pub use self::contents::{ON_DEMAND, REDIRECTOR};
 
 /// Those of other builds are removed, but not at once: their programs may still start children.
 const INSTALLATIONS_KEPT: usize = 12;
@@ -21,7 +21,7 @@ const UNFINISHED: &str = ".tmp";
 /// Every file is given this time, so that one which has been written to since is noticed without reading it.
 const SEAL: Duration = Duration::from_secs(1 << 30);
 
-/// A folder with `lib`, `bin` and `scripts`, in the first place that takes it: the user's cache folder, the kernel
+/// A folder with `lib` and `bin`, in the first place that takes it: the user's cache folder, the kernel
 /// `cache` if that is another, or a temporary folder.
 pub fn unpacked(cache: Option<&Path>) -> Result<PathBuf> {
     let usual = settings::default_cache(|name| env::var_os(name));
