@@ -9,7 +9,7 @@ use std::{env, io, process};
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, Takes, running, say};
+use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, running, say};
 use thiserror::Error;
 
 use crate::hipcc::{self, Built};
@@ -88,10 +88,12 @@ fn flag(setting: &Setting) -> Arg {
         .help_heading(setting.heading)
         .help(format!("{} [env: {}]", setting.help, setting.variable))
         .value_parser(OsStringValueParser::new().try_map(not_empty));
-    match setting.takes {
-        Takes::Value(placeholder) => flag.value_name(placeholder).allow_negative_numbers(true),
-        Takes::OptionalList => flag.value_name("LIST").num_args(0..=1).require_equals(true).default_missing_value("1"),
-        Takes::Nothing => flag.action(ArgAction::Set).num_args(0).default_missing_value("1"),
+    let Some(placeholder) = setting.placeholder else {
+        return flag.action(ArgAction::Set).num_args(0).default_missing_value("1");
+    };
+    match placeholder.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        Some(optional) => flag.value_name(optional).num_args(0..=1).require_equals(true).default_missing_value("1"),
+        None => flag.value_name(placeholder).allow_negative_numbers(true),
     }
 }
 

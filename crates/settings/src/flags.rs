@@ -11,21 +11,13 @@ pub struct Setting {
     /// Without its dashes.
     pub flag: &'static str,
     pub variable: &'static str,
-    pub takes: Takes,
+    /// Stands for the value in the help. A switch has none, and a value in brackets may be left out. A flag with no value
+    /// sets its variable to 1.
+    pub placeholder: Option<&'static str>,
     /// The group of flags in which the help lists it.
     pub heading: &'static str,
     pub help: &'static str,
     pub(crate) apply: fn(&mut Settings, &OsStr) -> Result<(), String>,
-}
-
-/// What follows a flag. One that stands alone sets its variable to 1.
-#[derive(Clone, Copy)]
-pub enum Takes {
-    /// The text stands for the value in the help.
-    Value(&'static str),
-    /// It comes after `=`.
-    OptionalList,
-    Nothing,
 }
 
 const GPUS: &str = "Choosing the GPUs";
@@ -38,7 +30,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "arch",
         variable: "ROSEHIP_ARCH",
-        takes: Takes::Value("GPU"),
+        placeholder: Some("GPU"),
         heading: GPUS,
         help: "Emulate this GPU, such as gfx90a or mi300x [default: one that the program has code for]",
         apply: |settings, text| value::target(text).map(|target| settings.arch = Some(target)),
@@ -46,7 +38,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "gpus",
         variable: "ROSEHIP_GPUS",
-        takes: Takes::Value("N"),
+        placeholder: Some("N"),
         heading: GPUS,
         help: "Emulate this many GPUs [default: 1, or one for each NVIDIA card]",
         apply: |settings, text| value::count(text, MAX_GPUS).map(|count| settings.gpus = Some(count)),
@@ -54,7 +46,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "memory",
         variable: "ROSEHIP_MEMORY",
-        takes: Takes::Value("SIZE"),
+        placeholder: Some("SIZE"),
         heading: GPUS,
         help: "Give each GPU this much memory, such as 512M or 8G [default: a share of the host's]",
         apply: |settings, text| value::size(text).map(|bytes| settings.memory = Some(bytes)),
@@ -62,7 +54,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "device",
         variable: "ROSEHIP_DEVICE",
-        takes: Takes::Value("cpu|nvidia"),
+        placeholder: Some("cpu|nvidia"),
         heading: GPUS,
         help: "Run kernels on the CPU or on NVIDIA cards [default: cpu]",
         apply: |settings, text| {
@@ -73,7 +65,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "timeout",
         variable: TIMEOUT_VARIABLE,
-        takes: Takes::Value("TIME"),
+        placeholder: Some("TIME"),
         heading: TESTS,
         help: "Stop the program after this long, such as 90 or 5m, name the running kernels and exit with 124",
         apply: |settings, text| value::duration(text).map(|limit| settings.timeout = Some(limit)),
@@ -81,7 +73,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "require-launch",
         variable: REQUIRE_LAUNCH_VARIABLE,
-        takes: Takes::Nothing,
+        placeholder: None,
         heading: TESTS,
         help: "Exit with 87 if the program succeeds without launching any kernel",
         apply: |settings, text| value::switch(text).map(|is_on| settings.require_launch = is_on),
@@ -89,7 +81,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "on-fault",
         variable: "ROSEHIP_ON_FAULT",
-        takes: Takes::Value("error|abort"),
+        placeholder: Some("error|abort"),
         heading: TESTS,
         help: "After a kernel faults, fail HIP calls until hipDeviceReset, or abort [default: error]",
         apply: |settings, text| {
@@ -100,7 +92,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "log",
         variable: "ROSEHIP_LOG",
-        takes: Takes::Value("warn|info|debug"),
+        placeholder: Some("warn|info|debug"),
         heading: TESTS,
         help: "With info, print each launch, its engine and each failed HIP call; with debug, every HIP call \
                [default: warn]",
@@ -112,7 +104,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "check",
         variable: "ROSEHIP_CHECK",
-        takes: Takes::OptionalList,
+        placeholder: Some("[LIST]"),
         heading: BUGS,
         help: "Check for bugs, and exit with 86 if there are any. LIST picks among memory, uninit, leak, race, \
                stream, barrier and waitcnt",
@@ -121,7 +113,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "report",
         variable: "ROSEHIP_REPORT",
-        takes: Takes::Value("FILE"),
+        placeholder: Some("FILE"),
         heading: BUGS,
         help: "Check for bugs, and write the findings to this file as JSON",
         apply: |settings, text| {
@@ -134,7 +126,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "suppressions",
         variable: "ROSEHIP_SUPPRESSIONS",
-        takes: Takes::Value("FILE"),
+        placeholder: Some("FILE"),
         heading: BUGS,
         help: "Leave out the findings that this file lists",
         apply: |settings, text| value::path(text).map(|file| settings.tools.suppressions = Some(file)),
@@ -142,7 +134,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "schedule",
         variable: "ROSEHIP_SCHEDULE",
-        takes: Takes::Value("SEED"),
+        placeholder: Some("SEED"),
         heading: BUGS,
         help: "Run blocks and warps (waves) in a random order, which is the same for the same seed",
         apply: |settings, text| value::seed(text).map(|seed| settings.tools.schedule = Some(seed)),
@@ -150,7 +142,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "trace",
         variable: "ROSEHIP_TRACE",
-        takes: Takes::Value("KERNEL:BLOCK:THREAD"),
+        placeholder: Some("KERNEL:BLOCK:THREAD"),
         heading: INSIDE,
         help: "Print each instruction that one thread runs, with its values and source line",
         apply: |settings, text| TracedThread::parse(text).map(|thread| settings.tools.trace = Some(thread)),
@@ -158,7 +150,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "coverage",
         variable: "ROSEHIP_COVERAGE",
-        takes: Takes::Value("FILE"),
+        placeholder: Some("FILE"),
         heading: INSIDE,
         help: "Write the line coverage of device code to this file, in lcov's format",
         apply: |settings, text| value::path(text).map(|file| settings.tools.coverage = Some(file)),
@@ -166,7 +158,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "profile",
         variable: "ROSEHIP_PROFILE",
-        takes: Takes::Value("FILE"),
+        placeholder: Some("FILE"),
         heading: INSIDE,
         help: "Write a timeline for Perfetto to this file, and print a table for each kernel",
         apply: |settings, text| value::path(text).map(|file| settings.tools.profile = Some(file)),
@@ -174,7 +166,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "engine",
         variable: "ROSEHIP_ENGINE",
-        takes: Takes::Value("auto|interpret|jit"),
+        placeholder: Some("auto|interpret|jit"),
         heading: SPEED,
         help: "Compile busy kernels in the background (auto), never (interpret) or before every first launch (jit) \
                [default: auto]",
@@ -186,7 +178,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "threads",
         variable: "ROSEHIP_THREADS",
-        takes: Takes::Value("N"),
+        placeholder: Some("N"),
         heading: SPEED,
         help: "Run kernels on this many CPU threads [default: one for each core that the process may use]",
         apply: |settings, text| value::count(text, MAX_THREADS).map(|count| settings.threads = Some(count)),
@@ -194,7 +186,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "cache",
         variable: "ROSEHIP_CACHE",
-        takes: Takes::Value("DIR"),
+        placeholder: Some("DIR"),
         heading: SPEED,
         help: "Keep compiled kernels in this folder [default: $XDG_CACHE_HOME/rosehip]",
         apply: |settings, text| value::path(text).map(|folder| settings.cache = Some(folder)),
@@ -202,7 +194,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "clang",
         variable: "ROSEHIP_CLANG",
-        takes: Takes::Value("PROGRAM"),
+        placeholder: Some("PROGRAM"),
         heading: SPEED,
         help: "Compile kernels for the CPU with this clang [default: the newest on PATH]",
         apply: |settings, text| {
@@ -213,7 +205,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "compile-timeout",
         variable: "ROSEHIP_COMPILE_TIMEOUT",
-        takes: Takes::Value("TIME"),
+        placeholder: Some("TIME"),
         heading: SPEED,
         help: "Give that clang this long for each kernel [default: depends on the kernel's size]",
         apply: |settings, text| value::duration(text).map(|limit| settings.compile_timeout = Some(limit)),
@@ -221,7 +213,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "cpu-features",
         variable: "ROSEHIP_CPU_FEATURES",
-        takes: Takes::Value("native|avx2|baseline"),
+        placeholder: Some("native|avx2|baseline"),
         heading: SPEED,
         help: "Use vector instructions no wider than these [default: native]",
         apply: |settings, text| {

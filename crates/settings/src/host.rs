@@ -30,7 +30,8 @@ fn rocm_folders() -> impl Iterator<Item = PathBuf> {
 /// Numbered names come first, and then ROCm's, since a plain `clang` may be too old. The error says what is missing.
 pub fn clang(named: Option<&Path>) -> Result<PathBuf, String> {
     if let Some(name) = named {
-        return find_program(name).ok_or_else(|| format!("ROSEHIP_CLANG names {name:?}, but no such program was found"));
+        return find_program(name)
+            .ok_or_else(|| format!("ROSEHIP_CLANG names {name:?}, but no such program was found"));
     }
     let numbered = (OLDEST_CLANG..=NEWEST_CLANG).rev().map(|version| format!("clang-{version}").into());
     let mut names = numbered.chain(rocm_folders().map(|rocm| rocm.join("llvm/bin/clang"))).chain(["clang".into()]);

@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use flags::{SETTINGS, Setting, Takes};
+pub use flags::{SETTINGS, Setting};
 pub use rank::Rank;
 use target::Target;
 use thiserror::Error;
