@@ -18,6 +18,11 @@ int main() {
     if (hipGetDeviceProperties(&gpu, index) || call("rsmi_dev_pci_id_get", index, &id)) return 2;
     if (id != (uint64_t(gpu.pciDomainID) << 32 | gpu.pciBusID << 8 | gpu.pciDeviceID << 3)) return 3;
   }
+  uint64_t hops, weight;
+  int link;
+  if (call("rsmi_topo_get_link_type", 0, count - 1, &hops, &link) || link != 1 || !hops) return 6;
+  if (call("rsmi_topo_get_link_weight", 0, count - 1, &weight) || !weight) return 7;
+  if (!call("rsmi_topo_get_link_weight", 0, count, &weight)) return 8;
   const char* text;
   if (!call("rsmi_dev_pci_id_get", count, &id)) return 4;
   if (call("rsmi_status_string", call("rsmi_dev_busy_percent_get", 0, &id), &text)) return 5;

@@ -27,6 +27,32 @@ enum Status rsmi_dev_pci_id_get(uint32_t gpu, uint64_t* id) {
   return SUCCESS;
 }
 
+struct Version {
+  uint32_t major, minor, patch;
+  const char* build;
+};
+
+enum Status rsmi_version_get(struct Version* version) {
+  if (!version) return INVALID_ARGUMENTS;
+  *version = (struct Version){7, 0, 0, "rosehip"};
+  return SUCCESS;
+}
+
+// Any two GPUs are joined by PCIe, through the host. RCCL plans its collectives by these two functions.
+enum { PCIE = 1, HOPS = 2, WEIGHT_OF_HOP = 20 };
+
+enum Status rsmi_topo_get_link_type(uint32_t from, uint32_t to, uint64_t* hops, int* type) {
+  if (!hops || !type || from >= gpu_count() || to >= gpu_count()) return INVALID_ARGUMENTS;
+  *hops = HOPS, *type = PCIE;
+  return SUCCESS;
+}
+
+enum Status rsmi_topo_get_link_weight(uint32_t from, uint32_t to, uint64_t* weight) {
+  if (!weight || from >= gpu_count() || to >= gpu_count()) return INVALID_ARGUMENTS;
+  *weight = HOPS * WEIGHT_OF_HOP;
+  return SUCCESS;
+}
+
 enum Status rsmi_status_string(enum Status status, const char** text) {
   static const char* const texts[] = {
       [SUCCESS] = "RSMI_STATUS_SUCCESS",

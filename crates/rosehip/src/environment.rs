@@ -35,10 +35,13 @@ pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
             more_programs = vec![root.join("bin"), installation.join(installation::ON_DEMAND)];
             more_libraries = vec![mirror.join("lib")];
             variables.extend(SEARCHED_BY_COMPILERS.map(|(name, folder)| list(name, None, &[mirror.join(folder)])));
-            // comgr finds clang's own headers, such as stddef.h, by it.
-            if env::var_os("LLVM_PATH").is_none() && root.exists() {
-                variables.push(("LLVM_PATH", root.join("llvm").into()));
-            }
+            let defaults = [
+                // comgr finds clang's own headers, such as stddef.h, by it.
+                ("LLVM_PATH", root.join("llvm").into()),
+                // RCCL then asks our stand-in for the GPUs, where it would read /sys/class/kfd.
+                ("RCCL_USE_ROCM_SMI_LIB", "1".into()),
+            ];
+            variables.extend(defaults.into_iter().filter(|(name, _)| env::var_os(name).is_none() && root.exists()));
             Some(mirror)
         }
     };
