@@ -40,6 +40,15 @@ fn the_printed_set_up_works_in_a_shell_and_may_be_repeated() {
 }
 
 #[test]
+fn an_installed_library_gets_the_variables_that_it_needs_unless_the_user_has_set_them() {
+    let tools = Tools::new();
+    let shown = || tools.shell("echo ${MIOPEN_DEBUG_GCN_ASM_KERNELS-unset} ${MIOPEN_DEBUG_CONV_WINOGRAD-unset}");
+    shown().finish().prints_exactly("unset unset\n");
+    fs::write(tools.root().join("lib/libMIOpen.so"), "").unwrap();
+    shown().env("MIOPEN_DEBUG_CONV_WINOGRAD", "1").finish().prints_exactly("0 1\n");
+}
+
+#[test]
 fn a_rocm_of_the_users_own_wins_and_keeps_its_device_libraries() {
     let tools = Tools::new();
     // Debian's hipcc 7 has its device libraries here, under /usr.

@@ -35,13 +35,7 @@ pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
             more_programs = vec![root.join("bin"), installation.join(installation::ON_DEMAND)];
             more_libraries = vec![mirror.join("lib")];
             variables.extend(SEARCHED_BY_COMPILERS.map(|(name, folder)| list(name, None, &[mirror.join(folder)])));
-            let defaults = [
-                // comgr finds clang's own headers, such as stddef.h, by it.
-                ("LLVM_PATH", root.join("llvm").into()),
-                // RCCL then asks our stand-in for the GPUs, where it would read /sys/class/kfd.
-                ("RCCL_USE_ROCM_SMI_LIB", "1".into()),
-            ];
-            variables.extend(defaults.into_iter().filter(|(name, _)| env::var_os(name).is_none() && root.exists()));
+            variables.extend(defaults_for_sdk(&root));
             Some(mirror)
         }
     };
@@ -49,6 +43,22 @@ pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
     variables.push(list("LD_LIBRARY_PATH", Some(libraries), &more_libraries));
     variables.push(list("PATH", Some(installation.join("bin")), &more_programs));
     Ok(variables)
+}
+
+/// What the installed parts of the SDK need in order to work here, unless the user has chosen otherwise.
+fn defaults_for_sdk(root: &Path) -> impl Iterator<Item = (&'static str, OsString)> {
+    let defaults = [
+        // comgr finds clang's own headers, such as stddef.h, by it.
+        ("llvm", "LLVM_PATH", root.join("llvm").into()),
+        // RCCL then asks our stand-in for the GPUs, where it would read /sys/class/kfd.
+        ("lib/librccl.so", "RCCL_USE_ROCM_SMI_LIB", "1".into()),
+        // Debian's MIOpen lacks its assembly kernels, and fails a convolution for which it picks one.
+        ("lib/libMIOpen.so", "MIOPEN_DEBUG_GCN_ASM_KERNELS", "0".into()),
+        ("lib/libMIOpen.so", "MIOPEN_DEBUG_CONV_WINOGRAD", "0".into()),
+    ];
+    (defaults.into_iter())
+        .filter(|(part, name, _)| env::var_os(name).is_none() && root.join(part).exists())
+        .map(|(_, name, value)| (name, value))
 }
 
 /// The inherited list between the given folders. Setting it up a second time changes nothing.

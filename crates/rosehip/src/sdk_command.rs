@@ -48,7 +48,6 @@ pub fn sdk(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
             } else {
                 sdk.install(&names, &installation)?;
                 say(format_args!("the SDK is ready in {}", sdk.root().display()));
-                names.iter().flat_map(|name| sdk::find(name).ok()?.caveat()).for_each(say);
                 if let Some(rocm) = rocm::users(&installation) {
                     say(format_args!("builds under `rosehip run` use the ROCm in {} instead", rocm.display()));
                 }

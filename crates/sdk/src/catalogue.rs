@@ -124,14 +124,6 @@ impl Component {
     pub fn is_automatic(&self) -> bool {
         [SYSROOT, LIBSTDCXX].contains(&self.name)
     }
-
-    /// What a user must know to make it work.
-    pub fn caveat(&self) -> Option<&'static str> {
-        (self.name == "miopen").then_some(
-            "Debian's MIOpen lacks its assembly kernels, so convolutions fail unless you export \
-             MIOPEN_DEBUG_GCN_ASM_KERNELS=0 and MIOPEN_DEBUG_CONV_WINOGRAD=0",
-        )
-    }
 }
 
 /// Finds what a user named. AMD writes the names in mixed case.
