@@ -44,7 +44,6 @@ impl Worker {
     }
 
     fn run_batches(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
-        let kernel = grid.kernel;
         let mut started = Instant::now();
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();

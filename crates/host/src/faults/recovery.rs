@@ -96,10 +96,8 @@ unsafe fn run(
 fn new_key() -> libc::pthread_key_t {
     let mut key = 0;
     // SAFETY: `key` takes the result.
-    assert!(
-        unsafe { libc::pthread_key_create(&raw mut key, None) } == 0,
-        "the process has no thread-specific key left"
-    );
+    let status = unsafe { libc::pthread_key_create(&raw mut key, None) };
+    assert!(status == 0, "the process has no thread-specific key left");
     key
 }
 
