@@ -22,6 +22,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
     let source = Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code };
-    let unit = if bytes.len() / 16 % 2 == 0 { VectorUnit::Avx2 } else { VectorUnit::Avx512 };
+    let unit = if (bytes.len() / 16).is_multiple_of(2) { VectorUnit::Avx2 } else { VectorUnit::Avx512 };
     codegen::translate(&ir::lift(&source, shape, &CUTS), unit);
 });
