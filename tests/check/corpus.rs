@@ -55,19 +55,19 @@ fn program() -> PathBuf {
     Build::new("check/corpus.hip").flags(&["-g"]).program()
 }
 
-fn case(program: &Path, target: &str, name: &str, variant: &str) -> Run {
-    checked(program).arch(target).arg(name).arg(variant)
+fn case(program: &Path, target: &str, flags: &[&str], name: &str, variant: &str) -> Run {
+    flags.iter().fold(checked(program).arch(target), |run, flag| run.switch(flag)).arg(name).arg(variant)
 }
 
 /// `absent` names the bugs that are not in the machine code, each with its target.
-fn find_bugs(program: &Path, targets: &[&str], absent: &[(&str, &str)]) {
+fn find_bugs(program: &Path, targets: &[&str], flags: &[&str], absent: &[(&str, &str)]) {
     let (mut count, mut failures) = (0, String::new());
     for file in FILES {
         let all = marks(file);
         for name in names(file, "CASE(") {
             let marks: Vec<_> = all.iter().filter(|mark| mark.case == name).collect();
             for target in targets.iter().filter(|target| !absent.contains(&(&name, target))) {
-                let (outcome, findings) = findings_of(case(program, target, &name, "bug"));
+                let (outcome, findings) = findings_of(case(program, target, flags, &name, "bug"));
                 let is_right_kind = |finding: &Value| marks.iter().any(|mark| finding["kind"] == mark.word);
                 if outcome.status.code() != Some(FOUND_BUGS)
                     || !findings.iter().any(|finding| is_reported(&marks, finding))
@@ -89,8 +89,7 @@ fn find_nothing(program: &Path, targets: &[&str], flags: &[&str], mistaken: &[(&
     let mut failures = String::new();
     for name in twins.chain(names("innocent.h", "INNOCENT(")) {
         for target in targets.iter().filter(|target| !mistaken.contains(&(&name, target))) {
-            let outcome =
-                flags.iter().fold(case(program, target, &name, "fixed"), |run, flag| run.switch(flag)).finish();
+            let outcome = case(program, target, flags, &name, "fixed").finish();
             if !outcome.status.success() || !outcome.stderr.is_empty() {
                 failures += &format!("expected silence of {outcome}\n");
             }
@@ -101,7 +100,7 @@ fn find_nothing(program: &Path, targets: &[&str], flags: &[&str], mistaken: &[(&
 
 #[test]
 fn bugs_are_reported_at_their_lines() {
-    find_bugs(&program(), TARGETS, &[]);
+    find_bugs(&program(), TARGETS, &[], &[]);
 }
 
 #[test]
@@ -120,7 +119,8 @@ fn the_order_of_waves_raises_no_alarm() {
 fn unoptimised_code_is_checked_alike() {
     let program = Build::new("check/corpus.hip").flags(&["-g", "-O0"]).program();
     // One counter serves loads and stores there, so each wait for the stack is all that a release would be.
-    find_bugs(&program, TARGETS, &[("missing_fence", "gfx90a")]);
+    // `atomicAdd` is a call here, and a race's earlier access has no callers. One thread fixes which is the earlier.
+    find_bugs(&program, TARGETS, &["--threads=1"], &[("missing_fence", "gfx90a")]);
     // An atomic load for the workgroup is an ordinary instruction there, in a loop that works the stack.
     find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a")]);
 }
@@ -129,6 +129,6 @@ fn unoptimised_code_is_checked_alike() {
 fn other_families_are_checked_alike() {
     let targets = ["gfx942", "gfx1030", "gfx1201"];
     let program = Build::new("check/corpus.hip").targets(&targets).clang(22).flags(&["-g"]).program();
-    find_bugs(&program, &targets, &[]);
+    find_bugs(&program, &targets, &[], &[]);
     find_nothing(&program, &targets, &[], &[]);
 }
