@@ -76,41 +76,45 @@ impl Lowerer<'_> {
         pointers
     }
 
-    /// Checks the leading loads of `effects` all at once, as far as their addresses are known already, and returns how
-    /// many effects that covers. A branch between each two loads would keep them from sinking to their uses.
+    /// Checks the leading loads of `effects` and the store after them all at once, as far as their addresses are known
+    /// already, and returns how many effects that covers. A branch between each two would keep the loads from sinking
+    /// to their uses.
     ///
-    /// A later load may so fault before an earlier one has run. Nothing can tell, since only loads lie between them.
-    pub(super) fn check_loads_ahead(&mut self, effects: &[Value]) -> usize {
-        let (mut loads, mut covered) = (Vec::new(), 0);
+    /// A later access may so fault before an earlier one has run. Nothing can tell, since the earlier ones only load.
+    pub(super) fn check_ahead(&mut self, effects: &[Value]) -> usize {
+        let (mut accesses, mut covered) = (Vec::<Patterned>::new(), 0);
         for &effect in effects {
             match self.kernel.effect(effect) {
+                _ if accesses.last().is_some_and(|last| last.site.kind == AccessKind::Store) => break,
                 Some(WaveEffect::Load(access)) if access.space == Space::Lds => {}
-                _ => match self.patterned_load(effect) {
-                    Some(load) => loads.push(load),
+                _ => match self.patterned(effect) {
+                    Some(access) => accesses.push(access),
                     None => break,
                 },
             }
             covered += 1;
         }
         self.stand_at(effects[0], 0);
-        self.check_patterns(&loads);
+        self.check_patterns(&accesses);
         covered
     }
 
-    fn patterned_load(&mut self, effect: Value) -> Option<Patterned> {
+    fn patterned(&mut self, effect: Value) -> Option<Patterned> {
         let (graph, args) = (&self.kernel.graph, &self.kernel.graph[effect].args);
-        let (access, mask, address) = match *self.kernel.effect(effect)? {
-            WaveEffect::LoadScalars(access) => (access, None, args[0]),
-            WaveEffect::Load(access) if access.space == Space::Global => {
-                graph.constant_of(args[2]).filter(|&in_range| in_range >= access.bytes.into())?;
-                (access, Some(args[0]), args[1])
-            }
+        let of_lanes = |access: MemoryAccess, kind| {
+            let is_whole = graph.constant_of(args[2]).is_some_and(|in_range| in_range >= access.bytes.into());
+            (access.space == Space::Global && is_whole).then_some((access, kind, Some(args[0]), args[1]))
+        };
+        let (access, kind, mask, address) = match *self.kernel.effect(effect)? {
+            WaveEffect::LoadScalars(access) => (access, AccessKind::Load, None, args[0]),
+            WaveEffect::Load(access) => of_lanes(access, AccessKind::Load)?,
+            WaveEffect::Store(access) => of_lanes(access, AccessKind::Store)?,
             _ => return None,
         };
-        if !args.iter().all(|&arg| self.is_known_yet(arg, &mut FxHashSet::default())) {
+        if !mask.into_iter().chain([address]).all(|value| self.is_known_yet(value, &mut FxHashSet::default())) {
             return None;
         }
-        let (site, addresses) = (self.site(access, AccessKind::Load, address), self.slices(address));
+        let (site, addresses) = (self.site(access, kind, address), self.slices(address));
         let Some(mask) = mask.map(|mask| self.slices(mask)) else {
             self.stand_at(effect, 0);
             return Some(self.single(site, addresses[0]));

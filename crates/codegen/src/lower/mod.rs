@@ -176,7 +176,7 @@ impl Lowerer<'_> {
 
     fn lower_effects(&mut self, mut effects: &[Value]) {
         while !effects.is_empty() {
-            let checked = self.check_loads_ahead(effects);
+            let checked = self.check_ahead(effects);
             let (now, later) = effects.split_at(checked.max(1));
             now.iter().for_each(|&effect| self.lower_effect(effect, checked > 0));
             effects = later;
