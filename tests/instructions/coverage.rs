@@ -84,9 +84,9 @@ fn the_documented_coverage_is_current() {
     let page = fs::read_to_string(&path).unwrap();
     let current =
         format!("{}{START}{}{END}{}", page.split_once(START).unwrap().0, tables(), page.split_once(END).unwrap().1);
-    if env::var_os("UPDATE_DOCS").is_some() {
+    if env::var_os("UPDATE_EXPECTED").is_some() {
         fs::write(path, current).unwrap();
     } else {
-        assert!(page == current, "docs/instructions.md is stale: run this test with UPDATE_DOCS=1");
+        assert!(page == current, "docs/instructions.md is stale: run this test with UPDATE_EXPECTED=1");
     }
 }

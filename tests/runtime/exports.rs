@@ -117,9 +117,9 @@ fn the_manual_lists_every_function() {
     let manual = fs::read_to_string(&path).unwrap();
     let (introduction, _) = manual.split_once(HEADER).expect("the manual has the table");
     let current = format!("{introduction}{HEADER}{}", exports().map(row).collect::<String>());
-    if env::var_os("UPDATE_DOCS").is_some() {
+    if env::var_os("UPDATE_EXPECTED").is_some() {
         fs::write(path, current).unwrap();
     } else {
-        assert!(manual == current, "docs/api.md is out of date: run this test with UPDATE_DOCS=1");
+        assert!(manual == current, "docs/api.md is out of date: run this test with UPDATE_EXPECTED=1");
     }
 }
