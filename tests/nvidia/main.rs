@@ -61,7 +61,7 @@ const LOWERINGS: [(&str, &str, u32, Words, Words); 8] = [
     ("across_lanes", "gfx1100", 64, &["shfl.sync", "vote.sync"], &[]),
     ("across_lanes", "gfx90a", 32, &["shfl.sync", "vote.sync"], &[]),
     ("release", "gfx1100", 64, &["fence.acq_rel", "div.rn.f32"], &["rcp"]),
-    ("release", "gfx90a", 64, &["fence.acq_rel", "div.rn.f32"], &["rcp"]),
+    ("release", "gfx90a", 32, &["fence.acq_rel", "div.rn.f32"], &["rcp"]),
     ("matrices", "gfx1100", 64, &["mma.sync"], &["fma"]),
     ("matrices", "gfx90a", 32, &["mma.sync"], &["fma", "shfl"]),
 ];
@@ -78,11 +78,15 @@ fn small_kernels_are_lowered_as_their_snapshots_show() {
             forbidden.iter().for_each(|text| assert!(!ptx.contains(text), "{name} for {target} has {text}"));
 
             let snapshot = repository().join(format!("tests/nvidia/snapshots/{name}.{target}.ptx"));
-            if env::var_os("UPDATE_DOCS").is_some() {
+            if env::var_os("UPDATE_EXPECTED").is_some() {
                 fs::write(&snapshot, ptx).unwrap();
             }
             let is_same = fs::read_to_string(&snapshot).unwrap() == *ptx;
-            assert!(is_same, "{} has changed: run this test with UPDATE_DOCS=1, and read the diff", snapshot.display());
+            assert!(
+                is_same,
+                "{} has changed: run this test with UPDATE_EXPECTED=1, and read the diff",
+                snapshot.display()
+            );
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Keeping the two warps of a wave of 64 in step, with a barrier of their own.
 //!
-//! That costs less than two lanes in each thread, where meetings are few or registers many. It is sound only if both
-//! warps come to the same meetings. So neither may end early, and they agree on each branch that is not left to threads.
+//! That costs less than two lanes in each thread where registers are many, or where a loop runs without a meeting. It is
+//! sound only if both warps come to the same meetings. So neither may end early, and they agree on each branch that is
+//! not left to threads.
 
 use ir::{Block, Effect, Kernel};
 use rustc_hash::FxHashSet;
@@ -29,8 +30,11 @@ impl Links {
             Some(Effect::LoadScalars(access)) => access.coherent,
             _ => matches!(Own::of(kernel, value), Some(Own::WallClock | Own::Cycles)),
         };
-        let meets_often = meetings.are_in_lds && request.kernel.vgprs <= FEW_VGPRS;
-        if kernel.waves() > MOST_WAVES || meets_often || live.iter().any(parts_warps) {
+        let meets_in = |block: &Block| graph[*block].effects.iter().any(|&effect| meetings.before(effect));
+        let mut loops = cfg.order.iter().map(|&header| cfg.loop_body(graph, header)).filter(|body| !body.is_empty());
+        let meets_often = meetings.are_in_lds || loops.all(|body| body.iter().any(meets_in));
+        let pairs_well = meets_often && request.kernel.vgprs <= FEW_VGPRS;
+        if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;
         }
         let is_loaded = downstream(
