@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         block: BLOCKS[code.len() / 4 % BLOCKS.len()],
         argument_bytes: descriptor.kernarg_bytes().min(codeobj::limits::KERNARG_BYTES as u32),
         known_arguments: Vec::new(),
-        scratch_bytes: descriptor.scratch_bytes(),
+        scratch_bytes: descriptor.scratch_bytes().min(codeobj::limits::SCRATCH_BYTES as u32),
         least_lds_bytes: descriptor.lds_bytes(),
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));

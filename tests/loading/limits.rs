@@ -55,6 +55,16 @@ fn tables_that_are_too_long() {
 }
 
 #[test]
+fn a_stack_that_no_gpu_has() {
+    const SCRATCH_FIELD: usize = 4;
+    let object = images::bare(&[]);
+    // The first segment has the descriptors, at addresses that equal their offsets in the file.
+    let kernel = codeobj::CodeObject::parse(&object).unwrap().kernels().unwrap().next().unwrap().unwrap();
+    let field = kernel.descriptor_address as usize + SCRATCH_FIELD;
+    is_refused(&with(object, field, &u32::MAX.to_le_bytes()), "a kernel's stack is 4294967295, over the limit");
+}
+
+#[test]
 fn sections_that_would_be_read_again_and_again() {
     is_refused(&with_sections_repeated(200), "its sections overlap");
 }

@@ -37,4 +37,6 @@ pub mod limits {
     pub const LOADED_BYTES: u64 = 256 << 30;
     /// Of one kernel's arguments.
     pub const KERNARG_BYTES: u64 = 16 << 20;
+    /// Of one thread's stack. No GPU has more than half as much.
+    pub const SCRATCH_BYTES: u64 = 4 << 20;
 }

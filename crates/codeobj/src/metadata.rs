@@ -165,6 +165,7 @@ impl Kernel {
         let ends = kernel.arguments.iter().map(|argument| u64::from(argument.offset) + u64::from(argument.size));
         let end = ends.fold(kernel.kernarg_bytes.into(), u64::max);
         kernel.kernarg_bytes = within_limit("the size of a kernel's arguments", end, limits::KERNARG_BYTES)? as u32;
+        within_limit("the size of a kernel's stack", kernel.descriptor.scratch_bytes().into(), limits::SCRATCH_BYTES)?;
         if !object.code_ranges().any(|range| range.contains(&kernel.entry_address())) {
             return Err(Error::damaged(elf::WHAT, format!("the kernel {:?} starts outside its code", kernel.name)));
         }
