@@ -199,7 +199,7 @@ fn inspect_lists_a_programs_kernels() {
     assert!(!inspect(&["--arch", "mi210"]).succeeds().prints("wave64").stdout.contains("wave32"));
     inspect(&["--disassemble", "--name", "measure(int"]).succeeds().prints("  s_endpgm\n").prints("global_store_b32");
     assert!(!inspect(&["--disassemble", "--name", "other"]).succeeds().stdout.contains("measure"));
-    inspect(&["--ir", "--name", "measure(int"]).succeeds().prints("lifted for blocks").prints("= Store(");
+    inspect(&["--ir", "--name", "measure(int"]).succeeds().prints("lifted for blocks").prints(" Store(Global");
     inspect(&["--arch", "gfx942"]).exits(1).complains("no code for gfx942");
 }
 

@@ -11,7 +11,7 @@ mod llvm;
 mod lower;
 mod prefetch;
 
-use ir::{Cfg, Kernel, Op};
+use ir::{Cfg, Kernel, Op, Pass};
 
 use self::lower::Lowered;
 
@@ -31,12 +31,14 @@ pub struct Translation {
 pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
     let mut lowered = lower::lower(kernel, unit);
     let cfg = Cfg::new(&lowered.graph);
-    prefetch::plan(&mut lowered, &cfg);
+    if kernel.runs(Pass::Prefetch) {
+        prefetch::plan(&mut lowered, &cfg);
+    }
     lowered.graph.verify_if_asked(&cfg);
     splat_operands(&mut lowered, &cfg);
     let mut schedule = ir::schedule(&mut lowered.graph, &cfg);
     let frame_bytes = frame::save_across_pauses(&mut lowered, &mut schedule);
-    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit), frame_bytes }
+    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit, kernel.passes), frame_bytes }
 }
 
 /// Broadcasts become values of their own, so that they can be shared and can leave loops.

@@ -6,7 +6,7 @@ use device::Fault;
 use rustc_hash::FxHashSet;
 use semantics::{Atomic, Pause, Space};
 
-use crate::{Block, Cfg, Graph, Op, Value};
+use crate::{Block, Cfg, Graph, Op, PassSet, Value};
 
 /// What all launches that share a translation have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,7 +21,7 @@ pub struct Shape {
     pub least_lds_bytes: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 pub enum Input {
     Arguments,
     DispatchPacket,
@@ -64,7 +64,7 @@ pub enum Register {
     CallPath,
 }
 
-/// Its operands are the mask, the address (32 bits in LDS and scratch), the bytes in range, then any data.
+/// What an instruction says of its access. The rest is in its [`AccessOperands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryAccess {
     pub space: Space,
@@ -77,6 +77,32 @@ pub struct MemoryAccess {
     pub address: u32,
     /// An index into [`Kernel::call_paths`].
     pub call_path: u32,
+}
+
+/// The operands of a load, a store or an atomic by lanes, in their order.
+#[derive(Clone, Copy)]
+pub struct AccessOperands<'a> {
+    pub mask: Value,
+    /// The address has 32 bits in LDS and scratch.
+    pub address: Value,
+    /// How many bytes from the address on are within a buffer's range.
+    pub in_range: Value,
+    /// The dwords to store, or two for each operand of an atomic.
+    pub data: &'a [Value],
+}
+
+impl Graph {
+    pub fn access_operands(&self, effect: Value) -> AccessOperands<'_> {
+        let &[mask, address, in_range, ref data @ ..] = &self[effect].args[..] else {
+            panic!("{effect} is no access by lanes")
+        };
+        AccessOperands { mask, address, in_range, data }
+    }
+
+    pub fn set_access_operands(&mut self, effect: Value, operands: AccessOperands<'_>) {
+        let AccessOperands { mask, address, in_range, data } = operands;
+        self[effect].args = [mask, address, in_range].iter().chain(data).copied().collect();
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,10 +150,30 @@ pub struct Kernel {
     pub code: Vec<Range<u64>>,
     /// The return addresses of each chain of inlined calls, likewise counted and the outermost first.
     pub call_paths: Vec<Vec<u64>>,
+    /// The optimisations that it gets, here and in a back end.
+    pub passes: PassSet,
     pub(crate) effects: Vec<Effect>,
+    /// EXEC at the start of each block.
+    pub(crate) execs: Vec<(Block, Value)>,
 }
 
 impl Kernel {
+    pub(crate) fn new(graph: Graph, cfg: Cfg, effects: Vec<Effect>, shape: Shape) -> Self {
+        Self {
+            graph,
+            cfg,
+            live: Vec::new(),
+            shape,
+            starts_waves: true,
+            polling_loops: FxHashSet::default(),
+            code: Vec::new(),
+            call_paths: Vec::new(),
+            passes: PassSet::chosen(),
+            effects,
+            execs: Vec::new(),
+        }
+    }
+
     pub fn effect(&self, value: Value) -> Option<&Effect> {
         match self.graph[value].op {
             Op::Effect { id, .. } => Some(&self.effects[id as usize]),
@@ -141,9 +187,15 @@ impl Kernel {
         }
     }
 
-    /// Runs a pass, and then simplifies and drops what that allows.
-    pub fn rewrite(&mut self, pass: impl FnOnce(&mut Self)) {
-        crate::passes::run(self, pass);
+    /// If the value is any kind of access to memory, returns that and its address.
+    pub fn access(&self, value: Value) -> Option<(MemoryAccess, Value)> {
+        match *self.effect(value)? {
+            Effect::LoadScalars(access) => Some((access, self.graph[value].args[0])),
+            Effect::Load(access) | Effect::Store(access) | Effect::Atomic(access, _) => {
+                Some((access, self.graph.access_operands(value).address))
+            }
+            _ => None,
+        }
     }
 
     pub fn waves(&self) -> u32 {

@@ -11,21 +11,23 @@ mod kernel;
 mod lift;
 mod normalise;
 mod passes;
-mod print;
 mod record;
 mod schedule;
 mod simplify;
+mod text;
 mod verify;
 
 pub use cfg::Cfg;
 pub use facts::Facts;
 pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};
-pub use kernel::{Effect, Input, Kernel, MemoryAccess, Register, SCC_ON_ARRIVAL, Shape};
+pub use kernel::{AccessOperands, Effect, Input, Kernel, MemoryAccess, Register, SCC_ON_ARRIVAL, Shape};
 pub use lift::{Lifter, Origin, Source, Standalone, lift, lift_whole};
+pub use passes::{Pass, PassSet};
 pub use record::Recorded;
 pub use schedule::{Schedule, schedule};
 pub use semantics::Width;
 pub use semantics::primitive::Primitive;
+pub use text::ParseError;
 
 /// Passes recurse along chains of values, so they run on a thread with a stack to match.
 pub fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {

@@ -18,7 +18,7 @@ impl Graph {
     }
 
     /// Checks types, and that every operand exists wherever it is used.
-    fn verify(&self, cfg: &Cfg) -> Result<(), String> {
+    pub(crate) fn verify(&self, cfg: &Cfg) -> Result<(), String> {
         let live = cfg.live_values(self);
         let earliest = cfg.earliest_blocks(self, &live);
         let exists_in = |value: Value, block: Block| cfg.dominates(earliest[value.index()], block);

@@ -17,7 +17,7 @@ use target::Architecture;
 
 use self::analysis::Plan;
 pub use self::analysis::Pointers;
-pub use self::passes::{Lookup, Textures};
+pub use self::passes::{Lookup, Textures, optimise};
 use self::record::Recorder;
 
 /// The first compute capability, as ten times its number, whose threads are scheduled independently.
@@ -97,7 +97,7 @@ pub fn translate(request: &Request<'_>) -> Result<Translation, String> {
         let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
         let source = Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
         let mut kernel = ir::lift_whole(&source, variant.shape.clone(), variant.block, &Recorder(request));
-        let textures = passes::run(&mut kernel, request);
+        let textures = optimise(&mut kernel, request.arguments, request.textures);
         let plan = Plan::new(&mut kernel, request);
         write::write(kernel, plan, textures, request)
     })

@@ -10,7 +10,7 @@ use crate::{Alu, Atomic, Bool, ConcreteWave, MOST_INPUTS, Mode, U32, U64};
 pub const SHARED_APERTURE: u32 = 0x1000_0000;
 pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum Space {
     Global,
     /// Global memory, LDS or scratch, by aperture.

@@ -44,7 +44,7 @@ pub trait Alu: Copy {
 }
 
 /// Floating-point functions that take many primitives here, and one instruction on most GPUs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum Idiom {
     Min,
     Max,
@@ -145,7 +145,7 @@ macro_rules! evaluate_as {
 
 macro_rules! primitives {
     ($($(#[$doc:meta])* $primitive:ident($($name:ident: $type:ident),*) -> $result:ident $body:block)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
         pub enum Primitive {
             $($(#[$doc])* $primitive,)*
         }

@@ -22,6 +22,7 @@ struct Writer<'a> {
     g: &'a Graph,
     effects: &'a [Effect],
     unit: VectorUnit,
+    passes: ir::PassSet,
     text: String,
     declarations: BTreeSet<String>,
     temporaries: u32,
@@ -30,12 +31,13 @@ struct Writer<'a> {
     broadcasts: broadcasts::Broadcasts,
 }
 
-pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String {
+pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit, passes: ir::PassSet) -> String {
     let Lowered { graph: g, effects, unlikely, .. } = lowered;
     let mut writer = Writer {
         g,
         effects,
         unit,
+        passes,
         text: String::new(),
         declarations: BTreeSet::new(),
         temporaries: 0,

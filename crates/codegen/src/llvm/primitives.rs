@@ -84,7 +84,11 @@ impl Writer<'_> {
     pub(super) fn primitive(&mut self, value: Value, primitive: Primitive) -> Typed {
         let node = &self.g[value];
         let operand = |&arg: &Value| {
-            let broadcast = if primitive == FloatMulAdd { self.broadcast_from_stack(arg) } else { None };
+            let broadcast = if primitive == FloatMulAdd && self.passes.contains(ir::Pass::StackBroadcasts) {
+                self.broadcast_from_stack(arg)
+            } else {
+                None
+            };
             broadcast.unwrap_or_else(|| self.operand(arg, node.varying))
         };
         let mut args: Vec<Typed> = node.args.iter().map(operand).collect();

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use ir::Primitive::{self, *};
-use ir::{Effect as WaveEffect, MemoryAccess, Op, Ordering, Terminator, Value, Width};
+use ir::{AccessOperands, Effect as WaveEffect, MemoryAccess, Op, Ordering, Pass, Terminator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AccessKind, Space};
 
@@ -83,7 +83,8 @@ impl Lowerer<'_> {
     /// A later access may so fault before an earlier one has run. Nothing can tell, since the earlier ones only load.
     pub(super) fn check_ahead(&mut self, effects: &[Value]) -> usize {
         let (mut accesses, mut covered) = (Vec::<Patterned>::new(), 0);
-        for &effect in effects {
+        let most = if self.kernel.runs(Pass::CheckAhead) { effects.len() } else { 1 };
+        for &effect in &effects[..most] {
             match self.kernel.effect(effect) {
                 _ if accesses.last().is_some_and(|last| last.site.kind == AccessKind::Store) => break,
                 Some(WaveEffect::Load(access)) if access.space == Space::Lds => {}
@@ -100,15 +101,16 @@ impl Lowerer<'_> {
     }
 
     fn patterned(&mut self, effect: Value) -> Option<Patterned> {
-        let (graph, args) = (&self.kernel.graph, &self.kernel.graph[effect].args);
-        let of_lanes = |access: MemoryAccess, kind| {
-            let is_whole = graph.constant_of(args[2]).is_some_and(|in_range| in_range >= access.bytes.into());
-            (access.space == Space::Global && is_whole).then_some((access, kind, Some(args[0]), args[1]))
+        let (graph, (access, address)) = (&self.kernel.graph, self.kernel.access(effect)?);
+        let whole_mask = || {
+            let AccessOperands { mask, in_range, .. } = graph.access_operands(effect);
+            let is_whole = graph.constant_of(in_range).is_some_and(|in_range| in_range >= access.bytes.into());
+            (access.space == Space::Global && is_whole).then_some(mask)
         };
-        let (access, kind, mask, address) = match *self.kernel.effect(effect)? {
-            WaveEffect::LoadScalars(access) => (access, AccessKind::Load, None, args[0]),
-            WaveEffect::Load(access) => of_lanes(access, AccessKind::Load)?,
-            WaveEffect::Store(access) => of_lanes(access, AccessKind::Store)?,
+        let (kind, mask) = match self.kernel.effect(effect)? {
+            WaveEffect::LoadScalars(_) => (AccessKind::Load, None),
+            WaveEffect::Load(_) => (AccessKind::Load, Some(whole_mask()?)),
+            WaveEffect::Store(_) => (AccessKind::Store, Some(whole_mask()?)),
             _ => return None,
         };
         if !mask.into_iter().chain([address]).all(|value| self.is_known_yet(value, &mut FxHashSet::default())) {

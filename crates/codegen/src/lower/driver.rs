@@ -73,7 +73,7 @@ impl Lowerer<'_> {
         let mut loops = vec![self.begin_loop()];
         let (mut resume, mut seen) = (first_resume, zero);
         let (workgroup_x, wave);
-        if may_follow_rows(kernel, has_state) {
+        if kernel.runs(ir::Pass::FollowRows) && may_follow_rows(kernel, has_state) {
             wave = self.counter(zero, kernel.waves() - 1);
             loops.push(self.begin_loop());
             workgroup_x = self.counter(first_x, u32::MAX);

@@ -21,7 +21,7 @@ mod turns;
 mod values;
 mod windows;
 
-use ir::{Block, Effect as WaveEffect, Graph, Kernel, MemoryAccess, Op, Ordering, Place, Terminator, Value};
+use ir::{Block, Effect as WaveEffect, Graph, Kernel, MemoryAccess, Op, Ordering, Pass, Place, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::Space;
 use smallvec::SmallVec;
@@ -88,11 +88,13 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
     let rows_fit = width.is_multiple_of(16) || height * depth == 1;
     let lanes = if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 };
     let places = windows::find(kernel);
-    let to_pack = packed::choose(kernel, kernel.graph.lanes / lanes);
+    let packs = kernel.runs(Pass::PackMasks);
+    let to_pack = if packs { packed::choose(kernel, kernel.graph.lanes / lanes) } else { FxHashSet::default() };
     let fields = kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Op::Field(_)));
     let answered = fields.map(|field| field.args[0]).collect();
     let serial_loop = |&block: &Block| Some((block, SerialLoop::find(kernel, block)?));
-    let serial_loops: FxHashMap<Block, SerialLoop> = kernel.cfg.order.iter().filter_map(serial_loop).collect();
+    let serial_loops: FxHashMap<Block, SerialLoop> =
+        kernel.cfg.order.iter().filter(|_| kernel.runs(Pass::SerialLoops)).filter_map(serial_loop).collect();
     let mut yielding_loops = turns::loops_that_yield(kernel);
     yielding_loops.retain(|header, _| !serial_loops.contains_key(header));
     let mut claims = Claims::default();
@@ -191,7 +193,8 @@ impl Lowerer<'_> {
         let ordering = if self.kernel.graph.is_fixed_effect(value) { Ordering::Fixed } else { Ordering::Read };
         let access = |this: &mut Self, access: MemoryAccess, operation: Operation| {
             let is_global = matches!(access.space, Space::Global | Space::Flat);
-            let unchecked = (is_global && !is_checked).then(|| this.site(access, operation.kind(), node.args[1]));
+            let unchecked = (is_global && !is_checked)
+                .then(|| this.site(access, operation.kind(), this.kernel.graph.access_operands(value).address));
             this.access(access, operation, unchecked, args.clone())
         };
         let results = match self.kernel.effect(value).expect("blocks list effects") {

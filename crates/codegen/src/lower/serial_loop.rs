@@ -3,8 +3,18 @@
 //!
 //! That is sound if the loop only loads and no lane looks at another. It cannot yield, so it must also be counted: the
 //! index that it walks ends it, and nothing that it loads.
+//!
+//! ```text
+//! loop(before, loop):                         for each lane of %entering:
+//!     %mask = Phi %entering, %staying             do:
+//!     %i = Phi %first, %next             =>           load one element at %i
+//!     Load %mask, %list + %i                          %i += 1
+//!     %next = Add %i, 1                           while %i < %end
+//!     %staying = And %mask, (Less %next, %end)
+//!     branch (Any %staying), loop, after
+//! ```
 
-use ir::{Block, Effect, Graph, Kernel, Op, Ordering, Primitive, Terminator, Value, Width};
+use ir::{AccessOperands, Block, Effect, Graph, Kernel, Op, Ordering, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 use semantics::{AccessKind, Space};
 
@@ -85,13 +95,16 @@ impl SerialLoop {
             [exit, again] if again == block => (graph.made_by_constant(Primitive::Xor, condition)?.0, exit),
             _ => return None,
         };
-        (graph[goes_on].op == Op::Any && data.predecessors.len() == 2).then_some(())?;
+        if graph[goes_on].op != Op::Any || data.predecessors.len() != 2 {
+            return None;
+        }
         let entry = 1 - graph.edge(block, block);
         let next = |phi: Value| graph[phi].args[1 - entry];
         let mask = *data.phis.iter().find(|&&phi| next(phi) == graph[goes_on].args[0])?;
 
-        let is_gather = |&load: &Value| match (kernel.effect(load), &graph[load].args[..]) {
-            (Some(Effect::Load(access)), &[lanes, address, in_range]) => {
+        let is_gather = |&load: &Value| match kernel.effect(load) {
+            Some(Effect::Load(access)) => {
+                let AccessOperands { mask: lanes, address, in_range, .. } = graph.access_operands(load);
                 let is_plain = access.space == Space::Global && !access.coherent && lanes == mask;
                 is_plain && graph.constant_of(in_range) == Some(u32::MAX.into()) && is_loaded(graph, address, 6)
             }
@@ -104,7 +117,9 @@ impl SerialLoop {
                 .is_some_and(|(own, step)| own == phi && step <= longest_step)
         };
         let is_per_lane = data.phis.iter().all(|&phi| graph[phi].varying);
-        (is_per_lane && data.effects.iter().all(is_gather) && data.phis.iter().any(walks)).then_some(())?;
+        if !is_per_lane || !data.effects.iter().all(is_gather) || !data.phis.iter().any(walks) {
+            return None;
+        }
 
         let mut body =
             Body { graph, block, is_own: FxHashMap::default(), invariants: Vec::new(), crosses_lanes: false };
@@ -113,9 +128,11 @@ impl SerialLoop {
             .flat_map(|&phi| [phi, next(phi)])
             .chain(data.effects.iter().copied())
             .for_each(|value| body.add(value));
-        data.effects.iter().for_each(|&load| body.add(graph[load].args[1]));
+        data.effects.iter().for_each(|&load| body.add(graph.access_operands(load).address));
         let operations = body.is_own.values().filter(|&&is_own| is_own).count();
-        (!body.crosses_lanes && operations <= MOST_OPERATIONS_PER_LOAD * data.effects.len()).then_some(())?;
+        if body.crosses_lanes || operations > MOST_OPERATIONS_PER_LOAD * data.effects.len() {
+            return None;
+        }
 
         let is_invariant = |value: Value| body.is_own.get(&value) != Some(&true);
         let is_index = |value: Value| data.phis.iter().any(|phi| walks(phi) && [*phi, next(*phi)].contains(&value));
@@ -125,7 +142,9 @@ impl SerialLoop {
             let is_short = operands.is_some_and(|[index, bound]| is_index(index) && is_invariant(bound));
             (is_short || test == mask).then_some(!is_short)
         };
-        (truth_of(graph, next(mask), &at_bound, 8) == Some(false)).then_some(())?;
+        if truth_of(graph, next(mask), &at_bound, 8) != Some(false) {
+            return None;
+        }
         let has_departed = |&phi: &Value| {
             let left = |value: Value| (value == next(phi)).then_some(true);
             graph[phi].width == Width::Bool
@@ -236,8 +255,8 @@ impl Lowerer<'_> {
         let mut loaded = FxHashMap::default();
         for &load in &graph[serial.block].effects {
             let Some(Effect::Load(access)) = kernel.effect(load) else { unreachable!("the loop only loads") };
-            let address = self.in_one_lane(graph[load].args[1], &mut known, &mut loaded);
-            let site = self.site(*access, AccessKind::Load, graph[load].args[1]);
+            let address = self.in_one_lane(graph.access_operands(load).address, &mut known, &mut loaded);
+            let site = self.site(*access, AccessKind::Load, graph.access_operands(load).address);
             let single = self.single(site, address);
             self.check_patterns(&[single]);
             loaded.insert(load, LaneLoad { address, bytes: access.bytes, dwords: None });

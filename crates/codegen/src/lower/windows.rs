@@ -3,7 +3,7 @@
 //! One slice at a time needs the fewest registers, but a long chain of dependent operations then leaves the CPU
 //! nothing else to do. So code is cut into windows that hold no long chain, and each slice runs through a window in turn.
 
-use ir::{Kernel, Op, Place};
+use ir::{Kernel, Op, Pass, Place};
 use rustc_hash::FxHashMap;
 
 use super::tiles;
@@ -18,7 +18,8 @@ pub fn find(kernel: &Kernel) -> Vec<Place> {
     live.iter().for_each(|&value| places[value.index()].position = graph[value].place.position);
     // Each tile is a window of its own, in which its sums take turns.
     let mut tile_of = FxHashMap::default();
-    for (number, tile) in tiles::find(kernel).iter().enumerate() {
+    let tiles = if kernel.runs(Pass::Tiles) { tiles::find(kernel) } else { Vec::new() };
+    for (number, tile) in tiles.iter().enumerate() {
         for (&value, steps_left) in tile.chains.iter().flat_map(|chain| chain.iter().rev().zip(0..)) {
             places[value.index()].position = tile.position.saturating_sub(steps_left);
             tile_of.insert(value, (tile.position, number));
@@ -35,7 +36,7 @@ pub fn find(kernel: &Kernel) -> Vec<Place> {
         let is_work = node.varying && matches!(node.op, Op::Primitive(..)) && tile.is_none();
         let chain = operands.map(|arg| chains[arg.index()]).max().unwrap_or(0) + u32::from(is_work);
         (places[value.index()].rank, chains[value.index()]) = (window, chain);
-        window += u32::from(chain >= LONGEST_CHAIN || graph.is_fixed_effect(value));
+        window += u32::from(chain >= LONGEST_CHAIN && kernel.runs(Pass::Windows) || graph.is_fixed_effect(value));
     }
     places
 }

@@ -84,7 +84,7 @@ impl Compiler {
         let mut hash = Xxh3::new();
         let Subject { descriptor, origin, shape, cuts, .. } = subject;
         (env!("TRANSLATOR_HASH"), self.unit, subject.code.architecture(), descriptor, origin, shape).hash(&mut hash);
-        (cuts, code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
+        (cuts, ir::PassSet::chosen(), code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
         hash.digest128()
     }
 

@@ -22,7 +22,7 @@ use self::leaders::Leaders;
 use self::registers::Registers;
 pub use self::whole::{Standalone, lift_whole};
 use crate::record::recording;
-use crate::{Block, Cfg, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width, passes};
+use crate::{Block, Cfg, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width};
 
 /// Beyond these, the rest is left to the interpreter.
 const MOST_INSTRUCTIONS: u32 = 1 << 20;
@@ -178,17 +178,13 @@ impl Lifter {
         let mut call_paths = vec![Vec::new(); self.call_paths.len()];
         self.call_paths.into_iter().for_each(|(path, number)| call_paths[number as usize] = path);
         let mut kernel = Kernel {
-            graph,
-            cfg,
-            live: Vec::new(),
-            shape,
             starts_waves: source.origin.resumed_in.is_none(),
-            polling_loops: Default::default(),
             code: leaders.into_ranges(),
             call_paths,
-            effects: self.effects,
+            execs: self.execs,
+            ..Kernel::new(graph, cfg, self.effects, shape)
         };
-        passes::optimise(&mut kernel, &self.execs);
+        kernel.optimise();
         kernel
     }
 

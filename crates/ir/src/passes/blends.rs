@@ -1,42 +1,54 @@
 //! A write under EXEC keeps the register's old value in the other lanes, but those lanes are seldom read again. This
-//! finds which lanes of each value are ever read, and keeps only the blends that matter.
+//! finds which lanes of each value are ever read, and keeps only the blends that matter, as selections.
+//!
+//! ```text
+//! %x = Blend %mask, %new, %old
+//! %y = Active %x, %fewer          ; %fewer is within %mask
+//! Store %fewer, %address, %y  =>  Store %fewer, %address, %new
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use super::masks::Masks;
 use super::sets::Set;
-use crate::{Block, Graph, Kernel, Op, Primitive, Value, Width};
+use crate::{Graph, Kernel, Op, Pass, Primitive, Value, Width};
 
 /// A value whose lanes have been widened this often is taken to need them all.
 const MOST_WIDENINGS: u8 = 40;
 
-pub fn remove(kernel: &mut Kernel, execs: &[(Block, Value)]) {
-    let mut masks = Masks::find(kernel, execs);
-    let reads = kernel.live.iter().filter(|&&value| kernel.graph[value].op == Op::Active);
-    let sources: FxHashMap<Value, Value> =
-        reads.map(|&read| (read, source_of(&kernel.graph, &mut masks, read))).collect();
-    let needed = needed_lanes(kernel, &mut masks, &sources);
-
+pub fn remove(kernel: &mut Kernel) {
+    let known = if kernel.runs(Pass::DropBlends) { find_shortcuts(kernel) } else { FxHashMap::default() };
     let graph = &mut kernel.graph;
     let mut replacements = Vec::new();
     for &value in &kernel.live {
         let node = graph[value].clone();
         graph.place = node.place;
-        match node.op {
-            Op::Active => replacements.push((value, sources[&value])),
-            Op::Blend => {
-                let mask = masks.of(graph, node.args[0]);
-                let kept = if masks.sets.is_within(needed[value.index()], mask) {
-                    node.args[1]
-                } else {
-                    graph.select(node.args[0], node.args[1], node.args[2])
-                };
-                replacements.push((value, kept));
-            }
-            _ => {}
-        }
+        let new = match (known.get(&value), node.op, &node.args[..]) {
+            (Some(&shortcut), ..) => shortcut,
+            (None, Op::Active, &[read, _]) => read,
+            (None, Op::Blend, &[mask, new, old]) => graph.select(mask, new, old),
+            _ => continue,
+        };
+        replacements.push((value, new));
     }
     replacements.into_iter().for_each(|(old, new)| graph.replace(old, new));
+}
+
+/// For each read, and for each blend whose old lanes are never read, finds the value that can stand for it.
+fn find_shortcuts(kernel: &mut Kernel) -> FxHashMap<Value, Value> {
+    let mut masks = Masks::find(kernel);
+    let Kernel { graph, live, .. } = &*kernel;
+    let reads = live.iter().filter(|&&value| graph[value].op == Op::Active);
+    let mut shortcuts: FxHashMap<Value, Value> =
+        reads.map(|&read| (read, source_of(graph, &mut masks, read))).collect();
+    let needed = needed_lanes(kernel, &mut masks, &shortcuts);
+    for &blend in live.iter().filter(|&&value| graph[value].op == Op::Blend) {
+        let mask = masks.of(graph, graph[blend].args[0]);
+        if masks.sets.is_within(needed[blend.index()], mask) {
+            shortcuts.insert(blend, graph[blend].args[1]);
+        }
+    }
+    shortcuts
 }
 
 /// The oldest value that agrees with a read in the lanes that it cares for.

@@ -40,9 +40,9 @@ pub struct Masks {
 }
 
 impl Masks {
-    pub fn find(kernel: &mut Kernel, execs: &[(Block, Value)]) -> Self {
+    pub fn find(kernel: &mut Kernel) -> Self {
         let execs: FxHashMap<Block, Value> =
-            execs.iter().map(|&(block, exec)| (block, kernel.graph.resolve(exec))).collect();
+            kernel.execs.iter().map(|&(block, exec)| (block, kernel.graph.resolve(exec))).collect();
         let Kernel { graph, cfg, live, .. } = &*kernel;
         let earliest = cfg.earliest_blocks(graph, live);
         let mut claims = FxHashMap::<Value, Claim>::default();

@@ -3,7 +3,7 @@
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Primitive::{Add, High, Low, Select, ZeroExtend};
-use crate::{Effect, Graph, Input, Kernel, Op, Ordering, Shape, Value, Width};
+use crate::{AccessOperands, Effect, Graph, Input, Kernel, Op, Ordering, Shape, Value, Width};
 
 /// A flat access whose aperture is known becomes an access to LDS or scratch.
 pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
@@ -17,7 +17,8 @@ pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
             continue;
         }
         graph.place = graph[value].place;
-        let address = graph[value].args[1];
+        let AccessOperands { mask, address, in_range, data } = graph.access_operands(value);
+        let data = data.to_vec();
         let high = graph.unary(High, address);
         access.space = match graph.constant_of(high).map(|high| high as u32) {
             Some(SHARED_APERTURE) => Space::Lds,
@@ -26,7 +27,8 @@ pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
             _ => continue,
         };
         if access.space != Space::Global {
-            graph[value].args[1] = graph.unary(Low, address);
+            let address = graph.unary(Low, address);
+            graph.set_access_operands(value, AccessOperands { mask, address, in_range, data: &data });
         }
     }
 }
@@ -40,10 +42,11 @@ pub fn read_arguments(kernel: &mut Kernel) {
             Op::Field(offset) => (kernel.graph[field].args[0], offset),
             _ => (field, 0),
         };
-        let args = &kernel.graph[load].args;
-        let (address, bytes) = match kernel.effect(load) {
-            Some(Effect::LoadScalars(access)) => (args[0], access.bytes),
-            Some(Effect::Load(access)) if access.space == Space::Global => (args[1], access.bytes),
+        let (address, bytes) = match (kernel.effect(load), kernel.access(load)) {
+            (Some(Effect::LoadScalars(_)), Some((access, address))) => (address, access.bytes),
+            (Some(Effect::Load(_)), Some((access, address))) if access.space == Space::Global => {
+                (address, access.bytes)
+            }
             _ => continue,
         };
         let Kernel { graph, shape, .. } = kernel;

@@ -7,24 +7,44 @@ mod masks;
 mod memory;
 pub mod polling;
 mod sets;
+mod switches;
 
-use crate::{Block, Kernel, Value};
+pub use switches::{Pass, PassSet};
 
-/// `execs` holds the active lanes at the start of each block.
-pub fn optimise(kernel: &mut Kernel, execs: &[(Block, Value)]) {
-    run(kernel, |_| {});
-    run(kernel, memory::read_arguments);
-    run(kernel, mask_tests::test_lanes);
-    run(kernel, |kernel| masks::Masks::find(kernel, execs).merge_equal(kernel));
-    run(kernel, |kernel| blends::remove(kernel, execs));
-    run(kernel, memory::resolve_flat);
-    run(kernel, memory::read_arguments);
-    barriers::delay(kernel);
-}
+use crate::Kernel;
 
-pub fn run(kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel)) {
-    pass(kernel);
-    kernel.cfg = kernel.graph.normalise();
-    kernel.live = kernel.graph.drop_dead(&kernel.cfg);
-    kernel.graph.verify_if_asked(&kernel.cfg);
+impl Kernel {
+    /// Afterwards the graph has no `Blend` and no `Active`, which no back end knows.
+    pub fn optimise(&mut self) {
+        self.tidy();
+        self.rewrite(Pass::ReadArguments, memory::read_arguments);
+        self.rewrite(Pass::TestLanes, mask_tests::test_lanes);
+        self.rewrite(Pass::MergeMasks, |kernel| masks::Masks::find(kernel).merge_equal(kernel));
+        blends::remove(self);
+        self.tidy();
+        self.rewrite(Pass::ResolveFlat, memory::resolve_flat);
+        // Without its blends, an address may show itself to be an argument's.
+        self.rewrite(Pass::ReadArguments, memory::read_arguments);
+        if self.runs(Pass::DelayBarriers) {
+            barriers::delay(self);
+        }
+    }
+
+    pub fn runs(&self, pass: Pass) -> bool {
+        self.passes.contains(pass)
+    }
+
+    /// Runs a pass unless it is switched off, and then simplifies and drops what that allows.
+    pub fn rewrite(&mut self, pass: Pass, body: impl FnOnce(&mut Self)) {
+        if self.runs(pass) {
+            body(self);
+            self.tidy();
+        }
+    }
+
+    pub(crate) fn tidy(&mut self) {
+        self.cfg = self.graph.normalise();
+        self.live = self.graph.drop_dead(&self.cfg);
+        self.graph.verify_if_asked(&self.cfg);
+    }
 }

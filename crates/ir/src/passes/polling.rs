@@ -16,19 +16,18 @@ pub fn find(kernel: &Kernel) -> FxHashSet<Block> {
         let is_spill =
             |store: &&Value| matches!(kernel.effect(**store), Some(Effect::Store(access)) if may_be_private(access));
         let spills = body.iter().flat_map(|&block| &graph[block].effects).filter(is_spill);
-        let mut spilled: Vec<Value> = spills.flat_map(|&store| &graph[store].args[3..]).copied().collect();
+        let mut spilled: Vec<Value> = spills.flat_map(|&store| graph.access_operands(store).data).copied().collect();
         let mut seen = FxHashSet::default();
         while let Some(value) = pending.pop() {
             if !is_inside(&value) || !seen.insert(value) {
                 continue;
             }
-            let args = &graph[value].args;
+            let rereads =
+                || kernel.access(value).is_some_and(|(access, address)| access.coherent || !is_inside(&address));
             let may_change = match kernel.effect(value) {
                 Some(Effect::Load(access)) if access.space == Space::Lds => kernel.waves() > 1,
-                Some(Effect::Load(access)) => {
-                    access.space != Space::Scratch && (access.coherent || !is_inside(&args[1]))
-                }
-                Some(Effect::LoadScalars(access)) => access.coherent || !is_inside(&args[0]),
+                Some(Effect::Load(access)) => access.space != Space::Scratch && rereads(),
+                Some(Effect::LoadScalars(_)) => rereads(),
                 Some(Effect::Atomic(..)) => true,
                 Some(Effect::Interpret { writes, .. }) => matches!(writes.first(), Some(Register::Sgpr(_))),
                 _ => false,
@@ -40,7 +39,7 @@ pub fn find(kernel: &Kernel) -> FxHashSet<Block> {
             if matches!(kernel.effect(value), Some(Effect::Load(access)) if may_be_private(access)) {
                 pending.append(&mut spilled);
             }
-            pending.extend(args);
+            pending.extend(&graph[value].args);
         }
         false
     };

@@ -96,7 +96,7 @@ impl Graph {
         self.make(self[value].op.clone(), args, self[value].width)
     }
 
-    fn make(&mut self, op: Op, args: &[Value], width: Width) -> Value {
+    pub(crate) fn make(&mut self, op: Op, args: &[Value], width: Width) -> Value {
         match op {
             Op::Primitive(primitive, width) => self.apply(primitive, width, args),
             Op::Ballot => self.ballot(args[0]),

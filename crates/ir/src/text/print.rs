@@ -1,8 +1,11 @@
-//! Kernels as text.
+//! Printing a kernel.
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Block, Input, Kernel, Op, Terminator, Value, schedule};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::effects;
+use crate::{Block, Facts, Input, Kernel, Node, Op, Primitive, Shape, Terminator, Value, Width, schedule};
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -16,59 +19,118 @@ impl Display for Block {
     }
 }
 
+struct Printer<'a> {
+    kernel: &'a Kernel,
+    /// Values and blocks are numbered in the order in which they are printed, so that equal kernels read alike.
+    values: FxHashMap<Value, usize>,
+    blocks: FxHashMap<Block, usize>,
+}
+
 impl Kernel {
     /// Lists each block's values in the order in which they would run.
     pub fn into_text(mut self) -> String {
         let schedule = schedule(&mut self.graph, &self.cfg);
+        let (graph, order) = (&self.graph, &self.cfg.order);
+        let listed = || order.iter().flat_map(|block| &schedule[block.index()]).copied();
+        let used: FxHashSet<Value> = listed().flat_map(|value| graph[value].args.clone()).collect();
+        let needs_name = |value: &Value| self.effect(*value).is_none() || graph[*value].varying || used.contains(value);
+        let values = listed().filter(needs_name).zip(1..).collect();
+        let printer = Printer { kernel: &self, values, blocks: order.iter().copied().zip(0..).collect() };
         fmt::from_fn(|f| {
-            self.cfg.order.iter().try_for_each(|&block| self.write_block(f, block, &schedule[block.index()]))
+            printer.header(f)?;
+            order.iter().try_for_each(|&block| printer.block(f, block, &schedule[block.index()]))
         })
         .to_string()
     }
+}
 
-    fn write_block(&self, f: &mut Formatter<'_>, block: Block, values: &[Value]) -> fmt::Result {
-        let data = &self.graph[block];
-        let from: Vec<String> = data.predecessors.iter().map(Block::to_string).collect();
-        writeln!(
-            f,
-            "{block}({}):{}",
-            from.join(", "),
-            if self.polling_loops.contains(&block) { " polls" } else { "" }
-        )?;
-        for &value in values {
-            let node = &self.graph[value];
-            let name = match (&node.op, self.effect(value)) {
-                (_, Some(effect)) => format!("{effect:?}"),
-                (Op::Primitive(primitive, _), _) => format!("{primitive:?}"),
-                (Op::Input(input), _) => format!("{:?}", Input::ALL[usize::from(*input)]),
-                (Op::Phi(_), _) => "Phi".into(),
-                (op, _) => format!("{op:?}"),
-            };
-            let operands: Vec<String> = node.args.iter().map(|&arg| self.operand(arg)).collect();
-            let lanes = if node.varying { format!("x{}", self.graph.lanes) } else { String::new() };
-            writeln!(
-                f,
-                "    {value}: b{}{lanes} = {}",
-                node.width.bits(),
-                format!("{name} {}", operands.join(", ")).trim_end()
-            )?;
-        }
+impl Printer<'_> {
+    fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Kernel { graph, shape, starts_waves, .. } = self.kernel;
+        let Shape { block: [x, y, z], argument_bytes, known_arguments, scratch_bytes, least_lds_bytes } = shape;
+        write!(f, "kernel lanes={} block={x}x{y}x{z} arguments={argument_bytes}", graph.lanes)?;
+        write!(f, " scratch={scratch_bytes} lds={least_lds_bytes}")?;
+        known_arguments.iter().try_for_each(|(offset, dword)| write!(f, " known={offset}:{dword:#x}"))?;
+        writeln!(f, "{}", if *starts_waves { "" } else { " resumed" })
+    }
+
+    fn block(&self, f: &mut Formatter<'_>, block: Block, values: &[Value]) -> fmt::Result {
+        let data = &self.kernel.graph[block];
+        let polls = if self.kernel.polling_loops.contains(&block) { " polls" } else { "" };
+        writeln!(f, "{}({}):{polls}", self.labels(&[block]), self.labels(&data.predecessors))?;
+        values.iter().try_for_each(|&value| self.value(f, value))?;
         match &data.terminator {
             Terminator::Return => writeln!(f, "    return"),
-            Terminator::Jump(target) => writeln!(f, "    jump {target}"),
-            Terminator::Branch(condition, [yes, no]) => {
-                writeln!(f, "    if {} then {yes} else {no}", self.operand(*condition))
+            Terminator::Jump(target) => writeln!(f, "    jump {}", self.labels(&[*target])),
+            Terminator::Branch(condition, targets) => {
+                writeln!(f, "    branch {}, {}", self.operand(*condition), self.labels(targets))
             }
-            Terminator::Switch(index, targets) => writeln!(f, "    switch {index} {targets:?}"),
+            Terminator::Switch(index, targets) => {
+                writeln!(f, "    switch {}, {}", self.operand(*index), self.labels(targets))
+            }
+        }
+    }
+
+    fn labels(&self, blocks: &[Block]) -> String {
+        blocks.iter().map(|block| format!("b{}", self.blocks[block])).collect::<Vec<_>>().join(", ")
+    }
+
+    fn value(&self, f: &mut Formatter<'_>, value: Value) -> fmt::Result {
+        let node = &self.kernel.graph[value];
+        write!(f, "    ")?;
+        if let Some(number) = self.values.get(&value) {
+            let lanes = if node.varying { format!("x{}", self.kernel.graph.lanes) } else { String::new() };
+            write!(f, "%{number}: b{}{lanes} = ", node.width.bits())?;
+        }
+        write!(f, "{}", self.operation(value, node))?;
+        for (index, &arg) in node.args.iter().enumerate() {
+            write!(f, "{} {}", if index == 0 { "" } else { "," }, self.operand(arg))?;
+        }
+        // The facts of any other value follow from its operands.
+        let is_assumed = matches!(node.op, Op::Input(_) | Op::Field(_) | Op::ReadOnly(_));
+        if is_assumed && node.facts != Facts::at_most(node.width.ones()) {
+            write!(f, " bits={:#x} max={:#x}", node.facts.possible, node.facts.max)?;
+        }
+        writeln!(f)
+    }
+
+    fn operation(&self, value: Value, node: &Node) -> String {
+        let graph = &self.kernel.graph;
+        match node.op {
+            Op::Effect { ordering, .. } => {
+                match effects::print(self.kernel.effect(value).expect("it is an effect"), ordering) {
+                    (name, attributes) if attributes.is_empty() => name.into(),
+                    (name, attributes) => format!("{name}({})", attributes.join(", ")),
+                }
+            }
+            Op::Primitive(primitive, width) if width == graph[node.args[deciding_operand(primitive)]].width => {
+                format!("{primitive:?}")
+            }
+            Op::Primitive(primitive, width) => format!("{primitive:?}(b{})", width.bits()),
+            Op::Input(input) => format!("{:?}", Input::ALL[usize::from(input)]),
+            Op::Phi(block) if self.kernel.execs.contains(&(block, value)) => "Phi(exec)".into(),
+            Op::Phi(_) => "Phi".into(),
+            ref op => format!("{op:?}"),
         }
     }
 
     fn operand(&self, value: Value) -> String {
-        match &self.graph[value].op {
-            Op::Constant(bits) => format!("{bits:#x}"),
-            Op::Undefined => "undefined".into(),
-            Op::Table(lanes) => format!("{lanes:?}"),
-            _ => value.to_string(),
+        let node = &self.kernel.graph[value];
+        let suffix = if node.width == Width::W32 { String::new() } else { format!(":b{}", node.width.bits()) };
+        match &node.op {
+            Op::Constant(bits) if node.width == Width::Bool => (*bits != 0).to_string(),
+            Op::Constant(bits) => format!("{bits:#x}{suffix}"),
+            Op::Undefined => format!("undefined{suffix}"),
+            Op::Table(lanes) if lanes.iter().copied().eq(0..lanes.len() as u64) => format!("lane{suffix}"),
+            Op::Table(lanes) => {
+                format!("[{}]{suffix}", lanes.iter().map(u64::to_string).collect::<Vec<_>>().join("|"))
+            }
+            _ => format!("%{}", self.values[&value]),
         }
     }
+}
+
+/// A primitive has the width of this operand, unless the text gives another.
+pub fn deciding_operand(primitive: Primitive) -> usize {
+    usize::from(primitive == Primitive::Select)
 }

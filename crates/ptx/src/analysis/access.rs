@@ -26,12 +26,11 @@ pub struct Access {
 
 impl Access {
     pub fn of(kernel: &Kernel, effect: Value) -> Option<Self> {
-        let (kind, access, address) = match *kernel.effect(effect)? {
-            Effect::LoadScalars(access) => (Kind::Load, access, 0),
-            Effect::Load(access) => (Kind::Load, access, 1),
-            Effect::Store(access) => (Kind::Store, access, 1),
-            Effect::Atomic(access, atomic) => (Kind::Atomic(atomic), access, 1),
-            _ => return None,
+        let (access, address) = kernel.access(effect)?;
+        let kind = match *kernel.effect(effect)? {
+            Effect::Store(_) => Kind::Store,
+            Effect::Atomic(_, atomic) => Kind::Atomic(atomic),
+            _ => Kind::Load,
         };
         let spaces = match access.space {
             Space::Lds => LDS,
@@ -39,7 +38,6 @@ impl Access {
             Space::Flat => LDS | GLOBAL,
             Space::Scratch => return None,
         };
-        let address = kernel.graph[effect].args[address];
         Some(Self { kind, spaces, address, bytes: access.bytes.into(), coherent: access.coherent })
     }
 

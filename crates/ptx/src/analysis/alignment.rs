@@ -26,11 +26,8 @@ impl Pointers {
         let graph = &kernel.graph;
         let (mut pending, mut widest) = (Vec::new(), 1);
         for &value in &kernel.live {
-            let (access, address) = match kernel.effect(value) {
-                Some(Effect::LoadScalars(access)) => (access, graph[value].args[0]),
-                Some(Effect::Load(access) | Effect::Store(access)) => (access, graph[value].args[1]),
-                _ => continue,
-            };
+            let is_atomic = matches!(kernel.effect(value), Some(Effect::Atomic(..)));
+            let Some((access, address)) = kernel.access(value).filter(|_| !is_atomic) else { continue };
             if let Space::Global | Space::Flat = access.space {
                 widest = widest.max(access.bytes.min(16));
                 pending.push(address);

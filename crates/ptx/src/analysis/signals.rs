@@ -45,7 +45,7 @@ impl Signals {
         let branches = cfg.order.iter().filter_map(|&block| graph[block].terminator.operand());
         let operands = live.iter().flat_map(|&value| match kernel.effect(value) {
             // Unoptimised code passes what it read through scratch.
-            Some(Effect::Store(access)) if access.space == Space::Scratch => &graph[value].args[3..],
+            Some(Effect::Store(access)) if access.space == Space::Scratch => graph.access_operands(value).data,
             Some(Effect::Load(_) | Effect::Store(_) | Effect::Atomic(..)) => &graph[value].args[..1],
             _ => &[],
         });
@@ -96,7 +96,9 @@ impl Signals {
                 Kind::Load => false,
                 _ if takes_turns && access.spaces == LDS || self.listeners.contains_key(&effect) => true,
                 Kind::Store => {
-                    access.coherent || !graph[access.address].varying || !graph[graph[effect].args[3]].varying
+                    access.coherent
+                        || !graph[access.address].varying
+                        || !graph[graph.access_operands(effect).data[0]].varying
                 }
                 Kind::Atomic(atomic) => {
                     atomic.kind != AtomicKind::FloatAdd

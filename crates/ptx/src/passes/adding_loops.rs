@@ -2,9 +2,18 @@
 //!
 //! One atomic addition does what such a loop does when its first try succeeds. That is sound only if a try that fails
 //! is of no consequence: the lane is sure to try again, with the value that it found, and keeps nothing else.
+//!
+//! ```text
+//! loop(before, loop):
+//!     %mask = Phi %entering, %failed
+//!     %expected = Phi %first, %found                 =>  %found = Atomic(FloatAdd) %entering, %address, %addend
+//!     %found = Atomic(CompareSwap) %mask, %address, (FloatAdd %expected, %addend), %expected
+//!     %failed = And %mask, (not (Equal %found, %expected))
+//!     branch (Any %failed), loop, after
+//! ```
 
 use ir::Primitive::{And, Equal, FloatAdd, High, Low, Or, Pack, Select, Xor};
-use ir::{Block, Effect, Graph, Kernel, Op, Terminator, Value, Width};
+use ir::{AccessOperands, Block, Effect, Graph, Kernel, Op, Terminator, Value, Width};
 use semantics::AtomicKind;
 
 use crate::dependence::upstream;
@@ -30,31 +39,39 @@ fn replace_loop(kernel: &mut Kernel, block: Block) -> Option<()> {
     let accesses: Vec<Value> = kernel.graph[block].effects.iter().copied().filter(|it| !is_marker(it)).collect();
     let [swap] = accesses[..] else { return None };
     let Effect::Atomic(access, mut atomic) = *kernel.effect(swap)? else { return None };
-    (atomic.kind == AtomicKind::CompareSwap).then_some(())?;
-    let (args, graph) = (kernel.graph[swap].args.clone(), &mut kernel.graph);
+    let graph = &mut kernel.graph;
+    let AccessOperands { mask, address, in_range, data } = graph.access_operands(swap);
+    let (AtomicKind::CompareSwap, &[new_low, new_high, expected_low, expected_high]) = (atomic.kind, data) else {
+        return None;
+    };
     graph.place = graph[swap].place;
     let result = [0, 4].map(|offset| graph.field(swap, offset, Width::W32));
     let whole =
         |graph: &mut Graph, [low, high]: [Value; 2]| if access.bytes == 8 { graph.pack(low, high) } else { low };
-    let [new, expected, found] = [[args[3], args[4]], [args[5], args[6]], result].map(|halves| whole(graph, halves));
+    let [new, expected, found] =
+        [[new_low, new_high], [expected_low, expected_high], result].map(|halves| whole(graph, halves));
     let terms: [Value; 2] = graph.made_by(FloatAdd, new)?;
     let addend = terms[1 - terms.iter().position(|&term| term == expected)?];
 
-    let retry = Retry { graph, block, mask: args[0], expected, found, result };
+    let retry = Retry { graph, block, mask, expected, found, result };
     // A lane that is out of range would find zero, and not what memory holds.
-    let is_in_range = graph.constant_of(args[2]).is_some_and(|room| room >= access.bytes.into());
-    let is_steady = [addend, args[1]].iter().all(|&value| !retry.changes(value));
-    (is_in_range && is_steady && retry.keeps_only_what_it_found()).then_some(())?;
+    let is_in_range = graph.constant_of(in_range).is_some_and(|room| room >= access.bytes.into());
+    let is_steady = [addend, address].iter().all(|&value| !retry.changes(value));
+    if !is_in_range || !is_steady || !retry.keeps_only_what_it_found() {
+        return None;
+    }
     let [success, vote] = retry.only_way_out()?;
 
     let [low, high] = [Low, High].map(|half| if access.bytes == 8 { graph.unary(half, addend) } else { addend });
-    graph[swap].args[3..].copy_from_slice(&[low, high, low, high]);
+    graph.set_access_operands(swap, AccessOperands { mask, address, in_range, data: &[low, high, low, high] });
     // The halves of a double may have phis of their own. Idle lanes keep what they had.
     let entry = 1 - graph.edge(block, block);
-    for (old, new) in [(expected, found), (args[5], result[0]), (args[6], result[usize::from(access.bytes == 8)])] {
+    for (old, new) in
+        [(expected, found), (expected_low, result[0]), (expected_high, result[usize::from(access.bytes == 8)])]
+    {
         if graph[block].phis.contains(&old) {
             graph[block].phis.retain(|&phi| phi != old);
-            let new = graph.select(args[0], new, graph[old].args[entry]);
+            let new = graph.select(mask, new, graph[old].args[entry]);
             graph.replace(old, new);
         }
     }

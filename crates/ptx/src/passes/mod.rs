@@ -5,17 +5,17 @@ mod branches;
 mod stale_masks;
 mod textures;
 
-use ir::Kernel;
+use ir::{Kernel, Pass};
 
 pub use self::textures::{Lookup, Textures};
-use crate::Request;
 
-pub fn run(kernel: &mut Kernel, request: &Request<'_>) -> Textures {
+/// `arguments` are those of the first launch. Returns what the kernel now assumes of its textures.
+pub fn optimise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
     let mut assumed = Textures::default();
-    kernel.rewrite(|kernel| assumed = textures::specialise(kernel, request));
-    kernel.rewrite(branches::find_uniform_masks);
-    kernel.rewrite(adding_loops::replace);
-    kernel.rewrite(branches::pin_idle_tests);
-    kernel.rewrite(stale_masks::forget);
+    kernel.rewrite(Pass::SpecialiseTextures, |kernel| assumed = textures::specialise(kernel, arguments, lookup));
+    kernel.rewrite(Pass::UniformMasks, branches::find_uniform_masks);
+    kernel.rewrite(Pass::AddingLoops, adding_loops::replace);
+    kernel.rewrite(Pass::PinIdleTests, branches::pin_idle_tests);
+    kernel.rewrite(Pass::StaleMasks, stale_masks::forget);
     assumed
 }

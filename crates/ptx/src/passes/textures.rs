@@ -8,7 +8,6 @@ use ir::{Effect, Graph, Input, Kernel, Op, Value, Width};
 use rustc_hash::FxHashMap;
 use texel::Shape;
 
-use crate::Request;
 use crate::analysis::word;
 
 /// A texture object's image descriptor and sampler.
@@ -44,11 +43,11 @@ fn kind_of(descriptors: Descriptors) -> Descriptors {
     std::array::from_fn(|dword| descriptors[dword] & bits[dword])
 }
 
-pub fn specialise(kernel: &mut Kernel, request: &Request<'_>) -> Textures {
+pub fn specialise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
     let (mut textures, mut twins) = (Textures::default(), FxHashMap::default());
     for field in kernel.live.clone() {
         let Some((offset, dword)) = read_through_argument(kernel, field) else { continue };
-        let Some(descriptors) = (request.textures)(word(request.arguments, offset)) else { continue };
+        let Some(descriptors) = lookup(word(arguments, offset)) else { continue };
         let (graph, kind) = (&mut kernel.graph, kind_of(descriptors));
         let (Op::Field(within), load, width) = (graph[field].op.clone(), graph[field].args[0], graph[field].width)
         else {

@@ -40,8 +40,9 @@ fn verb(Target { space, .. }: Target) -> String {
 impl Writer<'_> {
     pub(super) fn atomic(&mut self, effect: Value, access: MemoryAccess, atomic: Atomic, slot: usize) -> Vec<Operand> {
         let width = if access.bytes == 8 { W64 } else { W32 };
-        let [first, second] = [3, 5].map(|arg| {
-            let [low, high] = [arg, arg + 1].map(|arg| self.operand(self.graph[effect].args[arg], slot));
+        let [first, second] = [0, 2].map(|dword| {
+            let data = self.graph.access_operands(effect).data;
+            let [low, high] = [data[dword], data[dword + 1]].map(|half| self.operand(half, slot));
             if width == W64 { self.pack(low, high) } else { self.in_register(low) }
         });
         let target = self.target(effect, access, slot);

@@ -57,7 +57,7 @@ impl Writer<'_> {
             let dword = self.operand(dword, slot);
             self.in_register(dword)
         };
-        let dwords: Vec<Operand> = graph[effect].args[3..].iter().map(data).collect();
+        let dwords: Vec<Operand> = graph.access_operands(effect).data.iter().map(data).collect();
         let is_volatile = access.space != Space::Scratch && access.coherent;
         self.transfer(effect, access, slot, if is_volatile { "st.volatile" } else { "st" }, &dwords);
         Vec::new()
@@ -70,7 +70,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn target(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Target {
-        let [mask, address, room] = [0, 1, 2].map(|index| self.graph[effect].args[index]);
+        let ir::AccessOperands { mask, address, in_range: room, .. } = self.graph.access_operands(effect);
         let is_whole = self.graph.constant_of(room).is_some_and(|room| room >= access.bytes.into());
         let room = (!is_whole).then(|| self.operand(room, slot));
         let target = Target { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) };
@@ -79,7 +79,7 @@ impl Writer<'_> {
 
     /// Beyond LDS, AMD's GPUs read zero and drop stores, and libraries count on that. NVIDIA's fault.
     fn within_lds(&mut self, effect: Value, access: MemoryAccess, slot: usize, target: Target) -> Target {
-        let (address, bytes) = (self.graph[effect].args[1], u32::from(access.bytes));
+        let (address, bytes) = (self.graph.access_operands(effect).address, u32::from(access.bytes));
         let end = self.graph[address].facts.max + u64::from(bytes);
         if end <= self.lds_bytes.into() {
             self.lds.least_bytes = self.lds.least_bytes.max(end as u32);
@@ -139,7 +139,8 @@ impl Writer<'_> {
     /// Tries ever narrower pieces, down to those that are sure to be aligned and that the range check can tell apart.
     fn transfer(&mut self, effect: Value, access: MemoryAccess, slot: usize, verb: &str, dwords: &[Operand]) {
         let (target, bytes) = (self.target(effect, access, slot), u32::from(access.bytes));
-        let (proved, widest) = (self.plan.alignments.of(self.graph[effect].args[1]), 1 << bytes.ilog2());
+        let (proved, widest) =
+            (self.plan.alignments.of(self.graph.access_operands(effect).address), 1 << bytes.ilog2());
         let sure = proved.min(widest).min(if target.room.is_some() { 4 } else { 16 });
         // An atomic load or store of 8 bytes looks like any other, and must stay in one piece if it is aligned.
         let may_be_atomic = match access.space {

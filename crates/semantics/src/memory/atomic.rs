@@ -11,7 +11,7 @@ use crate::operand::vgpr_index;
 use crate::value::{Float, Integer};
 use crate::{Access, Alu, Bits, ConcreteWave, Machine, Mode, Space, U32, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum AtomicKind {
     Swap,
     /// The operands are the new value and the expected one.
@@ -59,6 +59,11 @@ pub struct Atomic {
 }
 
 impl Atomic {
+    /// The result keeps denormals.
+    pub fn new(kind: AtomicKind, bytes: u8) -> Self {
+        Self { kind, bytes, expected_first: false, flushing: Default::default() }
+    }
+
     /// From the end of a mnemonic in any generation's spelling: `umin_x2`, `min_u64`, `min_rtn_u64`.
     pub(super) fn named(name: &str) -> Option<Self> {
         use AtomicKind::*;
@@ -100,7 +105,7 @@ impl Atomic {
             ("dec", _) => Decrement,
             _ => return None,
         };
-        Some(Self { kind, bytes, expected_first: operation == "cmpst", flushing: Default::default() })
+        Some(Self { expected_first: operation == "cmpst", ..Self::new(kind, bytes) })
     }
 
     /// As a wave carries it out with an address in `space`.
