@@ -1,4 +1,4 @@
-"""The faults and findings of this process and its children. `crates/settings/src/journal.rs` writes them."""
+"""The faults and findings of this process and its children. `crates/messages/src/journal.rs` writes them."""
 
 from __future__ import annotations
 

@@ -66,7 +66,14 @@ impl Cache {
         (stored == checksum(key, &bytes)).then_some(bytes)
     }
 
-    pub fn put(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
+    /// Stores an entry. A failure only costs time in the next run, so it is said once and otherwise passed over.
+    pub fn keep(&self, key: u128, bytes: &[u8]) {
+        if let Err(error) = self.put(key, bytes) {
+            messages::say_first_cause("compiled kernels cannot be kept for the next run", error);
+        }
+    }
+
+    fn put(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
         let mut entries = self.entries(key);
         entries.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.mtime()));
         let mut total = bytes.len() as u64;

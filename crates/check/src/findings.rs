@@ -65,7 +65,7 @@ impl Watcher {
                     results.suppressed += 1;
                     return None;
                 }
-                settings::say(&finding);
+                messages::say(&finding);
                 results.findings.push(finding);
                 Some(known)
             })
@@ -75,7 +75,7 @@ impl Watcher {
         // A repeat after a further call may belong to another test, which must fail too.
         let calls = self.findings.calls.load(Relaxed);
         if journalled.insert(index, calls) != Some(calls) {
-            settings::journal::add_finding(&results.findings[index]);
+            messages::journal::add_finding(&results.findings[index]);
         }
         let keeps_file = self.inbox.is_some() || self.tools.report.as_ref().is_some_and(|file| !is_stream(file));
         if index == known && keeps_file && (index < BATCH || index.is_multiple_of(BATCH)) {

@@ -25,7 +25,8 @@ use ::device::Device;
 use parking_lot::Mutex;
 use report::{Process, Results, Suppressions};
 
-use settings::{Check, Settings, Tools, say};
+use messages::say;
+use settings::{Check, Settings, Tools};
 
 use crate::code::{Kernel, Module};
 use crate::findings::Findings;

@@ -139,6 +139,14 @@ impl Kernel {
         self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
     }
 
+    /// The offsets of the dwords of hidden arguments that give the size of a whole workgroup, and then of a partial one.
+    pub fn workgroup_size_offsets(&self) -> impl Iterator<Item = u32> {
+        let is_size = |argument: &&Argument| {
+            matches!(argument.kind, ArgumentKind::Hidden(HiddenArgument::GroupSize(_) | HiddenArgument::Remainder(_)))
+        };
+        self.arguments.iter().filter(is_size).map(|argument| argument.offset).filter(|offset| offset.is_multiple_of(4))
+    }
+
     pub(crate) fn read(record: &[u8], object: &CodeObject<'_>) -> Result<Self> {
         let mut symbol = String::new();
         let mut kernel = Self {

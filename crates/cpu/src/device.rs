@@ -27,7 +27,7 @@ pub struct CpuDevice {
 
 impl CpuDevice {
     pub fn new(settings: &Settings) -> Self {
-        let threads = settings::host::threads(settings);
+        let threads = system::threads(settings);
         let memory = Arc::<Memory>::default();
         let executor = Arc::new(Executor::new(memory.map.clone(), threads, settings));
         Self { memory, backings: Backings::default(), executor, copy_threads: threads.min(MOST_COPY_THREADS) }
@@ -112,6 +112,6 @@ impl Program for CpuProgram {
     }
 
     fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn Kernel> {
-        Arc::new(CpuKernel::new(self.executor.clone(), self.image.clone(), metadata.descriptor_address))
+        Arc::new(CpuKernel::new(self.executor.clone(), self.image.clone(), metadata))
     }
 }

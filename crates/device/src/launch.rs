@@ -7,6 +7,8 @@ use crate::{Fault, LaunchObserver, Runner, Runners};
 
 /// The rate of `wall_clock64()`.
 pub const WALL_CLOCK_KHZ: u32 = 100_000;
+/// HIP gives every grid this many dimensions, whatever its size.
+pub const GRID_DIMENSIONS: u32 = 3;
 
 /// A kernel of a loaded program. It keeps the program's code and variables alive.
 pub trait Kernel: Any + Send + Sync {
@@ -54,9 +56,8 @@ impl Launch<'_> {
     pub fn dispatch_packet(&self, descriptor: u64, arguments: u64) -> [u32; 16] {
         const KERNEL_DISPATCH: u32 = 2;
         let Self { grid, block, .. } = *self;
-        let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u32 + 1;
         let mut packet = [0; 16];
-        packet[..3].copy_from_slice(&[KERNEL_DISPATCH | dimensions << 16, block[0] | block[1] << 16, block[2]]);
+        packet[..3].copy_from_slice(&[KERNEL_DISPATCH | GRID_DIMENSIONS << 16, block[0] | block[1] << 16, block[2]]);
         packet[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], self.scratch_bytes, self.lds_bytes]);
         let halves = [descriptor, arguments].map(|address| [address as u32, (address >> 32) as u32]);
         packet[8..12].copy_from_slice(halves.as_flattened());

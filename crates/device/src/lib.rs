@@ -2,7 +2,6 @@
 
 mod channel;
 mod device;
-mod fault;
 pub mod host_memory;
 mod launch;
 mod observer;
@@ -12,7 +11,7 @@ mod transfer;
 pub use channel::{Channel, Outcome, Step};
 pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Denial, Fault, FaultKind};
-pub use launch::{HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
+pub use launch::{GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
 pub use observer::lanes_of;
 pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
 pub use runner::{Runner, Runners};

@@ -5,12 +5,12 @@ use std::ffi::c_char;
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use messages::Log;
 use runtime::thread::DEFAULT_STREAM_IS_OWN;
 use runtime::{Result, Status};
-use settings::Log;
 
 use crate::exports::EXPORTS;
-use crate::{process, watching};
+use crate::watching;
 
 thread_local! {
     /// The result of the previous call, and the last failure since that was read.
@@ -127,14 +127,15 @@ pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, bo
     let outcome = outcome.unwrap_or_else(|_| Err(Status::Unknown.because("rosehip has a bug, described above")));
 
     let failure = outcome.as_ref().err().filter(|error| error.status != Status::NotReady);
-    if process::log_level() < if failure.is_some() { Log::Info } else { Log::Debug } {
+    let level = if failure.is_some() { Log::Info } else { Log::Debug };
+    if !level.is_on() {
         return T::into_c(outcome.map_err(|error| error.status));
     }
     let reason = failure.map(|error| format!(": {}", error.reason)).unwrap_or_default();
     let returned = T::into_c(outcome.map_err(|error| error.status));
     let results = TRACED_RESULTS.try_with(RefCell::take).unwrap_or_default();
     let (name, arguments) = (export.name.to_string_lossy(), arguments().join(", "));
-    runtime::warn(&format!("{name}({arguments}) = {}{results}{reason}", readable(&returned)));
+    messages::say(format_args!("{name}({arguments}) = {}{results}{reason}", readable(&returned)));
     returned
 }
 
@@ -143,7 +144,7 @@ pub fn describe(name: &str, value: &dyn Debug) -> String {
 }
 
 pub fn trace_result(value: &dyn Debug) {
-    if process::log_level() == Log::Debug {
+    if Log::Debug.is_on() {
         // The thread may be past its destructors.
         let _ = TRACED_RESULTS.try_with(|results| *results.borrow_mut() += &format!(", {}", readable(value)));
     }

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 use check::Watcher;
 use runtime::program::registry;
 use runtime::{Configuration, Result, Runtime, Status};
-use settings::{BadSetting, Log, Processor, Settings};
+use settings::{BadSetting, Processor, Settings};
 use target::Target;
 
 use crate::back_end::BackEnd;
@@ -19,7 +19,8 @@ use crate::{exit, fat_binaries, visibility, watching};
 #[used]
 static MAJOR_MARKER: [u8; 15] = *b"rosehip-major:6";
 
-static SETTINGS: LazyLock<std::result::Result<Settings, BadSetting>> = LazyLock::new(Settings::from_env);
+static SETTINGS: LazyLock<std::result::Result<Settings, BadSetting>> =
+    LazyLock::new(|| Settings::from_env().inspect(|settings| settings.log.choose()));
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 /// Set in the child of a process that had started its runtime. The runtime's threads are gone there.
 static IS_ORPHANED: AtomicBool = AtomicBool::new(false);
@@ -42,10 +43,6 @@ pub fn version() -> i32 {
 /// With no word of a bad setting, which the first call that needs a GPU gives.
 pub fn good_settings() -> Option<&'static Settings> {
     SETTINGS.as_ref().ok()
-}
-
-pub fn log_level() -> Log {
-    good_settings().map_or(Log::Warn, |settings| settings.log)
 }
 
 /// Starts the runtime, unless it has started.
@@ -88,7 +85,7 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
     // SAFETY: the handler is a plain function of a library that is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     exit::wait_for_work_at_exit();
-    settings::journal::find();
+    messages::journal::find();
     let host_memory = host_memory();
     let configuration = Configuration {
         major: major(),
@@ -98,7 +95,6 @@ fn start(back_end: &BackEnd, settings: &Settings, slots: Vec<usize>, watcher: Op
         gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
         host_memory,
         on_fault: settings.on_fault,
-        log: settings.log,
         run_folder: settings.run_folder.clone(),
         observer: watcher.map(|watcher| watcher as _),
     };

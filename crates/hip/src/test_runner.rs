@@ -3,8 +3,8 @@
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 
+use messages::journal;
 use runtime::Status;
-use settings::journal;
 
 use crate::boundary::{LAST_FAILURE, LAST_STATUS};
 use crate::process;

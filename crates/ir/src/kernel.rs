@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use device::Fault;
+use fault::Fault;
 use rustc_hash::FxHashSet;
 use semantics::{Atomic, Pause, Space};
 
@@ -19,6 +19,21 @@ pub struct Shape {
     pub scratch_bytes: u32,
     /// A launch may have more.
     pub least_lds_bytes: u32,
+}
+
+impl Shape {
+    /// Reads [`Self::known_arguments`] from a launch's arguments.
+    pub fn dwords_at(offsets: impl Iterator<Item = u32>, arguments: &[u8]) -> Vec<(u32, u32)> {
+        offsets.filter_map(|offset| Some((offset, dword(arguments, offset)?))).collect()
+    }
+
+    pub fn has_known_arguments_of(&self, arguments: &[u8]) -> bool {
+        self.known_arguments.iter().all(|&(offset, value)| dword(arguments, offset) == Some(value))
+    }
+}
+
+fn dword(arguments: &[u8], offset: u32) -> Option<u32> {
+    Some(u32::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]

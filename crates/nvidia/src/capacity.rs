@@ -1,6 +1,7 @@
 //! How much of a card each GPU can count on.
 
-use ptx::abi::{LDS_GRANULE, LDS_PADDING};
+use ptx::abi::LDS_PADDING;
+use target::LDS_GRANULE;
 use target::{Gpu, Multiprocessor};
 
 use crate::card::{Description, Limits};

@@ -1,14 +1,14 @@
 //! From a kernel to a loaded module: the translator, the driver's compiler and the cache.
 
 use std::ffi::CStr;
-use std::sync::Once;
 use std::time::Instant;
 
 use cache::Cache;
 use device::{Fault, FaultKind};
+use messages::{Log, say};
 use parking_lot::Mutex;
 use ptx::{Request, Translation, Variant};
-use settings::{Log, Settings, say};
+use settings::Settings;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::card::Card;
@@ -18,8 +18,6 @@ use crate::machine::Machine;
 
 pub struct Compiler {
     cache: Option<Cache>,
-    log: Log,
-    said_cache_fails: Once,
 }
 
 pub struct Compiled {
@@ -34,7 +32,7 @@ pub struct Compiled {
 
 impl Compiler {
     pub fn new(settings: &Settings) -> Self {
-        Self { cache: settings.cache.clone().map(Cache::new), log: settings.log, said_cache_fails: Once::new() }
+        Self { cache: settings.cache.clone().map(Cache::new) }
     }
 
     /// Translating is quick beside assembling, so it is the PTX that names a cache entry. With the card and
@@ -46,10 +44,7 @@ impl Compiler {
             return Ok(code);
         }
         let code = assemble(text)?;
-        if let Some(Err(error)) = self.cache.as_ref().map(|cache| cache.put(key, &code)) {
-            self.said_cache_fails
-                .call_once(|| say(format_args!("compiled kernels cannot be kept for the next run: {error}")));
-        }
+        self.cache.as_ref().inspect(|cache| cache.keep(key, &code));
         Ok(code)
     }
 }
@@ -61,7 +56,7 @@ impl Compiled {
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
         let code = machine.compiler.machine_code(card, text)?;
-        if machine.compiler.log >= Log::Info {
+        if Log::Info.is_on() {
             let (name, block, rest) = (&request.kernel.name, request.variant.block, started.elapsed() - translated);
             say(format_args!(
                 "translated {name} for blocks of {block:?} in {translated:.0?}, and assembled it in {rest:.0?}"

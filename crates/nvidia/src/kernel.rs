@@ -8,10 +8,11 @@ use codeobj::CodeObject;
 use device::{Buffer, Channel, Fault, FaultKind, Launch, Step};
 use ir::Shape;
 use parking_lot::Mutex;
-use ptx::abi::{Header, LDS_GRANULE, LDS_PADDING};
+use ptx::abi::{Header, LDS_PADDING};
 use ptx::{Request, Translation, Variant};
 use smallvec::{SmallVec, smallvec};
 use target::Architecture;
+use target::LDS_GRANULE;
 
 use crate::card::{Card, Track};
 use crate::channel::{NvidiaChannel, refusal};
@@ -125,7 +126,7 @@ impl NvidiaKernel {
             shape: Shape {
                 block: launch.block,
                 argument_bytes: arguments.len() as u32,
-                known_arguments: ptx::known_arguments(kernel, arguments),
+                known_arguments: Shape::dwords_at(kernel.workgroup_size_offsets(), arguments),
                 scratch_bytes: launch.scratch_bytes,
                 least_lds_bytes: kernel.descriptor.lds_bytes(),
             },

@@ -26,8 +26,6 @@ pub struct Header {
 // SAFETY: its fields are integers that fill it without a gap.
 unsafe impl bytemuck::NoUninit for Header {}
 
-/// AMD's hardware allocates LDS in such pieces, and accesses within the last piece work.
-pub const LDS_GRANULE: u32 = 512;
 /// Zeros after LDS, to which loads from beyond it are sent.
 pub const LDS_PADDING: u32 = 16;
 

@@ -10,7 +10,7 @@ mod passes;
 mod record;
 mod write;
 
-use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use codeobj::CodeObject;
 use device::Fault;
 use ir::{Origin, Shape, Source};
 use target::Architecture;
@@ -31,7 +31,7 @@ pub struct Request<'a> {
     pub variant: &'a Variant,
     /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
     pub arguments: &'a [u8],
-    /// Likewise, in whole [`abi::LDS_GRANULE`]s.
+    /// Likewise, in whole [`target::LDS_GRANULE`]s.
     pub lds_bytes: u32,
     pub textures: Lookup<'a>,
     pub capability: u32,
@@ -51,16 +51,6 @@ pub struct Variant {
     /// How many workgroups must fit on a multiprocessor at once, if the launch is cooperative or the kernel may wait.
     pub least_resident: u32,
     pub is_cooperative: bool,
-}
-
-/// The hidden arguments that give a workgroup's size, as [`Shape::known_arguments`].
-pub fn known_arguments(kernel: &codeobj::Kernel, arguments: &[u8]) -> Vec<(u32, u32)> {
-    let is_size = |argument: &&codeobj::Argument| {
-        matches!(argument.kind, ArgumentKind::Hidden(HiddenArgument::GroupSize(_) | HiddenArgument::Remainder(_)))
-    };
-    let offsets = kernel.arguments.iter().filter(is_size).map(|argument| argument.offset);
-    let dword = |offset: u32| Some((offset, u32::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?)));
-    offsets.filter(|offset| offset.is_multiple_of(4)).filter_map(dword).collect()
 }
 
 pub struct Translation {

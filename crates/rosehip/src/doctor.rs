@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use cache::Cache;
 use clap::Command;
 use sdk::Sdk;
-use settings::{CpuFeatures, Settings, host};
+use settings::{CpuFeatures, Settings};
 
 use crate::hipcc::Compiler;
 use crate::{installation, probe, rocm};
@@ -98,8 +98,8 @@ pub fn doctor(out: &mut dyn Write) -> Result<()> {
 }
 
 fn cpu(settings: &Settings) -> Result<String> {
-    let cores = host::threads(settings);
-    match host::cpu_features(settings.cpu_features) {
+    let cores = system::threads(settings);
+    match system::cpu_features(settings.cpu_features) {
         CpuFeatures::Native => Ok(format!("AVX-512, {cores} threads")),
         CpuFeatures::Avx2 => Ok(format!("AVX2, {cores} threads")),
         CpuFeatures::Baseline => anyhow::bail!("no AVX2, {cores} threads"),
@@ -109,8 +109,8 @@ fn cpu(settings: &Settings) -> Result<String> {
 fn clang(settings: &Settings, sdk: Option<&Path>) -> Result<String> {
     // Under `rosehip run` the SDK is in ROCM_PATH, which comes after a numbered clang and before a plain one.
     let of_sdk =
-        sdk.filter(|_| settings.clang.is_none()).and_then(|sdk| host::find_program(sdk.join("llvm/bin/clang")));
-    let path = match (host::clang(settings.clang.as_deref()), of_sdk) {
+        sdk.filter(|_| settings.clang.is_none()).and_then(|sdk| system::find_program(sdk.join("llvm/bin/clang")));
+    let path = match (system::clang(settings.clang.as_deref()), of_sdk) {
         (Ok(path), Some(_)) if !path.ends_with("clang") => path,
         (_, Some(path)) => path,
         (found, None) => found.map_err(anyhow::Error::msg)?,
@@ -119,10 +119,10 @@ fn clang(settings: &Settings, sdk: Option<&Path>) -> Result<String> {
     let line = line.with_context(|| path.display().to_string())?;
     let major = line.split_once("version ").and_then(|(_, version)| version.split('.').next()?.parse().ok());
     ensure!(
-        major >= Some(host::OLDEST_CLANG),
+        major >= Some(system::OLDEST_CLANG),
         "{} is {line}, not clang {} or newer",
         path.display(),
-        host::OLDEST_CLANG
+        system::OLDEST_CLANG
     );
     Ok(format!("{} ({line})", path.display()))
 }
@@ -151,6 +151,6 @@ fn hiprtc(sdk: Option<&Path>) -> Result<String> {
     }
     // SAFETY: each name is a C string, and programs would have our library open the same one.
     let opens = |name: &std::ffi::CString| !unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) }.is_null();
-    let name = host::hiprtc_names(6).find(opens).context("AMD's libhiprtc was not found")?;
+    let name = system::hiprtc_names(6).find(opens).context("AMD's libhiprtc was not found")?;
     Ok(name.to_string_lossy().into_owned())
 }

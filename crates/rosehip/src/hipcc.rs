@@ -9,7 +9,7 @@ use std::{env, fs, io, process};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use sdk::Sdk;
-use settings::{Settings, host};
+use settings::Settings;
 use target::Target;
 use tempfile::TempDir;
 
@@ -98,16 +98,16 @@ impl Compiler {
     /// `$HIPCC`, or the `hipcc` on `PATH`, or ROCm's.
     pub fn of_user(installation: &Path) -> Option<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let roots = [variable("ROCM_PATH"), variable("HIP_PATH"), Some(host::USUAL_ROCM.into())];
+        let roots = [variable("ROCM_PATH"), variable("HIP_PATH"), Some(system::USUAL_ROCM.into())];
         let in_rocm = roots.into_iter().flatten().map(|root| root.join("bin/hipcc"));
-        let mut found = ["hipcc".into()].into_iter().chain(in_rocm).flat_map(host::find_program);
+        let mut found = ["hipcc".into()].into_iter().chain(in_rocm).flat_map(system::find_program);
         let is_users = |program: &PathBuf| !program.starts_with(installation.join(installation::ON_DEMAND));
         variable("HIPCC").or_else(|| found.find(is_users)).map(|program| Self { program, is_ours: false })
     }
 
     /// The SDK's, if that is installed.
     pub fn of_sdk() -> Option<Self> {
-        let program = host::find_program(Sdk::from_env().ok()?.root().join("bin/hipcc"))?;
+        let program = system::find_program(Sdk::from_env().ok()?.root().join("bin/hipcc"))?;
         Some(Self { program, is_ours: true })
     }
 

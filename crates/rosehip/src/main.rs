@@ -25,7 +25,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
-use settings::say;
+use messages::say;
 
 fn command() -> Command {
     let shell = Arg::new("shell").value_name("SHELL").required(true).ignore_case(true);

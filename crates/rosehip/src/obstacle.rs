@@ -10,7 +10,7 @@ use crate::executable::{self, Executable};
 
 /// Why not, and what to do about it.
 pub fn find(program: &OsStr) -> Option<&'static str> {
-    let path = settings::host::find_program(program)?;
+    let path = system::find_program(program)?;
     let bytes = executable::map(&path).ok()?;
     let file = Executable::parse(&bytes).ok()?;
     let has_hip = || file.section(".hip_fatbin").is_some() || file.mentions("hipMalloc");

@@ -11,7 +11,6 @@ use std::process::Command;
 
 use clap::{Arg, ArgMatches};
 use memchr::memmem;
-use settings::host;
 
 use crate::executable::{self, Executable};
 use crate::{installation, rocm};
@@ -80,7 +79,7 @@ fn set_entry(command: &mut Command, variable: &str, ending: &str, entry: Option<
 fn hint_of_command(command: &Command) -> Hint {
     let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"'\";&|()=".contains(byte);
     let parts = command.get_args().flat_map(|word| word.as_bytes().split(is_separator).map(OsStr::from_bytes));
-    let program = host::find_program(command.get_program()).unwrap_or_default();
+    let program = system::find_program(command.get_program()).unwrap_or_default();
     let words = [program.as_os_str()].into_iter().chain(command.get_args().take(MOST_WORDS));
     words.chain(parts.take(MOST_WORDS)).map(|word| hint_of_word(word.as_ref())).fold(Hint::None, Hint::max)
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Error, Result};
+use messages::say;
 use report::{FOUND_BUGS, Process, Results, Suppressions};
-use settings::{Settings, say};
+use settings::Settings;
 
 use crate::supervise::Ending;
 

@@ -9,7 +9,8 @@ use std::{env, io, process};
 use anyhow::Context;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use settings::{BadSetting, Processor, SETTINGS, Setting, Settings, running, say};
+use messages::{running, say};
+use settings::{BadSetting, Processor, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
 use crate::hipcc::{self, Built};

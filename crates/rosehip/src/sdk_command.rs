@@ -5,8 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use messages::say;
 use sdk::{BASE, COMPONENTS, Sdk};
-use settings::{Settings, say};
+use settings::Settings;
 
 use crate::{installation, rocm};
 

@@ -62,7 +62,7 @@ impl<'a> Translation<'a> {
             kernel,
             variant,
             arguments,
-            lds_bytes: shape.least_lds_bytes.next_multiple_of(ptx::abi::LDS_GRANULE),
+            lds_bytes: shape.least_lds_bytes.next_multiple_of(target::LDS_GRANULE),
             textures: &|_| None,
             capability: H100,
         })?

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Status, warn_once};
+use crate::Status;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -39,7 +39,7 @@ impl Error {
 
     /// For failures whose code alone would leave the user guessing.
     pub fn announced(self) -> Self {
-        warn_once(&self.reason);
+        messages::say_once(&self.reason);
         self
     }
 }

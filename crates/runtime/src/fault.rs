@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use device::{Fault, FaultKind};
+use messages::journal;
 use parking_lot::Mutex;
-use settings::{OnFault, journal};
+use settings::OnFault;
 
-use crate::platform::{warn, warn_once};
 use crate::stream::Owner;
 use crate::{Gpu, Result, Runtime, Status};
 
@@ -100,10 +100,10 @@ impl Gpu {
         let message = format!("kernel {kernel} {fault}{address}{group}");
         match fault.kind {
             FaultKind::Cancelled if self.has_faulted() => return,
-            FaultKind::Cancelled => return warn(&format!("{message}{call_stack}")),
+            FaultKind::Cancelled => return messages::say(format_args!("{message}{call_stack}")),
             // After a fault on a card, every launch fails in the same way.
-            FaultKind::Card(_) => warn_once(&message),
-            _ => warn(&format!("{message}{call_stack}")),
+            FaultKind::Card(_) => messages::say_once(&message),
+            _ => messages::say(format_args!("{message}{call_stack}")),
         }
         self.abort_or_keep(fault, message, call_stack);
     }
@@ -111,7 +111,7 @@ impl Gpu {
     /// The same for a copy, a fill or another access that a stream makes. `work` names it.
     pub(crate) fn report_access(&self, work: &str, fault: FaultKind) {
         let message = format!("{work} {fault}");
-        warn(&message);
+        messages::say(&message);
         self.abort_or_keep(&fault.into(), message, "");
     }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::fault::Health;
 use crate::graph::GraphMemoryUse;
 use crate::handles::fresh_handle;
-use crate::platform::{Platform, warn};
+use crate::platform::Platform;
 use crate::services::Services;
 use crate::stream::{Queue, Role};
 use crate::{Error, Handle, Result, Runtime, Status, require};
@@ -213,7 +213,9 @@ impl Runtime {
         static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
         let scheduler = &self.platform.scheduler;
         if !HAS_GIVEN_UP.load(Relaxed) && !self.settle(is_advancing) {
-            warn(&format!("the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"));
+            messages::say(format_args!(
+                "the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"
+            ));
             self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(true));
             HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_PATIENCE, &|| false), Relaxed);
             self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(false));

@@ -39,7 +39,7 @@ use handles::Handles;
 pub use hardware::Hardware;
 pub use observer::{Observer, Prerequisite, Ticket};
 use platform::Platform;
-pub use platform::{Configuration, Host, warn, warn_once};
+pub use platform::{Configuration, Host};
 pub use status::Status;
 
 /// There is one in a process, and it is never dropped: programs call HIP from their static destructors.

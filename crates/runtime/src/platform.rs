@@ -1,13 +1,11 @@
 //! What all the GPUs share.
 
-use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use device::Device;
-use parking_lot::Mutex;
-use settings::{Log, OnFault};
+use settings::OnFault;
 use target::Target;
 
 use crate::Observer;
@@ -27,7 +25,6 @@ pub struct Configuration {
     /// The most that one pinned or managed allocation may take.
     pub host_memory: u64,
     pub on_fault: OnFault,
-    pub log: Log,
     /// Where to tell a waiting launcher which kernels are running.
     pub run_folder: Option<PathBuf>,
     pub observer: Option<&'static dyn Observer>,
@@ -58,16 +55,5 @@ impl Platform {
     pub fn new(configuration: Configuration, device: Box<dyn Device>, host: &'static dyn Host) -> Self {
         let scheduler = Scheduler::new(configuration.observer);
         Self { configuration, device, host, allocations: Allocations::default(), scheduler }
-    }
-}
-
-pub fn warn(message: &str) {
-    settings::say(message);
-}
-
-pub fn warn_once(message: &str) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID.lock().insert(message.to_owned()) {
-        warn(message);
     }
 }

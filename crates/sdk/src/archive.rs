@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use deb822_fast::Paragraph;
 use debversion::Version;
 use liblzma::read::XzDecoder;
-use settings::say;
+use messages::say;
 
 use crate::catalogue::Source;
 use crate::download::{Client, Remote};

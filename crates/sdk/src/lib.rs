@@ -23,7 +23,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
-use settings::say;
+use messages::say;
 
 pub use crate::additions::{COMGR_SONAME, HIPCC};
 pub use crate::catalogue::{BASE, COMPONENTS, Component, find};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use settings::say;
+use messages::say;
 
 use crate::archive::{Archive, Package};
 use crate::catalogue::Component;

@@ -1,6 +1,6 @@
 //! A wave as plain numbers.
 
-use device::FaultKind;
+use fault::FaultKind;
 use isa::{Inst, Operand, Place};
 use target::{Architecture, WaveSize};
 
@@ -28,7 +28,7 @@ pub trait ConcreteWave {
     fn write(&mut self, address: u64, bytes: &[u8]);
     /// Atomically replaces an aligned value of 4 or 8 bytes in global memory, and returns the old one.
     fn update(&mut self, address: u64, bytes: u8, new: &dyn Fn(u64) -> u64) -> u64;
-    /// Ticks at [`device::WALL_CLOCK_KHZ`].
+    /// Ticks at the rate of `wall_clock64()`.
     fn wall_clock(&self) -> u64;
     /// The compute unit that this wave pretends to run on, and its index in its workgroup.
     fn position(&self) -> (u32, u32);

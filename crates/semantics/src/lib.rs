@@ -22,7 +22,7 @@ mod vector;
 pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter};
-pub use machine::{Access, AccessKind, Address, Machine, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
+pub use machine::{Access, AccessKind, Address, Machine, Pause, Space};
 pub use matrix::{Layout, Product, Reading};
 pub use meaning::{Concrete, Meaning, Meanings, ends_block};
 pub use memory::atomic::{Atomic, AtomicKind};
@@ -31,6 +31,7 @@ pub use mode::{Mode, Precision};
 pub use primitive::{Alu, Bits, Idiom, Width};
 pub use scalar::hardware_register;
 pub use simd::{CacheLine, Vectors};
+pub use target::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};
 pub use vector::{Kernel, MOST_INPUTS};
 

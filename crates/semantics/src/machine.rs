@@ -1,14 +1,10 @@
 //! A wave, as meanings see it.
 
-use device::FaultKind;
+use fault::FaultKind;
 use isa::{Inst, sgpr};
 use target::{Architecture, WaveSize};
 
 use crate::{Alu, Atomic, Bool, ConcreteWave, MOST_INPUTS, Mode, U32, U64};
-
-/// The high words of flat addresses that lead to LDS and to scratch. No host pointer has them.
-pub const SHARED_APERTURE: u32 = 0x1000_0000;
-pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum Space {

@@ -85,7 +85,7 @@ fn special<M: Machine>(m: &mut M, source: Special) -> U64<M::Alu> {
         Special::PrivateBase => return aperture(PRIVATE_APERTURE, 0),
         Special::PrivateLimit => return aperture(PRIVATE_APERTURE, u32::MAX),
         Special::PopsExitingWaveId | Special::LdsDirect => {
-            m.fail(device::FaultKind::Instruction(format!("a read of the graphics source {source:?}")));
+            m.fail(fault::FaultKind::Instruction(format!("a read of the graphics source {source:?}")));
             return 0.into();
         }
         Special::Vccz => m.mask(sgpr::VCC).is_zero(),

@@ -1,21 +1,16 @@
-//! What passes between the launcher and the library: the `ROSEHIP_*` variables, which flags set, the names of
-//! running kernels, and the journal of faults and findings.
+//! The settings that the launcher and the library share: the `ROSEHIP_*` variables, and the flags that set them.
 
 mod flags;
-pub mod host;
-pub mod journal;
 mod rank;
-pub mod running;
 mod tools;
 mod value;
 
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub use flags::{SETTINGS, Setting};
+use messages::Log;
 pub use rank::Rank;
 use target::Target;
 use thiserror::Error;
@@ -65,23 +60,6 @@ pub enum Engine {
 pub enum OnFault {
     Error,
     Abort,
-}
-
-/// What goes to stderr. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Log {
-    /// Faults, and whatever else the user must know.
-    Warn,
-    /// Every launch, every HIP call that fails, and each compilation.
-    Info,
-    /// Every HIP call.
-    Debug,
-}
-
-/// One line on stderr, in one write so that those of several processes do not mix. A stderr that is closed or full is
-/// no reason to fail.
-pub fn say(message: impl Display) {
-    let _ = io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
 }
 
 /// The most that kernels may use of what the CPU has.

@@ -9,3 +9,9 @@ pub use architecture::{Architecture, Generation, WaveSize};
 pub use gpu::{GPUS, Gpu, Multiprocessor};
 pub use target::{Target, UnknownTarget};
 pub use target_id::{Feature, TargetId};
+
+/// The high words of flat addresses that lead to LDS and to scratch. No host pointer has them.
+pub const SHARED_APERTURE: u32 = 0x1000_0000;
+pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
+/// AMD's hardware allocates LDS in such pieces, and accesses within the last piece work.
+pub const LDS_GRANULE: u32 = 512;

@@ -41,7 +41,7 @@ impl Trace {
         let thread = (x < width && y < height && z < depth).then(|| ((z * height + y) * width + x) as usize)?;
         run.watcher.has_traced.store(true, Relaxed);
         let ([i, j, k], kernel) = (start.id, &run.outline.kernel);
-        settings::say(format!("trace of {}, block ({i}, {j}, {k}), thread ({x}, {y}, {z})", Printable(kernel.name())));
+        messages::say(format!("trace of {}, block ({i}, {j}, {k}), thread ({x}, {y}, {z})", Printable(kernel.name())));
         let lanes = kernel.wave_size.lanes();
         Some(Self { wave: thread / lanes, lane: thread % lanes, place: String::new(), unfinished: None })
     }

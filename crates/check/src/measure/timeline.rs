@@ -38,7 +38,7 @@ impl Timeline {
     fn add(&self, category: &str, name: &str, track: String, start: Instant, details: Vec<(&str, String)>) {
         let (length, mut spans) = (start.elapsed(), self.spans.lock());
         if spans.len() == MOST_SPANS {
-            return runtime::warn_once(&format!(
+            return messages::say_once(format_args!(
                 "--profile: the timeline ends after {MOST_SPANS} entries; the table goes on"
             ));
         }

@@ -27,7 +27,7 @@ impl Clang {
     }
 
     pub fn path(&self) -> Result<&PathBuf, &String> {
-        self.found.get_or_init(|| settings::host::clang(self.named.as_deref())).as_ref()
+        self.found.get_or_init(|| system::clang(self.named.as_deref())).as_ref()
     }
 
     pub fn compile(&self, llvm_ir: &str) -> Result<Vec<u8>, String> {

@@ -7,7 +7,7 @@ mod queue;
 mod stored;
 
 use std::hash::Hash;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Instant;
 
 use cache::Cache;
@@ -15,7 +15,8 @@ use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use interp::Code;
 use ir::{Origin, Shape, Source};
-use settings::{CpuFeatures, Log, Settings, say};
+use messages::{Log, say};
+use settings::{CpuFeatures, Settings};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::clang::Clang;
@@ -28,8 +29,6 @@ pub struct Compiler {
     unit: Option<VectorUnit>,
     clang: Clang,
     cache: Option<Cache>,
-    log: Log,
-    said_cache_fails: Once,
 }
 
 /// A kernel, and the launches to translate it for.
@@ -64,7 +63,7 @@ impl From<String> for Setback {
 }
 
 fn vector_unit(allowed: CpuFeatures) -> Option<VectorUnit> {
-    match settings::host::cpu_features(allowed) {
+    match system::cpu_features(allowed) {
         CpuFeatures::Baseline => None,
         CpuFeatures::Avx2 => Some(VectorUnit::Avx2),
         CpuFeatures::Native => Some(VectorUnit::Avx512),
@@ -74,7 +73,7 @@ fn vector_unit(allowed: CpuFeatures) -> Option<VectorUnit> {
 impl Compiler {
     pub fn new(settings: &Settings) -> Self {
         let (unit, cache) = (vector_unit(settings.cpu_features), settings.cache.clone().map(Cache::new));
-        Self { unit, clang: Clang::new(settings), cache, log: settings.log, said_cache_fails: Once::new() }
+        Self { unit, clang: Clang::new(settings), cache }
     }
 
     /// The key leaves out most of the code, which is not known until it is lifted. An entry lists that itself.
@@ -100,7 +99,7 @@ impl Compiler {
     pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, Setback> {
         ir::with_deep_stack(|| {
             let stored = self.translate(subject, most_lines)?;
-            self.keep(subject, &stored);
+            self.cache.as_ref().inspect(|cache| cache.keep(self.key(subject), &stored.encode(subject)));
             Ok(stored.load()?)
         })?
     }
@@ -122,7 +121,7 @@ impl Compiler {
         }
         let object = self.clang.compile(&translation.llvm_ir)?;
         let machine_code = link::link(&object).map_err(|error| format!("clang's object: {error}"))?;
-        if self.log >= Log::Info {
+        if Log::Info.is_on() {
             say(format_args!(
                 "compiled the kernel at {:#x} for blocks of {:?}: {} bytes to {lines} lines in {translated:.0?}, \
                  to {} bytes in {:.0?}",
@@ -134,13 +133,5 @@ impl Compiler {
             ));
         }
         Ok(Stored { sources, frame_bytes: translation.frame_bytes, call_paths, machine_code })
-    }
-
-    fn keep(&self, subject: &Subject, stored: &Stored) {
-        let Some(cache) = &self.cache else { return };
-        if let Err(error) = cache.put(self.key(subject), &stored.encode(subject)) {
-            let complain = || say(format_args!("compiled kernels cannot be kept for the next run: {error}"));
-            self.said_cache_fails.call_once(complain);
-        }
     }
 }

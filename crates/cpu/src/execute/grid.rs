@@ -37,9 +37,8 @@ pub struct Grid<'a> {
     barriers_passed: AtomicU64,
 }
 
-/// The hardware allocates LDS in pieces, and accesses within the last piece work.
 pub fn lds_bytes(launch: &Launch<'_>) -> u32 {
-    launch.lds_bytes.next_multiple_of(512)
+    launch.lds_bytes.next_multiple_of(target::LDS_GRANULE)
 }
 
 /// The arguments, aligned and padded.

@@ -20,6 +20,7 @@ pub struct CpuKernel {
     pub(super) image: Arc<LoadedImage>,
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
+    pub(super) workgroup_size_offsets: Vec<u32>,
     /// By [`Sharing`], which decides where their cuts are.
     programs: [OnceLock<Arc<Program>>; 3],
     variants: Mutex<Vec<Arc<Variant>>>,
@@ -29,14 +30,15 @@ pub struct CpuKernel {
 
 impl CpuKernel {
     /// `descriptor_offset` counts from the start of the image.
-    pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, descriptor_offset: u64) -> Self {
-        let descriptor_address = image.base() + descriptor_offset;
+    pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, metadata: &codeobj::Kernel) -> Self {
+        let descriptor_address = image.base() + metadata.descriptor_address;
         let descriptor = image.descriptor(descriptor_address);
         Self {
             executor,
             image,
             descriptor_address,
             descriptor,
+            workgroup_size_offsets: metadata.workgroup_size_offsets().collect(),
             programs: Default::default(),
             variants: Mutex::default(),
             waits: false.into(),

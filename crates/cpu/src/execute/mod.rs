@@ -20,7 +20,7 @@ pub use image::LoadedImage;
 pub use kernel::CpuKernel;
 use parking_lot::Mutex;
 use semantics::Vectors;
-use settings::{CpuFeatures, Engine, Log, Settings};
+use settings::{CpuFeatures, Engine, Settings};
 
 use self::pool::Pool;
 use self::worker::Worker;
@@ -36,7 +36,6 @@ pub struct Executor {
     is_observed: bool,
     /// The seed of `--schedule`.
     schedule: Option<u64>,
-    log: Log,
     compiler: Compiler,
     background: Queue,
     /// For compilations that would hold the others up.
@@ -48,7 +47,7 @@ pub struct Executor {
 
 impl Executor {
     pub fn new(address_map: Arc<AddressMap>, threads: usize, settings: &Settings) -> Self {
-        let bits = match settings::host::cpu_features(settings.cpu_features) {
+        let bits = match system::cpu_features(settings.cpu_features) {
             CpuFeatures::Baseline => 128,
             CpuFeatures::Avx2 => 256,
             CpuFeatures::Native => 512,
@@ -63,7 +62,6 @@ impl Executor {
             engine: if is_observed { Engine::Interpret } else { settings.engine },
             is_observed,
             schedule: settings.tools.schedule,
-            log: settings.log,
             compiler: Compiler::new(settings),
             background: Queue::new(threads.div_ceil(2)),
             long_background: Queue::new(threads.div_ceil(4)),

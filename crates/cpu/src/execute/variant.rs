@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use device::{FaultKind, Launch};
 use interp::{Code, Program, Wave};
@@ -38,17 +38,12 @@ pub struct Variant {
     relief: Mutex<Option<Arc<Variant>>>,
 }
 
-fn dword(arguments: &[u8], offset: u32) -> Option<u32> {
-    Some(u32::from_le_bytes(*arguments.get(offset as usize..)?.first_chunk()?))
-}
-
-/// The workgroup's size among the hidden arguments, which code object v5 puts last. Knowing it shows how indices are
-/// aligned. A wrong guess at its place is harmless, since a variant serves only launches with the same values there.
+/// Knowing the workgroup's size shows how indices are aligned. An uneven grid takes only the first dword, so that not
+/// every size of its partial workgroups needs a translation.
 fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)> {
-    let [x, y, z] = launch.block;
-    let Some(hidden) = kernel.descriptor.kernarg_bytes().checked_sub(256) else { return Vec::new() };
-    let expected = [(hidden + 12, x | y << 16), (hidden + 16, z), (hidden + 20, 0)];
-    expected.into_iter().take_while(|&(offset, value)| dword(launch.arguments, offset) == Some(value)).collect()
+    let is_even = (0..3).all(|axis| launch.grid[axis].is_multiple_of(launch.block[axis]));
+    let offsets = kernel.workgroup_size_offsets.iter().copied().take(if is_even { usize::MAX } else { 1 });
+    Shape::dwords_at(offsets, launch.arguments)
 }
 
 impl Variant {
@@ -83,11 +78,11 @@ impl Variant {
     }
 
     pub fn serves(&self, launch: &Launch<'_>) -> bool {
-        let Shape { block, argument_bytes, known_arguments, scratch_bytes, least_lds_bytes } = &self.subject.shape;
+        let shape @ Shape { block, argument_bytes, scratch_bytes, least_lds_bytes, .. } = &self.subject.shape;
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
             && *least_lds_bytes <= launch.lds_bytes
-            && known_arguments.iter().all(|&(offset, value)| dword(launch.arguments, offset) == Some(value))
+            && shape.has_known_arguments_of(launch.arguments)
     }
 
     pub fn compiled(&self) -> Option<&Compiled> {
@@ -172,14 +167,13 @@ impl Task for Variant {
     }
 
     fn run(self: Arc<Self>) {
-        static SAID: Once = Once::new();
         let most_lines = if self.long_compile_nanos.load(Relaxed) > 0 { usize::MAX } else { LONG_TRANSLATION };
         let outcome = match self.executor.compiler.compile(&self.subject, most_lines) {
             Err(Setback::TooLong { lines }) => return self.put_off(lines),
             outcome => outcome,
         };
         if let Err(why) = self.compiled.get_or_init(|| outcome) {
-            SAID.call_once(|| settings::say(format_args!("a busy kernel is interpreted, which is much slower: {why}")));
+            messages::say_first_cause("a busy kernel is interpreted, which is much slower", why);
         }
     }
 }

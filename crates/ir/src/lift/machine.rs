@@ -1,6 +1,6 @@
 //! The [`Machine`] that records.
 
-use device::FaultKind;
+use fault::FaultKind;
 use isa::{Extra, Inst, Operand, Place, sgpr};
 use semantics::{Access, Atomic, Bool, ConcreteWave, Machine, Mode, Pause, Space, U32, U64};
 use target::{Architecture, WaveSize};

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use codeobj::KernelDescriptor;
-use device::FaultKind;
+use fault::FaultKind;
 use isa::{Encoding, Inst, Place};
 use rustc_hash::FxHashMap;
 use semantics::{Concrete, Machine, Meaning, Meanings, Mode, PRIVATE_APERTURE};

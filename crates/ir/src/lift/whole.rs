@@ -1,6 +1,6 @@
 //! Lifting for a back end that has no interpreter to hand a wave to.
 
-use device::{Fault, FaultKind};
+use fault::{Fault, FaultKind};
 use isa::Inst;
 use rustc_hash::FxHashSet;
 use semantics::{Bool, U32};

@@ -1,6 +1,6 @@
 //! An effect's name and attributes, such as `Load(Global, 4, coherent, trapping)`, in both directions.
 
-use device::FaultKind;
+use fault::FaultKind;
 use semantics::{Atomic, Pause};
 
 use crate::{Effect, MemoryAccess, Ordering, Register};

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use sdk::Sdk;
-use settings::host;
 
 pub enum Rocm {
     /// The user's own, which always wins. The folder is a mirror of it, or `None` if the variable can stay as it is.
@@ -44,12 +43,12 @@ pub fn has_amds_library(installation: &Path) -> bool {
 pub fn users(installation: &Path) -> Option<PathBuf> {
     // A wrapper that is named hipcc may lie anywhere. A true one has HIP's headers beside it.
     let around_hipcc = || {
-        let rocm = fs::canonicalize(host::find_program("hipcc")?).ok()?.parent()?.parent()?.to_owned();
+        let rocm = fs::canonicalize(system::find_program("hipcc")?).ok()?.parent()?.parent()?.to_owned();
         rocm.join("include/hip").is_dir().then_some(rocm)
     };
     let is_ours =
         |folder: &Path| folder == installation || folder.join(sdk::MANIFEST).exists() || mirror::is_of_sdk(folder);
     let named = env::var_os("ROCM_PATH").and_then(|folder| std::path::absolute(folder).ok());
-    let mut folders = named.into_iter().chain(around_hipcc()).chain([host::USUAL_ROCM.into()]);
+    let mut folders = named.into_iter().chain(around_hipcc()).chain([system::USUAL_ROCM.into()]);
     folders.find(|folder| folder.is_dir() && !is_ours(folder))
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use settings::running::{self, Running};
-use settings::say;
+use messages::running::{self, Running};
+use messages::say;
 
 use self::family::Family;
 use self::signals::Signals;

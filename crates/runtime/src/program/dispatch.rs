@@ -2,17 +2,14 @@
 
 use codeobj::{ArgumentKind, HiddenArgument};
 use device::{Channel, Fault, FaultKind, Launch, Runners, Step};
-use settings::running::{self, Notice};
-use settings::{Log, say};
+use messages::running::{self, Notice};
+use messages::{Log, say};
 use smallvec::{SmallVec, smallvec};
 
 use super::{GridSync, KernelLaunch};
 use crate::memory::Allocation;
 use crate::services::PrintfBuffer;
 use crate::{Gpu, Limit, Result};
-
-const SHARED_APERTURE: u64 = 0x1000_0000;
-const PRIVATE_APERTURE: u64 = 0x2000_0000;
 
 /// Memory that lasts for one run.
 #[derive(Default)]
@@ -74,7 +71,7 @@ impl KernelLaunch {
         let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
         let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
         let configuration = &gpu.platform.configuration;
-        let runners = (configuration.log >= Log::Info).then(Runners::default);
+        let runners = Log::Info.is_on().then(Runners::default);
         let launch = Launch {
             gpu: gpu.slot(),
             grid: self.grid,
@@ -104,10 +101,10 @@ impl KernelLaunch {
             HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
             HiddenArgument::GroupSize(axis) => self.block[axis].into(),
             HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
-            HiddenArgument::GridDimensions => 3,
+            HiddenArgument::GridDimensions => device::GRID_DIMENSIONS.into(),
             HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
-            HiddenArgument::SharedBase => SHARED_APERTURE,
-            HiddenArgument::PrivateBase => PRIVATE_APERTURE,
+            HiddenArgument::SharedBase => target::SHARED_APERTURE.into(),
+            HiddenArgument::PrivateBase => target::PRIVATE_APERTURE.into(),
             HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
             HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
             HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::gpu::Charge;
 use crate::memory::{Allocation, Kind};
-use crate::{Gpu, Limit, Result, warn_once};
+use crate::{Gpu, Limit, Result};
 
 const STATE_BYTES: u64 = 128 << 10;
 /// The allocator tells its slabs from other blocks by their alignment.
@@ -45,7 +45,7 @@ impl Heap {
         let (gpu, allocations) = (self.state.gpu, &self.state.gpu.platform.allocations);
         let size = allocations.find(address).filter(|block| matches!(block.kind, Kind::Heap)).map(|block| block.size);
         if size.is_none() || !allocations.remove(address) {
-            return warn_once("a kernel freed memory that it had not allocated");
+            return messages::say_once("a kernel freed memory that it had not allocated");
         }
         let mut unused = self.unused_slabs.lock();
         if size == Some(SLAB_BYTES) && unused.len() < self.initial_slabs {

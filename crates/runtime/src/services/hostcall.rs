@@ -5,7 +5,7 @@ use device::{HostServices, PAGE, Placement, Width};
 use rustc_hash::FxHashMap;
 
 use crate::memory::{Allocation, Kind};
-use crate::{Gpu, Result, warn_once};
+use crate::{Gpu, Result};
 
 /// A wave does not check that there is a free packet, so there are more than any GPU has resident waves.
 const PACKETS: u64 = 1 << 14;
@@ -98,7 +98,9 @@ impl Hostcalls {
                 [0; 2]
             }
             _ => {
-                warn_once(&format!("a kernel asked for host service {service}, which rosehip does not have"));
+                messages::say_once(format_args!(
+                    "a kernel asked for host service {service}, which rosehip does not have"
+                ));
                 [0; 2]
             }
         }

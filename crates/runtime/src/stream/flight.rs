@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use device::{Channel, Outcome, Step};
-use settings::running::Notice;
+use messages::running::Notice;
 
 use super::{Owner, Work, scheduler};
 use crate::Gpu;

@@ -1,6 +1,6 @@
 //! Branches, calls, barriers and traps.
 
-use device::FaultKind;
+use fault::FaultKind;
 use isa::{Inst, Op, sgpr};
 
 use super::arithmetic::Source;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use codegen::abi::state;
 use device::FaultKind;
+use messages::Log;
 use semantics::CacheLine;
 use semantics::Pause;
-use settings::Log;
 
 use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
 use crate::execute::engines::Engines;
@@ -47,8 +47,8 @@ impl Workgroup {
                 self.frames[index * stride].0[0] = 0;
             }
         }
-        if !arriving.is_empty() && grid.kernel.executor.log >= Log::Info {
-            settings::say(format_args!("compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id));
+        if !arriving.is_empty() {
+            Log::Info.say(format_args!("compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id));
         }
         for (index, (slot, frame)) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)).enumerate() {
             frame.0[0] = frame.0[0] & !state::MASK

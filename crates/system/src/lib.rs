@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
-use crate::{CpuFeatures, Settings};
+use settings::{CpuFeatures, Settings};
 
 pub const OLDEST_CLANG: u32 = 15;
 const NEWEST_CLANG: u32 = 30;

@@ -1,4 +1,4 @@
-//! What went wrong in a kernel.
+//! The ways in which a kernel can fail. Meanings raise them, and back ends hand them to the runtime.
 
 use thiserror::Error;
 
