@@ -22,7 +22,7 @@ fn main() {
         let has_own_stream = name.ends_with("_spt");
         nodes.insert(node);
         table += &format!(
-            "Export {{ name: c{name:?}, id: {id:?}, has_own_stream: {has_own_stream}, function: Entry({function} as _) }},\n"
+            "Export {{ name: c{name:?}, id: {id:?}, has_own_stream: {has_own_stream}, function: FunctionAddress({function} as _) }},\n"
         );
         symbols += &format!("export!({name}, {node:?}, {function});\n");
     }

@@ -39,7 +39,7 @@ fn a_kernel_is_printed_as_it_was_written() {
 kernel lanes=32 block=16x4x1 arguments=16 scratch=8 lds=64 known=8:0x10 resumed
 b0():
     %1: b64 = Arguments bits=0x7ffffffffff0 max=0x7ffffffff000
-    %2: b32x32 = Arrive(s0, v1, scc)
+    %2: b32x32 = OsrEntry(s0, v1, scc)
     %3: b32x32 = Field(4) %2
     %4: b64 = ReadOnly(0) %1
     jump b1
@@ -54,7 +54,7 @@ b1(b0, b1): polls
     branch %10, b1, b2
 b2(b1):
     Interpret(v0, writes) %7
-    Leave(pc) 0x44:b64
+    Deoptimise(pc) 0x44:b64
     return
 ";
     assert_eq!(reprinted(text), text);

@@ -6,7 +6,7 @@ use semantics::{AccessKind, Space};
 
 /// Runs workgroups along x from `workgroup` up to `end_x`. It returns early, with `workgroup` naming the unfinished
 /// one, when a wave needs something that only the caller can give.
-pub type Entry = unsafe extern "C" fn(*mut Context);
+pub type KernelFunction = unsafe extern "C" fn(*mut Context);
 
 /// Returns zero if the launch may go on.
 pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
@@ -111,9 +111,9 @@ pub enum Request {
     /// Run the instruction at `pc`.
     Step,
     /// Take the wave over from `pc` on, and finish its turn. It uses this many vector registers.
-    Adopt { vgprs: u16 },
+    Deoptimise { vgprs: u16 },
     /// The inverse: put the wave's registers where they can be read.
-    Surrender { vgprs: u16 },
+    OsrEntry { vgprs: u16 },
     /// Take the wave over from its start. If `finishes`, it never pauses and must have ended on return.
     Start { finishes: bool },
     /// `v0` and `v1` are the address, `v2` the bytes in range and `v3` on the data. The result goes to `v0` on.
@@ -128,8 +128,8 @@ impl Request {
     pub fn encode(self) -> u32 {
         match self {
             Self::Step => 0,
-            Self::Adopt { vgprs } => 1 | u32::from(vgprs) << 8,
-            Self::Surrender { vgprs } => 3 | u32::from(vgprs) << 8,
+            Self::Deoptimise { vgprs } => 1 | u32::from(vgprs) << 8,
+            Self::OsrEntry { vgprs } => 3 | u32::from(vgprs) << 8,
             Self::Start { finishes } => 2 | u32::from(finishes) << 8,
             Self::Access { kind, space, bytes } => u32::from_le_bytes([4, kind as u8, space as u8, bytes]),
         }
@@ -138,9 +138,9 @@ impl Request {
     pub fn decode(bits: u32) -> Self {
         match bits.to_le_bytes() {
             [0, ..] => Self::Step,
-            [1, ..] => Self::Adopt { vgprs: (bits >> 8) as u16 },
+            [1, ..] => Self::Deoptimise { vgprs: (bits >> 8) as u16 },
             [2, finishes, ..] => Self::Start { finishes: finishes != 0 },
-            [3, ..] => Self::Surrender { vgprs: (bits >> 8) as u16 },
+            [3, ..] => Self::OsrEntry { vgprs: (bits >> 8) as u16 },
             [_, kind, space, bytes] => {
                 Self::Access { kind: KINDS[usize::from(kind)], space: SPACES[usize::from(space)], bytes }
             }

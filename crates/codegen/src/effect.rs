@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 /// Where the lanes' bytes lie, given the first operand.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum LaneLayout {
     /// One value, at that address.
     Scalar,
     /// One after the other.
@@ -22,7 +22,7 @@ pub struct Transfer {
     /// For each lane.
     pub bytes: u8,
     pub displacement: i32,
-    pub layout: Layout,
+    pub layout: LaneLayout,
     pub prefetch: Prefetch,
 }
 

@@ -22,7 +22,7 @@ pub enum VectorUnit {
 }
 
 pub struct Translation {
-    /// Defines one function, of type [`abi::Entry`].
+    /// Defines one function, of type [`abi::KernelFunction`].
     pub llvm_ir: String,
     /// What each wave needs to keep its state in while it is paused.
     pub frame_bytes: u32,

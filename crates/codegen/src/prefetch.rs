@@ -9,7 +9,7 @@ use ir::{Block, Cfg, Graph, Op, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::state;
-use crate::effect::{Effect, Layout, Prefetch};
+use crate::effect::{Effect, LaneLayout, Prefetch};
 use crate::lower::Lowered;
 
 const CACHE_LINE: i32 = 64;
@@ -45,19 +45,19 @@ pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) 
     for load in live {
         let Op::Effect { id, .. } = strides.g[load].op else { continue };
         let Effect::Load(transfer) = &mut effects[id as usize] else { continue };
-        if transfer.prefetch != Prefetch::Wanted || transfer.layout == Layout::Scalar {
+        if transfer.prefetch != Prefetch::Wanted || transfer.layout == LaneLayout::Scalar {
             continue;
         }
         let base = strides.g[load].args[0];
         strides.g.place = strides.g[load].place;
         let (distance, is_next_round) = strides.distance(base);
         let offsets: Vec<u32> = match &transfer.layout {
-            Layout::Offsets(offsets) => offsets.to_vec(),
-            Layout::Pointers => vec![0],
+            LaneLayout::Offsets(offsets) => offsets.to_vec(),
+            LaneLayout::Pointers => vec![0],
             _ => (0..strides.g.lanes as u32).map(|lane| lane * u32::from(transfer.bytes)).collect(),
         };
         let is_compact =
-            transfer.layout != Layout::Pointers && offsets.iter().all(|&offset| offset < 4 * CACHE_LINE as u32);
+            transfer.layout != LaneLayout::Pointers && offsets.iter().all(|&offset| offset < 4 * CACHE_LINE as u32);
         let places = offsets.iter().map(|&offset| transfer.displacement.wrapping_add_unsigned(offset));
         let lines: Vec<i32> = places.filter(|place| asked.insert((base, place.div_euclid(CACHE_LINE)))).collect();
         if !lines.is_empty() && (is_compact || is_next_round) {

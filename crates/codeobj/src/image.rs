@@ -13,7 +13,7 @@ use crate::{CodeObject, Error, Result, elf};
 #[derive(Debug)]
 pub struct Image<'a> {
     storage: Storage<'a>,
-    entries: Vec<Entry>,
+    entries: Vec<BundleEntry>,
 }
 
 #[derive(Debug)]
@@ -24,7 +24,7 @@ enum Storage<'a> {
 
 /// The code for one target.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct BundleEntry {
     pub target: TargetId,
     range: Range<u64>,
 }
@@ -41,7 +41,7 @@ impl<'a> Image<'a> {
         let prefix: Prefix<'_, 'a> = &prefix;
         if starts_with(prefix, &object::elf::ELFMAG) {
             let bytes = elf::whole_file(prefix)?;
-            let entry = Entry { target: elf::target(elf::header(bytes)?), range: 0..bytes.len() as u64 };
+            let entry = BundleEntry { target: elf::target(elf::header(bytes)?), range: 0..bytes.len() as u64 };
             Ok(Self { storage: Storage::Plain(bytes), entries: vec![entry] })
         } else if starts_with(prefix, bundle::MAGIC) {
             let contents = Contents::read(&mut Cursor::new(prefix, 0))?;
@@ -67,7 +67,7 @@ impl<'a> Image<'a> {
                 // Compilers named the processor long before they compressed.
                 (None, _) => return Err(Error::damaged(compressed::WHAT, "an entry names no processor")),
             };
-            entries.push(Entry { target, range: part.range });
+            entries.push(BundleEntry { target, range: part.range });
         }
         Ok(Self { storage, entries })
     }
@@ -89,7 +89,7 @@ impl<'a> Image<'a> {
         matches!(self.storage, Storage::Compressed(_))
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[BundleEntry] {
         &self.entries
     }
 
@@ -106,7 +106,7 @@ impl<'a> Image<'a> {
         }
     }
 
-    pub fn code(&self, entry: &Entry) -> Result<CodeObject<'a>> {
+    pub fn code(&self, entry: &BundleEntry) -> Result<CodeObject<'a>> {
         CodeObject::parse(self.storage.get(entry.range.clone())?)
     }
 }

@@ -20,7 +20,7 @@ mod symbol;
 pub use code_object::CodeObject;
 pub use descriptor::{KernelDescriptor, UserSgprs};
 pub use error::{Error, Result};
-pub use image::{Entry, Image};
+pub use image::{BundleEntry, Image};
 pub use metadata::{Argument, ArgumentKind, HiddenArgument, Kernel, KernelKind};
 pub use symbol::{Symbol, SymbolKind};
 

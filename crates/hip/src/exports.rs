@@ -8,13 +8,13 @@ pub struct Export {
     pub id: Option<u32>,
     /// Whether the null stream means the calling thread's own.
     pub has_own_stream: bool,
-    pub function: Entry,
+    pub function: FunctionAddress,
 }
 
-pub struct Entry(pub *const ());
+pub struct FunctionAddress(pub *const ());
 
 // SAFETY: it points at code, which never changes.
-unsafe impl Sync for Entry {}
+unsafe impl Sync for FunctionAddress {}
 
 macro_rules! export {
     ($name:ident, $node:literal, $function:path) => {

@@ -62,8 +62,8 @@ impl Input {
     ];
 }
 
-/// The scalar register, beyond those that exist, in which an arriving wave brings SCC.
-pub const SCC_ON_ARRIVAL: u8 = 128;
+/// The scalar register, beyond those that exist, in which a wave brings SCC from the interpreter.
+pub const SCC_AT_OSR_ENTRY: u8 = 128;
 
 /// A part of the architectural state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -138,10 +138,10 @@ pub enum Effect {
         reads: Vec<Register>,
         writes: Vec<Register>,
     },
-    /// The wave comes from the interpreter. Field `4 * n` is the `n`th of these registers.
-    Arrive(Vec<Register>),
+    /// On-stack replacement: the wave comes from the interpreter. Field `4 * n` is the `n`th of these registers.
+    OsrEntry(Vec<Register>),
     /// The interpreter takes the wave over. The operands are the values of these registers.
-    Leave(Vec<Register>),
+    Deoptimise(Vec<Register>),
     /// The wave has finished.
     End,
     /// In a kernel that was lifted whole: the launch fails.
@@ -150,14 +150,14 @@ pub enum Effect {
     Own(u8),
 }
 
-/// Its blocks return after `End`, after `Leave`, and after an instruction that is sure to fail.
+/// Its blocks return after `End`, after `Deoptimise`, and after an instruction that is sure to fail.
 pub struct Kernel {
     pub graph: Graph,
     pub cfg: Cfg,
     /// As [`Cfg::live_values`] gives them.
     pub live: Vec<Value>,
     pub shape: Shape,
-    /// Whether its waves are new, rather than arriving.
+    /// Whether its waves are new, rather than taken over from the interpreter.
     pub starts_waves: bool,
     /// In a kernel that was lifted whole: the headers of loops that may be waiting for another wave.
     pub polling_loops: FxHashSet<Block>,

@@ -20,7 +20,7 @@ mod verify;
 pub use cfg::Cfg;
 pub use facts::Facts;
 pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};
-pub use kernel::{AccessOperands, Effect, Input, Kernel, MemoryAccess, Register, SCC_ON_ARRIVAL, Shape};
+pub use kernel::{AccessOperands, Effect, Input, Kernel, MemoryAccess, Register, SCC_AT_OSR_ENTRY, Shape};
 pub use lift::{Lifter, Origin, Source, Standalone, lift, lift_whole};
 pub use passes::{Pass, PassSet};
 pub use record::Recorded;

@@ -19,7 +19,7 @@ use crate::machine::Machine;
 use crate::{memory, transfer};
 
 /// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct NvidiaChannel {
     machine: &'static Machine,
@@ -114,7 +114,7 @@ impl NvidiaChannel {
                 parts.iter().map(|part| part.compiled.function_on(self.card)).collect();
             match functions? {
                 Some(functions) => break functions,
-                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.made.elapsed() < PATIENCE) => {
+                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.made.elapsed() < TIMEOUT) => {
                     return Ok(None);
                 }
                 // The kernels that are in the way may be waiting for this very one.

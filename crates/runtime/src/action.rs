@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::graph::GraphMemory;
 use crate::memory::{CopyRequest, FillRequest};
 use crate::program::KernelLaunch;
-use crate::stream::{Event, Haste, Stream, ValueOperation, Work};
+use crate::stream::{Event, Stream, Synchronise, ValueOperation, Work};
 use crate::{Error, Handle, Result, Runtime};
 
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl Runtime {
             }
         };
         let fills_pageable_memory = matches!(&work, Work::Copy(copy) if copy.target.is_none());
-        stream.push(work, if fills_pageable_memory { Haste::Now } else { Haste::Later });
+        stream.push(work, if fills_pageable_memory { Synchronise::Always } else { Synchronise::Never });
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::stream::{Queue, Role};
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
 /// How long the end of the process, or of a test, waits for work that shows no progress.
-const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Gpu {
     pub index: usize,
@@ -204,7 +204,7 @@ impl Runtime {
     /// Waits for the work of all GPUs, unless it stops advancing. Says whether it has finished. The checker does not
     /// take this for synchronisation.
     pub fn settle(&self, is_advancing: &dyn Fn() -> bool) -> bool {
-        self.platform.scheduler.wait_while_progressing(EXIT_PATIENCE, is_advancing)
+        self.platform.scheduler.wait_while_progressing(EXIT_TIMEOUT, is_advancing)
     }
 
     /// Lets work in flight finish, so that its output is not lost; but an endless kernel does not hold the process up.
@@ -214,10 +214,10 @@ impl Runtime {
         let scheduler = &self.platform.scheduler;
         if !HAS_GIVEN_UP.load(Relaxed) && !self.settle(is_advancing) {
             messages::say(format_args!(
-                "the program is exiting, and its GPU work has not advanced in {EXIT_PATIENCE:?}"
+                "the program is exiting, and its GPU work has not advanced in {EXIT_TIMEOUT:?}"
             ));
             self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(true));
-            HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_PATIENCE, &|| false), Relaxed);
+            HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_TIMEOUT, &|| false), Relaxed);
             self.gpus.iter().for_each(|gpu| gpu.health.set_cancelled(false));
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::layout::Place;
+use crate::layout::Destination;
 
 /// The compiler, the headers, the device libraries, hiprtc and comgr. Everything else needs it.
 pub const BASE: &str = "base";
@@ -22,7 +22,7 @@ pub struct Component {
 
 pub(crate) struct Group {
     pub source: Source,
-    pub place: Place,
+    pub place: Destination,
     /// Separated by spaces. A name that ends in `*` stands for each dependency of the component's earlier packages that
     /// starts so, since such names change whenever Debian rebuilds a library.
     pub packages: &'static str,
@@ -45,12 +45,12 @@ const DEBIAN_13: Source = Source { suites: &["trixie"], series: "" };
 /// These need no newer C library than the oldest that the SDK supports.
 const DEBIAN_12: Source = Source { suites: &["bookworm-security", "bookworm"], series: "" };
 
-const fn group(source: Source, place: Place, packages: &'static str) -> Group {
+const fn group(source: Source, place: Destination, packages: &'static str) -> Group {
     Group { source, place, packages }
 }
 
 const fn rocm(packages: &'static str) -> Group {
-    group(ROCM, Place::Rocm, packages)
+    group(ROCM, Destination::Rocm, packages)
 }
 
 macro_rules! components {
@@ -65,12 +65,12 @@ components! {
     BASE, "clang 22, HIP 7's headers, device libraries, hiprtc and comgr", (115, 430), [], [
         rocm("libamdhip64-dev libhiprtc7 libhiprtc-builtins7 libamd-comgr3 libamd-comgr-dev rocm-device-libs-22"),
         rocm("libhsa-runtime64-1 libhsa-runtime-dev libroctx64-4 libroctx-dev hipify-perl"),
-        group(DEBIAN_12, Place::Llvm, "clang-22 clang-tools-22 libclang-common-22-dev libclang-rt-22-dev"),
-        group(DEBIAN_12, Place::Llvm, "lld-22 llvm-22 libomp-22-dev"),
-        group(DEBIAN_12, Place::Public, "libomp5-19"),
-        group(DEBIAN_12, Place::Private, "libllvm22 libclang-cpp22 libedit2 libbsd0 libmd0 libtinfo6 libffi8 libz3-4"),
-        group(DEBIAN_12, Place::Private, "libxml2 libicu72 liblzma5 libzstd1 zlib1g"),
-        group(DEBIAN_12, Place::Private, "libdrm2 libdrm-amdgpu1 libelf1 libnuma1"),
+        group(DEBIAN_12, Destination::Llvm, "clang-22 clang-tools-22 libclang-common-22-dev libclang-rt-22-dev"),
+        group(DEBIAN_12, Destination::Llvm, "lld-22 llvm-22 libomp-22-dev"),
+        group(DEBIAN_12, Destination::Public, "libomp5-19"),
+        group(DEBIAN_12, Destination::Private, "libllvm22 libclang-cpp22 libedit2 libbsd0 libmd0 libtinfo6 libffi8 libz3-4"),
+        group(DEBIAN_12, Destination::Private, "libxml2 libicu72 liblzma5 libzstd1 zlib1g"),
+        group(DEBIAN_12, Destination::Private, "libdrm2 libdrm-amdgpu1 libelf1 libnuma1"),
     ];
     "rocprim", "parallel primitives", (1, 7), [], [rocm("librocprim-dev")];
     "hipcub", "CUB's interface to rocPRIM", (1, 2), ["rocprim"], [rocm("libhipcub-dev")];
@@ -80,7 +80,7 @@ components! {
     "rocblas", "dense linear algebra", (320, 930), [], [rocm("librocblas5 librocblas-dev")];
     "rocsolver", "LAPACK's routines", (630, 710), ["rocblas"], [
         rocm("librocsolver0 librocsolver-dev"),
-        group(UNSTABLE, Place::Private, "libfmt*"),
+        group(UNSTABLE, Destination::Private, "libfmt*"),
     ];
     "hipblas", "cuBLAS's interface to rocBLAS", (1, 2), ["rocsolver"], [
         rocm("libhipblas3 libhipblas-dev libhipblas-common-dev"),
@@ -95,28 +95,28 @@ components! {
     "hipsparse", "cuSPARSE's interface to rocSPARSE", (1, 2), ["rocsparse"], [rocm("libhipsparse4 libhipsparse-dev")];
     "rocfft", "Fourier transforms", (5, 15), [], [
         rocm("librocfft0 librocfft-dev"),
-        group(DEBIAN_12, Place::Private, "libsqlite3-0"),
+        group(DEBIAN_12, Destination::Private, "libsqlite3-0"),
     ];
     "hipfft", "cuFFT's interface to rocFFT", (1, 1), ["rocfft"], [rocm("libhipfft0 libhipfftw0 libhipfft-dev")];
     "rccl", "collective operations between GPUs", (370, 380), [], [rocm("librccl1 librccl-dev")];
     "miopen", "operations of neural networks", (6, 35), ["rocblas", "rocrand"], [
         rocm("libmiopen1 libmiopen-dev"),
-        group(UNSTABLE, Place::Private, "libboost-*"),
-        group(DEBIAN_12, Place::Private, "libsqlite3-0 libbz2-1.0"),
+        group(UNSTABLE, Destination::Private, "libboost-*"),
+        group(DEBIAN_12, Destination::Private, "libsqlite3-0 libbz2-1.0"),
     ];
-    "hip5", "HIP 5's headers, for hipcc --hip=5", (1, 3), [], [group(ROCM_5, Place::OlderHip(5), "libamdhip64-dev")];
-    "hip6", "HIP 6's headers, for hipcc --hip=6", (1, 3), [], [group(ROCM_6, Place::OlderHip(6), "libamdhip64-dev")];
+    "hip5", "HIP 5's headers, for hipcc --hip=5", (1, 3), [], [group(ROCM_5, Destination::OlderHip(5), "libamdhip64-dev")];
+    "hip6", "HIP 6's headers, for hipcc --hip=6", (1, 3), [], [group(ROCM_6, Destination::OlderHip(6), "libamdhip64-dev")];
     "clang19", "clang 19, for hipcc --clang=19", (70, 275), [], [
-        group(DEBIAN_12, Place::OlderLlvm, "clang-19 clang-tools-19 libclang-common-19-dev libclang-rt-19-dev"),
-        group(DEBIAN_12, Place::OlderLlvm, "lld-19 llvm-19"),
-        group(DEBIAN_12, Place::Private, "libllvm19 libclang-cpp19"),
-        group(DEBIAN_13, Place::OlderLlvm, "rocm-device-libs-17"),
+        group(DEBIAN_12, Destination::OlderLlvm, "clang-19 clang-tools-19 libclang-common-19-dev libclang-rt-19-dev"),
+        group(DEBIAN_12, Destination::OlderLlvm, "lld-19 llvm-19"),
+        group(DEBIAN_12, Destination::Private, "libllvm19 libclang-cpp19"),
+        group(DEBIAN_13, Destination::OlderLlvm, "rocm-device-libs-17"),
     ];
     SYSROOT, "C and C++ headers and libraries", (12, 70), [], [
-        group(DEBIAN_12, Place::Sysroot, "libc6 libc6-dev linux-libc-dev libgcc-s1 libgcc-12-dev"),
-        group(DEBIAN_12, Place::Sysroot, "libstdc++6 libstdc++-12-dev"),
+        group(DEBIAN_12, Destination::Sysroot, "libc6 libc6-dev linux-libc-dev libgcc-s1 libgcc-12-dev"),
+        group(DEBIAN_12, Destination::Sysroot, "libstdc++6 libstdc++-12-dev"),
     ];
-    LIBSTDCXX, "the C++ run-time library", (1, 3), [], [group(DEBIAN_12, Place::Public, "libstdc++6")];
+    LIBSTDCXX, "the C++ run-time library", (1, 3), [], [group(DEBIAN_12, Destination::Public, "libstdc++6")];
 }
 
 impl Component {

@@ -15,7 +15,7 @@ use ureq::tls::{Certificate, TlsConfig};
 use crate::archive::MIRROR_VARIABLE;
 use crate::progress::Progress;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const CHUNK: usize = 1 << 16;
 
 #[derive(Clone)]
@@ -49,8 +49,8 @@ impl Client {
         let agent = Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("rosehip/", env!("CARGO_PKG_VERSION")))
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE));
+            .timeout_connect(Some(TIMEOUT))
+            .timeout_per_read(Some(TIMEOUT));
         Self { agent: agent.build().into(), folder }
     }
 

@@ -12,7 +12,7 @@ const LLVM_PROGRAMS: &str = "clang clang++ clang-cpp clang-linker-wrapper clang-
     llvm-offload-binary llvm-ranlib llvm-readelf llvm-readobj llvm-strip llvm-symbolizer opt";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Destination {
     Rocm,
     Llvm,
     OlderLlvm,
@@ -25,7 +25,7 @@ pub enum Place {
     Sysroot,
 }
 
-impl Place {
+impl Destination {
     /// `path` is relative to the root of a Debian system. `None` leaves the file out.
     pub fn of(self, path: &str) -> Option<String> {
         let in_usr = path.strip_prefix("usr/").unwrap_or(path);

@@ -10,11 +10,11 @@ pub const FILE: &str = ".info/rosehip-sdk";
 pub struct Manifest {
     /// Changes with the files that rosehip itself adds to the tree.
     pub stamp: String,
-    pub packages: Vec<Entry>,
+    pub packages: Vec<InstalledPackage>,
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct InstalledPackage {
     pub component: String,
     pub version: String,
     /// The name of the folder in which the package lies unpacked.
@@ -27,7 +27,7 @@ impl Manifest {
         let text = fs::read_to_string(root.join(FILE)).unwrap_or_default();
         let entry = |line: &str| {
             let mut words = line.split(' ').map(String::from);
-            Some(Entry { component: words.next()?, version: words.next()?, folder: words.next()? })
+            Some(InstalledPackage { component: words.next()?, version: words.next()?, folder: words.next()? })
         };
         let mut lines = text.lines();
         Self { stamp: lines.next().unwrap_or_default().into(), packages: lines.filter_map(entry).collect() }

@@ -9,8 +9,8 @@ use messages::say;
 use crate::archive::{Archive, Package};
 use crate::catalogue::Component;
 use crate::download::Client;
-use crate::layout::Place;
-use crate::manifest::{Entry, Manifest};
+use crate::layout::Destination;
+use crate::manifest::{InstalledPackage, Manifest};
 use crate::progress::Megabytes;
 use crate::{remove_folder, unpack};
 
@@ -28,25 +28,26 @@ impl Store {
         Self { packages: home.join("packages"), downloads: home.join("downloads") }
     }
 
-    pub fn folder(&self, entry: &Entry) -> PathBuf {
+    pub fn folder(&self, entry: &InstalledPackage) -> PathBuf {
         self.packages.join(&entry.folder)
     }
 
-    pub fn has(&self, entry: &Entry) -> bool {
+    pub fn has(&self, entry: &InstalledPackage) -> bool {
         entry.folder.ends_with(REVISION) && self.folder(entry).exists()
     }
 
     /// Downloads and unpacks those of the components' packages that an earlier attempt has not left here.
-    pub fn add(&self, components: &[&Component]) -> Result<Vec<Entry>> {
+    pub fn add(&self, components: &[&Component]) -> Result<Vec<InstalledPackage>> {
         let names: Vec<_> = components.iter().map(|component| component.name).collect();
         say(format_args!("installing {} from Debian's archive", names.join(", ")));
         let client = Client::new(self.downloads.clone());
-        let (mut entries, mut missing) = (Vec::<Entry>::new(), Vec::new());
+        let (mut entries, mut missing) = (Vec::<InstalledPackage>::new(), Vec::new());
         let mut archive = Archive::from_env(&client)?;
         for component in components {
             for (package, place) in packages_of(component, &mut archive)? {
                 let folder = format!("{}_{}_{place:?}{REVISION}", package.name, &package.file.sha256[..16]);
-                let entry = Entry { component: component.name.into(), version: package.version.to_string(), folder };
+                let entry =
+                    InstalledPackage { component: component.name.into(), version: package.version.to_string(), folder };
                 if !self.has(&entry) && entries.iter().all(|other| other.folder != entry.folder) {
                     missing.push((package, place, self.folder(&entry)));
                 }
@@ -103,8 +104,8 @@ impl Store {
     }
 }
 
-fn packages_of(component: &Component, archive: &mut Archive<'_>) -> Result<Vec<(Package, Place)>> {
-    let mut found = Vec::<(Package, Place)>::new();
+fn packages_of(component: &Component, archive: &mut Archive<'_>) -> Result<Vec<(Package, Destination)>> {
+    let mut found = Vec::<(Package, Destination)>::new();
     for group in component.groups {
         for pattern in group.packages.split(' ') {
             let dependencies = found.iter().flat_map(|(package, _)| &package.dependencies);

@@ -10,9 +10,9 @@ use liblzma::read::XzDecoder;
 use tar::EntryType;
 
 use crate::elf;
-use crate::layout::{self, Place};
+use crate::layout::{self, Destination};
 
-pub fn unpack(package: &Path, place: Place, folder: &Path) -> Result<()> {
+pub fn unpack(package: &Path, place: Destination, folder: &Path) -> Result<()> {
     let mut members = ar::Archive::new(BufReader::new(File::open(package)?));
     while let Some(member) = members.next_entry() {
         let member = member?;
@@ -25,7 +25,7 @@ pub fn unpack(package: &Path, place: Place, folder: &Path) -> Result<()> {
     bail!("it has neither data.tar.xz nor data.tar")
 }
 
-fn unpack_files(tar: impl Read, place: Place, folder: &Path) -> Result<()> {
+fn unpack_files(tar: impl Read, place: Destination, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut links = Vec::new();
     for entry in tar::Archive::new(tar).entries()? {
@@ -53,7 +53,7 @@ fn unpack_files(tar: impl Read, place: Place, folder: &Path) -> Result<()> {
                     continue;
                 }
                 io::copy(&mut BufReader::with_capacity(1 << 18, entry), &mut file)?;
-                if place != Place::Sysroot && is_loaded_by_the_host(&path) {
+                if place != Destination::Sysroot && is_loaded_by_the_host(&path) {
                     elf::adapt(&file, &path).with_context(|| format!("cannot adapt {path} to this system"))?;
                 }
             }

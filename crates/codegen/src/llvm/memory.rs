@@ -4,7 +4,7 @@ use ir::{Op, Ordering, Value, Width};
 
 use super::Writer;
 use super::typed::{Element, Type, Typed};
-use crate::effect::{Effect, Layout, Prefetch, Transfer};
+use crate::effect::{Effect, LaneLayout, Prefetch, Transfer};
 
 /// What a load has read.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl Writer<'_> {
         let Prefetch::Lines(displacements) = &transfer.prefetch else { return };
         let (address, distance) = (self.operand(args[0], false), self.operand(args[args.len() - 1], false));
         let bases: Vec<Typed> = match transfer.layout {
-            Layout::Pointers => {
+            LaneLayout::Pointers => {
                 let addresses = self.operand(args[0], true);
                 (0..self.g.lanes).map(|lane| self.extract(&addresses, lane)).collect()
             }
@@ -139,15 +139,15 @@ impl Writer<'_> {
     /// A pointer for each lane.
     fn lane_pointers(&mut self, transfer: &Transfer, address: Value) -> Vec<Typed> {
         let (address, displacement) =
-            (self.operand(address, transfer.layout == Layout::Pointers), i64::from(transfer.displacement));
+            (self.operand(address, transfer.layout == LaneLayout::Pointers), i64::from(transfer.displacement));
         let pointer = |lane: usize| match &transfer.layout {
-            Layout::Offsets(offsets) => self.displace(address.clone(), displacement + i64::from(offsets[lane])),
+            LaneLayout::Offsets(offsets) => self.displace(address.clone(), displacement + i64::from(offsets[lane])),
             _ => {
                 let own = self.extract(&address, lane);
                 self.displace(own, displacement)
             }
         };
-        (0..address.ty.lanes.max(if let Layout::Offsets(offsets) = &transfer.layout { offsets.len() } else { 0 }))
+        (0..address.ty.lanes.max(if let LaneLayout::Offsets(offsets) = &transfer.layout { offsets.len() } else { 0 }))
             .map(pointer)
             .collect()
     }
@@ -156,17 +156,17 @@ impl Writer<'_> {
         let (bytes, lanes) = (usize::from(transfer.bytes), self.g.lanes);
         let ty = Type { element: Element::Integer(8 * bytes as u32), lanes };
         Loaded::Elements(match &transfer.layout {
-            Layout::Scalar if is_shared && bytes > 4 => {
+            LaneLayout::Scalar if is_shared && bytes > 4 => {
                 let pointer = self.pointer(args[0], transfer.displacement);
                 return Loaded::Whole(self.load_whole_if(true, Type::I32.times(bytes / 4), &pointer));
             }
-            Layout::Scalar => return Loaded::Scalar,
-            Layout::Dense => {
+            LaneLayout::Scalar => return Loaded::Scalar,
+            LaneLayout::Dense => {
                 // In pieces, one whose dwords are used apart is also slower.
                 let pointer = self.pointer(args[0], transfer.displacement);
                 self.load_whole_if(bytes == 8, ty, &pointer)
             }
-            Layout::Masked => {
+            LaneLayout::Masked => {
                 let (pointer, mask) = (self.pointer(args[0], transfer.displacement), self.condition(args[1], true));
                 self.call(
                     &format!("masked.load.{}.p0", ty.suffix()),
@@ -175,7 +175,7 @@ impl Writer<'_> {
                 )
             }
             // A few vectors hold them all.
-            Layout::Offsets(offsets)
+            LaneLayout::Offsets(offsets)
                 if bytes <= 4
                     && offsets
                         .iter()
@@ -211,13 +211,13 @@ impl Writer<'_> {
     }
 
     fn store_lanes(&mut self, transfer: &Transfer, args: &[Value]) {
-        let (bytes, varying) = (usize::from(transfer.bytes), transfer.layout != Layout::Scalar);
+        let (bytes, varying) = (usize::from(transfer.bytes), transfer.layout != LaneLayout::Scalar);
         if bytes > 8 {
             return self.store_records(transfer, args);
         }
         let data = self.operand(args[1], varying);
         let data = self.convert("trunc", data, Element::Integer(8 * bytes as u32));
-        if let Layout::Offsets(_) = transfer.layout {
+        if let LaneLayout::Offsets(_) = transfer.layout {
             for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
                 let element = self.extract(&data, lane);
                 self.store_whole(&element, pointer);
@@ -225,7 +225,7 @@ impl Writer<'_> {
             return;
         }
         let pointer = self.pointer(args[0], transfer.displacement);
-        if transfer.layout == Layout::Masked {
+        if transfer.layout == LaneLayout::Masked {
             let mask = self.condition(args[2], true);
             self.call(&format!("masked.store.{}.p0", data.ty.suffix()), None, &[&data, &pointer, &unaligned(), &mask]);
         } else {
@@ -237,7 +237,7 @@ impl Writer<'_> {
     /// Three or four dwords for each lane.
     fn store_records(&mut self, transfer: &Transfer, args: &[Value]) {
         let dwords = args.len() - 1;
-        if transfer.layout == Layout::Scalar {
+        if transfer.layout == LaneLayout::Scalar {
             let insert = |record, (&dword, lane)| self.insert(record, &self.operand(dword, false), lane);
             let record = args[1..].iter().zip(0..).fold(Typed::poison(Type::I32.times(dwords)), insert);
             let pointer = self.pointer(args[0], transfer.displacement);

@@ -20,7 +20,7 @@ use crate::effect::Effect;
 
 /// One instruction's access, as its check needs it.
 #[derive(Clone, Copy)]
-pub struct Site {
+pub struct AccessSite {
     /// As [`Check`](crate::abi::Check) takes it.
     place: u64,
     kind: AccessKind,
@@ -31,7 +31,7 @@ pub struct Site {
 
 /// An access whose lanes lie at known distances.
 pub struct Patterned {
-    pub site: Site,
+    pub site: AccessSite,
     pub patterns: Vec<Pattern>,
     pub mask: Slices,
 }
@@ -50,12 +50,12 @@ struct Probe {
 
 impl Lowerer<'_> {
     /// `address` is one of the kernel's values.
-    pub(super) fn site(&mut self, access: MemoryAccess, kind: AccessKind, address: Value) -> Site {
+    pub(super) fn site(&mut self, access: MemoryAccess, kind: AccessKind, address: Value) -> AccessSite {
         let (writes, pointers) = (usize::from(kind != AccessKind::Load), self.pointers_in(address));
         let numbers = &mut self.range_numbers.0[writes];
         let next = (numbers.len() % (RANGES / 2) + writes * RANGES / 2) as u8;
         let place = u64::from(access.address) | u64::from(access.call_path) << 32;
-        Site { place, kind, bytes: access.bytes, range: *numbers.entry(pointers).or_insert(next) }
+        AccessSite { place, kind, bytes: access.bytes, range: *numbers.entry(pointers).or_insert(next) }
     }
 
     /// The terms of an address that are not plainly indices. Addresses with the same ones mostly lie in one buffer.
@@ -138,7 +138,7 @@ impl Lowerer<'_> {
     }
 
     /// An access that is made once, for the whole wave or for one lane.
-    pub(super) fn single(&mut self, site: Site, address: Value) -> Patterned {
+    pub(super) fn single(&mut self, site: AccessSite, address: Value) -> Patterned {
         let (pattern, always) = (Pattern { base: address, offsets: vec![0; self.g.lanes] }, self.truth(true));
         Patterned { site, patterns: vec![pattern; self.slice_count], mask: self.uniform(always) }
     }
@@ -152,15 +152,15 @@ impl Lowerer<'_> {
     }
 
     /// Whether the range holds all lanes, active or not.
-    pub(super) fn patterns_are_permitted(&mut self, site: Site, patterns: &[Pattern]) -> Value {
+    pub(super) fn patterns_are_permitted(&mut self, site: AccessSite, patterns: &[Pattern]) -> Value {
         let tests: Vec<Value> = self.probes([(site, patterns)]).iter().map(|probe| self.probe_fits(probe)).collect();
         self.all_of(tests)
     }
 
     /// Patterns with one base are covered together.
-    fn probes<'p>(&self, accesses: impl IntoIterator<Item = (Site, &'p [Pattern])>) -> Vec<Probe> {
+    fn probes<'p>(&self, accesses: impl IntoIterator<Item = (AccessSite, &'p [Pattern])>) -> Vec<Probe> {
         let mut spans: Vec<(u8, Value, Range<i64>)> = Vec::new();
-        for (Site { range, bytes, .. }, patterns) in accesses {
+        for (AccessSite { range, bytes, .. }, patterns) in accesses {
             for pattern in patterns {
                 let (base, start) = self.displacement_of(pattern.base);
                 let end = start + i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes));
@@ -220,7 +220,7 @@ impl Lowerer<'_> {
         (0..parts.len()).filter(|&slice| leader(slice) == slice).map(ask).collect()
     }
 
-    pub(super) fn check_scattered(&mut self, site: Site, scattered: &Scattered, mask: &Slices) {
+    pub(super) fn check_scattered(&mut self, site: AccessSite, scattered: &Scattered, mask: &Slices) {
         let ask = |this: &mut Self| {
             let (stash, lanes) = (this.context_address(field!(stash)), this.ballot(mask));
             this.store_row(stash, &scattered.index);
@@ -235,7 +235,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether the range holds the active lanes, and they are aligned if the access is atomic.
-    fn lanes_are_permitted(&mut self, site: Site, scattered: &Scattered, mask: &Slices) -> Value {
+    fn lanes_are_permitted(&mut self, site: AccessSite, scattered: &Scattered, mask: &Slices) -> Value {
         let (start, limit) = (self.range_start(site.range), self.range_limit(site.range, 0));
         let (distance, width) = (self.g.sub(scattered.base, start), self.g[scattered.index[0]].width);
         let (has_room, bias, limit) = match width {
@@ -291,8 +291,8 @@ impl Lowerer<'_> {
     }
 
     /// Gives zero if the lanes may make their access.
-    fn ask(&mut self, site: Site, base: Value, lanes: Value, scale: u8, has_wide_indices: bool) -> Value {
-        let Site { place, kind, bytes, range } = site;
+    fn ask(&mut self, site: AccessSite, base: Value, lanes: Value, scale: u8, has_wide_indices: bool) -> Value {
+        let AccessSite { place, kind, bytes, range } = site;
         let question = Question { kind, bytes, range, scale, has_wide_indices };
         let lanes = if self.g[lanes].width == Width::W64 { lanes } else { self.g.unary(ZeroExtend, lanes) };
         let args = [

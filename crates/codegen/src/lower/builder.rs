@@ -3,7 +3,7 @@
 use ir::{Block, Facts, Ordering, Primitive, Terminator, Value, Width};
 
 use super::{Lowerer, Slices};
-use crate::effect::{Effect, Layout, Prefetch, Transfer};
+use crate::effect::{Effect, LaneLayout, Prefetch, Transfer};
 
 /// The offset of a field of [`Context`](crate::abi::Context).
 macro_rules! field {
@@ -71,25 +71,25 @@ impl Lowerer<'_> {
         self.g.assume(value, Facts::at_most(ones))
     }
 
-    fn transfer(&mut self, address: Value, bytes: u8, layout: Layout) -> (Value, Transfer) {
+    fn transfer(&mut self, address: Value, bytes: u8, layout: LaneLayout) -> (Value, Transfer) {
         let displaced = self.g.made_by_constant(Primitive::Add, address);
         let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?)));
         let (base, displacement) = displaced.unwrap_or((address, 0));
         (base, Transfer { bytes, displacement, layout, prefetch: Prefetch::No })
     }
 
-    /// Returns the dwords. `mask` belongs to [`Layout::Masked`].
+    /// Returns the dwords. `mask` belongs to [`LaneLayout::Masked`].
     pub(super) fn load(
         &mut self,
         address: Value,
         bytes: u8,
-        layout: Layout,
+        layout: LaneLayout,
         mask: Option<Value>,
         ordering: Ordering,
     ) -> Vec<Value> {
-        let varying = layout != Layout::Scalar;
+        let varying = layout != LaneLayout::Scalar;
         let (base, transfer) = self.transfer(address, bytes, layout);
-        let base = if transfer.layout == Layout::Pointers { self.g.splat(base) } else { base };
+        let base = if transfer.layout == LaneLayout::Pointers { self.g.splat(base) } else { base };
         let args: Vec<Value> = [base].into_iter().chain(mask.map(|mask| self.g.splat(mask))).collect();
         let load = self.effect(Effect::Load(transfer), ordering, &args, varying);
         let facts = Facts::at_most(u64::from(u32::MAX) >> (32 - 8 * bytes.min(4)));
@@ -100,7 +100,14 @@ impl Lowerer<'_> {
         (0..bytes.into()).step_by(4).map(dword).collect()
     }
 
-    pub(super) fn store(&mut self, address: Value, bytes: u8, layout: Layout, dwords: &[Value], mask: Option<Value>) {
+    pub(super) fn store(
+        &mut self,
+        address: Value,
+        bytes: u8,
+        layout: LaneLayout,
+        dwords: &[Value],
+        mask: Option<Value>,
+    ) {
         let (base, transfer) = self.transfer(address, bytes, layout);
         let mut args = vec![base];
         match dwords {
@@ -108,7 +115,7 @@ impl Lowerer<'_> {
             _ => args.extend(dwords),
         }
         args.extend(mask);
-        if transfer.layout != Layout::Scalar {
+        if transfer.layout != LaneLayout::Scalar {
             args[1..].iter_mut().for_each(|data| *data = self.g.splat(*data));
         }
         self.effect(Effect::Store(transfer), Ordering::Fixed, &args, false);
@@ -116,12 +123,12 @@ impl Lowerer<'_> {
 
     /// Up to 8 bytes.
     pub(super) fn load_scalar(&mut self, address: Value, bytes: u8, ordering: Ordering) -> Value {
-        let low = self.load(address, bytes, Layout::Scalar, None, ordering)[0];
+        let low = self.load(address, bytes, LaneLayout::Scalar, None, ordering)[0];
         if bytes == 8 { self.g.field(self.g[low].args[0], 0, Width::W64) } else { low }
     }
 
     pub(super) fn store_scalar(&mut self, address: Value, value: Value) {
-        self.store(address, (self.g[value].width.bits() / 8) as u8, Layout::Scalar, &[value], None);
+        self.store(address, (self.g[value].width.bits() / 8) as u8, LaneLayout::Scalar, &[value], None);
     }
 
     /// Writes every lane of the wave, one after the other.
@@ -129,7 +136,7 @@ impl Lowerer<'_> {
         let bytes = self.g[row[0]].width.bits() / 8;
         self.per_slice::<(), ()>(|this, slice| {
             let address = this.g.add_constant(address, (slice * this.g.lanes) as u64 * u64::from(bytes));
-            this.store(address, bytes as u8, Layout::Dense, &[row[slice]], None);
+            this.store(address, bytes as u8, LaneLayout::Dense, &[row[slice]], None);
         });
     }
 
@@ -137,7 +144,7 @@ impl Lowerer<'_> {
     pub(super) fn load_row(&mut self, address: Value, bytes: u8) -> Slices {
         self.per_slice(|this, slice| {
             let address = this.g.add_constant(address, (slice * this.g.lanes) as u64 * u64::from(bytes));
-            let low = this.load(address, bytes, Layout::Dense, None, Ordering::Read)[0];
+            let low = this.load(address, bytes, LaneLayout::Dense, None, Ordering::Read)[0];
             if bytes == 8 { this.g.field(this.g[low].args[0], 0, Width::W64) } else { low }
         })
     }

@@ -64,7 +64,7 @@ impl Lowerer<'_> {
         let kernel = self.kernel;
         let interrupts = |&value: &Value| {
             state_after(kernel, value).is_some()
-                || matches!(kernel.effect(value), Some(Effect::Arrive(_) | Effect::Leave(_)))
+                || matches!(kernel.effect(value), Some(Effect::OsrEntry(_) | Effect::Deoptimise(_)))
         };
         let has_state = !self.yielding_loops.is_empty() || kernel.live.iter().any(interrupts);
         let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));

@@ -8,7 +8,7 @@ use super::builder::{Otherwise, field};
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::{Effect, Layout, Prefetch};
+use crate::effect::{Effect, LaneLayout, Prefetch};
 
 impl Lowerer<'_> {
     pub(super) fn global(&mut self, lanes: &Lanes) -> Vec<Slices> {
@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         if is_plain && self.unit == VectorUnit::Avx512 {
             let masked = |this: &mut Self| {
                 this.per_slice::<(), ()>(|this, slice| {
-                    this.store_slice(&patterns[slice], lanes, slice, Layout::Masked)
+                    this.store_slice(&patterns[slice], lanes, slice, LaneLayout::Masked)
                 });
                 Vec::new()
             };
@@ -133,22 +133,22 @@ impl Lowerer<'_> {
     /// AVX2's masked stores are slow on some CPUs, so whole slices do without.
     fn store_partial_slices(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
-            let store = |layout: Layout| {
+            let store = |layout: LaneLayout| {
                 move |this: &mut Self| {
                     this.store_slice(&patterns[slice], lanes, slice, layout);
                     Vec::new()
                 }
             };
             let [full, any] = [this.all_of([lanes.mask[slice]]), this.g.any(lanes.mask[slice])];
-            this.choose(full, store(Layout::Dense), Otherwise::Perhaps, |this| {
-                this.choose(any, store(Layout::Masked), Otherwise::Perhaps, |_| Vec::new())
+            this.choose(full, store(LaneLayout::Dense), Otherwise::Perhaps, |this| {
+                this.choose(any, store(LaneLayout::Masked), Otherwise::Perhaps, |_| Vec::new())
             });
         });
         Vec::new()
     }
 
-    fn store_slice(&mut self, pattern: &Pattern, lanes: &Lanes, slice: usize, layout: Layout) {
-        let mask = (layout == Layout::Masked).then_some(lanes.mask[slice]);
+    fn store_slice(&mut self, pattern: &Pattern, lanes: &Lanes, slice: usize, layout: LaneLayout) {
+        let mask = (layout == LaneLayout::Masked).then_some(lanes.mask[slice]);
         self.store(pattern.base, lanes.bytes, layout, &lanes.data_of(slice), mask);
     }
 }

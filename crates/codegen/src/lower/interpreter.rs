@@ -64,13 +64,13 @@ impl Lowerer<'_> {
         writes.iter().map(|&register| self.read_register(register)).collect()
     }
 
-    pub(super) fn arrive(&mut self, registers: &[Register]) -> Vec<Slices> {
-        self.request(Request::Surrender { vgprs: vgprs_among(registers) }, &[], &[]);
+    pub(super) fn enter_by_osr(&mut self, registers: &[Register]) -> Vec<Slices> {
+        self.request(Request::OsrEntry { vgprs: vgprs_among(registers) }, &[], &[]);
         registers.iter().map(|&register| self.read_register(register)).collect()
     }
 
-    pub(super) fn leave(&mut self, registers: &[Register], values: &[Slices]) {
-        self.request(Request::Adopt { vgprs: vgprs_among(registers) }, registers, values);
+    pub(super) fn deoptimise(&mut self, registers: &[Register], values: &[Slices]) {
+        self.request(Request::Deoptimise { vgprs: vgprs_among(registers) }, registers, values);
         self.end_turn(state::ELSEWHERE);
     }
 

@@ -8,7 +8,7 @@ use super::builder::field;
 use super::memory::{Lanes, Operation};
 use super::{Lowerer, Slices};
 use crate::abi::STASH_ROW_BYTES;
-use crate::effect::{Effect, Layout};
+use crate::effect::{Effect, LaneLayout};
 
 /// The rows of the stash: two for the index, then the data. Results take the data's place.
 const FIRST_DATA_ROW: usize = 2;
@@ -45,8 +45,8 @@ impl Lowerer<'_> {
             let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
             let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
             let dwords = match lanes.operation {
-                Operation::Store => return this.store(address, lanes.bytes, Layout::Scalar, data, None),
-                Operation::Load(ordering) => this.load(address, lanes.bytes, Layout::Scalar, None, ordering),
+                Operation::Store => return this.store(address, lanes.bytes, LaneLayout::Scalar, data, None),
+                Operation::Load(ordering) => this.load(address, lanes.bytes, LaneLayout::Scalar, None, ordering),
                 Operation::Atomic { atomic, .. } => this.update(atomic, address, data, shared),
             };
             for (dword, &row) in dwords.into_iter().zip(&results) {

@@ -4,11 +4,11 @@ use ir::{MemoryAccess, Ordering, Primitive, Value, Width};
 use semantics::{AccessKind, Atomic, Space};
 
 use super::address::{Pattern, Regular, Scattered};
-use super::bounds::Site;
+use super::bounds::AccessSite;
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::{Effect, Layout};
+use crate::effect::{Effect, LaneLayout};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -34,7 +34,7 @@ impl Operation {
 #[derive(Clone)]
 pub struct Lanes {
     /// For an access to global memory that has yet to be checked.
-    pub unchecked: Option<Site>,
+    pub unchecked: Option<AccessSite>,
     pub operation: Operation,
     pub bytes: u8,
     pub mask: Slices,
@@ -61,11 +61,11 @@ impl Lanes {
 }
 
 impl Pattern {
-    pub fn layout(&self, bytes: u8) -> Layout {
+    pub fn layout(&self, bytes: u8) -> LaneLayout {
         if self.has_stride(bytes) && bytes <= 8 {
-            Layout::Dense
+            LaneLayout::Dense
         } else {
-            Layout::Offsets(self.offsets.as_slice().into())
+            LaneLayout::Offsets(self.offsets.as_slice().into())
         }
     }
 
@@ -83,7 +83,7 @@ impl Pattern {
 
 impl Lowerer<'_> {
     pub(super) fn load_scalars(&mut self, address: Value, bytes: u8) -> Vec<Slices> {
-        self.load(address, bytes, Layout::Scalar, None, Ordering::Read)
+        self.load(address, bytes, LaneLayout::Scalar, None, Ordering::Read)
             .into_iter()
             .map(|dword| self.uniform(dword))
             .collect()
@@ -94,7 +94,7 @@ impl Lowerer<'_> {
         &mut self,
         access: MemoryAccess,
         operation: Operation,
-        unchecked: Option<Site>,
+        unchecked: Option<AccessSite>,
         mut args: Vec<Slices>,
     ) -> Vec<Slices> {
         let data = args.split_off(3);
@@ -167,12 +167,12 @@ impl Lowerer<'_> {
                 .map(|mask| mask[slice])
                 .filter(|&mask| pattern.is_plain_vector(bytes, this.unit) && this.g.constant_of(mask) != Some(1));
             let layout = match mask {
-                Some(_) => Layout::Masked,
-                None if pattern.has_stride(0) => Layout::Scalar,
+                Some(_) => LaneLayout::Masked,
+                None if pattern.has_stride(0) => LaneLayout::Scalar,
                 None => pattern.layout(bytes),
             };
             // A plain load is better done again than kept in a register for a later slice.
-            let is_worth_keeping = is_one_value || matches!(layout, Layout::Offsets(_));
+            let is_worth_keeping = is_one_value || matches!(layout, LaneLayout::Offsets(_));
             if let Some((_, dwords)) = loaded.iter().find(|(other, _)| is_worth_keeping && *other == pattern) {
                 return dwords.clone();
             }
@@ -208,7 +208,7 @@ impl Lowerer<'_> {
             let (pointers, nowhere) =
                 (this.pointer(scattered, scattered.index[slice]), this.context_address(field!(nowhere)));
             let pointers = this.g.select(lanes.mask[slice], pointers, nowhere);
-            this.load(pointers, lanes.bytes, Layout::Pointers, None, ordering)
+            this.load(pointers, lanes.bytes, LaneLayout::Pointers, None, ordering)
         }))
     }
 

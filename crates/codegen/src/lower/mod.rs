@@ -206,13 +206,13 @@ impl Lowerer<'_> {
                 access(self, update, Operation::Atomic { atomic, answers: self.answered.contains(&value) })
             }
             WaveEffect::Interpret { reads, writes } => self.step(reads, &args, writes),
-            WaveEffect::Arrive(registers) => self.arrive(registers),
+            WaveEffect::OsrEntry(registers) => self.enter_by_osr(registers),
             WaveEffect::Fence => {
                 self.fixed(Effect::Fence, &[]);
                 return;
             }
             WaveEffect::Pause(_) | WaveEffect::Cut => return self.pause(value, args.first().map(|count| count[0])),
-            WaveEffect::Leave(registers) => return self.leave(registers, &args),
+            WaveEffect::Deoptimise(registers) => return self.deoptimise(registers, &args),
             WaveEffect::End => return self.end_turn(crate::abi::state::ENDED),
             WaveEffect::Fail(_) | WaveEffect::Own(_) => unreachable!("the interpreter does the rest"),
         };

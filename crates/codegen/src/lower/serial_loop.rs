@@ -22,7 +22,7 @@ use super::Lowerer;
 use super::address::is_loaded;
 use super::builder::field;
 use crate::abi::{STASH_ROW_BYTES, STASH_ROWS};
-use crate::effect::Layout;
+use crate::effect::LaneLayout;
 
 /// With more, the vector unit wins back what its gathers cost.
 const MOST_OPERATIONS_PER_LOAD: usize = 12;
@@ -284,7 +284,7 @@ impl Lowerer<'_> {
             Op::Field(offset) => {
                 let LaneLoad { address, bytes, dwords } = loaded.get_mut(&node.args[0]).expect("loads come in order");
                 let dwords =
-                    dwords.get_or_insert_with(|| self.load(*address, *bytes, Layout::Scalar, None, Ordering::Read));
+                    dwords.get_or_insert_with(|| self.load(*address, *bytes, LaneLayout::Scalar, None, Ordering::Read));
                 match (&dwords[offset as usize / 4..], node.width) {
                     (&[low, high, ..], Width::W64) => self.g.pack(low, high),
                     (dwords, _) => dwords[0],

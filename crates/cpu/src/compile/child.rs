@@ -26,7 +26,7 @@ const ORPHANED: c_int = libc::SIGPWR;
 /// A null pointer, as the argument of a system call.
 const NONE: usize = 0;
 
-pub struct Outcome {
+pub struct ChildOutput {
     /// As a shell gives it: 128 more than the number of a fatal signal.
     pub status: i32,
     pub output: Vec<u8>,
@@ -39,7 +39,7 @@ struct Plan {
     envp: [*const c_char; 2],
     /// Standard input, output and error.
     files: [c_int; 3],
-    patience: libc::timespec,
+    timeout: libc::timespec,
     stack_top: *mut c_void,
 }
 
@@ -53,8 +53,8 @@ pub fn run<'a>(
     program: &Path,
     args: impl Iterator<Item = &'a str>,
     input: &[u8],
-    patience: Duration,
-) -> io::Result<Outcome> {
+    timeout: Duration,
+) -> io::Result<ChildOutput> {
     let mut files = [memory_file()?, memory_file()?, memory_file()?];
     files[0].write_all(input)?;
     files[0].rewind()?;
@@ -67,7 +67,7 @@ pub fn run<'a>(
         argv: words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect(),
         envp: [path.as_ptr(), ptr::null()],
         files: files.each_ref().map(File::as_raw_fd),
-        patience: libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() },
+        timeout: libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() },
         stack_top,
     };
 
@@ -79,7 +79,7 @@ pub fn run<'a>(
         let mut bytes = Vec::new();
         file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
     });
-    Ok(Outcome { status, output: output?, errors: errors? })
+    Ok(ChildOutput { status, output: output?, errors: errors? })
 }
 
 /// Never one of the three standard descriptors, even in a program that has closed those.
@@ -130,19 +130,19 @@ extern "C" fn go_between(plan: *mut c_void) -> c_int {
         // A pipe of the program's must not be held open.
         syscall(libc::SYS_close_range, 3, c_int::MAX, 0);
         let Ok(process) = start(child, (*plan).stack_top, libc::SIGCHLD, plan) else { return COULD_NOT_START };
-        let has_ended = child_ends_within(&(*plan).patience);
+        let has_ended = child_ends_within(&(*plan).timeout);
         syscall(libc::SYS_kill, -process, libc::SIGKILL);
         let status = wait_for(process).unwrap_or(COULD_NOT_START);
         if has_ended { status } else { TIMED_OUT }
     }
 }
 
-fn child_ends_within(patience: &libc::timespec) -> bool {
+fn child_ends_within(timeout: &libc::timespec) -> bool {
     let awaited: u64 = 1 << (libc::SIGCHLD - 1) | 1 << (ORPHANED - 1);
     loop {
         // SAFETY: both pointers are to live values, and the size is that of the set.
         let signal = unsafe {
-            syscall(libc::SYS_rt_sigtimedwait, &raw const awaited, NONE, ptr::from_ref(patience), size_of::<u64>())
+            syscall(libc::SYS_rt_sigtimedwait, &raw const awaited, NONE, ptr::from_ref(timeout), size_of::<u64>())
         };
         // Stopping and continuing the job interrupts the wait.
         if signal > 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {

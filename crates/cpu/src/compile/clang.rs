@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use settings::Settings;
 
-use super::child::{self, Outcome};
+use super::child::{self, ChildOutput};
 
 /// Far beyond what clang takes, even on a crowded machine.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const PATIENCE_PER_LINE: Duration = Duration::from_millis(10);
 
 /// The IR is optimised and scheduled already, so only the code generator runs.
@@ -18,12 +18,12 @@ const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -
 pub struct Clang {
     named: Option<PathBuf>,
     found: OnceLock<Result<PathBuf, String>>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Clang {
     pub fn new(settings: &Settings) -> Self {
-        Self { named: settings.clang.clone(), found: OnceLock::new(), patience: settings.compile_timeout }
+        Self { named: settings.clang.clone(), found: OnceLock::new(), timeout: settings.compile_timeout }
     }
 
     pub fn path(&self) -> Result<&PathBuf, &String> {
@@ -32,14 +32,14 @@ impl Clang {
 
     pub fn compile(&self, llvm_ir: &str) -> Result<Vec<u8>, String> {
         let (path, lines) = (self.path()?, llvm_ir.lines().count() as u32);
-        let (name, patience) = (path.display(), self.patience.unwrap_or(PATIENCE + PATIENCE_PER_LINE * lines));
-        let outcome = child::run(path, FLAGS.split(' '), llvm_ir.as_bytes(), patience);
+        let (name, timeout) = (path.display(), self.timeout.unwrap_or(TIMEOUT + PATIENCE_PER_LINE * lines));
+        let outcome = child::run(path, FLAGS.split(' '), llvm_ir.as_bytes(), timeout);
         match outcome.map_err(|error| format!("{name} could not be run: {error}"))? {
-            Outcome { status: 0, output, .. } => Ok(output),
-            Outcome { status: child::TIMED_OUT, .. } => {
-                Err(format!("{name} did not finish within {patience:.0?} (see --compile-timeout)"))
+            ChildOutput { status: 0, output, .. } => Ok(output),
+            ChildOutput { status: child::TIMED_OUT, .. } => {
+                Err(format!("{name} did not finish within {timeout:.0?} (see --compile-timeout)"))
             }
-            Outcome { status, errors, .. } => {
+            ChildOutput { status, errors, .. } => {
                 let errors = String::from_utf8_lossy(&errors);
                 Err(format!(
                     "{name} failed with status {status}: {}",

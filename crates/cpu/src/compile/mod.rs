@@ -49,14 +49,14 @@ impl Subject {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Setback {
+pub enum CompileError {
     #[error("its translation has {lines} lines")]
     TooLong { lines: usize },
     #[error("{0}")]
     Failed(String),
 }
 
-impl From<String> for Setback {
+impl From<String> for CompileError {
     fn from(why: String) -> Self {
         Self::Failed(why)
     }
@@ -96,7 +96,7 @@ impl Compiler {
     ///
     /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
     /// passing `ulimit -f` fails a write without ending the process.
-    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, Setback> {
+    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, CompileError> {
         ir::with_deep_stack(|| {
             let stored = self.translate(subject, most_lines)?;
             self.cache.as_ref().inspect(|cache| cache.keep(self.key(subject), &stored.encode(subject)));
@@ -104,7 +104,7 @@ impl Compiler {
         })?
     }
 
-    fn translate(&self, subject: &Subject, most_lines: usize) -> Result<Stored, Setback> {
+    fn translate(&self, subject: &Subject, most_lines: usize) -> Result<Stored, CompileError> {
         let unit = self.unit.ok_or_else(|| "the compiler needs a CPU with AVX2".to_owned())?;
         self.clang.path().map_err(String::clone)?;
         let started = Instant::now();
@@ -117,7 +117,7 @@ impl Compiler {
         };
         let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());
         if lines > most_lines {
-            return Err(Setback::TooLong { lines });
+            return Err(CompileError::TooLong { lines });
         }
         let object = self.clang.compile(&translation.llvm_ir)?;
         let machine_code = link::link(&object).map_err(|error| format!("clang's object: {error}"))?;

@@ -72,7 +72,7 @@ impl Engines {
 
     /// Copies a wave to where translated code reads its registers. SCC goes to a scalar register.
     pub fn unpack(&mut self, mut wave: Box<Wave>, vgprs: u16) {
-        wave.sgprs[usize::from(ir::SCC_ON_ARRIVAL)] = wave.scc.into();
+        wave.sgprs[usize::from(ir::SCC_AT_OSR_ENTRY)] = wave.scc.into();
         copy_state(&mut wave, &mut self.interpreter.wave, vgprs);
         self.spare_waves.push(wave);
     }

@@ -28,13 +28,13 @@ pub struct NativeRun<'a> {
     pub scratch_per_wave: usize,
     pub frames: &'a mut [CacheLine],
     /// The waves that the code is to take over, by index.
-    pub arriving: Vec<(usize, Box<Wave>)>,
+    pub entering: Vec<(usize, Box<Wave>)>,
     /// The waves that were left to the interpreter, by index, and how their turns ended there.
-    pub adopted: Vec<(usize, Box<Wave>, Stop)>,
+    pub deoptimised: Vec<(usize, Box<Wave>, Stop)>,
     pub fault: Option<Fault>,
 }
 
-pub struct Outcome {
+pub struct NativeExit {
     /// Whether [`NativeRun::workgroup`] has been begun.
     pub stopped_within: bool,
     pub in_budget: bool,
@@ -42,7 +42,7 @@ pub struct Outcome {
 
 impl NativeRun<'_> {
     /// `resume` is the state of the waves to run. It goes on from row to row while their workgroups are whole.
-    pub fn call(&mut self, resume: u32) -> Outcome {
+    pub fn call(&mut self, resume: u32) -> NativeExit {
         let (grid, compiled, wave) = (self.grid, self.compiled, &mut self.engines.interpreter.wave);
         wave.resize(grid.kernel.descriptor.wave_size());
         let mut context = Context {
@@ -92,7 +92,7 @@ impl NativeRun<'_> {
             context.workgroup = [0, y + 1, z];
         }
         self.workgroup = context.workgroup;
-        Outcome { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.rounds as i32 > 0 }
+        NativeExit { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.rounds as i32 > 0 }
     }
 
     fn serve(&mut self, context: &mut Context, request: Request) -> Result<(), Fault> {
@@ -112,9 +112,9 @@ impl NativeRun<'_> {
         let stop = match request {
             Request::Step => interpreter.step(program, segments),
             Request::Access { kind, space, bytes } => interpreter.access(program, segments, kind, space, bytes),
-            Request::Surrender { vgprs } => {
-                let place = self.arriving.iter().position(|wave| wave.0 == index).expect("only arriving waves start");
-                self.engines.unpack(self.arriving.swap_remove(place).1, vgprs);
+            Request::OsrEntry { vgprs } => {
+                let place = self.entering.iter().position(|wave| wave.0 == index).expect("only entering waves start");
+                self.engines.unpack(self.entering.swap_remove(place).1, vgprs);
                 None
             }
             Request::Start { finishes: true } => {
@@ -128,8 +128,8 @@ impl NativeRun<'_> {
                 }
             }
             // The turn goes on at once, so that the order of the waves does not show which engine has run them.
-            Request::Start { finishes: false } | Request::Adopt { .. } => {
-                let vgprs = if let Request::Adopt { vgprs } = request { Some(vgprs) } else { None };
+            Request::Start { finishes: false } | Request::Deoptimise { .. } => {
+                let vgprs = if let Request::Deoptimise { vgprs } = request { Some(vgprs) } else { None };
                 let (wave, stop) = self.engines.on_copy(vgprs.unwrap_or(0), |interpreter| {
                     if vgprs.is_none() {
                         interpreter.start(&grid.start_of(context.workgroup, index));
@@ -139,7 +139,7 @@ impl NativeRun<'_> {
                 if let Stop::Failed(fault) = stop {
                     return Err(*fault);
                 }
-                self.adopted.push((index, wave, stop));
+                self.deoptimised.push((index, wave, stop));
                 None
             }
         };

@@ -10,7 +10,7 @@ use super::workgroup::{Progress, Workgroup};
 const FIRST_RESIDENTS: usize = 8;
 /// Their number doubles when each has had about this many turns and none has finished, since they may be waiting for
 /// one that has not begun.
-const PATIENCE: usize = 2000;
+const MOST_FRUITLESS_TURNS: usize = 2000;
 /// A wave's turn has up to 2 to this power instructions.
 const LONGEST_TURN: u32 = 12;
 
@@ -45,7 +45,7 @@ pub fn run(seed: u64, grid: &Grid<'_>, engines: &mut Engines) {
                 residents.swap_remove(chosen);
                 fruitless = 0;
             }
-            Progress::Waiting(_) if fruitless < PATIENCE * room => fruitless += 1,
+            Progress::Waiting(_) if fruitless < MOST_FRUITLESS_TURNS * room => fruitless += 1,
             Progress::Waiting(_) => (room, fruitless) = (most.min(2 * room), 0),
         }
     }

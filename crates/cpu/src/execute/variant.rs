@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use settings::Engine;
 
 use super::{CpuKernel, Executor};
-use crate::compile::{Setback, Subject, Task};
+use crate::compile::{CompileError, Subject, Task};
 use crate::native::Compiled;
 
 /// What a compilation costs, as measured.
@@ -27,15 +27,15 @@ pub struct Variant {
     /// What the interpreter runs.
     pub program: Arc<Program>,
     subject: Subject,
-    compiled: OnceLock<Result<Compiled, Setback>>,
+    compiled: OnceLock<Result<Compiled, CompileError>>,
     is_queued: AtomicBool,
     interpreted_nanos: AtomicU64,
     /// What compiling will cost, once that has been put off, and zero before.
     long_compile_nanos: AtomicU64,
     /// How long a workgroup took lately when interpreted and when compiled, or zero before the first.
     workgroup_nanos: [AtomicU64; 2],
-    /// Code that takes over waves in the middle of a long run, from the place where one of them last was.
-    relief: Mutex<Option<Arc<Variant>>>,
+    /// The OSR code, which takes over waves in the middle of a long run, from the place where one of them last was.
+    osr: Mutex<Option<Arc<Variant>>>,
 }
 
 /// Knowing the workgroup's size shows how indices are aligned. An uneven grid takes only the first dword, so that not
@@ -73,7 +73,7 @@ impl Variant {
             interpreted_nanos: 0.into(),
             long_compile_nanos: 0.into(),
             workgroup_nanos: Default::default(),
-            relief: Mutex::new(None),
+            osr: Mutex::new(None),
         }
     }
 
@@ -130,12 +130,12 @@ impl Variant {
         }
     }
 
-    /// Has code compiled that starts where this wave is, unless some is on its way.
-    pub fn send_relief(&self, wave: &Wave) {
-        let mut relief = self.relief.lock();
+    /// Has OSR code compiled that starts where this wave is, unless some is on its way.
+    pub fn request_osr(&self, wave: &Wave) {
+        let mut osr = self.osr.lock();
         if self.executor.engine == Engine::Interpret
             || self.subject.code.bytes_from(wave.pc).is_none()
-            || relief.as_ref().is_some_and(|relief| relief.compiled().is_none())
+            || osr.as_ref().is_some_and(|osr| osr.compiled().is_none())
         {
             return;
         }
@@ -144,12 +144,12 @@ impl Variant {
         let variant = Arc::new(Self::of(self.executor.clone(), self.program.clone(), subject));
         variant.interpreted_nanos.store(u64::MAX, Relaxed);
         variant.compile_soon();
-        *relief = Some(variant);
+        *osr = Some(variant);
     }
 
-    /// Once it is compiled.
-    pub fn relief(&self) -> Option<Arc<Self>> {
-        self.relief.lock().clone().filter(|relief| relief.compiled().is_some())
+    /// Returns the OSR code, once it is compiled.
+    pub fn osr(&self) -> Option<Arc<Self>> {
+        self.osr.lock().clone().filter(|osr| osr.compiled().is_some())
     }
 
     pub fn entry_point(&self) -> u64 {
@@ -169,7 +169,7 @@ impl Task for Variant {
     fn run(self: Arc<Self>) {
         let most_lines = if self.long_compile_nanos.load(Relaxed) > 0 { usize::MAX } else { LONG_TRANSLATION };
         let outcome = match self.executor.compiler.compile(&self.subject, most_lines) {
-            Err(Setback::TooLong { lines }) => return self.put_off(lines),
+            Err(CompileError::TooLong { lines }) => return self.put_off(lines),
             outcome => outcome,
         };
         if let Err(why) = self.compiled.get_or_init(|| outcome) {

@@ -103,7 +103,7 @@ impl Worker {
 
     /// Workgroups that keep waiting may be waiting for one that has not begun. Their number doubles until none does.
     fn room_for_more(&self, grid: &Grid<'_>, wait: Wait, waiting_since: &mut Option<Instant>) -> usize {
-        let patience = match wait {
+        let timeout = match wait {
             Wait::GridBarrier => Duration::ZERO,
             Wait::Clock => Duration::from_micros(2),
             Wait::Sleep => Duration::from_millis(1),
@@ -112,7 +112,7 @@ impl Worker {
         if wait != Wait::Busy {
             grid.kernel.waits.store(true, Relaxed);
         }
-        if waiting_since.get_or_insert_with(Instant::now).elapsed() < patience {
+        if waiting_since.get_or_insert_with(Instant::now).elapsed() < timeout {
             return 0;
         }
         *waiting_since = None;

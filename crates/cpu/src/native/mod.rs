@@ -33,7 +33,7 @@ impl Compiled {
     /// # Safety
     /// `context` keeps the contract of [`codegen::abi`] for this code.
     pub unsafe fn call(&self, context: *mut Context) -> Result<(), FaultKind> {
-        // SAFETY: the mapping starts with a `codegen::abi::Entry`, and the caller vouches for its argument.
+        // SAFETY: the mapping starts with a `codegen::abi::KernelFunction`, and the caller vouches for its argument.
         let outcome = unsafe { host::faults::call_guarded(self.code.addresses(), context.cast()) };
         // SAFETY: code is compiled only on a CPU with AVX.
         unsafe { std::arch::asm!("vzeroupper", clobber_abi("C"), options(nomem, nostack)) };

@@ -1,6 +1,6 @@
 //! Copies that a struct describes, in each of HIP's layouts.
 
-use runtime::memory::{Copy3D, CopyKind, CopyRequest, DriverCopy, PitchedPointer, Place, Side};
+use runtime::memory::{Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, PitchedPointer, Side};
 use runtime::{Error, Handle, Result, Runtime, require};
 
 use super::copy::{copy_batch, copy_later, copy_now};
@@ -52,9 +52,9 @@ struct OldDriverCopy {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PeerCopy {
-    source: Place,
+    source: CopyEndpoint,
     source_device: i32,
-    target: Place,
+    target: CopyEndpoint,
     target_device: i32,
     extent: [u64; 3],
 }
@@ -168,11 +168,11 @@ impl BatchCopy {
         let array = self.operands.iter().find(|operand| operand.kind == ARRAY);
         let element_bytes = array.map_or(Ok(1), |array| hip.array(array.pointer_or_array)?.channels().texel_bytes())?;
         let [source, target] = self.operands.map(|BatchOperand { kind, pointer_or_array, rest }| match kind {
-            ARRAY => Ok(Place { array: pointer_or_array, origin: rest, ..Place::default() }),
+            ARRAY => Ok(CopyEndpoint { array: pointer_or_array, origin: rest, ..CopyEndpoint::default() }),
             POINTER => {
                 let pitch = if rest[0] == 0 { self.extent[0] } else { rest[0] }.saturating_mul(element_bytes);
                 let pointer = PitchedPointer { address: pointer_or_array, pitch, width: 0, height: rest[1] };
-                Ok(Place { pointer, ..Place::default() })
+                Ok(CopyEndpoint { pointer, ..CopyEndpoint::default() })
             }
             _ => Err(Error::invalid("the type of operand is unknown")),
         });

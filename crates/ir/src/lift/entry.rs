@@ -7,7 +7,7 @@ use target::Generation;
 
 use super::Lifter;
 use crate::record::recording;
-use crate::{Effect, Facts, Input, Recorded, Register, SCC_ON_ARRIVAL, Shape, Value, Width};
+use crate::{Effect, Facts, Input, Recorded, Register, SCC_AT_OSR_ENTRY, Shape, Value, Width};
 
 type Number = U32<Recorded>;
 
@@ -46,14 +46,14 @@ pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &Shape) {
 }
 
 /// A wave that has been running has values in all the registers that the kernel was given.
-pub fn arrive(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
+pub fn enter_by_osr(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
     const LARGEST_BLOCK: u16 = 8;
     let count = (descriptor.vgpr_blocks() as u16 * LARGEST_BLOCK).min(FIRST_AGPR);
     let accumulators = if m.architecture().generation() == Generation::Gfx9 { count } else { 0 };
     let vgprs = (0..count).chain(FIRST_AGPR..FIRST_AGPR + accumulators).map(Register::Vgpr);
-    let registers: Vec<Register> = (0..=SCC_ON_ARRIVAL).map(Register::Sgpr).chain(vgprs).collect();
-    m.answer_in(Effect::Arrive(registers.clone()), &[], registers);
-    let scc = m.sgpr(SCC_ON_ARRIVAL).ne(0);
+    let registers: Vec<Register> = (0..=SCC_AT_OSR_ENTRY).map(Register::Sgpr).chain(vgprs).collect();
+    m.answer_in(Effect::OsrEntry(registers.clone()), &[], registers);
+    let scc = m.sgpr(SCC_AT_OSR_ENTRY).ne(0);
     m.set_scc(scc);
     m.set_mode(mode);
 }

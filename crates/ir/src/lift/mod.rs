@@ -126,7 +126,7 @@ pub fn lift(source: &Source<'_>, shape: Shape, cuts: &[u64]) -> Kernel {
     graph.record(|| {
         match source.origin.resumed_in {
             None => entry::enter(&mut lifter, &source.descriptor, &shape),
-            Some(mode) => entry::arrive(&mut lifter, &source.descriptor, mode),
+            Some(mode) => entry::enter_by_osr(&mut lifter, &source.descriptor, mode),
         }
         lifter.go_to(source.origin.pc);
         lifter.lift_pending(source, &mut leaders, None);
@@ -139,7 +139,7 @@ pub fn lift(source: &Source<'_>, shape: Shape, cuts: &[u64]) -> Kernel {
         let values: Vec<Value> =
             registers.iter().map(|&register| lifter.registers.read(&mut graph, lifter.exit, register)).collect();
         graph.effect(lifter.exit, lifter.effects.len(), Ordering::Fixed, &values, false);
-        lifter.effects.push(Effect::Leave(registers));
+        lifter.effects.push(Effect::Deoptimise(registers));
         lifter.registers.fill_phis(&mut graph);
         cfg = graph.normalise();
     }
@@ -290,14 +290,14 @@ impl Lifter {
         if self.fallback == Fallback::Dispatcher {
             let targets = guess.into_iter().chain(is_call.then_some(self.next_pc));
             self.jump_targets.extend(targets.map(|pc| Context { pc, ..self.context.clone() }));
-            return self.leave(pc);
+            return self.deoptimise(pc);
         }
-        let Some(guess) = guess.filter(|_| can_inline) else { return self.leave(pc) };
+        let Some(guess) = guess.filter(|_| can_inline) else { return self.deoptimise(pc) };
         let right = recording(|graph| {
             let expected = graph.add_constant(base, guess);
             graph.equal(target, expected)
         });
-        self.unless(right, |this| this.leave(pc));
+        self.unless(right, |this| this.deoptimise(pc));
         if is_call {
             self.context.return_addresses.push(self.next_pc);
         } else if expected_return == Some(guess) {
@@ -337,10 +337,10 @@ impl Lifter {
     }
 
     fn leave_at(&mut self, pc: u64) {
-        self.leave(recording(|graph| graph.constant(Width::W64, pc)));
+        self.deoptimise(recording(|graph| graph.constant(Width::W64, pc)));
     }
 
-    fn leave(&mut self, pc: Value) {
+    fn deoptimise(&mut self, pc: Value) {
         self.note_control_state(pc);
         recording(|graph| graph.terminate(self.block, Terminator::Jump(self.exit)));
     }

@@ -24,7 +24,7 @@ pub trait Standalone {
     fn indirect_targets(&self) -> Vec<u64>;
 }
 
-/// The result has no `Interpret` and no `Leave`. `block` is the shape's own, or less at the edge of an uneven grid.
+/// The result has no `Interpret` and no `Deoptimise`. `block` is the shape's own, or less at the edge of an uneven grid.
 pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: &dyn Standalone) -> Kernel {
     let attempt = |fallback| {
         let (mut lifter, mut graph) = Lifter::new(source, fallback);

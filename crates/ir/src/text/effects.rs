@@ -36,8 +36,8 @@ pub fn print(effect: &Effect, ordering: Ordering) -> (&'static str, Vec<String>)
         Effect::Interpret { reads, writes } => {
             ("Interpret", [names(reads), vec![WRITES.into()], names(writes)].concat())
         }
-        Effect::Arrive(registers) => ("Arrive", names(registers)),
-        Effect::Leave(registers) => ("Leave", names(registers)),
+        Effect::OsrEntry(registers) => ("OsrEntry", names(registers)),
+        Effect::Deoptimise(registers) => ("Deoptimise", names(registers)),
         Effect::Fail(_) => ("Fail", Vec::new()),
         Effect::Own(number) => ("Own", vec![number.to_string()]),
         Effect::Fence | Effect::Pause(_) | Effect::Cut | Effect::End => {
@@ -65,8 +65,8 @@ pub fn parse(name: &str, attributes: &[&str]) -> Option<(Effect, Ordering)> {
             let (reads, writes) = attributes.split_at(attributes.iter().position(|&word| word == WRITES)?);
             Effect::Interpret { reads: registers(reads)?, writes: registers(&writes[1..])? }
         }
-        ("Arrive", _) => Effect::Arrive(registers(attributes)?),
-        ("Leave", _) => Effect::Leave(registers(attributes)?),
+        ("OsrEntry", _) => Effect::OsrEntry(registers(attributes)?),
+        ("Deoptimise", _) => Effect::Deoptimise(registers(attributes)?),
         ("Fail", []) => Effect::Fail(FaultKind::Trap.into()),
         ("Own", [number]) => Effect::Own(number.parse().ok()?),
         (_, []) => named_in(&PLAIN, name)?,

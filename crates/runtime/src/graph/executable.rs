@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::user_object::UserObject;
 use super::{MOST_DEPTH, State};
 use crate::handles::fresh_handle;
-use crate::stream::{Haste, Point, Stream, Work};
+use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
 const FREE_ON_LAUNCH: u64 = 1;
@@ -146,7 +146,7 @@ impl Runtime {
             self.enqueue(stream, action.clone())?;
         }
         if !user_objects.is_empty() {
-            stream.push(Work::Release(Arc::new(user_objects.clone())), Haste::Later);
+            stream.push(Work::Release(Arc::new(user_objects.clone())), Synchronise::Never);
         }
         executable.last_launch = Some(stream.end());
         Ok(())

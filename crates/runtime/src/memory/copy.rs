@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use device::{FaultKind, Strided, Transfer};
 
 use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side, probe};
-use crate::stream::{Haste, Point, Stream, Work};
+use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
 
 /// Smaller work is done at once on an idle stream: handing it to another thread would take longer.
@@ -64,10 +64,10 @@ impl ResolvedCopy {
         Ok(Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self })
     }
 
-    fn push(mut self, stream: &Stream, haste: Haste) -> (Point, Result) {
-        let failure = (haste == Haste::Now).then(Arc::<OnceLock<_>>::default);
+    fn push(mut self, stream: &Stream, synchronise: Synchronise) -> (Point, Result) {
+        let failure = (synchronise == Synchronise::Always).then(Arc::<OnceLock<_>>::default);
         self.failure = failure.clone();
-        let done = stream.push(Work::Copy(self), haste);
+        let done = stream.push(Work::Copy(self), synchronise);
         (done, failure.as_ref().and_then(|failure| failure.get()).map_or(Ok(()), |fault| Err(refusal(fault))))
     }
 
@@ -116,19 +116,21 @@ impl Runtime {
         let owners = copy.owners();
         owners.into_iter().flatten().try_for_each(Gpu::require_working)?;
         let blocks = blocking != Blocking::No || self.configuration().major >= 6 && copy.stays_on_host(request);
-        let haste = match (&copy.source, &copy.target, blocks) {
-            (_, None, _) | (None, _, true) => Haste::Now,
-            (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => Haste::Now,
+        let synchronise = match (&copy.source, &copy.target, blocks) {
+            (_, None, _) | (None, _, true) => Synchronise::Always,
+            (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => {
+                Synchronise::Always
+            }
             (None, ..) => {
                 copy = copy.staged(stream.gpu)?;
-                Haste::Later
+                Synchronise::Never
             }
             (Some(source), Some(target), true) => {
                 let stays_on_gpu = source.gpu == target.gpu && !source.is_on_host() && target.may_be_written_later();
-                if stays_on_gpu { Haste::NowIfFirst } else { Haste::Now }
+                if stays_on_gpu { Synchronise::IfFirst } else { Synchronise::Always }
             }
-            _ if copy.bytes() <= QUICK_BYTES => Haste::NowIfFirst,
-            _ => Haste::Later,
+            _ if copy.bytes() <= QUICK_BYTES => Synchronise::IfFirst,
+            _ => Synchronise::Never,
         };
         if blocks {
             // The host expects to see what the memory's own GPU has been told to write, whichever GPU is current.
@@ -136,10 +138,10 @@ impl Runtime {
                 stream.wait_for(Stream::null(owner).end());
             }
         }
-        let synchronizes = haste == Haste::Now && (blocks || copy.target.is_none());
-        let (done, outcome) = copy.push(stream, haste);
+        let synchronizes = synchronise == Synchronise::Always && (blocks || copy.target.is_none());
+        let (done, outcome) = copy.push(stream, synchronise);
         if blocks || synchronizes {
-            stream.scheduler().promise(done);
+            stream.scheduler().report_reached(done);
         }
         outcome?;
         if synchronizes { owners.into_iter().flatten().chain([stream.gpu]).try_for_each(Gpu::outcome) } else { Ok(()) }
@@ -151,9 +153,9 @@ impl Runtime {
         let [stream, peers @ ..] = [self.current_gpu(), source, target].map(Stream::null);
         peers.iter().for_each(|peer| stream.wait_for(peer.end()));
         let is_pageable = copy.source.is_none() || copy.target.is_none();
-        let (done, outcome) = copy.push(&stream, if is_pageable { Haste::Now } else { Haste::NowIfFirst });
+        let (done, outcome) = copy.push(&stream, if is_pageable { Synchronise::Always } else { Synchronise::IfFirst });
         peers.iter().for_each(|peer| peer.wait_for(done));
-        stream.scheduler().promise(done);
+        stream.scheduler().report_reached(done);
         outcome
     }
 

@@ -41,8 +41,8 @@ pub struct PitchedPointer {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Copy3D {
-    pub source: Place,
-    pub target: Place,
+    pub source: CopyEndpoint,
+    pub target: CopyEndpoint,
     pub extent: [u64; 3],
     pub kind: CopyKind,
 }
@@ -50,7 +50,7 @@ pub struct Copy3D {
 /// Either the array or the pointer is null.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Place {
+pub struct CopyEndpoint {
     pub array: Handle,
     pub origin: [u64; 3],
     pub pointer: PitchedPointer,
@@ -155,8 +155,8 @@ impl CopyRequest {
             Self::Driver(copy) => return Ok(copy),
             _ => self.to_volume(&texel_bytes)?,
         };
-        let side = |place: Place, memory_type| -> Result<(Side, Option<u64>)> {
-            let Place { array, origin: [x, y, z], pointer } = place;
+        let side = |place: CopyEndpoint, memory_type| -> Result<(Side, Option<u64>)> {
+            let CopyEndpoint { array, origin: [x, y, z], pointer } = place;
             match (array, pointer.address) {
                 (0, 1..) => {
                     let side = Side::pointer(memory_type, pointer.address, pointer.pitch);
@@ -187,14 +187,17 @@ impl CopyRequest {
                 DriverCopy { source: side(source), target: side(target), extent: [size, 1, 1] }
             }
         };
-        let place = |side: Side| -> Result<(Place, u64)> {
+        let place = |side: Side| -> Result<(CopyEndpoint, u64)> {
             let [x, y, z] = side.origin;
             if side.memory_type == MemoryType::ARRAY {
                 let bytes = texel_bytes(side.array)?;
-                return Ok((Place { array: side.array, origin: [x / bytes, y, z], ..Place::default() }, bytes));
+                return Ok((
+                    CopyEndpoint { array: side.array, origin: [x / bytes, y, z], ..CopyEndpoint::default() },
+                    bytes,
+                ));
             }
             let pointer = PitchedPointer { address: side.address(), pitch: side.pitch, width, height: side.height };
-            Ok((Place { array: 0, origin: side.origin, pointer }, 1))
+            Ok((CopyEndpoint { array: 0, origin: side.origin, pointer }, 1))
         };
         let ((source, source_bytes), (target, target_bytes)) = (place(source)?, place(target)?);
         Ok(Copy3D {

@@ -6,7 +6,7 @@ use device::{Fill, Strided};
 
 use super::copy::QUICK_BYTES;
 use super::{Allocation, Blocking};
-use crate::stream::{Haste, Stream, Work};
+use crate::stream::{Stream, Synchronise, Work};
 use crate::{Action, Error, Result, Runtime, Status, require};
 
 #[derive(Clone, Copy, Debug)]
@@ -38,17 +38,17 @@ impl Runtime {
             target.open_to_all();
         }
         let is_whole = fill.target.address == target.address;
-        let haste = match blocking {
-            Blocking::Yes if is_whole && target.may_be_written_later() => Haste::NowIfFirst,
-            Blocking::Yes | Blocking::UnlessCaptured => Haste::Now,
-            Blocking::No if fill.extent.iter().product::<u64>() <= QUICK_BYTES => Haste::NowIfFirst,
-            Blocking::No => Haste::Later,
+        let synchronise = match blocking {
+            Blocking::Yes if is_whole && target.may_be_written_later() => Synchronise::IfFirst,
+            Blocking::Yes | Blocking::UnlessCaptured => Synchronise::Always,
+            Blocking::No if fill.extent.iter().product::<u64>() <= QUICK_BYTES => Synchronise::IfFirst,
+            Blocking::No => Synchronise::Never,
         };
-        let done = stream.push(Work::Fill(fill, target), haste);
+        let done = stream.push(Work::Fill(fill, target), synchronise);
         if blocking != Blocking::No {
-            stream.scheduler().promise(done);
+            stream.scheduler().report_reached(done);
         }
-        if haste == Haste::Now { stream.gpu.outcome() } else { Ok(()) }
+        if synchronise == Synchronise::Always { stream.gpu.outcome() } else { Ok(()) }
     }
 
     /// For a graph's node.

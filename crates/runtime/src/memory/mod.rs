@@ -22,7 +22,7 @@ pub use allocation::{Allocation, Kind};
 pub use copy::Blocking;
 pub(crate) use copy::ResolvedCopy;
 pub use copy_request::{
-    Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, PitchedPointer, Place, Side,
+    Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, PitchedPointer, Side,
 };
 pub use fill::FillRequest;
 pub use ipc::IpcHandle;

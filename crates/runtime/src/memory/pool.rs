@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::virtual_memory::{FILE_DESCRIPTOR, PINNED};
 use super::{Access, Allocation, Kind, Location};
 use crate::handles::fresh_handle;
-use crate::stream::{Haste, Point, Stream, Work};
+use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
 
 /// Set while a pool may hold more than its threshold, so that other programs' synchronising calls stay cheap.
@@ -295,7 +295,7 @@ impl Runtime {
         self.forget(&allocation)?;
         self.observer().inspect(|observer| observer.freed(address, stream.end().ticket));
         let Some(pool) = pool else {
-            stream.push(Work::Release(allocation), Haste::NowIfFirst);
+            stream.push(Work::Release(allocation), Synchronise::IfFirst);
             return Ok(());
         };
         let free_from = stream.end();

@@ -7,7 +7,7 @@ use device::Width;
 use parking_lot::Mutex;
 
 use super::values::WordTask;
-use super::{Comparison, Haste, Point, Stream, ValueOperation, Work};
+use super::{Comparison, Point, Stream, Synchronise, ValueOperation, Work};
 use crate::graph::CapturedPoint;
 use crate::handles::fresh_handle;
 use crate::memory::{Allocation, IpcHandle};
@@ -65,10 +65,10 @@ impl Counters {
 impl Event {
     pub(crate) fn record(&self, stream: &Stream) -> Result {
         if let Some(counters) = &self.counters {
-            stream.push(Work::SharedRecord(counters.record()), Haste::NowIfFirst);
+            stream.push(Work::SharedRecord(counters.record()), Synchronise::IfFirst);
         }
         let time = Arc::new(OnceLock::new());
-        let point = stream.push(Work::Timestamp(time.clone()), Haste::NowIfFirst);
+        let point = stream.push(Work::Timestamp(time.clone()), Synchronise::IfFirst);
         *self.last.lock() = LastRecord { queued: Some((point, time)), captured: None };
         Ok(())
     }
@@ -76,7 +76,7 @@ impl Event {
     pub(crate) fn hold_up(&self, stream: &Stream) -> Result {
         match (&self.counters, self.point()) {
             (Some(counters), _) if !counters.are_level() => {
-                stream.push(Work::Word(counters.wait()), Haste::Later);
+                stream.push(Work::Word(counters.wait()), Synchronise::Never);
             }
             (_, Some(point)) => stream.wait_for(point),
             _ => {}
@@ -180,7 +180,7 @@ impl Runtime {
         let is_reached = event.point().is_none_or(|point| self.platform.scheduler.is_done(point))
             && event.counters.as_ref().is_none_or(Counters::are_level);
         Status::NotReady.unless(is_reached, "the event has not been reached")?;
-        event.point().inspect(|&point| self.platform.scheduler.promise(point));
+        event.point().inspect(|&point| self.platform.scheduler.report_reached(point));
         event.gpu.outcome()
     }
 

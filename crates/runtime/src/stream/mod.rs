@@ -1,7 +1,7 @@
 //! Streams and events.
 
 mod event;
-mod flight;
+mod in_flight;
 mod queue;
 mod scheduler;
 mod values;
@@ -11,8 +11,8 @@ pub use event::Event;
 pub(crate) use queue::Point;
 use queue::Queues;
 pub use queue::{Queue, Role};
-use scheduler::Entry;
-pub(crate) use scheduler::{Haste, Owner, Scheduler};
+use scheduler::QueueEntry;
+pub(crate) use scheduler::{Owner, Scheduler, Synchronise};
 pub use values::{Comparison, ValueOperation};
 pub(crate) use work::{Task, Work};
 
@@ -75,13 +75,13 @@ impl Stream {
         if mask.iter().all(|&word| word == 0) { present.collect() } else { mask }
     }
 
-    pub(crate) fn push(&self, work: Work, haste: Haste) -> Point {
-        self.scheduler().submit(self.queue, Entry::Run(Task { gpu: self.gpu, work }), haste)
+    pub(crate) fn push(&self, work: Work, synchronise: Synchronise) -> Point {
+        self.scheduler().submit(self.queue, QueueEntry::Run(Task { gpu: self.gpu, work }), synchronise)
     }
 
     pub(crate) fn wait_for(&self, point: Point) {
         if self.gpu.platform.configuration.observer.is_some() || !self.scheduler().is_done(point) {
-            self.scheduler().submit(self.queue, Entry::After(point), Haste::Later);
+            self.scheduler().submit(self.queue, QueueEntry::After(point), Synchronise::Never);
         }
     }
 
@@ -164,7 +164,7 @@ impl Runtime {
 
     pub fn add_callback(&self, stream: &Stream, callback: impl FnOnce() + Send + 'static) -> Result {
         self.graphs.forbid_capturing(stream)?;
-        stream.push(Work::Callback(Box::new(callback)), Haste::Later);
+        stream.push(Work::Callback(Box::new(callback)), Synchronise::Never);
         Ok(())
     }
 }

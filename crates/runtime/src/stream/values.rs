@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use device::Width;
 
-use super::{Haste, Stream, Work};
+use super::{Stream, Synchronise, Work};
 use crate::memory::{Allocation, probe};
 use crate::{Action, Error, Gpu, Result, Runtime, require};
 
@@ -91,8 +91,8 @@ impl Runtime {
     }
 
     pub(crate) fn enqueue_value_operation(&self, stream: &Stream, operation: &ValueOperation) -> Result {
-        let haste = if operation.wait.is_some() { Haste::Later } else { Haste::NowIfFirst };
-        stream.push(Work::Word(WordTask::new(*operation, self.word_owner(operation)?)), haste);
+        let synchronise = if operation.wait.is_some() { Synchronise::Never } else { Synchronise::IfFirst };
+        stream.push(Work::Word(WordTask::new(*operation, self.word_owner(operation)?)), synchronise);
         Ok(())
     }
 

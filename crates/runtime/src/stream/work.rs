@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use device::Fill;
 
-use super::flight::Flight;
+use super::in_flight::InFlight;
 use super::scheduler::{Owner, Runnable};
 use super::values::WordTask;
 use crate::memory::{Allocation, ResolvedCopy};
@@ -41,7 +41,7 @@ impl Work {
 }
 
 impl Runnable for Task {
-    type Flight = Flight;
+    type InFlight = InFlight;
 
     fn owner(&self) -> &'static dyn Owner {
         self.gpu
@@ -73,7 +73,7 @@ impl Runnable for Task {
         matches!(&self.work, Work::Word(task) if task.waits())
     }
 
-    fn can_fly(&self) -> bool {
+    fn is_asynchronous(&self) -> bool {
         let is_for_device = match &self.work {
             // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.
             Work::Copy(copy) => !copy.is_staged(),
@@ -82,10 +82,10 @@ impl Runnable for Task {
         is_for_device && self.gpu.platform.device.has_channels()
     }
 
-    fn take_off(self, ticket: u64, flight: &mut Option<Box<Flight>>) {
-        *flight = flight.take().or_else(|| Flight::new(self.gpu).map(Box::new));
-        match flight.as_mut().filter(|_| !self.gpu.health.is_cancelled()) {
-            Some(flight) => flight.add(ticket, self.work),
+    fn submit(self, ticket: u64, in_flight: &mut Option<Box<InFlight>>) {
+        *in_flight = in_flight.take().or_else(|| InFlight::new(self.gpu).map(Box::new));
+        match in_flight.as_mut().filter(|_| !self.gpu.health.is_cancelled()) {
+            Some(in_flight) => in_flight.add(ticket, self.work),
             None => drop(self.run()),
         }
     }

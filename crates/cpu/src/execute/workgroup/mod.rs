@@ -3,7 +3,7 @@
 //! In each round the waves that can run take one turn each, from the first to the last.
 
 mod native;
-mod relief;
+mod osr;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use interp::{Interpreter, Segments, Stop, Wave};
 use semantics::{CacheLine, Pause};
 
 use self::native::Waves;
-use self::relief::Stint;
+use self::osr::InterpretedTime;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
 use super::shuffle::Shuffle;
@@ -64,24 +64,24 @@ pub struct Workgroup {
     id: [u32; 3],
     block: [u32; 3],
     wave_count: usize,
-    /// Empty until they are needed: translated code mostly runs a workgroup from start to end by itself.
+    /// The list is empty until it is needed: translated code mostly runs a workgroup from start to end by itself.
     waves: Vec<Slot>,
     lds: Vec<u8>,
     scratch: Vec<u32>,
-    /// In dwords.
+    /// Scratch is counted in dwords.
     scratch_per_wave: usize,
     frames: Vec<CacheLine>,
-    stint: Option<Stint>,
-    /// The code that the frames belong to, if not the launch's own.
-    relief: Option<Arc<Variant>>,
-    /// That code has handed a wave back, as it does when it started inside a call. Going to and fro would be slow.
-    has_bounced: bool,
+    interpreted: Option<InterpretedTime>,
+    /// The OSR code that the frames belong to, if they do not belong to the launch's own code.
+    osr: Option<Arc<Variant>>,
+    /// The OSR code has deoptimised once, as it does when it starts inside a call, so it is not entered again.
+    has_deoptimised: bool,
     observer: Option<Box<dyn WorkgroupObserver>>,
     shuffle: Option<Shuffle>,
 }
 
 impl Workgroup {
-    /// One that has yet to run, whose waves take their turns as `shuffle` says.
+    /// Makes a workgroup that has yet to run, whose waves take their turns as `shuffle` says.
     pub fn shuffled(grid: &Grid<'_>, number: u64, shuffle: Shuffle) -> Self {
         let mut workgroup = Self { shuffle: Some(shuffle), ..Self::default() };
         workgroup.reset(grid, number);
@@ -95,7 +95,9 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
-        (self.stint, self.relief, self.has_bounced) = (None, None, false);
+        self.interpreted = None;
+        self.osr = None;
+        self.has_deoptimised = false;
         self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
         if self.scratch.len() < self.wave_count * self.scratch_per_wave {
@@ -131,11 +133,11 @@ impl Workgroup {
     fn go_on(&mut self, first: Turn, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
         match first.and_then(|wait| if wait.is_some() { Ok(wait) } else { self.take_turns(grid, engines) }) {
             Ok(None) => {
-                (self.relief, self.observer) = (None, None);
+                (self.osr, self.observer) = (None, None);
                 Progress::Finished
             }
             Ok(Some(wait)) => {
-                self.consider_relief(grid);
+                self.consider_osr(grid);
                 Progress::Waiting(if engines.interpreter.clock.take_was_read() { wait.max(Wait::Clock) } else { wait })
             }
             Err(fault) => {
@@ -174,7 +176,7 @@ impl Workgroup {
 
     /// Translated code that has all the waves may go on for many rounds.
     fn run_round(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
-        let (relief, order) = (self.relief.clone(), self.shuffle.as_mut().map(|it| it.order(self.wave_count)));
+        let (osr, order) = (self.osr.clone(), self.shuffle.as_mut().map(|it| it.order(self.wave_count)));
         let (mut turn, mut wait) = (0, None);
         while turn < self.waves.len() {
             let index = order.as_ref().map_or(turn, |order| order[turn]);
@@ -184,7 +186,7 @@ impl Workgroup {
             } else if self.waves[index].status == Status::Ready {
                 let end = (index..self.waves.len()).find(|&later| is_interpreted(&self.waves[later]));
                 let waves = index..end.unwrap_or(self.waves.len());
-                let compiled = relief.as_ref().unwrap_or(grid.variant).compiled().expect("the wave runs natively");
+                let compiled = osr.as_ref().unwrap_or(grid.variant).compiled().expect("the wave runs natively");
                 turn = waves.end - 1;
                 wait = wait.max(self.run_native(compiled, Waves::Ready(waves), grid, engines)?);
             }
@@ -205,7 +207,7 @@ impl Workgroup {
         slot.status == Status::Ready
             && match &slot.home {
                 Home::Frame => true,
-                Home::Parked(wave) => self.open_relief().is_some_and(|relief| relief.can_take_over(wave)),
+                Home::Parked(wave) => self.usable_osr().is_some_and(|osr| osr.can_take_over(wave)),
                 Home::Nowhere => false,
             }
     }
@@ -216,7 +218,7 @@ impl Workgroup {
             Home::Parked(wave) => engines.unpark(wave),
             _ => engines.interpreter.start(&grid.start_of(self.id, index)),
         }
-        let halt = self.open_relief().map(|relief| relief.entry_point());
+        let halt = self.usable_osr().map(|osr| osr.entry_point());
         let (lds, scratch) =
             (&mut self.lds[..], &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave]);
         let stop = loop {
@@ -233,7 +235,7 @@ impl Workgroup {
         self.end_turn(index, stop, grid, || engines.park())
     }
 
-    /// For a wave that was interpreted. `park` takes its state, if it is to go on.
+    /// Records how the turn of an interpreted wave ended. `park` takes its state, if it is to go on.
     fn end_turn(&mut self, index: usize, stop: Stop, grid: &Grid<'_>, park: impl FnOnce() -> Box<Wave>) -> Turn {
         let (status, wait) = match stop {
             Stop::Failed(fault) => return Err(fault),

@@ -11,7 +11,7 @@ use semantics::Pause;
 use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
 use crate::execute::engines::Engines;
 use crate::execute::grid::Grid;
-use crate::execute::native_run::{NativeRun, Outcome};
+use crate::execute::native_run::{NativeExit, NativeRun};
 use crate::native::{Compiled, LdsWindow};
 
 /// What translated code is to run.
@@ -38,17 +38,17 @@ impl Workgroup {
         };
         let stride = compiled.frame_bytes as usize / size_of::<CacheLine>();
         self.frames.resize(self.frames.len().max(self.wave_count * stride), CacheLine([0; _]));
-        let mut arriving = Vec::new();
+        let mut entering = Vec::new();
         for index in chosen.clone() {
             if self.runs_natively(&self.waves[index])
                 && let Home::Parked(wave) = std::mem::replace(&mut self.waves[index].home, Home::Frame)
             {
-                arriving.push((index, wave));
+                entering.push((index, wave));
                 self.frames[index * stride].0[0] = 0;
             }
         }
-        if !arriving.is_empty() {
-            Log::Info.say(format_args!("compiled code took over {} waves of workgroup {:?}", arriving.len(), self.id));
+        if !entering.is_empty() {
+            Log::Info.say(format_args!("compiled code took over {} waves of workgroup {:?}", entering.len(), self.id));
         }
         for (index, (slot, frame)) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)).enumerate() {
             frame.0[0] = frame.0[0] & !state::MASK
@@ -75,12 +75,12 @@ impl Workgroup {
             scratch: &mut self.scratch,
             scratch_per_wave: self.scratch_per_wave,
             frames: &mut self.frames,
-            arriving,
-            adopted: Vec::new(),
+            entering,
+            deoptimised: Vec::new(),
             fault: None,
         };
-        let Outcome { stopped_within, in_budget } = run.call(resume);
-        let NativeRun { workgroup, left, adopted, fault, .. } = run;
+        let NativeExit { stopped_within, in_budget } = run.call(resume);
+        let NativeRun { workgroup, left, deoptimised, fault, .. } = run;
         let window = engines.lds_window.insert(window);
         self.id = workgroup;
         claimed.start = claimed.end - left + u64::from(stopped_within);
@@ -108,8 +108,8 @@ impl Workgroup {
             };
             (slot.status, wait) = (status, wait.max(reason));
         }
-        self.has_bounced |= self.relief.is_some() && !adopted.is_empty();
-        for (index, wave, stop) in adopted {
+        self.has_deoptimised |= self.osr.is_some() && !deoptimised.is_empty();
+        for (index, wave, stop) in deoptimised {
             let mut wave = Some(wave);
             wait = wait.max(self.end_turn(index, stop, grid, || wave.take().expect("it is parked once"))?);
             engines.recycle(wave);

@@ -4,7 +4,7 @@
 //! it; the rest falls to stream threads, which start when they are needed and end when they are not.
 //!
 //! Work that a card can do is handed to it at once, behind what it has from the same queue, and is then in flight. A
-//! queue with work in flight is always ready: its turn is a look at what has finished.
+//! queue with work in flight is always ready: in its turn it polls the card, and retires what has finished.
 
 mod state;
 mod threads;
@@ -32,7 +32,7 @@ pub trait Owner {
 }
 
 pub trait Runnable: Send + Sized + 'static {
-    type Flight: Flight;
+    type InFlight: InFlight;
 
     fn owner(&self) -> &'static dyn Owner;
 
@@ -44,59 +44,58 @@ pub trait Runnable: Send + Sized + 'static {
 
     fn waits_for_memory(&self) -> bool;
 
-    /// Whether [`Self::take_off`] takes the place of [`Self::run`].
-    fn can_fly(&self) -> bool;
+    /// Whether [`Self::submit`] takes the place of [`Self::run`].
+    fn is_asynchronous(&self) -> bool;
 
-    fn take_off(self, ticket: u64, flight: &mut Option<Box<Self::Flight>>);
+    fn submit(self, ticket: u64, in_flight: &mut Option<Box<Self::InFlight>>);
 }
 
 /// A queue's work that has begun, and that finishes in order without a thread.
-pub trait Flight: Send {
+pub trait InFlight: Send {
     fn owner(&self) -> &'static dyn Owner;
 
     fn oldest(&self) -> Option<u64>;
 
-    /// Lets go of what has finished.
-    fn land(&mut self);
+    /// Polls the back end, and lets go of what has finished.
+    fn retire(&mut self);
 }
 
-pub enum Entry<T> {
+pub enum QueueEntry<T> {
     After(Point),
     Run(T),
 }
 
-/// When a submission returns.
+/// Whether a submission waits for its work before it returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Haste {
-    Later,
-    /// Once it is done or in flight, if nothing is ahead of it.
-    NowIfFirst,
-    /// Once it is done.
-    Now,
+pub enum Synchronise {
+    Never,
+    /// If nothing is ahead of the work, it waits until that is done or in flight.
+    IfFirst,
+    Always,
 }
 
 pub struct Scheduler<T: Runnable> {
     state: Mutex<State<T>>,
-    summons: Condvar,
+    wakeup: Condvar,
     observer: Option<&'static dyn Observer>,
 }
 
 type Guard<'a, T> = MutexGuard<'a, State<T>>;
 
-impl<T: Runnable> Entry<T> {
-    fn can_fly(&self) -> bool {
-        matches!(self, Self::Run(work) if work.can_fly())
+impl<T: Runnable> QueueEntry<T> {
+    fn is_asynchronous(&self) -> bool {
+        matches!(self, Self::Run(work) if work.is_asynchronous())
     }
 }
 
 impl<T: Runnable> Scheduler<T> {
     pub fn new(observer: Option<&'static dyn Observer>) -> Self {
-        Self { state: Mutex::new(State::new()), summons: Condvar::new(), observer }
+        Self { state: Mutex::new(State::new()), wakeup: Condvar::new(), observer }
     }
 
-    pub fn submit(&'static self, queue: Queue, entry: Entry<T>, haste: Haste) -> Point {
-        let flies = entry.can_fly();
-        if matches!(entry, Entry::Run(_)) {
+    pub fn submit(&'static self, queue: Queue, entry: QueueEntry<T>, synchronise: Synchronise) -> Point {
+        let is_asynchronous = entry.is_asynchronous();
+        if matches!(entry, QueueEntry::Run(_)) {
             host::sanitizer::release();
         }
         let mut state = self.state.lock();
@@ -107,38 +106,38 @@ impl<T: Runnable> Scheduler<T> {
         let point = Point { queue, ticket: state.last_ticket };
         if let Some(observer) = self.observer {
             let prerequisite = match &entry {
-                Entry::After(earlier) => Prerequisite::Entry(earlier.ticket),
-                Entry::Run(work) if work.waits_for_memory() => Prerequisite::Memory,
-                Entry::Run(_) => Prerequisite::None,
+                QueueEntry::After(earlier) => Prerequisite::Entry(earlier.ticket),
+                QueueEntry::Run(work) if work.waits_for_memory() => Prerequisite::Memory,
+                QueueEntry::Run(_) => Prerequisite::None,
             };
             observer.submitted(point.ticket, queue, prerequisite);
         }
 
         let backlog = state.extend_to(point);
-        backlog.entries.extend(earlier.into_iter().map(|earlier| (point.ticket, Entry::After(earlier))));
+        backlog.entries.extend(earlier.into_iter().map(|earlier| (point.ticket, QueueEntry::After(earlier))));
         backlog.entries.push_back((point.ticket, entry));
         let excess = (backlog.entries.len() > MOST_ENTRIES).then(|| backlog.entries[MOST_ENTRIES / 2].0);
         if was_idle {
             state.settle(queue);
         }
 
-        let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.can_fly());
-        if flies && state.busy.get(&queue).is_some_and(is_next) && state.claim(queue).is_some() {
+        let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.is_asynchronous());
+        if is_asynchronous && state.busy.get(&queue).is_some_and(is_next) && state.claim(queue).is_some() {
             self.take_turn(&mut state, queue);
         }
 
-        if haste == Haste::Now || haste == Haste::NowIfFirst && is_first && !flies {
+        if synchronise == Synchronise::Always || synchronise == Synchronise::IfFirst && is_first && !is_asynchronous {
             self.help_until(&mut state, point);
         } else if let Some(ticket) = excess {
             self.help_until(&mut state, Point { queue, ticket });
         }
-        self.summon(&mut state);
+        self.wake_threads(&mut state);
         point
     }
 
     /// The end of all that the queue's next entry would wait for.
     pub fn end_of(&'static self, queue: Queue) -> Point {
-        self.submit(queue, Entry::After(Point { queue, ticket: 0 }), Haste::Later)
+        self.submit(queue, QueueEntry::After(Point { queue, ticket: 0 }), Synchronise::Never)
     }
 
     pub fn is_done(&'static self, point: Point) -> bool {
@@ -153,8 +152,8 @@ impl<T: Runnable> Scheduler<T> {
 
     /// Whether the queue's next entry is held up until `point` by a wait that is still pending.
     pub fn waits_for(&self, queue: Queue, point: Point) -> bool {
-        let covers = |(_, entry): &(u64, Entry<T>)| match entry {
-            Entry::After(later) => later.queue == point.queue && later.ticket >= point.ticket,
+        let covers = |(_, entry): &(u64, QueueEntry<T>)| match entry {
+            QueueEntry::After(later) => later.queue == point.queue && later.ticket >= point.ticket,
             _ => false,
         };
         let state = self.state.lock();
@@ -167,17 +166,17 @@ impl<T: Runnable> Scheduler<T> {
         self.up_to_date(chosen.clone()).ends(chosen).next().is_some()
     }
 
-    /// The state, after a look at what the chosen queues have in flight.
+    /// Returns the state after polling what the chosen queues have in flight.
     fn up_to_date(&'static self, chosen: Queues) -> Guard<'static, T> {
         let mut state = self.state.lock();
         if state.queues_in_flight == 0 {
             return state;
         }
         for Point { queue, .. } in state.ends(chosen).collect::<SmallVec<[_; 4]>>() {
-            let only_flies = |backlog: &Backlog<T>| backlog.flight.is_some() && backlog.entries.is_empty();
-            if state.busy.get(&queue).is_some_and(only_flies) && state.claim(queue).is_some() {
+            let is_all_submitted = |backlog: &Backlog<T>| backlog.in_flight.is_some() && backlog.entries.is_empty();
+            if state.busy.get(&queue).is_some_and(is_all_submitted) && state.claim(queue).is_some() {
                 self.take_turn(&mut state, queue);
-                self.summon(&mut state);
+                self.wake_threads(&mut state);
             }
         }
         state
@@ -186,12 +185,12 @@ impl<T: Runnable> Scheduler<T> {
     pub fn wait(&'static self, point: Point) {
         let mut state = self.state.lock();
         self.help_until(&mut state, point);
-        self.summon(&mut state);
-        self.promise(point);
+        self.wake_threads(&mut state);
+        self.report_reached(point);
     }
 
     /// The call that is under way tells the program that `point` has been reached.
-    pub fn promise(&self, point: Point) {
+    pub fn report_reached(&self, point: Point) {
         host::sanitizer::acquire();
         self.observer.inspect(|observer| observer.awaited(point.ticket));
     }
@@ -202,20 +201,20 @@ impl<T: Runnable> Scheduler<T> {
         for end in state.ends(chosen.clone()).collect::<SmallVec<[_; 4]>>() {
             self.help_until(&mut state, end);
         }
-        self.summon(&mut state);
+        self.wake_threads(&mut state);
         host::sanitizer::acquire();
         self.observer.inspect(|observer| observer.drained(&|queue| chosen.contains(queue)));
     }
 
-    /// Says whether everything finished before `patience` passed with nothing finishing or advancing.
-    pub fn wait_while_progressing(&self, patience: Duration, is_advancing: &dyn Fn() -> bool) -> bool {
+    /// Says whether everything finished before `timeout` passed with nothing finishing or advancing.
+    pub fn wait_while_progressing(&self, timeout: Duration, is_advancing: &dyn Fn() -> bool) -> bool {
         let progress = || self.state.lock().busy.values().map(|backlog| backlog.first_unfinished).sum::<u64>();
         let (mut seen, mut since) = (0, Instant::now());
         loop {
             match progress() {
                 0 => return true,
                 now if now != seen || is_advancing() => (seen, since) = (now, Instant::now()),
-                _ if since.elapsed() > patience => return false,
+                _ if since.elapsed() > timeout => return false,
                 _ => thread::sleep(NAP),
             }
         }
@@ -227,7 +226,7 @@ impl<T: Runnable> Scheduler<T> {
                 self.take_turn(state, queue);
                 continue;
             }
-            self.summon(state);
+            self.wake_threads(state);
             // A turn at work in flight is brief, and a card finishes kernels faster than a thread wakes.
             if state.queues_in_flight > 0 {
                 MutexGuard::unlocked(state, thread::yield_now);
@@ -239,31 +238,31 @@ impl<T: Runnable> Scheduler<T> {
         }
     }
 
-    /// For a queue that has been taken from `ready`: runs its first entry, or looks at the flight that holds that up.
-    /// Says whether the turn was more than a look in vain.
+    /// For a queue that has been taken from `ready`: runs its first entry, or polls the work in flight that holds that up.
+    /// Says whether the turn made progress.
     fn take_turn(&'static self, state: &mut Guard<'_, T>, queue: Queue) -> bool {
-        self.summon(state);
+        self.wake_threads(state);
         let backlog = state.backlog(queue);
-        let mut flight = backlog.flight.take();
-        let first = backlog.entries.pop_front_if(|(_, entry)| flight.is_none() || entry.can_fly());
+        let mut in_flight = backlog.in_flight.take();
+        let first = backlog.entries.pop_front_if(|(_, entry)| in_flight.is_none() || entry.is_asynchronous());
         let had_entry = first.is_some();
         backlog.is_running = true;
         let unfinished = MutexGuard::unlocked(state, || {
-            let owner = match (&first, &flight) {
-                (Some((_, Entry::Run(work))), _) => work.owner(),
-                _ => flight.as_ref().expect("the queue was ready").owner(),
+            let owner = match (&first, &in_flight) {
+                (Some((_, QueueEntry::Run(work))), _) => work.owner(),
+                _ => in_flight.as_ref().expect("the queue was ready").owner(),
             };
-            catch_unwind(AssertUnwindSafe(|| self.work_on(queue, first, &mut flight))).unwrap_or_else(|_| {
-                // A card may still be using the memory that the flight keeps alive.
-                std::mem::forget(flight.take());
+            catch_unwind(AssertUnwindSafe(|| self.work_on(queue, first, &mut in_flight))).unwrap_or_else(|_| {
+                // A card may still be using the memory that the work in flight keeps alive.
+                std::mem::forget(in_flight.take());
                 self.observer.inspect(|observer| observer.performing(None));
                 owner.work_panicked();
                 None
             })
         });
-        let (backlog, oldest) = (state.backlog(queue), flight.as_ref().and_then(|flight| flight.oldest()));
+        let (backlog, oldest) = (state.backlog(queue), in_flight.as_ref().and_then(|in_flight| in_flight.oldest()));
         let oldest_before = std::mem::replace(&mut backlog.oldest_in_flight, oldest);
-        (backlog.is_running, backlog.flight) = (false, flight);
+        (backlog.is_running, backlog.in_flight) = (false, in_flight);
         state.queues_in_flight += usize::from(oldest.is_some());
         state.queues_in_flight -= usize::from(oldest_before.is_some());
         state.turns += 1;
@@ -281,17 +280,17 @@ impl<T: Runnable> Scheduler<T> {
     fn work_on(
         &self,
         queue: Queue,
-        first: Option<(u64, Entry<T>)>,
-        flight: &mut Option<Box<T::Flight>>,
-    ) -> Option<(u64, Entry<T>)> {
+        first: Option<(u64, QueueEntry<T>)>,
+        in_flight: &mut Option<Box<T::InFlight>>,
+    ) -> Option<(u64, QueueEntry<T>)> {
         match first {
-            Some((ticket, Entry::Run(work))) if work.can_fly() => work.take_off(ticket, flight),
-            Some((ticket, Entry::Run(work))) => {
-                return self.perform(work, Point { queue, ticket }).map(|work| (ticket, Entry::Run(work)));
+            Some((ticket, QueueEntry::Run(work))) if work.is_asynchronous() => work.submit(ticket, in_flight),
+            Some((ticket, QueueEntry::Run(work))) => {
+                return self.perform(work, Point { queue, ticket }).map(|work| (ticket, QueueEntry::Run(work)));
             }
-            _ => flight.as_mut()?.land(),
+            _ => in_flight.as_mut()?.retire(),
         }
-        flight.take_if(|flight| flight.oldest().is_none());
+        in_flight.take_if(|in_flight| in_flight.oldest().is_none());
         None
     }
 
@@ -299,7 +298,7 @@ impl<T: Runnable> Scheduler<T> {
         let Some(observer) = self.observer else { return work.run() };
         // A host function may tell the rest of the program that the stream has got here.
         if work.needs_stream_thread() {
-            self.promise(point);
+            self.report_reached(point);
             return work.run();
         }
         observer.performing(Some(point.ticket));

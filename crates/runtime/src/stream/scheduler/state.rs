@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Condvar;
 use smallvec::SmallVec;
 
-use super::{Entry, Runnable};
+use super::{QueueEntry, Runnable};
 use crate::stream::queue::{Point, Queue, Queues, Role};
 
 const SPARE_LISTS: usize = 16;
@@ -17,7 +17,7 @@ pub struct State<T: Runnable> {
     /// The queues whose first entry can run and has no thread, by their place in line.
     pub ready: BTreeMap<i64, Queue>,
     places_given: i64,
-    spare_lists: Vec<VecDeque<(u64, Entry<T>)>>,
+    spare_lists: Vec<VecDeque<(u64, QueueEntry<T>)>>,
     pub last_ticket: u64,
     pub turns: u64,
     pub queues_in_flight: usize,
@@ -27,12 +27,12 @@ pub struct State<T: Runnable> {
 }
 
 pub struct Backlog<T: Runnable> {
-    pub entries: VecDeque<(u64, Entry<T>)>,
+    pub entries: VecDeque<(u64, QueueEntry<T>)>,
     pub first_unfinished: u64,
     pub last: u64,
     pub is_running: bool,
     /// The thread whose turn it is has it meanwhile.
-    pub flight: Option<Box<T::Flight>>,
+    pub in_flight: Option<Box<T::InFlight>>,
     pub oldest_in_flight: Option<u64>,
     /// Its key in `ready`, if it is still there.
     place: i64,
@@ -68,7 +68,7 @@ impl<T: Runnable> State<T> {
             first_unfinished: point.ticket,
             last: 0,
             is_running: false,
-            flight: None,
+            in_flight: None,
             oldest_in_flight: None,
             place: 0,
             waiters: VecDeque::new(),
@@ -118,9 +118,9 @@ impl<T: Runnable> State<T> {
         let mut queue = point.queue;
         loop {
             let backlog = self.busy.get(&queue).filter(|backlog| !backlog.is_running)?;
-            match backlog.entries.front().filter(|_| backlog.flight.is_none()) {
-                Some((_, Entry::After(earlier))) => queue = earlier.queue,
-                Some((_, Entry::Run(work))) if work.needs_stream_thread() => return None,
+            match backlog.entries.front().filter(|_| backlog.in_flight.is_none()) {
+                Some((_, QueueEntry::After(earlier))) => queue = earlier.queue,
+                Some((_, QueueEntry::Run(work))) if work.needs_stream_thread() => return None,
                 _ => return self.claim(queue),
             }
         }
@@ -156,7 +156,7 @@ impl<T: Runnable> State<T> {
 
     /// Leaves the queue ready, waiting or empty, and gives its first unfinished ticket.
     fn advance(&mut self, queue: Queue) -> Option<u64> {
-        while let Some(&(_, Entry::After(earlier))) = self.busy[&queue].entries.front()
+        while let Some(&(_, QueueEntry::After(earlier))) = self.busy[&queue].entries.front()
             && (earlier.queue == queue || self.is_done(earlier))
         {
             self.backlog(queue).entries.pop_front();
@@ -168,8 +168,8 @@ impl<T: Runnable> State<T> {
         }
         let &(ticket, ref entry) = backlog.entries.front()?;
         match *entry {
-            Entry::After(earlier) => self.add_waiter(earlier, Waiter::Queue(queue)),
-            Entry::Run(_) => self.make_ready(queue, queue.is_urgent),
+            QueueEntry::After(earlier) => self.add_waiter(earlier, Waiter::Queue(queue)),
+            QueueEntry::Run(_) => self.make_ready(queue, queue.is_urgent),
         }
         Some(ticket)
     }

@@ -21,13 +21,13 @@ const IDLE_LIFETIME: Duration = Duration::from_secs(5);
 
 impl<T: Runnable> Scheduler<T> {
     /// Sees to it that a stream thread will look at what is ready.
-    pub(super) fn summon(&'static self, state: &mut State<T>) {
+    pub(super) fn wake_threads(&'static self, state: &mut State<T>) {
         if state.ready.is_empty() || state.watching > 0 {
             return;
         }
         // Host functions run on these threads.
         let start = || host::thread::spawn("rosehip-stream", host::thread::PROGRAM_STACK, || self.serve()).is_ok();
-        if self.summons.notify_one() || state.serving < MOST_THREADS && start() {
+        if self.wakeup.notify_one() || state.serving < MOST_THREADS && start() {
             state.watching += 1;
         }
     }
@@ -44,14 +44,14 @@ impl<T: Runnable> Scheduler<T> {
                     continue;
                 }
                 state.watching -= 1;
-                if self.summons.wait_for(&mut state, IDLE_LIFETIME).timed_out() {
+                if self.wakeup.wait_for(&mut state, IDLE_LIFETIME).timed_out() {
                     return;
                 }
                 continue;
             }
             if state.serving >= EAGER_THREADS {
-                let (turns, patience) = (state.turns, PATIENCE_PER_THREAD * state.serving);
-                MutexGuard::unlocked(&mut state, || thread::sleep(patience));
+                let (turns, timeout) = (state.turns, PATIENCE_PER_THREAD * state.serving);
+                MutexGuard::unlocked(&mut state, || thread::sleep(timeout));
                 if state.turns != turns {
                     continue;
                 }

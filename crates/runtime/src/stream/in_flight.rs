@@ -10,30 +10,30 @@ use super::{Owner, Work, scheduler};
 use crate::Gpu;
 use crate::program::Extras;
 
-/// A stream that is never idle looks for finished work after so many steps.
-const STEPS_BETWEEN_LOOKS: usize = 1024;
+/// A stream that is never idle polls for finished work after so many steps.
+const STEPS_BETWEEN_POLLS: usize = 1024;
 /// A card cannot be stopped. Work that is cancelled gets this long to end by itself, and is then abandoned.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub struct Flight {
+pub struct InFlight {
     gpu: &'static Gpu,
-    /// With their tickets.
+    /// Each work comes with its ticket.
     works: VecDeque<(u64, Work, Extras)>,
     channel: Box<dyn Channel>,
-    /// That the oldest is running.
+    /// Tells the launcher that the oldest work is running.
     notice: Option<Notice>,
     cancelled_since: Option<Instant>,
 }
 
-impl Flight {
+impl InFlight {
     pub fn new(gpu: &'static Gpu) -> Option<Self> {
         let channel = gpu.platform.device.open_channel(gpu.slot())?;
         Some(Self { gpu, works: VecDeque::new(), channel, notice: None, cancelled_since: None })
     }
 
     pub fn add(&mut self, ticket: u64, work: Work) {
-        if (self.works.len() + 1).is_multiple_of(STEPS_BETWEEN_LOOKS) {
-            scheduler::Flight::land(self);
+        if (self.works.len() + 1).is_multiple_of(STEPS_BETWEEN_POLLS) {
+            scheduler::InFlight::retire(self);
         }
         let mut extras = Extras::default();
         match &work {
@@ -61,7 +61,7 @@ impl Flight {
     }
 }
 
-impl scheduler::Flight for Flight {
+impl scheduler::InFlight for InFlight {
     fn owner(&self) -> &'static dyn Owner {
         self.gpu
     }
@@ -70,7 +70,7 @@ impl scheduler::Flight for Flight {
         self.works.front().map(|&(ticket, ..)| ticket)
     }
 
-    fn land(&mut self) {
+    fn retire(&mut self) {
         if self.gpu.health.is_cancelled() && self.cancelled_since.get_or_insert_with(Instant::now).elapsed() > GRACE {
             return self.works.clear();
         }
