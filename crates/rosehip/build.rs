@@ -42,7 +42,7 @@ fn build_library(out: &Path) -> Vec<u8> {
     // OUT_DIR is target/PROFILE/build/PACKAGE/out.
     let folder = out.ancestors().nth(4).expect("OUT_DIR is in a target folder").join("library");
     let (profile, subfolder) = if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
-        ("release", "release")
+        ("library", "library")
     } else {
         ("dev", "debug")
     };
