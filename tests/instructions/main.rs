@@ -2,6 +2,7 @@
 
 mod case;
 mod coverage;
+mod facts;
 mod files;
 mod kernel;
 mod listing;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isa::Inst;
+use isa::{Inst, Register};
 
 use crate::Fault;
 
@@ -51,8 +51,14 @@ pub struct WaveState<'a> {
 }
 
 impl WaveState<'_> {
-    pub fn vgpr(&self, index: u16) -> &[u32] {
-        &self.vgprs[usize::from(index) * self.lanes..][..self.lanes]
+    /// The value that a lane sees in a register.
+    #[inline]
+    pub fn read(&self, register: Register, lane: usize) -> u32 {
+        match register {
+            Register::Sgpr(index) => self.sgprs[usize::from(index)],
+            Register::Vgpr(index) => self.vgprs[usize::from(index) * self.lanes + lane],
+            Register::Scc => self.scc.into(),
+        }
     }
 }
 

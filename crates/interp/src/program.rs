@@ -7,7 +7,8 @@ use device::FaultKind;
 use isa::{Encoding, Extra, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use semantics::{Meaning, Meanings, ends_block};
+use semantics::facts::Control;
+use semantics::{Meaning, Meanings};
 use target::{Architecture, WaveSize};
 
 use crate::Interpreter;
@@ -144,7 +145,7 @@ impl Program {
                 cut = Some(flat_high_word(&step.inst).map_or(Cut::Always, Cut::UnlessPrivate));
             }
             end = step.next_pc;
-            let last = ends_block(step.inst.op) || has_cut(end);
+            let last = Control::of(step.inst.op).is_some() || has_cut(end);
             if self.is_observed || !matches!(step.meaning, Meaning::Nothing) {
                 steps.push(step);
             }

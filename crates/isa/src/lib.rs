@@ -4,12 +4,16 @@ mod decode;
 mod inst;
 mod op;
 mod policy;
+mod register;
 mod signature;
 mod table;
 mod text;
+mod wait;
 
 pub use decode::{DecodeError, decode};
 pub use inst::*;
 pub use op::Op;
+pub use register::Register;
 pub use table::opcodes;
 pub use text::disassemble;
+pub use wait::{Counter, WaitLimits};

@@ -6,6 +6,7 @@
 mod concrete;
 mod element;
 mod entry;
+pub mod facts;
 mod machine;
 pub mod math;
 mod matrix;
@@ -24,7 +25,7 @@ pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter};
 pub use machine::{Access, AccessKind, Address, Machine, Pause, Space};
 pub use matrix::{Layout, Product, Reading};
-pub use meaning::{Concrete, Meaning, Meanings, ends_block};
+pub use meaning::{Concrete, Meaning, Meanings};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use memory::{Buffer, Formatted, ImageAction, ImageLevel, ImageOp};
 pub use mode::{Mode, Precision};

@@ -83,22 +83,6 @@ impl<M: Machine> Meaning<M> {
     }
 }
 
-/// Whether the next instruction may be another than the one that follows, or may have to wait.
-pub fn ends_block(op: Op) -> bool {
-    use Op::*;
-    let branches = matches!(
-        op,
-        s_branch
-            | s_cbranch_scc0
-            | s_cbranch_scc1
-            | s_cbranch_vccz
-            | s_cbranch_vccnz
-            | s_cbranch_execz
-            | s_cbranch_execnz
-    );
-    branches || matches!(op, s_setpc_b64 | s_swappc_b64 | s_call_b64 | s_endpgm | s_barrier | s_barrier_wait | s_sleep)
-}
-
 /// The instruction as gfx9's register indexing makes it.
 #[cold]
 fn indexed(inst: &Inst, indexing: u32) -> Inst {

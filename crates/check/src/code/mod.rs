@@ -1,7 +1,5 @@
 //! Machine code, and what can be known of it before it runs.
 
-mod counters;
-mod flow;
 mod polling;
 mod site;
 
@@ -15,9 +13,7 @@ use parking_lot::Mutex;
 use symbols::Symbols;
 use target::{Architecture, WaveSize};
 
-pub use self::counters::{COUNTERS, Counter, Timing};
-pub use self::flow::{Flow, Mix};
-pub use self::site::{Meeting, Register, Site, Sketch, halves, is_scalar, registers};
+pub use self::site::{Site, Sketch};
 use crate::measure::KernelTally;
 use crate::sparse::Sparse;
 

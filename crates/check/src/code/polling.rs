@@ -1,9 +1,9 @@
 //! Telling a load that waits for another wave from an ordinary one, where both are the same instruction.
 
-use isa::{Encoding, Inst, Op};
+use isa::{Inst, Operand};
+use semantics::facts::{Control, InstClass};
 
 use super::Kernel;
-use super::site::{has_any, registers, results};
 
 /// A loop that waits has no more instructions than this, and ends no further from its first look.
 const LONGEST: usize = 40;
@@ -14,16 +14,16 @@ pub fn polls(kernel: &Kernel, offset: u32, load: &Inst) -> bool {
     let from = |offset| kernel.module.instructions(offset, kernel.wave_size).take(LONGEST);
     let mut ahead = from(offset).take_while(|(_, inst)| !has_effect(inst));
     ahead.any(|(end, inst)| {
-        let is_branch = inst.encoding == Encoding::Sopp && inst.op.name().contains("branch");
+        let is_branch = matches!(Control::of(inst.op), Some(Control::Branch(_)));
         let Some(top) =
             (end + 4).checked_add_signed(inst.immediate.wrapping_mul(4)).filter(|&top| is_branch && top <= end)
         else {
             return false;
         };
         let body: Vec<_> = from(top).take_while(|&(at, _)| at <= end).map(|(_, inst)| inst).collect();
-        let written: Vec<_> = body.iter().flat_map(results).collect();
+        let written: Vec<_> = body.iter().flat_map(Inst::halves).flat_map(Inst::named_writes).collect();
         let repeats_load = |inst: &Inst| {
-            let stays = inst.src.into_iter().flat_map(registers).all(|address| !written.contains(&address));
+            let stays = inst.src.into_iter().flat_map(Operand::registers).all(|address| !written.contains(&address));
             (inst.op, inst.immediate) == (load.op, load.immediate) && stays
         };
         body.len() < LONGEST && !body.iter().any(has_effect) && body.iter().any(repeats_load)
@@ -31,8 +31,9 @@ pub fn polls(kernel: &Kernel, offset: u32, load: &Inst) -> bool {
 }
 
 fn has_effect(inst: &Inst) -> bool {
-    let writes_memory =
-        matches!(inst.extra, isa::Extra::Access(_)) && has_any(inst.op.name(), &["store", "write", "atomic"]);
-    writes_memory
-        || matches!(inst.op, Op::s_barrier | Op::s_barrier_wait | Op::s_swappc_b64 | Op::s_setpc_b64 | Op::s_endpgm)
+    match InstClass::of(inst.op, inst.encoding) {
+        Some(InstClass::Memory(memory)) => memory.writes(inst),
+        Some(InstClass::Control(control)) => !matches!(control, Control::Branch(_) | Control::Sleep | Control::Trap),
+        class => class.is_none(),
+    }
 }

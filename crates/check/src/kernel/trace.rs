@@ -4,10 +4,11 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use device::WorkgroupStart;
+use isa::Register;
 use report::Printable;
 
 use super::{Moment, Run};
-use crate::code::{Kernel, Register};
+use crate::code::Kernel;
 
 /// The values stand in a column after this many characters.
 const TEXT_WIDTH: usize = 56;
@@ -76,10 +77,7 @@ impl Trace {
     }
 
     fn values(&self, now: Moment<'_>, registers: &[Register]) -> String {
-        let value = |register: &Register| match register.as_vector() {
-            Some(index) => now.wave.vgpr(index)[self.lane],
-            None => now.wave.sgprs[usize::from(register.0)],
-        };
+        let value = |register: &Register| now.wave.read(*register, self.lane);
         registers.iter().map(|register| format!(" {register}={}", readable(value(register)))).collect()
     }
 }

@@ -1,11 +1,17 @@
 //! Registers that are read before the wait for their load. Here a load is done at once; on a GPU it is not.
 
 use device::{MemoryAccess, Operation, Segment};
+use isa::{Counter, Part, Register, WaitLimits};
 use report::Kind;
+use semantics::facts::Timing;
 use smallvec::SmallVec;
 
 use super::{Moment, Place, first_lane};
-use crate::code::{COUNTERS, Counter, Register, Site, Sketch, Timing};
+use crate::code::{Site, Sketch};
+
+const COUNTERS: usize = Counter::ALL.len();
+/// No more loads than a wave has registers can matter, so the list is pruned when it grows longer.
+const MOST_LOADS: usize = 1024;
 
 /// What one wave has under way.
 #[derive(Default)]
@@ -41,16 +47,17 @@ impl Scoreboard {
         if self.concerns(now.site) {
             self.use_early(now);
         }
-        match now.site.timing {
+        match now.site.facts().timing {
             Timing::Prompt => {}
             Timing::Waits(limits) => self.wait(limits),
-            Timing::Counts { counter, capacity, is_flat, is_whole } => {
+            Timing::Counts { counter, capacity, is_flat } => {
                 let number = self.count(counter, capacity);
                 if is_flat {
                     self.count(Counter::Lds, u8::MAX);
                 }
                 let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };
-                for &register in now.site.writes.iter().filter(|_| is_whole) {
+                // A load into half of a register leaves the other half usable.
+                for &register in now.site.writes.iter().filter(|_| now.site.loaded_part == Part::Dword) {
                     self.pending.add(register);
                     self.loads.push(Load { register, counter, number, lanes, offset: now.site.offset });
                 }
@@ -61,7 +68,7 @@ impl Scoreboard {
     /// Comes after [`Self::step`], when the instruction's segment is known.
     #[inline]
     pub fn note_access(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
-        let Timing::Counts { counter, is_flat, .. } = now.site.timing else { return };
+        let Timing::Counts { counter, is_flat, .. } = now.site.facts().timing else { return };
         if is_flat && access.segment == Segment::Lds {
             let number = self.begun[Counter::Lds as usize];
             let own = self.loads.iter_mut().rev().take(now.site.writes.len()).filter(|it| it.offset == now.site.offset);
@@ -81,16 +88,17 @@ impl Scoreboard {
         let index = counter as usize;
         self.begun[index] += 1;
         self.ended[index] = self.ended[index].max(self.begun[index].saturating_sub(capacity.into()));
-        if self.loads.len() >= Register::COUNT {
+        if self.loads.len() >= MOST_LOADS {
             self.forget_ended();
         }
         self.begun[index]
     }
 
-    fn wait(&mut self, limits: [u8; COUNTERS]) {
-        for (index, limit) in limits.into_iter().enumerate() {
+    fn wait(&mut self, limits: WaitLimits) {
+        for counter in Counter::ALL {
             // Scalar loads end in any order, so only a wait for all of them is one for any.
-            if limit == 0 || index != Counter::Scalar as usize {
+            if let Some(limit) = limits.on(counter).filter(|&limit| limit == 0 || counter != Counter::Scalar) {
+                let index = counter as usize;
                 self.ended[index] = self.ended[index].max(self.begun[index].saturating_sub(limit.into()));
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use device::{Fault, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
 use isa::Inst;
+use semantics::facts::{Control, InstClass};
 use settings::Check;
 
 use super::barriers::Barriers;
@@ -15,7 +16,7 @@ use super::races::{self, Visit};
 use super::trace::Trace;
 use super::waits::Scoreboard;
 use super::{Moment, Run, first_lane, lanes_where};
-use crate::code::{Meeting, Module, Site};
+use crate::code::{Module, Site};
 use crate::measure::Tally;
 use crate::memory::{Nature, Region, Touch};
 
@@ -154,10 +155,10 @@ impl Checker {
     fn before(&mut self, now: Moment<'_>, inst: &Inst) {
         self.scoreboards[now.wave.index].step(now);
         self.state.garbage.step(now, inst);
-        match now.site.meeting {
-            Some(Meeting::Workgroup) => self.barriers.arrive(now),
-            Some(Meeting::Grid) => self.state.clocks.meet_grid(now),
-            None => {}
+        match now.site.facts().class {
+            InstClass::Control(Control::Barrier) => self.barriers.arrive(now),
+            InstClass::Control(Control::GridBarrier) => self.state.clocks.meet_grid(now),
+            _ => {}
         }
     }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use isa::{Inst, Op};
 use report::{Coverage, Frame};
+use semantics::facts::InstClass;
 use target::WaveSize;
 
 use super::Tally;
 use crate::Watcher;
-use crate::code::{Module, is_scalar};
+use crate::code::Module;
 
 /// How well an instruction speaks for a line, and how many threads ran it.
 #[derive(Clone, Copy)]
@@ -83,5 +84,6 @@ fn is_epilogue(inst: &Inst) -> bool {
 }
 
 fn acts_for_each_lane(inst: &Inst) -> bool {
-    !is_scalar(inst) && !matches!(inst.op, Op::v_readlane_b32 | Op::v_readfirstlane_b32 | Op::v_writelane_b32)
+    use InstClass::{ReadFirstLane, ReadLane, WriteLane};
+    !inst.is_scalar() && !matches!(InstClass::of(inst.op, inst.encoding), Some(ReadLane | ReadFirstLane | WriteLane))
 }

@@ -14,8 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use codeobj::KernelDescriptor;
-use isa::{Encoding, Inst, Op};
-use semantics::ends_block;
+use isa::Inst;
+use semantics::facts::Control;
 
 use self::state::{Event, State, Unsettled};
 use crate::Code;
@@ -112,8 +112,8 @@ impl<'a> Search<'a> {
         let next_block = self.states.range(pc.saturating_add(1)..).next().map_or(u64::MAX, |(&start, _)| start);
         while let Some(inst) = self.decode(pc) {
             let next = pc + u64::from(inst.size);
-            let is_relative = inst.encoding == Encoding::Sopp && is_branch(inst.op) || inst.op == Op::s_call_b64;
-            let target = is_relative.then(|| next.wrapping_add_signed(i64::from(inst.immediate) * 4));
+            let control = Control::of(inst.op);
+            let target = control.and_then(|control| control.target(&inst, next));
             if !state.unsettled.is_empty() && target.into_iter().chain([next]).any(|to| self.enters_loop(pc, to)) {
                 self.cuts.insert(pc);
                 state.unsettled = Unsettled::default();
@@ -123,8 +123,8 @@ impl<'a> Search<'a> {
                 Event::Overwrite => _ = self.cuts.insert(pc),
                 Event::Other => {}
             }
-            if ends_block(inst.op) {
-                return self.leave_block(&inst, next, target, state);
+            if let Some(control) = control {
+                return self.leave_block(control, next, target, state);
             }
             if next >= next_block {
                 return self.flow_to(next, &state);
@@ -133,10 +133,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn leave_block(&mut self, inst: &Inst, next: u64, target: Option<u64>, mut state: State) {
-        match inst.op {
-            Op::s_endpgm => {}
-            Op::s_swappc_b64 | Op::s_call_b64 => {
+    fn leave_block(&mut self, control: Control, next: u64, target: Option<u64>, mut state: State) {
+        match control {
+            Control::Call(_) => {
                 if let Some(function) = target.or(state.code_address.take()) {
                     self.flow_to(function, &state);
                 }
@@ -146,7 +145,7 @@ impl<'a> Search<'a> {
                 self.flow_to(next, &state);
             }
             // It is a long branch, a tail call or a return, and is taken for all that it may be.
-            Op::s_setpc_b64 => {
+            Control::Jump => {
                 if let Some(target) = state.code_address.take() {
                     self.flow_to(target, &state);
                 }
@@ -165,7 +164,7 @@ impl<'a> Search<'a> {
                         self.loops.entry(target).and_modify(|end| *end = next.max(*end)).or_insert(next);
                     }
                 }
-                if inst.op != Op::s_branch {
+                if control.falls_through() {
                     self.flow_to(next, &state);
                 }
             }
@@ -192,8 +191,4 @@ impl<'a> Search<'a> {
         }
         loops
     }
-}
-
-fn is_branch(op: Op) -> bool {
-    ends_block(op) && !matches!(op, Op::s_endpgm | Op::s_barrier | Op::s_barrier_wait | Op::s_sleep)
 }

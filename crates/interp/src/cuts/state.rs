@@ -1,11 +1,10 @@
 //! What the search for cuts knows at one instruction: where each register's value came from, and what the wave has
 //! loaded since its turn began.
 
-use std::ops::Range;
-
 use codeobj::{KernelDescriptor, UserSgprs};
-use isa::{Encoding, Extra, Inst, Op, Operand, Place, Special};
+use isa::{Encoding, Extra, Inst, Op, Operand, Place, Register, Special};
 use semantics::Meaning;
+use semantics::facts::Control;
 
 use super::Sharing;
 use crate::program::MEANINGS;
@@ -76,13 +75,13 @@ pub struct State {
     pc_read: Option<u64>,
 }
 
-fn registers_of(operand: Operand) -> Range<usize> {
-    let (first, end) = match operand.place {
-        Place::Sgpr(first) => (first.into(), SGPRS),
-        Place::Vgpr(first) => (SGPRS + usize::from(first), SGPRS + VGPRS),
-        _ => return 0..0,
-    };
-    first.min(end)..(first + usize::from(operand.dwords)).min(end)
+/// Where [`State`] keeps each of an operand's registers.
+fn slots_of(operand: Operand) -> impl Iterator<Item = usize> {
+    operand.registers().filter_map(|register| match register {
+        Register::Sgpr(index) => Some(index.into()).filter(|&slot| slot < SGPRS),
+        Register::Vgpr(index) => Some(SGPRS + usize::from(index)).filter(|&slot| slot < SGPRS + VGPRS),
+        Register::Scc => None,
+    })
 }
 
 impl State {
@@ -122,15 +121,16 @@ impl State {
         let one = |operand: Operand| match operand.place {
             Place::Special(Special::SharedBase) => LDS,
             Place::Special(Special::PrivateBase) => PRIVATE | VARIES,
-            _ => self.registers[registers_of(operand)].iter().fold(0, |all, taint| all | taint),
+            _ => slots_of(operand).fold(0, |all, slot| all | self.registers[slot]),
         };
         operands.into_iter().fold(0, |all, operand| all | one(operand))
     }
 
     fn write(&mut self, operand: Operand, taint: Taint) {
-        let registers = registers_of(operand);
-        self.unsettled.lds_floor.take_if(|&mut (register, _)| registers.contains(&(SGPRS + usize::from(register))));
-        self.registers[registers].fill(taint);
+        for slot in slots_of(operand) {
+            self.unsettled.lds_floor.take_if(|&mut (register, _)| SGPRS + usize::from(register) == slot);
+            self.registers[slot] = taint;
+        }
     }
 
     pub fn step(&mut self, inst: &Inst, next_pc: u64) -> Event {
@@ -140,7 +140,9 @@ impl State {
             return self.access(inst, offsets.clone().min(), offsets.max());
         }
         match inst.op {
-            Op::s_barrier | Op::s_barrier_wait | Op::s_sleep => self.unsettled = Unsettled::default(),
+            op if matches!(Control::of(op), Some(Control::Barrier | Control::Sleep)) => {
+                self.unsettled = Unsettled::default()
+            }
             Op::s_getpc_b64 => self.pc_read = Some(next_pc),
             _ if inst.encoding == Encoding::Sop2 && inst.src[1].place == Place::Literal => {
                 let offset = inst.literal.cast_signed().into();

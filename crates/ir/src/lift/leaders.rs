@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use isa::Op;
 use rustc_hash::FxHashSet;
+use semantics::facts::Control;
 
 use super::Source;
 
@@ -34,12 +34,14 @@ impl Leaders {
             };
             let next = pc + u64::from(inst.size);
             self.scanned.insert(pc, next);
-            if inst.op == Op::s_branch || inst.op.name().starts_with("s_cbranch") {
-                let target = next.wrapping_add_signed(i64::from(inst.immediate) * 4);
+            let control = Control::of(inst.op);
+            if let Some(branch @ Control::Branch(_)) = control
+                && let Some(target) = branch.target(&inst, next)
+            {
                 self.targets.insert(target);
                 pending.push(target);
             }
-            if !matches!(inst.op, Op::s_branch | Op::s_setpc_b64 | Op::s_endpgm) {
+            if control.is_none_or(Control::falls_through) {
                 pending.push(next);
             }
         }

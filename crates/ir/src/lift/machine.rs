@@ -1,7 +1,7 @@
 //! The [`Machine`] that records.
 
 use fault::FaultKind;
-use isa::{Extra, Inst, Operand, Place, sgpr};
+use isa::{Inst, sgpr};
 use semantics::{Access, Atomic, Bool, ConcreteWave, Machine, Mode, Pause, Space, U32, U64};
 use target::{Architecture, WaveSize};
 
@@ -59,16 +59,6 @@ fn dwords<const N: usize>(effect: Value, bytes: u8) -> [Value; N] {
             graph.assume(field, facts)
         })
     })
-}
-
-fn registers_of(operand: &Operand) -> Vec<Register> {
-    let dwords = 0..operand.dwords;
-    match operand.place {
-        Place::Sgpr(first) => dwords.map(|dword| Register::Sgpr(first + dword)).collect(),
-        Place::Vgpr(first) => dwords.map(|dword| Register::Vgpr(first + u16::from(dword))).collect(),
-        Place::Special(_) => vec![Register::Scc, Register::Sgpr(sgpr::VCC), Register::Sgpr(sgpr::VCC + 1)],
-        _ => Vec::new(),
-    }
 }
 
 impl Machine for Lifter {
@@ -262,18 +252,10 @@ impl Machine for Lifter {
         if self.fallback != Fallback::Interpreter {
             return self.unsupported(inst, "on this device");
         }
-        let writes: Vec<Register> = [inst.dst, inst.carry].iter().flat_map(registers_of).collect();
-        let mut reads: Vec<Register> = inst.src.iter().flat_map(registers_of).chain(writes.iter().copied()).collect();
+        // A meaning may keep a part of its destination, so it reads that too.
+        let mut reads: Vec<Register> =
+            inst.possible_reads(self.wave_size).chain(inst.named_writes()).map(Register::from).collect();
         reads.extend([sgpr::EXEC, sgpr::EXEC + 1, sgpr::M0].map(Register::Sgpr));
-        match &inst.extra {
-            Extra::Image(image) => {
-                reads.extend(
-                    image.address[..image.address_count.into()].iter().map(|&index| Register::Vgpr(index.into())),
-                );
-            }
-            Extra::Matrix(matrix) => reads.extend(matrix.scales.iter().flatten().flat_map(registers_of)),
-            _ => {}
-        }
-        self.interpret(reads, writes);
+        self.interpret(reads, inst.named_writes().map(Register::from).collect());
     }
 }

@@ -15,6 +15,16 @@ pub struct Registers {
     written: BTreeSet<Register>,
 }
 
+impl From<isa::Register> for Register {
+    fn from(register: isa::Register) -> Self {
+        match register {
+            isa::Register::Sgpr(index) => Self::Sgpr(index),
+            isa::Register::Vgpr(index) => Self::Vgpr(index),
+            isa::Register::Scc => Self::Scc,
+        }
+    }
+}
+
 fn width_of(register: Register) -> Width {
     match register {
         Register::Scc => Width::Bool,

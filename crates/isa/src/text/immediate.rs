@@ -5,6 +5,7 @@ use target::{Architecture, Generation};
 use super::operand::number;
 use super::{Printer, bits, joined};
 use crate::signature::Notation;
+use crate::wait::waitcnt_fields;
 
 /// Names by number, as words, where `N=` jumps to a number.
 fn word(names: &'static str, wanted: u32) -> Option<&'static str> {
@@ -71,14 +72,8 @@ fn waits(prefix: &str, counters: &[(&str, u32, u32)]) -> String {
 }
 
 fn counters(generation: Generation, value: u16) -> String {
-    let (vector, export, other, other_width) = match generation {
-        Generation::Gfx9 | Generation::Gfx10 => {
-            (bits(value, 0, 4) | bits(value, 14, 2) << 4, 4, 8, if generation == Generation::Gfx9 { 4 } else { 6 })
-        }
-        Generation::Gfx11 | Generation::Gfx12 => (bits(value, 10, 6), 0, 4, 6),
-    };
-    let (export, other) = (bits(value, export, 3), bits(value, other, other_width));
-    waits("", &[("vmcnt", vector, 6), ("expcnt", export, 3), ("lgkmcnt", other, other_width)])
+    let fields = ["vmcnt", "expcnt", "lgkmcnt"].into_iter().zip(waitcnt_fields(generation, value));
+    waits("", &fields.map(|(name, (count, width))| (name, count.into(), width)).collect::<Vec<_>>())
 }
 
 fn dependencies(architecture: Architecture, value: u16) -> String {

@@ -9,7 +9,7 @@ mod tensor_cores;
 mod textures;
 
 use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
-use isa::{Inst, Op, Operand};
+use isa::{Counter, Inst, Op, Operand, WaitLimits};
 use semantics::operand::{set_scalar, vgpr_index};
 use semantics::{Formatted, ImageOp, Machine, Product};
 use target::Generation;
@@ -109,15 +109,15 @@ impl Standalone for Recorder<'_> {
 
 /// Notes what the instruction's own meaning leaves out.
 fn mark(m: &mut Lifter, inst: &Inst) {
-    const GFX9_VECTOR_COUNT: i32 = 0xc00f;
-    let is_gfx9 = m.architecture().generation() == Generation::Gfx9;
+    let generation = m.architecture().generation();
+    let limit = |counter| WaitLimits::of(generation, inst)?.on(counter);
     let [] = match inst.op {
         Op::s_cbranch_execz | Op::s_cbranch_execnz | Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
             let exec = m.active_lanes();
             Own::AnyActive.record(m, &[exec])
         }
-        Op::s_waitcnt_vscnt | Op::s_wait_storecnt | Op::s_wait_storecnt_dscnt => Own::AwaitStores.record(m, &[]),
-        Op::s_waitcnt if is_gfx9 && inst.immediate & GFX9_VECTOR_COUNT == 0 => Own::AwaitMemory.record(m, &[]),
+        _ if limit(Counter::Store).is_some() => Own::AwaitStores.record(m, &[]),
+        _ if generation == Generation::Gfx9 && limit(Counter::Load) == Some(0) => Own::AwaitMemory.record(m, &[]),
         _ => [],
     };
 }

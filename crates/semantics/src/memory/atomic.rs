@@ -64,6 +64,10 @@ impl Atomic {
         Self { kind, bytes, expected_first: false, flushing: Default::default() }
     }
 
+    /// The addition of one dword.
+    pub(crate) const ADD: Self =
+        Self { kind: AtomicKind::Add, bytes: 4, expected_first: false, flushing: [Flushing::NONE; 2] };
+
     /// From the end of a mnemonic in any generation's spelling: `umin_x2`, `min_u64`, `min_rtn_u64`.
     pub(super) fn named(name: &str) -> Option<Self> {
         use AtomicKind::*;
@@ -193,6 +197,11 @@ impl Atomic {
         if matches!(self.kind, AtomicKind::CompareSwap | AtomicKind::FloatCompareSwap) { 2 } else { 1 }
     }
 
+    /// Takes the two operands as the instruction names them, and gives them as [`Self::update`] takes them.
+    pub(crate) fn new_value_first<T>(self, [first, second]: [T; 2]) -> [T; 2] {
+        if self.expected_first { [second, first] } else { [first, second] }
+    }
+
     /// Updates global memory with the operands in `data`, and returns the old value.
     pub(super) fn apply(self, wave: &mut dyn ConcreteWave, address: u64, data: [u32; 4]) -> u64 {
         let mut operands = data.chunks(usize::from(self.bytes / 4)).map(|dwords| Bits(join_dwords(dwords) as u64));
@@ -208,7 +217,7 @@ impl Atomic {
             Encoding::Ds => vgpr_index(inst.src[2]).unwrap_or(first),
             _ => first + dwords * u16::from(self.operands() - 1),
         };
-        let [first, second] = if self.expected_first { [second, first] } else { [first, second] };
+        let [first, second] = self.new_value_first([first, second]);
         let data = [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register));
         let atomic = self.issued(access.address.space, m.architecture(), m.mode());
         let old = m.atomic(access, atomic, data);

@@ -14,6 +14,8 @@ pub struct Flushing {
 }
 
 impl Flushing {
+    pub const NONE: Self = Self { inputs: false, result: false };
+
     /// Where an address in `space` leads to global memory, and where it leads to LDS.
     pub fn of(kind: AtomicKind, bytes: u8, space: Space, architecture: Architecture, mode: Mode) -> [Self; 2] {
         let is_packed = matches!(kind, HalvesAdd | BfloatsAdd);

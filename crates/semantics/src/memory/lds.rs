@@ -4,23 +4,24 @@ use isa::{Inst, Op, sgpr};
 
 use super::transfer::Transfer;
 use super::{Atomic, MemoryOp, address, flags};
+use crate::meaning::Routine;
 use crate::operand::vgpr_index;
-use crate::{Access, Address, Machine, Meaning, Pause, Space, U32, vector};
+use crate::{Access, Address, Machine, Pause, Space, U32, vector};
 
-pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+pub fn routine<M: Machine>(op: Op) -> Option<Routine<M>> {
     Some(match op {
-        Op::ds_nop | Op::ds_gws_init => Meaning::Nothing,
-        Op::ds_bpermute_b32 | Op::ds_bpermute_fi_b32 => Meaning::Routine(vector::backward_permute),
-        Op::ds_permute_b32 => Meaning::Routine(vector::forward_permute),
-        Op::ds_swizzle_b32 => Meaning::Routine(vector::swizzle),
-        Op::ds_append => Meaning::Routine(|m, inst| count_lanes(m, inst, 1)),
-        Op::ds_consume => Meaning::Routine(|m, inst| count_lanes(m, inst, -1)),
-        Op::ds_gws_barrier => Meaning::Routine(grid_barrier),
-        _ => Meaning::Memory(memory_op(op.name().strip_prefix("ds_")?)?),
+        Op::ds_bpermute_b32 | Op::ds_bpermute_fi_b32 => vector::backward_permute,
+        Op::ds_permute_b32 => vector::forward_permute,
+        Op::ds_swizzle_b32 => vector::swizzle,
+        Op::ds_append => |m, inst| count_lanes(m, inst, 1),
+        Op::ds_consume => |m, inst| count_lanes(m, inst, -1),
+        Op::ds_gws_barrier => grid_barrier,
+        _ => return None,
     })
 }
 
-fn memory_op(name: &str) -> Option<MemoryOp> {
+/// `name` is the mnemonic without `ds_`.
+pub fn memory_op(name: &str) -> Option<MemoryOp> {
     let (form, what) = name.rsplit_once('_')?;
     let two = |scale: u16| Transfer::named(what).map(|transfer| (transfer.bytes, u16::from(transfer.bytes) * scale));
     let load_two = |(bytes, unit)| MemoryOp::LoadTwo { bytes, unit };
@@ -99,14 +100,14 @@ pub fn update_from_lds<M: Machine>(m: &mut M, inst: &Inst, atomic: Atomic) {
 
 /// Adds `step` for each active lane to the counter at M0, and gives all of them its old value.
 fn count_lanes<M: Machine>(m: &mut M, inst: &Inst, step: i32) {
-    let (Some(dst), Some(add), false) = (vgpr_index(inst.dst), Atomic::named("add"), flags(inst).gds) else {
+    let (Some(dst), false) = (vgpr_index(inst.dst), flags(inst).gds) else {
         return m.unsupported(inst, "in the global data share");
     };
     let (address, change) = (m.sgpr(sgpr::M0).field(0, 16) + inst.immediate as u32, m.exec().count_ones().low());
     let [low, change] = [address, change * step as u32].map(|value| m.splat(value));
     let counter = Access { address: Address { space: Space::Lds, low, high: low }, bytes: 4, in_range: None };
     let old = m.in_one_lane(|m, lane| {
-        let [old, _] = m.atomic(counter, add, [change; 4]);
+        let [old, _] = m.atomic(counter, Atomic::ADD, [change; 4]);
         m.read_lane(old, lane)
     });
     let old = m.splat(old);

@@ -19,7 +19,7 @@ use self::atomic::Atomic;
 pub use self::buffer::{Buffer, SCRATCH_DESCRIPTOR};
 pub use self::formatted::Formatted;
 pub use self::image::{Action as ImageAction, ImageOp, Level as ImageLevel};
-use self::scalar::ScalarAccess;
+pub use self::scalar::ScalarAccess;
 use self::transfer::Transfer;
 use self::transpose::Transposition;
 use crate::meaning::Concrete;
@@ -51,52 +51,67 @@ pub enum MemoryOp {
 }
 
 pub fn meaning<M: Machine>(op: Op, encoding: Encoding) -> Option<Meaning<M>> {
-    if let Some(meaning) = cache_control(op) {
-        return Some(meaning);
+    if is_hint(op) {
+        return Some(Meaning::Nothing);
     }
-    if let Some(transposition) = Transposition::of(op) {
-        return Some(Meaning::Memory(MemoryOp::LoadTransposed(transposition)));
-    }
-    let concrete = Formatted::of(op).map(Concrete::Formatted).or_else(|| ImageOp::of(op).map(Concrete::Image));
-    if let Some(meaning) = concrete {
-        return Some(Meaning::Concrete(meaning));
-    }
-    let (_, name) = op.name().split_once('_')?;
-    match encoding {
-        Encoding::Smem => scalar::meaning(op),
-        Encoding::Ds => lds::meaning(op),
-        Encoding::Flat | Encoding::Global | Encoding::Scratch | Encoding::Buffer => {
-            Some(Meaning::Memory(match name.split_once('_')? {
-                ("load", what) => MemoryOp::Load(Transfer::named(what)?),
-                ("store", what) => MemoryOp::Store(Transfer::named(what)?),
-                ("atomic", what) => MemoryOp::Atomic(Atomic::named(what)?),
-                _ => return None,
-            }))
-        }
-        _ => None,
-    }
+    let concrete = || Formatted::of(op).map(Concrete::Formatted).or_else(|| ImageOp::of(op).map(Concrete::Image));
+    (CacheControl::of(op).map(CacheControl::meaning))
+        .or_else(|| scalar::routine(op).or_else(|| lds::routine(op)).map(Meaning::Routine))
+        .or_else(|| concrete().map(Meaning::Concrete))
+        .or_else(|| MemoryOp::of(op, encoding).map(Meaning::Memory))
 }
 
-/// A workgroup runs on one thread, so only the controls that reach further need a fence.
-fn cache_control<M: Machine>(op: Op) -> Option<Meaning<M>> {
+/// Whether the instruction has no effect here, where memory is coherent and a grid's barrier needs no setting up.
+pub fn is_hint(op: Op) -> bool {
     use Op::*;
-    Some(match op {
-        buffer_gl0_inv | s_dcache_inv | s_dcache_inv_vol | s_dcache_wb | s_dcache_wb_vol | s_gl1_inv => {
-            Meaning::Nothing
-        }
-        buffer_gl1_inv | buffer_wbinvl1 | buffer_wbinvl1_vol | buffer_invl2 | buffer_wbl2 => {
-            Meaning::Routine(|m, _| m.fence())
-        }
-        buffer_inv | global_inv | global_wb | global_wbinv => Meaning::Routine(|m, inst| {
-            if flags(inst).coherent {
-                m.fence();
-            }
-        }),
-        _ => return None,
-    })
+    let prefetches = matches!(
+        op,
+        s_prefetch_data | s_prefetch_data_pc_rel | s_prefetch_inst | s_prefetch_inst_pc_rel | s_buffer_prefetch_data
+    );
+    prefetches
+        || matches!(
+            op,
+            s_atc_probe | s_atc_probe_buffer | s_dcache_discard | s_dcache_discard_x2 | ds_nop | ds_gws_init
+        )
 }
 
-fn flags(inst: &Inst) -> isa::Access {
+/// How far an instruction reaches that writes a cache back or invalidates it.
+#[derive(Clone, Copy)]
+pub enum CacheControl {
+    ComputeUnit,
+    Wider,
+    /// The instruction's cache policy says how far.
+    ByPolicy,
+}
+
+impl CacheControl {
+    pub fn of(op: Op) -> Option<Self> {
+        use Op::*;
+        Some(match op {
+            buffer_gl0_inv | s_dcache_inv | s_dcache_inv_vol | s_dcache_wb | s_dcache_wb_vol | s_gl1_inv => {
+                Self::ComputeUnit
+            }
+            buffer_gl1_inv | buffer_wbinvl1 | buffer_wbinvl1_vol | buffer_invl2 | buffer_wbl2 => Self::Wider,
+            buffer_inv | global_inv | global_wb | global_wbinv => Self::ByPolicy,
+            _ => return None,
+        })
+    }
+
+    /// A workgroup runs on one thread, so only the controls that reach further need a fence.
+    fn meaning<M: Machine>(self) -> Meaning<M> {
+        match self {
+            Self::ComputeUnit => Meaning::Nothing,
+            Self::Wider => Meaning::Routine(|m, _| m.fence()),
+            Self::ByPolicy => Meaning::Routine(|m, inst| {
+                if flags(inst).coherent {
+                    m.fence();
+                }
+            }),
+        }
+    }
+}
+
+pub fn flags(inst: &Inst) -> isa::Access {
     match inst.extra {
         Extra::Access(flags) => flags,
         _ => isa::Access::default(),
@@ -104,6 +119,24 @@ fn flags(inst: &Inst) -> isa::Access {
 }
 
 impl MemoryOp {
+    pub(crate) fn of(op: Op, encoding: Encoding) -> Option<Self> {
+        if let Some(transposition) = Transposition::of(op) {
+            return Some(Self::LoadTransposed(transposition));
+        }
+        let (_, name) = op.name().split_once('_')?;
+        match encoding {
+            Encoding::Smem => scalar::memory_op(op),
+            Encoding::Ds => lds::memory_op(name),
+            Encoding::Flat | Encoding::Global | Encoding::Scratch | Encoding::Buffer => match name.split_once('_')? {
+                ("load", what) => Transfer::named(what).map(Self::Load),
+                ("store", what) => Transfer::named(what).map(Self::Store),
+                ("atomic", what) => Atomic::named(what).map(Self::Atomic),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     pub fn atomic(self) -> Option<Atomic> {
         match self {
             Self::Atomic(atomic) | Self::SwapTwo { swap: atomic, .. } | Self::FromLds(atomic) => Some(atomic),

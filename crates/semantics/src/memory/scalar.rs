@@ -4,20 +4,24 @@ use isa::{Inst, Op, Place};
 
 use super::transfer::Transfer;
 use super::{Atomic, MemoryOp};
+use crate::meaning::Routine;
 use crate::operand::{Constants, dword, scalar32, scalar64};
-use crate::{Access, Address, Machine, Meaning, Space, U32, scalar};
+use crate::{Access, Address, Machine, Space, U32, scalar};
 
-pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+pub fn routine<M: Machine>(op: Op) -> Option<Routine<M>> {
     Some(match op {
-        Op::s_memtime => Meaning::Routine(scalar::read_shader_clock),
-        Op::s_memrealtime => Meaning::Routine(scalar::read_wall_clock),
-        Op::s_get_waveid_in_workgroup => Meaning::Routine(scalar::read_wave_index),
-        _ if ["prefetch", "atc_probe", "discard"].iter().any(|hint| op.name().contains(hint)) => Meaning::Nothing,
-        _ => match op.name().strip_prefix("s_load_") {
-            Some(what) => Meaning::Memory(MemoryOp::LoadScalars(Transfer::named(what)?)),
-            None => Meaning::Memory(MemoryOp::Scalar(ScalarAccess::of(op)?)),
-        },
+        Op::s_memtime => scalar::read_shader_clock,
+        Op::s_memrealtime => scalar::read_wall_clock,
+        Op::s_get_waveid_in_workgroup => scalar::read_wave_index,
+        _ => return None,
     })
+}
+
+pub fn memory_op(op: Op) -> Option<MemoryOp> {
+    match op.name().strip_prefix("s_load_") {
+        Some(what) => Transfer::named(what).map(MemoryOp::LoadScalars),
+        None => ScalarAccess::of(op).map(MemoryOp::Scalar),
+    }
 }
 
 pub fn load<M: Machine>(m: &mut M, inst: &Inst, transfer: Transfer) {

@@ -2,6 +2,7 @@
 
 use isa::{Encoding, Inst, Op, Place};
 
+use crate::facts::ScalarClass;
 use crate::math::integer::*;
 use crate::meaning::Routine;
 use crate::operand::{Constants, scalar, set_scalar};
@@ -56,21 +57,45 @@ macro_rules! finish {
     }};
 }
 
-/// After the sources, `; scc name` binds SCC, and `; old name` what the destination holds.
+macro_rules! is_given {
+    () => {
+        false
+    };
+    ($word:ident) => {
+        true
+    };
+}
+
+/// Each section starts with the [`ScalarOperation`] of its rows. After a row's sources, `; scc name` binds SCC, and
+/// `; old name` what the destination holds.
 macro_rules! scalar_table {
-    ($(
+    ($([$operation:expr] $(
         $($op:ident)|+ => |$($name:ident: $type:ty),* $(; scc $scc:ident)? $(; old $old:ident)?|
             -> $result:ty $(, $flag:ident)? $body:block
-    )*) => {
+    )*)*) => {
+        pub fn class(op: Op) -> Option<ScalarClass> {
+            use crate::facts::{Bitwise::*, ScalarOperation::*};
+            Some(match op {
+                $($($(Op::$op)|+ => ScalarClass {
+                    operation: $operation,
+                    reads_scc: is_given!($($scc)?),
+                    writes_scc: is_given!($($flag)?),
+                    reads_result: is_given!($($old)?),
+                    updates_exec: false,
+                },)*)*
+                _ => return None,
+            })
+        }
+
         pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
             Some(match op {
-                $($(Op::$op)|+ => |m, inst| {
+                $($($(Op::$op)|+ => |m, inst| {
                     let mut indices = 0..;
                     $(let $name = <$type>::read(m, inst, indices.next().unwrap_or_default());)*
                     $(let $scc = m.scc();)?
                     $(let $old = scalar::<M, $result>(m, inst, inst.dst.place, Constants::Unsigned);)?
                     finish!(m, inst, $result, $body $(, $flag)?)
-                },)*
+                },)*)*
                 _ => return None,
             })
         }
@@ -88,13 +113,16 @@ fn magnitude<A: Alu>(a: I32<A>) -> I32<A> {
 }
 
 scalar_table! {
+    [Move]
     s_mov_b32 | s_movk_i32 => |a: u32| -> u32 { a }
     s_mov_b64 => |a: u64| -> u64 { a }
+    [Select]
     s_cmov_b32 | s_cmovk_i32 => |a: u32; scc scc; old old| -> u32 { scc.select(a, old) }
     s_cmov_b64 => |a: u64; scc scc; old old| -> u64 { scc.select(a, old) }
     s_cselect_b32 => |a: u32, b: u32; scc scc| -> u32 { scc.select(a, b) }
     s_cselect_b64 => |a: u64, b: u64; scc scc| -> u64 { scc.select(a, b) }
 
+    [Arithmetic]
     s_add_u32 | s_add_co_u32 => |a: u32, b: u32| -> u32, scc { (a.add_carry(b, false), a.carry_out(b, false)) }
     s_sub_u32 | s_sub_co_u32 => |a: u32, b: u32| -> u32, scc { (a.sub_borrow(b, false), a.borrow_out(b, false)) }
     s_addc_u32 | s_add_co_ci_u32 => |a: u32, b: u32; scc c| -> u32, scc { (a.add_carry(b, c), a.carry_out(b, c)) }
@@ -118,25 +146,35 @@ scalar_table! {
     s_max_u32 => |a: u32, b: u32| -> u32, scc { (a.max(b), a.gt(b)) }
     s_max_i32 => |a: i32, b: i32| -> i32, scc { (a.max(b), a.gt(b)) }
 
+    [Not]
     s_not_b32 => |a: u32| -> u32, nonzero { !a }
     s_not_b64 => |a: u64| -> u64, nonzero { !a }
+    [Bitwise(And)]
     s_and_b32 => |a: u32, b: u32| -> u32, nonzero { a & b }
     s_and_b64 => |a: u64, b: u64| -> u64, nonzero { a & b }
+    [Bitwise(Or)]
     s_or_b32 => |a: u32, b: u32| -> u32, nonzero { a | b }
     s_or_b64 => |a: u64, b: u64| -> u64, nonzero { a | b }
+    [Bitwise(Xor)]
     s_xor_b32 => |a: u32, b: u32| -> u32, nonzero { a ^ b }
     s_xor_b64 => |a: u64, b: u64| -> u64, nonzero { a ^ b }
+    [Bitwise(AAndNotB)]
     s_andn2_b32 | s_and_not1_b32 => |a: u32, b: u32| -> u32, nonzero { a & !b }
     s_andn2_b64 | s_and_not1_b64 => |a: u64, b: u64| -> u64, nonzero { a & !b }
+    [Bitwise(AOrNotB)]
     s_orn2_b32 | s_or_not1_b32 => |a: u32, b: u32| -> u32, nonzero { a | !b }
     s_orn2_b64 | s_or_not1_b64 => |a: u64, b: u64| -> u64, nonzero { a | !b }
+    [Bitwise(Nand)]
     s_nand_b32 => |a: u32, b: u32| -> u32, nonzero { !(a & b) }
     s_nand_b64 => |a: u64, b: u64| -> u64, nonzero { !(a & b) }
+    [Bitwise(Nor)]
     s_nor_b32 => |a: u32, b: u32| -> u32, nonzero { !(a | b) }
     s_nor_b64 => |a: u64, b: u64| -> u64, nonzero { !(a | b) }
+    [Bitwise(Xnor)]
     s_xnor_b32 => |a: u32, b: u32| -> u32, nonzero { !(a ^ b) }
     s_xnor_b64 => |a: u64, b: u64| -> u64, nonzero { !(a ^ b) }
 
+    [Arithmetic]
     s_lshl_b32 => |a: u32, count: u32| -> u32, nonzero { a << count }
     s_lshl_b64 => |a: u64, count: u32| -> u64, nonzero { a << count }
     s_lshr_b32 => |a: u32, count: u32| -> u32, nonzero { a >> count }

@@ -3,6 +3,7 @@
 use isa::{Encoding, Inst, Op};
 
 use super::arithmetic::Source;
+use crate::facts::{ScalarClass, ScalarOperation};
 use crate::math::float::{flush, flush_half};
 use crate::math::predicate::{float_predicate, integer_predicate};
 use crate::meaning::Routine;
@@ -10,6 +11,15 @@ use crate::mode::Precision;
 use crate::operand::{Constants, scalar32};
 use crate::value::Integer;
 use crate::{F32, Machine, Value};
+
+fn predicate_and_format(op: Op) -> Option<(&'static str, &'static str)> {
+    op.name().strip_prefix("s_cmp_").or_else(|| op.name().strip_prefix("s_cmpk_"))?.split_once('_')
+}
+
+pub fn class(op: Op) -> Option<ScalarClass> {
+    let tests_bit = matches!(op, Op::s_bitcmp0_b32 | Op::s_bitcmp1_b32 | Op::s_bitcmp0_b64 | Op::s_bitcmp1_b64);
+    (tests_bit || predicate_and_format(op).is_some()).then(|| ScalarClass::setting_scc(ScalarOperation::Compare))
+}
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     match op {
@@ -19,8 +29,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         Op::s_bitcmp1_b64 => return Some(|m, inst| test_bit::<M, u64>(m, inst, true)),
         _ => {}
     }
-    let name = op.name().strip_prefix("s_cmp_").or_else(|| op.name().strip_prefix("s_cmpk_"))?;
-    let (predicate, format) = name.split_once('_')?;
+    let (predicate, format) = predicate_and_format(op)?;
     macro_rules! compare {
         ($table:ident, $operands:expr) => {{
             macro_rules! make {

@@ -4,6 +4,7 @@ use fault::FaultKind;
 use isa::{Inst, Op, sgpr};
 
 use super::arithmetic::Source;
+use crate::facts::{Condition, Control, Destination};
 use crate::meaning::Routine;
 use crate::operand::set_scalar;
 use crate::{Bool, Machine, Pause};
@@ -29,47 +30,51 @@ pub fn only_tunes_timing(op: Op) -> bool {
 }
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
-    Some(match op {
-        Op::s_endpgm | Op::s_endpgm_saved | Op::s_endpgm_ordered_ps_done => |m, _| m.end(),
-        Op::s_branch => |m, inst| branch(m, inst, |_| true.into()),
-        Op::s_cbranch_scc0 => |m, inst| branch(m, inst, |m| !m.scc()),
-        Op::s_cbranch_scc1 => |m, inst| branch(m, inst, |m| m.scc()),
-        Op::s_cbranch_vccz => |m, inst| branch(m, inst, |m| m.mask(sgpr::VCC).is_zero()),
-        Op::s_cbranch_vccnz => |m, inst| branch(m, inst, |m| !m.mask(sgpr::VCC).is_zero()),
-        Op::s_cbranch_execz => |m, inst| branch(m, inst, |m| m.exec().is_zero()),
-        Op::s_cbranch_execnz => |m, inst| branch(m, inst, |m| !m.exec().is_zero()),
-        Op::s_getpc_b64 => link,
-        Op::s_setpc_b64 => |m, inst| {
+    match op {
+        Op::s_getpc_b64 => return Some(link),
+        // A wave that waits has signalled, so the wait alone makes the barrier.
+        Op::s_barrier_signal => return Some(|_, _| {}),
+        _ => {}
+    }
+    Some(match Control::of(op)? {
+        Control::End => |m, _| m.end(),
+        Control::Branch(Condition::Always) => |m, inst| branch(m, inst, |_| true.into()),
+        Control::Branch(Condition::Scc(false)) => |m, inst| branch(m, inst, |m| !m.scc()),
+        Control::Branch(Condition::Scc(true)) => |m, inst| branch(m, inst, |m| m.scc()),
+        Control::Branch(Condition::AnyVcc(false)) => |m, inst| branch(m, inst, |m| m.mask(sgpr::VCC).is_zero()),
+        Control::Branch(Condition::AnyVcc(true)) => |m, inst| branch(m, inst, |m| !m.mask(sgpr::VCC).is_zero()),
+        Control::Branch(Condition::AnyExec(false)) => |m, inst| branch(m, inst, |m| m.exec().is_zero()),
+        Control::Branch(Condition::AnyExec(true)) => |m, inst| branch(m, inst, |m| !m.exec().is_zero()),
+        Control::Jump => |m, inst| {
             let target = u64::read(m, inst, 0);
             m.jump(target);
         },
-        Op::s_swappc_b64 => |m, inst| {
+        Control::Call(Destination::InRegister) => |m, inst| {
             let target = u64::read(m, inst, 0);
             link(m, inst);
             m.call(target);
         },
-        Op::s_call_b64 => |m, inst| {
+        Control::Call(Destination::Relative) => |m, inst| {
             let target = m.next_pc() + (i64::from(inst.immediate) * 4) as u64;
             link(m, inst);
             m.call(target);
         },
-        // A wave that waits has signalled, so the wait alone makes the barrier.
-        Op::s_barrier_signal => |_, _| {},
-        Op::s_barrier | Op::s_barrier_wait => |m, _| m.pause(Pause::Barrier),
-        Op::s_sleep | Op::s_sleep_var => |m, _| m.pause(Pause::Sleep),
-        Op::s_trap => |m, inst| {
+        Control::Barrier => |m, _| m.pause(Pause::Barrier),
+        Control::Sleep => |m, _| m.pause(Pause::Sleep),
+        Control::Trap => |m, inst| {
             const DEBUG_TRAP: i32 = 3;
             if inst.immediate & 0xff != DEBUG_TRAP {
                 m.fail(FaultKind::Trap);
             }
         },
         // Nothing would ever wake a halted wave.
-        Op::s_sethalt => |m, inst| {
+        Control::Halt => |m, inst| {
             if inst.immediate & 1 != 0 {
                 m.fail(FaultKind::Trap);
             }
         },
-        _ => return None,
+        // The grid's barrier is a `ds_` instruction, and has its meaning among those.
+        Control::GridBarrier => return None,
     })
 }
 

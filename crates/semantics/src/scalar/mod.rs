@@ -7,16 +7,22 @@ mod exec;
 mod hardware;
 mod relative;
 
+pub use control::only_tunes_timing;
 pub use hardware::{hardware_register, read_shader_clock, read_wall_clock, read_wave_index};
 use isa::Op;
 
+use crate::facts::ScalarClass;
 use crate::{Machine, Meaning};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
-    if control::only_tunes_timing(op) {
+    if only_tunes_timing(op) {
         return Some(Meaning::Nothing);
     }
     let tables =
         [arithmetic::meaning, compare::meaning, exec::meaning, control::meaning, hardware::meaning, relative::meaning];
     tables.iter().find_map(|table| table(op)).map(Meaning::Routine)
+}
+
+pub fn class(op: Op) -> Option<ScalarClass> {
+    [arithmetic::class, compare::class, exec::class].iter().find_map(|table| table(op))
 }

@@ -45,8 +45,9 @@ fn saturated_bytes<A: Alu>(values: [I32<A>; 2], least: i32) -> U32<A> {
 }
 
 lanewise_table! {
-    pub fn meaning;
+    pub fn meaning, class;
 
+    [Arithmetic]
     v_sad_u8 => |a: u32, b: u32, c: u32| -> u32 { byte_distance(a, b, false) + c }
     v_sad_hi_u8 => |a: u32, b: u32, c: u32| -> u32 { (byte_distance(a, b, false) << 16) + c }
     v_msad_u8 => |a: u32, b: u32, c: u32| -> u32 { byte_distance(a, b, true) + c }
@@ -57,6 +58,7 @@ lanewise_table! {
     v_lerp_u8 => |a: u32, b: u32, up: u32| -> u32 {
         (a & b) + (((a ^ b) >> 1) & 0x7f7f_7f7f) + ((a ^ b) & up & 0x0101_0101)
     }
+    [Merge]
     v_sat_pk_u8_i16 => |a: u32| -> u16 { saturated_bytes([a.signed_field(0, 16), a.signed_field(16, 16)], 0) }
     v_ashr_pk_u8_i32 => |a: i32, b: i32, count: u32| -> u16 { saturated_bytes([a >> count, b >> count], 0) }
     v_ashr_pk_i8_i32 => |a: i32, b: i32, count: u32| -> u16 { saturated_bytes([a >> count, b >> count], -128) }

@@ -4,14 +4,23 @@ use isa::Op;
 
 use super::Lanewise;
 use super::format::{Half, HalfBits};
-use super::lanewise::lane;
+use super::lanewise::{lane, sets_exec};
 use crate::Machine;
+use crate::facts::{LaneClass, LaneOperation};
 use crate::math::float::in_class;
 use crate::math::predicate::{float_predicate, integer_predicate};
 
+fn predicate_and_format(op: Op) -> Option<(&'static str, &'static str)> {
+    op.name().strip_prefix("v_cmp_").or_else(|| op.name().strip_prefix("v_cmpx_"))?.split_once('_')
+}
+
+pub fn class(op: Op) -> Option<LaneClass> {
+    let (_, format) = predicate_and_format(op)?;
+    Some(LaneClass { has_doubles: format == "f64", sets_exec: sets_exec(op), ..LaneClass::new(LaneOperation::Compare) })
+}
+
 pub fn meaning<M: Machine>(op: Op) -> Option<Lanewise<M>> {
-    let name = op.name().strip_prefix("v_cmp_").or_else(|| op.name().strip_prefix("v_cmpx_"))?;
-    let (predicate, format) = name.split_once('_')?;
+    let (predicate, format) = predicate_and_format(op)?;
     macro_rules! compare {
         ($table:ident, $kind:ty) => {{
             macro_rules! make {

@@ -28,8 +28,9 @@ fn to_unorm<A: Alu>(value: F32<A>) -> U32<A> {
 }
 
 lanewise_table! {
-    pub fn meaning;
+    pub fn meaning, class;
 
+    [Arithmetic]
     v_cvt_f16_f32 | s_cvt_f16_f32 => |a: f32| -> Half { a }
     v_cvt_f32_f16 | s_cvt_f32_f16 => |a: Half| -> f32 { a }
     s_cvt_hi_f32_f16 => |a: u32| -> f32 { (a >> 16).half_to_float() }
@@ -62,6 +63,7 @@ lanewise_table! {
     v_cvt_i32_i16 => |a: i16| -> i32 { a }
     v_cvt_u32_u16 => |a: u16| -> u32 { a }
 
+    [Merge]
     v_pack_b32_f16 => |low: HalfBits, high: HalfBits| -> u32 { low | (high << 16) }
     v_cvt_pkrtz_f16_f32 | v_cvt_pk_rtz_f16_f32 | s_cvt_pk_rtz_f16_f32 => |low: f32, high: f32| -> Halves {
         truncate_to_half(low) | (truncate_to_half(high) << 16)

@@ -38,8 +38,9 @@ fn bfloats<A: Alu>(a: U32<A>, b: U32<A>, sum: F32<A>) -> F32<A> {
 }
 
 lanewise_table! {
-    pub fn meaning;
+    pub fn meaning, class;
 
+    [Arithmetic]
     v_dot2_f32_f16 | v_dot2c_f32_f16 | v_dot2acc_f32_f16 => |a: Halves, b: Halves, c: f32| -> f32 { halves(a, b, c) }
     v_dot2_f32_bf16 | v_dot2c_f32_bf16 | v_dot2acc_f32_bf16 => |a: Bfloats, b: Bfloats, c: f32| -> f32 { bfloats(a, b, c) }
     v_dot2_f16_f16 => |a: Halves, b: Halves, c: Half| -> Half { halves(a, b, c) }

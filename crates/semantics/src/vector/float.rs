@@ -10,8 +10,9 @@ use crate::math::transcendental::*;
 use crate::{F32, F64, Idiom};
 
 lanewise_table! {
-    pub fn meaning;
+    pub fn meaning, class;
 
+    [FloatSum]
     v_add_f16 | s_add_f16 | v_pk_add_f16 => |a: Half, b: Half| -> Half { a + b }
     v_add_f32 | s_add_f32 | v_pk_add_f32 => |a: f32, b: f32| -> f32 { a + b }
     v_add_f64 => |a: f64, b: f64| -> f64 { a + b }
@@ -19,6 +20,7 @@ lanewise_table! {
     v_sub_f32 | s_sub_f32 => |a: f32, b: f32| -> f32 { a - b }
     v_subrev_f16 => |a: Half, b: Half| -> Half { b - a }
     v_subrev_f32 => |a: f32, b: f32| -> f32 { b - a }
+    [Arithmetic]
     v_mul_f16 | s_mul_f16 | v_pk_mul_f16 => |a: Half, b: Half| -> Half { a * b }
     v_mul_f32 | s_mul_f32 | v_pk_mul_f32 => |a: f32, b: f32| -> f32 { a * b }
     v_mul_f64 => |a: f64, b: f64| -> f64 { a * b }

@@ -6,14 +6,17 @@ use crate::math::integer::*;
 use crate::{I32, U32};
 
 lanewise_table! {
-    pub fn meaning;
+    pub fn meaning, class;
 
+    [Move]
     v_mov_b32 | v_accvgpr_read_b32 | v_accvgpr_write_b32 | v_accvgpr_mov_b32 => |a: u32| -> u32 { a }
     v_mov_b16 => |a: u16| -> u16 { a }
     v_mov_b64 => |a: u64| -> u64 { a }
+    [Select]
     v_cndmask_b32 => |no: u32, yes: u32, pick: bool| -> u32 { pick.select(yes, no) }
     v_cndmask_b16 => |no: u16, yes: u16, pick: bool| -> u16 { pick.select(yes, no) }
 
+    [Arithmetic]
     v_add_u32 | v_add_nc_u32 | v_add_i32 | v_add_nc_i32 => |a: u32, b: u32| -> u32 { a + b }
     v_sub_u32 | v_sub_nc_u32 | v_sub_i32 | v_sub_nc_i32 => |a: u32, b: u32| -> u32 { a - b }
     v_subrev_u32 | v_subrev_nc_u32 => |a: u32, b: u32| -> u32 { b - a }
@@ -59,20 +62,24 @@ lanewise_table! {
     v_mad_u16 | v_mad_i16 | v_mad_legacy_u16 | v_mad_legacy_i16 | v_pk_mad_u16 | v_pk_mad_i16
         => |a: u16, b: u16, c: u16| -> u16 { a * b + c }
 
-    v_and_b32 => |a: u32, b: u32| -> u32 { a & b }
-    v_or_b32 => |a: u32, b: u32| -> u32 { a | b }
     v_xor_b32 => |a: u32, b: u32| -> u32 { a ^ b }
     v_xnor_b32 => |a: u32, b: u32| -> u32 { !(a ^ b) }
     v_not_b32 => |a: u32| -> u32 { !a }
-    v_and_b16 => |a: u16, b: u16| -> u16 { a & b }
-    v_or_b16 => |a: u16, b: u16| -> u16 { a | b }
     v_xor_b16 => |a: u16, b: u16| -> u16 { a ^ b }
     v_not_b16 => |a: u16| -> u16 { !a }
-    v_or3_b32 => |a: u32, b: u32, c: u32| -> u32 { a | b | c }
     v_xor3_b32 => |a: u32, b: u32, c: u32| -> u32 { a ^ b ^ c }
+
+    [And]
+    v_and_b32 => |a: u32, b: u32| -> u32 { a & b }
+    v_and_b16 => |a: u16, b: u16| -> u16 { a & b }
+    [Merge]
+    v_or_b32 => |a: u32, b: u32| -> u32 { a | b }
+    v_or_b16 => |a: u16, b: u16| -> u16 { a | b }
+    v_or3_b32 => |a: u32, b: u32, c: u32| -> u32 { a | b | c }
     v_and_or_b32 => |a: u32, b: u32, c: u32| -> u32 { (a & b) | c }
     v_lshl_or_b32 => |a: u32, count: u32, c: u32| -> u32 { (a << count) | c }
 
+    [Shift]
     v_lshlrev_b32 => |count: u32, a: u32| -> u32 { a << count }
     v_lshrrev_b32 => |count: u32, a: u32| -> u32 { a >> count }
     v_ashrrev_i32 => |count: u32, a: i32| -> i32 { a >> count }
@@ -85,14 +92,16 @@ lanewise_table! {
 
     v_bfe_u32 => |a: u32, offset: u32, count: u32| -> u32 { (a >> offset) & low_bits::<_, u32>(count) }
     v_bfe_i32 => |a: i32, offset: u32, count: u32| -> i32 { extract(a, offset, count & 31) }
+    [Merge]
     v_bfi_b32 => |mask: u32, a: u32, b: u32| -> u32 { (mask & a) | (!mask & b) }
-    v_bfm_b32 => |count: u32, offset: u32| -> u32 { low_bits::<_, u32>(count) << offset }
     v_alignbit_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> count) | ((high << 1) << !count) }
     v_alignbyte_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> (count << 3)) | ((high << 1) << !(count << 3)) }
     v_perm_b32 => |high: u32, low: u32, selectors: u32| -> u32 {
         let byte = |offset| pick_byte(high, low, selectors.field(offset, 8)) << offset;
         byte(0) | byte(8) | byte(16) | byte(24)
     }
+    [Arithmetic]
+    v_bfm_b32 => |count: u32, offset: u32| -> u32 { low_bits::<_, u32>(count) << offset }
     v_prng_b32 => |a: u32| -> u32 { next_random(a) }
     v_bfrev_b32 => |a: u32| -> u32 { a.reverse_bits() }
     v_bcnt_u32_b32 => |a: u32, b: u32| -> u32 { a.count_ones() + b }

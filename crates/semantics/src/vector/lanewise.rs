@@ -6,6 +6,7 @@ use super::denormals::Exception;
 use super::format::Format;
 use super::source::{self, Pick};
 use super::{dpp, result};
+use crate::facts::{LaneClass, LaneOperation};
 use crate::{Machine, U64};
 
 /// Three 64-bit sources and a mask.
@@ -71,8 +72,28 @@ macro_rules! lane {
     }};
 }
 
-/// Defines a function from opcodes to their [`Lanewise`] meanings.
+/// Defines a function from opcodes to their [`Lanewise`] meanings. Given a second name, it also defines a function to
+/// their classes, and each section of the table starts with the [`LaneOperation`] of its rows.
 macro_rules! lanewise_table {
+    (pub fn $table:ident, $class:ident; $([$operation:ident] $(
+        $($op:ident)|+ => |$($name:ident: $kind:ty),*| -> $result:ty $(, $carry:ident)? $body:block
+    )*)*) => {
+        $crate::vector::lanewise::lanewise_table! {
+            pub fn $table;
+            $($($($op)|+ => |$($name: $kind),*| -> $result $(, $carry)? $body)*)*
+        }
+
+        pub fn $class(op: isa::Op) -> Option<$crate::facts::LaneClass> {
+            use $crate::vector::format::{Format, Kind};
+            let (operation, formats): (_, &[Format]) = match op {
+                $($($(isa::Op::$op)|+ => {
+                    ($crate::facts::LaneOperation::$operation, &[$(<$kind>::FORMAT,)* <$result>::FORMAT])
+                })*)*
+                _ => return None,
+            };
+            Some($crate::vector::lanewise::class_of_row(op, operation, formats))
+        }
+    };
     ($(#[$doc:meta])* pub fn $table:ident; $(
         $($op:ident)|+ => |$($name:ident: $kind:ty),*| -> $result:ty $(, $carry:ident)? $body:block
     )*) => {
@@ -88,14 +109,32 @@ macro_rules! lanewise_table {
 
 pub(crate) use {lane, lanewise_table};
 
+/// `formats` are those of the sources, and then that of the result.
+pub(super) fn class_of_row(op: Op, operation: LaneOperation, formats: &[Format]) -> LaneClass {
+    let sources = &formats[..formats.len() - 1];
+    LaneClass {
+        mask_source: sources.iter().position(|&format| format == Format::Mask),
+        has_doubles: formats.contains(&Format::F64),
+        has_pairs: is_packed(op) && sources[0].bits() == 32,
+        ..LaneClass::new(operation)
+    }
+}
+
+fn is_packed(op: Op) -> bool {
+    op.name().starts_with("v_pk_")
+}
+
+pub(super) fn sets_exec(op: Op) -> bool {
+    op.name().starts_with("v_cmpx_")
+}
+
 impl<M: Machine> Lanewise<M> {
     pub fn new(signature: &'static Signature, kernel: Kernel<M>) -> Self {
         Self { signature, kernel, is_packed: false, sets_exec: false, denormals: None }
     }
 
     pub(super) fn laid_out_for(self, op: Op) -> Self {
-        let [is_packed, sets_exec] = ["v_pk_", "v_cmpx_"].map(|prefix| op.name().starts_with(prefix));
-        Self { is_packed, sets_exec, denormals: Exception::of(op), ..self }
+        Self { is_packed: is_packed(op), sets_exec: sets_exec(op), denormals: Exception::of(op), ..self }
     }
 
     /// Returns the result, if it is a mask, and the carry, if it is wanted.

@@ -28,6 +28,7 @@ pub use moves::offset_register;
 pub use result::write_part;
 pub use source::part as register_part;
 
+use crate::facts::LaneClass;
 use crate::matrix::Product;
 use crate::meaning::Concrete;
 use crate::{Machine, Meaning};
@@ -49,4 +50,11 @@ pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
         scaled::meaning,
     ];
     routines.iter().find_map(|table| table(op)).or_else(|| Product::of(op).map(Concrete::Matrix).map(Meaning::Concrete))
+}
+
+/// The class of an opcode that has a row in a table, or a mnemonic that is parsed.
+pub fn class(op: Op) -> Option<LaneClass> {
+    let tables =
+        [integer::class, float::class, convert::class, compare::class, dot::class, bytes::class, scaled::class];
+    tables.iter().find_map(|table| table(op))
 }

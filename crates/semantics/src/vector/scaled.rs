@@ -3,10 +3,15 @@
 use isa::{Inst, Op, Place};
 
 use crate::element::{Element, scale_factor};
+use crate::facts::{LaneClass, LaneOperation};
 use crate::math::integer::next_random;
 use crate::math::minifloat::{Minifloat, Rounding};
 use crate::operand::{Constants, dword, scalar32, vgpr_index};
 use crate::{Alu, F32, Machine, Meaning, Mode, U32};
+
+pub fn class(op: Op) -> Option<LaneClass> {
+    ScaledConversion::of(op).map(|_| LaneClass::new(LaneOperation::Arithmetic))
+}
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     ScaledConversion::of(op)?;
