@@ -122,7 +122,7 @@ fn unoptimised_code_is_checked_alike() {
     // `atomicAdd` is a call here, and a race's earlier access has no callers. One thread fixes which is the earlier.
     find_bugs(&program, TARGETS, &["--threads=1"], &[("missing_fence", "gfx90a")]);
     // An atomic load for the workgroup is an ordinary instruction there, in a loop that works the stack.
-    find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a")]);
+    find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a"), ("long_wait", "gfx90a")]);
 }
 
 #[test]

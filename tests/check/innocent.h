@@ -143,6 +143,43 @@ INNOCENT(lock_with_store) {
   EXPECT(count.at(0) == 32);
 }
 
+// The float addition stands right before the lock's compare-and-swap, but is none of its operands.
+__global__ void add_under_lock(int* lock, float* sum, const float* terms) {
+  if (THREAD % 64) return;
+  float term = terms[INDEX] + 0.5f;
+  asm volatile("" : "+v"(term));
+  while (atomicCAS(lock, 0, 1)) {}
+  __threadfence();
+  *sum += term;
+  __threadfence();
+  atomicExch(lock, 0);
+}
+INNOCENT(lock_after_float_sum) {
+  Zeros lock(1);
+  Zeros<float> sum(1), terms(16 * 128);
+  add_under_lock<<<16, 128>>>(lock, sum, terms);
+  EXPECT(sum.at(0) == 16);
+}
+
+// The loop that waits is long, and its load is an ordinary instruction on some targets.
+__global__ void work_while_waiting(unsigned* out) {
+  __shared__ int message, flag;
+  if (THREAD == 0) flag = 0;
+  __syncthreads();
+  if (THREAD == 64) {
+    message = 42;
+    __hip_atomic_store(&flag, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+  }
+  if (THREAD != 0) return;
+  unsigned hash = blockIdx.x;
+  while (!__hip_atomic_load(&flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {
+#pragma unroll
+    for (int round = 0; round < 32; round++) hash = (hash ^ hash >> 7) * 0x9e3779b1 + round;
+  }
+  out[0] = message, out[1] = hash;
+}
+INNOCENT(long_wait) { work_while_waiting<<<1, 128>>>(Raw<unsigned>(2)); }
+
 __global__ void rotate_grid(int* data) {
   for (int round = 0; round < 3; round++) {
     const int next = data[(INDEX + 128) % 512];

@@ -127,6 +127,12 @@ __global__ void clear_and_sum(T* sum) {
 CASE(cleared_in_kernel) { clear_and_sum<bug, int><<<4, 64>>>(Zeros(1)); }
 CASE(cleared_float) { clear_and_sum<bug, float><<<4, 64>>>(Zeros<float>(1)); }
 
+KERNEL clear_and_sum_doubles(double* sum) {
+  if (bug && INDEX == 0) *sum = 0;  // cleared_double: either
+  atomicAdd(sum, double(THREAD));   // cleared_double: global-race
+}
+CASE(cleared_double) { clear_and_sum_doubles<bug><<<4, 64>>>(Zeros<double>(1)); }
+
 KERNEL last_block_sums(int* partial, unsigned* arrived, int* out) {
   if (THREAD != 0) return;
   partial[blockIdx.x] = blockIdx.x;  // missing_fence: either
@@ -164,3 +170,17 @@ KERNEL locked_increment(int* lock, int* count) {
   if (!bug) atomicExch(lock, 0);
 }
 CASE(unlocked_early) { locked_increment<bug><<<8, 1>>>(Zeros(1), Zeros(1)); }
+
+// The loop repeats a load at one address, but it does not wait: no branch depends on the value.
+KERNEL sample_repeatedly(int* out, int rounds) {
+  __shared__ volatile int values[128];
+  values[THREAD] = 0;
+  __syncthreads();
+  values[THREAD] = THREAD;  // repeated_read: either
+  if (!bug) __syncthreads();
+  int sum = 0;
+#pragma nounroll
+  for (int round = 0; round < rounds; round++) sum += values[127 - THREAD];  // repeated_read: lds-race
+  out[THREAD] = sum;
+}
+CASE(repeated_read) { sample_repeatedly<bug><<<1, 128>>>(Raw(128), 3); }

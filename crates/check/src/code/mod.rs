@@ -1,7 +1,8 @@
 //! Machine code, and what can be known of it before it runs.
 
-mod polling;
+mod loops;
 mod site;
+mod values;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,9 +11,13 @@ use std::sync::{Arc, OnceLock};
 use codeobj::{CodeObject, KernelDescriptor};
 use isa::Inst;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use semantics::facts::InstFacts;
+use smallvec::SmallVec;
 use symbols::Symbols;
 use target::{Architecture, WaveSize};
 
+use self::loops::Decoded;
 pub use self::site::{Site, Sketch};
 use crate::measure::KernelTally;
 use crate::sparse::Sparse;
@@ -27,13 +32,23 @@ pub struct Module {
     symbols: OnceLock<Symbols>,
     /// By dword.
     sites: Sparse<Box<Site>>,
+    /// Whether the load at each offset polls. One search settles many loads.
+    polls: Mutex<FxHashMap<u32, bool>>,
 }
 
 impl Module {
     pub fn new(architecture: Architecture, base: u64, object: CodeObject<'static>) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
         let sites = Sparse::new(object.code_ranges().map(|code| code.end as usize / 4).max().unwrap_or(0));
-        Self { id: NEXT_ID.fetch_add(1, Relaxed), base, architecture, object, symbols: OnceLock::new(), sites }
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            base,
+            architecture,
+            object,
+            symbols: OnceLock::new(),
+            sites,
+            polls: Mutex::default(),
+        }
     }
 
     pub fn symbols(&self) -> &Symbols {
@@ -89,6 +104,28 @@ impl Kernel {
     pub fn site(&self, pc: u64, inst: &Inst) -> &Site {
         let offset = (pc - self.module.base) as u32;
         self.module.sites.get_or_init(offset as usize / 4, || Box::new(Site::new(self, offset, inst)))
+    }
+
+    /// The instructions from `offset` on, up to the first that is not implemented.
+    fn decoded_from(&self, offset: u32) -> impl Iterator<Item = Decoded> {
+        self.module
+            .instructions(offset, self.wave_size)
+            .map_while(|(offset, inst)| Some(Decoded { offset, halves: self.facts_of(&inst)?, inst }))
+    }
+
+    fn facts_of(&self, inst: &Inst) -> Option<SmallVec<[InstFacts; 1]>> {
+        inst.halves().map(|half| InstFacts::of(self.module.architecture.generation(), self.wave_size, half)).collect()
+    }
+
+    /// Whether the load at `offset` waits for another wave's store.
+    fn polls(&self, offset: u32) -> bool {
+        let mut known = self.module.polls.lock();
+        if !known.contains_key(&offset) {
+            for (load, polls) in loops::polling_loads(|from| self.decoded_from(from), offset) {
+                known.entry(load).or_insert(polls);
+            }
+        }
+        known.get(&offset) == Some(&true)
     }
 
     pub fn disassembly(&self, offset: u32) -> String {

@@ -3,14 +3,11 @@
 use device::MemoryAccess;
 use isa::{Inst, Part, Place, Register};
 use semantics::AtomicKind;
-use semantics::facts::{AccessScope, Control, InstClass, InstFacts, LaneOperation, MemoryClass, MemoryKind, Timing};
+use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;
 
-use super::{Kernel, polling};
+use super::{Kernel, loops};
 use crate::memory::Touch;
-
-/// How far before a compare-and-swap the addition lies in the loop that stands for a float's atomic addition.
-const SUM_DISTANCE: u64 = 48;
 
 /// A small set of registers, which may take one for another.
 #[derive(Clone, Copy, Default)]
@@ -69,15 +66,13 @@ pub struct Site {
 
 impl Site {
     pub(super) fn new(kernel: &Kernel, offset: u32, inst: &Inst) -> Self {
-        let generation = kernel.module.architecture.generation();
-        let facts = |half| InstFacts::of(generation, kernel.wave_size, half).expect("a wave runs only what has facts");
-        let halves: SmallVec<[_; 1]> = inst.halves().map(facts).collect();
+        let halves = kernel.facts_of(inst).expect("a wave runs only what has facts");
         let reads: SmallVec<_> = halves.iter().flat_map(|half| &half.reads).copied().collect();
         let writes: SmallVec<_> = halves.iter().flat_map(|half| &half.writes).copied().collect();
         let (class, timing) = (halves[0].class, halves[0].timing);
         let memory = if let InstClass::Memory(memory) = class { Some(memory) } else { None };
         let load = memory.filter(|memory| memory.kind == MemoryKind::Load);
-        let polls = load.is_some() && polling::polls(kernel, offset, inst);
+        let polls = load.is_some() && kernel.polls(offset);
         let touch = match memory {
             Some(_) if polls => Touch::Peek,
             Some(memory) => touch_of(kernel, offset, inst, memory),
@@ -126,15 +121,12 @@ fn touch_of(kernel: &Kernel, offset: u32, inst: &Inst, memory: MemoryClass) -> T
         (MemoryKind::Store, AccessScope::Wider) => return Touch::Signal,
         (MemoryKind::Atomic(atomic), _) => atomic,
     };
-    let adds_floats =
-        |half: &InstFacts| matches!(half.class, InstClass::Lanewise(it) if it.operation == LaneOperation::FloatSum);
-    let follows_sum = || {
-        let pc = kernel.module.base + u64::from(offset);
-        let mut sites = (pc - SUM_DISTANCE..pc).step_by(4).filter_map(|pc| kernel.module.known_site(pc));
-        sites.any(|site| site.halves.iter().any(adds_floats))
+    let is_float_sum = || {
+        let code = |from| kernel.decoded_from(from);
+        memory.swap_operands(inst).is_some_and(|operands| loops::is_float_sum(code, offset, operands))
     };
     match atomic.kind {
-        CompareSwap | FloatCompareSwap if follows_sum() => Touch::RetriedSum,
+        CompareSwap | FloatCompareSwap if is_float_sum() => Touch::RetriedSum,
         CompareSwap | FloatCompareSwap => Touch::CompareSwap,
         Swap | SwapMarked => Touch::Signal,
         // A wave that looks at the bits that it has set or cleared is working a lock.
