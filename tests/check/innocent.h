@@ -52,17 +52,17 @@ INNOCENT(padding) {
   EXPECT(out.at(5) == 6);
 }
 
-__global__ void drop_garbage(const int* in, int* out, int n) {
+__global__ void drop_poison(const int* in, int* out, int n) {
   __shared__ int tile[128];
   tile[THREAD] = in[THREAD];
   __syncthreads();
   const int other = 127 - THREAD, value = *(volatile int*)&tile[other];
   out[THREAD] = other < n && value * 3 > 10 ? value : -1;
 }
-INNOCENT(unused_garbage) {
+INNOCENT(unused_poison) {
   Raw in(128), out(128);
   OK(hipMemset(in, 1, 200));
-  drop_garbage<<<1, 128>>>(in, out, 50);
+  drop_poison<<<1, 128>>>(in, out, 50);
 }
 
 __global__ void all_say_so(int* found, int* out) {

@@ -30,19 +30,19 @@ CASE(through_copy) {
 }
 
 __global__ void filter(const int* flags, int* out) {
-  if (flags[THREAD] > 0) out[THREAD] = 1;  // branch_on_garbage: uninitialised-read
+  if (flags[THREAD] > 0) out[THREAD] = 1;  // branch_on_poison: uninitialised-read
 }
-CASE(branch_on_garbage) {
+CASE(branch_on_poison) {
   Raw flags(64), out(64);
   if (!bug) OK(hipMemset(flags, 0, 256));
   filter<<<1, 64>>>(flags, out);
 }
 
 __global__ void gather(const unsigned char* indices, const int* in, int* out) {
-  const int at = indices[THREAD];  // index_from_garbage: uninitialised-read
+  const int at = indices[THREAD];  // index_from_poison: uninitialised-read
   out[THREAD] = in[at];
 }
-CASE(index_from_garbage) {
+CASE(index_from_poison) {
   Raw<unsigned char> indices(64);
   OK(hipMemset(indices, 0, bug ? 63 : 64));
   gather<<<1, 64>>>(indices, Ramp(256), Raw(64));
@@ -56,9 +56,9 @@ CASE(sum_not_cleared) {
 }
 
 __global__ void multiply(const int* __restrict__ factor, int* __restrict__ out) {
-  out[THREAD] = *factor * THREAD;  // uniform_garbage: uninitialised-read
+  out[THREAD] = *factor * THREAD;  // uniform_poison: uninitialised-read
 }
-CASE(uniform_garbage) {
+CASE(uniform_poison) {
   Raw factor(1), out(64);
   if (!bug) OK(hipMemset(factor, 0, 4));
   multiply<<<1, 64>>>(factor, out);

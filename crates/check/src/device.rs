@@ -16,11 +16,13 @@ use settings::Check;
 use symbols::Variables;
 use target::Architecture;
 
-use crate::Watcher;
-use crate::code::{Kernel, Module};
-use crate::host::HostCall;
-use crate::memory::{Freed, Nature, Region, Tenure, Touch};
+use crate::calls::HostCall;
+use crate::code::{KernelCode, Module};
+use crate::measure::MeasuredKernel;
+use crate::memory::{Freed, Nature, Region, Tenure};
 use crate::order::OUTSIDE;
+use crate::touch::Touch;
+use crate::watcher::Watcher;
 
 /// As many unused addresses follow an allocation as it has, within these bounds. They cost no memory,
 /// but they are fewer where the address space is limited, and so is the quarantine.
@@ -29,7 +31,7 @@ const GAP: Range<u64> = 64 << 10..256 << 20;
 const QUARANTINED_BUFFERS: usize = 8192;
 const QUARANTINED_BYTES: u64 = 256 << 30;
 
-pub struct Watched {
+struct Watched {
     watcher: &'static Watcher,
     back_end: &'static dyn Device,
     quarantine: Arc<Mutex<Quarantine>>,
@@ -41,9 +43,11 @@ struct Quarantine {
     bytes: u64,
 }
 
-impl Watched {
-    pub fn new(watcher: &'static Watcher, back_end: &'static dyn Device) -> Self {
-        Self { watcher, back_end, quarantine: Arc::default() }
+impl Watcher {
+    /// Gives the device that the runtime should use in place of `back_end`.
+    pub fn stand_before(&'static self, back_end: Box<dyn Device>) -> Box<dyn Device> {
+        let back_end = &**self.back_end.get_or_init(|| back_end);
+        Box::new(Watched { watcher: self, back_end, quarantine: Arc::default() })
     }
 }
 
@@ -126,7 +130,7 @@ impl Device for Watched {
     fn copy(&self, transfer: &Transfer) -> std::result::Result<(), FaultKind> {
         let Transfer { source, target, extent } = *transfer;
         self.watcher.note_copy(transfer);
-        let start = self.watcher.timeline_start();
+        let start = self.watcher.timeline.start();
         let outcome = self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
         self.watcher.time_transfer(start, Some(source.address), target.address, extent);
         outcome
@@ -134,7 +138,7 @@ impl Device for Watched {
 
     fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind> {
         self.watcher.note_fill(fill.target, fill.extent);
-        let start = self.watcher.timeline_start();
+        let start = self.watcher.timeline.start();
         let outcome = self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
         self.watcher.time_transfer(start, None, fill.target.address, fill.extent);
         outcome
@@ -233,7 +237,8 @@ impl Program for WatchedProgram {
 
     fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn device::Kernel> {
         let Loaded { watcher, module, program } = &*self.0;
-        let kernel = Arc::new(Kernel::new(module.clone(), metadata.descriptor_address));
+        let code = Arc::new(KernelCode::new(module.clone(), metadata.descriptor_address));
+        let kernel = Arc::new(MeasuredKernel { code, tally: Mutex::default() });
         if watcher.measures() {
             watcher.kernels.lock().push(kernel.clone());
         }
@@ -243,14 +248,14 @@ impl Program for WatchedProgram {
 
 struct WatchedKernel {
     loaded: Arc<Loaded>,
-    kernel: Arc<Kernel>,
+    kernel: Arc<MeasuredKernel>,
     runner: Arc<dyn device::Kernel>,
 }
 
 impl device::Kernel for WatchedKernel {
     fn run(&self, launch: &Launch<'_>) -> std::result::Result<(), Fault> {
         let watcher = self.loaded.watcher;
-        let (observer, start) = (watcher.begin_launch(&self.kernel, launch), watcher.timeline_start());
+        let (observer, start) = (watcher.begin_launch(&self.kernel, launch), watcher.timeline.start());
         let outcome = self.runner.run(&Launch { observer: Some(&observer), ..*launch });
         watcher.time_launch(start, &self.kernel, launch);
         outcome.inspect_err(|_| watcher.has_faulted.store(true, Relaxed))

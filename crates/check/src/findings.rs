@@ -1,15 +1,17 @@
-//! Printing each finding once, and counting its repeats.
+//! Printing each finding once, counting its repeats, and delivering the results.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use report::{Finding, Identity, Kind, Results, Site, Suppressions};
+use report::{Finding, Identity, Kind, Process, Results, Site, Suppressions};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-
-use crate::Watcher;
+use messages::say;
+use settings::Settings;
 
 /// The program may die at any time, so each of the first findings is delivered at once. Later ones go in batches.
 const BATCH: usize = 64;
@@ -18,6 +20,11 @@ const BATCH: usize = 64;
 pub type Description = (String, Vec<Site>);
 
 pub struct Findings {
+    settings: &'static Settings,
+    /// It is set when it is first needed, since a program may fork after it has counted the GPUs.
+    process: OnceLock<Process>,
+    /// Where a launcher waits for the results, if one does.
+    inbox: Option<PathBuf>,
     suppressions: Suppressions,
     state: Mutex<State>,
     /// How many HIP calls have begun.
@@ -35,8 +42,14 @@ struct State {
 }
 
 impl Findings {
-    pub fn new(suppressions: Suppressions) -> Self {
-        Self { suppressions, state: Mutex::default(), calls: 0.into() }
+    /// Fails if a file that the settings name cannot be used.
+    pub fn new(settings: &'static Settings) -> Result<Self, String> {
+        let inbox = settings.run_folder.as_deref().map(report::inbox).filter(|inbox| inbox.is_dir());
+        if inbox.is_none() {
+            report::check_outputs(settings)?;
+        }
+        let suppressions = Suppressions::read(settings.tools.suppressions.as_deref())?;
+        Ok(Self { settings, process: OnceLock::new(), inbox, suppressions, state: Mutex::default(), calls: 0.into() })
     }
 
     pub fn count_call(&self) {
@@ -46,26 +59,24 @@ impl Findings {
     pub fn results(&self) -> Results {
         self.state.lock().results.clone()
     }
-}
 
-impl Watcher {
     /// `key` is a cheap way to know a repeat, for which `describe` is not called.
     #[cold]
-    pub(crate) fn report(&self, kind: Kind, key: impl Hash, describe: impl FnOnce() -> Description) {
-        if !self.checks(kind.check()) {
+    pub fn report(&self, kind: Kind, key: impl Hash, describe: impl FnOnce() -> Description) {
+        if !self.settings.tools.checks.has(kind.check()) {
             return;
         }
-        let State { results, by_key, by_identity, journalled } = &mut *self.findings.state.lock();
+        let State { results, by_key, by_identity, journalled } = &mut *self.state.lock();
         let known = results.findings.len();
         let index = *by_key.entry((kind, FxBuildHasher.hash_one(key))).or_insert_with(|| {
             let (message, sites) = describe();
             let finding = Finding { kind, message, count: 0, process: self.process().id, sites };
             *by_identity.entry(finding.identity()).or_insert_with(|| {
-                if self.findings.suppressions.cover(&finding) {
+                if self.suppressions.cover(&finding) {
                     results.suppressed += 1;
                     return None;
                 }
-                messages::say(&finding);
+                say(&finding);
                 results.findings.push(finding);
                 Some(known)
             })
@@ -73,14 +84,36 @@ impl Watcher {
         let Some(index) = index else { return };
         results.findings[index].count += 1;
         // A repeat after a further call may belong to another test, which must fail too.
-        let calls = self.findings.calls.load(Relaxed);
+        let calls = self.calls.load(Relaxed);
         if journalled.insert(index, calls) != Some(calls) {
             messages::journal::add_finding(&results.findings[index]);
         }
-        let keeps_file = self.inbox.is_some() || self.tools.report.as_ref().is_some_and(|file| !is_stream(file));
+        let keeps_file =
+            self.inbox.is_some() || self.settings.tools.report.as_ref().is_some_and(|file| !is_stream(file));
         if index == known && keeps_file && (index < BATCH || index.is_multiple_of(BATCH)) {
             self.deliver(results.clone());
         }
+    }
+
+    /// Delivers the last results of the process, and sums them up unless a launcher will.
+    pub fn close(&self, results: Results) {
+        if self.inbox.is_none() {
+            results.closing_words(&self.settings.tools).for_each(say);
+        }
+        self.deliver(results);
+    }
+
+    fn process(&self) -> Process {
+        *self.process.get_or_init(|| Process::this(self.settings))
+    }
+
+    fn deliver(&self, results: Results) {
+        let process = self.process();
+        let outcome = match &self.inbox {
+            Some(inbox) => results.leave_in(inbox, process),
+            None => Results::write_files(&BTreeMap::from([(process, results)]), process, &self.settings.tools),
+        };
+        outcome.unwrap_or_else(say);
     }
 }
 

@@ -12,8 +12,8 @@ use runtime::stream::{Queue, Role};
 use runtime::{Prerequisite, Ticket};
 use smallvec::SmallVec;
 
-use crate::host::HostCall;
-use crate::kernel::Outline;
+use crate::calls::HostCall;
+use crate::launch::Outline;
 
 /// The number of an entry of a stream. They rise in the order of submission.
 pub type WorkId = u32;
@@ -33,7 +33,7 @@ struct Clock {
     ended: SmallVec<[(Queue, WorkId); 1]>,
 }
 
-pub struct Work {
+pub struct StreamWork {
     pub queue: Queue,
     pub call: &'static HostCall,
     /// Set when it turns out to be a launch.
@@ -45,7 +45,7 @@ pub struct Work {
 #[derive(Default)]
 pub struct Order {
     /// From 1 on.
-    work: boxcar::Vec<Work>,
+    work: boxcar::Vec<StreamWork>,
     state: Mutex<State>,
 }
 
@@ -79,7 +79,7 @@ impl Clock {
     }
 }
 
-impl Work {
+impl StreamWork {
     pub fn stream_name(&self) -> String {
         let Queue { gpu, role, id, .. } = self.queue;
         let stream = if role == Role::Null { "the null stream".to_owned() } else { format!("stream {id:#x}") };
@@ -88,7 +88,7 @@ impl Work {
 }
 
 impl Order {
-    pub fn work(&self, id: WorkId) -> Option<&Work> {
+    pub fn work(&self, id: WorkId) -> Option<&StreamWork> {
         self.work.get(id.checked_sub(1)? as usize)
     }
 
@@ -123,7 +123,7 @@ impl Order {
             // Any work may be what ends the wait, even some that is yet to be submitted.
             clock.raise_floor(WorkId::MAX);
         }
-        self.work.push(Work { queue, call, launch: OnceLock::new(), clock });
+        self.work.push(StreamWork { queue, call, launch: OnceLock::new(), clock });
         state.last.insert(queue, id);
     }
 

@@ -7,6 +7,13 @@ use smallvec::SmallVec;
 
 use super::values::{Numbering, ValueNumber};
 
+/// The part that an access plays in one of those loops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LoopRole {
+    Polls,
+    RetriesSum,
+}
+
 /// An instruction at its offset in a code object, with the facts about each of its halves.
 pub struct Decoded {
     pub offset: u32,

@@ -12,14 +12,13 @@ use codeobj::{CodeObject, KernelDescriptor};
 use isa::Inst;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use semantics::facts::InstFacts;
+use semantics::facts::{InstClass, InstFacts, MemoryKind};
 use smallvec::SmallVec;
 use symbols::Symbols;
 use target::{Architecture, WaveSize};
 
-use self::loops::Decoded;
-pub use self::site::{Site, Sketch};
-use crate::measure::KernelTally;
+use self::loops::{Decoded, LoopRole};
+pub use self::site::{CodeSite, Sketch};
 use crate::sparse::Sparse;
 
 /// A loaded code object. Offsets count from its base.
@@ -31,7 +30,7 @@ pub struct Module {
     object: CodeObject<'static>,
     symbols: OnceLock<Symbols>,
     /// By dword.
-    sites: Sparse<Box<Site>>,
+    sites: Sparse<Box<CodeSite>>,
     /// Whether the load at each offset polls. One search settles many loads.
     polls: Mutex<FxHashMap<u32, bool>>,
 }
@@ -57,7 +56,7 @@ impl Module {
 
     /// If a wave has been there.
     #[inline]
-    pub fn known_site(&self, pc: u64) -> Option<&Site> {
+    pub fn known_site(&self, pc: u64) -> Option<&CodeSite> {
         self.sites.get(pc.wrapping_sub(self.base) as usize / 4).map(Box::as_ref)
     }
 
@@ -71,20 +70,20 @@ impl Module {
     }
 }
 
-pub struct Kernel {
+/// A kernel of a loaded code object.
+pub struct KernelCode {
     pub module: Arc<Module>,
     pub wave_size: WaveSize,
-    pub tally: Mutex<KernelTally>,
     entry: u64,
     names: OnceLock<[String; 2]>,
 }
 
-impl Kernel {
+impl KernelCode {
     pub fn new(module: Arc<Module>, descriptor_address: u64) -> Self {
         let bytes = module.object.bytes_at(descriptor_address).and_then(<[u8]>::first_chunk);
         let descriptor = KernelDescriptor::parse(bytes.unwrap_or(&[0; _]));
         let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset());
-        Self { module, wave_size: descriptor.wave_size(), tally: Mutex::default(), entry, names: OnceLock::new() }
+        Self { module, wave_size: descriptor.wave_size(), entry, names: OnceLock::new() }
     }
 
     /// Demangled, and as the linker has it.
@@ -101,9 +100,25 @@ impl Kernel {
 
     /// For the instruction that a wave is about to run.
     #[inline]
-    pub fn site(&self, pc: u64, inst: &Inst) -> &Site {
+    pub fn site(&self, pc: u64, inst: &Inst) -> &CodeSite {
         let offset = (pc - self.module.base) as u32;
-        self.module.sites.get_or_init(offset as usize / 4, || Box::new(Site::new(self, offset, inst)))
+        self.module.sites.get_or_init(offset as usize / 4, || Box::new(self.new_site(offset, inst)))
+    }
+
+    #[cold]
+    fn new_site(&self, offset: u32, inst: &Inst) -> CodeSite {
+        let halves = self.facts_of(inst).expect("a wave runs only what has facts");
+        let is_float_sum = |operands| loops::is_float_sum(|from| self.decoded_from(from), offset, operands);
+        let role = match halves[0].class {
+            InstClass::Memory(memory) if memory.kind == MemoryKind::Load => {
+                self.polls(offset).then_some(LoopRole::Polls)
+            }
+            InstClass::Memory(memory) => {
+                memory.swap_operands(inst).is_some_and(is_float_sum).then_some(LoopRole::RetriesSum)
+            }
+            _ => None,
+        };
+        CodeSite::new(offset, inst, halves, role)
     }
 
     /// The instructions from `offset` on, up to the first that is not implemented.

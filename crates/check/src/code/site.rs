@@ -6,8 +6,8 @@ use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;
 
-use super::{Kernel, loops};
-use crate::memory::Touch;
+use super::loops::LoopRole;
+use crate::touch::Touch;
 
 /// A small set of registers, which may take one for another.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +37,7 @@ impl FromIterator<Register> for Sketch {
     }
 }
 
-pub struct Site {
+pub struct CodeSite {
     pub offset: u32,
     pub is_scalar: bool,
     /// The registers that the operands name, in both halves of a dual instruction.
@@ -49,13 +49,13 @@ pub struct Site {
     pub only_computes: bool,
     /// The facts about each half of the instruction.
     pub halves: SmallVec<[InstFacts; 1]>,
-    /// What its accesses are taken for. A load is a peek if it bypasses the cache or stands in a loop that waits.
+    /// What its accesses are taken for. A load acquires if it bypasses the cache or stands in a loop that waits.
     pub touch: Touch,
     pub polls: bool,
-    /// Whether it can send word to other waves. The loop for a float's sum only seems to.
-    pub signals: bool,
-    /// Whether it can bring word from other waves: a peek, or an atomic that returns a value.
-    pub listens: bool,
+    /// Whether the instruction can release to other waves. The loop for a float's sum only seems to.
+    pub releases: bool,
+    /// Whether the instruction can acquire from other waves, as an atomic that returns a value can.
+    pub acquires: bool,
     /// Whether an atomic's result depends on what was in memory.
     pub builds_on_memory: bool,
     /// What a load writes, and what a store or an atomic reads, in order.
@@ -64,21 +64,19 @@ pub struct Site {
     pub loaded_part: Part,
 }
 
-impl Site {
-    pub(super) fn new(kernel: &Kernel, offset: u32, inst: &Inst) -> Self {
-        let halves = kernel.facts_of(inst).expect("a wave runs only what has facts");
+impl CodeSite {
+    pub(super) fn new(offset: u32, inst: &Inst, halves: SmallVec<[InstFacts; 1]>, role: Option<LoopRole>) -> Self {
         let reads: SmallVec<_> = halves.iter().flat_map(|half| &half.reads).copied().collect();
         let writes: SmallVec<_> = halves.iter().flat_map(|half| &half.writes).copied().collect();
         let (class, timing) = (halves[0].class, halves[0].timing);
         let memory = if let InstClass::Memory(memory) = class { Some(memory) } else { None };
         let load = memory.filter(|memory| memory.kind == MemoryKind::Load);
-        let polls = load.is_some() && kernel.polls(offset);
-        let touch = match memory {
-            Some(_) if polls => Touch::Peek,
-            Some(memory) => touch_of(kernel, offset, inst, memory),
-            None => Touch::None,
+        let touch = match role {
+            Some(LoopRole::Polls) => Touch::AcquireLoad,
+            Some(LoopRole::RetriesSum) => Touch::RetriedSum,
+            None => memory.map_or(Touch::None, |memory| touch_of(inst, memory)),
         };
-        let signals = touch.is_atomic() && touch != Touch::RetriedSum;
+        let releases = touch.is_atomic() && touch != Touch::RetriedSum;
         let overwrites = |kind| matches!(kind, AtomicKind::Swap | AtomicKind::SwapMarked);
         Self {
             offset,
@@ -89,9 +87,9 @@ impl Site {
             only_computes: timing == Timing::Prompt && class != InstClass::Control(Control::Barrier),
             halves,
             touch,
-            polls,
-            signals,
-            listens: touch == Touch::Peek || signals && inst.dst.place != Place::None,
+            polls: role == Some(LoopRole::Polls),
+            releases,
+            acquires: touch == Touch::AcquireLoad || releases && inst.dst.place != Place::None,
             builds_on_memory: memory
                 .is_some_and(|it| matches!(it.kind, MemoryKind::Atomic(it) if !overwrites(it.kind))),
             data: memory.map(|memory| memory.data(inst)).unwrap_or_default(),
@@ -112,21 +110,16 @@ impl Site {
     }
 }
 
-fn touch_of(kernel: &Kernel, offset: u32, inst: &Inst, memory: MemoryClass) -> Touch {
+fn touch_of(inst: &Inst, memory: MemoryClass) -> Touch {
     use AtomicKind::*;
     let atomic = match (memory.kind, memory.scope(inst)) {
         (MemoryKind::Load, AccessScope::ComputeUnit) => return Touch::Read,
-        (MemoryKind::Load, AccessScope::Wider) => return Touch::Peek,
+        (MemoryKind::Load, AccessScope::Wider) => return Touch::AcquireLoad,
         (MemoryKind::Store, AccessScope::ComputeUnit) => return Touch::Store,
         (MemoryKind::Store, AccessScope::Wider) => return Touch::Signal,
         (MemoryKind::Atomic(atomic), _) => atomic,
     };
-    let is_float_sum = || {
-        let code = |from| kernel.decoded_from(from);
-        memory.swap_operands(inst).is_some_and(|operands| loops::is_float_sum(code, offset, operands))
-    };
     match atomic.kind {
-        CompareSwap | FloatCompareSwap if is_float_sum() => Touch::RetriedSum,
         CompareSwap | FloatCompareSwap => Touch::CompareSwap,
         Swap | SwapMarked => Touch::Signal,
         // A wave that looks at the bits that it has set or cleared is working a lock.

@@ -7,9 +7,8 @@ use host::faults::{self, BadAccess};
 use parking_lot::Mutex;
 use report::{FOUND_BUGS, Kind};
 
-use super::HostCall;
-use super::call::return_addresses;
-use crate::Watcher;
+use crate::calls::{HostCall, return_addresses};
+use crate::watcher::Watcher;
 
 impl Watcher {
     /// Test frameworks replace signal handlers as they go, so this is repeated with each allocation.
@@ -40,7 +39,7 @@ impl Watcher {
         let Some(region) = self.regions.containing(address) else { return false };
         let callers = return_addresses().into_iter().skip_while(|&frame| frame != pc).skip(1);
         let access = HostCall { name: "", returns: [pc + 1].into_iter().chain(callers).collect() };
-        self.report(Kind::DeviceMemoryOnHost, pc, || {
+        self.findings.report(Kind::DeviceMemoryOnHost, pc, || {
             let (verb, action) = if writes { ("wrote to", "written") } else { ("read", "read") };
             let message = format!(
                 "Host code {verb} device memory, which only kernels and copies can reach: {}.",

@@ -1,7 +1,4 @@
-//! The host's side: its calls to HIP, and the bugs that it commits itself.
+//! The host's side: what the runtime tells, and the bugs that host code commits itself.
 
 mod access;
-mod call;
 mod observer;
-
-pub use call::{HostCall, prepare_to_unwind};

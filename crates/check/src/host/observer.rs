@@ -1,15 +1,13 @@
-//! What the runtime tells, and the bugs that show in it: leaks, and calls that name memory which is not there.
-
-use std::collections::BTreeMap;
+//! What the runtime tells, and the bugs that show in it: calls that name memory which is not there.
 
 use report::{Kind, counted};
 use runtime::memory::{self, Allocation};
 use runtime::stream::Queue;
 use runtime::{Observer, Prerequisite, Ticket};
 
-use crate::Watcher;
 use crate::memory::{Nature, Region, Tenure};
 use crate::order::{CURRENT, OUTSIDE, WorkId};
+use crate::watcher::Watcher;
 
 impl Observer for Watcher {
     fn handed_out(&self, allocation: &Allocation) {
@@ -42,7 +40,7 @@ impl Observer for Watcher {
 
     fn refused_free(&self, address: u64) {
         let (call, region) = (self.host_call(), self.regions.containing(address));
-        self.report(Kind::InvalidFree, call, || {
+        self.findings.report(Kind::InvalidFree, call, || {
             let message = match &region {
                 Some(region) if region.freed().is_some() => format!("{} was freed a second time.", region.title()),
                 Some(region) => {
@@ -60,7 +58,7 @@ impl Observer for Watcher {
     fn refused_range(&self, address: u64, size: u64) {
         let Some(region) = self.regions.containing(address) else { return };
         let (call, is_freed) = (self.host_call(), region.freed().is_some());
-        self.report(if is_freed { Kind::UseAfterFree } else { Kind::OutOfBounds }, call, || {
+        self.findings.report(if is_freed { Kind::UseAfterFree } else { Kind::OutOfBounds }, call, || {
             let problem = if is_freed { "freed memory" } else { "memory out of bounds" };
             let place = region.locate(address);
             let message = format!("{} refused {problem}: {} from {place}.", call.name, counted(size, "byte"));
@@ -82,27 +80,5 @@ impl Observer for Watcher {
 
     fn drained(&self, chosen: &dyn Fn(&Queue) -> bool) {
         self.order.host_drained(chosen);
-    }
-}
-
-impl Watcher {
-    pub(crate) fn report_leaks(&self) {
-        let is_owed = |region: &Region| region.tenure.get() == Some(&Tenure::UntilFreed) && region.freed().is_none();
-        let mut by_call = BTreeMap::<_, Vec<_>>::new();
-        for region in self.regions.all().into_iter().filter(|region| is_owed(region)) {
-            by_call.entry(region.allocated).or_default().push(region.size());
-        }
-        // An unrolled loop makes several calls of one line.
-        let mut by_line = BTreeMap::new();
-        for (call, sizes) in by_call {
-            let site = call.site("allocated");
-            by_line.entry(site.identity()).or_insert((site, Vec::new())).1.extend(sizes);
-        }
-        for (line, (site, sizes)) in by_line {
-            let (bytes, allocations) =
-                (counted(sizes.iter().sum::<u64>(), "byte"), counted(sizes.len() as u64, "allocation"));
-            let message = format!("The program leaked {bytes} in {allocations}, which it never freed.");
-            self.report(Kind::Leak, line, || (message, vec![site]));
-        }
     }
 }

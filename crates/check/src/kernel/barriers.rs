@@ -2,13 +2,14 @@
 
 use report::{Kind, counted};
 
-use super::{Moment, Place, Run, WAVES, first_lane};
+use super::moment::{Moment, Run, first_lane};
+use crate::launch::{WAVES, WavePosition};
 
 pub struct Barriers {
     threads: usize,
     lanes: usize,
     /// The waves that wait, in the order of their arrival.
-    arrivals: Vec<Place>,
+    arrivals: Vec<WavePosition>,
 }
 
 impl Barriers {
@@ -19,7 +20,7 @@ impl Barriers {
     pub fn arrive(&mut self, now: Moment<'_>) {
         let (present, all) = (now.wave.exec.count_ones(), self.lanes.min(self.threads - now.wave.index * self.lanes));
         if (present as usize) < all {
-            now.run.watcher.report(Kind::DivergentBarrier, now.key(), || {
+            now.run.watcher.findings.report(Kind::DivergentBarrier, now.key(), || {
                 let message = format!("Only {present} of one warp's {all} threads reach a __syncthreads().");
                 (message, vec![now.site("reached", first_lane(now.wave.exec))])
             });
@@ -33,14 +34,14 @@ impl Barriers {
         let reached = |action, place| run.outline.site(action, place, 0);
         if let Some(other) = self.arrivals.iter().find(|it| (it.offset, &it.callers) != (first.offset, &first.callers))
         {
-            run.watcher.report(Kind::DivergentBarrier, (run.key(first), run.key(other)), || {
+            run.watcher.findings.report(Kind::DivergentBarrier, (run.key(first), run.key(other)), || {
                 let message = "The warps of one block wait at different __syncthreads() calls.".to_owned();
                 (message, vec![reached("reached", first), reached("and the other reached", other)])
             });
         }
         let waves = self.threads.div_ceil(self.lanes);
         if self.arrivals.len() < waves {
-            run.watcher.report(Kind::DivergentBarrier, run.key(first), || {
+            run.watcher.findings.report(Kind::DivergentBarrier, run.key(first), || {
                 let has_arrived = |index: &usize| self.arrivals.iter().any(|it| (it.wave % WAVES) as usize == *index);
                 let missing = (0..waves).find(|index| !has_arrived(index)).unwrap_or(0) * self.lanes;
                 let message = format!(

@@ -6,10 +6,11 @@ use device::{Fault, FaultKind, MemoryAccess, Operation, PAGE, Segment};
 use report::{Kind, counted};
 use smallvec::SmallVec;
 
-use super::{Moment, Run, first_lane};
+use super::moment::{Moment, Run, first_lane};
 use crate::findings::Description;
-use crate::memory::{Nature, Region, Touch};
+use crate::memory::{Nature, Region};
 use crate::order::OUTSIDE;
+use crate::touch::Touch;
 
 /// An allocation further than this from an address is unlikely to be the one that was meant.
 const MOST_DISTANCE: u64 = 16 << 30;
@@ -63,7 +64,7 @@ pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &MemoryAccess<'_
     let Some(freed) = region.freed() else { return };
     if freed.at == OUTSIDE || !now.run.watcher.order.precedes(now.run.work, freed.at) {
         let lane = first_lane(access.lanes);
-        now.run.watcher.report(Kind::UseAfterFree, now.key(), || {
+        now.run.watcher.findings.report(Kind::UseAfterFree, now.key(), || {
             let what = format!("uses memory after it was freed, at {}", region.locate(access.addresses[lane]));
             describe(now, access, lane, what, Some(region))
         });
@@ -75,7 +76,7 @@ pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &MemoryAccess<'_
 pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds: Option<&Region>) {
     let (watcher, address) = (now.run.watcher, access.addresses[lane]);
     let out_of_bounds = |region: Option<&Region>| {
-        watcher.report(Kind::OutOfBounds, now.key(), || {
+        watcher.findings.report(Kind::OutOfBounds, now.key(), || {
             let what = match region {
                 Some(region) => format!("is out of bounds, at {}", region.locate(address)),
                 None if address < 1 << 32 => {
@@ -100,7 +101,7 @@ pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds
     if nearest.as_ref().is_some_and(|&(_, distance)| distance <= PAGE) || !is_pageable() {
         return out_of_bounds(nearest.as_ref().map(|(region, _)| &**region));
     }
-    watcher.report(Kind::HostMemoryOnDevice, now.key(), || {
+    watcher.findings.report(Kind::HostMemoryOnDevice, now.key(), || {
         let what = format!("uses ordinary host memory at {address:#x}, which HIP has neither allocated nor registered");
         describe(now, access, lane, what, None)
     });
@@ -108,7 +109,7 @@ pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds
 
 pub fn report_fault(now: Moment<'_>, fault: &Fault) {
     if let FaultKind::StackOverflow { offset, size } = fault.kind {
-        now.run.watcher.report(Kind::StackOverflow, now.key(), || {
+        now.run.watcher.findings.report(Kind::StackOverflow, now.key(), || {
             let message = format!(
                 "A thread's stack overflowed, or an array on it was overrun: offset {} of its {} was used. \
                  hipLimitStackSize sets the room for calls.",

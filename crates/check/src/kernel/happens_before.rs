@@ -1,73 +1,27 @@
 //! Which of a launch's accesses are sure to come before a wave's next one.
 //!
-//! A wave's own do, and those of its workgroup before the last barrier. Any other must have been *published*: a fence
-//! and then an atomic, or a store that another wave peeks at, followed it. And the wave must have *heard* since, by a
-//! peek or an atomic that returns a value. The two need not use the same address, which keeps the cost constant for
-//! each access, and errs only towards silence.
-
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
+//! A wave's own do, and those of its workgroup before the last barrier. Any other must have been *released*: a fence
+//! followed it, and then an atomic or a store that another wave's acquire load finds. And the wave must have *acquired*
+//! since, by such a load or by an atomic that returns a value. The two need not use the same address, which keeps the
+//! cost constant for each access, and errs only towards silence.
 
 use device::{MemoryAccess, Operation, Segment};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Moment, WAVES};
-use crate::memory::{Stamp, Touch};
+use super::moment::Moment;
+use crate::launch::WAVES;
+use crate::memory::Stamp;
 use crate::order::WorkId;
+use crate::touch::Touch;
 
-/// What a launch's waves have published to other workgroups.
-#[derive(Default)]
-pub struct Publications {
-    count: AtomicU64,
-    by_source: Mutex<FxHashMap<Source, Publication>>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Source {
-    Wave(u32),
-    Workgroup(u32),
-}
-
-/// Accesses before these times are published.
-#[derive(Default)]
-struct Publication {
-    earlier: u32,
-    latest: u32,
-    /// How many there had been before the latest.
-    number: u64,
-}
-
-impl Publications {
-    /// Covers what `wave` did before `own`, and what its workgroup did before `shared`.
-    fn publish(&self, wave: u32, own: u32, shared: u32) {
-        let mut by_source = self.by_source.lock();
-        for (source, time) in [(Source::Wave(wave), own), (Source::Workgroup(wave / WAVES), shared)] {
-            let last = by_source.entry(source).or_default();
-            if time > last.latest {
-                *last = Publication { earlier: last.latest, latest: time, number: self.count.fetch_add(1, SeqCst) };
-            }
-        }
-    }
-
-    /// For a wave that has heard of so many.
-    fn cover(&self, old: &Stamp, heard: u64) -> bool {
-        let by_source = self.by_source.lock();
-        let mut publications =
-            [Source::Wave(old.wave), Source::Workgroup(old.wave / WAVES)].into_iter().flat_map(|it| by_source.get(&it));
-        publications.any(|it| old.time < it.earlier || old.time < it.latest && it.number < heard)
-    }
-}
-
-/// A workgroup's.
+/// The clocks of one workgroup's waves.
 pub struct Clocks {
     /// Counts its accesses.
     time: u32,
     last_barrier: u32,
     waves: SmallVec<[WaveClock; 8]>,
-    /// Work in other streams that has been heard from.
-    heard_of: Vec<WorkId>,
+    /// The workgroup has acquired from this work in other streams.
+    acquired_work: Vec<WorkId>,
     /// What the current access has reached.
     reaches_far: bool,
 }
@@ -76,11 +30,12 @@ pub struct Clocks {
 struct WaveClock {
     /// Its stores before this time are known to have landed.
     fenced: u32,
-    /// Within the workgroup, where memory keeps its order with no fence: what it has published, and when it last heard.
-    published: u32,
-    heard: u32,
-    /// How many of the launch's publications it has heard of.
-    heard_of_launch: Option<u64>,
+    /// Within the workgroup, where memory keeps its order with no fence: what the wave has released, and when it
+    /// last acquired.
+    released: u32,
+    acquired: u32,
+    /// How many of the launch's releases it has acquired.
+    acquired_in_launch: Option<u64>,
 }
 
 /// Settles most comparisons with little work.
@@ -106,7 +61,7 @@ impl Horizon {
 impl Clocks {
     pub fn new(waves: usize) -> Self {
         let waves = SmallVec::from_elem(WaveClock::default(), waves);
-        Self { time: 0, last_barrier: 0, waves, heard_of: Vec::new(), reaches_far: false }
+        Self { time: 0, last_barrier: 0, waves, acquired_work: Vec::new(), reaches_far: false }
     }
 
     /// Comes before each access. `was_fenced` says that none of the wave's stores is under way.
@@ -117,12 +72,12 @@ impl Clocks {
         if was_fenced {
             clock.fenced = self.time;
         }
-        // A volatile store to LDS publishes nothing, unless another wave turns out to wait for it.
+        // A volatile store to LDS releases nothing, unless another wave turns out to wait for it.
         let is_far_store = self.reaches_far && access.operation == Operation::Store;
-        if now.site.signals && (is_far_store || access.operation == Operation::Atomic) {
-            clock.published = self.time.saturating_add(1);
+        if now.site.releases && (is_far_store || access.operation == Operation::Atomic) {
+            clock.released = self.time.saturating_add(1);
             if self.reaches_far && now.run.watcher.looks_for_races() {
-                now.run.publications.publish(now.wave_number, clock.fenced, self.last_barrier.max(clock.heard));
+                now.run.releases.release(now.wave_number, clock.fenced, self.last_barrier.max(clock.acquired));
             }
         }
     }
@@ -137,56 +92,56 @@ impl Clocks {
             time: self.time,
             offset: now.site.offset,
             unfenced_for: age(clock.fenced),
-            unmet_for: age(self.last_barrier.max(clock.heard)),
+            unmet_for: age(self.last_barrier.max(clock.acquired)),
             ..Stamp::of_work(now.run.work, touch)
         }
     }
 
-    /// The wave has found `flag` while it listened. A plain store turns out to have been an atomic one.
+    /// The wave has found `flag` with an instruction that acquires. A plain store turns out to have been an atomic one.
     pub fn notice(&mut self, now: Moment<'_>, flag: &mut Stamp) {
         if flag.touch == Touch::None || self.precedes(now, flag) && flag.work != now.run.work {
             return;
         }
         if flag.work != now.run.work {
-            self.heard_of.push(flag.work);
+            self.acquired_work.push(flag.work);
         } else if matches!(flag.touch, Touch::Store | Touch::Agreed) && flag.wave != now.wave_number {
             flag.touch = Touch::Signal;
             let [own, shared] = [flag.unfenced_for, flag.unmet_for].map(|age| flag.time - u32::from(age));
             if self.reaches_far {
-                now.run.publications.publish(flag.wave, own, shared);
+                now.run.releases.release(flag.wave, own, shared);
             }
             if let Some(writer) = self.waves.get_mut((flag.wave % WAVES) as usize).filter(|_| is_near(now, flag)) {
-                writer.published = writer.published.max(flag.time.saturating_add(1));
+                writer.released = writer.released.max(flag.time.saturating_add(1));
             }
         }
     }
 
-    /// Comes after an instruction that listens.
-    pub fn hear(&mut self, now: Moment<'_>) {
-        if now.site.listens {
-            let own = self.reaches_far.then(|| now.run.publications.count.load(SeqCst));
-            let heard_of_launch = own.max(self.heard_by_any());
+    /// Comes after an instruction that acquires.
+    pub fn acquire(&mut self, now: Moment<'_>) {
+        if now.site.acquires {
+            let own = self.reaches_far.then(|| now.run.releases.count());
+            let acquired_in_launch = own.max(self.acquired_by_any());
             let clock = &mut self.waves[now.wave.index];
-            (clock.heard, clock.heard_of_launch) = (self.time, heard_of_launch);
+            (clock.acquired, clock.acquired_in_launch) = (self.time, acquired_in_launch);
         }
     }
 
-    fn heard_by_any(&self) -> Option<u64> {
-        self.waves.iter().filter_map(|wave| wave.heard_of_launch).max()
+    fn acquired_by_any(&self) -> Option<u64> {
+        self.waves.iter().filter_map(|wave| wave.acquired_in_launch).max()
     }
 
     /// At a barrier.
     pub fn meet(&mut self) {
         self.time = self.time.saturating_add(1);
         self.last_barrier = self.time;
-        let heard = self.heard_by_any();
-        self.waves.iter_mut().for_each(|wave| wave.heard_of_launch = heard);
+        let acquired = self.acquired_by_any();
+        self.waves.iter_mut().for_each(|wave| wave.acquired_in_launch = acquired);
     }
 
     /// At the hardware's barrier for a whole grid.
     pub fn meet_grid(&mut self, now: Moment<'_>) {
-        now.run.publications.publish(now.wave_number, self.time.saturating_add(1), self.last_barrier);
-        self.waves[now.wave.index].heard_of_launch = Some(u64::MAX);
+        now.run.releases.release(now.wave_number, self.time.saturating_add(1), self.last_barrier);
+        self.waves[now.wave.index].acquired_in_launch = Some(u64::MAX);
     }
 
     #[inline]
@@ -198,7 +153,7 @@ impl Clocks {
     pub fn precedes(&self, now: Moment<'_>, old: &Stamp) -> bool {
         self.horizon(now).covers(old)
             || if old.work == now.run.work {
-                self.has_heard_of(now, old)
+                self.has_acquired(now, old)
             } else {
                 self.is_ordered_by_streams(now, old.work)
             }
@@ -206,15 +161,16 @@ impl Clocks {
 
     fn is_ordered_by_streams(&self, now: Moment<'_>, work: WorkId) -> bool {
         let order = &now.run.watcher.order;
-        order.are_ordered(work, now.run.work) || self.heard_of.iter().any(|&heard| order.precedes(work, heard))
+        order.are_ordered(work, now.run.work)
+            || self.acquired_work.iter().any(|&acquired| order.precedes(work, acquired))
     }
 
     #[inline]
-    fn has_heard_of(&self, now: Moment<'_>, old: &Stamp) -> bool {
+    fn has_acquired(&self, now: Moment<'_>, old: &Stamp) -> bool {
         let clock = &self.waves[now.wave.index];
         let writer = self.waves.get((old.wave % WAVES) as usize).filter(|_| is_near(now, old));
-        writer.is_some_and(|writer| old.time < writer.published.min(clock.heard))
-            || clock.heard_of_launch.is_some_and(|heard| old.touch.is_atomic() || now.run.publications.cover(old, heard))
+        writer.is_some_and(|writer| old.time < writer.released.min(clock.acquired))
+            || clock.acquired_in_launch.is_some_and(|count| old.touch.is_atomic() || now.run.releases.cover(old, count))
             // The workgroup has outrun its clock.
             || self.time == u32::MAX
     }

@@ -5,10 +5,12 @@ use std::ops::Range;
 use device::{MemoryAccess, Operation, Segment, lanes_of};
 use report::Kind;
 
-use super::garbage::GarbageData;
 use super::happens_before::{Clocks, Horizon};
-use super::{Moment, Place, WAVES, first_lane};
-use crate::memory::{Nature, Page, Piece, Region, Stamp, Touch};
+use super::moment::{Moment, first_lane};
+use super::poison::{PoisonData, Seen};
+use crate::launch::WAVES;
+use crate::memory::{Nature, Page, Piece, Region, Stamp};
+use crate::touch::Touch;
 
 /// Corrects the instruction's own [`Touch`] by what this access does.
 pub fn touch_of(now: Moment<'_>, access: &MemoryAccess<'_>) -> Touch {
@@ -18,40 +20,25 @@ pub fn touch_of(now: Moment<'_>, access: &MemoryAccess<'_>) -> Touch {
         || lanes_of(access.lanes).all(|lane| access.data[..access.bytes as usize / 4].iter().all(|it| it[lane] == 0));
     match (access.operation, now.site.touch) {
         // A volatile array in LDS is how a wave's lanes exchange values. It is no flag.
-        (Operation::Load, Touch::Peek) if access.segment == Segment::Global || now.site.polls || is_uniform() => {
-            Touch::Peek
+        (Operation::Load, Touch::AcquireLoad)
+            if access.segment == Segment::Global || now.site.polls || is_uniform() =>
+        {
+            Touch::AcquireLoad
         }
         (Operation::Load, _) => Touch::Read,
         (Operation::Store, Touch::Signal) if access.segment == Segment::Global => Touch::Signal,
         (Operation::Store, _) => Touch::Store,
         // Adding nothing is a way to load.
-        (Operation::Atomic, Touch::Accumulate) if now.site.listens && is_zero() => Touch::Signal,
+        (Operation::Atomic, Touch::Accumulate) if now.site.acquires && is_zero() => Touch::Signal,
         (Operation::Atomic, touch) => touch,
     }
 }
 
-/// Looks at who last wrote the bytes that a wave has listened to.
-pub fn listen(now: Moment<'_>, clocks: &mut Clocks, region: &Region, offsets: Range<u64>) {
+/// Looks at who last wrote the bytes that a wave acquires from.
+pub fn acquire_from(now: Moment<'_>, clocks: &mut Clocks, region: &Region, offsets: Range<u64>) {
     region.shadow.visit([((), offsets)], |(), page, bytes, _| {
         page.writes.exactly(&bytes).iter_mut().for_each(|flag| clocks.notice(now, flag));
     });
-}
-
-/// Lanes, by what was last written where they access.
-#[derive(Clone, Copy, Default)]
-pub struct Seen {
-    /// Some byte has had no write, or one of garbage.
-    pub garbage: u64,
-    /// Some byte has had another.
-    pub sound: u64,
-}
-
-impl Seen {
-    #[inline(always)]
-    fn note(&mut self, lane: u16, old: &Stamp) {
-        self.garbage |= u64::from(old.leaves_garbage()) << lane;
-        self.sound |= u64::from(!old.leaves_garbage()) << lane;
-    }
 }
 
 /// One access on its way over the shadow.
@@ -60,7 +47,7 @@ pub struct Visit<'a> {
     clocks: &'a mut Clocks,
     horizon: Horizon,
     stamp: Stamp,
-    garbage: GarbageData,
+    poison: PoisonData,
     /// The last stamp that was asked about, and whether it precedes. Neighbours mostly have the same.
     verdict: ((u32, u32, u32), bool),
     seen: Seen,
@@ -69,9 +56,9 @@ pub struct Visit<'a> {
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(now: Moment<'a>, clocks: &'a mut Clocks, touch: Touch, garbage: GarbageData) -> Self {
+    pub fn new(now: Moment<'a>, clocks: &'a mut Clocks, touch: Touch, poison: PoisonData) -> Self {
         let (stamp, horizon) = (clocks.stamp(now, touch), clocks.horizon(now));
-        Self { now, clocks, horizon, stamp, garbage, verdict: ((0, 0, 0), true), seen: Seen::default(), rival: None }
+        Self { now, clocks, horizon, stamp, poison, verdict: ((0, 0, 0), true), seen: Seen::default(), rival: None }
     }
 
     pub fn over(mut self, region: &Region, access: &MemoryAccess<'_>) -> Seen {
@@ -110,7 +97,7 @@ impl<'a> Visit<'a> {
         let ((writes, grain), mut seen) = (page.writes.whole(), self.seen);
         if let [only] = writes {
             let lanes = pieces.iter().fold(0, |lanes, piece| lanes | 1 << piece.lane);
-            *if only.leaves_garbage() { &mut seen.garbage } else { &mut seen.sound } |= lanes;
+            *if only.leaves_poison() { &mut seen.poison } else { &mut seen.initialised } |= lanes;
             self.compare(pieces[0], only);
         } else {
             for &piece in pieces {
@@ -150,8 +137,8 @@ impl<'a> Visit<'a> {
 
     fn write(&mut self, page: &mut Page, pieces: &[Piece], access: &MemoryAccess<'_>) {
         let (writes, grain) = page.writes.fitted(pieces, 4);
-        let (stamp, ones, is_sound) = (self.stamp, u32::MAX >> (32 - (8 << grain)), self.garbage.is_empty());
-        let is_plain = stamp.touch == Touch::Store && is_sound && !self.now.site.listens;
+        let (stamp, ones, is_initialised) = (self.stamp, u32::MAX >> (32 - (8 << grain)), self.poison.is_empty());
+        let is_plain = stamp.touch == Touch::Store && is_initialised && !self.now.site.acquires;
         for &piece in pieces {
             let (lane, mut is_agreed, mut start_value) = (usize::from(piece.lane) % 64, true, None);
             for (index, old) in writes[piece.indices(grain)].iter_mut().enumerate() {
@@ -165,13 +152,13 @@ impl<'a> Visit<'a> {
                     continue;
                 }
                 let mut new = Stamp { lane: lane as u8, value, ..stamp };
-                if let Some(origin) = self.garbage.origin(position / 4, lane) {
-                    (new.touch, new.value) = (Touch::Garbage, origin);
+                if let Some(origin) = self.poison.origin(position / 4, lane) {
+                    (new.touch, new.value) = (Touch::Poison, origin);
                 }
                 self.weigh(piece, old, &mut new, ones << shift);
                 if new.touch.is_sum() && old.touch.is_store() && old.work == new.work {
                     start_value = Some(*old);
-                } else if self.now.site.listens {
+                } else if self.now.site.acquires {
                     self.clocks.notice(self.now, old);
                 }
                 is_agreed &= new.touch == Touch::Agreed;
@@ -213,7 +200,7 @@ impl<'a> Visit<'a> {
             return now.run.watcher.report_stream_race(region, address, [self.stamp, rival], site);
         }
         let kind = if matches!(region.nature, Nature::Lds) { Kind::LdsRace } else { Kind::GlobalRace };
-        now.run.watcher.report(kind, (now.key(), rival.offset), || {
+        now.run.watcher.findings.report(kind, (now.key(), rival.offset), || {
             let (other, remedy) = match rival.wave {
                 wave if wave == now.wave_number => {
                     ("thread", "They are in one warp, and store different values at once")
@@ -224,7 +211,7 @@ impl<'a> Visit<'a> {
             let (new, old, place) = (touch.noun(), rival.touch.noun(), region.locate(address));
             let message = format!("One {other}'s {new} races with another {other}'s {old} at {place}. {remedy}.");
             let action = format!("{} before", rival.touch.participle());
-            let earlier = now.run.outline.site(&action, &Place::of(&rival), rival.lane.into());
+            let earlier = now.run.outline.site(&action, &rival.position(), rival.lane.into());
             (message, [site(), earlier].into_iter().chain(region.history()).collect())
         });
     }

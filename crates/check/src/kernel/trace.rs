@@ -7,14 +7,14 @@ use device::WorkgroupStart;
 use isa::Register;
 use report::Printable;
 
-use super::{Moment, Run};
-use crate::code::Kernel;
+use super::moment::{Moment, Run};
+use crate::code::KernelCode;
 
 /// The values stand in a column after this many characters.
 const TEXT_WIDTH: usize = 56;
 
 /// `name` is the mangled name, or the demangled one. Its namespace, template arguments and parameters may be left out.
-pub fn is_named(kernel: &Kernel, name: &str) -> bool {
+pub fn is_named(kernel: &KernelCode, name: &str) -> bool {
     let [demangled, mangled] = kernel.names();
     let stands_alone = |(start, _): (usize, &str)| {
         let (before, after) = (&demangled[..start], &demangled[start + name.len()..]);

@@ -6,8 +6,9 @@ use report::Kind;
 use semantics::facts::Timing;
 use smallvec::SmallVec;
 
-use super::{Moment, Place, first_lane};
-use crate::code::{Site, Sketch};
+use super::moment::{Moment, first_lane};
+use crate::code::{CodeSite, Sketch};
+use crate::launch::WavePosition;
 
 const COUNTERS: usize = Counter::ALL.len();
 /// No more loads than a wave has registers can matter, so the list is pruned when it grows longer.
@@ -38,7 +39,7 @@ struct Load {
 impl Scoreboard {
     /// Whether the instruction names a register that may still be loading.
     #[inline]
-    pub fn concerns(&self, site: &Site) -> bool {
+    pub fn concerns(&self, site: &CodeSite) -> bool {
         self.pending.meets(site.named)
     }
 
@@ -116,12 +117,12 @@ impl Scoreboard {
         let lanes = if now.site.is_scalar { u64::MAX } else { now.wave.exec };
         let early = self.loads.iter().find(|load| load.lanes & lanes != 0 && now.site.reads.contains(&load.register));
         if let Some(load) = early {
-            now.run.watcher.report(Kind::MissingWaitcnt, now.key(), || {
+            now.run.watcher.findings.report(Kind::MissingWaitcnt, now.key(), || {
                 let (kernel, lane) = (&now.run.outline.kernel, now.lane_for(first_lane(load.lanes & lanes)));
                 let [reader, loader] = [now.site.offset, load.offset].map(|offset| kernel.disassembly(offset));
                 let message =
                     format!("`{reader}` reads {} before the s_waitcnt for `{loader}`, which loads it.", load.register);
-                let place = Place { offset: load.offset, ..now.place() };
+                let place = WavePosition { offset: load.offset, ..now.place() };
                 (message, vec![now.site("read", lane), now.run.outline.site("loaded", &place, lane)])
             });
         }

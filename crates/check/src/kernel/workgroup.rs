@@ -10,17 +10,18 @@ use settings::Check;
 
 use super::barriers::Barriers;
 use super::bounds::{self, RecentRegions};
-use super::garbage::Garbage;
 use super::happens_before::Clocks;
+use super::moment::{Moment, Run, first_lane, lanes_where};
+use super::poison::Poison;
 use super::races::{self, Visit};
 use super::trace::Trace;
 use super::waits::Scoreboard;
-use super::{Moment, Run, first_lane, lanes_where};
-use crate::code::{Module, Site};
+use crate::code::{CodeSite, Module};
 use crate::measure::Tally;
-use crate::memory::{Nature, Region, Touch};
+use crate::memory::{Nature, Region};
+use crate::touch::Touch;
 
-pub struct Workgroup {
+pub struct WorkgroupWatch {
     run: Arc<Run>,
     /// The run's, nearer at hand.
     module: Arc<Module>,
@@ -42,13 +43,13 @@ struct Checker {
 /// What an access to a region changes.
 struct State {
     clocks: Clocks,
-    garbage: Garbage,
-    /// Where the current instruction looks for word from other waves. Some may arrive while it runs, so it is looked
-    /// for again afterwards.
-    listening: Vec<(Segment, u64, u32)>,
+    poison: Poison,
+    /// The addresses that the current instruction acquires from. A release may arrive while it runs, so they are looked
+    /// at again afterwards.
+    acquiring: Vec<(Segment, u64, u32)>,
 }
 
-impl Workgroup {
+impl WorkgroupWatch {
     pub fn new(run: Arc<Run>, start: WorkgroupStart) -> Self {
         let (watcher, lanes) = (run.watcher, run.outline.kernel.wave_size.lanes());
         let threads = start.block.iter().product::<u32>() as usize;
@@ -60,7 +61,7 @@ impl Workgroup {
             lds: None,
             scoreboards: (0..waves).map(|_| Scoreboard::default()).collect(),
             barriers: Barriers::new(threads, lanes),
-            state: State { clocks: Clocks::new(waves), garbage: Garbage::new(waves), listening: Vec::new() },
+            state: State { clocks: Clocks::new(waves), poison: Poison::new(waves), acquiring: Vec::new() },
         });
         Self {
             first_wave: run.outline.first_wave(start.id),
@@ -76,8 +77,8 @@ impl Workgroup {
     #[inline(always)]
     fn can_skip(&self, wave: &WaveState<'_>) -> bool {
         let Self { checker: Some(checker), tally: None, trace: None, .. } = self else { return false };
-        let is_idle = |site: &Site| site.only_computes && !checker.scoreboards[wave.index].concerns(site);
-        self.module.known_site(wave.pc).is_some_and(is_idle) && checker.state.garbage.is_clean(wave.index)
+        let is_idle = |site: &CodeSite| site.only_computes && !checker.scoreboards[wave.index].concerns(site);
+        self.module.known_site(wave.pc).is_some_and(is_idle) && checker.state.poison.is_clean(wave.index)
     }
 
     #[inline(never)]
@@ -90,7 +91,7 @@ impl Workgroup {
         if let Some(checker) = &mut self.checker {
             checker.before(now, inst);
         }
-        self.trace.as_mut().is_some_and(|trace| trace.before(now)) || site.listens
+        self.trace.as_mut().is_some_and(|trace| trace.before(now)) || site.acquires
     }
 }
 
@@ -103,7 +104,7 @@ impl<'a> Moment<'a> {
     }
 }
 
-impl WorkgroupObserver for Workgroup {
+impl WorkgroupObserver for WorkgroupWatch {
     fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
         !self.can_skip(wave) && self.examine(inst, wave)
     }
@@ -121,7 +122,7 @@ impl WorkgroupObserver for Workgroup {
     fn after(&mut self, _: &Inst, wave: &WaveState<'_>) {
         let Some(now) = Moment::again(&self.run, self.first_wave, wave) else { return };
         if let Some(checker) = &mut self.checker {
-            checker.listen(now);
+            checker.acquire(now);
         }
         if let Some(trace) = &mut self.trace {
             trace.after(now);
@@ -142,10 +143,10 @@ impl WorkgroupObserver for Workgroup {
     }
 }
 
-impl Drop for Workgroup {
+impl Drop for WorkgroupWatch {
     fn drop(&mut self) {
         if let Some(tally) = &self.tally {
-            self.run.outline.kernel.tally.lock().instructions.add(tally);
+            self.run.measured.tally.lock().instructions.add(tally);
         }
     }
 }
@@ -154,7 +155,7 @@ impl Checker {
     #[inline]
     fn before(&mut self, now: Moment<'_>, inst: &Inst) {
         self.scoreboards[now.wave.index].step(now);
-        self.state.garbage.step(now, inst);
+        self.state.poison.step(now, inst);
         match now.site.facts().class {
             InstClass::Control(Control::Barrier) => self.barriers.arrive(now),
             InstClass::Control(Control::GridBarrier) => self.state.clocks.meet_grid(now),
@@ -167,11 +168,11 @@ impl Checker {
         let was_fenced = scoreboard.have_stores_landed();
         scoreboard.note_access(now, access);
         if access.segment == Segment::Scratch {
-            return self.state.garbage.through_scratch(now, access);
+            return self.state.poison.through_scratch(now, access);
         }
         self.state.clocks.tick(now, access, was_fenced);
         if access.operation != Operation::Load {
-            self.state.garbage.check_written(now, access);
+            self.state.poison.check_written(now, access);
         }
         let mut lanes = access.lanes;
         while lanes != 0 {
@@ -191,10 +192,10 @@ impl Checker {
                 Some(region) if inside != 0 => {
                     self.state.touch(now, region, &MemoryAccess { lanes: inside, ..*access })
                 }
-                // Compilers widen scalar loads. What lies beyond the end is garbage, and harmless until it is used.
+                // Compilers widen scalar loads. What lies beyond the end is poison, and harmless until it is used.
                 Some(region) if now.site.is_scalar && access.operation == Operation::Load && room(0) > 0 => {
                     self.state.touch(now, region, &MemoryAccess { bytes: room(0) as u32, ..*access });
-                    return self.state.garbage.beyond_end(now, access, room(0));
+                    return self.state.poison.beyond_end(now, access, room(0));
                 }
                 _ => return bounds::report_stray(now, access, first_lane(lanes), self.lds.as_ref()),
             }
@@ -202,13 +203,13 @@ impl Checker {
         }
     }
 
-    fn listen(&mut self, now: Moment<'_>) {
-        let State { clocks, listening, .. } = &mut self.state;
-        for (segment, address, bytes) in listening.drain(..) {
+    fn acquire(&mut self, now: Moment<'_>) {
+        let State { clocks, acquiring, .. } = &mut self.state;
+        for (segment, address, bytes) in acquiring.drain(..) {
             let region = if segment == Segment::Lds { self.lds.as_ref() } else { self.regions.find(now.run, address) };
-            region.inspect(|region| races::listen(now, clocks, region, region.offsets(address, bytes.into())));
+            region.inspect(|region| races::acquire_from(now, clocks, region, region.offsets(address, bytes.into())));
         }
-        clocks.hear(now);
+        clocks.acquire(now);
     }
 }
 
@@ -231,16 +232,16 @@ impl State {
         if region.tenure.get().is_none() || !now.run.watcher.needs_shadow() {
             return;
         }
-        let (touch, garbage) = (races::touch_of(now, access), self.garbage.in_data(now, access));
-        let seen = Visit::new(now, &mut self.clocks, touch, garbage).over(region, access);
-        if touch == Touch::Peek || now.site.listens && touch.is_atomic() {
+        let (touch, poison) = (races::touch_of(now, access), self.poison.in_data(now, access));
+        let seen = Visit::new(now, &mut self.clocks, touch, poison).over(region, access);
+        if touch == Touch::AcquireLoad || now.site.acquires && touch.is_atomic() {
             let places =
                 device::lanes_of(access.lanes).map(|lane| (access.segment, access.addresses[lane], access.bytes));
-            self.listening.extend(places);
-            self.listening.dedup();
+            self.acquiring.extend(places);
+            self.acquiring.dedup();
         }
-        if seen.garbage != 0 && region.starts_empty() && now.run.watcher.checks(Check::Uninit) {
-            self.garbage.found(now, region, access, seen);
+        if seen.poison != 0 && region.starts_empty() && now.run.watcher.checks(Check::Uninit) {
+            self.poison.found(now, region, access, seen);
         }
     }
 }

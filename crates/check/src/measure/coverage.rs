@@ -8,8 +8,7 @@ use report::{Coverage, Frame};
 use semantics::facts::InstClass;
 use target::WaveSize;
 
-use super::Tally;
-use crate::Watcher;
+use super::tally::{MeasuredKernel, Tally};
 use crate::code::Module;
 
 /// How well an instruction speaks for a line, and how many threads ran it.
@@ -30,18 +29,15 @@ impl Witness {
     }
 }
 
-impl Watcher {
-    pub(crate) fn coverage(&self) -> Coverage {
-        let mut coverage = Coverage::default();
-        for module in self.modules.lock().iter() {
-            let mut tally = Tally::default();
-            let kernels = self.kernels.lock();
-            let own = kernels.iter().filter(|kernel| Arc::ptr_eq(&kernel.module, module));
-            own.for_each(|kernel| tally.add(&kernel.tally.lock().instructions));
-            add_module(&mut coverage, module, &tally);
-        }
-        coverage
+pub fn coverage(modules: &[Arc<Module>], kernels: &[Arc<MeasuredKernel>]) -> Coverage {
+    let mut coverage = Coverage::default();
+    for module in modules {
+        let mut tally = Tally::default();
+        let own = kernels.iter().filter(|kernel| Arc::ptr_eq(&kernel.code.module, module));
+        own.for_each(|kernel| tally.add(&kernel.tally.lock().instructions));
+        add_module(&mut coverage, module, &tally);
     }
+    coverage
 }
 
 /// A line's count is that of its best witness, summed over the copies that inlining and templates have made of it.

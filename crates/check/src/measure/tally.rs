@@ -1,29 +1,47 @@
 //! Counting what each instruction does.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use device::{MemoryAccess, Segment, WaveState, lanes_of};
+use parking_lot::Mutex;
 use report::Counts;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::code::Site;
+use crate::code::{CodeSite, KernelCode};
 
 const CACHE_LINE: u64 = 64;
 /// Each bank of LDS serves one dword in a pass.
 const BANKS: usize = 32;
 
-/// By offset.
+/// A kernel, and what has been counted of it.
+pub struct MeasuredKernel {
+    pub code: Arc<KernelCode>,
+    pub tally: Mutex<KernelTally>,
+}
+
+/// The totals of all a kernel's launches.
 #[derive(Default)]
-pub struct Tally(FxHashMap<u32, Entry>);
+pub struct KernelTally {
+    pub instructions: Tally,
+    pub launches: u64,
+    pub time: Duration,
+}
+
+/// The counts of each instruction, by its offset.
+#[derive(Default)]
+pub struct Tally(FxHashMap<u32, InstTally>);
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
+pub struct InstTally {
     pub counts: Counts,
     /// The active lanes of a scalar instruction too.
     pub threads: u64,
 }
 
 impl Tally {
-    pub fn iter(&self) -> impl Iterator<Item = (u32, &Entry)> {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &InstTally)> {
         self.0.iter().map(|(&offset, entry)| (offset, entry))
     }
 
@@ -39,8 +57,8 @@ impl Tally {
         }
     }
 
-    pub fn count_instruction(&mut self, site: &Site, wave: &WaveState<'_>) {
-        let (Entry { counts, threads }, active) =
+    pub fn count_instruction(&mut self, site: &CodeSite, wave: &WaveState<'_>) {
+        let (InstTally { counts, threads }, active) =
             (self.0.entry(site.offset).or_default(), u64::from(wave.exec.count_ones()));
         counts.instructions += 1;
         *threads += active;
@@ -50,7 +68,7 @@ impl Tally {
         }
     }
 
-    pub fn count_access(&mut self, site: &Site, access: &MemoryAccess<'_>) {
+    pub fn count_access(&mut self, site: &CodeSite, access: &MemoryAccess<'_>) {
         let counts = &mut self.0.entry(site.offset).or_default().counts;
         match access.segment {
             Segment::Global if !site.is_scalar && access.piece.is_some() => {

@@ -3,8 +3,7 @@
 mod region;
 mod shadow;
 mod stamp;
-mod transfer;
 
 pub use region::{Freed, Nature, Region, Regions, Tenure};
 pub use shadow::{Page, Piece};
-pub use stamp::{Stamp, Touch};
+pub use stamp::Stamp;

@@ -12,8 +12,8 @@ use report::{Site, counted};
 use symbols::Variables;
 
 use super::shadow::Shadow;
-use super::{Stamp, Touch};
-use crate::host::HostCall;
+use super::stamp::Stamp;
+use crate::calls::HostCall;
 use crate::order::WorkId;
 
 pub struct Region {
@@ -114,14 +114,14 @@ impl Region {
     }
 
     /// If none of these bytes is initialised, the last write to the first of them.
-    pub fn garbage_in(&self, offsets: Range<u64>) -> Option<Stamp> {
-        let (mut first, mut is_garbage) = (None, true);
+    pub fn poison_in(&self, offsets: Range<u64>) -> Option<Stamp> {
+        let (mut first, mut is_poison) = (None, true);
         self.shadow.visit([((), offsets)], |(), page, bytes, _| {
             let stamps = page.writes.over(&bytes);
-            is_garbage &= stamps.iter().all(Stamp::leaves_garbage);
+            is_poison &= stamps.iter().all(Stamp::leaves_poison);
             first.get_or_insert(stamps[0]);
         });
-        first.filter(|_| is_garbage)
+        first.filter(|_| is_poison)
     }
 
     fn noun(&self) -> String {
@@ -160,14 +160,6 @@ impl Region {
     pub fn history(&self) -> impl Iterator<Item = Site> {
         let calls = [("allocated", self.allocated)].into_iter().chain(self.freed().map(|freed| ("freed", freed.call)));
         calls.filter(|(_, call)| !call.name.is_empty()).map(|(action, call)| call.site(action))
-    }
-}
-
-impl Stamp {
-    /// For the last write to memory that starts empty.
-    #[inline]
-    pub fn leaves_garbage(&self) -> bool {
-        matches!(self.touch, Touch::None | Touch::Garbage)
     }
 }
 

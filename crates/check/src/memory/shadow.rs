@@ -8,7 +8,7 @@ use device::lanes_of;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::{SmallVec, smallvec};
 
-use super::Stamp;
+use super::stamp::Stamp;
 use crate::sparse::Sparse;
 
 const PAGE: u64 = 1024;

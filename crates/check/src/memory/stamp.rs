@@ -1,90 +1,20 @@
 //! The record of an access.
 
+use crate::launch::WavePosition;
 use crate::order::WorkId;
-
-/// What an access does, as far as races and initialisation go.
-///
-/// Machine code does not mark atomic loads and stores as the source does, so this is a judgement of the part that an
-/// instruction plays: see [`crate::code::Site::touch`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Touch {
-    #[default]
-    None,
-    Read,
-    /// A load that expects others to write: an atomic or volatile one.
-    Peek,
-    Store,
-    /// Several waves stored this same value, so a reader gets it whichever came first.
-    Agreed,
-    /// A store of data that is not initialised.
-    Garbage,
-    /// An atomic that adds to a total, or the like.
-    Accumulate,
-    /// An atomic that works a flag or a lock. Its partner may be an atomic store, which looks like any other.
-    Signal,
-    /// The same, and a loop around it may start from a plain load.
-    CompareSwap,
-    /// One in the loop that stands for a float's atomic addition.
-    RetriedSum,
-}
-
-impl Touch {
-    pub fn is_atomic(self) -> bool {
-        matches!(self, Self::Accumulate | Self::Signal | Self::CompareSwap | Self::RetriedSum)
-    }
-
-    pub fn is_sum(self) -> bool {
-        matches!(self, Self::Accumulate | Self::RetriedSum)
-    }
-
-    pub fn is_store(self) -> bool {
-        matches!(self, Self::Store | Self::Agreed | Self::Garbage)
-    }
-
-    /// Whether the two need no order.
-    pub fn goes_with(self, other: Self) -> bool {
-        self.tolerates(other) || other.tolerates(self)
-    }
-
-    fn tolerates(self, other: Self) -> bool {
-        match self {
-            Self::None | Self::Peek | Self::CompareSwap => true,
-            Self::Read | Self::Agreed => other == Self::Read,
-            Self::Store | Self::Garbage => false,
-            Self::Accumulate => other.is_atomic(),
-            Self::Signal => other.is_atomic() || other.is_store(),
-            Self::RetriedSum => other.is_atomic() || other == Self::Read,
-        }
-    }
-
-    pub fn noun(self) -> &'static str {
-        self.pick(["read", "write", "atomic update"])
-    }
-
-    pub fn participle(self) -> &'static str {
-        self.pick(["read", "written", "updated"])
-    }
-
-    fn pick<T>(self, [read, store, atomic]: [T; 3]) -> T {
-        match self {
-            _ if self.is_atomic() => atomic,
-            _ if self.is_store() => store,
-            _ => read,
-        }
-    }
-}
+use crate::touch::Touch;
 
 /// A copy fills in only `work` and `touch`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stamp {
     pub work: WorkId,
-    /// As [`crate::kernel::Place`] counts.
+    /// As [`WavePosition`] counts.
     pub wave: u32,
     /// Counts the accesses of the workgroup.
     pub time: u32,
     /// Of the instruction.
     pub offset: u32,
-    /// What a store wrote, at its place in the aligned dword. For garbage, where that came from.
+    /// What a store wrote, at its place in the aligned dword. A store of poison keeps its origin here.
     pub value: u32,
     pub lane: u8,
     pub touch: Touch,
@@ -97,6 +27,17 @@ pub struct Stamp {
 impl Stamp {
     pub fn of_work(work: WorkId, touch: Touch) -> Self {
         Self { work, touch, ..Self::default() }
+    }
+
+    /// Where the wave was. A stamp has no room for the callers.
+    pub fn position(&self) -> WavePosition {
+        WavePosition { wave: self.wave, offset: self.offset, callers: Vec::new() }
+    }
+
+    /// Whether memory that starts empty is still uninitialised, if this was the last write to it.
+    #[inline]
+    pub fn leaves_poison(&self) -> bool {
+        matches!(self.touch, Touch::None | Touch::Poison)
     }
 
     /// Keeps a later read by another wave of this read's workgroup, in the fields that only stores need.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use device::{Strided, Transfer};
 use report::{Kind, Site};
 
-use super::{Region, Stamp, Touch};
-use crate::Watcher;
-use crate::host::HostCall;
-use crate::kernel::Place;
+use crate::calls::HostCall;
+use crate::memory::{Region, Stamp};
 use crate::order::{CURRENT, WorkId};
+use crate::touch::Touch;
+use crate::watcher::Watcher;
 
 /// The rows of a box, or all of it at once if it has no gaps.
 fn spans(side: Strided, extent: [u64; 3]) -> impl Iterator<Item = Range<u64>> {
@@ -22,24 +22,24 @@ impl Watcher {
     /// Bytes that are not initialised stay so in their copy.
     pub(crate) fn note_copy(&self, &Transfer { source, target, extent }: &Transfer) {
         let origin = self.regions.containing(source.address).filter(|region| region.starts_empty());
-        let keeps_garbage = self.regions.containing(target.address).is_some_and(|region| region.starts_empty());
-        let mut garbage = Vec::new();
-        if let Some(origin) = origin.filter(|_| keeps_garbage && self.needs_shadow()) {
+        let keeps_poison = self.regions.containing(target.address).is_some_and(|region| region.starts_empty());
+        let mut poison = Vec::new();
+        if let Some(origin) = origin.filter(|_| keeps_poison && self.needs_shadow()) {
             let is_whole = source.is_packed(extent) && target.is_packed(extent);
             let extent = if is_whole { [extent.iter().product(), 1, 1] } else { extent };
             let rows = source.rows(extent).zip(target.rows(extent));
             let rows = rows.map(|(from, to)| (to, origin.offsets(from, extent[0].min(origin.room(from)))));
             origin.shadow.visit(rows, |to, page, bytes, before| {
                 let copy_of = |byte: usize| to + before + (byte - bytes.start) as u64;
-                for (run, _) in page.writes.runs(bytes.clone()).filter(|(_, stamp)| stamp.leaves_garbage()) {
-                    let joined = garbage.pop_if(|last: &mut Range<u64>| last.end == copy_of(run.start));
-                    garbage.push(joined.map_or(copy_of(run.start), |last| last.start)..copy_of(run.end));
+                for (run, _) in page.writes.runs(bytes.clone()).filter(|(_, stamp)| stamp.leaves_poison()) {
+                    let joined = poison.pop_if(|last: &mut Range<u64>| last.end == copy_of(run.start));
+                    poison.push(joined.map_or(copy_of(run.start), |last| last.start)..copy_of(run.end));
                 }
             });
         }
         self.note(Touch::Read, spans(source, extent));
         self.note(Touch::Store, spans(target, extent));
-        self.note(Touch::Garbage, garbage);
+        self.note(Touch::Poison, poison);
     }
 
     pub(crate) fn note_fill(&self, target: Strided, extent: [u64; 3]) {
@@ -88,7 +88,7 @@ impl Watcher {
         let Some((offset, last)) = self.order.has_rival(free).then(|| region.shadow.find(is_late)).flatten() else {
             return;
         };
-        self.report(Kind::UseAfterFree, (self.key_of(&last), self.host_call()), || {
+        self.findings.report(Kind::UseAfterFree, (self.key_of(&last), self.host_call()), || {
             let (access, place) = (last.touch.noun(), region.locate(region.addresses.start + offset));
             let message = format!("Memory was freed without waiting for another stream's {access} at {place}.");
             (message, [self.site_of(&last)].into_iter().chain(region.history()).collect())
@@ -103,7 +103,7 @@ impl Watcher {
         pair: [Stamp; 2],
         site: impl FnOnce() -> Site,
     ) {
-        self.report(Kind::StreamRace, pair.each_ref().map(|stamp| self.key_of(stamp)), || {
+        self.findings.report(Kind::StreamRace, pair.each_ref().map(|stamp| self.key_of(stamp)), || {
             let ([new, old], place) = (pair.map(|stamp| stamp.touch.noun()), region.locate(address));
             let message = format!(
                 "One stream's {new} races with another stream's {old} at {place}. No event or wait orders them."
@@ -125,7 +125,7 @@ impl Watcher {
     pub(crate) fn site_of(&self, stamp: &Stamp) -> Site {
         let (work, action) = (self.order.work(stamp.work), stamp.touch.participle());
         match work.and_then(|work| work.launch.get()) {
-            Some(launch) => launch.site(action, &Place::of(stamp), stamp.lane.into()),
+            Some(launch) => launch.site(action, &stamp.position(), stamp.lane.into()),
             None => work.map_or(HostCall::UNKNOWN, |work| work.call).site(action),
         }
     }

@@ -1,4 +1,4 @@
-//! Following garbage through a wave's registers. In doubt an instruction does not pass it on, so that nothing is
+//! Following poison through a wave's registers. In doubt an instruction does not pass it on, so that nothing is
 //! reported that the program could not notice.
 
 use isa::{Encoding, Extra, Inst, Operand, Part, Place, Register, Unused, sgpr};
@@ -7,45 +7,13 @@ use semantics::facts::{Bitwise, Condition, Control, InstClass, InstFacts};
 use semantics::facts::{LaneClass, LaneOperation, ScalarClass, ScalarOperation};
 use smallvec::SmallVec;
 
-use super::Origin;
-use crate::kernel::{Moment, first_lane, lanes_where};
+use super::taint::Taint;
+use crate::kernel::moment::{Moment, first_lane, lanes_where};
 
 const DWORD: u64 = u32::MAX as u64;
 const BRANCHES: &str = "decides a branch";
 
-/// The lanes of a vector register, or the bits of a scalar one, that hold garbage.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Taint {
-    pub bits: u64,
-    /// Of some of them. It is padding only if all are.
-    pub(super) origin: Origin,
-}
-
-impl Taint {
-    pub fn within(self, bits: u64) -> Self {
-        Self { bits: self.bits & bits, ..self }
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        let takes_other = self.bits == 0 || other.bits != 0 && self.origin.is_padding();
-        Self { bits: self.bits | other.bits, origin: if takes_other { other.origin } else { self.origin } }
-    }
-
-    /// All bits if `holds`, and else none.
-    fn spread(self, holds: bool) -> Self {
-        Self { bits: if holds { u64::MAX } else { 0 }, ..self }
-    }
-
-    fn lane(self, lane: usize) -> Self {
-        self.spread(self.bits >> lane & 1 != 0)
-    }
-
-    fn computed(self) -> Self {
-        Self { origin: self.origin.computed(), ..self }
-    }
-}
-
-/// Only those that hold garbage are listed.
+/// Only those that hold poison are listed.
 #[derive(Default)]
 pub struct Registers {
     taints: FxHashMap<Register, Taint>,
@@ -90,7 +58,7 @@ impl Registers {
         self.other_half &= !taint.bits;
     }
 
-    /// Gives the garbage that the instruction makes matter, if any, and how.
+    /// Gives the poison that the instruction makes matter, if any, and how.
     pub fn step(&mut self, now: Moment<'_>, inst: &Inst) -> Option<(Taint, &'static str)> {
         let (mut results, mut misuse, exec) = (Results::new(), None, now.wave.exec);
         let mut lanes = exec;
@@ -161,7 +129,8 @@ impl Registers {
         operand.registers().take(dword + 1).last().map(|register| self.get(register)).unwrap_or_default()
     }
 
-    /// The same, as lanes see it. A scalar register that is garbage only in part is a mask, whose bits go their own ways.
+    /// The same, as lanes see it. A scalar register that is poison only in part is a mask, whose bits go their
+    /// own ways.
     fn lanes(&self, operand: Operand, dword: usize) -> Taint {
         let taint = self.dword(operand, dword);
         if matches!(operand.place, Place::Vgpr(_)) { taint } else { taint.spread(taint.bits == DWORD) }
@@ -220,7 +189,7 @@ impl Registers {
         let exec = Operand { place: Place::Sgpr(sgpr::EXEC), ..inst.dst };
         let (operands, target) =
             if updates_exec { ([inst.src[0], exec], exec) } else { ([inst.src[0], inst.src[1]], inst.dst) };
-        // Each function but the exclusive ones is an `and` of operands that are inverted or not, or the inverse of that.
+        // Each function but the exclusive ones is an `and` of operands that are inverted or not, or its inverse.
         let inversions = match function {
             Bitwise::And | Bitwise::Nand => Some([false, false]),
             Bitwise::Or | Bitwise::Nor => Some([true, true]),
@@ -257,7 +226,7 @@ impl Registers {
                 _ if any.bits == 0 => any,
                 // Only the same dword counts, since the high half of a 64-bit integer is often an unread leftover.
                 Move | Shift | Compare | FloatSum | Arithmetic => any,
-                // The program may go on to use only the bits that came from a sound operand.
+                // The program may go on to use only the bits that came from an initialised operand.
                 Merge => (0..4)
                     .filter(|&index| matches!(sources[index].place, Place::Vgpr(_)))
                     .fold(any, |all, index| all.within(each[index].bits)),
@@ -300,7 +269,7 @@ fn by_dword(target: Operand, taint: impl Fn(usize) -> Taint) -> impl Iterator<It
     target.registers().enumerate().map(move |(dword, register)| (register, taint(dword)))
 }
 
-/// Whether the rest of the destination keeps what it held, which may be sound.
+/// Whether the rest of the destination keeps what it held, which may be initialised.
 fn writes_part(inst: &Inst, class: LaneClass) -> bool {
     match &inst.extra {
         Extra::Sdwa(sdwa) => sdwa.unused == Unused::Preserve && matches!(inst.dst.place, Place::Vgpr(_)),

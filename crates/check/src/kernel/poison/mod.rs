@@ -1,61 +1,58 @@
-//! Values that were never initialised, from the load that finds them to the instruction that makes them matter.
+//! Poison: values that come from uninitialised memory, from the load that finds them to the instruction that uses them.
 //!
-//! Loading garbage is no bug: compilers and libraries do it all the time, and drop what they get. It is reported, at
+//! Loading poison is no bug: compilers and libraries do it all the time, and drop what they get. It is reported, at
 //! the load, once it decides a branch, forms an address or leaves for global memory. Padding may be copied there too.
 
 mod registers;
+mod taint;
 
 use device::{MemoryAccess, Operation, Segment, lanes_of};
 use isa::Inst;
 use report::Kind;
 use rustc_hash::FxHashMap;
 
-use self::registers::{Registers, Taint};
-use super::races::Seen;
-use super::{Moment, Place, first_lane, lanes_where};
-use crate::memory::{Region, Touch};
+use self::registers::Registers;
+use self::taint::{Origin, Taint};
+use super::moment::{Moment, first_lane, lanes_where};
+use crate::launch::WavePosition;
+use crate::memory::{Region, Stamp};
+use crate::touch::Touch;
 
-/// Garbage is taken for padding if it follows initialised bytes within so many. Rows of pitched memory have up to 255.
+/// Poison is taken for padding if it follows initialised bytes within so many. Rows of pitched memory have up to 255.
 const GLOBAL_PADDING: u64 = 256;
 const LDS_PADDING: u64 = 16;
 
-/// Where a value came from: the number of a [`Source`], from 1 on, and a low bit that marks untouched padding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Origin(u32);
-
-impl Origin {
-    fn new(index: usize, is_padding: bool) -> Self {
-        Self((index as u32 + 1) << 1 | u32::from(is_padding))
-    }
-
-    fn index(self) -> usize {
-        (self.0 >> 1) as usize - 1
-    }
-
-    fn is_padding(self) -> bool {
-        self.0 & 1 != 0
-    }
-
-    /// What is computed from padding is padding no more.
-    fn computed(self) -> Self {
-        Self(self.0 & !1)
-    }
-}
-
-/// The last time that an instruction of a wave loaded garbage.
+/// The last time that an instruction of a wave loaded poison.
 struct Source {
     kind: Kind,
-    place: Place,
+    place: WavePosition,
     segment: Segment,
     /// By lane.
     addresses: Vec<(usize, u64)>,
 }
 
-/// The garbage in each dword that an access stores.
+/// Lanes, by what was last written where they access.
 #[derive(Clone, Copy, Default)]
-pub struct GarbageData([Taint; 4]);
+pub struct Seen {
+    /// Some byte has had no write, or one of poison.
+    pub poison: u64,
+    /// Some byte has had another.
+    pub initialised: u64,
+}
 
-impl GarbageData {
+impl Seen {
+    #[inline(always)]
+    pub fn note(&mut self, lane: u16, old: &Stamp) {
+        self.poison |= u64::from(old.leaves_poison()) << lane;
+        self.initialised |= u64::from(!old.leaves_poison()) << lane;
+    }
+}
+
+/// The poison in each dword that an access stores.
+#[derive(Clone, Copy, Default)]
+pub struct PoisonData([Taint; 4]);
+
+impl PoisonData {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(|taint| taint.bits == 0)
@@ -68,8 +65,8 @@ impl GarbageData {
     }
 }
 
-/// A workgroup's.
-pub struct Garbage {
+/// The poison in one workgroup's waves.
+pub struct Poison {
     sources: Vec<Source>,
     waves: Vec<Wave>,
 }
@@ -81,7 +78,7 @@ struct Wave {
     scratch: FxHashMap<u64, Taint>,
 }
 
-impl Garbage {
+impl Poison {
     pub fn new(waves: usize) -> Self {
         Self { sources: Vec::new(), waves: (0..waves).map(|_| Wave::default()).collect() }
     }
@@ -122,17 +119,18 @@ impl Garbage {
         }
     }
 
-    /// That which stays garbage in memory. What has been reported does not, so that one bug makes one finding.
+    /// Gives the part of a store that stays poison in memory. What has been reported does not, so that one bug
+    /// makes one finding.
     #[inline]
-    pub fn in_data(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> GarbageData {
+    pub fn in_data(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> PoisonData {
         let stays = |taint: &Taint| access.segment == Segment::Lds || taint.origin.is_padding();
         let is_store = access.operation == Operation::Store;
-        GarbageData(
+        PoisonData(
             self.written(now, access).map(|taint| if is_store && stays(&taint) { taint } else { Taint::default() }),
         )
     }
 
-    /// The stack itself counts as initialised, but it hands back the garbage that is put on it.
+    /// The stack itself counts as initialised, but it hands back the poison that is put on it.
     #[inline]
     pub fn through_scratch(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
         let (written, wave) = (self.written(now, access), &mut self.waves[now.wave.index]);
@@ -148,7 +146,7 @@ impl Garbage {
                         wave.registers.load(now, register, kept.within(bit));
                         kept
                     }
-                    // The rest of the dword may be sound.
+                    // The rest of the dword may be initialised.
                     _ if access.bytes < 4 => kept.within(!bit),
                     _ => kept.within(!bit).or(taint.within(bit)),
                 };
@@ -173,11 +171,11 @@ impl Garbage {
         }
     }
 
-    /// For a load or an atomic that has met garbage. A dword counts as sound if any of its bytes is.
+    /// For a load or an atomic that has met poison. A dword counts as initialised if any of its bytes is.
     #[cold]
     pub fn found(&mut self, now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>, seen: Seen) {
         if access.operation != Operation::Load {
-            let bits = seen.garbage & !seen.sound;
+            let bits = seen.poison & !seen.initialised;
             if bits != 0 && now.site.builds_on_memory {
                 let index = self.note_source(now, Kind::UninitialisedRead, access, bits, 0);
                 self.report(now, Taint { bits, origin: Origin::new(index, false) }, "an atomic operation updates");
@@ -187,11 +185,11 @@ impl Garbage {
         let is_padding = is_padding(region, access, seen);
         for (start, &register) in (0..).step_by(4).zip(now.site.data_of(access)) {
             let (mut passed_on, length) = (Taint::default(), (u64::from(access.bytes) - start).min(4));
-            let fresh = lanes_where(seen.garbage, |lane| {
-                let Some(stamp) = region.garbage_in(region.offsets(access.addresses[lane] + start, length)) else {
+            let fresh = lanes_where(seen.poison, |lane| {
+                let Some(stamp) = region.poison_in(region.offsets(access.addresses[lane] + start, length)) else {
                     return false;
                 };
-                let has_origin = access.segment == Segment::Lds && stamp.touch == Touch::Garbage;
+                let has_origin = access.segment == Segment::Lds && stamp.touch == Touch::Poison;
                 if has_origin {
                     passed_on = passed_on.or(Taint { bits: 1 << lane, origin: Origin(stamp.value) });
                 }
@@ -205,7 +203,7 @@ impl Garbage {
         }
     }
 
-    /// The garbage lies `start` bytes into each of these lanes' access.
+    /// The poison lies `start` bytes into each of these lanes' access.
     fn note_source(&mut self, now: Moment<'_>, kind: Kind, access: &MemoryAccess<'_>, lanes: u64, start: u64) -> usize {
         let addresses = lanes_of(lanes).map(|lane| (now.lane_for(lane), access.addresses[lane] + start)).collect();
         let source = Source { kind, place: now.place(), segment: access.segment, addresses };
@@ -219,7 +217,7 @@ impl Garbage {
     #[cold]
     fn report(&self, now: Moment<'_>, taint: Taint, purpose: &str) {
         let Source { kind, place, segment, addresses } = &self.sources[taint.origin.index()];
-        now.run.watcher.report(*kind, now.run.key(place), || {
+        now.run.watcher.findings.report(*kind, now.run.key(place), || {
             let user = first_lane(taint.bits);
             let &(lane, address) = addresses.iter().find(|(lane, _)| *lane == user).unwrap_or(&addresses[0]);
             let region = match segment {
@@ -236,17 +234,17 @@ impl Garbage {
     }
 }
 
-/// Whether the garbage that a load has met looks like the gaps within or behind initialised data.
+/// Whether the poison that a load has met looks like the gaps within or behind initialised data.
 fn is_padding(region: &Region, access: &MemoryAccess<'_>, seen: Seen) -> bool {
-    let mut addresses = lanes_of(seen.garbage & !seen.sound).map(|lane| access.addresses[lane]);
+    let mut addresses = lanes_of(seen.poison & !seen.initialised).map(|lane| access.addresses[lane]);
     let follows_data = |address: u64, distance: u64| {
         let start = address.saturating_sub(distance).max(region.addresses.start);
-        start < address && region.garbage_in(region.offsets(start, address - start)).is_none()
+        start < address && region.poison_in(region.offsets(start, address - start)).is_none()
     };
     if access.segment == Segment::Global {
         return addresses.all(|address| follows_data(address, GLOBAL_PADDING));
     }
     // In LDS only a structure has padding, and then every lane finds its own.
-    let is_member = seen.garbage == access.lanes && addresses.clone().min() != addresses.clone().max();
+    let is_member = seen.poison == access.lanes && addresses.clone().min() != addresses.clone().max();
     addresses.all(|address| is_member && follows_data(address, LDS_PADDING))
 }

@@ -2,15 +2,11 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::CStr;
 use std::fs::{self, File};
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use report::{Frame, Site};
 use symbols::Symbols;
-
-use crate::Watcher;
 
 const MOST_FRAMES: usize = 48;
 
@@ -20,7 +16,7 @@ pub struct HostCall {
     /// The HIP function, or nothing.
     pub name: &'static str,
     /// The innermost first.
-    pub(super) returns: Vec<u64>,
+    pub returns: Vec<u64>,
 }
 
 thread_local! {
@@ -30,19 +26,21 @@ thread_local! {
 }
 
 /// Stands for as long as a thread is in a HIP function.
-struct Entered<'a> {
-    watcher: &'a Watcher,
-    start: Option<Instant>,
+pub struct Entered {
     /// A host function may call HIP from within another call.
     outer: (&'static str, Option<&'static HostCall>),
 }
 
-impl Drop for Entered<'_> {
+impl Entered {
+    pub fn new(name: &'static str) -> Self {
+        Self { outer: (NAME.replace(name), UNWOUND.take()) }
+    }
+}
+
+impl Drop for Entered {
     fn drop(&mut self) {
-        let name = NAME.replace(self.outer.0);
+        NAME.set(self.outer.0);
         UNWOUND.set(self.outer.1);
-        // The others are the compiler's own.
-        self.start.filter(|_| name.starts_with("hip")).inspect(|&start| self.watcher.timeline.add_call(name, start));
     }
 }
 
@@ -51,25 +49,20 @@ pub fn prepare_to_unwind() {
     return_addresses();
 }
 
-pub(super) fn return_addresses() -> Vec<u64> {
+pub fn return_addresses() -> Vec<u64> {
     let mut addresses = [std::ptr::null_mut(); MOST_FRAMES];
     // SAFETY: the buffer has room for so many.
     let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MOST_FRAMES as i32) };
     addresses[..count as usize].iter().map(|&address| address as u64).collect()
 }
 
-impl Watcher {
-    /// The call lasts until the result is dropped.
-    pub fn enter_call(&self, name: &'static CStr) -> impl Sized {
-        self.findings.count_call();
-        let outer = (NAME.replace(name.to_str().unwrap_or_default()), UNWOUND.take());
-        Entered { watcher: self, start: self.timeline_start(), outer }
-    }
+impl HostCall {
+    pub const UNKNOWN: &Self = &Self { name: "", returns: Vec::new() };
 
-    /// The call that this thread is in. Only findings need it.
-    pub(crate) fn host_call(&self) -> &'static HostCall {
+    /// The call that this thread is in.
+    pub fn current() -> &'static Self {
         static KNOWN: Mutex<BTreeSet<&HostCall>> = Mutex::new(BTreeSet::new());
-        if NAME.get().is_empty() || !self.tools.checks.any() {
+        if NAME.get().is_empty() {
             return HostCall::UNKNOWN;
         }
         let call = UNWOUND.get().unwrap_or_else(|| {
@@ -81,10 +74,6 @@ impl Watcher {
         UNWOUND.set(Some(call));
         call
     }
-}
-
-impl HostCall {
-    pub const UNKNOWN: &Self = &Self { name: "", returns: Vec::new() };
 
     /// The stack runs from the program's last frame to `main`.
     pub fn site(&self, action: &str) -> Site {

@@ -1,0 +1,74 @@
+//! What every check is given: the launch, and one of its waves at one instruction.
+
+use std::sync::Arc;
+
+use device::WaveState;
+
+use super::releases::Releases;
+use crate::code::CodeSite;
+use crate::launch::{Outline, WavePosition};
+use crate::measure::MeasuredKernel;
+use crate::order::WorkId;
+use crate::watcher::Watcher;
+
+/// A launch under way.
+pub struct Run {
+    pub watcher: &'static Watcher,
+    pub outline: Arc<Outline>,
+    pub measured: Arc<MeasuredKernel>,
+    pub work: WorkId,
+    /// See [`crate::order::Order::floor_of`].
+    pub floor: WorkId,
+    pub lds_bytes: u32,
+    pub releases: Releases,
+    pub is_traced: bool,
+}
+
+/// One wave at one instruction.
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub run: &'a Run,
+    pub site: &'a CodeSite,
+    pub wave: &'a WaveState<'a>,
+    /// As [`WavePosition`] counts.
+    pub wave_number: u32,
+}
+
+impl Run {
+    /// Tells a finding at `place` from those elsewhere.
+    pub fn key<'a>(&self, place: &'a WavePosition) -> impl std::hash::Hash + use<'a> {
+        (self.outline.kernel.module.id, place.offset, &place.callers)
+    }
+}
+
+impl Moment<'_> {
+    pub fn place(&self) -> WavePosition {
+        let base = self.run.outline.kernel.module.base;
+        let callers = self.wave.callers.iter().map(|caller| caller.wrapping_sub(base)).collect();
+        WavePosition { wave: self.wave_number, offset: self.site.offset, callers }
+    }
+
+    /// Tells a finding here from those elsewhere.
+    pub fn key(&self) -> impl std::hash::Hash {
+        (self.run.outline.kernel.module.id, self.site.offset, self.wave.callers)
+    }
+
+    /// The lane to name for an access by `lane`. A scalar instruction acts for all that are active.
+    pub fn lane_for(&self, lane: usize) -> usize {
+        if self.site.is_scalar { first_lane(self.wave.exec) } else { lane }
+    }
+
+    pub fn site(&self, action: &str, lane: usize) -> report::Site {
+        self.run.outline.site(action, &self.place(), self.lane_for(lane))
+    }
+}
+
+/// Those of `lanes` for which something holds.
+#[inline]
+pub fn lanes_where(lanes: u64, mut holds: impl FnMut(usize) -> bool) -> u64 {
+    device::lanes_of(lanes).fold(0, |mask, lane| mask | u64::from(holds(lane)) << lane)
+}
+
+pub fn first_lane(lanes: u64) -> usize {
+    lanes.trailing_zeros() as usize % 64
+}

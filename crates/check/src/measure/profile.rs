@@ -1,0 +1,32 @@
+//! From the counts of instructions to the profile of each kernel.
+
+use std::sync::Arc;
+
+use report::{KernelProfile, Profile, Span};
+
+use super::tally::{KernelTally, MeasuredKernel};
+
+pub fn profile(kernels: &[Arc<MeasuredKernel>], spans: Vec<Span>) -> Profile {
+    let mut profile = Profile { spans, ..Profile::default() };
+    for kernel in kernels.iter().filter(|kernel| kernel.tally.lock().launches > 0) {
+        profile.kernels.entry(kernel.code.name().to_owned()).or_default().add(&profile_of(kernel));
+    }
+    profile
+}
+
+fn profile_of(kernel: &MeasuredKernel) -> KernelProfile {
+    let KernelTally { instructions, launches, time } = &*kernel.tally.lock();
+    let mut profile = KernelProfile { launches: *launches, time: *time, ..KernelProfile::default() };
+    let symbols = kernel.code.module.symbols();
+    let has_lines = instructions.iter().any(|(offset, _)| symbols.raw_frames(offset.into())[0].line.is_some());
+    for (offset, entry) in instructions.iter() {
+        let frames = report::Stack(symbols.raw_frames(offset.into()));
+        let place = match frames.culprit().filter(|frame| frame.line.is_some()) {
+            Some(frame) => frame.place(),
+            None if has_lines => "(no line)".to_owned(),
+            None => format!("{offset:#x} {}", kernel.code.disassembly(offset)),
+        };
+        *profile.places.entry(place).or_default() += entry.counts;
+    }
+    profile
+}
