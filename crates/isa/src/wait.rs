@@ -4,7 +4,7 @@ use target::Generation;
 
 use crate::{Inst, Op};
 
-/// What one counter counts finishes in order, except for scalar loads. Older GPUs have one counter for several of these.
+/// The operations of one counter finish in order, except for scalar loads. Older GPUs merge several of the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
     Load,
