@@ -22,7 +22,7 @@ pub fn ptx_of(file: &Path) -> Vec<(String, String)> {
 #[track_caller]
 pub fn assert_assembles(name: &str, ptx: &str) {
     const LONGEST_COMPILED: usize = 500;
-    let is_lack = |line: &&str| line.contains("(on this device)") && !line.contains("a texel of 10 or 11 bits");
+    let is_lack = |line: &&str| line.contains("(on this device)");
     assert_eq!(ptx.lines().find(is_lack), None, "{name}");
 
     let card = if ptx.contains("\tmma.") { "sm_80" } else { "sm_70" };

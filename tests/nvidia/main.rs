@@ -5,6 +5,7 @@ mod refusals;
 mod small_card;
 mod soundness;
 mod stand_in;
+mod texture_kinds;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

@@ -58,12 +58,6 @@ impl dyn ConcreteWave + '_ {
         }
     }
 
-    /// The first `N` dwords of an operand, and zeros where it has fewer.
-    pub(crate) fn dwords<const N: usize>(&self, inst: &Inst, operand: Operand, lane: usize) -> [u32; N] {
-        let present = usize::from(operand.dwords);
-        std::array::from_fn(|index| if index < present { self.dword(inst, operand, index, lane) } else { 0 })
-    }
-
     /// Writes as many of `values` as the operand holds.
     pub(crate) fn set_dwords(&mut self, operand: Operand, lane: usize, values: impl IntoIterator<Item = u32>) {
         for (index, value) in (0..operand.dwords).zip(values) {
@@ -73,17 +67,6 @@ impl dyn ConcreteWave + '_ {
                 _ => {}
             }
         }
-    }
-
-    /// Up to 16 bytes of global memory, as a little-endian number.
-    pub(crate) fn read_number(&mut self, address: u64, bytes: usize) -> u128 {
-        let mut buffer = [0; 16];
-        self.read(address, &mut buffer[..bytes]);
-        u128::from_le_bytes(buffer)
-    }
-
-    pub(crate) fn write_number(&mut self, address: u64, bytes: usize, value: u128) {
-        self.write(address, &value.to_le_bytes()[..bytes]);
     }
 }
 

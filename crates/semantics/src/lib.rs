@@ -8,18 +8,18 @@ mod element;
 mod entry;
 pub mod facts;
 mod machine;
-pub mod math;
 mod matrix;
 mod meaning;
 mod memory;
 mod mode;
 pub mod operand;
-pub mod primitive;
+mod predicate;
 mod scalar;
 mod simd;
-mod value;
 mod vector;
 
+use alu::value;
+pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, U32, U64, Value, Width, math, primitive};
 pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter};
@@ -27,13 +27,11 @@ pub use machine::{Access, AccessKind, Address, Machine, Pause, Space};
 pub use matrix::{Layout, Product, Reading};
 pub use meaning::{Concrete, Meaning, Meanings};
 pub use memory::atomic::{Atomic, AtomicKind};
-pub use memory::{Buffer, Formatted, ImageAction, ImageLevel, ImageOp};
+pub use memory::{Formatted, FormattedAccess, ImageAccess, ImageOp, TextureLane};
 pub use mode::{Mode, Precision};
-pub use primitive::{Alu, Bits, Idiom, Width};
 pub use scalar::hardware_register;
 pub use simd::{CacheLine, Vectors};
 pub use target::{PRIVATE_APERTURE, SHARED_APERTURE};
-pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};
 pub use vector::{Kernel, MOST_INPUTS};
 
 /// Common instructions as data, so that an engine can find their operands once instead of each time they run.

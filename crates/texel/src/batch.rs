@@ -1,150 +1,166 @@
-//! Sampling many points at once, for the images that most kernels use: those with one level.
+//! Sampling many points at once on the CPU, for the images that most kernels use: those with one level.
 //!
-//! It gives the same bits as [`Sampler::sample`]. Everything is inlined, to take on the caller's vector instructions.
+//! This file has no arithmetic of its own. It runs each step of [`Sampling::sample`] as a loop over lanes. Everything is
+//! inlined, so that the loops take on the caller's vector instructions.
 
-use crate::format::decode;
-use crate::sampler::{STEPS, slice};
-use crate::{Filter, Format, Image, Number, Sampler};
+use alu::{Bits, U32};
+
+use crate::conversion::{Converter, remove_gamma};
+use crate::filtering::{accumulate, corner_weight, first_texel, fold, repeats, slice};
+use crate::{ChannelMask, DecodedImage, Sampling};
 
 pub const BATCH: usize = 32;
 
 pub type Batch<T> = [T; BATCH];
 
-/// Marks a position in the border.
-const OUTSIDE: u32 = u32::MAX;
-
-/// Where a batch of points lies along one axis: the nearer texels, the farther ones, and the weights of those.
+/// Where a batch of points lies along one axis: the first texels, the second ones, and the weights of those.
 struct Axis {
     positions: [Batch<u32>; 2],
     weights: Batch<f32>,
 }
 
 /// The texels that a batch of points blends.
-pub struct Footprints {
-    format: Format,
-    /// In bytes, along each axis.
-    pitches: [u32; 3],
-    /// The offset of the first slice in view.
-    start: u32,
+pub struct Footprints<'a> {
+    sampling: &'a Sampling<Bits>,
     axes: [Axis; 3],
-    /// 1 for the nearest texel, 2 on a line, 4 on a plane and 8 in a volume.
-    corners: usize,
 }
 
-#[inline(always)]
-fn each<T: Copy + Default>(value: impl Fn(usize) -> T) -> Batch<T> {
-    let mut values = [T::default(); BATCH];
-    for (lane, slot) in values.iter_mut().enumerate() {
-        *slot = value(lane);
-    }
-    values
+/// Computes a value for each lane. A macro has no closure that the compiler might decline to inline.
+macro_rules! each {
+    (|$lane:ident| $value:expr) => {{
+        let mut values = [Default::default(); BATCH];
+        for ($lane, slot) in values.iter_mut().enumerate() {
+            *slot = $value;
+        }
+        values
+    }};
 }
 
 impl Axis {
     #[inline(always)]
-    fn new(sampler: &Sampler, image: &Image, axis: usize, points: &Batch<f32>, filter: Filter) -> Option<Self> {
-        const INTEGER_IN_LOW_BITS: f64 = (3u64 << 51) as f64;
-        if axis >= image.shape.axes() {
-            let picks_slice = axis == 2 && image.size[2] > 1;
-            let positions = if picks_slice { each(|lane| slice(image, points[lane]) as u32) } else { [0; BATCH] };
-            return Some(Self { positions: [positions; 2], weights: [0.0; BATCH] });
+    fn new(sampling: &Sampling<Bits>, axis: usize, points: &Batch<f32>) -> Self {
+        let (image, mut positions, mut weights) = (&sampling.image, [[0; BATCH]; 2], [0.0; BATCH]);
+        if axis >= sampling.axes {
+            if axis == 2 && image.size[2].get() > 1 {
+                positions[0] = each!(|lane| slice(image, points[lane].into()).get());
+            }
+            return Self { positions, weights };
         }
-        let (scale, size) = (f64::from(sampler.scale(image, axis)) * STEPS as f64, image.size[axis]);
-        let exact = each(|lane| f64::from(points[lane]) * scale);
-        if !exact.iter().fold(true, |fits, steps| fits & (steps.abs() < f64::from(1 << 30))) {
-            return None;
+        let (scale, is_linear, size) = (sampling.scale(image, axis), sampling.is_linear(), image.size[axis]);
+        for lane in 0..BATCH {
+            let (first, weight) = first_texel(points[lane].into(), scale, is_linear);
+            (positions[0][lane], positions[1][lane]) = (first.get() as u32, (first + 1).get() as u32);
+            weights[lane] = weight.get();
         }
-        let centre = if filter == Filter::Linear { STEPS as i32 / 2 } else { 0 };
-        let steps = each(|lane| (exact[lane].round() + INTEGER_IN_LOW_BITS).to_bits() as i32 - centre);
-        let mut positions = [[0; BATCH]; 2];
-        for (positions, next) in positions.iter_mut().zip(0..) {
-            *positions = each(|lane| ((steps[lane] >> STEPS.ilog2()) + next) as u32);
-            if positions.iter().fold(false, |outside, &position| outside | (position >= size)) {
-                let mode = sampler.address_mode(image, axis);
-                *positions = each(|lane| mode.apply((positions[lane] as i32).into(), size).unwrap_or(OUTSIDE));
+        let all = positions.as_flattened_mut();
+        if all.iter().fold(0, |highest, &position| position.max(highest)) >= size.get() {
+            let mode = sampling.address_mode(axis);
+            let repeats = repeats(mode).get();
+            for position in all {
+                *position = fold(mode, repeats, position.cast_signed().into(), size).get();
             }
         }
-        Some(Self { positions, weights: each(|lane| (steps[lane] & (STEPS as i32 - 1)) as f32 / STEPS as f32) })
-    }
-
-    #[inline(always)]
-    fn weights(&self, is_far: bool) -> Batch<f32> {
-        if is_far { self.weights } else { each(|lane| 1.0 - self.weights[lane]) }
+        Self { positions, weights }
     }
 }
 
-impl Footprints {
-    /// `None` if the image or the points need [`Sampler::sample`].
+impl<'a> Footprints<'a> {
+    /// Batches need an image with texels, whose channels are whole words and whose offsets fit in 32 bits.
     #[inline(always)]
-    pub fn new(sampler: &Sampler, image: &Image, points: &[Batch<f32>; 3]) -> Option<Self> {
-        let format = image.format;
-        if !format.bits[0].is_multiple_of(8) || image.level_bytes() > u32::MAX.into() || image.levels != 1 {
-            return None;
-        }
-        let filter = if format.number.is_integer() { Filter::Point } else { sampler.filter };
-        let across = Axis::new(sampler, image, 0, &points[0], filter)?;
-        let down = Axis::new(sampler, image, 1, &points[1], filter)?;
-        let deep = Axis::new(sampler, image, 2, &points[2], filter)?;
-        let pitches = [format.bytes() as u32, image.row_pitch, image.slice_pitch() as u32];
-        let corners = if filter == Filter::Point { 1 } else { 1 << image.shape.axes() };
-        Some(Self { format, pitches, start: image.hidden_slices[0] * pitches[2], axes: [across, down, deep], corners })
+    pub fn can_sample(image: &DecodedImage<Bits>) -> bool {
+        let bytes =
+            image.rows().extend() * image.row_pitch.extend() + image.size[0].extend() * image.format.bytes().extend();
+        (image.levels.eq(1) & image.size[0].ne(0) & !image.format.is_mixed() & bytes.high().is_zero()).get()
     }
 
-    /// One channel of the samples. `gather` replaces offsets from the image's address with so many bytes from there.
     #[inline(always)]
-    pub fn blend(&self, channel: usize, mut gather: impl FnMut(usize, &mut Batch<u32>)) -> Batch<u32> {
-        let mut sums = [0.0; BATCH];
-        for corner in 0..self.corners {
-            let texels = self.fetch(corner, channel, &mut gather);
-            if self.corners == 1 {
-                return texels;
-            }
-            let (across, down) = (self.axes[0].weights(corner & 1 != 0), self.axes[1].weights(corner & 2 != 0));
-            let deep = self.axes[2].weights(corner & 4 != 0);
-            sums = each(|lane| {
-                let weight = across[lane] * down[lane] * deep[lane];
-                sums[lane] + weight * f32::from_bits(if weight == 0.0 { 0 } else { texels[lane] })
+    pub fn new(sampling: &'a Sampling<Bits>, [x, y, z]: &[Batch<f32>; 3]) -> Self {
+        Self { sampling, axes: [Axis::new(sampling, 0, x), Axis::new(sampling, 1, y), Axis::new(sampling, 2, z)] }
+    }
+
+    /// Gives the `wanted` channels of the samples. `gather` replaces offsets from an address with so many bytes from there.
+    #[inline(always)]
+    pub fn blend(&self, wanted: ChannelMask, mut gather: impl FnMut(u64, usize, &mut Batch<u32>)) -> [Batch<u32>; 4] {
+        let (Self { sampling, axes: [x, y, z] }, mut channels) = (self, [[0; BATCH]; 4]);
+        let is_linear = sampling.is_linear().get();
+        for corner in 0..if is_linear { 1 << sampling.axes } else { 1 } {
+            let (offsets, exists) = self.locate(corner);
+            let weights: Batch<f32> = each!(|lane| {
+                let weights = [x.weights[lane].into(), y.weights[lane].into(), z.weights[lane].into()];
+                corner_weight::<Bits>(weights, sampling.axes, corner).get()
             });
+            for (channel, sums) in channels.iter_mut().enumerate().filter(|(channel, _)| wanted >> channel & 1 != 0) {
+                let values = self.fetch(channel, offsets, &exists, &mut gather);
+                *sums = match is_linear {
+                    true => {
+                        each!(|lane| accumulate::<Bits>(sums[lane].into(), weights[lane].into(), values[lane].into())
+                            .get())
+                    }
+                    false => values,
+                };
+            }
         }
-        each(|lane| sums[lane].to_bits())
+        channels
+    }
+
+    /// Gives the offsets of a corner's texels from the image's address, and masks that say which of them exist.
+    #[inline(always)]
+    fn locate(&self, corner: usize) -> (Batch<u32>, Batch<u32>) {
+        let (columns, rows) = (&self.axes[0].positions[corner & 1], &self.axes[1].positions[corner >> 1 & 1]);
+        let slices = &self.axes[2].positions[corner >> 2 & 1];
+        let image = DecodedImage { address: 0.into(), ..self.sampling.image };
+        let (mut offsets, mut exists) = ([0; BATCH], [0; BATCH]);
+        for lane in 0..BATCH {
+            let place = image.place([columns[lane].into(), rows[lane].into(), slices[lane].into()]);
+            exists[lane] = u32::from(place.exists.get()).wrapping_neg();
+            offsets[lane] = place.address.low().get() & exists[lane];
+        }
+        // If LLVM can tell that these are masks, it applies them with masked stores, which are slow on AMD's CPUs.
+        std::hint::black_box(&mut exists);
+        (offsets, exists)
     }
 
     #[inline(always)]
-    fn fetch(&self, corner: usize, channel: usize, gather: &mut impl FnMut(usize, &mut Batch<u32>)) -> Batch<u32> {
-        let (columns, rows) = (&self.axes[0].positions[corner & 1], &self.axes[1].positions[corner >> 1 & 1]);
-        let slices = &self.axes[2].positions[corner >> 2];
-        let inside = each(|lane| u32::from(columns[lane].max(rows[lane]).max(slices[lane]) != OUTSIDE).wrapping_neg());
-        let bits = u32::from(self.format.bits[channel]);
-        if bits == 0 {
-            return each(|lane| if channel == 3 { self.format.number.one() & inside[lane] } else { 0 });
+    fn fetch(
+        &self,
+        channel: usize,
+        mut words: Batch<u32>,
+        exists: &Batch<u32>,
+        gather: &mut impl FnMut(u64, usize, &mut Batch<u32>),
+    ) -> Batch<u32> {
+        let DecodedImage { address, format, .. } = self.sampling.image;
+        let word_bytes = 1 << format.word_shift.get();
+        let converter = Converter { format, word_bytes };
+        if channel as u32 >= format.channels.get() {
+            return each!(|lane| converter.or_default(0.into(), channel, (exists[lane] != 0).into()).get());
         }
-        let (first, [texel_bytes, row_pitch, slice_pitch]) = (self.start + channel as u32 * bits / 8, self.pitches);
-        let offset = |lane: usize| {
-            let row = rows[lane].wrapping_mul(row_pitch).wrapping_add(slices[lane].wrapping_mul(slice_pitch));
-            row.wrapping_add(columns[lane].wrapping_mul(texel_bytes))
-        };
-        let mut texels = each(|lane| offset(lane).wrapping_add(first) & inside[lane]);
-        gather(bits as usize / 8, &mut texels);
-        let texels = match (self.format.number_of(channel), bits) {
-            (Number::Uint, _) | (Number::Float | Number::Sint, 32) => texels,
-            (Number::Unorm, 8) => each(|lane| decode(Number::Unorm, 8, texels[lane])),
-            (number, _) => each(|lane| decode(number, bits, texels[lane])),
-        };
-        each(|lane| texels[lane] & inside[lane])
+        gather(address.get() + channel as u64 * u64::from(word_bytes), word_bytes as usize, &mut words);
+        words = each!(|lane| words[lane] & exists[lane]);
+        // Each size has a loop of its own, in which it is a constant.
+        match word_bytes {
+            1 => words = each!(|lane| Converter { format, word_bytes: 1 }.decode(words[lane].into(), channel).get()),
+            2 => words = each!(|lane| Converter { format, word_bytes: 2 }.decode(words[lane].into(), channel).get()),
+            _ => {}
+        }
+        if converter.has_gamma(channel).get() {
+            words = each!(|lane| remove_gamma(U32::<Bits>::from(words[lane])).get());
+        }
+        words
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::convert::Infallible;
+    use alu::F32;
 
     use super::*;
-    use crate::{AddressMode, Lod, Shape};
+    use crate::{AddressMode, Filter, Format, Image, Lod, Number, SamplePoint, Sampler, Shape};
 
     #[test]
     fn a_batch_gives_what_single_samples_give() {
         let mut random = fastrand::Rng::with_seed(1);
         let memory: Vec<u8> = (0..16 << 10).map(|_| random.u8(..) & 0xbf).collect();
+        let mut unit = memory.clone();
         let read = |offset: usize, bytes: usize| {
             memory[offset..][..bytes].iter().rfold(0, |all, &byte| all << 8 | u128::from(byte))
         };
@@ -175,17 +191,23 @@ mod tests {
                 address_modes: [(); 3].map(|()| random.choice(modes).unwrap()),
                 normalized: random.bool(),
                 filter: random.choice([Filter::Point, Filter::Linear]).unwrap(),
-                ..Sampler::decode([0; 4])
+                level_filter: Filter::Point,
+                lod_bias: 0.0,
+                lod_range: [0.0; 2],
             };
+            let encoded = sampler.encode().map(U32::from);
+            let sampling = Sampling { sampler: encoded, image: image.into(), counts_texels: false, axes: shape.axes() };
             let points = [(); 3].map(|()| [(); BATCH].map(|()| random.i32(-2000..4000) as f32 / 512.0));
-            let footprints = Footprints::new(&sampler, &image, &points).unwrap();
-            let gather =
-                |bytes, offsets: &mut Batch<u32>| *offsets = offsets.map(|offset| read(offset as usize, bytes) as u32);
-            let channels = [0, 1, 2, 3].map(|channel| footprints.blend(channel, gather));
+            let footprints = Footprints::new(&sampling, &points);
+            assert!(Footprints::can_sample(&sampling.image));
+            let channels = footprints.blend(0b1111, |address, bytes, offsets| {
+                *offsets = offsets.map(|offset| read(address as usize + offset as usize, bytes) as u32);
+            });
             for lane in 0..BATCH {
-                let texel = |address| Ok::<_, Infallible>(read(address as usize, format.bytes()));
-                let single = sampler.sample(&image, points.map(|axis| axis[lane]), Lod::Level(0.0), texel);
-                assert_eq!(Ok(channels.map(|values| values[lane])), single, "{image:?} {sampler:?}");
+                let (coordinates, zero) = (points.map(|axis| F32::from(axis[lane])), F32::from(0.0));
+                let point = SamplePoint { coordinates, lod: Lod::Level(zero), bias: zero, least_lod: zero };
+                let single = sampling.sample(&mut unit, &point, 0b1111).map(U32::get);
+                assert_eq!(channels.map(|values| values[lane]), single, "{image:?} {sampler:?}");
             }
         }
     }

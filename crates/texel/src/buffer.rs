@@ -1,110 +1,83 @@
-//! The formats of buffer descriptors and of typed buffer instructions, in each generation's numbering.
+//! What the last dword of a buffer descriptor says about formatted accesses.
 
+use alu::{Alu, U32};
 use target::Generation;
 
-use crate::Number::{self, Float, Sint, Snorm, Sscaled, Uint, Unorm, Uscaled};
-use crate::{Format, Texel};
+use crate::field::{self, Field};
+use crate::format::LAYOUT_BITS;
+use crate::{DecodedFormat, Format, Texel};
 
-const FIXED: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
-const ANY: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
-const WIDE: &[Number] = &[Uint, Sint, Float];
+/// Each register's selector is 0 or 1 for those constants, or from [`FIRST_CHANNEL`] on for a channel.
+const SELECTORS: [Field; 4] = [Field::new(3, 0, 3), Field::new(3, 3, 3), Field::new(3, 6, 3), Field::new(3, 9, 3)];
+const FIRST_CHANNEL: u32 = 4;
+const GFX9_NUMBER: Field = Field::new(3, 12, 3);
+const GFX9_LAYOUT: Field = Field::new(3, 15, LAYOUT_BITS);
+const GFX10_FORMAT: Field = Field::new(3, 12, 7);
+const GFX11_FORMAT: Field = Field::new(3, 12, 6);
+pub(crate) const RECORDS: Field = Field::new(2, 0, 32);
 
-/// gfx9 numbers these layouts from 1. Later generations count through each layout's kinds of number: first gfx10's,
-/// then those that gfx11 kept.
-const LAYOUTS: [([u8; 4], &[Number], &[Number]); 14] = [
-    ([8, 0, 0, 0], FIXED, FIXED),
-    ([16, 0, 0, 0], ANY, ANY),
-    ([8, 8, 0, 0], FIXED, FIXED),
-    ([32, 0, 0, 0], WIDE, WIDE),
-    ([16, 16, 0, 0], ANY, ANY),
-    ([11, 11, 10, 0], ANY, &[Float]),
-    ([10, 11, 11, 0], ANY, &[Float]),
-    ([2, 10, 10, 10], FIXED, &[Unorm, Snorm, Uint, Sint]),
-    ([10, 10, 10, 2], FIXED, FIXED),
-    ([8, 8, 8, 8], FIXED, FIXED),
-    ([32, 32, 0, 0], WIDE, WIDE),
-    ([16, 16, 16, 16], ANY, ANY),
-    ([32, 32, 32, 0], WIDE, WIDE),
-    ([32, 32, 32, 32], WIDE, WIDE),
-];
-
-/// Decodes a typed buffer instruction's format field. On gfx9 that is the data format, then the number format from bit 4.
-pub fn buffer_format(generation: Generation, code: u32) -> Option<Format> {
-    if generation == Generation::Gfx9 {
-        let (bits, ..) = *LAYOUTS.get((code as usize & 15).checked_sub(1)?)?;
-        return Some(Format { bits, number: *Number::ALL.get(code as usize >> 4)? });
-    }
-    let mut formats = LAYOUTS.iter().flat_map(|&(bits, gfx10, later)| {
-        let numbers = if generation == Generation::Gfx10 { gfx10 } else { later };
-        numbers.iter().map(move |&number| Format { bits, number })
-    });
-    formats.nth((code as usize).checked_sub(1)?)
+#[derive(Clone, Copy)]
+pub struct BufferView<A> {
+    pub format: DecodedFormat<A>,
+    selectors: [U32<A>; 4],
 }
 
-pub(crate) fn format_code(generation: Generation, format: Format) -> Option<u32> {
-    (0..128).find(|&code| buffer_format(generation, code) == Some(format))
-}
-
-/// What the last dword of a buffer descriptor says about formatted accesses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BufferView {
-    pub format: Option<Format>,
-    /// For each register: 0 and 1 are those constants, and 4 to 7 are the channels.
-    selectors: [u32; 4],
-}
-
-impl BufferView {
-    pub fn decode(generation: Generation, dword: u32) -> Self {
-        let field = dword >> 12;
+impl<A: Alu> BufferView<A> {
+    pub fn decode(generation: Generation, descriptor: &[U32<A>; 4]) -> Self {
         let code = match generation {
-            Generation::Gfx9 => field >> 3 & 15 | (field & 7) << 4,
-            Generation::Gfx10 => field & 127,
-            Generation::Gfx11 | Generation::Gfx12 => field & 63,
+            Generation::Gfx9 => GFX9_LAYOUT.get(descriptor) | GFX9_NUMBER.get(descriptor) << LAYOUT_BITS,
+            Generation::Gfx10 => GFX10_FORMAT.get(descriptor),
+            Generation::Gfx11 | Generation::Gfx12 => GFX11_FORMAT.get(descriptor),
         };
-        Self { format: buffer_format(generation, code), selectors: [0, 3, 6, 9].map(|shift| dword >> shift & 7) }
+        Self { format: DecodedFormat::of_code(generation, code), selectors: SELECTORS.map(|it| it.get(descriptor)) }
     }
 
-    /// The descriptor of `count` texels at `address`, if buffers can have their format.
-    pub(crate) fn descriptor(generation: Generation, address: u64, count: u32, format: Format) -> Option<[u32; 4]> {
-        const CHANNELS_IN_ORDER: u32 = 4 | 5 << 3 | 6 << 6 | 7 << 9;
-        const CHECK_INDEX_ONLY: u32 = 1 << 28;
-        let code = format_code(generation, format)?;
-        let view = match generation {
-            Generation::Gfx9 => (code >> 4) << 12 | (code & 15) << 15,
-            _ => code << 12 | CHECK_INDEX_ONLY,
-        };
-        let stride = format.bytes() as u32;
-        Some([address as u32, (address >> 32) as u32 | stride << 16, count, CHANNELS_IN_ORDER | view])
+    /// A typed buffer instruction has a format of its own, and takes the channels in order.
+    pub fn typed(generation: Generation, code: u32) -> Self {
+        let selectors = [0, 1, 2, 3].map(|channel| (FIRST_CHANNEL + channel).into());
+        Self { format: DecodedFormat::of_code(generation, code.into()), selectors }
     }
 
-    /// Arranges a loaded texel's channels in registers.
-    pub fn select(&self, texel: Texel, number: Number) -> Texel {
-        self.selectors.map(|selector| match selector {
-            1 => number.one(),
-            4.. => texel[selector as usize - 4],
-            _ => 0,
-        })
+    /// Picks one register's value from a loaded texel.
+    #[inline]
+    pub fn select(&self, texel: Texel<A>, register: usize) -> U32<A> {
+        let selector = self.selectors[register];
+        let constant = selector.eq(1).select(self.format.one(), 0);
+        (FIRST_CHANNEL..).zip(texel).fold(constant, |found, (code, channel)| selector.eq(code).select(channel, found))
     }
+}
+
+/// Makes the descriptor of `count` texels at `address`, if buffers can have their format.
+pub(crate) fn descriptor(generation: Generation, address: u64, count: u32, format: Format) -> Option<[u32; 4]> {
+    const CHECKS_INDEX_ONLY: (Field, u32) = (Field::new(3, 28, 2), 1);
+    const STRIDE: Field = Field::new(1, 16, 14);
+    let code = format.code(generation)?;
+    let view = match generation {
+        Generation::Gfx9 => [(GFX9_LAYOUT, code), (GFX9_NUMBER, code >> LAYOUT_BITS)],
+        Generation::Gfx10 => [(GFX10_FORMAT, code), CHECKS_INDEX_ONLY],
+        Generation::Gfx11 | Generation::Gfx12 => [(GFX11_FORMAT, code), CHECKS_INDEX_ONLY],
+    };
+    let extent = [(STRIDE, format.bytes() as u32), (RECORDS, count)];
+    let selectors = SELECTORS.into_iter().zip(FIRST_CHANNEL..);
+    Some(field::encode(field::address(address).into_iter().chain(extent).chain(view).chain(selectors)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use alu::Bits;
 
-    #[test]
-    fn codes_are_those_of_the_assembler() {
-        let codes = |format| [Generation::Gfx9, Generation::Gfx10, Generation::Gfx11].map(|g| format_code(g, format));
-        assert_eq!(codes(Format::uniform(32, 1, Float)), [Some(0x74), Some(22), Some(22)]);
-        assert_eq!(codes(Format::uniform(8, 4, Unorm)), [Some(10), Some(56), Some(42)]);
-        assert_eq!(codes(Format::uniform(32, 4, Float)), [Some(0x7e), Some(77), Some(63)]);
-    }
+    use super::*;
+    use crate::{Number, TexelPlace};
 
     #[test]
     fn a_descriptor_decodes_to_its_format() {
-        let format = Format::uniform(16, 2, Snorm);
+        let (format, mut memory) = (Format::uniform(16, 2, Number::Snorm), vec![0xff, 0x7f, 0x01, 0x80]);
         for generation in [Generation::Gfx9, Generation::Gfx10, Generation::Gfx12] {
-            let view = BufferView::decode(generation, BufferView::descriptor(generation, 0, 1, format).unwrap()[3]);
-            assert_eq!((view.format, view.select([5, 6, 7, 8], Snorm)), (Some(format), [5, 6, 7, 8]));
+            let view =
+                BufferView::<Bits>::decode(generation, &descriptor(generation, 0, 1, format).unwrap().map(U32::from));
+            let texel = view.format.load(&mut memory, TexelPlace { address: 0.into(), exists: true.into() }, 0b1111);
+            let registers = [0, 1, 2, 3].map(|register| view.select(texel, register).cast::<f32>().get());
+            assert_eq!(registers, [1.0, -1.0, 0.0, 1.0]);
         }
     }
 }

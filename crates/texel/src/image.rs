@@ -1,9 +1,26 @@
 //! Image descriptors. The sizes that compiled code reads are where the hardware has them; the rest is our own encoding.
 
+use alu::{Alu, Bits, Bool, U32};
 use target::Generation;
 
-use crate::buffer::format_code;
-use crate::{BufferView, Format, Number, buffer_format};
+use crate::field::{self, ADDRESS, Field};
+use crate::{DecodedFormat, DecodedImage, Format, Number, buffer};
+
+/// The format has gfx9's code in every generation.
+const FORMAT: Field = Field::new(1, 16, 7);
+const SHAPE: Field = Field::new(1, 24, 8);
+const LAST_ROW: Field = Field::new(2, 14, 14);
+const WIDTH: Field = Field::new(3, 0, 32);
+const LAST_SLICE: Field = Field::new(4, 0, 13);
+const ROW_PITCH: Field = Field::new(5, 0, 32);
+const LEVELS: Field = Field::new(6, 0, 32);
+const HIDDEN_SLICES: [Field; 2] = [Field::new(7, 0, 16), Field::new(7, 16, 16)];
+/// Only the device library reads these three.
+const CHANNEL_TYPE: Field = Field::new(8, 0, 32);
+const CHANNEL_ORDER: Field = Field::new(9, 0, 32);
+const LIBRARY_WIDTH: Field = Field::new(10, 0, 32);
+/// In linear memory's descriptor, this dword holds the one with the format and the shape.
+const DISPLACED: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -32,7 +49,8 @@ pub struct Image {
 }
 
 impl Shape {
-    const ALL: [Self; 6] = [Self::Line, Self::Plane, Self::Volume, Self::Cube, Self::Lines, Self::Planes];
+    /// These are in the order of an instruction's `dim` field too.
+    pub const ALL: [Self; 6] = [Self::Line, Self::Plane, Self::Volume, Self::Cube, Self::Lines, Self::Planes];
 
     /// How many coordinates are filtered.
     pub const fn axes(self) -> usize {
@@ -50,66 +68,59 @@ impl Shape {
 }
 
 impl Image {
-    pub const MAX_HEIGHT: u32 = 1 << 14;
-    pub const MAX_SLICES: u32 = 1 << 13;
+    pub const MAX_HEIGHT: u32 = LAST_ROW.largest() + 1;
+    pub const MAX_SLICES: u32 = LAST_SLICE.largest() + 1;
 
     /// The image part of a texture or surface object. Instructions get its first eight dwords.
     pub fn encode(&self) -> [u32; 12] {
         let [width, height, slices] = self.size;
-        let format = format_code(Generation::Gfx9, self.format).unwrap_or(0);
         let [channel_type, channel_order] = self.format.channel_type_and_order();
-        [
-            self.address as u32,
-            (self.address >> 32) as u32 | format << 16 | (self.shape as u32) << 24,
-            (height - 1) << 14,
-            width,
-            slices - 1,
-            self.row_pitch,
-            self.levels,
-            self.hidden_slices[0] | self.hidden_slices[1] << 16,
-            channel_type,
-            channel_order,
-            width,
-            0,
-        ]
+        field::encode(field::address(self.address).into_iter().chain([
+            (FORMAT, self.format.code(Generation::Gfx9).unwrap_or(0)),
+            (SHAPE, self.shape as u32),
+            (LAST_ROW, height - 1),
+            (WIDTH, width),
+            (LAST_SLICE, slices - 1),
+            (ROW_PITCH, self.row_pitch),
+            (LEVELS, self.levels),
+            (HIDDEN_SLICES[0], self.hidden_slices[0]),
+            (HIDDEN_SLICES[1], self.hidden_slices[1]),
+            (CHANNEL_TYPE, channel_type),
+            (CHANNEL_ORDER, channel_order),
+            (LIBRARY_WIDTH, width),
+        ]))
     }
 
     /// For linear memory, which buffer instructions read: the first four dwords describe a buffer, if one can have the
     /// format. Image instructions find what those replace in the last of their eight, marked by a count of 0 levels.
     pub fn encode_as_buffer(&self, generation: Generation) -> Option<[u32; 12]> {
         let mut dwords = self.encode();
-        [dwords[6], dwords[7]] = [0, dwords[1]];
-        dwords[..4].copy_from_slice(&BufferView::descriptor(generation, self.address, self.size[0], self.format)?);
+        [dwords[LEVELS.dword], dwords[DISPLACED]] = [0, dwords[FORMAT.dword]];
+        dwords[..4].copy_from_slice(&buffer::descriptor(generation, self.address, self.size[0], self.format)?);
         Some(dwords)
     }
 
-    /// Gives `None` for a null descriptor, or for bits that [`Self::encode`] cannot have written.
-    pub fn decode(dwords: [u32; 8]) -> Option<Self> {
-        let dwords = match dwords {
-            [address, _, count, _, _, pitch, 0, replaced] => [address, replaced, 0, count, 0, pitch, 1, 0],
-            other => other,
-        };
-        let image = Self {
-            address: u64::from(dwords[0]) | u64::from(dwords[1] & 0xffff) << 32,
-            format: buffer_format(Generation::Gfx9, dwords[1] >> 16 & 0x7f)?,
-            shape: *Shape::ALL.get(dwords[1] as usize >> 24)?,
-            size: [dwords[3], (dwords[2] >> 14) % Self::MAX_HEIGHT + 1, dwords[4] % Self::MAX_SLICES + 1],
-            row_pitch: dwords[5],
-            levels: dwords[6],
-            hidden_slices: [dwords[7] & 0xffff, dwords[7] >> 16],
-        };
-        (image.size[0] > 0 && (1..=32).contains(&image.levels)).then_some(image)
+    /// Gives a mask of the bits of a texture object that say what kind of texture it is. Those are all but its address
+    /// and its sizes, and they include the sampler.
+    pub fn kind_bits<const N: usize>(object: &[u32; N]) -> [u32; N] {
+        let dwords = object.map(U32::<Bits>::from);
+        let mut varying = vec![ADDRESS[0], ADDRESS[1], ROW_PITCH, LIBRARY_WIDTH];
+        if is_buffer(&dwords).get() {
+            varying.extend([buffer::RECORDS, LAST_SLICE, HIDDEN_SLICES[0]]);
+        } else {
+            varying.extend([LAST_ROW, WIDTH]);
+            if SHAPE.get(&dwords).get() > Shape::Plane as u32 {
+                varying.extend([LAST_SLICE, HIDDEN_SLICES[0]]);
+            }
+        }
+        field::encode(varying.into_iter().map(|field| (field, u32::MAX))).map(|bits: u32| !bits)
     }
 
     /// The image from `level` down.
     pub fn level(&self, level: u32) -> Self {
-        (0..level).fold(*self, |above, _| {
-            let axes = above.shape.axes();
-            let size = std::array::from_fn(|axis| (above.size[axis] >> u32::from(axis < axes)).max(1));
-            let row_pitch = size[0].wrapping_mul(above.format.bytes() as u32);
-            let address = above.address.wrapping_add(above.level_bytes());
-            Self { address, size, row_pitch, levels: above.levels.saturating_sub(1), ..above }
-        })
+        let found = (0..level).fold(DecodedImage::<Bits>::from(*self), |above, _| above.next_level_if(true.into()));
+        let (address, size, row_pitch) = (found.address.get(), found.size.map(U32::get), found.row_pitch.get());
+        Self { address, size, row_pitch, levels: self.levels.saturating_sub(level), ..*self }
     }
 
     pub fn slice_pitch(&self) -> u64 {
@@ -120,18 +131,52 @@ impl Image {
     pub fn bytes(&self) -> u64 {
         self.level(self.levels).address - self.address
     }
+}
 
-    pub(crate) fn level_bytes(&self) -> u64 {
-        self.slice_pitch() * u64::from(self.size[2] + self.hidden_slices[0] + self.hidden_slices[1])
+#[inline(always)]
+fn is_buffer<A: Alu>(dwords: &[U32<A>]) -> Bool<A> {
+    LEVELS.get(dwords).is_zero()
+}
+
+impl<A: Alu> From<Image> for DecodedImage<A> {
+    fn from(image: Image) -> Self {
+        Self {
+            address: image.address.into(),
+            format: image.format.into(),
+            shape: (image.shape as u32).into(),
+            size: image.size.map(U32::from),
+            row_pitch: image.row_pitch.into(),
+            levels: image.levels.into(),
+            hidden_slices: image.hidden_slices.map(U32::from),
+        }
     }
+}
 
-    /// Where a texel of the first level lies, if the image has it.
-    pub fn texel_address(&self, position: [u32; 3]) -> Option<u64> {
-        let [x, y, slice] = position.map(u64::from);
-        (0..3).all(|axis| position[axis] < self.size[axis]).then(|| {
-            let slice = self.slice_pitch() * (slice + u64::from(self.hidden_slices[0]));
-            self.address.wrapping_add(slice + y * u64::from(self.row_pitch) + x * self.format.bytes() as u64)
-        })
+impl<A: Alu> DecodedImage<A> {
+    /// A null descriptor, or one that [`Image::encode`] cannot have written, gives an image whose width is 0.
+    #[inline]
+    pub fn decode(given: [U32<A>; 8]) -> Self {
+        let mut of_buffer = [U32::from(0); 8];
+        for kept in [ADDRESS[0], ROW_PITCH] {
+            of_buffer[kept.dword] = given[kept.dword];
+        }
+        of_buffer[FORMAT.dword] = given[DISPLACED];
+        of_buffer[WIDTH.dword] = buffer::RECORDS.get(&given);
+        of_buffer[LEVELS.dword] = 1.into();
+        let dwords: &[_; 8] = &std::array::from_fn(|index| is_buffer(&given).select(of_buffer[index], given[index]));
+
+        let format = DecodedFormat::of_code(Generation::Gfx9, FORMAT.get(dwords));
+        let (shape, levels) = (SHAPE.get(dwords), LEVELS.get(dwords));
+        let is_valid = format.channels.ne(0) & shape.lt(Shape::ALL.len() as u32) & levels.le(Self::MAX_LEVELS);
+        Self {
+            address: ADDRESS[0].get(dwords).with_high(ADDRESS[1].get(dwords)),
+            format,
+            shape,
+            size: [is_valid.select(WIDTH.get(dwords), 0), LAST_ROW.get(dwords) + 1, LAST_SLICE.get(dwords) + 1],
+            row_pitch: ROW_PITCH.get(dwords),
+            levels,
+            hidden_slices: HIDDEN_SLICES.map(|field| field.get(dwords)),
+        }
     }
 }
 
@@ -154,17 +199,53 @@ impl Format {
 mod tests {
     use super::*;
 
+    const ADDRESS: u64 = 0x7f12_3456_7000;
+
+    fn layers() -> Image {
+        let (format, shape) = (Format::uniform(16, 2, Number::Float), Shape::Planes);
+        Image { address: ADDRESS, format, shape, size: [5, 4, 3], row_pitch: 20, levels: 3, hidden_slices: [0; 2] }
+    }
+
+    fn decoded(dwords: [u32; 12]) -> DecodedImage<Bits> {
+        DecodedImage::decode(dwords.first_chunk().unwrap().map(U32::from))
+    }
+
+    fn texel_address(image: DecodedImage<Bits>, position: [u32; 3]) -> Option<u64> {
+        let place = image.place(position.map(U32::from));
+        place.exists.get().then_some(place.address.get())
+    }
+
     #[test]
     fn levels_follow_each_other_and_layers_do_not_shrink() {
-        let format = Format::uniform(16, 2, Number::Float);
-        let (address, size) = (0x7f12_3456_7000, [5, 4, 3]);
-        let image =
-            Image { address, format, shape: Shape::Planes, size, row_pitch: 20, levels: 3, hidden_slices: [0; 2] };
-        assert_eq!(Image::decode(*image.encode().first_chunk().unwrap()), Some(image));
+        let image = layers();
         assert_eq!((image.level(1).size, image.level(2).size), ([2, 2, 3], [1, 1, 3]));
         assert_eq!(image.bytes(), 4 * 3 * (20 + 4 + 1));
-        assert_eq!(image.level(1).texel_address([1, 1, 2]), Some(address + 4 * (60 + 8 + 2 + 1)));
-        assert_eq!(image.level(1).texel_address([2, 0, 0]), None);
-        assert_eq!(Image::decode([0; 8]), None);
+        let second = decoded(image.encode()).level(&mut Vec::new(), 1.into());
+        assert_eq!(texel_address(second, [1, 1, 2]), Some(ADDRESS + 4 * (60 + 8 + 2 + 1)));
+        assert_eq!(texel_address(second, [2, 0, 0]), None);
+    }
+
+    #[test]
+    fn a_descriptor_decodes_to_its_image() {
+        let parts = |image: DecodedImage<Bits>| {
+            let scalars = [image.format.bytes(), image.shape, image.row_pitch, image.levels];
+            (image.address.get(), scalars.map(U32::get), image.size.map(U32::get), image.hidden_slices.map(U32::get))
+        };
+        let image = Image { hidden_slices: [1, 2], ..layers() };
+        assert_eq!(parts(decoded(image.encode())), parts(image.into()));
+        let line = Image { shape: Shape::Line, size: [1 << 20, 1, 1], levels: 1, ..layers() };
+        assert_eq!(parts(decoded(line.encode_as_buffer(Generation::Gfx11).unwrap())), parts(line.into()));
+        assert_eq!(texel_address(decoded([0; 12]), [0; 3]), None);
+    }
+
+    #[test]
+    fn a_kind_leaves_out_only_the_address_and_the_sizes() {
+        let kind = |image: Image| {
+            let dwords = image.encode();
+            std::array::from_fn::<_, 12, _>(|index| dwords[index] & Image::kind_bits(&dwords)[index])
+        };
+        assert_eq!(kind(layers()), kind(Image { address: 256, size: [9, 8, 7], row_pitch: 36, ..layers() }));
+        assert_ne!(kind(layers()), kind(Image { levels: 1, ..layers() }));
+        assert_ne!(kind(layers()), kind(Image { format: Format::uniform(16, 2, Number::Unorm), ..layers() }));
     }
 }

@@ -1,15 +1,25 @@
-//! What texture units do. The runtime encodes descriptors with it, and instructions decode them and fetch texels.
+//! What texture units do. The runtime encodes descriptors with this crate, and instructions decode them and fetch texels.
 //!
-//! Nothing here touches memory: callers read and write the addresses that it works out.
+//! Everything that an instruction does is written for one lane against [`alu::Alu`], so the CPU computes the same code
+//! that is recorded for a card. Memory is reached only through a [`TextureUnit`].
 
+mod addressing;
 mod batch;
 mod buffer;
+mod conversion;
+mod field;
+mod filtering;
 mod format;
 mod image;
 mod sampler;
+mod unit;
 
+pub use addressing::DecodedImage;
 pub use batch::{BATCH, Batch, Footprints};
-pub use buffer::{BufferView, buffer_format};
-pub use format::{Format, Number, Texel};
+pub use buffer::BufferView;
+pub use conversion::Texel;
+pub use filtering::{Lod, SamplePoint, Sampling};
+pub use format::{DecodedFormat, Format, Number};
 pub use image::{Image, Shape};
-pub use sampler::{AddressMode, Filter, Lod, Sampler};
+pub use sampler::{AddressMode, Filter, Sampler};
+pub use unit::{ChannelMask, TexelMemory, TexelPlace, TexelWords, TextureUnit};

@@ -6,6 +6,7 @@ mod leaders;
 mod machine;
 mod matrix;
 mod registers;
+mod texture;
 mod whole;
 
 use std::collections::BTreeMap;

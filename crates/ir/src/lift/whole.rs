@@ -60,7 +60,7 @@ impl Lifter {
     }
 
     /// Branches within an instruction, on a condition of the whole wave. `side` is told which side to record.
-    pub fn either<const N: usize>(
+    pub(super) fn either<const N: usize>(
         &mut self,
         condition: Bool<Recorded>,
         mut side: impl FnMut(&mut Self, bool) -> [U32<Recorded>; N],
@@ -79,11 +79,6 @@ impl Lifter {
         }
         self.block = join;
         spares.map(|spare| U32::new(Recorded(self.read(spare))))
-    }
-
-    /// Fails the launch where `condition` does not hold.
-    pub fn require(&mut self, condition: Bool<Recorded>, otherwise: FaultKind) {
-        self.unless(condition.0.0, |this| this.fail_whole(otherwise));
     }
 
     pub(super) fn fail_whole(&mut self, kind: FaultKind) {

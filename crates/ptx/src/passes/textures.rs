@@ -6,7 +6,7 @@
 use ir::Primitive::{Add, And, Or};
 use ir::{Effect, Graph, Input, Kernel, Op, Value, Width};
 use rustc_hash::FxHashMap;
-use texel::Shape;
+use texel::Image;
 
 use crate::analysis::word;
 
@@ -26,20 +26,8 @@ impl Textures {
     }
 }
 
-/// The bits that are not an address or a size. See [`texel::Image::encode`].
-fn kind_bits(descriptors: &Descriptors) -> Descriptors {
-    const UPPER: u32 = 0xffff << 16;
-    let all_if = |holds: bool| if holds { u32::MAX } else { 0 };
-    let is_buffer = descriptors[6] == 0;
-    let has_one_slice = all_if(!is_buffer && descriptors[1] >> 24 <= Shape::Plane as u32);
-    let mut bits = [u32::MAX; _];
-    bits[..8].copy_from_slice(&[0, UPPER, 0, all_if(is_buffer), has_one_slice, 0, u32::MAX, has_one_slice | UPPER]);
-    bits[10] = 0;
-    bits
-}
-
 fn kind_of(descriptors: Descriptors) -> Descriptors {
-    let bits = kind_bits(&descriptors);
+    let bits = Image::kind_bits(&descriptors);
     std::array::from_fn(|dword| descriptors[dword] & bits[dword])
 }
 
@@ -53,7 +41,7 @@ pub fn specialise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> 
         else {
             continue;
         };
-        let [bits, known] = [kind_bits(&descriptors), kind].map(|dwords| {
+        let [bits, known] = [Image::kind_bits(&descriptors), kind].map(|dwords| {
             let at = |dword: usize| u64::from(dwords.get(dword).copied().unwrap_or(0));
             at(dword) | at(dword + 1) << 32
         });

@@ -1,17 +1,13 @@
 //! The instructions that the interpreter computes on plain numbers, as primitives and operations of the card's own.
 
-mod format;
-mod image;
 mod indirect;
 mod matrix;
-mod sampler;
 mod tensor_cores;
-mod textures;
 
 use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
 use isa::{Counter, Inst, Op, Operand, WaitLimits};
 use semantics::operand::{set_scalar, vgpr_index};
-use semantics::{Formatted, ImageOp, Machine, Product};
+use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product};
 use target::Generation;
 
 use crate::Request;
@@ -90,12 +86,15 @@ pub struct Recorder<'a>(pub &'a Request<'a>);
 impl Standalone for Recorder<'_> {
     fn record(&self, m: &mut Lifter, inst: &Inst) -> bool {
         mark(m, inst);
+        let architecture = m.architecture();
         let recorded = if let Some(product) = Product::of(inst.op) {
             matrix::multiply(m, inst, &product, self.0.capability)
         } else if let Some(op) = ImageOp::of(inst.op) {
-            textures::access_image(m, inst, &op)
+            let result = ImageAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
+            result.map(|registers| set_dwords(m, inst.dst, registers))
         } else if let Some(op) = Formatted::of(inst.op) {
-            textures::access_buffer(m, inst, &op)
+            let result = FormattedAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
+            result.map(|registers| set_dwords(m, inst.dst, registers))
         } else {
             other(m, inst)
         };
@@ -189,15 +188,10 @@ fn dword(m: &mut Lifter, inst: &Inst, operand: Operand, index: u8) -> U32 {
     number(semantics::operand::dword(m, inst, operand, index))
 }
 
-fn dwords<const N: usize>(m: &mut Lifter, inst: &Inst, operand: Operand) -> [U32; N] {
-    std::array::from_fn(|index| dword(m, inst, operand, index as u8))
-}
-
-/// Writes as many of `values` as the operand holds.
-fn set_dwords(m: &mut Lifter, operand: Operand, values: impl IntoIterator<Item = U32>) -> Option<()> {
-    let first = vgpr_index(operand)?;
+/// Writes as many of `values` as the operand holds. Stores, and atomics that return nothing, have no destination.
+fn set_dwords(m: &mut Lifter, operand: Operand, values: impl IntoIterator<Item = U32>) {
+    let Some(first) = vgpr_index(operand) else { return };
     (first..first + u16::from(operand.dwords))
         .zip(values)
         .for_each(|(register, value)| m.set_vgpr(register, row(value)));
-    Some(())
 }

@@ -1,11 +1,13 @@
 //! Buffer loads and stores that convert between a format in memory and the registers.
 
 use isa::{Encoding, Inst, Op};
-use texel::{BufferView, Format, Number, buffer_format};
+use target::Architecture;
+use texel::{BufferView, TexelPlace};
 
 use super::buffer::Buffer;
-use super::{channels, flags};
-use crate::{Bits, ConcreteWave, U32};
+use super::flags;
+use super::texture_lane::{ConcreteLane, TexelRegisters, TextureLane};
+use crate::{Alu, ConcreteWave};
 
 /// What a mnemonic such as `buffer_load_format_d16_xy` says.
 #[derive(Clone, Copy)]
@@ -25,51 +27,74 @@ impl Formatted {
     }
 
     pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
-        let (generation, flags) = (wave.architecture().generation(), flags(inst));
-        if flags.lds {
-            return wave.unsupported(inst, "into LDS");
-        }
-        let descriptor: [u32; 4] = wave.dwords(inst, inst.src[2], 0);
-        let scalar_offset = wave.dword(inst, inst.src[3], 0, 0).into();
-        let buffer = Buffer::<Bits>::new(generation, inst, descriptor.map(U32::from), scalar_offset);
-        let view = BufferView::decode(generation, descriptor[3]);
-        let is_typed = inst.encoding == Encoding::TypedBuffer;
-        let format = if is_typed { buffer_format(generation, flags.format.into()) } else { view.format };
-        for lane in wave.active_lanes() {
-            let given: [u32; 2] = wave.dwords(inst, inst.src[0], lane);
-            let index = buffer.index(if flags.idxen { given[0] } else { 0 }.into(), (lane as u32).into());
-            let offset =
-                U32::from(if flags.offen { given[usize::from(flags.idxen)] } else { 0 }) + inst.immediate as u32;
-            let address = (buffer.base + buffer.position(index, offset).extend()).get();
-            let in_range = format.filter(|format| buffer.room(index, offset).get() as usize >= format.bytes());
-            if self.stores {
-                if let Some(format) = in_range {
-                    self.store(wave, inst, lane, address, format);
-                }
-                continue;
-            }
-            let number = format.map_or(Number::Uint, |format| format.number);
-            let texel = in_range.map_or([0; 4], |format| format.decode(wave.read_number(address, format.bytes())));
-            self.write_loaded(wave, inst, lane, if is_typed { texel } else { view.select(texel, number) }, number);
+        let (architecture, mut lane) = (wave.architecture(), ConcreteLane { wave, index: 0 });
+        match FormattedAccess::new(&mut lane, architecture, self, inst) {
+            Some(access) => lane.for_each_active(inst.dst, |lane| access.run(lane)),
+            None => lane.wave.unsupported(inst, "into LDS"),
         }
     }
+}
 
-    fn store(&self, wave: &mut dyn ConcreteWave, inst: &Inst, lane: usize, address: u64, format: Format) {
-        let mut registers = wave.dwords(inst, inst.src[1], lane);
-        registers[0] >>= 16 * u32::from(self.upper);
-        let mut texel = channels::from_registers(registers, format.number, self.d16);
-        texel[self.channels..].fill(0);
-        wave.write_number(address, format.bytes(), format.encode(texel));
+/// One execution of a formatted access, with what its lanes have in common.
+pub struct FormattedAccess<'a, A> {
+    op: &'a Formatted,
+    inst: &'a Inst,
+    architecture: Architecture,
+    buffer: Buffer<A>,
+    view: BufferView<A>,
+}
+
+impl<'a, A: Alu> FormattedAccess<'a, A> {
+    /// Gives `None` for a load into LDS, which is not implemented.
+    pub fn new(
+        lane: &mut impl TextureLane<Alu = A>,
+        architecture: Architecture,
+        op: &'a Formatted,
+        inst: &'a Inst,
+    ) -> Option<Self> {
+        let (generation, descriptor) = (architecture.generation(), lane.operand_dwords(inst, inst.src[2]));
+        let buffer = Buffer::new(generation, inst, descriptor, lane.operand_dword(inst, inst.src[3], 0));
+        let view = match inst.encoding {
+            Encoding::TypedBuffer => BufferView::typed(generation, flags(inst).format.into()),
+            _ => BufferView::decode(generation, &descriptor),
+        };
+        (!flags(inst).lds).then_some(Self { op, inst, architecture, buffer, view })
     }
 
-    fn write_loaded(&self, wave: &mut dyn ConcreteWave, inst: &Inst, lane: usize, texel: [u32; 4], number: Number) {
-        let mut registers = channels::to_registers(texel.into_iter().take(self.channels), number, self.d16);
-        if self.d16 && self.channels % 2 == 1 {
-            let last = self.channels / 2;
-            let old = if wave.architecture().always_has_sramecc() { 0 } else { wave.dword(inst, inst.dst, last, lane) };
-            registers[last] =
-                if self.upper { registers[last] << 16 | old & 0xffff } else { registers[last] | old & !0xffff };
+    /// Does the lane's part, and gives the registers of its result.
+    pub fn run(&self, lane: &mut impl TextureLane<Alu = A>) -> TexelRegisters<A> {
+        let (Self { op, inst, view, .. }, place) = (self, self.place(lane));
+        if op.stores {
+            let mut data = lane.operand_dwords(inst, inst.src[1]);
+            data[0] = data[0] >> (16 * u32::from(op.upper));
+            let mut texel = if op.d16 { view.format.widen(data) } else { data };
+            texel[op.channels..].fill(0.into());
+            view.format.store(lane, place, texel);
+            return [0.into(); 5];
         }
-        wave.set_dwords(inst.dst, lane, registers);
+        let texel = view.format.load(lane, place, 0b1111);
+        let mut registers =
+            std::array::from_fn(|index| if index < op.channels { view.select(texel, index) } else { 0.into() });
+        if op.d16 {
+            registers = view.format.narrow(registers);
+        }
+        if op.d16 && op.channels % 2 == 1 {
+            let (last, keeps_half) = (op.channels / 2, !self.architecture.always_has_sramecc());
+            let old = if keeps_half { lane.operand_dword(inst, inst.dst, last as u8) } else { 0.into() };
+            registers[last] = old.with_field(16 * u32::from(op.upper), 16, registers[last]);
+        }
+        let [x, y, z, w] = registers;
+        [x, y, z, w, 0.into()]
+    }
+
+    fn place(&self, lane: &mut impl TextureLane<Alu = A>) -> TexelPlace<A> {
+        let (Self { inst, buffer, .. }, flags, bytes) = (self, flags(self.inst), self.view.format.bytes());
+        let mut given = |present, index| if present { lane.operand_dword(inst, inst.src[0], index) } else { 0.into() };
+        let (index, offset) = (given(flags.idxen, 0), given(flags.offen, flags.idxen.into()) + inst.immediate as u32);
+        let index = buffer.index(index, lane.lane_index());
+        TexelPlace {
+            address: buffer.base + buffer.position(index, offset).extend(),
+            exists: bytes.ne(0) & buffer.room(index, offset).ge(bytes),
+        }
     }
 }

@@ -3,23 +3,24 @@
 mod address;
 pub mod atomic;
 mod buffer;
-mod channels;
 mod denormals;
 mod formatted;
 mod image;
 mod lds;
 pub mod plain;
 mod scalar;
+mod texture_lane;
 mod transfer;
 mod transpose;
 
 use isa::{Encoding, Extra, Inst, Op};
 
 use self::atomic::Atomic;
-pub use self::buffer::{Buffer, SCRATCH_DESCRIPTOR};
-pub use self::formatted::Formatted;
-pub use self::image::{Action as ImageAction, ImageOp, Level as ImageLevel};
 pub use self::scalar::ScalarAccess;
+pub use self::buffer::SCRATCH_DESCRIPTOR;
+pub use self::formatted::{Formatted, FormattedAccess};
+pub use self::image::{ImageAccess, ImageOp};
+pub use self::texture_lane::TextureLane;
 use self::transfer::Transfer;
 use self::transpose::Transposition;
 use crate::meaning::Concrete;

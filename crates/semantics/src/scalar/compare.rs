@@ -5,10 +5,10 @@ use isa::{Encoding, Inst, Op};
 use super::arithmetic::Source;
 use crate::facts::{ScalarClass, ScalarOperation};
 use crate::math::float::{flush, flush_half};
-use crate::math::predicate::{float_predicate, integer_predicate};
 use crate::meaning::Routine;
 use crate::mode::Precision;
 use crate::operand::{Constants, scalar32};
+use crate::predicate::{float_predicate, integer_predicate};
 use crate::value::Integer;
 use crate::{F32, Machine, Value};
 

@@ -8,7 +8,7 @@ use super::lanewise::{lane, sets_exec};
 use crate::Machine;
 use crate::facts::{LaneClass, LaneOperation};
 use crate::math::float::in_class;
-use crate::math::predicate::{float_predicate, integer_predicate};
+use crate::predicate::{float_predicate, integer_predicate};
 
 fn predicate_and_format(op: Op) -> Option<(&'static str, &'static str)> {
     op.name().strip_prefix("v_cmp_").or_else(|| op.name().strip_prefix("v_cmpx_"))?.split_once('_')

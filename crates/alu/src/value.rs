@@ -290,6 +290,13 @@ impl<A: Alu, T: Float> Value<A, T> {
 }
 
 impl<A: Alu> Bool<A> {
+    /// This is false only for a condition that is computed and does not hold. It lets an engine that computes skip work
+    /// whose result the condition would discard.
+    #[inline(always)]
+    pub fn may_hold(self) -> bool {
+        self.0.computed().is_none_or(bool::from_raw)
+    }
+
     #[inline(always)]
     pub fn select<T: Lane>(self, yes: impl Into<Value<A, T>>, no: impl Into<Value<A, T>>) -> Value<A, T> {
         Value::new(A::apply::<p::Select>(T::WIDTH, [self.0, yes.into().0, no.into().0]))

@@ -5,5 +5,4 @@ pub mod division;
 pub mod float;
 pub mod integer;
 pub mod minifloat;
-pub mod predicate;
 pub mod transcendental;

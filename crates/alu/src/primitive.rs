@@ -31,6 +31,12 @@ pub trait Alu: Copy {
     /// `width` is what the table below calls `U`, `S` and `F`. Operands beyond the primitive's own are ignored.
     fn apply<P: Evaluate>(width: Width, operands: [Self; 3]) -> Self;
 
+    /// The bits of a value that is computed. A value that is recorded has none yet.
+    #[inline(always)]
+    fn computed(self) -> Option<u64> {
+        None
+    }
+
     /// Whether this is known to come from [`RefinedQuotient`], so that the whole division may be done in one step.
     fn is_refined_quotient(self) -> bool {
         false
@@ -74,6 +80,11 @@ impl Alu for Bits {
     #[inline(always)]
     fn apply<P: Evaluate>(width: Width, [a, b, c]: [Self; 3]) -> Self {
         Self(P::evaluate(width, [a.0, b.0, c.0]))
+    }
+
+    #[inline(always)]
+    fn computed(self) -> Option<u64> {
+        Some(self.0)
     }
 }
 
@@ -248,8 +259,13 @@ primitives! {
     SignedToFloat(a: i32) -> F { a as F }
     UnsignedToFloat(a: u32) -> F { a as F }
     /// Truncates and saturates; a NaN gives 0.
-    FloatToSigned(a: F) -> i32 { saturate(a.into(), i32::MIN.into(), i32::MAX.into()) as i32 }
-    FloatToUnsigned(a: F) -> u32 { saturate(a.into(), 0.0, u32::MAX.into()) }
+    FloatToSigned(a: F) -> i32 {
+        let limit = -(i32::MIN as F);
+        // SAFETY: the value is a number within the range of an i32. An `as` would not vectorise.
+        let whole = unsafe { if a.abs() < limit { a } else { 0.0 }.to_int_unchecked() };
+        if a >= limit { i32::MAX } else if a <= -limit { i32::MIN } else { whole }
+    }
+    FloatToUnsigned(a: F) -> u32 { to_unsigned(a.into()) }
     Widen(a: f32) -> f64 { a.into() }
     Narrow(a: f64) -> f32 { a as f32 }
     /// Reads the low 16 bits.
@@ -262,9 +278,9 @@ primitives! {
 // These conversions exist in `as` and in the `half` crate too, but there they do not vectorise.
 
 #[inline(always)]
-fn saturate(value: f64, min: f64, max: f64) -> u32 {
+fn to_unsigned(value: f64) -> u32 {
     const INTEGER_IN_LOW_BITS: f64 = (3u64 << 51) as f64;
-    let whole = if value.is_nan() { 0.0 } else { value.trunc().clamp(min, max) };
+    let whole = if value.is_nan() { 0.0 } else { value.trunc().clamp(0.0, u32::MAX.into()) };
     (whole + INTEGER_IN_LOW_BITS).to_bits() as u32
 }
 
