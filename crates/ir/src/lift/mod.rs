@@ -20,6 +20,7 @@ use semantics::{Concrete, Machine, Meaning, Meanings, Mode, PRIVATE_APERTURE};
 use target::{Architecture, WaveSize};
 
 use self::leaders::Leaders;
+pub use self::matrix::RecordedProduct;
 use self::registers::Registers;
 pub use self::whole::{Standalone, lift_whole};
 use crate::record::recording;

@@ -56,8 +56,8 @@ impl TextureLane for Lifter {
 
     fn address_register(&mut self, register: u16, in_quad: Option<usize>) -> U32<Recorded> {
         let Some(neighbour) = in_quad else { return number(self.vgpr(register)) };
-        let (row, sources) = (self.vgpr_of_all_lanes(register), self.constant_row(|lane| lane & !3 | neighbour as u32));
-        number(self.permute(row, sources, u64::MAX.into()))
+        let row = self.vgpr_of_all_lanes(register);
+        U32::new(self.shuffle(Recorded(row), |lane| lane & !3 | neighbour))
     }
 
     fn update_texel(

@@ -1,7 +1,6 @@
 //! The instructions that the interpreter computes on plain numbers, as primitives and operations of the card's own.
 
 mod indirect;
-mod matrix;
 mod tensor_cores;
 
 use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
@@ -14,8 +13,6 @@ use crate::Request;
 
 type Bool = semantics::Bool<Recorded>;
 type U32 = semantics::U32<Recorded>;
-type I32 = semantics::I32<Recorded>;
-type F32 = semantics::F32<Recorded>;
 type U64 = semantics::U64<Recorded>;
 
 /// By the number in [`Effect::Own`].
@@ -88,7 +85,7 @@ impl Standalone for Recorder<'_> {
         mark(m, inst);
         let architecture = m.architecture();
         let recorded = if let Some(product) = Product::of(inst.op) {
-            matrix::multiply(m, inst, &product, self.0.capability)
+            tensor_cores::multiply(m, inst, &product, self.0.capability)
         } else if let Some(op) = ImageOp::of(inst.op) {
             let result = ImageAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
             result.map(|registers| set_dwords(m, inst.dst, registers))
@@ -177,11 +174,6 @@ fn number(row: Value) -> U32 {
 
 fn table(m: &mut Lifter, of_lane: impl Fn(u32) -> u32) -> U32 {
     number(m.constant_row(of_lane))
-}
-
-fn permute(m: &mut Lifter, value: U32, source: impl Fn(usize) -> usize) -> U32 {
-    let sources = m.constant_row(|lane| source(lane as usize) as u32);
-    number(m.permute(row(value), sources, u64::MAX.into()))
 }
 
 fn dword(m: &mut Lifter, inst: &Inst, operand: Operand, index: u8) -> U32 {

@@ -1,20 +1,32 @@
 //! Products of halves, bfloats and bytes, as [`Own::Multiply`].
 
-use ir::Lifter;
-use semantics::{Element, Machine};
+use ir::{Lifter, RecordedProduct};
+use isa::Inst;
+use semantics::{Element, Machine, Product};
 use target::{Generation, WaveSize};
 
-use super::matrix::Multiplication;
-use super::{Factors, Own, U32, permute, row, table};
+use super::{Factors, Own, U32, row, table};
 use crate::analysis::Layout;
 
 /// The first compute capability whose tensor cores multiply 16 by 8 by 16.
 const LEAST_CAPABILITY: u32 = 80;
 const WARP: usize = 32;
 
+/// Records a matrix instruction: on tensor cores where its shape allows, and otherwise lane by lane.
+pub fn multiply(m: &mut Lifter, inst: &Inst, product: &Product, capability: u32) -> Option<()> {
+    RecordedProduct::record(m, inst, product, |this, m, addends| match operation(m, this, capability) {
+        Some(kind) if m.architecture().generation() == Generation::Gfx9 => mfma(m, this, kind, addends),
+        Some(kind) => {
+            let products = wmma(m, this, kind);
+            this.add_products(m, addends, &products)
+        }
+        None => this.lane_by_lane(m, addends),
+    })
+}
+
 /// `None` if tensor cores cannot do it.
-pub fn operation(m: &Lifter, multiplication: &Multiplication<'_>, capability: u32) -> Option<Factors> {
-    let Multiplication { product, layout, readings, factors, .. } = multiplication;
+fn operation(m: &Lifter, multiplication: &RecordedProduct<'_>, capability: u32) -> Option<Factors> {
+    let RecordedProduct { product, layout, readings, factors, .. } = multiplication;
     let kind = match readings.each_ref().map(|reading| reading.element) {
         [Element::F16, _] => Factors::Halves,
         [Element::Bf16, _] => Factors::Bfloats,
@@ -37,7 +49,7 @@ impl Factors {
 }
 
 /// Each four values of the factors add one 16 by 16 product to each four registers of the sums.
-pub fn mfma(m: &mut Lifter, multiplication: &Multiplication<'_>, kind: Factors, mut sums: Vec<U32>) -> Vec<U32> {
+fn mfma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors, mut sums: Vec<U32>) -> Vec<U32> {
     let ([a, b], is_large) = (&multiplication.factors, multiplication.product.size == 32);
     for (a, b) in a.chunks(kind.registers()).zip(b.chunks(kind.registers())) {
         for (group, sums) in sums.chunks_mut(4).enumerate() {
@@ -52,12 +64,12 @@ pub fn mfma(m: &mut Lifter, multiplication: &Multiplication<'_>, kind: Factors, 
 /// A as a 16 by 16 factor that picks eight rows out of a product of 32 by 32. B's lanes hold two sets of 16 columns,
 /// which take turns along the depth, so each row has zeros against one of them.
 fn eight_rows(m: &mut Lifter, a: U32, group: usize) -> U32 {
-    let rows = permute(m, a, |lane| lane & 32 | group << 3 | (lane & 8) >> 1 | lane & 3);
+    let rows = U32::new(m.shuffle(a.0, |lane| lane & 32 | group << 3 | (lane & 8) >> 1 | lane & 3));
     rows & table(m, |lane| if (lane >> 4 ^ lane >> 2) & 1 == 0 { u32::MAX } else { 0 })
 }
 
 /// The product without C, item by item. The factors are moved to where an MFMA has them, and the result back.
-pub fn wmma(m: &mut Lifter, multiplication: &Multiplication<'_>, kind: Factors) -> Vec<U32> {
+fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors) -> Vec<U32> {
     let mut args = Vec::new();
     for factor in &multiplication.factors {
         args.extend(redistribute(m, factor, 2 * kind.registers(), |thread, index| {
@@ -96,7 +108,7 @@ fn redistribute(
         }
         let offer = (0..).zip(values).fold(None, |rest, (index, &value)| put(m, &offered, index, value, rest));
         let source = |lane: usize| taken[lane].map_or(lane, |index| origin(lane, index).0);
-        let received = permute(m, offer.expect("the first lane that waits is served"), source);
+        let received = U32::new(m.shuffle(offer.expect("the first lane that waits is served").0, source));
         (0..).zip(&mut results).for_each(|(index, result)| *result = put(m, &taken, index, received, *result));
     }
     results.into_iter().flatten().collect()

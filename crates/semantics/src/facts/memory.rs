@@ -3,7 +3,8 @@
 use isa::{Encoding, Inst, Op, Part, Register};
 
 use crate::memory::{MemoryOp, ScalarAccess, flags};
-use crate::{Atomic, Formatted, ImageAction, ImageOp};
+use crate::memory::ImageAction;
+use crate::{Atomic, Formatted, ImageOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryClass {
