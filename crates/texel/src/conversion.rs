@@ -5,7 +5,7 @@ use alu::math::integer::low_bits;
 use alu::math::transcendental::{exp2, log2};
 use alu::{Alu, Bool, F32, I32, U32};
 
-use crate::Number::{Float, Sint, Snorm, Srgb, Sscaled, Unorm};
+use crate::Number::{Float, Sint, Snorm, Srgb, Sscaled, Uint, Unorm};
 use crate::{ChannelMask, DecodedFormat, TexelPlace, TexelWords, TextureUnit};
 
 /// Four registers, which hold floats or integers as the format has it.
@@ -69,23 +69,41 @@ impl<A: Alu> DecodedFormat<A> {
 }
 
 impl<A: Alu> Converter<A> {
+    #[inline(always)]
     pub fn load(self, unit: &mut impl TextureUnit<Alu = A>, place: TexelPlace<A>, wanted: ChannelMask) -> Texel<A> {
         const MIXED_WORDS: ChannelMask = 0b11;
         let words =
             unit.read_texel(self.words(place), if self.word_bytes == 2 { wanted | MIXED_WORDS } else { wanted });
-        let mut texel = [0.into(); 4];
-        for channel in (0..4).filter(|channel| wanted >> channel & 1 != 0) {
-            let mut field = words[channel];
-            if self.is_mixed().may_hold() {
-                let shared = (words[0] | words[1] << 16) >> self.mixed_offset(channel);
-                field = self.is_mixed().select(shared & low_bits(self.bits(channel)), field);
-            }
-            let value = self.decode(field, channel);
-            let [value] =
-                unit.either(self.has_gamma(channel), |_, has| [if has { remove_gamma(value) } else { value }]);
-            texel[channel] = self.or_default(value, channel, place.exists);
+        // A loop would pass the channels through memory.
+        [
+            self.channel(unit, words, 0, wanted, place.exists),
+            self.channel(unit, words, 1, wanted, place.exists),
+            self.channel(unit, words, 2, wanted, place.exists),
+            self.channel(unit, words, 3, wanted, place.exists),
+        ]
+    }
+
+    #[inline(always)]
+    fn channel(
+        self,
+        unit: &mut impl TextureUnit<Alu = A>,
+        words: [U32<A>; 4],
+        channel: usize,
+        wanted: ChannelMask,
+        exists: Bool<A>,
+    ) -> U32<A> {
+        if wanted >> channel & 1 == 0 || !self.format.channels.gt(channel as u32).may_hold() {
+            return self.or_default(0.into(), channel, exists);
         }
-        texel
+        let mut field = words[channel];
+        if self.is_mixed().may_hold() {
+            let shared = (words[0] | words[1] << 16) >> self.mixed_offset(channel);
+            field = self.is_mixed().select(shared & low_bits(self.bits(channel)), field);
+        }
+        // An unsigned integer is its own value.
+        let value = if (!self.format.is_one_of([Uint])).may_hold() { self.decode(field, channel) } else { field };
+        let [value] = unit.either(self.has_gamma(channel), |_, has| [if has { without_gamma(value) } else { value }]);
+        self.or_default(value, channel, exists)
     }
 
     fn store(self, unit: &mut impl TextureUnit<Alu = A>, place: TexelPlace<A>, texel: Texel<A>) {
@@ -94,11 +112,13 @@ impl<A: Alu> Converter<A> {
             let [value] = unit.either(self.has_gamma(channel), |_, has| [if has { apply_gamma(value) } else { value }]);
             self.encode(value, channel)
         });
-        let shared = (0..4).fold(U32::from(0), |shared, channel| {
-            shared | (words[channel] & low_bits(self.format.mixed_bits[channel])) << self.mixed_offset(channel)
-        });
-        words[0] = self.is_mixed().select(shared, words[0]);
-        words[1] = self.is_mixed().select(shared >> 16, words[1]);
+        if self.is_mixed().may_hold() {
+            let shared = (0..4).fold(U32::from(0), |shared, channel| {
+                shared | (words[channel] & low_bits(self.format.mixed_bits[channel])) << self.mixed_offset(channel)
+            });
+            words[0] = self.is_mixed().select(shared, words[0]);
+            words[1] = self.is_mixed().select(shared >> 16, words[1]);
+        }
         unit.write_texel(self.words(place), words);
     }
 
@@ -172,20 +192,19 @@ impl<A: Alu> Converter<A> {
     }
 
     /// Saturates to the channel's range. The bits above the channel's own may be anything.
+    #[inline(always)]
     fn encode(self, register: U32<A>, channel: usize) -> U32<A> {
         if self.word_bytes == 4 {
             return register;
         }
         let (value, greatest) = (register.cast::<f32>(), self.greatest(channel));
-        let mut scaled = value;
-        if self.is_fraction().may_hold() {
+        let mut whole = self.is_signed().select::<u32>(register, register.min(greatest.cast::<u32>())).cast::<i32>();
+        if (!self.format.is_integer()).may_hold() {
             let fraction = value.lt(-1.0).select::<f32>(-1.0, value) * greatest.to_float::<f32>();
-            scaled = self.is_fraction().select(fraction.round_even(), value);
+            let from_float = self.is_fraction().select::<f32>(fraction.round_even(), value).to_i32();
+            whole = self.format.is_integer().select(whole, from_float);
         }
-        let from_float = scaled.to_i32();
-        let from_integer = self.is_signed().select::<u32>(register, register.min(greatest.cast::<u32>())).cast::<i32>();
-        let least = self.is_signed().select::<i32>(!greatest, 0);
-        let whole = self.format.is_integer().select::<i32>(from_integer, from_float).max(least).min(greatest).cast();
+        let whole = whole.max(self.is_signed().select::<i32>(!greatest, 0)).min(greatest).cast();
         if self.word_bytes == 1 || !self.format.is_one_of([Float]).may_hold() {
             return whole;
         }
@@ -201,6 +220,13 @@ pub(crate) fn remove_gamma<A: Alu>(bits: U32<A>) -> U32<A> {
     value.float_le(0.04045).select::<f32>(value / 12.92, exp2(log2((value + 0.055) / 1.055) * 2.4)).bits()
 }
 
+/// This keeps the curve out of each copy of [`Converter::load`].
+#[inline(never)]
+fn without_gamma<A: Alu>(bits: U32<A>) -> U32<A> {
+    remove_gamma(bits)
+}
+
+#[inline(never)]
 fn apply_gamma<A: Alu>(bits: U32<A>) -> U32<A> {
     let value: F32<A> = clamp(bits.cast(), true);
     value.float_le(0.003_130_8).select::<f32>(value * 12.92, exp2(log2(value) / 2.4) * 1.055 - 0.055).bits()
@@ -212,7 +238,7 @@ mod tests {
 
     use super::*;
     use crate::Format;
-    use crate::Number::{Uint, Uscaled};
+    use crate::Number::Uscaled;
 
     fn start() -> TexelPlace<Bits> {
         TexelPlace { address: 0.into(), exists: true.into() }

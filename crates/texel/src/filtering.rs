@@ -60,9 +60,12 @@ impl<A: Alu> Sampling<A> {
             if !blends {
                 return upper;
             }
-            let sum = blend([0.into(); 4], F32::from(1.0) - weight, wanted, || upper);
-            let next = (level + 1).min(self.image.levels - 1);
-            blend(sum, weight, wanted, || self.sample_level(unit, point, next, wanted))
+            let sum = blend([0.into(); 4], F32::from(1.0) - weight, upper, wanted);
+            if !weight.ne(0.0).may_hold() {
+                return sum;
+            }
+            let lower = self.sample_level(unit, point, (level + 1).min(self.image.levels - 1), wanted);
+            blend(sum, weight, lower, wanted)
         })
     }
 
@@ -138,18 +141,28 @@ impl<A: Alu> Sampling<A> {
         let spans = self.locate(unit, &image, point, self.is_linear());
         let weights = spans.map(|span| span.weight);
         image.format.by_word_size(unit, |unit, converter| {
-            let fetch = |unit: &mut U, corner: usize| {
-                converter.load(unit, image.place([0, 1, 2].map(|axis| spans[axis].texels[corner >> axis & 1])), wanted)
+            let place = |corner: usize| {
+                let [x, y, z] = &spans;
+                image.place([x.texels[corner & 1], y.texels[corner >> 1 & 1], z.texels[corner >> 2 & 1]])
             };
-            unit.either(self.is_linear(), |unit, is_linear| match is_linear {
-                false => fetch(unit, 0),
-                true => (0..1 << self.axes).fold([0.into(); 4], |sum, corner| {
-                    blend(sum, corner_weight(weights, self.axes, corner), wanted, || fetch(unit, corner))
-                }),
+            unit.either(self.is_linear(), |unit, is_linear| {
+                let mut sum = [0.into(); 4];
+                for corner in 0..1 << self.axes {
+                    let weight = corner_weight(weights, self.axes, corner);
+                    if !is_linear || weight.ne(0.0).may_hold() {
+                        let texel = converter.load(unit, place(corner), wanted);
+                        if !is_linear {
+                            return texel;
+                        }
+                        sum = blend(sum, weight, texel, wanted);
+                    }
+                }
+                sum
             })
         })
     }
 
+    #[inline]
     fn locate(
         &self,
         unit: &mut impl TextureUnit<Alu = A>,
@@ -242,14 +255,12 @@ pub(crate) fn accumulate<A: Alu>(sum: U32<A>, weight: F32<A>, value: U32<A>) -> 
 }
 
 #[inline(always)]
-fn blend<A: Alu>(mut sum: Texel<A>, weight: F32<A>, wanted: ChannelMask, fetch: impl FnOnce() -> Texel<A>) -> Texel<A> {
-    if weight.ne(0.0).may_hold() {
-        let texel = fetch();
-        for channel in (0..4).filter(|channel| wanted >> channel & 1 != 0) {
-            sum[channel] = accumulate(sum[channel], weight, texel[channel]);
-        }
-    }
-    sum
+fn blend<A: Alu>(sum: Texel<A>, weight: F32<A>, texel: Texel<A>, wanted: ChannelMask) -> Texel<A> {
+    let channel = |index: usize| match wanted >> index & 1 {
+        0 => sum[index],
+        _ => accumulate(sum[index], weight, texel[index]),
+    };
+    [channel(0), channel(1), channel(2), channel(3)]
 }
 
 #[cfg(test)]

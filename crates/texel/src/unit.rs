@@ -47,7 +47,7 @@ pub trait TexelMemory {
 impl<M: TexelMemory> TextureUnit for M {
     type Alu = Bits;
 
-    #[inline]
+    #[inline(always)]
     fn either<const N: usize>(
         &mut self,
         condition: Bool<Bits>,
@@ -56,14 +56,19 @@ impl<M: TexelMemory> TextureUnit for M {
         side(self, condition.get())
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_texel(&mut self, texel: TexelWords<Bits>, _: ChannelMask) -> [U32<Bits>; 4] {
         let (mut bytes, size) = ([0; 16], texel.bytes as usize);
         if texel.place.exists.get() {
             self.read_bytes(texel.place.address.get(), &mut bytes[..size * texel.count.get() as usize]);
         }
-        let packed = u128::from_le_bytes(bytes);
-        let word = |index: usize| U32::from((packed >> (8 * size * index)) as u32).field(0, 8 * texel.bytes);
+        let word = |index: usize| {
+            U32::from(match size {
+                1 => bytes[index].into(),
+                2 => u16::from_le_bytes(bytes.as_chunks().0[index]).into(),
+                _ => u32::from_le_bytes(bytes.as_chunks().0[index]),
+            })
+        };
         [word(0), word(1), word(2), word(3)]
     }
 

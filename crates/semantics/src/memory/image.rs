@@ -157,8 +157,9 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
     }
 
     /// Does the lane's part, and gives the registers of its result.
+    #[inline]
     pub fn run(&self, lane: &mut impl TextureLane<Alu = A>) -> TexelRegisters<A> {
-        let mut texel = self.by_dimensions(lane, 1, &|lane, dimensions| match self.op.action {
+        let mut texel = self.by_dimensions(lane, &|lane, dimensions| match self.op.action {
             Action::Sample | Action::Gather => self.filter(lane, dimensions),
             Action::Measure => self.measure(lane),
             Action::Load => {
@@ -169,8 +170,9 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
             Action::Atomic(atomic) => self.update(lane, dimensions, atomic),
         });
         if !matches!(self.op.action, Action::Gather | Action::Atomic(_)) {
-            let all = std::mem::replace(&mut texel, [0.into(); 4]);
-            texel.iter_mut().zip(self.channels()).for_each(|(register, channel)| *register = all[channel]);
+            let (mut channels, all) = (self.channels(), &texel);
+            let mut next = || channels.next().map_or(0.into(), |channel| all[channel]);
+            texel = [next(), next(), next(), next()];
         }
         let [x, y, z, w] = match self.op.action {
             _ if !self.flags.d16 => texel,
@@ -180,22 +182,31 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
         [x, y, z, w, 0.into()]
     }
 
-    /// From gfx10 the instruction says which coordinates it has. Before that only the descriptor does, so this branches
-    /// on whether there are `axes` of them or more.
+    /// From gfx10 the instruction says which coordinates it has. Before that only the descriptor does.
+    #[inline(always)]
     fn by_dimensions<L: TextureLane<Alu = A>, const N: usize>(
+        &self,
+        lane: &mut L,
+        work: &impl Fn(&mut L, Dimensions) -> [U32<A>; N],
+    ) -> [U32<A>; N] {
+        match self.flags.dim.and_then(|dim| Shape::ALL.get(usize::from(dim))) {
+            Some(shape) => work(lane, Dimensions { axes: shape.axes(), is_layered: shape.is_layered() }),
+            None => self.by_descriptor(lane, 1, work),
+        }
+    }
+
+    /// Branches on whether the image has `axes` axes or more.
+    fn by_descriptor<L: TextureLane<Alu = A>, const N: usize>(
         &self,
         lane: &mut L,
         axes: usize,
         work: &impl Fn(&mut L, Dimensions) -> [U32<A>; N],
     ) -> [U32<A>; N] {
-        if let Some(shape) = self.flags.dim.and_then(|dim| Shape::ALL.get(usize::from(dim))) {
-            return work(lane, Dimensions { axes: shape.axes(), is_layered: shape.is_layered() });
-        }
         let is_layered = self.flags.array;
         let has_more =
             if axes + usize::from(is_layered) == 3 { false.into() } else { self.image.has_more_axes_than(axes) };
         lane.either(has_more, |lane, has_more| match has_more {
-            true => self.by_dimensions(lane, axes + 1, work),
+            true => self.by_descriptor(lane, axes + 1, work),
             false => work(lane, Dimensions { axes, is_layered }),
         })
     }
@@ -214,9 +225,11 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
     }
 
     /// Finds the texel of a load, a store or an atomic.
+    #[inline(always)]
     fn place(&self, lane: &mut impl TextureLane<Alu = A>, dimensions: Dimensions) -> TexelPlace<A> {
         let mut arguments = self.arguments(lane, None);
-        let position = [0, 1, 2].map(|axis| arguments.integer(dimensions.has(axis), self.flags.a16));
+        let mut coordinate = |axis| arguments.integer(dimensions.has(axis), self.flags.a16);
+        let position = [coordinate(0), coordinate(1), coordinate(2)];
         if self.op.level != Level::Given {
             return self.image.place(position);
         }
@@ -230,8 +243,12 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
         let data = lane.operand_dwords(self.inst, self.inst.src[1]);
         let data = if self.op.packed.is_some() { data.map(|register| format.truncate(register)) } else { data };
         let data = if self.flags.d16 { format.widen(data) } else { data };
-        let mut texel = [0.into(); 4];
-        self.channels().zip(data).for_each(|(channel, value)| texel[channel] = value);
+        let mask = self.flags.dmask;
+        let channel = |index: u32| match mask >> index & 1 {
+            0 => 0.into(),
+            _ => data[(mask & ((1 << index) - 1)).count_ones() as usize],
+        };
+        let texel = [channel(0), channel(1), channel(2), channel(3)];
         format.store(lane, place, texel);
         [0.into(); 4]
     }

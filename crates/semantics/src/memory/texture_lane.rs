@@ -4,6 +4,7 @@ use isa::{Inst, Operand};
 use texel::{TexelMemory, TexelPlace, TextureUnit};
 
 use super::Atomic;
+use crate::operand::vgpr_index;
 use crate::{Bits, ConcreteWave, U32};
 
 /// The registers of an instruction's result. Those after its channels are zero, and so is the status that `tfe` adds.
@@ -47,7 +48,12 @@ impl ConcreteLane<'_> {
             self.index = index;
             results[index] = work(self).map(U32::get);
         }
-        self.wave.active_lanes().for_each(|lane| self.wave.set_dwords(dst, lane, results[lane]));
+        for (index, register) in
+            (0..usize::from(dst.dwords).min(5)).zip(vgpr_index(dst).into_iter().flat_map(|first| first..))
+        {
+            let (active, lanes) = (self.wave.active_lanes(), self.wave.vgpr_mut(register));
+            active.for_each(|lane| lanes[lane] = results[lane][index]);
+        }
     }
 }
 

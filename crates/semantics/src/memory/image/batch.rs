@@ -18,7 +18,7 @@ pub(super) fn sample(lane: &mut ConcreteLane<'_>, access: &ImageAccess<'_, Bits>
         return None;
     }
     let dst = vgpr_index(inst.dst)?;
-    let [] = access.by_dimensions(lane, 1, &|lane, dimensions| {
+    let [] = access.by_dimensions(lane, &|lane, dimensions| {
         lane.wave.vectors().run(
             #[inline(always)]
             || {
