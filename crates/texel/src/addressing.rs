@@ -35,7 +35,7 @@ impl<A: Alu> DecodedImage<A> {
     #[inline]
     pub fn level(&self, unit: &mut impl TextureUnit<Alu = A>, level: U32<A>) -> Self {
         let [low, high, width, height, slices, row_pitch] = unit.either(self.levels.gt(1), |_, has_levels| {
-            let steps = (1..if has_levels { Self::MAX_LEVELS } else { 0 }).map(|step| level.ge(step));
+            let steps = (0..if has_levels { Self::MAX_LEVELS - 1 } else { 0 }).map(|step| level.gt(step));
             let image = steps.take_while(|wanted| wanted.may_hold()).fold(*self, Self::next_level_if);
             let [width, height, slices] = image.size;
             [image.address.low(), image.address.high(), width, height, slices, image.row_pitch]

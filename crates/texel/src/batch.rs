@@ -7,7 +7,7 @@ use alu::{Bits, U32};
 
 use crate::conversion::{Converter, remove_gamma};
 use crate::filtering::{accumulate, corner_weight, first_texel, fold, repeats, slice};
-use crate::{ChannelMask, DecodedImage, Sampling};
+use crate::{ChannelMask, DecodedFormat, DecodedImage, Number, Sampling};
 
 pub const BATCH: usize = 32;
 
@@ -136,8 +136,13 @@ impl<'a> Footprints<'a> {
         }
         gather(address.get() + channel as u64 * u64::from(word_bytes), word_bytes as usize, &mut words);
         words = each!(|lane| words[lane] & exists[lane]);
-        // Each size has a loop of its own, in which it is a constant.
+        // Each size has a loop of its own, in which it is a constant, and so has the commonest format.
+        let unorm =
+            Converter { format: DecodedFormat { number: (Number::Unorm as u32).into(), ..format }, word_bytes: 1 };
         match word_bytes {
+            1 if format.is_one_of([Number::Unorm]).get() => {
+                words = each!(|lane| unorm.decode(words[lane].into(), channel).get())
+            }
             1 => words = each!(|lane| Converter { format, word_bytes: 1 }.decode(words[lane].into(), channel).get()),
             2 => words = each!(|lane| Converter { format, word_bytes: 2 }.decode(words[lane].into(), channel).get()),
             _ => {}
@@ -154,7 +159,7 @@ mod tests {
     use alu::F32;
 
     use super::*;
-    use crate::{AddressMode, Filter, Format, Image, Lod, Number, SamplePoint, Sampler, Shape};
+    use crate::{AddressMode, Filter, Format, Image, Lod, SamplePoint, Sampler, Shape};
 
     #[test]
     fn a_batch_gives_what_single_samples_give() {

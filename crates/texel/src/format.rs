@@ -147,7 +147,7 @@ pub struct DecodedFormat<A> {
     pub(crate) word_shift: U32<A>,
     /// The width of each channel of a mixed format. In other formats these are 0.
     pub(crate) mixed_bits: [U32<A>; 4],
-    number: U32<A>,
+    pub(crate) number: U32<A>,
 }
 
 impl<A: Alu> From<Format> for DecodedFormat<A> {
