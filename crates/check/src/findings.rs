@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use messages::say;
 use parking_lot::Mutex;
 use report::{Finding, Identity, Kind, Process, Results, Site, Suppressions};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use messages::say;
 use settings::Settings;
 
 /// The program may die at any time, so each of the first findings is delivered at once. Later ones go in batches.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use report::{Kind, Results, counted};
 use messages::say;
+use report::{Kind, Results, counted};
 use settings::Check;
 
 use crate::measure;

@@ -16,11 +16,11 @@ mod transpose;
 use isa::{Encoding, Extra, Inst, Op};
 
 use self::atomic::Atomic;
-pub use self::scalar::ScalarAccess;
 pub use self::buffer::SCRATCH_DESCRIPTOR;
 pub use self::formatted::{Formatted, FormattedAccess};
 pub(crate) use self::image::Action as ImageAction;
 pub use self::image::{ImageAccess, ImageOp};
+pub use self::scalar::ScalarAccess;
 pub use self::texture_lane::TextureLane;
 use self::transfer::Transfer;
 use self::transpose::Transposition;
