@@ -62,10 +62,21 @@ impl<A: Alu> DecodedImage<A> {
         self.size[1] * (self.size[2] + self.hidden_slices[0] + self.hidden_slices[1])
     }
 
+    #[inline(always)]
+    fn row(&self, y: U32<A>, slice: U32<A>) -> U32<A> {
+        (slice + self.hidden_slices[0]) * self.size[1] + y
+    }
+
+    /// Gives the low 32 bits of a texel's distance from the image's address. A CPU's vectors multiply those much faster.
+    #[inline(always)]
+    pub(crate) fn short_offset(&self, [x, y, slice]: [U32<A>; 3]) -> U32<A> {
+        self.row(y, slice) * self.row_pitch + x * self.format.bytes()
+    }
+
     /// Finds a texel of the first level.
     #[inline(always)]
     pub fn place(&self, [x, y, slice]: [U32<A>; 3]) -> TexelPlace<A> {
-        let row = (slice + self.hidden_slices[0]) * self.size[1] + y;
+        let row = self.row(y, slice);
         TexelPlace {
             address: self.address + row.extend() * self.row_pitch.extend() + x.extend() * self.format.bytes().extend(),
             exists: x.lt(self.size[0]) & y.lt(self.size[1]) & slice.lt(self.size[2]),

@@ -108,12 +108,12 @@ impl<'a> Footprints<'a> {
     fn locate(&self, corner: usize) -> (Batch<u32>, Batch<u32>) {
         let (columns, rows) = (&self.axes[0].positions[corner & 1], &self.axes[1].positions[corner >> 1 & 1]);
         let slices = &self.axes[2].positions[corner >> 2 & 1];
-        let image = DecodedImage { address: 0.into(), ..self.sampling.image };
+        let image = self.sampling.image;
         let (mut offsets, mut exists) = ([0; BATCH], [0; BATCH]);
         for lane in 0..BATCH {
-            let place = image.place([columns[lane].into(), rows[lane].into(), slices[lane].into()]);
-            exists[lane] = u32::from(place.exists.get()).wrapping_neg();
-            offsets[lane] = place.address.low().get() & exists[lane];
+            let position = [columns[lane].into(), rows[lane].into(), slices[lane].into()];
+            exists[lane] = u32::from(image.place(position).exists.get()).wrapping_neg();
+            offsets[lane] = image.short_offset(position).get() & exists[lane];
         }
         // If LLVM can tell that these are masks, it applies them with masked stores, which are slow on AMD's CPUs.
         std::hint::black_box(&mut exists);
