@@ -27,10 +27,10 @@ unsafe extern "C" fn rosehip_use_journal(path: *const c_char) {
 extern "C" fn rosehip_end_test() -> bool {
     let Some(runtime) = process::started_runtime() else { return true };
     let _unwatched = host::sanitizer::enter_library();
-    let has_settled = runtime.settle(&cpu::is_advancing);
-    if has_settled && runtime.forget_faults() {
+    let has_finished = runtime.wait_while_advancing(&cpu::is_advancing);
+    if has_finished && runtime.forget_faults() {
         LAST_STATUS.set(Status::Success);
         LAST_FAILURE.set(Status::Success);
     }
-    has_settled
+    has_finished
 }

@@ -208,15 +208,15 @@ impl Machine for Interpreter {
         self.stop.get_or_insert_with(|| Stop::Failed(Box::new(fault.into())));
     }
 
-    fn settle(&mut self, value: U32<Bits>) -> u32 {
+    fn speculate_constant(&mut self, value: U32<Bits>) -> u32 {
         value.get()
     }
 
-    fn rarely(&mut self, _: &Inst, condition: Bool<Bits>) -> bool {
+    fn unlikely_guard(&mut self, _: &Inst, condition: Bool<Bits>) -> bool {
         condition.get()
     }
 
-    fn concretely(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
+    fn call_helper(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
         meaning(self, inst);
         if self.clock.take_repeat() {
             self.stop.get_or_insert(Stop::Paused(Pause::Sleep));

@@ -203,7 +203,7 @@ impl Runtime {
 
     /// Waits for the work of all GPUs, unless it stops advancing. Says whether it has finished. The checker does not
     /// take this for synchronisation.
-    pub fn settle(&self, is_advancing: &dyn Fn() -> bool) -> bool {
+    pub fn wait_while_advancing(&self, is_advancing: &dyn Fn() -> bool) -> bool {
         self.platform.scheduler.wait_while_progressing(EXIT_TIMEOUT, is_advancing)
     }
 
@@ -212,7 +212,7 @@ impl Runtime {
     pub fn prepare_to_exit(&self, is_advancing: &dyn Fn() -> bool) {
         static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
         let scheduler = &self.platform.scheduler;
-        if !HAS_GIVEN_UP.load(Relaxed) && !self.settle(is_advancing) {
+        if !HAS_GIVEN_UP.load(Relaxed) && !self.wait_while_advancing(is_advancing) {
             messages::say(format_args!(
                 "the program is exiting, and its GPU work has not advanced in {EXIT_TIMEOUT:?}"
             ));

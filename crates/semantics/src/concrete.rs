@@ -7,7 +7,7 @@ use target::{Architecture, WaveSize};
 use crate::operand::{Constants, constant32};
 use crate::{CacheLine, Mode, Vectors};
 
-/// What [`Machine::concretely`](crate::Machine::concretely) gives a meaning. Rows have one element per lane.
+/// What [`Machine::call_helper`](crate::Machine::call_helper) gives a meaning. Rows have one element per lane.
 pub trait ConcreteWave {
     fn architecture(&self) -> Architecture;
     fn wave_size(&self) -> WaveSize;

@@ -128,17 +128,17 @@ pub trait Machine: Sized + 'static {
     fn end(&mut self);
     fn fail(&mut self, fault: FaultKind);
 
-    /// The number itself, for the rare meaning that must branch on it. Call this before changing any state:
+    /// Gives the number itself, for the rare meaning that must branch on it. Call this before changing any state:
     /// translated code guesses, and hands the whole instruction to the interpreter if the guess was wrong.
-    fn settle(&mut self, value: U32<Self::Alu>) -> u32;
+    fn speculate_constant(&mut self, value: U32<Self::Alu>) -> u32;
 
-    /// The truth of a condition that hardly ever holds, in an instruction that keeps to what [`Machine::concretely`]
+    /// Tests a condition that hardly ever holds, in an instruction that keeps to what [`Machine::call_helper`]
     /// allows. Call this before changing any state: where it holds, translated code has the instruction interpreted.
-    fn rarely(&mut self, inst: &Inst, condition: Bool<Self::Alu>) -> bool;
+    fn unlikely_guard(&mut self, inst: &Inst, condition: Bool<Self::Alu>) -> bool;
 
     /// Runs a meaning that works on plain numbers: one that is rare, or large enough to repay a call from translated
     /// code. It may read the instruction's operands, EXEC and M0, write `dst` and `carry`, and use memory.
-    fn concretely(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst));
+    fn call_helper(&mut self, inst: &Inst, meaning: impl FnOnce(&mut dyn ConcreteWave, &Inst));
 
     fn unsupported(&mut self, inst: &Inst, why: &str) {
         self.fail(FaultKind::Instruction(format!("{} ({why})", inst.op.name())));

@@ -77,7 +77,7 @@ impl<M: Machine> Meaning<M> {
             Self::Lanewise(lanewise) => lanewise.execute(m, &indexed(inst, m.mode().indexing)),
             Self::Dual(halves) => vector::execute_dual(halves, m, inst),
             Self::Memory(op) => op.execute(m, inst),
-            Self::Concrete(meaning) => m.concretely(inst, |wave, inst| meaning.execute(wave, inst)),
+            Self::Concrete(meaning) => m.call_helper(inst, |wave, inst| meaning.execute(wave, inst)),
             Self::Nothing => {}
         }
     }

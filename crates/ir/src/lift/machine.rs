@@ -218,7 +218,7 @@ impl Machine for Lifter {
         self.flow = Some(Flow::Fail(fault));
     }
 
-    fn settle(&mut self, value: U32<Recorded>) -> u32 {
+    fn speculate_constant(&mut self, value: U32<Recorded>) -> u32 {
         if let Some(answer) = self.answer.take() {
             return answer;
         }
@@ -230,7 +230,7 @@ impl Machine for Lifter {
         guess
     }
 
-    fn rarely(&mut self, inst: &Inst, condition: Bool<Recorded>) -> bool {
+    fn unlikely_guard(&mut self, inst: &Inst, condition: Bool<Recorded>) -> bool {
         if let Some(known) = recording(|graph| graph.constant_of(condition.0.0)) {
             return known != 0;
         }
@@ -241,14 +241,14 @@ impl Machine for Lifter {
             if this.fallback != Fallback::Interpreter {
                 return this.lift_again(1);
             }
-            this.concretely(inst, |_, _| {});
+            this.call_helper(inst, |_, _| {});
             this.go_to(this.next_pc);
         });
         self.flow = Some(Flow::Rejoin);
         false
     }
 
-    fn concretely(&mut self, inst: &Inst, _: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
+    fn call_helper(&mut self, inst: &Inst, _: impl FnOnce(&mut dyn ConcreteWave, &Inst)) {
         if self.fallback != Fallback::Interpreter {
             return self.unsupported(inst, "on this device");
         }

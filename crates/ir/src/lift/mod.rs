@@ -61,7 +61,7 @@ struct Context {
     pc: u64,
     mode: Mode,
     return_addresses: Vec<u64>,
-    /// What its first instruction is told by `settle` or `rarely`.
+    /// What its first instruction is told by `speculate_constant` or `unlikely_guard`.
     answer: Option<u32>,
 }
 

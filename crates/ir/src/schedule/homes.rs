@@ -49,7 +49,7 @@ pub fn choose(graph: &mut Graph, cfg: &Cfg) -> (Vec<Value>, Vec<Home>) {
         match chooser.graph[value].op {
             _ if chooser.graph.is_constant(value) => {}
             Op::Phi(_) | Op::Effect { .. } | Op::Field(_) => {
-                chooser.settle(value, Home::Block(first), first, repeated_in(chooser.graph, first));
+                chooser.assign(value, Home::Block(first), first, repeated_in(chooser.graph, first));
             }
             _ => chooser.choose_for(value, first, uses),
         }
@@ -80,7 +80,7 @@ impl Chooser<'_> {
         }
     }
 
-    fn settle(&mut self, value: Value, home: Home, block: Block, repeated: u8) {
+    fn assign(&mut self, value: Value, home: Home, block: Block, repeated: u8) {
         self.homes[value.index()] = home;
         self.settled.push(value);
         if !matches!(self.graph[value].op, Op::Phi(_)) {
@@ -101,7 +101,7 @@ impl Chooser<'_> {
             return;
         }
         if let Some(repeated @ ..=MOST_REPEATED) = uses.iter().map(|it| it.repeated).max() {
-            return self.settle(value, Home::EachFallback, block, repeated + 1);
+            return self.assign(value, Home::EachFallback, block, repeated + 1);
         }
         let (graph, depths) = (&*self.graph, &self.depths);
         while block != first && !graph[block].fallback && graph[block].position > graph[value].place.position {
@@ -112,7 +112,7 @@ impl Chooser<'_> {
             block = self.cfg.immediate_dominator(block);
             best = if depths[block.index()] < depths[best.index()] { block } else { best };
         }
-        self.settle(value, Home::Block(best), best, u8::MAX);
+        self.assign(value, Home::Block(best), best, u8::MAX);
     }
 
     /// Sharing makes one value of what the machine code computes on several paths. Where that would put it on paths

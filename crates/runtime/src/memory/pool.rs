@@ -144,7 +144,7 @@ impl Pool {
     }
 
     /// Waits until all that has been freed is idle.
-    fn settle(&self) {
+    fn wait_for_frees(&self) {
         let points: Vec<_> = self.state.lock().idle.values().map(|&(_, free_from)| free_from).collect();
         points.into_iter().for_each(|point| self.gpu.platform.scheduler.wait(point));
     }
@@ -219,7 +219,7 @@ impl Runtime {
         require(pool.handle != pool.gpu.default_pool, "a default pool cannot be destroyed")?;
         self.pools.remove(pool.handle);
         let _ = pool.gpu.current_pool.compare_exchange(pool.handle, pool.gpu.default_pool, Relaxed, Relaxed);
-        pool.settle();
+        pool.wait_for_frees();
         Ok(())
     }
 
@@ -320,7 +320,7 @@ impl Runtime {
     pub(crate) fn making_room<T>(&self, gpu: &Gpu, allocate: impl Fn() -> Result<T>) -> Result<T> {
         allocate().or_else(|_| {
             for pool in self.pools.all().iter().filter(|pool| pool.gpu == gpu) {
-                pool.settle();
+                pool.wait_for_frees();
                 pool.trim_to(0);
             }
             allocate()

@@ -93,7 +93,7 @@ pub fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
 
     // Scratch is told from a program's own buffers by its base, which is no address of the host.
     let scratch = buffer.adds_lane & (descriptor[1] & 0xffff).is_zero();
-    let is_interleaved = m.rarely(inst, !scratch & (buffer.adds_lane | buffer.is_swizzled));
+    let is_interleaved = m.unlikely_guard(inst, !scratch & (buffer.adds_lane | buffer.is_swizzled));
     // Its scalar offsets count bytes of the whole wave.
     let lane_shift = m.wave_size().lanes().trailing_zeros();
     let in_lane = scratch.select(buffer.base.low() >> lane_shift, 0) + immediate;

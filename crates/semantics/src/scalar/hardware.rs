@@ -26,12 +26,12 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         Op::s_set_gpr_idx_on => |m, inst| {
             let [offset, operands] = [0, 1].map(|index| u32::read(m, inst, index));
             let operands = if inst.src[1].place == Place::None { (inst.immediate as u32).into() } else { operands };
-            let indexing = m.settle(offset & 0xff) | m.settle(operands & 15) << 12;
+            let indexing = m.speculate_constant(offset & 0xff) | m.speculate_constant(operands & 15) << 12;
             set_indexing(m, indexing);
         },
         Op::s_set_gpr_idx_idx => |m, inst| {
             let offset = u32::read(m, inst, 0) & 0xff;
-            let indexing = m.settle(offset) | m.mode().indexing & !0xff;
+            let indexing = m.speculate_constant(offset) | m.mode().indexing & !0xff;
             set_indexing(m, indexing);
         },
         Op::s_set_gpr_idx_mode => {
@@ -44,7 +44,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
             const WALL_CLOCK: i32 = 131;
             match inst.immediate & 0xff {
                 WALL_CLOCK => read_wall_clock(m, inst),
-                DOORBELL => m.concretely(inst, |wave, inst| answer(0, wave, inst)),
+                DOORBELL => m.call_helper(inst, |wave, inst| answer(0, wave, inst)),
                 _ => m.unsupported(inst, "this message"),
             }
         },
@@ -53,15 +53,15 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
 }
 
 pub fn read_wall_clock<M: Machine>(m: &mut M, inst: &Inst) {
-    m.concretely(inst, |wave, inst| answer(wave.wall_clock(), wave, inst));
+    m.call_helper(inst, |wave, inst| answer(wave.wall_clock(), wave, inst));
 }
 
 pub fn read_wave_index<M: Machine>(m: &mut M, inst: &Inst) {
-    m.concretely(inst, |wave, inst| answer(wave.position().1.into(), wave, inst));
+    m.call_helper(inst, |wave, inst| answer(wave.position().1.into(), wave, inst));
 }
 
 pub fn read_shader_clock<M: Machine>(m: &mut M, inst: &Inst) {
-    m.concretely(inst, |wave, inst| answer(wave.wall_clock() * CYCLES_PER_TICK, wave, inst));
+    m.call_helper(inst, |wave, inst| answer(wave.wall_clock() * CYCLES_PER_TICK, wave, inst));
 }
 
 fn answer(value: u64, wave: &mut dyn ConcreteWave, inst: &Inst) {
@@ -72,7 +72,7 @@ fn send_message<M: Machine>(m: &mut M, inst: &Inst) {
     const INTERRUPT: i32 = 1;
     const RELEASE_REGISTERS: i32 = 3;
     match inst.immediate & 15 {
-        INTERRUPT => m.concretely(inst, |wave, _| wave.interrupt_host()),
+        INTERRUPT => m.call_helper(inst, |wave, _| wave.interrupt_host()),
         RELEASE_REGISTERS if m.architecture().generation() >= Generation::Gfx11 => {}
         _ => m.unsupported(inst, "a graphics or privileged message"),
     }
@@ -90,7 +90,7 @@ fn get_register<M: Machine>(m: &mut M, inst: &Inst) {
         let value = U32::from(m.mode().bits >> offset & mask);
         return set_scalar(m, inst.dst, value);
     }
-    m.concretely(inst, |wave, inst| {
+    m.call_helper(inst, |wave, inst| {
         let (unit, index) = wave.position();
         let cycles = || (wave.wall_clock() * CYCLES_PER_TICK).into();
         let value =
@@ -127,7 +127,7 @@ pub fn hardware_register<A: Alu>(
 /// Only MODE has an effect. The scratch base, which code also sets this way, is implied by the wave.
 fn set_register<M: Machine>(m: &mut M, inst: &Inst, value: U32<M::Alu>) {
     if let (MODE, offset, mask) = field(inst) {
-        let value = m.settle(value & mask);
+        let value = m.speculate_constant(value & mask);
         set_mode_field(m, offset, mask, value);
     }
 }

@@ -21,7 +21,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
 /// `offsets` gives the source's and the destination's. Beyond the registers, `s0` is read and nothing is written.
 fn move_relative<M: Machine, T: Source>(m: &mut M, inst: &Inst, offsets: fn(u32) -> [u32; 2]) {
     let m0 = m.sgpr(sgpr::M0);
-    let [from, to] = offsets(m.settle(m0));
+    let [from, to] = offsets(m.speculate_constant(m0));
     let moved = |place, offset: u32, beyond| match place {
         Place::Sgpr(first) if offset != 0 => {
             let first = offset.wrapping_add(first.into());

@@ -119,7 +119,7 @@ pub fn backward_permute<M: Machine>(m: &mut M, inst: &Inst) {
 
 /// `ds_permute_b32`: each lane says where to write. The highest lane wins, and a lane that nobody names gets zero.
 pub fn forward_permute<M: Machine>(m: &mut M, inst: &Inst) {
-    m.concretely(inst, |wave, inst| {
+    m.call_helper(inst, |wave, inst| {
         let [Some(address), Some(data), Some(dst)] = [inst.src[0], inst.src[1], inst.dst].map(vgpr_index) else {
             return;
         };

@@ -39,7 +39,7 @@ pub fn offset_register(register: u16, offset: u32) -> u16 {
 /// `offsets` gives the source's and the destination's.
 fn move_relative<M: Machine>(m: &mut M, inst: &Inst, offsets: fn(u32) -> [u32; 2]) {
     let m0 = m.sgpr(sgpr::M0);
-    let [from, to] = offsets(m.settle(m0));
+    let [from, to] = offsets(m.speculate_constant(m0));
     let row = match inst.src[0].place {
         Place::Vgpr(register) => m.vgpr(offset_register(register, from)),
         _ => source::dword(m, inst, 0, Format::U32),
@@ -51,7 +51,7 @@ fn move_relative<M: Machine>(m: &mut M, inst: &Inst, offsets: fn(u32) -> [u32; 2
 
 fn swap_relative<M: Machine>(m: &mut M, inst: &Inst) {
     let m0 = m.sgpr(sgpr::M0);
-    let (m0, mut moved) = (m.settle(m0), inst.clone());
+    let (m0, mut moved) = (m.speculate_constant(m0), inst.clone());
     for (operand, shift) in [(&mut moved.src[0], 0), (&mut moved.dst, 16)] {
         if let Place::Vgpr(register) = &mut operand.place {
             *register = offset_register(*register, m0 >> shift & 0x3ff);

@@ -118,7 +118,7 @@ impl<T: Runnable> Scheduler<T> {
         backlog.entries.push_back((point.ticket, entry));
         let excess = (backlog.entries.len() > MOST_ENTRIES).then(|| backlog.entries[MOST_ENTRIES / 2].0);
         if was_idle {
-            state.settle(queue);
+            state.pass_satisfied_waits(queue);
         }
 
         let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.is_asynchronous());
@@ -271,7 +271,7 @@ impl<T: Runnable> Scheduler<T> {
                 state.backlog(queue).entries.push_front(entry);
                 state.make_ready(queue, false);
             }
-            None => state.settle(queue),
+            None => state.pass_satisfied_waits(queue),
         }
         had_entry || oldest != oldest_before
     }

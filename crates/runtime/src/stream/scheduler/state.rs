@@ -131,7 +131,7 @@ impl<T: Runnable> State<T> {
     }
 
     /// Moves a queue that has no thread past its satisfied waits, and then each queue that this frees.
-    pub fn settle(&mut self, queue: Queue) {
+    pub fn pass_satisfied_waits(&mut self, queue: Queue) {
         let mut unsettled = SmallVec::<[Queue; 4]>::from_slice(&[queue]);
         while let Some(queue) = unsettled.pop() {
             let next = self.advance(queue);
