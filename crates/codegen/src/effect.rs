@@ -29,7 +29,7 @@ pub struct Transfer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Prefetch {
     No,
-    /// A load from global memory that is likely to run. Unless it is planned, nothing comes of it.
+    /// An access to global memory that is likely to run. Unless it is planned, nothing comes of it.
     Wanted,
     /// At these displacements from the address, or from each lane's, plus the distance in the last operand.
     Lines(Vec<i32>),

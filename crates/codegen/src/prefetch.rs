@@ -1,8 +1,9 @@
-//! Asking for global memory before it is loaded. A GPU hides the wait behind other waves, and a CPU's own prefetcher
-//! sees no pattern where loads are masked or a wave follows many streams.
+//! Asking for global memory before it is accessed. A GPU hides the wait behind other waves, and a CPU's own prefetcher
+//! sees no pattern where accesses are masked or a wave follows many streams. Stores gain too: on Intel's CPUs, one that
+//! misses the cache holds up those behind it, such as the stores to a wave's frame.
 //!
-//! In a loop with a barrier, a load asks for what it will read in the next round. Elsewhere it asks for what it will
-//! read in the next workgroup, or some way further on.
+//! In a loop with a barrier, an access asks for what it will touch in the next round. Elsewhere it asks for what it
+//! will touch in the next workgroup, or some way further on.
 
 use ir::Primitive::*;
 use ir::{Block, Cfg, Graph, Op, Value, Width};
@@ -42,14 +43,17 @@ pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) 
     let mut strides =
         Strides { g, cfg, workgroup: driver.workgroup_x, loops_with_barriers, known: FxHashMap::default() };
     let mut asked = FxHashSet::default();
-    for load in live {
-        let Op::Effect { id, .. } = strides.g[load].op else { continue };
-        let Effect::Load(transfer) = &mut effects[id as usize] else { continue };
+    // Where a load and a store share a line, the load asks for it, since it comes first and the store may be skipped.
+    let is_store = |value: &Value| matches!(strides.g[*value].op, Op::Effect { id, .. } if matches!(effects[id as usize], Effect::Store(_)));
+    let (stores, others): (Vec<Value>, Vec<Value>) = live.into_iter().partition(is_store);
+    for access in others.into_iter().chain(stores) {
+        let Op::Effect { id, .. } = strides.g[access].op else { continue };
+        let (Effect::Load(transfer) | Effect::Store(transfer)) = &mut effects[id as usize] else { continue };
         if transfer.prefetch != Prefetch::Wanted || transfer.layout == LaneLayout::Scalar {
             continue;
         }
-        let base = strides.g[load].args[0];
-        strides.g.place = strides.g[load].place;
+        let base = strides.g[access].args[0];
+        strides.g.place = strides.g[access].place;
         let (distance, is_next_round) = strides.distance(base);
         let offsets: Vec<u32> = match &transfer.layout {
             LaneLayout::Offsets(offsets) => offsets.to_vec(),
@@ -62,7 +66,7 @@ pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) 
         let lines: Vec<i32> = places.filter(|place| asked.insert((base, place.div_euclid(CACHE_LINE)))).collect();
         if !lines.is_empty() && (is_compact || is_next_round) {
             transfer.prefetch = Prefetch::Lines(lines);
-            strides.g[load].args.push(distance);
+            strides.g[access].args.push(distance);
         }
     }
 }

@@ -81,7 +81,11 @@ impl Writer<'_> {
                 let gathered = self.gather(*scale, args);
                 self.loaded.insert(value, Loaded::Elements(gathered));
             }
-            Effect::Store(transfer) => self.store_lanes(transfer, args),
+            Effect::Store(transfer) => {
+                self.prefetch(transfer, args);
+                let has_distance = matches!(transfer.prefetch, Prefetch::Lines(_));
+                self.store_lanes(transfer, &args[..args.len() - usize::from(has_distance)]);
+            }
             Effect::Fence => self.line(format_args!("fence seq_cst")),
             Effect::FetchAdd => {
                 let (pointer, addend) = (self.pointer(args[0], 0), scalar(self, 1));

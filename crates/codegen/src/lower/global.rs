@@ -19,7 +19,7 @@ impl Lowerer<'_> {
             }
             Operation::Store => {
                 let checked = self.checked_if_regular(lanes);
-                self.store_global(checked.as_ref().unwrap_or(lanes))
+                self.prefetching(|this| this.store_global(checked.as_ref().unwrap_or(lanes)))
             }
             Operation::Atomic { .. } => self.each_global_lane(lanes),
         }
@@ -71,11 +71,11 @@ impl Lowerer<'_> {
         )
     }
 
-    fn prefetching(&mut self, load: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
+    fn prefetching(&mut self, access: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
         let first = self.effects.len();
-        let rows = load(self);
+        let rows = access(self);
         for effect in &mut self.effects[first..] {
-            if let (Effect::Load(transfer), false) = (effect, self.is_seldom) {
+            if let (Effect::Load(transfer) | Effect::Store(transfer), false) = (effect, self.is_seldom) {
                 transfer.prefetch = Prefetch::Wanted;
             }
         }
