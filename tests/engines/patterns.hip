@@ -293,8 +293,23 @@ void check_ring() {
   for (unsigned i = 0; i < threads; i++) EXPECT(out[i] == ring[wrapped(start + i)]);
 }
 
+// The workgroup's number is a counter of the translator's own loop. Here it is both halves of a pair of registers.
+__global__ void paired_counter(unsigned long long* out) {
+  unsigned long long pair = (unsigned long long)blockIdx.x << 32 | blockIdx.x;
+  asm volatile("" : "+s"(pair));
+  out[blockIdx.x * blockDim.x + threadIdx.x] = pair >> threadIdx.x % 32;
+}
+
+void check_paired_counter() {
+  auto* out = shared<unsigned long long>(64 * 64);
+  paired_counter<<<64, 64>>>(out);
+  OK(hipDeviceSynchronize());
+  for (unsigned long long i = 0; i < 64 * 64; i++) EXPECT(out[i] == (i / 64 << 32 | i / 64) >> i % 32);
+}
+
 int main() {
   check_ring();
+  check_paired_counter();
   check_moves<1>(dim3(192));
   check_moves<2>(dim3(24, 8));
   check_moves<4>(dim3(192));

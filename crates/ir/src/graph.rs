@@ -148,6 +148,8 @@ pub struct BlockData {
     pub position: u32,
     /// A slower way round: what only such blocks need is computed in each of them.
     pub fallback: bool,
+    /// Its builder adds edges to it later, so its phis are unfinished even while they have an operand for each edge.
+    pub gains_edges: bool,
 }
 
 #[derive(Default)]

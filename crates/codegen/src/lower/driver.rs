@@ -49,6 +49,7 @@ impl Lowerer<'_> {
 
     pub(super) fn begin_loop(&mut self) -> Block {
         let header = self.g.new_block();
+        self.g[header].gains_edges = true;
         self.g.terminate(self.block, Terminator::Jump(header));
         self.block = header;
         header

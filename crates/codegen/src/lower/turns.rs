@@ -72,6 +72,7 @@ impl Lowerer<'_> {
     /// so that the loop's own values go to the frame only when it does yield.
     pub(super) fn yield_when_spent(&mut self, instructions: u32) {
         let (header, in_budget) = (self.block, self.spend(field!(budget), instructions));
+        self.g[header].gains_edges = true;
         let [goes_on, spent] = self.fork(in_budget, Otherwise::Seldom);
         self.block = spent;
         let phis = self.g[header].phis.clone();

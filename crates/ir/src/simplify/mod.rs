@@ -113,6 +113,9 @@ impl Graph {
     /// An operation on constants and the finished phis of one block, as a phi of that operation.
     fn project(&mut self, op: Op, args: &[Value], width: Width, varying: bool) -> Option<Value> {
         let Op::Phi(block) = self[args[0]].op else { return None };
+        if self[block].gains_edges {
+            return None;
+        }
         let edges = self[block].predecessors.len();
         let is_phi = |graph: &Self, arg: Value| graph[arg].op == Op::Phi(block) && graph[arg].args.len() == edges;
         let is_current = |graph: &mut Self, arg: Value| graph.resolve(arg) == arg;
