@@ -44,7 +44,10 @@ pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) 
         Strides { g, cfg, workgroup: driver.workgroup_x, loops_with_barriers, known: FxHashMap::default() };
     let mut asked = FxHashSet::default();
     // Where a load and a store share a line, the load asks for it, since it comes first and the store may be skipped.
-    let is_store = |value: &Value| matches!(strides.g[*value].op, Op::Effect { id, .. } if matches!(effects[id as usize], Effect::Store(_)));
+    let is_store = |&value: &Value| match strides.g[value].op {
+        Op::Effect { id, .. } => matches!(effects[id as usize], Effect::Store(_)),
+        _ => false,
+    };
     let (stores, others): (Vec<Value>, Vec<Value>) = live.into_iter().partition(is_store);
     for access in others.into_iter().chain(stores) {
         let Op::Effect { id, .. } = strides.g[access].op else { continue };

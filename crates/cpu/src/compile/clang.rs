@@ -10,7 +10,7 @@ use super::child::{self, ChildOutput};
 
 /// Far beyond what clang takes, even on a crowded machine.
 const TIMEOUT: Duration = Duration::from_secs(20);
-const PATIENCE_PER_LINE: Duration = Duration::from_millis(10);
+const TIMEOUT_PER_LINE: Duration = Duration::from_millis(10);
 
 /// The IR is optimised and scheduled already, so only the code generator runs.
 const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -mllvm -enable-misched=false";
@@ -32,7 +32,7 @@ impl Clang {
 
     pub fn compile(&self, llvm_ir: &str) -> Result<Vec<u8>, String> {
         let (path, lines) = (self.path()?, llvm_ir.lines().count() as u32);
-        let (name, timeout) = (path.display(), self.timeout.unwrap_or(TIMEOUT + PATIENCE_PER_LINE * lines));
+        let (name, timeout) = (path.display(), self.timeout.unwrap_or(TIMEOUT + TIMEOUT_PER_LINE * lines));
         let outcome = child::run(path, FLAGS.split(' '), llvm_ir.as_bytes(), timeout);
         match outcome.map_err(|error| format!("{name} could not be run: {error}"))? {
             ChildOutput { status: 0, output, .. } => Ok(output),

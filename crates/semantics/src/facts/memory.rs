@@ -2,8 +2,7 @@
 
 use isa::{Encoding, Inst, Op, Part, Register};
 
-use crate::memory::ImageAction;
-use crate::memory::{MemoryOp, ScalarAccess, flags};
+use crate::memory::{ImageAction, MemoryOp, ScalarAccess, flags};
 use crate::{Atomic, Formatted, ImageOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -60,13 +60,12 @@ pub struct Atomic {
 
 impl Atomic {
     /// The result keeps denormals.
-    pub fn new(kind: AtomicKind, bytes: u8) -> Self {
-        Self { kind, bytes, expected_first: false, flushing: Default::default() }
+    pub const fn new(kind: AtomicKind, bytes: u8) -> Self {
+        Self { kind, bytes, expected_first: false, flushing: [Flushing::NONE; 2] }
     }
 
     /// The addition of one dword.
-    pub(crate) const ADD: Self =
-        Self { kind: AtomicKind::Add, bytes: 4, expected_first: false, flushing: [Flushing::NONE; 2] };
+    pub(crate) const ADD: Self = Self::new(AtomicKind::Add, 4);
 
     /// From the end of a mnemonic in any generation's spelling: `umin_x2`, `min_u64`, `min_rtn_u64`.
     pub(super) fn named(name: &str) -> Option<Self> {
