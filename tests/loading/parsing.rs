@@ -68,7 +68,7 @@ fn the_closest_entry_is_chosen() {
 
 #[test]
 fn the_gpu_table_agrees_with_the_compiler() {
-    let names: Vec<_> = target::GPUS.iter().map(|gpu| gpu.name).collect();
+    let names: Vec<_> = target::Gpu::processors().map(|gpu| gpu.name).collect();
     let bytes = images::module(22, &names, &["-nogpulib"]);
     for gpu in target::GPUS {
         let object = Image::parse(&bytes).unwrap().code_for(&Target::new(gpu)).unwrap();

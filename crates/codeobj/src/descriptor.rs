@@ -99,6 +99,11 @@ impl KernelDescriptor {
         self.bit(RSRC1, 26)
     }
 
+    /// On RDNA, whether a workgroup may spread over both compute units of a workgroup processor.
+    pub const fn wgp_mode(&self) -> bool {
+        self.bit(RSRC1, 29)
+    }
+
     /// Without architected scratch, this also asks for the wave's offset in the last system SGPR.
     pub const fn enables_scratch(&self) -> bool {
         self.bit(RSRC2, 0)

@@ -18,6 +18,7 @@ NAMESPACES = {
     "gfx942": ["GFX940", "GFX90A", *GFX9],
     "gfx950": ["GFX950", "GFX940", "GFX90A", *GFX9],
     "gfx1010": ["GFX10"],
+    "gfx1011": ["GFX10"],
     "gfx1030": ["GFX10_B", "GFX10"],
     "gfx1100": GFX11,
     "gfx1150": GFX11,

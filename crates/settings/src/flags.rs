@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 
 use crate::{
-    Checks, CpuFeatures, Engine, Log, MAX_GPUS, MAX_THREADS, OnFault, Processor, REQUIRE_LAUNCH_VARIABLE, Settings,
-    TIMEOUT_VARIABLE, TracedThread, value,
+    ARCH_VARIABLE, Checks, CpuFeatures, Engine, LOG_VARIABLE, Log, MAX_GPUS, MAX_THREADS, OnFault, Processor,
+    REQUIRE_LAUNCH_VARIABLE, Settings, TIMEOUT_VARIABLE, TracedThread, value,
 };
 
 pub struct Setting {
@@ -29,7 +29,7 @@ const SPEED: &str = "Tuning speed";
 pub static SETTINGS: &[Setting] = &[
     Setting {
         flag: "arch",
-        variable: "ROSEHIP_ARCH",
+        variable: ARCH_VARIABLE,
         placeholder: Some("GPU"),
         heading: GPUS,
         help: "Emulate this GPU, such as gfx90a or mi300x [default: one that the program has code for]",
@@ -91,7 +91,7 @@ pub static SETTINGS: &[Setting] = &[
     },
     Setting {
         flag: "log",
-        variable: "ROSEHIP_LOG",
+        variable: LOG_VARIABLE,
         placeholder: Some("warn|info|debug"),
         heading: TESTS,
         help: "With info, print each launch, its engine and each failed HIP call; with debug, every HIP call \

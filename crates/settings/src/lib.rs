@@ -1,5 +1,7 @@
-//! The settings that the launcher and the library share: the `ROSEHIP_*` variables, and the flags that set them.
+//! The settings that the launcher and the library share: the `ROSEHIP_*` variables, the flags that set them, and
+//! AMD's own variables.
 
+mod amd;
 mod flags;
 mod rank;
 mod tools;
@@ -9,6 +11,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use amd::KpackSettings;
 pub use flags::{SETTINGS, Setting};
 use messages::Log;
 pub use rank::Rank;
@@ -20,6 +23,8 @@ pub use tools::{Check, Checks, Tools, TracedThread};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub arch: Option<Target>,
+    /// For a GPU that is yet to be chosen. `arch` has it already.
+    pub xnack: Option<bool>,
     pub gpus: Option<usize>,
     pub device: Processor,
     pub engine: Engine,
@@ -41,6 +46,9 @@ pub struct Settings {
     pub run_folder: Option<PathBuf>,
     pub rank: Option<Rank>,
     pub tools: Tools,
+    pub kpack: KpackSettings,
+    /// A bundle's SPIR-V is compiled even if the bundle has machine code for the GPU.
+    pub force_spirv: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +86,8 @@ pub struct BadSetting {
     pub why: String,
 }
 
+const ARCH_VARIABLE: &str = "ROSEHIP_ARCH";
+const LOG_VARIABLE: &str = "ROSEHIP_LOG";
 pub const RUN_FOLDER_VARIABLE: &str = "ROSEHIP_RUN_FOLDER";
 pub const TIMEOUT_VARIABLE: &str = "ROSEHIP_TIMEOUT";
 pub const REQUIRE_LAUNCH_VARIABLE: &str = "ROSEHIP_REQUIRE_LAUNCH";
@@ -103,6 +113,7 @@ impl Settings {
                 applied.map_err(|why| BadSetting { variable: setting.variable, value, why })?;
             }
         }
+        amd::apply(&mut settings, &lookup)?;
         Ok(settings)
     }
 
@@ -125,6 +136,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             arch: None,
+            xnack: None,
             gpus: None,
             device: Processor::Cpu,
             engine: Engine::Auto,
@@ -141,6 +153,8 @@ impl Default for Settings {
             run_folder: None,
             rank: None,
             tools: Tools::default(),
+            kpack: KpackSettings::default(),
+            force_spirv: false,
         }
     }
 }

@@ -19,6 +19,7 @@ pub enum Architecture {
     Gfx942,
     Gfx950,
     Gfx1010,
+    Gfx1011,
     Gfx1030,
     Gfx1100,
     Gfx1150,
@@ -26,7 +27,7 @@ pub enum Architecture {
 }
 
 impl Architecture {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Gfx900,
         Self::Gfx906,
         Self::Gfx908,
@@ -34,6 +35,7 @@ impl Architecture {
         Self::Gfx942,
         Self::Gfx950,
         Self::Gfx1010,
+        Self::Gfx1011,
         Self::Gfx1030,
         Self::Gfx1100,
         Self::Gfx1150,
@@ -43,7 +45,7 @@ impl Architecture {
     pub const fn generation(self) -> Generation {
         match self {
             Self::Gfx900 | Self::Gfx906 | Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx950 => Generation::Gfx9,
-            Self::Gfx1010 | Self::Gfx1030 => Generation::Gfx10,
+            Self::Gfx1010 | Self::Gfx1011 | Self::Gfx1030 => Generation::Gfx10,
             Self::Gfx1100 | Self::Gfx1150 => Generation::Gfx11,
             Self::Gfx1200 => Generation::Gfx12,
         }

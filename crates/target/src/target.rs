@@ -1,5 +1,6 @@
 //! The emulated device: a GPU with its modes set.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,7 +21,10 @@ pub struct Target {
 pub struct UnknownTarget;
 
 fn known_names() -> String {
-    GPUS.iter().map(|gpu| format!("{} ({})", gpu.name, gpu.aliases.join(", "))).collect::<Vec<_>>().join(", ")
+    let name = |products: &[Gpu]| {
+        format!("{} ({})", products[0].name, products.iter().map(|gpu| gpu.alias).collect::<Vec<_>>().join(", "))
+    };
+    GPUS.chunk_by(|one, next| one.name == next.name).map(name).collect::<Vec<_>>().join(", ")
 }
 
 impl Target {
@@ -29,24 +33,64 @@ impl Target {
         Self { gpu, sramecc: gpu.supports_sramecc(), xnack: false }
     }
 
+    /// A GPU that lacks XNACK stays as it is.
+    pub const fn with_xnack(self, is_on: bool) -> Self {
+        Self { xnack: is_on && self.gpu.supports_xnack(), ..self }
+    }
+
+    /// The same product, which reports another processor and runs that one's code.
+    pub fn posing_as(self, other: &Gpu) -> Self {
+        let Gpu { name, machine, architecture, multiprocessor, .. } = *other;
+        Self::new(Box::leak(Box::new(Gpu { name, machine, architecture, multiprocessor, ..*self.gpu })))
+            .with_xnack(self.xnack)
+    }
+
     /// The first target that has code in each of `bundles`, trying the default first.
     /// Bundles with no code for any known GPU have no say.
     pub fn common_to(bundles: &[Vec<TargetId>]) -> Option<Self> {
-        let runs_any = |target: Self, ids: &[TargetId]| ids.iter().any(|id| target.runs(id));
-        let usable: Vec<_> = bundles.iter().filter(|ids| Self::all().any(|target| runs_any(target, ids))).collect();
-        Self::all().find(|&target| usable.iter().all(|ids| runs_any(target, ids)))
+        Self::all_common_to(bundles).first().copied()
     }
 
-    /// Every target in order of preference: the default, then newer GPUs first, then unusual modes.
-    fn all() -> impl Iterator<Item = Self> {
-        let gpus = [Self::default().gpu].into_iter().chain(GPUS.iter().rev());
-        [(true, false), (true, true), (false, false), (false, true)].into_iter().flat_map(move |(sramecc, xnack)| {
-            gpus.clone().map(move |gpu| Self {
+    /// The GPU for a process that has these `bundles`, and may have asked for XNACK to be on or off.
+    pub fn chosen_for(bundles: &[Vec<TargetId>], xnack: Option<bool>) -> Self {
+        let common = Self::all_common_to(bundles);
+        let is_named = |target: &Self| bundles.iter().flatten().any(|id| target.runs(id));
+        let in_that_mode = common.iter().find(|target| Some(target.xnack) == xnack && is_named(target));
+        let target = in_that_mode.or(common.first()).copied().unwrap_or_default();
+        xnack.map_or(target, |is_on| target.with_xnack(is_on))
+    }
+
+    fn all_common_to(bundles: &[Vec<TargetId>]) -> Vec<Self> {
+        let runs_any = |target: &Self, ids: &[TargetId]| ids.iter().any(|id| target.runs(id));
+        let all = Self::all();
+        let mut common = all.clone();
+        // A library has hundreds of bundles, as a rule all for the same GPUs.
+        for ids in bundles.chunk_by(|one, next| one == next).map(|alike| &alike[0]) {
+            if all.iter().any(|target| runs_any(target, ids)) {
+                common.retain(|target| runs_any(target, ids));
+            }
+        }
+        common
+    }
+
+    /// Every target in order of preference: the default, then newer instruction sets and larger GPUs first, then
+    /// unusual modes.
+    pub fn all() -> Vec<Self> {
+        let mut gpus: Vec<_> = Gpu::processors().collect();
+        gpus.sort_by_key(|&gpu| Reverse((gpu == Self::default().gpu, gpu.architecture as usize, gpu.compute_units)));
+        let modes = [(true, false), (true, true), (false, false), (false, true)];
+        let in_modes = modes.into_iter().flat_map(|(ecc_as_usual, xnack)| {
+            let has_modes = move |gpu: &&&Gpu| {
+                let can_drop_ecc = gpu.supports_sramecc() && !gpu.architecture.always_has_sramecc();
+                (ecc_as_usual || can_drop_ecc) && (!xnack || gpu.supports_xnack())
+            };
+            gpus.iter().filter(has_modes).map(move |gpu| Self {
                 gpu,
-                sramecc: sramecc && gpu.supports_sramecc() || gpu.architecture.always_has_sramecc(),
-                xnack: xnack && gpu.supports_xnack(),
+                sramecc: ecc_as_usual && gpu.supports_sramecc(),
+                xnack,
             })
-        })
+        });
+        in_modes.collect()
     }
 
     pub fn runs(&self, code: &TargetId) -> bool {
@@ -126,6 +170,26 @@ mod tests {
         assert_eq!(common(&["gfx1100 gfx90a", "gfx90a:xnack-", "gfx803"]).unwrap(), "gfx90a:sramecc+:xnack-");
         assert_eq!(common(&["gfx906:sramecc-:xnack+"]).unwrap(), "gfx906:sramecc-:xnack+");
         assert_eq!(common(&["gfx1100", "gfx90a"]), None);
+    }
+
+    #[test]
+    fn generic_code_gets_a_large_gpu() {
+        assert_eq!(common(&["gfx10-3-generic"]).unwrap(), "gfx1030");
+        assert_eq!(common(&["gfx9-generic"]).unwrap(), "gfx906:sramecc+:xnack-");
+        assert_eq!(Target::common_to(&[vec![TargetId::parse("gfx942").unwrap()]]).unwrap().gpu.alias, "mi300x");
+    }
+
+    #[test]
+    fn asking_for_xnack_prefers_a_gpu_that_has_it() {
+        let chosen = |ids: &str, xnack| {
+            let ids = ids.split_whitespace().map(|id| TargetId::parse(id).unwrap()).collect();
+            Target::chosen_for(&[ids], xnack).to_string()
+        };
+        assert_eq!(chosen("gfx1100 gfx90a", None), "gfx1100");
+        assert_eq!(chosen("gfx1100 gfx90a", Some(true)), "gfx90a:sramecc+:xnack+");
+        assert_eq!(chosen("gfx1201", Some(true)), "gfx1201");
+        assert_eq!(chosen("", Some(true)), "gfx1100");
+        assert_eq!(chosen("gfx90a:xnack+", Some(false)), "gfx90a:sramecc+:xnack-");
     }
 
     #[test]

@@ -37,13 +37,16 @@ pub struct TargetId {
 const OTHER_MACHINES: &[(u8, &str)] = &[
     (0x51, "gfx9-generic"), (0x5f, "gfx9-4-generic"), (0x52, "gfx10-1-generic"), (0x53, "gfx10-3-generic"),
     (0x54, "gfx11-generic"), (0x59, "gfx12-generic"),
-    (0x2a, "gfx803"), (0x2d, "gfx902"), (0x2e, "gfx904"), (0x31, "gfx909"), (0x32, "gfx90c"), (0x40, "gfx940"),
-    (0x4b, "gfx941"), (0x34, "gfx1011"), (0x35, "gfx1012"), (0x42, "gfx1013"), (0x37, "gfx1031"), (0x38, "gfx1032"),
-    (0x39, "gfx1033"), (0x3e, "gfx1034"), (0x3d, "gfx1035"), (0x45, "gfx1036"), (0x55, "gfx1152"), (0x58, "gfx1153"),
-    (0x49, "gfx1250"),
+    (0x2a, "gfx803"), (0x2d, "gfx902"), (0x2e, "gfx904"), (0x31, "gfx909"), (0x40, "gfx940"), (0x4b, "gfx941"),
+    (0x42, "gfx1013"), (0x49, "gfx1250"),
 ];
 
 impl TargetId {
+    /// SPIR-V, which suits any GPU once it has been compiled for it.
+    pub fn is_spirv(&self) -> bool {
+        self.processor == "amdgcnspirv"
+    }
+
     /// Gives `None` for a feature that is unknown or lacks its sign.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.to_ascii_lowercase();

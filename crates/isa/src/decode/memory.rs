@@ -143,7 +143,7 @@ impl Decoder {
             Architecture::Gfx942 | Architecture::Gfx950 => self.flag(13),
             Architecture::Gfx1100 | Architecture::Gfx1150 => self.flag(55),
             Architecture::Gfx1200 => self.flag(49),
-            Architecture::Gfx1010 | Architecture::Gfx1030 => !has_scalar && scalar != OFF,
+            Architecture::Gfx1010 | Architecture::Gfx1011 | Architecture::Gfx1030 => !has_scalar && scalar != OFF,
             _ => !has_scalar,
         }
     }

@@ -1944,7 +1944,7 @@ opcodes! {
         v_dot8c_i32_i4 { Gfx908: 58, Gfx1010: GONE }
     }
     Vop2 (Bits(1), Bits(1), Tied) -> Bits(1), [] {
-        v_dot4c_i32_i8 { Gfx1030: 13, Gfx1100: GONE }
+        v_dot4c_i32_i8 { Gfx1011: 13, Gfx1100: GONE }
     }
     Vop2 (Bits(1), Bits(2)) -> Bits(2), [SUFFIX] {
         v_lshlrev_b64 { Gfx1200: 31 }
@@ -2052,7 +2052,7 @@ opcodes! {
     }
     Vop2 (PackedF16, Bits(1), Tied) -> Bits(1), [] {
         v_dot2acc_f32_f16 { Gfx1100: 2, Gfx1200: GONE }
-        v_dot2c_f32_f16 { Gfx1030: 2, Gfx1100: GONE }
+        v_dot2c_f32_f16 { Gfx1011: 2, Gfx1100: GONE }
         v_pk_fmac_f16 { Gfx1010: 60 }
     }
     Vop2 (PackedF16, PackedF16, Tied) -> Bits(1), [SUFFIX] {
@@ -2488,12 +2488,12 @@ opcodes! {
         v_mfma_ld_scale_b32 { Gfx950: 44, Gfx1010: GONE }
     }
     Vop3p (Bits(1), Bits(1), Bits(1)) -> Bits(1), [] {
-        v_dot4_i32_i8 { Gfx906: 40, Gfx1010: GONE, Gfx1030: 22, Gfx1100: GONE }
+        v_dot4_i32_i8 { Gfx906: 40, Gfx1010: GONE, Gfx1011: 22, Gfx1100: GONE }
         v_dot4_i32_iu8 { Gfx1100: 22 }
-        v_dot4_u32_u8 { Gfx906: 41, Gfx1010: GONE, Gfx1030: 23 }
-        v_dot8_i32_i4 { Gfx906: 42, Gfx1010: GONE, Gfx1030: 24, Gfx1100: GONE }
+        v_dot4_u32_u8 { Gfx906: 41, Gfx1010: GONE, Gfx1011: 23 }
+        v_dot8_i32_i4 { Gfx906: 42, Gfx1010: GONE, Gfx1011: 24, Gfx1100: GONE }
         v_dot8_i32_iu4 { Gfx1100: 24 }
-        v_dot8_u32_u4 { Gfx906: 43, Gfx1010: GONE, Gfx1030: 25 }
+        v_dot8_u32_u4 { Gfx906: 43, Gfx1010: GONE, Gfx1011: 25 }
     }
     Vop3p (Bits(1), Bits(1), Bits(16)) -> Bits(16), [MATRIX] {
         v_mfma_f32_16x16x1_4b_f32 { Gfx942: 65, Gfx1010: GONE }
@@ -2680,7 +2680,7 @@ opcodes! {
         v_pk_mul_f16 { Gfx900: 16 }
     }
     Vop3p (PackedF16, PackedF16, F32) -> Bits(1), [OP_SEL OP_SEL_HI] {
-        v_dot2_f32_f16 { Gfx906: 35, Gfx1010: GONE, Gfx1030: 19 }
+        v_dot2_f32_f16 { Gfx906: 35, Gfx1010: GONE, Gfx1011: 19 }
     }
     Vop3p (PackedF16, PackedF16, PackedF16) -> Bits(1), [OP_SEL OP_SEL_HI] {
         v_pk_fma_f16 { Gfx900: 14 }
@@ -2702,8 +2702,8 @@ opcodes! {
         v_pk_sub_u16 { Gfx900: 11 }
     }
     Vop3p (PackedI16, PackedI16, Bits(1)) -> Bits(1), [OP_SEL OP_SEL_HI] {
-        v_dot2_i32_i16 { Gfx906: 38, Gfx1010: GONE, Gfx1030: 20, Gfx1100: GONE }
-        v_dot2_u32_u16 { Gfx906: 39, Gfx1010: GONE, Gfx1030: 21, Gfx1100: GONE }
+        v_dot2_i32_i16 { Gfx906: 38, Gfx1010: GONE, Gfx1011: 20, Gfx1100: GONE }
+        v_dot2_u32_u16 { Gfx906: 39, Gfx1010: GONE, Gfx1011: 21, Gfx1100: GONE }
     }
     Vop3p (PackedI16, PackedI16, PackedI16) -> Bits(1), [OP_SEL OP_SEL_HI] {
         v_pk_mad_i16 { Gfx900: 0 }

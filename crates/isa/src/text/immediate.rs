@@ -30,7 +30,7 @@ fn hardware_register_name(architecture: Architecture, id: u32) -> Option<&'stati
             "4=HW_ID 20=XCC_ID SQ_PERF_SNAPSHOT_DATA SQ_PERF_SNAPSHOT_DATA1",
             "23=SQ_PERF_SNAPSHOT_PC_LO SQ_PERF_SNAPSHOT_PC_HI",
         ],
-        Gfx1010 => &[COMMON, TRAPS, RDNA, "22=XNACK_MASK 25=POPS_PACKER"],
+        Gfx1010 | Gfx1011 => &[COMMON, TRAPS, RDNA, "22=XNACK_MASK 25=POPS_PACKER"],
         Gfx1030 => &[COMMON, TRAPS, RDNA, "25=POPS_PACKER 29=SHADER_CYCLES"],
         Gfx1100 | Gfx1150 => {
             &[COMMON, RDNA, "18=PERF_SNAPSHOT_PC_LO PERF_SNAPSHOT_PC_HI 27=PERF_SNAPSHOT_DATA 29=SHADER_CYCLES"]
@@ -86,7 +86,8 @@ fn dependencies(architecture: Architecture, value: u16) -> String {
         ("va_vcc", 1, 1),
         ("vm_vsrc", 2, 3),
     ];
-    let (first, unnamed) = if architecture == Architecture::Gfx1010 { (1, 0xe0) } else { (0, 0x60) };
+    let (first, unnamed) =
+        if matches!(architecture, Architecture::Gfx1010 | Architecture::Gfx1011) { (1, 0xe0) } else { (0, 0x60) };
     if value & unnamed != 0 {
         return format!("{value:#x}");
     }

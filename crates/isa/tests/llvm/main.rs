@@ -148,6 +148,7 @@ cases! {
     gfx942: Gfx942 Wave64 4,
     gfx950: Gfx950 Wave64 16,
     gfx1010: Gfx1010 Wave64 8,
+    gfx1011: Gfx1011 Wave32 4,
     gfx1030: Gfx1030 Wave32 16,
     gfx1100: Gfx1100 Wave32 16,
     gfx1150: Gfx1150 Wave64 8,
