@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use runtime::stream::{Queue, Role};
-use runtime::{Prerequisite, Ticket};
+use platform::queue::{Queue, Role};
+use platform::{Prerequisite, Ticket};
 use smallvec::SmallVec;
 
 use crate::calls::HostCall;

@@ -32,6 +32,8 @@ pub struct Launch<'a> {
     pub is_cooperative: bool,
     /// The kernarg segment, hidden arguments included.
     pub arguments: &'a [u8],
+    /// Without one, the back end gives the kernel a packet, a queue and a copy of `arguments` of its own.
+    pub packet: Option<&'a ClientPacket>,
     pub host: &'static dyn HostServices,
     /// Once set, the launch ends soon, even from an endless loop.
     pub cancelled: &'a AtomicBool,
@@ -39,6 +41,41 @@ pub struct Launch<'a> {
     pub observer: Option<&'a dyn LaunchObserver>,
     /// Given only if launches are logged.
     pub runners: Option<&'a Runners>,
+}
+
+/// A dispatch packet that a client has written. It lies in a buffer, and so do the arguments that it points at.
+#[derive(Clone, Copy, Debug)]
+pub struct ClientPacket {
+    pub address: u64,
+    /// The address of the client's queue.
+    pub queue: u64,
+    pub words: [u32; 16],
+}
+
+impl ClientPacket {
+    pub fn block(&self) -> [u32; 3] {
+        [self.words[1] & 0xffff, self.words[1] >> 16, self.words[2] & 0xffff]
+    }
+
+    pub fn grid(&self) -> [u32; 3] {
+        [self.words[3], self.words[4], self.words[5]]
+    }
+
+    pub fn scratch_bytes(&self) -> u32 {
+        self.words[6]
+    }
+
+    pub fn lds_bytes(&self) -> u32 {
+        self.words[7]
+    }
+
+    pub fn descriptor(&self) -> u64 {
+        u64::from(self.words[8]) | u64::from(self.words[9]) << 32
+    }
+
+    pub fn arguments(&self) -> u64 {
+        u64::from(self.words[10]) | u64::from(self.words[11]) << 32
+    }
 }
 
 impl Launch<'_> {
@@ -55,6 +92,9 @@ impl Launch<'_> {
     /// HSA's packet, given the addresses of the kernel's descriptor and of its arguments.
     pub fn dispatch_packet(&self, descriptor: u64, arguments: u64) -> [u32; 16] {
         const KERNEL_DISPATCH: u32 = 2;
+        if let Some(packet) = self.packet {
+            return packet.words;
+        }
         let Self { grid, block, .. } = *self;
         let mut packet = [0; 16];
         packet[..3].copy_from_slice(&[KERNEL_DISPATCH | GRID_DIMENSIONS << 16, block[0] | block[1] << 16, block[2]]);

@@ -1,4 +1,4 @@
-//! What the HIP runtime asks of a back end.
+//! What the core asks of a back end.
 
 mod channel;
 mod device;
@@ -11,7 +11,7 @@ mod transfer;
 pub use channel::{Channel, Outcome, Step};
 pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Denial, Fault, FaultKind};
-pub use launch::{GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
+pub use launch::{ClientPacket, GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
 pub use observer::lanes_of;
 pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
 pub use runner::{Runner, Runners};

@@ -10,7 +10,6 @@ use runtime::thread::DEFAULT_STREAM_IS_OWN;
 use runtime::{Result, Status};
 
 use crate::exports::EXPORTS;
-use crate::watching;
 
 thread_local! {
     /// The result of the previous call, and the last failure since that was read.
@@ -95,7 +94,7 @@ macro_rules! entry_points {
 /// They fail while the current GPU has a fault, unless the list starts with `whichever_gpu_is_current:`.
 macro_rules! runtime_entry_points {
     (whichever_gpu_is_current: $($functions:tt)*) => {
-        $crate::boundary::runtime_entry_points!(@$crate::process::runtime; $($functions)*);
+        $crate::boundary::runtime_entry_points!(@$crate::start::runtime; $($functions)*);
     };
     (@$runtime:path; $(
         $(#[$meta:meta])*
@@ -111,7 +110,7 @@ macro_rules! runtime_entry_points {
         )*);
     };
     ($($functions:tt)*) => {
-        $crate::boundary::runtime_entry_points!(@$crate::process::working_runtime; $($functions)*);
+        $crate::boundary::runtime_entry_points!(@$crate::start::working_runtime; $($functions)*);
     };
 }
 
@@ -120,7 +119,7 @@ pub(crate) use {entry_points, runtime_entry_points};
 pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, body: &dyn Fn() -> Result<T>) -> T::C {
     let (export, _unwatched) = (&EXPORTS[export], host::sanitizer::enter_library());
     let outer = DEFAULT_STREAM_IS_OWN.replace(export.has_own_stream);
-    let call = watching::watcher().map(|watcher| watcher.enter_call(export.name));
+    let call = process::watcher().map(|watcher| watcher.enter_call(export.name));
     let outcome = catch_unwind(AssertUnwindSafe(body));
     drop(call);
     DEFAULT_STREAM_IS_OWN.set(outer);

@@ -6,23 +6,9 @@ use std::ffi::{CStr, CString};
 use codeobj::Image;
 use device::PAGE;
 
-use crate::printf;
-
 pub struct CHost;
 
 impl runtime::Host for CHost {
-    fn printf(&self, to_stderr: bool, message: &[u8]) -> i32 {
-        printf::print(to_stderr, message)
-    }
-
-    fn call(&self, function: u64, arguments: [u64; 7]) -> [u64; 2] {
-        let mut results = [0; 2];
-        // SAFETY: the kernel says that this is the address of such a function, or null.
-        let function: Option<extern "C" fn(*mut u64, *const u64)> = unsafe { std::mem::transmute(function) };
-        function.inspect(|function| function(results.as_mut_ptr(), arguments.as_ptr()));
-        results
-    }
-
     fn name_at(&self, address: u64) -> CString {
         // SAFETY: the program registered this as a string, and has not unregistered its binary.
         unsafe { CStr::from_ptr(address as *const _) }.to_owned()

@@ -3,10 +3,14 @@
 //! This crate knows Linux, glibc and x86-64, and nothing about GPUs.
 
 pub mod alias;
+mod call;
 pub mod faults;
 pub mod limits;
+pub mod printf;
 pub mod sanitizer;
 pub mod signals;
 pub mod thread;
 
 const PAGE: u64 = 4096;
+
+pub use call::call_for_kernel;

@@ -39,7 +39,7 @@ impl HostFunction {
 
     pub(crate) fn call(self) {
         if let Some(function) = self.function {
-            host::sanitizer::call_program(|| function(self.data));
+            function(self.data);
         }
     }
 }
@@ -84,7 +84,7 @@ impl Runtime {
                 Some((fill, target)) => Work::Fill(fill, target),
                 None => return Ok(()),
             },
-            Action::Host(function) => Work::Host(function),
+            Action::Host(function) => Work::Host(Box::new(move || function.call())),
             Action::Child(_) | Action::Empty => return Ok(()),
             Action::Wait(event) => return event.hold_up(stream),
             Action::Record(event) => return event.record(stream),

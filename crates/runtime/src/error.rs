@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use platform::{Cause, Failure};
+
 use crate::Status;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -44,19 +46,33 @@ impl Error {
     }
 }
 
+impl From<Failure> for Error {
+    fn from(Failure { cause, reason }: Failure) -> Self {
+        let status = match cause {
+            Cause::InvalidArgument => Status::InvalidValue,
+            Cause::OutOfMemory => Status::OutOfMemory,
+            Cause::NoSuchSymbol => Status::NotFound,
+            Cause::InvalidCode => Status::InvalidImage,
+            Cause::NoCodeForGpu => Status::NoBinaryForGpu,
+            Cause::NoGpu => Status::NoDevice,
+            Cause::CannotStart => Status::NotInitialized,
+            Cause::IllegalAddress => Status::IllegalAddress,
+            Cause::LaunchOutOfResources => Status::LaunchOutOfResources,
+            Cause::KernelFailed => Status::LaunchFailure,
+            Cause::Internal => Status::Unknown,
+        };
+        Self { status, reason }
+    }
+}
+
 impl From<codeobj::Error> for Error {
     fn from(error: codeobj::Error) -> Self {
-        let is_foreign = matches!(error, codeobj::Error::NoCode { .. });
-        if is_foreign { Status::NoBinaryForGpu } else { Status::InvalidImage }.because(error.to_string()).announced()
+        Failure::from(error).into()
     }
 }
 
 impl From<device::Error> for Error {
     fn from(error: device::Error) -> Self {
-        match error {
-            device::Error::Code(error) => error.into(),
-            device::Error::OutOfMemory(_) => Status::OutOfMemory.because(error.to_string()),
-            device::Error::System(_) => Self::invalid(error.to_string()),
-        }
+        Failure::from(error).into()
     }
 }

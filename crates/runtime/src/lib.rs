@@ -1,4 +1,4 @@
-//! HIP's objects and rules, for any back end.
+//! HIP's objects and rules, on top of the core.
 //!
 //! A call becomes an [`Action`]. A capturing stream adds it to a graph; any other turns it into work for the scheduler.
 //! Addresses are plain numbers here, and only the back end dereferences them. Types marked `repr(C)` have the layout of
@@ -11,41 +11,43 @@
 mod action;
 mod context;
 mod error;
-mod fault;
-mod gpu;
 pub mod graph;
-mod handles;
-mod hardware;
 pub mod image;
 pub mod memory;
-mod observer;
-mod platform;
 pub mod program;
-mod services;
 mod status;
 pub mod stream;
 pub mod thread;
 
+use std::ffi::CString;
 use std::sync::Arc;
 
 use device::Device;
 use parking_lot::Mutex;
 
 pub use action::{Action, HostFunction};
+pub use context::PrimaryContext;
 pub use error::{Error, Result, require};
-pub use gpu::{Gpu, Limit};
-pub use handles::Handle;
-use handles::Handles;
-pub use hardware::Hardware;
-pub use observer::{Observer, Prerequisite, Ticket};
-use platform::Platform;
-pub use platform::{Configuration, Host};
+use platform::handles::{self, Handles};
+use platform::{Configuration, Observer, Platform};
+pub use platform::{Gpu, Handle, Limit};
 pub use status::Status;
+
+/// Reads what the C program has at addresses that it gave for the purpose.
+pub trait Host: Sync {
+    fn name_at(&self, address: u64) -> CString;
+
+    fn image_at(&self, address: u64) -> codeobj::Result<codeobj::Image<'static>>;
+}
 
 /// There is one in a process, and it is never dropped: programs call HIP from their static destructors.
 pub struct Runtime {
+    /// The version of HIP whose rules apply.
+    pub major: u8,
+    host: &'static dyn Host,
     platform: &'static Platform,
     gpus: &'static [Gpu],
+    contexts: &'static [PrimaryContext],
     streams: Handles<stream::Stream>,
     events: Handles<Arc<stream::Event>>,
     pools: Handles<Arc<memory::Pool>>,
@@ -57,12 +59,14 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(configuration: Configuration, device: Box<dyn Device>, host: &'static dyn Host) -> Self {
-        let platform = Box::leak(Box::new(Platform::new(configuration, device, host)));
-        let gpus = (0..platform.configuration.slots.len()).map(|index| Gpu::new(platform, index));
+    pub fn new(platform: &'static Platform, major: u8, host: &'static dyn Host) -> Self {
+        let gpus = platform.gpus();
         let runtime = Self {
+            major,
+            host,
             platform,
-            gpus: gpus.collect::<Vec<_>>().leak(),
+            gpus,
+            contexts: gpus.iter().map(|_| PrimaryContext::new()).collect::<Vec<_>>().leak(),
             streams: Handles::default(),
             events: Handles::default(),
             pools: Handles::default(),
@@ -95,6 +99,6 @@ impl Runtime {
 
     /// For the few rules that HIP 7 changed.
     fn since_hip_7<T>(&self, new: T, old: T) -> T {
-        if self.configuration().major >= 7 { new } else { old }
+        if self.major >= 7 { new } else { old }
     }
 }

@@ -1,9 +1,9 @@
 //! What the runtime tells, and the bugs that show in it: calls that name memory which is not there.
 
+use platform::memory::{self, Allocation};
+use platform::queue::Queue;
+use platform::{Observer, Prerequisite, Ticket};
 use report::{Kind, counted};
-use runtime::memory::{self, Allocation};
-use runtime::stream::Queue;
-use runtime::{Observer, Prerequisite, Ticket};
 
 use crate::memory::{Nature, Region, Tenure};
 use crate::order::{CURRENT, OUTSIDE, WorkId};

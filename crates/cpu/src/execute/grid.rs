@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use device::{Fault, FaultKind, Launch};
+use device::{ClientPacket, Fault, FaultKind, Launch};
 use interp::Start;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -76,15 +76,18 @@ impl<'a> Grid<'a> {
     }
 
     pub fn arguments(&self) -> Range<u64> {
-        addresses(self.arguments)
+        let of_client =
+            |packet: &ClientPacket| packet.arguments()..packet.arguments() + self.launch.arguments.len() as u64;
+        self.launch.packet.map_or_else(|| addresses(self.arguments), of_client)
     }
 
     pub fn packet(&self) -> Range<u64> {
-        addresses(&self.packet.0)
+        let of_client = |packet: &ClientPacket| packet.address..packet.address + size_of_val(&packet.words) as u64;
+        self.launch.packet.map_or_else(|| addresses(&self.packet.0), of_client)
     }
 
     pub fn queue(&self) -> u64 {
-        addresses(&self.packet.0[16..]).start
+        self.launch.packet.map_or_else(|| addresses(&self.packet.0[16..]).start, |packet| packet.queue)
     }
 
     pub fn unclaimed(&self) -> u64 {

@@ -15,7 +15,7 @@ runtime_entry_points!(
     }
 
     fn hipCtxDisablePeerAccess(hip: &Runtime, peer: Handle) -> Result {
-        hip.current_gpu().set_peer_access(hip.context(peer)?, false)
+        hip.set_peer_access(hip.context(peer)?, false)
     }
 );
 
@@ -24,8 +24,8 @@ runtime_entry_points!(
 
     fn hipCtxCreate(hip: &Runtime, context: Out<Handle>, flags: u32, device: i32) -> Result {
         let gpu = hip.gpu(device).or_status(Status::InvalidValue)?;
-        context.set(gpu.context)?;
-        gpu.flags.store(flags, Relaxed);
+        context.set(hip.primary(gpu).handle)?;
+        hip.primary(gpu).flags.store(flags, Relaxed);
         hip.push_context(gpu);
         Ok(())
     }
@@ -40,7 +40,7 @@ runtime_entry_points!(
 
     fn hipCtxPopCurrent(hip: &Runtime, context: Out<Handle>) -> Result {
         let gpu = hip.pop_context().ok_or_else(|| Status::InvalidContext.because("the thread has no context"))?;
-        context.offer(gpu.context);
+        context.offer(hip.primary(gpu).handle);
         Ok(())
     }
 
@@ -52,15 +52,15 @@ runtime_entry_points!(
     }
 
     fn hipCtxGetCurrent(hip: &Runtime, context: Out<Handle>) -> Result {
-        context.set(hip.current_gpu().context)
+        context.set(hip.primary(hip.current_gpu()).handle)
     }
 
     fn hipCtxGetApiVersion(hip: &Runtime, context: Handle, version: Out<i32>) -> Result {
-        hip.context(context).and_then(|_| version.set(crate::process::version()))
+        hip.context(context).and_then(|_| version.set(crate::start::version()))
     }
 
     fn hipDevicePrimaryCtxRetain(hip: &Runtime, context: Out<Handle>, device: i32) -> Result {
-        context.set(hip.gpu(device)?.context)
+        context.set(hip.primary(hip.gpu(device)?).handle)
     }
 
     /// A GPU's context lasts as long as the process.

@@ -7,7 +7,7 @@ use super::copy::{copy_batch, copy_later, copy_now};
 use super::pointer_attribute::memory_type;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
-use crate::process;
+use crate::start;
 
 /// Half of `hip_Memcpy2D`.
 #[derive(Clone, Copy)]
@@ -127,7 +127,7 @@ runtime_entry_points!(
 );
 
 pub(super) fn driver_copy(copy: In<DriverCopy>) -> Result<CopyRequest> {
-    if process::major() >= 6 {
+    if start::major() >= 6 {
         return copy.get().map(CopyRequest::Driver);
     }
     let OldDriverCopy { sides, extent } = copy.cast().get()?;

@@ -7,7 +7,6 @@ use runtime::{Gpu, Limit};
 
 use crate::boundary::{LAST_FAILURE, entry_points, runtime_entry_points};
 use crate::pointer::{In, Out, Text};
-use crate::process;
 use crate::properties::{self, NEW_BYTES, OLD_BYTES};
 
 entry_points!(
@@ -78,7 +77,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGetUuid(hip: &Runtime, uuid: Out<[u8; 16]>, device: i32) -> Result {
-        uuid.set(properties::uuid(hip.gpu(device)?.slot()))
+        uuid.set(platform::uuid(hip.gpu(device)?.slot()))
     }
 
     fn hipDeviceGetPCIBusId(hip: &Runtime, id: Out<u8>, room: i32, device: i32) -> Result {
@@ -118,7 +117,7 @@ runtime_entry_points!(
     }
 
     fn hipGetDeviceFlags(hip: &Runtime, flags: Out<u32>) -> Result {
-        flags.set(hip.current_gpu().flags.load(Relaxed))
+        flags.set(hip.primary(hip.current_gpu()).flags.load(Relaxed))
     }
 
     fn hipSetDeviceFlags(hip: &Runtime, flags: u32) -> Result {
@@ -127,24 +126,25 @@ runtime_entry_points!(
             flags < 0x20 && (flags & SCHEDULING).count_ones() <= 1,
             "the flags are unknown or contradict each other",
         )?;
-        hip.current_gpu().flags.store(flags & SCHEDULING, Relaxed);
+        hip.primary(hip.current_gpu()).flags.store(flags & SCHEDULING, Relaxed);
         Ok(())
     }
 
     fn hipDeviceGetLimit(hip: &Runtime, value: Out<u64>, limit: i32) -> Result {
-        value.set(hip.current_gpu().limit(Limit::from_code(limit)?))
+        value.set(hip.current_gpu().limit(limit_named(limit)?))
     }
 
     fn hipDeviceSetLimit(hip: &Runtime, limit: i32, value: u64) -> Result {
-        hip.current_gpu().set_limit(Limit::from_code(limit)?, value)
+        Ok(hip.current_gpu().set_limit(limit_named(limit)?, value)?)
     }
 
     fn hipDeviceGetCacheConfig(hip: &Runtime, preference: Out<u32>) -> Result {
-        preference.set(hip.current_gpu().cache_preference.load(Relaxed))
+        preference.set(hip.primary(hip.current_gpu()).cache_preference.load(Relaxed))
     }
 
     fn hipDeviceSetCacheConfig(hip: &Runtime, preference: u32) -> Result {
-        check_cache_preference(preference).map(|()| hip.current_gpu().cache_preference.store(preference, Relaxed))
+        check_cache_preference(preference)
+            .map(|()| hip.primary(hip.current_gpu()).cache_preference.store(preference, Relaxed))
     }
 
     fn hipDeviceGetSharedMemConfig(_hip: &Runtime, bank_size: Out<u32>) -> Result {
@@ -161,7 +161,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceDisablePeerAccess(hip: &Runtime, peer: i32) -> Result {
-        hip.current_gpu().set_peer_access(hip.gpu(peer)?, false)
+        hip.set_peer_access(hip.gpu(peer)?, false)
     }
 
     /// The attributes are a rank, and then three things that every pair of GPUs can do.
@@ -186,9 +186,16 @@ runtime_entry_points!(
     }
 );
 
+/// AMD's runtime tells negative codes from those that are too large.
+fn limit_named(code: i32) -> Result<Limit> {
+    Status::UnsupportedLimit.unless(code >= 0, "there is no such limit")?;
+    let all = [Limit::StackBytes, Limit::PrintfBytes, Limit::HeapBytes];
+    all.get(code as usize).copied().ok_or_else(|| Error::invalid("there is no such limit"))
+}
+
 pub(super) fn enable_peer_access(hip: &Runtime, peer: Result<&Gpu>, flags: u32) -> Result {
     require(flags == 0, "the flags are not 0")?;
-    hip.current_gpu().set_peer_access(peer?, true)
+    hip.set_peer_access(peer?, true)
 }
 
 pub(super) fn check_cache_preference(preference: u32) -> Result {

@@ -47,7 +47,7 @@ runtime_entry_points!(
         const LDS_CARVEOUT: u32 = 9;
         let function = kernel(hip, key)?;
         match attribute {
-            DYNAMIC_LDS_LIMIT => function.set_dynamic_lds_limit(value),
+            DYNAMIC_LDS_LIMIT => hip.set_dynamic_lds_limit(&function, value),
             LDS_CARVEOUT => require((-1..=100).contains(&value), "the value is not a percentage"),
             _ => Err(Error::invalid("the attribute is unknown")),
         }
@@ -74,7 +74,7 @@ impl FunctionAttributes {
             cache_mode: 0,
             constant_bytes: 0,
             scratch_bytes: function.metadata.descriptor.scratch_bytes().into(),
-            dynamic_lds_limit: function.dynamic_lds_limit(),
+            dynamic_lds_limit: hip.dynamic_lds_limit(function),
             max_block_size: function.max_block_size(),
             registers: function.metadata.vgprs,
             lds_carveout: 0,

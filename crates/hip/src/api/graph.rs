@@ -152,15 +152,15 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGetGraphMemAttribute(hip: &Runtime, device: i32, attribute: u32, value: Out<u64>) -> Result {
-        value.set(hip.gpu(device)?.graph_memory(attribute)?)
+        value.set(hip.graph_memory(hip.gpu(device)?, attribute)?)
     }
 
     fn hipDeviceSetGraphMemAttribute(hip: &Runtime, device: i32, attribute: u32, value: In<u64>) -> Result {
-        hip.gpu(device)?.reset_graph_memory_peak(attribute, || value.get())
+        hip.reset_graph_memory_peak(hip.gpu(device)?, attribute, || value.get())
     }
 
     fn hipDeviceGraphMemTrim(hip: &Runtime, device: i32) -> Result {
-        hip.gpu(device).map(|gpu| gpu.trim_graph_memory())
+        hip.gpu(device).map(|gpu| hip.trim_graph_memory(gpu))
     }
 
     fn hipUserObjectCreate(

@@ -8,7 +8,7 @@ use runtime::{Result, Status};
 
 use crate::boundary::{Plain, cross, entry_points};
 use crate::exports::EXPORTS;
-use crate::process;
+use crate::start;
 
 /// `HIPRTC_ERROR_INTERNAL_ERROR`.
 const INTERNAL_ERROR: i32 = 11;
@@ -22,7 +22,7 @@ type Forwarded = extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u64;
 static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
     // SAFETY: each name is a C string.
     let open = |name: CString| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) };
-    let mut opened = system::hiprtc_names(process::major()).map(open);
+    let mut opened = system::hiprtc_names(start::major()).map(open);
     opened.find(|library| !library.is_null()).map_or(0, |library| library as usize)
 });
 

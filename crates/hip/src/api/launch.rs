@@ -1,7 +1,7 @@
 //! Launching kernels.
 
 use runtime::Action;
-use runtime::program::{Arguments, KernelLaunch, LaunchShape};
+use runtime::program::{Arguments, KernelLaunch, LaunchShape, cooperative};
 use runtime::stream::Stream;
 use runtime::thread::{Stack, empty_stack};
 use runtime::{Error, Handle, Result, Runtime, Status, require};
@@ -148,7 +148,7 @@ runtime_entry_points!(
         let most_lds = hip.configuration().target.gpu.multiprocessor.lds_bytes_per_workgroup;
         Status::CooperativeLaunchTooLarge.unless(lds <= most_lds, "the block needs too much LDS")?;
         let (stream, launch) = by_key(hip, key, shape, &Given::Each(parameters), stream)?;
-        hip.submit(&stream, Action::Kernel(launch.cooperative()?))
+        hip.submit(&stream, Action::Kernel(cooperative(launch)?))
     }
 
     fn hipModuleLaunchKernel(
@@ -223,7 +223,7 @@ runtime_entry_points!(
     ) -> Result {
         let shape = LaunchShape::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
         let (stream, launch) = by_handle(hip, function, shape, Ok(Given::Each(parameters)), stream)?;
-        hip.submit(&stream, Action::Kernel(launch.cooperative()?))
+        hip.submit(&stream, Action::Kernel(cooperative(launch)?))
     }
 
     fn hipExtLaunchMultiKernelMultiDevice(hip: &Runtime, launches: In<LaunchOnGpu>, count: u32, flags: u32) -> Result {
@@ -236,7 +236,7 @@ runtime_entry_points!(
         count: u32,
         flags: u32,
     ) -> Result {
-        on_several_gpus(hip, launches, count, flags, |launch| launch.prepare(hip).and_then(cooperative))
+        on_several_gpus(hip, launches, count, flags, |launch| launch.prepare(hip).and_then(all_resident))
     }
 
     fn hipModuleLaunchCooperativeKernelMultiDevice(
@@ -253,7 +253,7 @@ runtime_entry_points!(
             |&ModuleLaunchOnGpu { function, blocks, block, lds, stream, parameters }| {
                 check_one_of_several(block, stream)?;
                 by_handle(hip, function, shape(blocks, block, lds.into()), Ok(Given::Each(parameters)), stream)
-                    .and_then(cooperative)
+                    .and_then(all_resident)
             },
         )
     }
@@ -304,7 +304,7 @@ pub(super) fn shape(Dim3(blocks): Dim3, Dim3(block): Dim3, lds: u64) -> LaunchSh
 
 fn launch_stream(hip: &Runtime, stream: Handle) -> Result<Stream> {
     let found = hip.stream(stream);
-    if hip.configuration().major >= 7 { found } else { found.or_status(Status::InvalidValue) }
+    if hip.major >= 7 { found } else { found.or_status(Status::InvalidValue) }
 }
 
 fn by_key(hip: &Runtime, key: u64, shape: LaunchShape, given: &Given, stream: Handle) -> Result<Prepared> {
@@ -322,8 +322,8 @@ fn by_handle(
     Ok((launch_stream(hip, stream)?, hip.prepare_launch(hip.function(function)?, function, shape, &given?)?))
 }
 
-fn cooperative((stream, launch): Prepared) -> Result<Prepared> {
-    Ok((stream, launch.cooperative()?))
+fn all_resident((stream, launch): Prepared) -> Result<Prepared> {
+    Ok((stream, cooperative(launch)?))
 }
 
 /// Either event may be null.
@@ -362,7 +362,7 @@ impl<Size> LaunchConfig<Size> {
     fn submit(&self, hip: &Runtime, (stream, launch): Prepared) -> Result {
         let attributes = self.attributes.list(self.attribute_count as usize)?;
         let is_cooperative = attributes.iter().any(|&[id, _, value, ..]| id == COOPERATIVE && value != 0);
-        hip.submit(&stream, Action::Kernel(if is_cooperative { launch.cooperative()? } else { launch }))
+        hip.submit(&stream, Action::Kernel(if is_cooperative { cooperative(launch)? } else { launch }))
     }
 }
 

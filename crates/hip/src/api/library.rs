@@ -8,16 +8,16 @@ use runtime::{Error, Result, Status, require};
 use crate::boundary::{LAST_FAILURE, LAST_STATUS, Plain, Returned, cross, entry_points};
 use crate::exports::EXPORTS;
 use crate::pointer::{Out, Text};
-use crate::process;
+use crate::start;
 
 entry_points!(
     fn hipInit(flags: u32) -> Result {
         require(flags == 0, "the flags are not 0")?;
-        process::runtime().map(drop)
+        start::runtime().map(drop)
     }
 
     fn hipRuntimeGetVersion(version: Out<i32>) -> Result {
-        version.set(process::version())
+        version.set(start::version())
     }
 
     fn hipGetLastError() -> Result<Plain<Status>> {
@@ -66,7 +66,7 @@ entry_points!(
     }
 
     fn amd_dbgapi_get_build_id() -> Result<Plain<u64>> {
-        Ok(Plain(process::version() as u64))
+        Ok(Plain(start::version() as u64))
     }
 
     fn __gnu_h2f_ieee(bits: u16) -> Result<Plain<f32>> {
@@ -92,13 +92,13 @@ const PER_THREAD_STREAMS: u64 = 2;
 
 /// Before HIP 7, a call that succeeds clears the error.
 fn last_error() -> &'static std::thread::LocalKey<std::cell::Cell<Status>> {
-    if process::major() >= 7 { &LAST_FAILURE } else { &LAST_STATUS }
+    if start::major() >= 7 { &LAST_FAILURE } else { &LAST_STATUS }
 }
 
 /// Reading the current GPU's fault does not clear it.
 fn fault_or(last: Status) -> Status {
-    let fault = process::started_runtime().and_then(|hip| hip.current_gpu().require_working().err());
-    fault.map_or(last, |fault| fault.status)
+    let fault = start::started_runtime().and_then(|hip| hip.current_gpu().require_working().err());
+    fault.map_or(last, |fault| Error::from(fault).status)
 }
 
 fn known_status(code: u32) -> Result<Status> {

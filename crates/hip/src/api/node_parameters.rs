@@ -150,13 +150,13 @@ impl NodeParameters for BatchParameters {
         let Action::Values(operations) = action else { return Ok(None) };
         let words: Vec<_> = operations.iter().map(BatchedOperation::words).collect();
         let (start, _) = hip.lend(node, bytemuck::cast_slice(&words), std::iter::empty())?;
-        let (context, count) = (hip.current_gpu().context, operations.len() as u32);
+        let (context, count) = (hip.primary(hip.current_gpu()).handle, operations.len() as u32);
         Ok(Some(Self { context, count, operations: In::for_program(start), flags: 0 }))
     }
 }
 
 pub fn driver_fill(hip: &Runtime, parameters: In<DriverFillParameters>) -> Result<Action> {
-    if hip.configuration().major >= 7 {
+    if hip.major >= 7 {
         return parameters.cast::<FillParameters>().get()?.action(hip);
     }
     let DriverFillParameters { address, pitch, value, element_bytes, size } = parameters.get()?;

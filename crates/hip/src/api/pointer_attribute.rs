@@ -8,7 +8,7 @@ use runtime::{Error, Result, Runtime, Status, require};
 use super::OrStatus;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
-use crate::process;
+use crate::start;
 
 /// `hipPointerAttribute_t`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,11 +33,11 @@ const IS_SYNCHRONOUS: u32 = 6;
 runtime_entry_points!(
     fn hipPointerGetAttributes(hip: &Runtime, attributes: Out<PointerAttributes>, address: u64) -> Result {
         let Some(allocation) = hip.allocation(address) else {
-            require(process::major() >= if address == 0 { 7 } else { 6 }, "HIP does not know the pointer")?;
+            require(start::major() >= if address == 0 { 7 } else { 6 }, "HIP does not know the pointer")?;
             return attributes.set(PointerAttributes { device: NO_ORDINAL, ..Default::default() });
         };
         let memory_type = match allocation.is_on_host() {
-            true if allocation.is_managed() && process::major() >= 6 => MemoryType::MANAGED,
+            true if allocation.is_managed() && start::major() >= 6 => MemoryType::MANAGED,
             true => MemoryType::HOST,
             false => MemoryType::DEVICE,
         };
@@ -80,7 +80,7 @@ runtime_entry_points!(
 
     fn hipMemPtrGetInfo(hip: &Runtime, address: u64, size: Out<u64>) -> Result {
         let extent =
-            if address == 0 && process::major() >= 7 { 0..0 } else { hip.known(address)?.extent_around(address) };
+            if address == 0 && start::major() >= 7 { 0..0 } else { hip.known(address)?.extent_around(address) };
         size.set(extent.end - extent.start)
     }
 
@@ -94,12 +94,12 @@ runtime_entry_points!(
 
 /// In the numbering of this library's major version.
 pub(super) fn memory_type_code(memory_type: MemoryType) -> u32 {
-    let old = OLD_MEMORY_TYPES.iter().position(|&old| old == memory_type).filter(|_| process::major() == 5);
+    let old = OLD_MEMORY_TYPES.iter().position(|&old| old == memory_type).filter(|_| start::major() == 5);
     old.map_or(memory_type.0, |code| code as u32)
 }
 
 pub(super) fn memory_type(code: u32) -> MemoryType {
-    if process::major() == 5 {
+    if start::major() == 5 {
         OLD_MEMORY_TYPES.get(code as usize).copied().unwrap_or_default()
     } else {
         MemoryType(code)
@@ -121,7 +121,7 @@ fn pointer_attribute(hip: &Runtime, value: Out<u32>, attribute: u32, address: u6
     };
     let (extent, is_on_host) = (allocation.extent_around(address), allocation.is_on_host());
     match attribute {
-        1 if process::major() >= 7 => pointer.set(allocation.gpu.context),
+        1 if start::major() >= 7 => pointer.set(hip.primary(allocation.gpu).handle),
         MEMORY_TYPE => value.set(memory_type_code(if is_on_host { MemoryType::HOST } else { MemoryType::DEVICE })),
         3 => pointer.set(address),
         4 => pointer
@@ -136,7 +136,7 @@ fn pointer_attribute(hip: &Runtime, value: Out<u32>, attribute: u32, address: u6
         12 => value.set((extent.end - extent.start) as u32),
         13 => switch.set(true),
         16 => value.set(allocation.flags),
-        17 if process::major() >= 7 => pointer.set(if let Kind::Pool(pool) = allocation.kind { pool } else { 0 }),
+        17 if start::major() >= 7 => pointer.set(if let Kind::Pool(pool) = allocation.kind { pool } else { 0 }),
         1 | 5 | 10 | 14 | 15 | 17 => Err(Status::NotSupported.because("AMD's runtime lacks that attribute too")),
         _ => Err(Error::invalid("the attribute is unknown")),
     }

@@ -6,7 +6,7 @@ use runtime::{Error, Handle};
 use crate::boundary::{Plain, entry_points};
 use crate::fat_binaries::Wrapper;
 use crate::pointer::{In, Out, Text};
-use crate::process;
+use crate::start;
 
 entry_points!(
     fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Result<Plain<Handle>> {
@@ -14,7 +14,7 @@ entry_points!(
     }
 
     fn __hipUnregisterFatBinary(binary: Handle) -> Result<Plain<()>> {
-        registry::unregister_binary(binary, process::started_runtime()).map(Plain)
+        registry::unregister_binary(binary, start::started_runtime()).map(Plain)
     }
 
     fn __hipRegisterFunction(binary: Handle, key: u64, name: Text) -> Result<Plain<()>> {
@@ -49,7 +49,7 @@ entry_points!(
             name.address(),
             start..start + size.max(1) as u64,
         );
-        process::started_runtime().inspect(|runtime| runtime.adopt_managed_variables());
+        start::started_runtime().inspect(|runtime| runtime.adopt_managed_variables());
         Ok(Plain(()))
     }
 );

@@ -116,7 +116,7 @@ runtime_entry_points!(
         let callback =
             callback.filter(|_| flags == 0).ok_or_else(|| Error::invalid("the callback is null, or has flags"))?;
         let found = hip.stream(stream)?;
-        let status = move || found.gpu.outcome().map_or_else(|fault| fault.status, |()| Status::Success);
+        let status = move || found.gpu.outcome().map_or_else(|fault| Error::from(fault).status, |()| Status::Success);
         hip.add_callback(&found, move || callback(stream, status(), data))
     }
 
@@ -126,12 +126,12 @@ runtime_entry_points!(
     }
 
     fn hipStreamWaitValue32(hip: &Runtime, stream: Handle, address: u64, value: u32, flags: u32, mask: u32) -> Result {
-        let wait = Some((Comparison::from_flags(flags)?, mask.into()));
+        let wait = Some((comparison(flags)?, mask.into()));
         submit_values(hip, stream, vec![ValueOperation { address, width: Width::Bits32, value: value.into(), wait }])
     }
 
     fn hipStreamWaitValue64(hip: &Runtime, stream: Handle, address: u64, value: u64, flags: u32, mask: u64) -> Result {
-        let wait = Some((Comparison::from_flags(flags)?, mask));
+        let wait = Some((comparison(flags)?, mask));
         submit_values(hip, stream, vec![ValueOperation { address, width: Width::Bits64, value, wait }])
     }
 
@@ -158,6 +158,11 @@ runtime_entry_points!(
     }
 );
 
+fn comparison(flags: u32) -> Result<Comparison> {
+    let all = [Comparison::AtLeast, Comparison::Equal, Comparison::And, Comparison::Nor];
+    all.get(flags as usize).copied().ok_or_else(|| Error::invalid("the flags name no comparison"))
+}
+
 fn submit_values(hip: &Runtime, stream: Handle, operations: Vec<ValueOperation>) -> Result {
     let action = hip.value_action(operations)?;
     hip.submit(&hip.stream(stream)?, action)
@@ -174,8 +179,7 @@ impl BatchedOperation {
             let kind = Self::KINDS.iter().find(|kind| kind.0 == operation);
             let &(_, width, waits) =
                 kind.ok_or_else(|| Error::invalid("the operation is neither a wait nor a write"))?;
-            let wait =
-                waits.then(|| Comparison::from_flags(flags)).transpose()?.map(|comparison| (comparison, u64::MAX));
+            let wait = waits.then(|| comparison(flags)).transpose()?.map(|comparison| (comparison, u64::MAX));
             Ok(ValueOperation { address, width, value, wait })
         };
         operations.list(count as usize)?.iter().map(convert).collect()

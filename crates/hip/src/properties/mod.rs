@@ -3,6 +3,7 @@
 mod layouts;
 
 use device::WALL_CLOCK_KHZ;
+use platform::uuid;
 use runtime::image::{MAX_EXTENT, MAX_LINEAR_TEXELS, MAX_SLICES};
 use runtime::memory::PITCH_ALIGNMENT;
 use runtime::{Error, Gpu, Result, Runtime, require};
@@ -150,8 +151,7 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
 }
 
 pub fn attribute(hip: &Runtime, gpu: &Gpu, attribute: usize) -> Result<i32> {
-    let is_retired =
-        hip.configuration().major >= 6 && [Unused1, Unused2, Unused3, Unused4, Unused5].contains(&attribute);
+    let is_retired = hip.major >= 6 && [Unused1, Unused2, Unused3, Unused4, Unused5].contains(&attribute);
     require(!is_retired, "the attribute has been retired")?;
     match table(hip, gpu).iter().find(|row| row.0 == attribute) {
         Some(row) => Ok(row.2.min(INT_MAX) as i32),
@@ -179,10 +179,4 @@ pub fn properties<const BYTES: usize>(hip: &Runtime, gpu: &Gpu) -> [u8; BYTES] {
 
 pub fn pci_bus(gpu: &Gpu) -> u64 {
     gpu.slot() as u64 + 1
-}
-
-/// As on AMD's GPUs, the bytes are hexadecimal digits.
-pub fn uuid(slot: usize) -> [u8; 16] {
-    let digits = format!("{:016x}", slot + 1);
-    std::array::from_fn(|index| digits.as_bytes()[index])
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::user_object::UserObject;
 use super::{MOST_DEPTH, State};
 use crate::handles::fresh_handle;
+use crate::program::cooperative;
 use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
@@ -65,7 +66,7 @@ impl State {
         for handle in self.in_order(graph)? {
             let node = &self.nodes[&handle];
             let action = match node.action.clone() {
-                Action::Kernel(launch) if node.attributes.cooperative != 0 => Action::Kernel(launch.cooperative()?),
+                Action::Kernel(launch) if node.attributes.cooperative != 0 => Action::Kernel(cooperative(launch)?),
                 action => action,
             };
             let index = plan.steps.len();

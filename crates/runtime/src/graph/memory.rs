@@ -7,12 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use device::{PAGE, Placement};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::gpu::Charge;
 use crate::memory::{Access, Allocation, Kind, PoolProperties};
 use crate::stream::{Stream, Work};
 use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
+use platform::Charge;
 
 pub struct GraphMemory {
     pub allocation: Arc<Allocation>,
@@ -20,6 +21,7 @@ pub struct GraphMemory {
     /// The address and length of the program's own list, which is given back as it is, as AMD's runtime does.
     pub access_list: (u64, usize),
     has_free_node: AtomicBool,
+    usage: &'static Mutex<GraphMemoryUse>,
 }
 
 /// A GPU's graph memory, by address.
@@ -34,7 +36,7 @@ pub struct GraphMemoryUse {
 impl GraphMemory {
     pub(crate) fn allocate(self: Arc<Self>) -> Result {
         let Allocation { gpu, address, size, .. } = *self.allocation;
-        let mut usage = gpu.graph_memory.lock();
+        let mut usage = self.usage.lock();
         if let Entry::Vacant(entry) = usage.live.entry(address) {
             entry.insert((self.clone(), gpu.charge(size)?));
             let [used, used_peak, held, held_peak] = &mut usage.counts;
@@ -47,7 +49,7 @@ impl GraphMemory {
 
     /// Says whether it was allocated.
     pub(super) fn take_live(&self) -> bool {
-        let mut usage = self.allocation.gpu.graph_memory.lock();
+        let mut usage = self.usage.lock();
         let was_live = usage.live.remove(&self.allocation.address).is_some();
         if was_live {
             usage.counts[0] -= self.allocation.size;
@@ -73,15 +75,16 @@ impl GraphMemory {
 impl Drop for GraphMemory {
     fn drop(&mut self) {
         let Allocation { gpu, address, .. } = *self.allocation;
-        gpu.graph_memory.lock().all.remove(&address);
+        self.usage.lock().all.remove(&address);
         gpu.platform.allocations.remove(address);
     }
 }
 
-impl Gpu {
+impl Runtime {
     /// `attribute` is a `hipGraphMemAttributeType`.
-    pub fn graph_memory(&self, attribute: u32) -> Result<u64> {
-        self.graph_memory
+    pub fn graph_memory(&self, gpu: &Gpu, attribute: u32) -> Result<u64> {
+        self.primary(gpu)
+            .graph_memory
             .lock()
             .counts
             .get(attribute as usize)
@@ -89,24 +92,22 @@ impl Gpu {
             .ok_or_else(|| Error::invalid("the attribute is unknown"))
     }
 
-    pub fn reset_graph_memory_peak(&self, attribute: u32, value: impl FnOnce() -> Result<u64>) -> Result {
+    pub fn reset_graph_memory_peak(&self, gpu: &Gpu, attribute: u32, value: impl FnOnce() -> Result<u64>) -> Result {
         require(matches!(attribute, 1 | 3) && value()? == 0, "only a peak can be set, and only to 0")?;
-        self.graph_memory.lock().counts[attribute as usize] = 0;
+        self.primary(gpu).graph_memory.lock().counts[attribute as usize] = 0;
         Ok(())
     }
 
-    pub fn trim_graph_memory(&self) {
-        self.drain();
-        let mut usage = self.graph_memory.lock();
+    pub fn trim_graph_memory(&self, gpu: &Gpu) {
+        gpu.drain();
+        let mut usage = self.primary(gpu).graph_memory.lock();
         let idle = usage.all.iter().filter(|(address, _)| !usage.live.contains_key(address));
         let idle: Vec<_> = idle.filter_map(|(_, memory)| memory.upgrade()).collect();
         idle.iter().for_each(|memory| memory.allocation.buffer.discard());
         usage.counts[2] = usage.counts[0];
         drop(usage);
     }
-}
 
-impl Runtime {
     pub fn create_graph_memory(
         &self,
         properties: PoolProperties,
@@ -122,13 +123,14 @@ impl Runtime {
         // AMD's runtime does so whatever the list says.
         allocation.open_to_all();
         let access_list = (if access.is_empty() { 0 } else { access.as_ptr() as u64 }, access.len());
-        let memory = Arc::new(GraphMemory { allocation, properties, access_list, has_free_node: false.into() });
-        gpu.graph_memory.lock().all.insert(memory.allocation.address, Arc::downgrade(&memory));
+        let usage = &self.primary(gpu).graph_memory;
+        let memory = Arc::new(GraphMemory { allocation, properties, access_list, has_free_node: false.into(), usage });
+        usage.lock().all.insert(memory.allocation.address, Arc::downgrade(&memory));
         Ok(memory)
     }
 
     pub fn graph_memory_at(&self, address: u64) -> Result<Arc<GraphMemory>> {
-        let found = self.known(address)?.gpu.graph_memory.lock().all.get(&address).cloned();
+        let found = self.primary(self.known(address)?.gpu).graph_memory.lock().all.get(&address).cloned();
         found.and_then(|memory| memory.upgrade()).ok_or_else(|| Error::invalid("the memory is not a graph's"))
     }
 

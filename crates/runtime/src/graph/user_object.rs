@@ -23,7 +23,7 @@ pub(super) struct Entry {
 
 impl Drop for UserObject {
     fn drop(&mut self) {
-        self.0.call();
+        host::sanitizer::call_program(|| self.0.call());
     }
 }
 

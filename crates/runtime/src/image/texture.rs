@@ -141,7 +141,7 @@ impl Runtime {
         }
         let descriptors = Allocation::internal(self.current_gpu(), size_of_val(&dwords) as u64)?;
         self.device().write(descriptors.address, bytemuck::cast_slice(&dwords));
-        descriptors.gpu.services.textures.insert(descriptors.address, std::array::from_fn(|dword| dwords[dword]));
+        descriptors.gpu.note_texture(descriptors.address, dwords.first_chunk().copied());
         Ok(self
             .images
             .textures
@@ -161,7 +161,7 @@ impl Runtime {
             let texture = self.texture(handle)?;
             self.images.textures.remove(handle);
             texture.descriptors.gpu.drain();
-            texture.descriptors.gpu.services.textures.remove(handle);
+            texture.descriptors.gpu.note_texture(handle, None);
         }
         Ok(())
     }

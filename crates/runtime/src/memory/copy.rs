@@ -1,11 +1,12 @@
 //! Checking copies, and deciding whether the host waits for them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use device::{FaultKind, Strided, Transfer};
+use device::{Strided, Transfer};
+use platform::queue::CopyTask;
 
-use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side, probe};
-use crate::stream::{Point, Stream, Synchronise, Work};
+use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side};
+use crate::stream::{Stream, Synchronise};
 use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
 
 /// Smaller work is done at once on an idle stream: handing it to another thread would take longer.
@@ -22,86 +23,22 @@ pub enum Blocking {
     UnlessCaptured,
 }
 
-pub struct ResolvedCopy {
-    pub transfer: Transfer,
-    /// `None` is the program's pageable memory.
-    pub source: Option<Arc<Allocation>>,
-    pub target: Option<Arc<Allocation>>,
-    staged: Vec<u8>,
-    /// Where a failure goes if the call waits for the copy. Otherwise it is a fault of the GPU.
-    failure: Option<Arc<OnceLock<FaultKind>>>,
+/// Of copies between pinned buffers, AMD's runtime waits only for the linear ones.
+fn stays_on_host(copy: &CopyTask, request: &CopyRequest) -> bool {
+    let is_pinned = |side: &Option<Arc<Allocation>>| side.as_ref().is_some_and(|side| side.is_pinned());
+    matches!(request, CopyRequest::Linear(_)) && is_pinned(&copy.source) && is_pinned(&copy.target)
 }
 
-fn refusal(fault: &FaultKind) -> Error {
-    Error::invalid(format!("the copy {fault}"))
-}
-
-impl ResolvedCopy {
-    fn bytes(&self) -> u64 {
-        self.transfer.extent.iter().product()
-    }
-
-    /// Of copies between pinned buffers, AMD's runtime waits only for the linear ones.
-    fn stays_on_host(&self, request: &CopyRequest) -> bool {
-        let is_pinned = |side: &Option<Arc<Allocation>>| side.as_ref().is_some_and(|side| side.is_pinned());
-        matches!(request, CopyRequest::Linear(_)) && is_pinned(&self.source) && is_pinned(&self.target)
-    }
-
-    /// The GPUs whose own memory it touches.
-    fn owners(&self) -> [Option<&'static Gpu>; 2] {
-        [&self.source, &self.target].map(|side| side.as_ref().filter(|side| !side.is_on_host()).map(|side| side.gpu))
-    }
-
-    pub(crate) fn is_staged(&self) -> bool {
-        !self.staged.is_empty()
-    }
-
-    /// Reads the source now.
-    fn staged(self, gpu: &Gpu) -> Result<Self> {
-        let mut staged = vec![0; self.bytes() as usize];
-        let packed = Strided::packed(staged.as_mut_ptr() as u64, self.transfer.extent);
-        gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer }).map_err(|fault| refusal(&fault))?;
-        Ok(Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self })
-    }
-
-    fn push(mut self, stream: &Stream, synchronise: Synchronise) -> (Point, Result) {
-        let failure = (synchronise == Synchronise::Always).then(Arc::<OnceLock<_>>::default);
-        self.failure = failure.clone();
-        let done = stream.push(Work::Copy(self), synchronise);
-        (done, failure.as_ref().and_then(|failure| failure.get()).map_or(Ok(()), |fault| Err(refusal(fault))))
-    }
-
-    pub(crate) fn run(self, gpu: &Gpu) {
-        match (gpu.platform.device.copy(&self.transfer), self.failure) {
-            (Ok(()), _) => {}
-            (Err(fault), Some(failure)) => drop(failure.set(fault)),
-            (Err(fault), None) => gpu.report_access("a copy", fault),
-        }
-    }
-
-    /// AMD's runtime opens device memory to every GPU when it copies from one GPU to another, and when it copies rows
-    /// within one GPU or on another's stream. Programs that never ask for peer access may work for that reason.
-    fn open_as_amd_does(&self, request: &CopyRequest, current: &Gpu) {
-        let is_linear = matches!(request, CopyRequest::Linear(_));
-        let opens = match self.owners() {
-            [Some(source), Some(target)] => source != target || !is_linear,
-            [Some(owner), None] | [None, Some(owner)] => owner != current && !is_linear,
-            [None, None] => false,
-        };
-        [&self.source, &self.target].into_iter().flatten().filter(|_| opens).for_each(|side| side.open_to_all());
-    }
-
-    /// A card's driver reads and writes pageable memory with no guard.
-    fn probe_pageable_sides(&self) -> Result {
-        let Transfer { source, target, extent } = self.transfer;
-        for (side, owner, write) in [(source, &self.source, false), (target, &self.target, true)] {
-            let extent = if side.is_packed(extent) { [self.bytes(), 1, 1] } else { extent };
-            if owner.is_none() {
-                probe(side.rows(extent).map(|row| row..row + extent[0]), write).map_err(|fault| refusal(&fault))?;
-            }
-        }
-        Ok(())
-    }
+/// AMD's runtime opens device memory to every GPU when it copies from one GPU to another, and when it copies rows
+/// within one GPU or on another's stream. Programs that never ask for peer access may work for that reason.
+fn open_as_amd_does(copy: &CopyTask, request: &CopyRequest, current: &Gpu) {
+    let is_linear = matches!(request, CopyRequest::Linear(_));
+    let opens = match copy.owners() {
+        [Some(source), Some(target)] => source != target || !is_linear,
+        [Some(owner), None] | [None, Some(owner)] => owner != current && !is_linear,
+        [None, None] => false,
+    };
+    [&copy.source, &copy.target].into_iter().flatten().filter(|_| opens).for_each(|side| side.open_to_all());
 }
 
 impl Runtime {
@@ -115,7 +52,7 @@ impl Runtime {
         }
         let owners = copy.owners();
         owners.into_iter().flatten().try_for_each(Gpu::require_working)?;
-        let blocks = blocking != Blocking::No || self.configuration().major >= 6 && copy.stays_on_host(request);
+        let blocks = blocking != Blocking::No || self.major >= 6 && stays_on_host(&copy, request);
         let synchronise = match (&copy.source, &copy.target, blocks) {
             (_, None, _) | (None, _, true) => Synchronise::Always,
             (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => {
@@ -139,12 +76,15 @@ impl Runtime {
             }
         }
         let synchronizes = synchronise == Synchronise::Always && (blocks || copy.target.is_none());
-        let (done, outcome) = copy.push(stream, synchronise);
+        let (done, outcome) = copy.submit(stream.gpu, stream.queue, synchronise);
         if blocks || synchronizes {
             stream.scheduler().report_reached(done);
         }
         outcome?;
-        if synchronizes { owners.into_iter().flatten().chain([stream.gpu]).try_for_each(Gpu::outcome) } else { Ok(()) }
+        if synchronizes {
+            owners.into_iter().flatten().chain([stream.gpu]).try_for_each(Gpu::outcome)?;
+        }
+        Ok(())
     }
 
     /// Comes after both GPUs' earlier work and before their later work, but the host does not wait.
@@ -153,10 +93,11 @@ impl Runtime {
         let [stream, peers @ ..] = [self.current_gpu(), source, target].map(Stream::null);
         peers.iter().for_each(|peer| stream.wait_for(peer.end()));
         let is_pageable = copy.source.is_none() || copy.target.is_none();
-        let (done, outcome) = copy.push(&stream, if is_pageable { Synchronise::Always } else { Synchronise::IfFirst });
+        let (done, outcome) =
+            copy.submit(stream.gpu, stream.queue, if is_pageable { Synchronise::Always } else { Synchronise::IfFirst });
         peers.iter().for_each(|peer| peer.wait_for(done));
         stream.scheduler().report_reached(done);
-        outcome
+        Ok(outcome?)
     }
 
     /// For a graph's node, which is stricter about `kind` than a stream is.
@@ -183,7 +124,7 @@ impl Runtime {
     }
 
     /// Gives `None` if there is nothing to copy.
-    pub(crate) fn resolve_copy(&self, request: &CopyRequest) -> Result<Option<ResolvedCopy>> {
+    pub(crate) fn resolve_copy(&self, request: &CopyRequest) -> Result<Option<CopyTask>> {
         let Some(copy) = self.resolve_sides(request)? else { return Ok(None) };
         if let Some(owner) = &copy.target {
             let Transfer { target, extent, .. } = copy.transfer;
@@ -193,12 +134,12 @@ impl Runtime {
             copy.probe_pageable_sides()?;
         }
         if self.gpus.len() > 1 {
-            copy.open_as_amd_does(request, self.current_gpu());
+            open_as_amd_does(&copy, request, self.current_gpu());
         }
         Ok(Some(copy))
     }
 
-    fn resolve_sides(&self, request: &CopyRequest) -> Result<Option<ResolvedCopy>> {
+    fn resolve_sides(&self, request: &CopyRequest) -> Result<Option<CopyTask>> {
         let DriverCopy { source, target, extent } = match request {
             CopyRequest::Linear(LinearCopy { size: 0, .. }) => return Ok(None),
             CopyRequest::Linear(copy) => return self.resolve_linear(copy).map(Some),
@@ -210,13 +151,10 @@ impl Runtime {
         }
         let ((from, source), (to, target)) = (self.resolve_side(&source, extent)?, self.resolve_side(&target, extent)?);
         let transfer = Transfer { source: from, target: to, extent };
-        Ok(Some(ResolvedCopy { transfer, source, target, staged: Vec::new(), failure: None }))
+        Ok(Some(CopyTask::new(transfer, source, target)))
     }
 
-    fn resolve_linear(
-        &self,
-        &LinearCopy { target: to, source: from, size, kind }: &LinearCopy,
-    ) -> Result<ResolvedCopy> {
+    fn resolve_linear(&self, &LinearCopy { target: to, source: from, size, kind }: &LinearCopy) -> Result<CopyTask> {
         require(to != 0 && from != 0, "a pointer is null")?;
         let [source_type, target_type] = kind.memory_types()?;
         let (source, target) = (self.owner(from, size, source_type)?, self.owner(to, size, target_type)?);
@@ -225,7 +163,7 @@ impl Runtime {
         require(is_plausible, "neither pointer is to device memory")?;
         let extent = [size, 1, 1];
         let transfer = Transfer { source: Strided::packed(from, extent), target: Strided::packed(to, extent), extent };
-        Ok(ResolvedCopy { transfer, source, target, staged: Vec::new(), failure: None })
+        Ok(CopyTask::new(transfer, source, target))
     }
 
     fn check_volume(&self, copy: &Copy3D) -> Result<DriverCopy> {

@@ -48,7 +48,10 @@ impl Runtime {
         if blocking != Blocking::No {
             stream.scheduler().report_reached(done);
         }
-        if synchronise == Synchronise::Always { stream.gpu.outcome() } else { Ok(()) }
+        if synchronise == Synchronise::Always {
+            stream.gpu.outcome()?;
+        }
+        Ok(())
     }
 
     /// For a graph's node.

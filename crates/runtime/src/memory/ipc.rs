@@ -18,12 +18,12 @@ pub struct IpcHandle {
 
 const MAGIC: [u8; 8] = *b"rosehip1";
 
-impl Allocation {
+impl IpcHandle {
     /// The handle opens at the place of `address`.
-    pub(crate) fn export(&self, address: u64) -> Result<IpcHandle> {
-        let SharedBuffer(buffer) = self.buffer.share()?;
-        let (process, offset) = (std::process::id().into(), address - self.address);
-        Ok(IpcHandle { magic: MAGIC, process, size: self.size, offset, buffer })
+    pub(crate) fn of(allocation: &Allocation, address: u64) -> Result<Self> {
+        let SharedBuffer(buffer) = allocation.buffer.share()?;
+        let (process, offset) = (std::process::id().into(), address - allocation.address);
+        Ok(Self { magic: MAGIC, process, size: allocation.size, offset, buffer })
     }
 }
 
@@ -32,7 +32,7 @@ impl Runtime {
         let allocation = self.known(address)?;
         require(matches!(allocation.kind, Kind::Device | Kind::Pool(_)), "only device allocations can be shared")?;
         allocation.gpu.drain();
-        allocation.export(address)
+        IpcHandle::of(&allocation, address)
     }
 
     pub fn import_memory(&self, handle: &IpcHandle) -> Result<u64> {

@@ -1,8 +1,6 @@
 //! Allocating, freeing, copying and describing memory.
 
-mod access;
 mod advice;
-mod allocation;
 mod copy;
 mod copy_request;
 mod fill;
@@ -14,18 +12,15 @@ use std::sync::Arc;
 
 use device::{Permission, Placement};
 
-pub(crate) use access::probe;
 pub(crate) use advice::AdviceMap;
 pub use advice::{Advice, HOST_ORDINAL, NO_ORDINAL};
-pub(crate) use allocation::Allocations;
-pub use allocation::{Allocation, Kind};
 pub use copy::Blocking;
-pub(crate) use copy::ResolvedCopy;
 pub use copy_request::{
     Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, PitchedPointer, Side,
 };
 pub use fill::FillRequest;
 pub use ipc::IpcHandle;
+pub use platform::memory::{Allocation, Kind};
 pub use pool::{Pool, PoolAttribute, PoolProperties};
 pub(crate) use virtual_memory::VirtualMemory;
 pub use virtual_memory::{Access, BackingProperties, Location};

@@ -181,16 +181,16 @@ impl Runtime {
     }
 
     pub fn default_pool(&self, gpu: &Gpu) -> Handle {
-        gpu.default_pool
+        self.primary(gpu).default_pool
     }
 
     pub fn current_pool(&self, gpu: &Gpu) -> Handle {
-        gpu.current_pool.load(Relaxed)
+        self.primary(gpu).current_pool.load(Relaxed)
     }
 
     pub fn set_current_pool(&self, gpu: &Gpu, pool: &Pool) -> Result {
         Status::InvalidDevice.unless(pool.gpu == gpu, "the pool belongs to another device")?;
-        gpu.current_pool.store(pool.handle, Relaxed);
+        self.primary(gpu).current_pool.store(pool.handle, Relaxed);
         Ok(())
     }
 
@@ -205,8 +205,11 @@ impl Runtime {
     }
 
     pub(crate) fn create_default_pool(&self, gpu: &'static Gpu) {
-        self.pools.insert(gpu.default_pool, Pool::new(gpu.default_pool, gpu, PoolProperties::on(gpu)));
-        gpu.current_pool.store(gpu.default_pool, Relaxed);
+        self.pools.insert(
+            self.primary(gpu).default_pool,
+            Pool::new(self.primary(gpu).default_pool, gpu, PoolProperties::on(gpu)),
+        );
+        self.primary(gpu).current_pool.store(self.primary(gpu).default_pool, Relaxed);
     }
 
     pub(crate) fn reset_pools(&self, gpu: &'static Gpu) {
@@ -216,9 +219,14 @@ impl Runtime {
 
     /// What the program still holds of it stays valid.
     pub fn destroy_pool(&self, pool: &Arc<Pool>) -> Result {
-        require(pool.handle != pool.gpu.default_pool, "a default pool cannot be destroyed")?;
+        require(pool.handle != self.primary(pool.gpu).default_pool, "a default pool cannot be destroyed")?;
         self.pools.remove(pool.handle);
-        let _ = pool.gpu.current_pool.compare_exchange(pool.handle, pool.gpu.default_pool, Relaxed, Relaxed);
+        let _ = self.primary(pool.gpu).current_pool.compare_exchange(
+            pool.handle,
+            self.primary(pool.gpu).default_pool,
+            Relaxed,
+            Relaxed,
+        );
         pool.wait_for_frees();
         Ok(())
     }
@@ -317,13 +325,17 @@ impl Runtime {
     }
 
     /// Before giving up on `allocate`, takes back what the GPU's pools hold idle or are about to.
-    pub(crate) fn making_room<T>(&self, gpu: &Gpu, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    pub(crate) fn making_room<T, E: Into<Error>>(
+        &self,
+        gpu: &Gpu,
+        allocate: impl Fn() -> std::result::Result<T, E>,
+    ) -> Result<T> {
         allocate().or_else(|_| {
             for pool in self.pools.all().iter().filter(|pool| pool.gpu == gpu) {
                 pool.wait_for_frees();
                 pool.trim_to(0);
             }
-            allocate()
+            allocate().map_err(Into::into)
         })
     }
 }

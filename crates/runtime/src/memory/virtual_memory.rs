@@ -8,9 +8,9 @@ use device::{Backing, Buffer, PAGE, Permission};
 use rustc_hash::FxHashMap;
 
 use super::{Allocation, Kind};
-use crate::gpu::Charge;
 use crate::handles::fresh_handle;
 use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
+use platform::Charge;
 
 /// The only `hipMemAllocationType`, and the only `hipMemAllocationHandleType` on Linux.
 pub const PINNED: u32 = 1;

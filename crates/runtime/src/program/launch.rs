@@ -3,16 +3,12 @@
 use std::sync::Arc;
 
 use codeobj::ArgumentKind;
-use device::Placement;
+use platform::program::{GridSync, Grids};
 use smallvec::{SmallVec, smallvec};
 
-use super::Function;
-use crate::memory::{Allocation, Kind};
+use super::{Function, KernelLaunch};
 use crate::stream::Stream;
 use crate::{Action, Error, Result, Runtime, Status, require};
-
-/// Launches with no more bytes of arguments than this need no allocation.
-const INLINE_ARGUMENT_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct LaunchShape {
@@ -28,33 +24,6 @@ pub trait Arguments {
     fn read(&self, index: usize, offset: usize, bytes: &mut [u8]) -> Result;
 }
 
-#[derive(Clone)]
-pub struct KernelLaunch {
-    pub function: Arc<Function>,
-    /// What the program called the function.
-    pub key: u64,
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub dynamic_lds: u32,
-    /// The segment up to the hidden arguments.
-    pub arguments: SmallVec<[u8; INLINE_ARGUMENT_BYTES]>,
-    pub grid_sync: Option<GridSync>,
-}
-
-/// What makes a launch cooperative.
-#[derive(Clone)]
-pub enum GridSync {
-    Alone,
-    Among(Arc<Grids>, u32),
-}
-
-/// The grids of a launch on several GPUs.
-pub struct Grids {
-    pub(super) counter: Allocation,
-    /// In work-items.
-    pub(super) sizes: Vec<u64>,
-}
-
 impl LaunchShape {
     pub fn of_blocks(blocks: [u32; 3], block: [u32; 3], dynamic_lds: u64) -> Self {
         Self { grid: std::array::from_fn(|axis| u64::from(blocks[axis]) * u64::from(block[axis])), block, dynamic_lds }
@@ -65,43 +34,10 @@ impl LaunchShape {
     }
 }
 
-impl KernelLaunch {
-    /// One work-item and no arguments.
-    pub(super) fn single(function: Arc<Function>) -> Self {
-        Self {
-            key: 0,
-            function,
-            grid: [1; 3],
-            block: [1; 3],
-            dynamic_lds: 0,
-            arguments: SmallVec::new(),
-            grid_sync: None,
-        }
-    }
-
-    /// Partial ones included.
-    pub fn blocks(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.grid[axis].div_ceil(self.block[axis]))
-    }
-
-    pub fn cooperative(self) -> Result<Self> {
-        let fits = self.workgroups() <= self.resident_workgroups().into();
-        Status::CooperativeLaunchTooLarge.unless(fits, "the workgroups cannot all be resident at once")?;
-        Ok(Self { grid_sync: Some(GridSync::Alone), ..self })
-    }
-
-    pub(super) fn workgroups(&self) -> u64 {
-        self.blocks().iter().fold(1, |count, &along| count.saturating_mul(along.into()))
-    }
-
-    pub(super) fn work_items(&self) -> u64 {
-        self.grid.iter().fold(1, |count, &along| count.saturating_mul(along.into()))
-    }
-
-    pub(super) fn resident_workgroups(&self) -> u32 {
-        let per_multiprocessor = self.function.resident_blocks(self.block.iter().product(), self.dynamic_lds.into());
-        per_multiprocessor.max(1) * self.function.model.multiprocessor_count()
-    }
+pub fn cooperative(launch: KernelLaunch) -> Result<KernelLaunch> {
+    let fits = launch.workgroups() <= launch.resident_workgroups().into();
+    Status::CooperativeLaunchTooLarge.unless(fits, "the workgroups cannot all be resident at once")?;
+    Ok(KernelLaunch { grid_sync: Some(GridSync::Alone), ..launch })
 }
 
 impl Runtime {
@@ -151,7 +87,16 @@ impl Runtime {
                 "a block needs {fixed} + {dynamic_lds} bytes of LDS, and may have {most}"
             )));
         }
-        Ok(KernelLaunch { function, key, grid, block, dynamic_lds: dynamic_lds as u32, arguments, grid_sync: None })
+        Ok(KernelLaunch {
+            function,
+            key,
+            grid,
+            block,
+            dynamic_lds: dynamic_lds as u32,
+            arguments,
+            grid_sync: None,
+            packet: None,
+        })
     }
 
     /// Cooperative launches can also synchronise with each other. `flags` may waive the wait before and the wait after.
@@ -164,10 +109,8 @@ impl Runtime {
             |(index, stream): (usize, &Stream)| streams[..index].iter().all(|it| it.gpu != stream.gpu);
         Status::InvalidDevice.unless(streams.iter().enumerate().all(is_first_on_gpu), "two streams share a device")?;
 
-        let counter = Allocation::new(self.current_gpu(), 8, Placement::Pinned, Kind::Pinned)?;
-        self.device().write(counter.address, &[0; 8]);
-        let grids =
-            Arc::new(Grids { counter, sizes: launches.iter().map(|(_, launch)| launch.work_items()).collect() });
+        let sizes = launches.iter().map(|(_, launch)| launch.work_items()).collect();
+        let grids = Arc::new(Grids::new(self.current_gpu(), sizes)?);
         for (index, (_, launch)) in (0..).zip(&mut launches) {
             launch.grid_sync = launch.grid_sync.as_ref().map(|_| GridSync::Among(grids.clone(), index));
         }

@@ -1,7 +1,5 @@
 //! Code objects, their kernels and variables, and launches.
 
-mod dispatch;
-mod function;
 mod launch;
 mod loaded;
 mod module;
@@ -12,20 +10,20 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-pub(crate) use dispatch::Extras;
-pub use function::Function;
-pub use launch::{Arguments, GridSync, KernelLaunch, LaunchShape};
-pub use loaded::Program;
+pub use launch::{Arguments, LaunchShape, cooperative};
+pub use loaded::Module;
+pub use platform::program::{Function, KernelLaunch};
 
 use crate::Handle;
 use crate::handles::Handles;
 
 #[derive(Default)]
 pub(crate) struct Programs {
-    modules: Handles<Arc<Program>>,
+    modules: Handles<Arc<Module>>,
     functions: Handles<Arc<Function>>,
+    dynamic_lds_limits: Handles<u32>,
     /// Registered binaries that have been needed, by binary and GPU.
-    registered: Mutex<FxHashMap<(Handle, usize), Arc<Program>>>,
+    registered: Mutex<FxHashMap<(Handle, usize), Arc<Module>>>,
     /// Their kernels that have been needed, by key and GPU.
     kernels: RwLock<FxHashMap<(u64, usize), Arc<Function>>>,
     /// The device variable behind each texture reference of a module.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use codeobj::Image;
 
-use super::{Function, Program};
+use super::{Function, Module};
 use crate::handles::fresh_handle;
 use crate::image::TextureReference;
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
 impl Runtime {
-    pub fn module(&self, handle: Handle) -> Result<Arc<Program>> {
+    pub fn module(&self, handle: Handle) -> Result<Arc<Module>> {
         Status::InvalidHandle.unless(handle != 0, "the module is null")?;
         self.programs.modules.get(handle).ok_or_else(|| Status::NotFound.because("there is no such module"))
     }
@@ -27,13 +27,13 @@ impl Runtime {
     }
 
     pub fn module_of(&self, function: &Function) -> Result<Handle> {
-        let module = self.programs.modules.find(|program| program.has_function(function));
+        let module = self.programs.modules.find(|module| module.code.has_function(function));
         module.ok_or_else(|| Error::invalid("the kernel is not from a library"))
     }
 
     pub fn load_module(&self, image: &Image<'_>) -> Result<Handle> {
         let object = image.code_for(&self.configuration().target)?.into_owned();
-        Ok(self.programs.modules.insert(fresh_handle(), self.load_program(self.current_gpu(), object, Vec::new())?))
+        Ok(self.programs.modules.insert(fresh_handle(), Module::load(self.current_gpu(), object, Vec::new())?))
     }
 
     pub fn load_module_file(&self, path: &Path) -> Result<Handle> {
@@ -55,20 +55,20 @@ impl Runtime {
     }
 
     pub fn unload_module(&self, handle: Handle) -> Result {
-        let program = self.module(handle)?;
+        let module = self.module(handle)?;
         require(self.programs.modules.remove(handle).is_some(), "another thread has unloaded the module")?;
-        let unloaded = self.unload_program(&program);
-        self.release_managed_variables(&program);
+        let unloaded = self.unload(&module);
+        module.code.release_managed_variables();
         unloaded
     }
 
     /// Gives the address of a reference that lives as long as the module.
-    pub fn module_texture(&self, program: &Program, name: &str) -> Result<u64> {
+    pub fn module_texture(&self, module: &Module, name: &str) -> Result<u64> {
         self.require_images()?;
-        let variable = program.variable(name)?;
+        let variable = module.variable(name)?;
         let is_texture = variable.end - variable.start == size_of::<TextureReference>() as u64;
         Status::NotFound.unless(is_texture, "the variable is not a texture")?;
-        let mut references = program.texture_references.lock();
+        let mut references = module.texture_references.lock();
         let reference = references
             .entry(name.to_owned())
             .or_insert_with(|| Box::new(TextureReference::initial_words().map(Into::into)));

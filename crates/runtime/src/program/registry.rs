@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use platform::program::Managed;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use target::TargetId;
 
-use super::loaded::Managed;
-use super::{Function, Program};
+use super::{Function, Module};
 use crate::handles::fresh_handle;
 use crate::memory::{Allocation, Kind};
 use crate::{Error, Gpu, Handle, Host, Result, Runtime, Status};
@@ -108,9 +108,9 @@ impl Runtime {
         }
         let symbol = REGISTRY.read().kernels.get(&key).copied();
         let symbol = symbol.ok_or_else(|| Status::InvalidDeviceFunction.because("the address is not a kernel's"))?;
-        let name = self.platform.host.name_at(symbol.name);
-        let program = self.registered_program(symbol.binary, gpu)?;
-        let function = self.function_named(&program, &name.to_string_lossy()).map_err(|error| match error.status {
+        let name = self.host.name_at(symbol.name);
+        let module = self.registered_module(symbol.binary, gpu)?;
+        let function = self.function_named(&module, &name.to_string_lossy()).map_err(|error| match error.status {
             Status::NotFound => error.with_status(Status::InvalidDeviceFunction).announced(),
             _ => error,
         })?;
@@ -122,8 +122,8 @@ impl Runtime {
     pub fn registered_variable(&self, key: u64) -> Result<Range<u64>> {
         let symbol = REGISTRY.read().variables.get(&key).copied();
         let symbol = symbol.ok_or_else(|| Status::InvalidSymbol.because("the address is not a device variable's"))?;
-        let program = self.registered_program(symbol.binary, self.current_gpu())?;
-        let variable = program.variable(&self.platform.host.name_at(symbol.name).to_string_lossy());
+        let module = self.registered_module(symbol.binary, self.current_gpu())?;
+        let variable = module.variable(&self.host.name_at(symbol.name).to_string_lossy());
         variable.map_err(|error| error.with_status(Status::InvalidSymbol))
     }
 
@@ -148,30 +148,30 @@ impl Runtime {
         }
     }
 
-    fn registered_program(&self, handle: Handle, gpu: &'static Gpu) -> Result<Arc<Program>> {
+    fn registered_module(&self, handle: Handle, gpu: &'static Gpu) -> Result<Arc<Module>> {
         let mut loaded = self.programs.registered.lock();
-        if let Some(program) = loaded.get(&(handle, gpu.index)) {
-            return Ok(program.clone());
+        if let Some(module) = loaded.get(&(handle, gpu.index)) {
+            return Ok(module.clone());
         }
         let binary = REGISTRY.read().binaries.get(&handle).map(|binary| (binary.image, binary.managed.clone()));
         let (image, managed) = binary.ok_or_else(|| Status::InvalidDeviceFunction.because("its library is closed"))?;
-        let host = self.platform.host;
+        let host = self.host;
         let adopted = managed.into_iter().map(|(name, storage)| {
             Ok(Managed { name: host.name_at(name).to_string_lossy().into_owned(), storage: self.known(storage.start)? })
         });
         let object = host.image_at(image)?.code_for(&self.configuration().target)?;
-        let program = self.load_program(gpu, object, adopted.collect::<Result<_>>()?)?;
-        loaded.insert((handle, gpu.index), program.clone());
-        Ok(program)
+        let module = Module::load(gpu, object, adopted.collect::<Result<_>>()?)?;
+        loaded.insert((handle, gpu.index), module.clone());
+        Ok(module)
     }
 
     fn unload_binary(&self, handle: Handle, binary: &Binary) -> Result {
         for gpu in self.gpus {
-            let Some(program) = self.programs.registered.lock().remove(&(handle, gpu.index)) else { continue };
+            let Some(module) = self.programs.registered.lock().remove(&(handle, gpu.index)) else { continue };
             let mut kernels = self.programs.kernels.write();
             binary.keys.iter().for_each(|&key| drop(kernels.remove(&(key, gpu.index))));
             drop(kernels);
-            self.unload_program(&program)?;
+            self.unload(&module)?;
         }
         Ok(())
     }

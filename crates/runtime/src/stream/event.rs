@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use device::Width;
 use parking_lot::Mutex;
+use platform::queue::WordTask;
 
-use super::values::WordTask;
 use super::{Comparison, Point, Stream, Synchronise, ValueOperation, Work};
 use crate::graph::CapturedPoint;
 use crate::handles::fresh_handle;
@@ -103,7 +103,8 @@ impl Runtime {
     /// Fails while its GPU has a fault.
     pub fn event(&self, handle: Handle) -> Result<Arc<Event>> {
         let event = self.events.get(handle).ok_or_else(|| Status::InvalidHandle.because("there is no such event"))?;
-        event.gpu.require_working().map(|()| event)
+        event.gpu.require_working()?;
+        Ok(event)
     }
 
     pub fn create_event(&self, flags: u32) -> Result<Handle> {
@@ -181,7 +182,7 @@ impl Runtime {
             && event.counters.as_ref().is_none_or(Counters::are_level);
         Status::NotReady.unless(is_reached, "the event has not been reached")?;
         event.point().inspect(|&point| self.platform.scheduler.report_reached(point));
-        event.gpu.outcome()
+        Ok(event.gpu.outcome()?)
     }
 
     pub fn elapsed_milliseconds(&self, start: &Event, stop: &Event) -> Result<f32> {
@@ -195,7 +196,7 @@ impl Runtime {
     pub fn export_event(&self, event: &Event) -> Result<IpcHandle> {
         let counters = event.counters.as_ref().ok_or_else(|| Error::invalid("the event is not an interprocess one"));
         let Counters(words) = counters.map_err(|error| error.with_status(Status::InvalidConfiguration))?;
-        words.export(words.address)
+        IpcHandle::of(words, words.address)
     }
 
     pub fn import_event(&self, handle: &IpcHandle) -> Result<Handle> {

@@ -1,20 +1,12 @@
 //! Streams and events.
 
 mod event;
-mod in_flight;
-mod queue;
-mod scheduler;
 mod values;
-mod work;
 
 pub use event::Event;
-pub(crate) use queue::Point;
-use queue::Queues;
-pub use queue::{Queue, Role};
-use scheduler::QueueEntry;
-pub(crate) use scheduler::{Owner, Scheduler, Synchronise};
-pub use values::{Comparison, ValueOperation};
-pub(crate) use work::{Task, Work};
+pub use platform::queue::{Comparison, ValueOperation};
+pub(crate) use platform::queue::{Point, Queue, Role, Synchronise, Work};
+use platform::queue::{QueueEntry, Queues, Scheduler, Task};
 
 use crate::handles::fresh_handle;
 use crate::{Gpu, Handle, Result, Runtime, Status, require, thread};
@@ -76,7 +68,7 @@ impl Stream {
     }
 
     pub(crate) fn push(&self, work: Work, synchronise: Synchronise) -> Point {
-        self.scheduler().submit(self.queue, QueueEntry::Run(Task { gpu: self.gpu, work }), synchronise)
+        self.gpu.submit(self.queue, work, synchronise)
     }
 
     pub(crate) fn wait_for(&self, point: Point) {
@@ -117,7 +109,8 @@ impl Runtime {
                 self.streams.get(handle).ok_or_else(|| Status::ContextIsDestroyed.because("there is no such stream"))?
             }
         };
-        stream.gpu.require_working().map(|()| stream)
+        stream.gpu.require_working()?;
+        Ok(stream)
     }
 
     /// An empty mask names every multiprocessor.
@@ -145,7 +138,7 @@ impl Runtime {
         self.streams.remove(handle);
         self.graphs.forget_stream(&stream);
         stream.drain();
-        stream.gpu.outcome()
+        Ok(stream.gpu.outcome()?)
     }
 
     pub fn synchronize_stream(&self, stream: &Stream) -> Result {
@@ -159,7 +152,7 @@ impl Runtime {
         Status::NotReady.unless(!stream.scheduler().is_any_busy(stream.covered()), "the stream is busy")?;
         host::sanitizer::acquire();
         self.observer().inspect(|observer| observer.drained(&|queue| stream.covered().contains(queue)));
-        stream.gpu.outcome()
+        Ok(stream.gpu.outcome()?)
     }
 
     pub fn add_callback(&self, stream: &Stream, callback: impl FnOnce() + Send + 'static) -> Result {

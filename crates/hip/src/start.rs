@@ -1,0 +1,57 @@
+//! HIP's runtime, which starts on the process's core at the first call that needs a GPU, and its version.
+
+use std::sync::OnceLock;
+
+use process::Front;
+use runtime::program::registry;
+use runtime::{Result, Runtime};
+use target::Target;
+
+use crate::fat_binaries;
+use crate::host::CHost;
+
+/// The launcher makes the libraries of the other majors by patching the last byte.
+#[used]
+static MAJOR_MARKER: [u8; 15] = *b"rosehip-major:6";
+
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+
+pub fn major() -> u8 {
+    // SAFETY: the byte is part of a static. The read is volatile so that the compiler does not assume its value.
+    unsafe { (&raw const MAJOR_MARKER[14]).read_volatile() - b'0' }
+}
+
+/// That of the last release of the major whose functions are all here.
+pub fn version() -> i32 {
+    let (minor, patch) = match major() {
+        5 => (7, 31921),
+        6 => (4, 43484),
+        _ => (2, 53211),
+    };
+    i32::from(major()) * 10_000_000 + minor * 100_000 + patch
+}
+
+/// Starts the runtime, unless it has started.
+pub fn runtime() -> Result<&'static Runtime> {
+    if let Some(runtime) = started_runtime() {
+        return Ok(runtime);
+    }
+    // AMD's runtime aborts at a fault before HIP 7. From then on the program decides.
+    let platform = process::platform(Front { suited_target, leaves_faults_to_program: major() >= 7 })?;
+    Ok(RUNTIME.get_or_init(|| Runtime::new(platform, major(), &CHost)))
+}
+
+/// Fails while the current GPU has a fault.
+pub fn working_runtime() -> Result<&'static Runtime> {
+    let runtime = runtime()?;
+    runtime.current_gpu().require_working()?;
+    Ok(runtime)
+}
+
+pub fn started_runtime() -> Option<&'static Runtime> {
+    process::started().and(RUNTIME.get())
+}
+
+fn suited_target() -> Option<Target> {
+    Target::common_to(&[registry::targets(&CHost), fat_binaries::targets()].concat())
+}

@@ -1,0 +1,145 @@
+//! Running a launch: its hidden arguments, and the services that they point at.
+
+use codeobj::{ArgumentKind, HiddenArgument};
+use device::{Channel, Fault, FaultKind, Launch, Runners, Step};
+use messages::running::{self, Notice};
+use messages::{Log, say};
+use smallvec::{SmallVec, smallvec};
+
+use super::{GridSync, KernelLaunch};
+use crate::memory::Allocation;
+use crate::services::PrintfBuffer;
+use crate::{Gpu, Limit, Result};
+
+/// Memory that lasts for one run.
+#[derive(Default)]
+pub struct Extras {
+    printf: Option<PrintfBuffer>,
+    grid_sync: Option<Allocation>,
+}
+
+impl KernelLaunch {
+    /// Returns when the grid has ended. A fault goes to `gpu`.
+    pub(crate) fn run(&self, gpu: &'static Gpu) {
+        let (_notice, mut extras) = (self.notice(gpu), Extras::default());
+        let outcome = self.dispatch(gpu, &mut extras, |launch| self.function.kernel.run(launch));
+        self.finish(gpu, extras, outcome);
+    }
+
+    /// Pushes one step, and gives what [`Self::finish`] takes when that has ended. Or else it reports why not.
+    pub(crate) fn start(&self, gpu: &'static Gpu, channel: &mut dyn Channel) -> Option<Extras> {
+        let mut extras = Extras::default();
+        let outcome = self.dispatch(gpu, &mut extras, |launch| {
+            channel.push(Step::Launch(&*self.function.kernel, launch));
+            Ok(())
+        });
+        outcome.map(|()| extras).map_err(|fault| gpu.report(&self.function.metadata.name, &fault, "")).ok()
+    }
+
+    pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
+        if let Some(buffer) = extras.printf {
+            buffer.print(&self.function.printf_formats);
+        }
+        if let Err(fault) = outcome {
+            gpu.report(&self.function.metadata.name, &fault, &self.function.call_stack(&fault));
+        }
+    }
+
+    /// Tells a waiting launcher that the kernel is running.
+    pub(crate) fn notice(&self, gpu: &Gpu) -> Option<Notice> {
+        Notice::post(gpu.platform.configuration.run_folder.as_deref()?, &self.function.name).ok()
+    }
+
+    fn dispatch(
+        &self,
+        gpu: &'static Gpu,
+        extras: &mut Extras,
+        run: impl FnOnce(&Launch<'_>) -> std::result::Result<(), Fault>,
+    ) -> std::result::Result<(), Fault> {
+        let metadata = &self.function.metadata;
+        let size = (metadata.kernarg_bytes as usize).max(self.arguments.len());
+        let mut segment: SmallVec<[u8; 1024]> = smallvec![0; size];
+        segment[..self.arguments.len()].copy_from_slice(&self.arguments);
+        for argument in metadata.arguments.iter().filter(|_| self.packet.is_none()) {
+            if let ArgumentKind::Hidden(hidden) = argument.kind {
+                let value =
+                    self.hidden(hidden, gpu, extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
+                let size = argument.size.min(8) as usize;
+                segment[argument.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+            }
+        }
+        let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
+        let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
+        let scratch_bytes = match &self.packet {
+            Some(packet) => packet.scratch_bytes().max(metadata.descriptor.scratch_bytes()),
+            None => metadata.descriptor.scratch_bytes().saturating_add(stack_bytes),
+        };
+        let configuration = &gpu.platform.configuration;
+        let runners = Log::Info.is_on().then(Runners::default);
+        let launch = Launch {
+            gpu: gpu.slot(),
+            grid: self.grid,
+            block: self.block,
+            lds_bytes: metadata.descriptor.lds_bytes() + self.dynamic_lds,
+            scratch_bytes,
+            resident_workgroups: self.resident_workgroups(),
+            is_cooperative: self.grid_sync.is_some(),
+            arguments: &segment,
+            packet: self.packet.as_deref(),
+            host: gpu,
+            cancelled: &gpu.health.cancelled,
+            observer: None,
+            runners: runners.as_ref(),
+        };
+        configuration.run_folder.as_deref().inspect(|folder| running::note_launch(folder));
+        let outcome = run(&launch);
+        if let Some(runners) = &runners {
+            let [blocks, threads] = [launch.workgroups(), self.block].map(|[x, y, z]| format!("({x}, {y}, {z})"));
+            let (name, how) = (symbols::demangled(&metadata.name), runners.describe());
+            say(format_args!("kernel {name} {how}: {blocks} blocks of {threads} threads on GPU {}", gpu.index));
+        }
+        outcome
+    }
+
+    fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {
+        Ok(match argument {
+            HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
+            HiddenArgument::GroupSize(axis) => self.block[axis].into(),
+            HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
+            HiddenArgument::GridDimensions => device::GRID_DIMENSIONS.into(),
+            HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
+            HiddenArgument::SharedBase => target::SHARED_APERTURE.into(),
+            HiddenArgument::PrivateBase => target::PRIVATE_APERTURE.into(),
+            HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
+            HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
+            HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
+            HiddenArgument::GridSync => match &self.grid_sync {
+                Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,
+                None => 0,
+            },
+            HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
+        })
+    }
+
+    /// What the device library reads to synchronise a grid, or several.
+    fn grid_sync_block(&self, sync: &GridSync, gpu: &'static Gpu) -> Result<Allocation> {
+        let own_size = [self.work_items()];
+        let (shared_counter, index, sizes) = match sync {
+            GridSync::Alone => (0, 0, own_size.as_slice()),
+            GridSync::Among(grids, index) => (grids.counter.address, *index, grids.sizes.as_slice()),
+        };
+        let (earlier, all) = (sizes[..index as usize].iter().sum(), sizes.iter().sum());
+        let own_counter = 0;
+        let words = [
+            shared_counter,
+            u64::from(index) | (sizes.len() as u64) << 32,
+            earlier,
+            all,
+            own_counter,
+            self.workgroups(),
+        ];
+        let block = Allocation::internal(gpu, size_of_val(&words) as u64)?;
+        gpu.platform.device.write(block.address, bytemuck::cast_slice(&words));
+        Ok(block)
+    }
+}

@@ -1,0 +1,101 @@
+//! A kernel, what it needs, and how many of its workgroups fit on a GPU.
+
+use std::ffi::CString;
+use std::sync::{Arc, Weak};
+
+use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use device::Fault;
+use symbols::Symbols;
+
+use super::loaded::Managed;
+use crate::{Cause, Handle, Hardware, Result};
+
+pub struct Function {
+    pub handle: Handle,
+    pub name: CString,
+    pub metadata: codeobj::Kernel,
+    pub model: &'static target::Gpu,
+    pub(super) hardware: &'static dyn Hardware,
+    pub(super) kernel: Arc<dyn device::Kernel>,
+    /// Its bytes go when the program's library is closed.
+    pub(super) object: Weak<CodeObject<'static>>,
+    pub(super) printf_formats: Vec<String>,
+    pub(super) _managed: Arc<[Managed]>,
+}
+
+impl Function {
+    pub(super) fn takes(metadata: &codeobj::Kernel, hidden: HiddenArgument) -> bool {
+        metadata.arguments.iter().any(|argument| argument.kind == ArgumentKind::Hidden(hidden))
+    }
+
+    /// A line for each frame, each after a line break.
+    pub(super) fn call_stack(&self, fault: &Fault) -> String {
+        match fault.address.zip(self.object.upgrade()) {
+            Some((address, object)) => Symbols::of_bytes(object.bytes()).stack(address, &fault.callers).to_string(),
+            None => String::new(),
+        }
+    }
+
+    /// The arguments that the program gives.
+    pub fn parameters(&self) -> impl Iterator<Item = &codeobj::Argument> {
+        self.metadata.arguments.iter().filter(|argument| !matches!(argument.kind, ArgumentKind::Hidden(_)))
+    }
+
+    pub fn max_block_size(&self) -> u32 {
+        match self.metadata.max_workgroup_size {
+            0 => target::Gpu::MAX_WORKGROUP_SIZE,
+            bound => bound.min(target::Gpu::MAX_WORKGROUP_SIZE),
+        }
+    }
+
+    /// What the kernel leaves for dynamic LDS.
+    pub fn spare_lds(&self) -> u32 {
+        self.model.multiprocessor.lds_bytes_per_workgroup.saturating_sub(self.metadata.descriptor.lds_bytes())
+    }
+
+    /// On one multiprocessor.
+    pub fn resident_blocks(&self, block_size: u32, dynamic_lds: u64) -> u32 {
+        if block_size > target::Gpu::MAX_WORKGROUP_SIZE {
+            return 0;
+        }
+        let lds = dynamic_lds.saturating_add(self.metadata.descriptor.lds_bytes().into());
+        let by_lds = u64::from(self.model.multiprocessor.lds_bytes_per_workgroup).checked_div(lds);
+        let by_waves = self.resident_waves() / block_size.div_ceil(self.lanes());
+        match by_lds.map_or(by_waves, |by_lds| by_waves.min(by_lds as u32)) {
+            0 => 0,
+            blocks => {
+                let in_all = self.hardware.resident_workgroups(&self.metadata, block_size, lds as u32);
+                blocks.min(in_all / self.model.multiprocessor_count())
+            }
+        }
+    }
+
+    /// The smallest grid that fills the GPU, and the block size for it. A limit of 0 is none.
+    pub fn best_shape(&self, block_size_limit: u32, dynamic_lds: u64) -> (u32, u32) {
+        let limit = if block_size_limit == 0 { u32::MAX } else { block_size_limit };
+        let block_size = limit.min(self.max_block_size()).min(self.resident_waves() * self.lanes());
+        (self.resident_blocks(block_size, dynamic_lds) * self.model.multiprocessor_count(), block_size)
+    }
+
+    /// For each of `blocks` workgroups on one multiprocessor.
+    pub fn available_dynamic_lds(&self, blocks: u32, block_size: u32) -> Result<u32> {
+        Cause::InvalidArgument.unless(blocks > 0 && block_size > 0, "a count is not positive")?;
+        let blocks = blocks.min(self.resident_blocks(block_size, 0));
+        let share = self.model.multiprocessor.lds_bytes_per_workgroup.checked_div(blocks).unwrap_or(0);
+        // A card takes some for itself with each workgroup.
+        let mut amounts = (0..=share.saturating_sub(self.metadata.descriptor.lds_bytes())).rev().step_by(128);
+        Ok(amounts.find(|&bytes| self.resident_blocks(block_size, bytes.into()) >= blocks).unwrap_or(0))
+    }
+
+    fn lanes(&self) -> u32 {
+        self.metadata.descriptor.wave_size().lanes() as u32
+    }
+
+    fn resident_waves(&self) -> u32 {
+        let processor = &self.model.multiprocessor;
+        let widening = (self.lanes() / self.model.wave_size().lanes() as u32).max(1);
+        let vgprs = self.metadata.vgprs.max(1).saturating_mul(widening).div_ceil(processor.vgpr_granule);
+        let per_simd = (processor.vgprs_per_simd / processor.vgpr_granule / vgprs).clamp(1, processor.waves_per_simd);
+        processor.simds * per_simd
+    }
+}

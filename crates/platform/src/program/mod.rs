@@ -1,0 +1,12 @@
+//! Loaded code objects, their kernels and variables, and launches.
+
+mod dispatch;
+mod function;
+mod launch;
+mod loaded;
+mod packet;
+
+pub(crate) use dispatch::Extras;
+pub use function::Function;
+pub use launch::{GridSync, Grids, KernelArguments, KernelLaunch};
+pub use loaded::{LoadedCode, Managed};
