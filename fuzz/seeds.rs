@@ -22,6 +22,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         for entry in image.entries() {
             let object = image.code(entry)?;
             save(&folder.join("code_object"), object.bytes())?;
+            for is_compressed in [false, true] {
+                save(&folder.join("kpack"), &archive(&object, is_compressed)?)?;
+            }
             for piece in pieces(&object).ok_or("a code object cannot be read")? {
                 save(&folder.join("decoder"), &piece.to_bytes())?;
                 save(&folder.join("lifter"), &piece.to_bytes())?;
@@ -29,6 +32,31 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// A kpack archive whose one entry is the object.
+fn archive(object: &CodeObject<'_>, is_compressed: bool) -> io::Result<Vec<u8>> {
+    let text = |text: &str| [&[0xd9, text.len() as u8], text.as_bytes()].concat();
+    let number = |number: usize| [&[0xcf][..], &number.to_be_bytes()].concat();
+    let map = |fields: &[(&str, Vec<u8>)]| {
+        let pairs = fields.iter().flat_map(|(key, value)| [text(key), value.clone()].concat());
+        [0x80 + fields.len() as u8].into_iter().chain(pairs).collect::<Vec<_>>()
+    };
+    let (scheme, data) = if is_compressed {
+        let frame = zstd::bulk::compress(object.bytes(), 3)?;
+        ("zstd-per-kernel", [[1, frame.len() as u32].map(u32::to_le_bytes).as_flattened(), &frame].concat())
+    } else {
+        ("none", object.bytes().to_vec())
+    };
+    let entry = map(&[("ordinal", number(0)), ("original_size", number(object.bytes().len()))]);
+    let table = map(&[
+        ("toc", map(&[("lib/a.so#0", map(&[(&object.target().to_string(), entry)]))])),
+        ("compression_scheme", text(scheme)),
+        ("blobs", [vec![0x91], map(&[("offset", number(16)), ("size", number(data.len()))])].concat()),
+        ("zstd_offset", number(16)),
+        ("zstd_size", number(data.len())),
+    ]);
+    Ok([b"KPAK\x01\0\0\0", &(16 + data.len()).to_le_bytes()[..], &data, &table].concat())
 }
 
 fn pieces<'a>(object: &'a CodeObject<'_>) -> Option<Vec<Kernel<'a>>> {

@@ -10,6 +10,7 @@ use crate::reader::{integer, stream_error};
 use crate::{Error, Result, limits};
 
 pub(crate) const MAGIC: &[u8; 24] = b"__CLANG_OFFLOAD_BUNDLE__";
+pub(crate) const SPIRV_MAGIC: &[u8; 4] = &0x0723_0203_u32.to_le_bytes();
 pub(crate) const WHAT: &str = "offload bundle";
 
 pub(crate) struct Contents {
@@ -55,11 +56,22 @@ impl Part {
         !self.range.is_empty() && self.id.contains("-amd-amdhsa")
     }
 
-    /// Old compilers name no processor, and write one dash fewer before one that they do name.
+    /// Old compilers name no processor, and write one dash fewer before one that they do name. `unknown` is the
+    /// triple's environment.
     pub fn target(&self) -> Option<TargetId> {
         let (_, rest) = self.id.split_once("-amd-amdhsa")?;
         let rest = rest.trim_start_matches('-');
-        let name = rest.strip_prefix("unknown-").unwrap_or(rest);
+        let name = rest.strip_prefix("unknown").unwrap_or(rest).trim_start_matches('-');
         TargetId::parse(name).filter(|id| !id.processor.is_empty())
+    }
+
+    /// New triples imply a processor: `amdgpu11.00` is gfx1100, and `amdgpu10.3` is gfx10-3-generic.
+    pub fn target_of_triple(&self) -> Option<TargetId> {
+        let (_, version) = self.id.split_once("-amd-amdhsa")?.0.split_once("-amdgpu")?;
+        TargetId::parse(&match version.split_once('.') {
+            Some((major, rest)) if rest.len() == 2 => format!("gfx{major}{rest}"),
+            _ if version.is_empty() => return None,
+            _ => format!("gfx{}-generic", version.replace('.', "-")),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::error::within_limit;
 use crate::reader::{Cursor, Prefix, exactly, integer, stream_error};
-use crate::{Error, Result, elf, limits};
+use crate::{Error, Result, bundle, elf, limits};
 
 pub(crate) const MAGIC: &[u8; 4] = b"CCOB";
 pub(crate) const WHAT: &str = "compressed bundle";
@@ -70,7 +70,7 @@ impl<'a> Compressed<'a> {
         self.method.decoder(self.data)
     }
 
-    /// Keeps nothing before the code object at `range`, and stops early if none is there.
+    /// Keeps nothing before the code object or SPIR-V at `range`, and stops early if neither is there.
     pub fn inflate(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let failed = stream_error(WHAT);
         let length = range.end - range.start;
@@ -79,7 +79,9 @@ impl<'a> Compressed<'a> {
         io::copy(&mut stream.by_ref().take(range.start), &mut io::sink()).map_err(failed)?;
         let (mut stream, mut bytes) = (stream.take(length), Vec::new());
         stream.by_ref().take(elf::HEADER_BYTES).read_to_end(&mut bytes).map_err(failed)?;
-        elf::header(&bytes)?;
+        if !bytes.starts_with(bundle::SPIRV_MAGIC) {
+            elf::header(&bytes)?;
+        }
         stream.read_to_end(&mut bytes).map_err(failed)?;
         if bytes.len() as u64 == length { Ok(bytes) } else { Err(Error::Truncated(WHAT)) }
     }

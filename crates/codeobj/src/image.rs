@@ -64,8 +64,10 @@ impl<'a> Image<'a> {
             let target = match (part.target(), &storage) {
                 (Some(target), _) => target,
                 (None, Storage::Plain(_)) => elf::target(elf::header(&storage.get(part.range.clone())?)?),
-                // Compilers named the processor long before they compressed.
-                (None, _) => return Err(Error::damaged(compressed::WHAT, "an entry names no processor")),
+                // Reading each entry's header would inflate the bundle once for each.
+                (None, _) => part
+                    .target_of_triple()
+                    .ok_or_else(|| Error::damaged(compressed::WHAT, "an entry names no processor"))?,
             };
             entries.push(BundleEntry { target, range: part.range });
         }
@@ -104,6 +106,17 @@ impl<'a> Image<'a> {
             Some((_, entry)) => self.code(entry),
             None => Err(Error::NoCode { wanted: *target, available: self.targets() }),
         }
+    }
+
+    pub fn spirv_entry(&self) -> Option<&BundleEntry> {
+        self.entries.iter().find(|entry| entry.target.is_spirv())
+    }
+
+    /// The module in such an entry.
+    pub fn spirv(&self, entry: &BundleEntry) -> Result<Cow<'a, [u8]>> {
+        let module = self.storage.get(entry.range.clone())?;
+        let is_spirv = module.starts_with(bundle::SPIRV_MAGIC);
+        is_spirv.then_some(module).ok_or_else(|| Error::damaged(bundle::WHAT, "its entry for SPIR-V holds none"))
     }
 
     pub fn code(&self, entry: &BundleEntry) -> Result<CodeObject<'a>> {

@@ -1,4 +1,4 @@
-//! Fat binaries, offload bundles and AMDGPU code objects.
+//! Fat binaries, offload bundles, kpack archives and AMDGPU code objects.
 //!
 //! An [`Image`] is what a program hands to HIP; it holds a [`CodeObject`] for each target. Only what is asked for is
 //! read, since libraries bring gigabytes and run little of it. No input makes this crate panic.
@@ -10,6 +10,7 @@ mod descriptor;
 mod elf;
 mod error;
 mod image;
+mod kpack;
 mod load;
 mod message_pack;
 mod metadata;
@@ -19,8 +20,9 @@ mod symbol;
 
 pub use code_object::CodeObject;
 pub use descriptor::{KernelDescriptor, UserSgprs};
-pub use error::{Error, Result};
+pub use error::{Error, Result, advice};
 pub use image::{BundleEntry, Image};
+pub use kpack::{KpackArchive, KpackEntry, KpackReference};
 pub use metadata::{Argument, ArgumentKind, HiddenArgument, Kernel, KernelKind};
 pub use symbol::{Symbol, SymbolKind};
 
@@ -30,8 +32,13 @@ pub mod limits {
     pub const BUNDLE_ID_BYTES: u64 = 4096;
     /// Of a compressed bundle, with all its targets.
     pub const INFLATED_BYTES: u64 = 16 << 30;
-    /// Of one target's code in a compressed bundle, which is all that is held in memory.
+    /// Of one target's code in a compressed bundle or a kpack archive, which is all that is held in memory.
     pub const INFLATED_OBJECT_BYTES: u64 = 2 << 30;
+    /// Of a kpack archive's table of contents. The archive itself may have any size.
+    pub const KPACK_TABLE_BYTES: u64 = 256 << 20;
+    /// AMD's reader has the same limit, and the next one too.
+    pub const KPACK_ENTRIES: u64 = 1 << 20;
+    pub const KPACK_REFERENCE_BYTES: u64 = 64 << 10;
     pub const SECTIONS: u64 = 4096;
     /// Of a code object in memory, with its zero-filled variables.
     pub const LOADED_BYTES: u64 = 256 << 30;

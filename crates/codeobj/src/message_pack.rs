@@ -13,6 +13,10 @@ impl<'a> Values<'a> {
         decode::read_int(&mut self.0).map_err(|_| expected("a 32-bit number"))
     }
 
+    pub fn wide_integer(&mut self) -> Result<u64> {
+        decode::read_int(&mut self.0).map_err(|_| expected("a number"))
+    }
+
     /// Hand-written metadata may use a number.
     pub fn boolean(&mut self) -> Result<bool> {
         match Marker::from_u8(self.take(1)?[0]) {

@@ -1,12 +1,14 @@
 //! `rosehip inspect`: lists the GPU code in a file.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use codeobj::{Error, Image};
+use codeobj::{Error, Image, KpackArchive, KpackEntry, KpackReference};
+use fatbin::PackedLibrary;
 use object::elf::ELFMAG;
+use settings::Settings;
 use target::Target;
 
 use crate::executable::{self, Executable};
@@ -15,7 +17,7 @@ use crate::listing::Listing;
 pub fn command() -> Command {
     let arch = Arg::new("arch").long("arch").value_name("GPU").help("Show only the code that this GPU would run");
     Command::new("inspect")
-        .about("Lists the code objects and kernels in a program, library, bundle or code object")
+        .about("Lists the code objects and kernels in a program, library, bundle, kpack archive or code object")
         .arg(arch.value_parser(value_parser!(Target)))
         .arg(
             Arg::new("name")
@@ -52,7 +54,17 @@ pub fn inspect(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     let listing = Listing { filter, disassemble, ir, ptx };
     let mut list = || {
         let file = executable::map(path)?;
-        list(&images(&file)?, arguments.get_one("arch"), &listing, out)
+        let target = arguments.get_one("arch");
+        if file.starts_with(KpackArchive::MAGIC) {
+            let archive = KpackArchive::parse(&*file)?;
+            let listed = list_archive(&archive, &archive.libraries(), target, &listing, out)?;
+            ensure!(listed > 0, "the archive has no code{}", for_target(target));
+            Ok(())
+        } else if let Some(reference) = kpack_reference(&file) {
+            list_packed(path, reference?, target, &listing, out)
+        } else {
+            list(&images(&file)?, target, &listing, out)
+        }
     };
     list().with_context(|| path.display().to_string())
 }
@@ -90,22 +102,89 @@ fn list(images: &[Image<'_>], target: Option<&Target>, listing: &Listing<'_>, ou
             writeln!(out, "{kind} {number} of {}: {} bytes", images.len(), image.size())?;
         }
         match target.map(|target| image.code_for(target)) {
+            Some(Err(Error::NoCode { .. })) if image.spirv_entry().is_some() => list_spirv(image, out)?,
             Some(Err(error @ Error::NoCode { .. })) => {
                 lack = Some(error);
                 continue;
             }
             Some(object) => listing.write(&object?, out)?,
             None => {
-                for entry in image.entries() {
-                    if entry.target.processor == "amdgcnspirv" {
-                        writeln!(out, "{}: SPIR-V, which rosehip cannot run", entry.target)?;
-                    } else {
-                        listing.write(&image.code(entry).with_context(|| entry.target.to_string())?, out)?;
-                    }
+                for entry in image.entries().iter().filter(|entry| !entry.target.is_spirv()) {
+                    listing.write(&image.code(entry).with_context(|| entry.target.to_string())?, out)?;
                 }
+                list_spirv(image, out)?;
             }
         }
         listed = true;
     }
     lack.filter(|_| !listed).map_or(Ok(()), |error| Err(error.into()))
+}
+
+fn list_spirv(image: &Image<'_>, out: &mut dyn Write) -> Result<()> {
+    let Some(entry) = image.spirv_entry() else { return Ok(()) };
+    let bytes = image.spirv(entry)?.len();
+    Ok(writeln!(out, "{}: SPIR-V, {bytes} bytes, which comgr compiles when it is loaded", entry.target)?)
+}
+
+fn kpack_reference(file: &[u8]) -> Option<Result<KpackReference>> {
+    let section = Executable::parse(file).ok()?.section(".rocm_kpack_ref")?;
+    Some(section.map_err(anyhow::Error::from).and_then(|bytes| Ok(KpackReference::parse(bytes)?)))
+}
+
+/// Lists a library's code in each of its archives. One that cannot be read is an error, once the others are listed.
+fn list_packed(
+    path: &Path,
+    reference: KpackReference,
+    target: Option<&Target>,
+    listing: &Listing<'_>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let folder = path.canonicalize()?.parent().map(Path::to_owned).unwrap_or_default();
+    let library = PackedLibrary { reference, folder, settings: &Settings::from_env()?.kpack };
+    ensure!(!library.settings.is_disabled, "its code is in kpack archives, and ROCM_KPACK_DISABLE is set");
+    let (mut listed, mut sought, mut is_damaged) = (0, Vec::new(), false);
+    for (path, archive) in library.archives() {
+        match archive {
+            Ok(archive) => {
+                writeln!(out, "kpack archive {path:?}")?;
+                let names = [library.reference.library.as_str()];
+                listed += list_archive(&archive, &names, target, listing, out).with_context(|| format!("{path:?}"))?;
+                sought.push(format!("{path:?}"));
+            }
+            Err(error) => {
+                is_damaged |= error.kind() != std::io::ErrorKind::NotFound;
+                sought.push(format!("{path:?} ({error})"));
+            }
+        }
+    }
+    match sought.join(", ") {
+        sought if is_damaged => bail!("not all of its kpack archives can be read: {sought}"),
+        sought if listed == 0 => bail!("its kpack archives have no code{}: {sought}", for_target(target)),
+        _ => Ok(()),
+    }
+}
+
+/// Gives the number of code objects that it has listed.
+fn list_archive(
+    archive: &KpackArchive<impl AsRef<[u8]>>,
+    libraries: &[&str],
+    target: Option<&Target>,
+    listing: &Listing<'_>,
+    out: &mut dyn Write,
+) -> Result<usize> {
+    let mut listed = 0;
+    for library in libraries {
+        let is_wanted = |entry: &&KpackEntry| target.is_none_or(|target| target.runs(&entry.target));
+        for entry in archive.entries(library).iter().filter(is_wanted) {
+            let heading = format!("unit {} of {library:?}", entry.unit);
+            writeln!(out, "{heading}")?;
+            listing.write(&archive.code(entry).context(heading)?, out)?;
+            listed += 1;
+        }
+    }
+    Ok(listed)
+}
+
+fn for_target(target: Option<&Target>) -> String {
+    target.map(|target| format!(" for {target}")).unwrap_or_default()
 }

@@ -40,10 +40,17 @@ pub fn clang(named: Option<&Path>) -> Result<PathBuf, String> {
 
 /// What to give `dlopen`, in order.
 pub fn hiprtc_names(major: u8) -> impl Iterator<Item = CString> {
-    let names = [major, 7, 6].map(|major| format!("libhiprtc.so.{major}"));
-    let folders = || [PathBuf::new()].into_iter().chain(rocm_folders().map(|rocm| rocm.join("lib")));
-    let paths = names.into_iter().flat_map(move |name| folders().map(move |folder| folder.join(&name)));
-    paths.flat_map(|path| CString::new(path.into_os_string().into_vec()))
+    [major, 7, 6].into_iter().flat_map(|major| rocm_library(format!("libhiprtc.so.{major}")))
+}
+
+/// Likewise. Older versions have no SPIR-V.
+pub fn comgr_names() -> impl Iterator<Item = CString> {
+    rocm_library("libamd_comgr.so.3".to_owned())
+}
+
+fn rocm_library(name: String) -> impl Iterator<Item = CString> {
+    let folders = [PathBuf::new()].into_iter().chain(rocm_folders().map(|rocm| rocm.join("lib")));
+    folders.flat_map(move |folder| CString::new(folder.join(&name).into_os_string().into_vec()))
 }
 
 /// What compiled kernels use. `Native` stands for AVX-512.

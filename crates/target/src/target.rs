@@ -53,7 +53,12 @@ impl Target {
 
     /// The GPU for a process that has these `bundles`, and may have asked for XNACK to be on or off.
     pub fn chosen_for(bundles: &[Vec<TargetId>], xnack: Option<bool>) -> Self {
-        let common = Self::all_common_to(bundles);
+        let mut common = Self::all_common_to(bundles);
+        if common.is_empty() {
+            // SPIR-V suits any GPU, but must be compiled first.
+            let without_spirv = bundles.iter().filter(|ids| !ids.iter().any(TargetId::is_spirv));
+            common = Self::all_common_to(&without_spirv.cloned().collect::<Vec<_>>());
+        }
         let is_named = |target: &Self| bundles.iter().flatten().any(|id| target.runs(id));
         let in_that_mode = common.iter().find(|target| Some(target.xnack) == xnack && is_named(target));
         let target = in_that_mode.or(common.first()).copied().unwrap_or_default();
@@ -75,7 +80,7 @@ impl Target {
 
     /// Every target in order of preference: the default, then newer instruction sets and larger GPUs first, then
     /// unusual modes.
-    pub fn all() -> Vec<Self> {
+    fn all() -> Vec<Self> {
         let mut gpus: Vec<_> = Gpu::processors().collect();
         gpus.sort_by_key(|&gpu| Reverse((gpu == Self::default().gpu, gpu.architecture as usize, gpu.compute_units)));
         let modes = [(true, false), (true, true), (false, false), (false, true)];
@@ -107,6 +112,21 @@ impl Target {
         runs.then(|| {
             4 * u8::from(exact) + u8::from(code.sramecc != Feature::Any) + u8::from(code.xnack != Feature::Any)
         })
+    }
+
+    /// The id of all code that it runs, in the order in which AMD's runtime searches kpack archives.
+    pub fn suitable_ids(&self) -> Vec<TargetId> {
+        let (TargetId { sramecc, xnack, .. }, any) = (self.id(), Feature::Any);
+        let mut ids = Vec::new();
+        for processor in [self.gpu.name].into_iter().chain(self.gpu.generic_name()) {
+            for (sramecc, xnack) in [(sramecc, xnack), (sramecc, any), (any, xnack), (any, any)] {
+                let id = TargetId { processor: processor.to_owned(), sramecc, xnack };
+                if !ids.contains(&id) {
+                    ids.push(id);
+                }
+            }
+        }
+        ids
     }
 
     pub fn id(&self) -> TargetId {
@@ -190,6 +210,13 @@ mod tests {
         assert_eq!(chosen("gfx1201", Some(true)), "gfx1201");
         assert_eq!(chosen("", Some(true)), "gfx1100");
         assert_eq!(chosen("gfx90a:xnack+", Some(false)), "gfx90a:sramecc+:xnack-");
+    }
+
+    #[test]
+    fn spirv_settles_a_conflict_but_machine_code_comes_first() {
+        let ids = |bundle: &str| bundle.split(' ').map(|id| TargetId::parse(id).unwrap()).collect();
+        assert_eq!(Target::chosen_for(&["gfx1201 amdgcnspirv"].map(ids), None).gpu.name, "gfx1201");
+        assert_eq!(Target::chosen_for(&["gfx1201 amdgcnspirv", "gfx1030"].map(ids), None).gpu.name, "gfx1030");
     }
 
     #[test]
