@@ -97,6 +97,11 @@ impl Device for Watched {
         self.back_end.is_pageable(addresses)
     }
 
+    fn open_pageable_memory(&self) {
+        self.watcher.allows_pageable_memory.store(true, Relaxed);
+        self.back_end.open_pageable_memory();
+    }
+
     fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
         self.back_end.reserve(size, alignment, hint)
     }

@@ -27,6 +27,8 @@ pub struct Watcher {
     /// These list all that have been loaded, if a tool measures them.
     pub(crate) modules: Mutex<Vec<Arc<Module>>>,
     pub(crate) kernels: Mutex<Vec<Arc<MeasuredKernel>>>,
+    /// With XNACK on, kernels may use the program's ordinary memory.
+    pub(crate) allows_pageable_memory: AtomicBool,
     pub(crate) has_faulted: AtomicBool,
     pub(crate) has_traced: AtomicBool,
 }
@@ -58,6 +60,7 @@ impl Watcher {
             timeline: Timeline::new(settings.tools.profile.is_some()),
             modules: Mutex::default(),
             kernels: Mutex::default(),
+            allows_pageable_memory: false.into(),
             has_faulted: false.into(),
             has_traced: false.into(),
         })

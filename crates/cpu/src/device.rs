@@ -59,6 +59,10 @@ impl Device for CpuDevice {
         self.memory.is_pageable(addresses)
     }
 
+    fn open_pageable_memory(&self) {
+        self.memory.map.open_pageable_memory();
+    }
+
     fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
         self.memory.reserve(size, alignment, hint)
     }

@@ -50,6 +50,10 @@ pub trait Device: Send + Sync {
     /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
     fn is_pageable(&self, addresses: Range<u64>) -> bool;
 
+    /// From now on kernels may use such memory without its being registered, as they can with XNACK on. A back end
+    /// that does not override this leaves the verdict to its hardware.
+    fn open_pageable_memory(&self) {}
+
     /// Sets addresses aside for [`Backing::map`], at `hint` if that is free.
     fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>>;
 

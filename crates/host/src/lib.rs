@@ -6,6 +6,7 @@ pub mod alias;
 mod call;
 pub mod faults;
 pub mod limits;
+pub mod mappings;
 pub mod printf;
 pub mod sanitizer;
 pub mod signals;

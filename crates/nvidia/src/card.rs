@@ -27,6 +27,8 @@ pub struct Description {
     pub(crate) limits: Limits,
     /// Whether its atomics are atomic against the host's. Over PCI Express they are not.
     pub has_host_atomics: bool,
+    /// Whether kernels can use the host's ordinary memory, through Linux's HMM or a coherent link.
+    pub reaches_pageable_memory: bool,
 }
 
 impl Description {
@@ -92,6 +94,7 @@ fn describe_all() -> Result<Vec<Description>> {
     const SHARED_BYTES: u32 = 81;
     const REGISTERS: u32 = 82;
     const HOST_ATOMICS: u32 = 86;
+    const PAGEABLE_MEMORY_ACCESS: u32 = 88;
     const SHARED_BYTES_PER_WORKGROUP: u32 = 97;
     const WORKGROUPS: u32 = 106;
     const RESERVED_SHARED_BYTES: u32 = 111;
@@ -118,6 +121,7 @@ fn describe_all() -> Result<Vec<Description>> {
                 reserved_shared_bytes: attribute(RESERVED_SHARED_BYTES)?,
             },
             has_host_atomics: attribute(HOST_ATOMICS)? != 0,
+            reaches_pageable_memory: attribute(PAGEABLE_MEMORY_ACCESS)? != 0,
         })
     };
     (0..output(|count| (cuda().cuDeviceGetCount)(count))?).map(describe).collect()

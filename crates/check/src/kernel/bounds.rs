@@ -25,7 +25,7 @@ impl RecentRegions {
     pub fn find(&mut self, run: &Run, address: u64) -> Option<&Region> {
         let known = self.0.iter().position(|region| region.addresses.contains(&address));
         if known.is_none() {
-            let region = run.watcher.regions.containing(address)?;
+            let region = run.region_containing(address)?;
             self.0.truncate(RECENT - 1);
             self.0.insert(0, region);
         }
@@ -91,9 +91,9 @@ pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds
         return out_of_bounds(lds);
     }
     let nearest = watcher.regions.nearest(address).filter(|&(_, distance)| distance <= MOST_DISTANCE);
-    let is_borrowed = |region: &Region| matches!(region.nature, Nature::Borrowed);
+    let is_borrowed = |region: &Region| matches!(region.nature, Nature::Borrowed | Nature::Pageable);
     // One access may straddle mappings that a program has placed side by side.
-    let ends = [address, address.wrapping_add(u64::from(access.bytes) - 1)].map(|end| watcher.regions.containing(end));
+    let ends = [address, address.wrapping_add(u64::from(access.bytes) - 1)].map(|end| now.run.region_containing(end));
     if ends.iter().all(|region| region.as_deref().is_some_and(is_borrowed)) {
         return;
     }

@@ -39,6 +39,7 @@ impl Watcher {
             floor: self.order.floor_of(work),
             lds_bytes: launch.lds_bytes,
             releases: Releases::default(),
+            pageable: Default::default(),
             is_traced: self.tools.trace.as_ref().is_some_and(|traced| trace::is_named(&kernel.code, &traced.kernel)),
         }))
     }

@@ -1,13 +1,15 @@
 //! What every check is given: the launch, and one of its waves at one instruction.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use device::WaveState;
+use device::{PAGE, WaveState};
 
 use super::releases::Releases;
 use crate::code::CodeSite;
 use crate::launch::{Outline, WavePosition};
 use crate::measure::MeasuredKernel;
+use crate::memory::{Region, Regions};
 use crate::order::WorkId;
 use crate::watcher::Watcher;
 
@@ -21,6 +23,9 @@ pub struct Run {
     pub floor: WorkId,
     pub lds_bytes: u32,
     pub releases: Releases,
+    /// The pages of ordinary host memory that it has used. The program may free them unseen, so no history outlasts
+    /// the launch.
+    pub pageable: Regions,
     pub is_traced: bool,
 }
 
@@ -35,6 +40,15 @@ pub struct Moment<'a> {
 }
 
 impl Run {
+    pub fn region_containing(&self, address: u64) -> Option<Arc<Region>> {
+        let Watcher { regions, allows_pageable_memory, back_end, .. } = self.watcher;
+        regions.containing(address).or_else(|| self.pageable.containing(address)).or_else(|| {
+            let page = address - address % PAGE..(address | (PAGE - 1)).checked_add(1)?;
+            let is_allowed = allows_pageable_memory.load(Relaxed) && back_end.get()?.is_pageable(page.clone());
+            is_allowed.then(|| self.pageable.insert_once(Region::pageable(page)))
+        })
+    }
+
     /// Tells a finding at `place` from those elsewhere.
     pub fn key<'a>(&self, place: &'a WavePosition) -> impl std::hash::Hash + use<'a> {
         (self.outline.kernel.module.id, place.offset, &place.callers)

@@ -33,6 +33,8 @@ pub enum Nature {
     Allocated(Placement),
     /// Registered, mapped or imported.
     Borrowed,
+    /// A page of the program's ordinary memory.
+    Pageable,
     /// A loaded code object.
     Image(Variables),
     Lds,
@@ -61,6 +63,10 @@ impl Region {
 
     pub fn lds(bytes: u32) -> Self {
         Self { tenure: Tenure::Free.into(), ..Self::new(0..bytes.into(), Nature::Lds, HostCall::UNKNOWN) }
+    }
+
+    pub fn pageable(page: Range<u64>) -> Self {
+        Self { tenure: Tenure::Free.into(), ..Self::new(page, Nature::Pageable, HostCall::UNKNOWN) }
     }
 
     /// What is kept of it once the runtime has let go.
@@ -131,6 +137,7 @@ impl Region {
             Nature::Allocated(Placement::Pinned) => format!("pinned allocation of {size}"),
             Nature::Allocated(Placement::Managed) => format!("managed allocation of {size}"),
             Nature::Borrowed => format!("mapping of {size}"),
+            Nature::Pageable => format!("page of ordinary host memory at {:#x}", self.addresses.start),
             Nature::Image(_) => format!("code object of {size}"),
             Nature::Lds => format!("block's __shared__ memory (LDS) of {size}"),
         }
@@ -172,6 +179,11 @@ impl Regions {
         let region = Arc::new(region);
         self.0.write().insert(region.addresses.start, region.clone());
         region
+    }
+
+    /// Gives the region that starts there already, if another thread was first.
+    pub fn insert_once(&self, region: Region) -> Arc<Region> {
+        self.0.write().entry(region.addresses.start).or_insert_with(|| Arc::new(region)).clone()
     }
 
     pub fn remove(&self, start: u64) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use device::{Buffer, Denial, FaultKind, PAGE, Permission, Result};
 use interp::{AddressSpace, Region};
@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 
 use super::launches::Launches;
 use super::mapping::{self, Mapping};
+use super::pageable::Pageable;
 use super::permissions::Permissions;
 use super::range_map::RangeMap;
 
@@ -18,6 +19,8 @@ use super::range_map::RangeMap;
 pub struct AddressMap {
     tables: RwLock<Tables>,
     launches: Launches<Mapping>,
+    /// It is set once kernels may use the program's memory without registering it.
+    pageable: OnceLock<Pageable>,
 }
 
 #[derive(Default)]
@@ -70,8 +73,11 @@ impl AddressSpace for AddressMap {
     fn region(&self, gpu: usize, address: u64) -> Option<Region> {
         let tables = self.tables.read();
         let Some((listed, (_, permissions))) = tables.listed.around(address) else {
-            let addresses = tables.registered_pages_around(address)?;
-            return Some(Region { addresses, permission: Permission::ReadWrite, is_foreign: true });
+            let (addresses, permission) = match tables.registered_pages_around(address) {
+                Some(pages) => (pages, Permission::ReadWrite),
+                None => self.pageable.get()?.mapping_around(address)?,
+            };
+            return Some(Region { addresses: tables.foreign_part(addresses, address)?, permission, is_foreign: true });
         };
         let (addresses, permission) = match permissions.of(gpu) {
             Permission::None => match tables.grants.around(address) {
@@ -85,13 +91,17 @@ impl AddressSpace for AddressMap {
 }
 
 impl Tables {
-    /// The program may have unmapped them, and a mapping of ours may have taken their place.
     fn registered_pages_around(&self, address: u64) -> Option<Range<u64>> {
         let (Range { start, end }, ()) = self.registered.starting_by(address | (PAGE - 1))?;
+        Some(start - start % PAGE..end.next_multiple_of(PAGE)).filter(|pages| pages.contains(&address))
+    }
+
+    /// The part of `pages` around `address` that is not ours. A mapping of ours may have taken the place of registered
+    /// pages that the program unmapped, and Linux lists neighbouring mappings as one.
+    fn foreign_part(&self, pages: Range<u64>, address: u64) -> Option<Range<u64>> {
         let ours_below = self.owned.starting_by(address).map_or(0, |(below, ())| below.end);
         let ours_above = self.owned.next_start(address).unwrap_or(u64::MAX);
-        let pages = (start - start % PAGE).max(ours_below)..end.next_multiple_of(PAGE).min(ours_above);
-        pages.contains(&address).then_some(pages)
+        Some(pages.start.max(ours_below)..pages.end.min(ours_above)).filter(|part| part.contains(&address))
     }
 }
 
@@ -112,6 +122,10 @@ impl AddressMap {
         }
         self.tables.write().registered.insert(addresses.clone(), ());
         Ok(Box::new(Registration { map: self.clone(), address: addresses.start }))
+    }
+
+    pub fn open_pageable_memory(&self) {
+        self.pageable.get_or_init(Pageable::default);
     }
 
     /// No GPU has permission yet, so the caller may map the pages afterwards.
@@ -160,6 +174,7 @@ impl AddressMap {
 
     /// A launch remembers the regions that it has looked up, so their pages stay mapped until it has ended.
     pub fn during_launch<T>(&self, launch: impl FnOnce() -> T) -> T {
+        self.pageable.get().inspect(|pageable| pageable.forget());
         self.launches.during(launch, |mapping| self.unmap(mapping))
     }
 

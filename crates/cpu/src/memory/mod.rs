@@ -4,6 +4,7 @@ mod address_map;
 mod arena;
 mod launches;
 pub mod mapping;
+mod pageable;
 mod permissions;
 mod range_map;
 mod shared;
