@@ -30,6 +30,7 @@ pub fn compressed(clang: u32) -> Vec<u8> {
 pub fn all() -> Vec<(&'static str, Vec<u8>)> {
     let (v2, v3) = (compressed(19), compressed(22));
     assert_eq!([&v2[..8], &v3[..8]], [b"CCOB\x02\0\x01\0", b"CCOB\x03\0\x01\0"]);
+    let by_triple = bundle_of(&[("hip-amdgpu11.00-amd-amdhsa-unknown", &bare(&[]))]);
     vec![
         ("bundle", bundle()),
         ("compressed v1, zlib", compressed_by_zlib(&bundle())),
@@ -37,6 +38,8 @@ pub fn all() -> Vec<(&'static str, Vec<u8>)> {
         ("compressed v2", v2),
         ("compressed v3", v3),
         ("old bundle", old_bundle(&bare(&[]))),
+        ("triple alone", by_triple.clone()),
+        ("triple alone, compressed", compressed_by_zlib(&by_triple)),
         ("code object v3", version_3()),
         ("code object v4", bare(&["-mcode-object-version=4"])),
         ("code object v5", bare(&[])),
@@ -73,7 +76,20 @@ pub fn compressed_by_zlib(bundle: &[u8]) -> Vec<u8> {
 
 /// Its entry names no processor.
 pub fn old_bundle(object: &[u8]) -> Vec<u8> {
-    [&bundle_header("hcc-amdgcn-amd-amdhsa-", object.len()), object].concat()
+    bundle_of(&[("hcc-amdgcn-amd-amdhsa-", object)])
+}
+
+/// Takes the id and the contents of each entry.
+pub fn bundle_of(entries: &[(&str, &[u8])]) -> Vec<u8> {
+    let table_size = 32 + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
+    let (mut table, mut contents) =
+        ([&b"__CLANG_OFFLOAD_BUNDLE__"[..], &entries.len().to_le_bytes()].concat(), Vec::new());
+    for (id, bytes) in entries {
+        table.extend([table_size + contents.len(), bytes.len(), id.len()].map(usize::to_le_bytes).as_flattened());
+        table.extend(id.as_bytes());
+        contents.extend_from_slice(bytes);
+    }
+    [table, contents].concat()
 }
 
 /// Of a bundle with one entry, which follows at once.

@@ -1,8 +1,11 @@
 //! Bundles and code objects, sound and damaged, through `hipModuleLoad` and `rosehip inspect`.
 
 mod images;
+mod kpack;
 mod limits;
+mod packed;
 mod parsing;
+mod spirv;
 
 use std::path::Path;
 

@@ -24,3 +24,8 @@ fn all_that_a_gpu_offers_fits_its_card() {
 fn gpus_on_one_card_share_it() {
     run("gfx1100").flag("--gpus", "4").finish().succeeds().prints("7 multiprocessors of");
 }
+
+#[test]
+fn a_card_that_cannot_do_what_xnack_promises_is_named() {
+    run("gfx950").env("HSA_XNACK", "1").finish().succeeds().complains("cannot use pageable memory");
+}

@@ -21,6 +21,10 @@ impl Hardware for Unlimited {
         true
     }
 
+    fn reaches_pageable_memory(&self, _: usize) -> bool {
+        true
+    }
+
     fn has_peer_atomics(&self, _: usize, _: usize) -> bool {
         true
     }

@@ -3,6 +3,7 @@
 mod early_calls;
 mod exports;
 mod faults;
+mod gpus;
 
 use std::path::PathBuf;
 

@@ -3,8 +3,12 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString};
 
-use codeobj::Image;
+use codeobj::{CodeObject, Image, KpackReference, Result, limits};
 use device::PAGE;
+use runtime::program::registry::FatBinary;
+use target::Target;
+
+use crate::fat_binaries::{packed_library, settings};
 
 pub struct CHost;
 
@@ -14,20 +18,47 @@ impl runtime::Host for CHost {
         unsafe { CStr::from_ptr(address as *const _) }.to_owned()
     }
 
-    /// An image comes with no length, so a damaged one may claim bytes that are not there.
-    fn image_at(&self, address: u64) -> codeobj::Result<Image<'static>> {
-        let first_page = address - address % PAGE;
-        let mapped_end = Cell::new(first_page);
-        Image::from_prefix(|length| {
-            let end = address.saturating_add(length as u64);
-            if end > mapped_end.get() && is_readable(first_page, end) {
-                mapped_end.set(end.next_multiple_of(PAGE));
-            }
-            let length = end.min(mapped_end.get()).saturating_sub(address) as usize;
-            // SAFETY: the bytes are mapped. They outlive their use: a module is copied within the call that loads it,
-            // and a registered binary is not read once it has been unregistered.
-            if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } }
-        })
+    fn registered_code(&self, binary: FatBinary, target: &Target) -> Result<CodeObject<'static>> {
+        match binary {
+            FatBinary::Embedded(address) => self.module_code(&image_at(address)?, target),
+            FatBinary::Packed { reference, unit } => packed_library(reference)?.code_for(unit, target),
+        }
+    }
+
+    fn module_code<'a>(&self, image: &Image<'a>, target: &Target) -> Result<CodeObject<'a>> {
+        fatbin::code_for(image, target, settings())
+    }
+}
+
+/// An image comes with no length, so a damaged one may claim bytes that are not there.
+pub fn image_at(address: u64) -> Result<Image<'static>> {
+    Image::from_prefix(bytes_at(address))
+}
+
+/// A reference has no length either, so it gets one more page at a time.
+pub fn kpack_reference_at(address: u64) -> Result<KpackReference> {
+    let (prefix, mut length) = (bytes_at(address), PAGE - address % PAGE);
+    loop {
+        match KpackReference::parse(prefix(length as usize)) {
+            Err(_) if length < limits::KPACK_REFERENCE_BYTES => length += PAGE,
+            outcome => return outcome,
+        }
+    }
+}
+
+/// The result gives the first `n` bytes, or fewer if they cannot be read.
+fn bytes_at(address: u64) -> impl Fn(usize) -> &'static [u8] {
+    let first_page = address - address % PAGE;
+    let mapped_end = Cell::new(first_page);
+    move |length| {
+        let end = address.saturating_add(length as u64);
+        if end > mapped_end.get() && is_readable(first_page, end) {
+            mapped_end.set(end.next_multiple_of(PAGE));
+        }
+        let length = end.min(mapped_end.get()).saturating_sub(address) as usize;
+        // SAFETY: the bytes are mapped. They outlive their use: a module is copied within the call that loads it,
+        // and a registered binary is not read once it has been unregistered.
+        if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } }
     }
 }
 

@@ -3,9 +3,7 @@
 use std::sync::OnceLock;
 
 use process::Front;
-use runtime::program::registry;
 use runtime::{Result, Runtime};
-use target::Target;
 
 use crate::fat_binaries;
 use crate::host::CHost;
@@ -37,7 +35,8 @@ pub fn runtime() -> Result<&'static Runtime> {
         return Ok(runtime);
     }
     // AMD's runtime aborts at a fault before HIP 7. From then on the program decides.
-    let platform = process::platform(Front { suited_target, leaves_faults_to_program: major() >= 7 })?;
+    let platform =
+        process::platform(Front { code_targets: fat_binaries::targets, leaves_faults_to_program: major() >= 7 })?;
     Ok(RUNTIME.get_or_init(|| Runtime::new(platform, major(), &CHost)))
 }
 
@@ -50,8 +49,4 @@ pub fn working_runtime() -> Result<&'static Runtime> {
 
 pub fn started_runtime() -> Option<&'static Runtime> {
     process::started().and(RUNTIME.get())
-}
-
-fn suited_target() -> Option<Target> {
-    Target::common_to(&[registry::targets(&CHost), fat_binaries::targets()].concat())
 }

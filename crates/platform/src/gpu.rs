@@ -61,6 +61,12 @@ impl Gpu {
         self.platform.configuration.target.gpu
     }
 
+    /// Whether its kernels may use memory that the program has neither allocated through the runtime nor registered.
+    pub fn reaches_pageable_memory(&self) -> bool {
+        let configuration = &self.platform.configuration;
+        configuration.target.xnack && configuration.hardware.reaches_pageable_memory(self.slot())
+    }
+
     /// Unlike its ordinal, this does not change with `HIP_VISIBLE_DEVICES`.
     pub fn slot(&self) -> usize {
         self.platform.configuration.slots[self.index]

@@ -9,4 +9,7 @@ pub trait Hardware: Sync {
 
     /// Whether they are against those of another GPU, in that one's memory.
     fn has_peer_atomics(&self, gpu: usize, peer: usize) -> bool;
+
+    /// Whether its kernels could use the program's ordinary memory.
+    fn reaches_pageable_memory(&self, gpu: usize) -> bool;
 }

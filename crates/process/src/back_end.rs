@@ -35,6 +35,12 @@ impl BackEnd {
     /// The same target, whose GPU has no more of anything than a card can give it.
     pub fn fit(&self, target: Target) -> Target {
         let Some(cards) = self.cards else { return target };
+        if let Some(card) = cards.iter().take(self.gpus()).find(|card| target.xnack && !card.reaches_pageable_memory) {
+            messages::say(format_args!(
+                "XNACK is on, but the card ({}) cannot use pageable memory, so kernels that touch it will fault",
+                card.name
+            ));
+        }
         Target { gpu: Box::leak(Box::new(self.capacity(cards).fit(target.gpu))), ..target }
     }
 
@@ -61,6 +67,10 @@ impl Hardware for BackEnd {
 
     fn has_host_atomics(&self, gpu: usize) -> bool {
         self.card(gpu).is_none_or(|card| card.has_host_atomics)
+    }
+
+    fn reaches_pageable_memory(&self, gpu: usize) -> bool {
+        self.card(gpu).is_none_or(|card| card.reaches_pageable_memory)
     }
 
     fn has_peer_atomics(&self, gpu: usize, peer: usize) -> bool {

@@ -13,7 +13,7 @@ use std::sync::{LazyLock, OnceLock};
 use check::Watcher;
 use platform::{Cause, Configuration, Platform, Result};
 use settings::{BadSetting, Processor, Settings};
-use target::Target;
+use target::{Target, TargetId};
 
 use crate::back_end::BackEnd;
 pub use crate::exit::wait_for_work;
@@ -27,8 +27,8 @@ static IS_ORPHANED: AtomicBool = AtomicBool::new(false);
 
 /// What the core takes from the front that starts it.
 pub struct Front {
-    /// Finds a target that suits all the GPU code in the process.
-    pub suited_target: fn() -> Option<Target>,
+    /// Says what each bundle of GPU code in the process was built for.
+    pub code_targets: fn() -> Vec<Vec<TargetId>>,
     /// Whether a program that has been told of a fault may still end well.
     pub leaves_faults_to_program: bool,
 }
@@ -81,7 +81,8 @@ fn start(
     exit::wait_for_work_at_exit();
     messages::journal::find();
     let host_memory = host_memory();
-    let choose_target = move || back_end.fit(settings.arch.or_else(front.suited_target).unwrap_or_default());
+    let suited = move || Target::chosen_for(&(front.code_targets)(), settings.xnack);
+    let choose_target = move || back_end.fit(settings.arch.unwrap_or_else(suited));
     let configuration = Configuration {
         target: LazyLock::new(Box::new(choose_target)),
         hardware: Box::leak(Box::new(back_end)),

@@ -26,18 +26,26 @@ use device::Device;
 use parking_lot::Mutex;
 
 pub use action::{Action, HostFunction};
+use codeobj::{CodeObject, Image};
 pub use context::PrimaryContext;
 pub use error::{Error, Result, require};
 use platform::handles::{self, Handles};
 use platform::{Configuration, Observer, Platform};
 pub use platform::{Gpu, Handle, Limit};
 pub use status::Status;
+use target::Target;
+
+use crate::program::registry::FatBinary;
 
 /// Reads what the C program has at addresses that it gave for the purpose.
 pub trait Host: Sync {
     fn name_at(&self, address: u64) -> CString;
 
-    fn image_at(&self, address: u64) -> codeobj::Result<codeobj::Image<'static>>;
+    /// The machine code that suits `target`.
+    fn registered_code(&self, binary: FatBinary, target: &Target) -> codeobj::Result<CodeObject<'static>>;
+
+    /// The same for a module's image.
+    fn module_code<'a>(&self, image: &Image<'a>, target: &Target) -> codeobj::Result<CodeObject<'a>>;
 }
 
 /// There is one in a process, and it is never dropped: programs call HIP from their static destructors.

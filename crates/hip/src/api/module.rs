@@ -3,10 +3,10 @@
 use std::ffi::c_char;
 
 use runtime::program::registry;
-use runtime::{Handle, Host, Result, require};
+use runtime::{Handle, Result, require};
 
 use crate::boundary::{Plain, runtime_entry_points};
-use crate::host::CHost;
+use crate::host::image_at;
 use crate::pointer::{Out, Text};
 
 runtime_entry_points!(
@@ -16,7 +16,7 @@ runtime_entry_points!(
 
     fn hipModuleLoadData(hip: &Runtime, module: Out<Handle>, image: u64) -> Result {
         require(image != 0, "the image is null")?;
-        module.fill(|| hip.load_module(&CHost.image_at(image)?))
+        module.fill(|| hip.load_module(&image_at(image)?))
     }
 
     fn hipModuleUnload(hip: &Runtime, module: Handle) -> Result {

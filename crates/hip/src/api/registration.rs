@@ -10,7 +10,7 @@ use crate::start;
 
 entry_points!(
     fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Result<Plain<Handle>> {
-        Ok(Plain(registry::register_binary(wrapper.get()?.image().map_err(Error::announced)?)))
+        Ok(Plain(registry::register_binary(wrapper.get()?.binary().map_err(Error::announced)?)))
     }
 
     fn __hipUnregisterFatBinary(binary: Handle) -> Result<Plain<()>> {

@@ -15,7 +15,9 @@ pub use self::layouts::{NEW_BYTES, OLD_BYTES};
 const NO_ATTRIBUTE: usize = usize::MAX;
 const NO_FIELD: Field = Field(None, None, 0);
 const INT_MAX: u64 = i32::MAX as u64;
-const REGISTERS: u64 = 1 << 16;
+/// HIP 7.18 has more attributes than the headers from which the names come. Those are all 0 here.
+const LAST_COMMON_ATTRIBUTE: usize = 99;
+const LAST_AMD_ATTRIBUTE: usize = 10022;
 /// The bits of `hipDeviceArch_t`: all but funnel shifts, extended barriers, surface functions and dynamic parallelism.
 const ARCHITECTURE_FEATURES: u64 = 0x97ff;
 
@@ -35,18 +37,22 @@ impl Field {
 type Row = (usize, Field, u64);
 
 /// Any other property is 0.
-fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
+fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 108] {
     let (model, target) = (gpu.model(), *hip.configuration().target);
     let (major, minor, stepping) = model.version();
     let lds = model.multiprocessor.lds_bytes_per_workgroup.into();
     let (block, threads) = (target::Gpu::MAX_WORKGROUP_SIZE.into(), model.max_threads_per_multiprocessor().into());
+    let (lanes, registers) = (model.wave_size().lanes() as u64, model.registers_per_multiprocessor().into());
     let (extent, slices) = if model.supports_images() { (MAX_EXTENT, MAX_SLICES) } else { (0, 0) };
     let has_host_atomics = hip.configuration().hardware.has_host_atomics(gpu.slot());
+    let reaches_pageable = gpu.reaches_pageable_memory();
+    // An APU with XNACK on shares the host's page tables, so nothing migrates.
+    let shares_pages = u64::from(reaches_pageable && model.integrated);
     [
         (TotalGlobalMem, field::totalGlobalMem, gpu.total_bytes()),
         (MaxSharedMemoryPerBlock, field::sharedMemPerBlock, lds),
-        (MaxRegistersPerBlock, field::regsPerBlock, REGISTERS),
-        (WarpSize, field::warpSize, model.wave_size().lanes() as u64),
+        (MaxRegistersPerBlock, field::regsPerBlock, registers),
+        (WarpSize, field::warpSize, lanes),
         (MaxPitch, field::memPitch, INT_MAX),
         (MaxThreadsPerBlock, field::maxThreadsPerBlock, block),
         (MaxBlockDimX, field::maxThreadsDim.at(0), block),
@@ -118,15 +124,18 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
         (GlobalL1CacheSupported, field::globalL1CacheSupported, 1),
         (LocalL1CacheSupported, field::localL1CacheSupported, 1),
         (SharedMemPerMultiprocessor, field::sharedMemPerMultiprocessor, lds),
-        (MaxRegistersPerMultiprocessor, field::regsPerMultiprocessor, REGISTERS),
+        (MaxRegistersPerMultiprocessor, field::regsPerMultiprocessor, registers),
         (ManagedMemory, field::managedMemory, 1),
         (HostNativeAtomicSupported, field::hostNativeAtomicSupported, has_host_atomics.into()),
         (ConcurrentManagedAccess, field::concurrentManagedAccess, 1),
+        (PageableMemoryAccess, field::pageableMemoryAccess, reaches_pageable.into()),
+        (PageableMemoryAccessUsesHostPageTables, field::pageableMemoryAccessUsesHostPageTables, shares_pages),
+        (DirectManagedMemAccessFromHost, field::directManagedMemAccessFromHost, shares_pages),
         (CanUseHostPointerForRegisteredMem, field::canUseHostPointerForRegisteredMem, 1),
         (CooperativeLaunch, field::cooperativeLaunch, 1),
         (CooperativeMultiDeviceLaunch, field::cooperativeMultiDeviceLaunch, 1),
         (SharedMemPerBlockOptin, field::sharedMemPerBlockOptin, lds),
-        (MaxBlocksPerMultiProcessor, field::maxBlocksPerMultiProcessor, threads / block),
+        (MaxBlocksPerMultiProcessor, field::maxBlocksPerMultiProcessor, threads / lanes),
         (HostRegisterSupported, field::hostRegisterSupported, 1),
         (MemoryPoolsSupported, field::memoryPoolsSupported, 1),
         (MemoryPoolSupportedHandleTypes, field::memoryPoolSupportedHandleTypes, 1),
@@ -145,8 +154,9 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 104] {
         (PhysicalMultiProcessorCount, NO_FIELD, model.compute_units.into()),
         (FineGrainSupport, NO_FIELD, 1),
         (WallClockRate, NO_FIELD, WALL_CLOCK_KHZ.into()),
-        (NumberOfXccs, NO_FIELD, 1),
-        (MaxAvailableVgprsPerThread, NO_FIELD, 256),
+        (NumberOfXccs, NO_FIELD, model.xccs.into()),
+        (MaxAvailableVgprsPerThread, NO_FIELD, model.max_vgprs_per_thread().into()),
+        (PciChipId, NO_FIELD, model.pci_chip_id.into()),
     ]
 }
 
@@ -155,7 +165,7 @@ pub fn attribute(hip: &Runtime, gpu: &Gpu, attribute: usize) -> Result<i32> {
     require(!is_retired, "the attribute has been retired")?;
     match table(hip, gpu).iter().find(|row| row.0 == attribute) {
         Some(row) => Ok(row.2.min(INT_MAX) as i32),
-        None if attribute <= HostNumaId || (AmdSpecificBegin..=PciChipId).contains(&attribute) => Ok(0),
+        None if matches!(attribute, 0..=LAST_COMMON_ATTRIBUTE | AmdSpecificBegin..=LAST_AMD_ATTRIBUTE) => Ok(0),
         None => Err(Error::invalid("the attribute is unknown")),
     }
 }

@@ -53,6 +53,11 @@ impl Function {
         self.model.multiprocessor.lds_bytes_per_workgroup.saturating_sub(self.metadata.descriptor.lds_bytes())
     }
 
+    /// On RDNA, a kernel in CU mode has twice as many as the GPU reports, each half as large.
+    pub fn multiprocessor_count(&self) -> u32 {
+        if self.metadata.descriptor.wgp_mode() { self.model.multiprocessor_count() } else { self.model.compute_units }
+    }
+
     /// On one multiprocessor.
     pub fn resident_blocks(&self, block_size: u32, dynamic_lds: u64) -> u32 {
         if block_size > target::Gpu::MAX_WORKGROUP_SIZE {
@@ -65,7 +70,7 @@ impl Function {
             0 => 0,
             blocks => {
                 let in_all = self.hardware.resident_workgroups(&self.metadata, block_size, lds as u32);
-                blocks.min(in_all / self.model.multiprocessor_count())
+                blocks.min(in_all / self.multiprocessor_count())
             }
         }
     }
@@ -74,7 +79,7 @@ impl Function {
     pub fn best_shape(&self, block_size_limit: u32, dynamic_lds: u64) -> (u32, u32) {
         let limit = if block_size_limit == 0 { u32::MAX } else { block_size_limit };
         let block_size = limit.min(self.max_block_size()).min(self.resident_waves() * self.lanes());
-        (self.resident_blocks(block_size, dynamic_lds) * self.model.multiprocessor_count(), block_size)
+        (self.resident_blocks(block_size, dynamic_lds) * self.multiprocessor_count(), block_size)
     }
 
     /// For each of `blocks` workgroups on one multiprocessor.
@@ -92,10 +97,8 @@ impl Function {
     }
 
     fn resident_waves(&self) -> u32 {
-        let processor = &self.model.multiprocessor;
-        let widening = (self.lanes() / self.model.wave_size().lanes() as u32).max(1);
-        let vgprs = self.metadata.vgprs.max(1).saturating_mul(widening).div_ceil(processor.vgpr_granule);
-        let per_simd = (processor.vgprs_per_simd / processor.vgpr_granule / vgprs).clamp(1, processor.waves_per_simd);
-        processor.simds * per_simd
+        let codeobj::Kernel { descriptor, vgprs, sgprs, .. } = self.metadata;
+        let simds = self.model.multiprocessor.simds * self.model.multiprocessor_count() / self.multiprocessor_count();
+        simds * self.model.waves_per_simd(descriptor.wave_size(), vgprs, sgprs)
     }
 }

@@ -81,6 +81,6 @@ impl KernelLaunch {
 
     pub fn resident_workgroups(&self) -> u32 {
         let per_multiprocessor = self.function.resident_blocks(self.block.iter().product(), self.dynamic_lds.into());
-        per_multiprocessor.max(1) * self.function.model.multiprocessor_count()
+        per_multiprocessor.max(1) * self.function.multiprocessor_count()
     }
 }

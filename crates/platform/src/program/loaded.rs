@@ -70,6 +70,10 @@ impl LoadedCode {
     /// Loads a code object and runs its constructors. Managed variables that are not in `managed` get storage of their own.
     pub fn load(gpu: &'static Gpu, object: CodeObject<'static>, mut managed: Vec<Managed>) -> Result<Self> {
         let Platform { device, allocations, .. } = gpu.platform;
+        // The back end starts before the target is chosen, and no kernel runs before this.
+        if gpu.reaches_pageable_memory() {
+            device.open_pageable_memory();
+        }
         let code: Arc<dyn device::Program> = device.load_program(gpu.slot(), gpu.model().architecture, &object)?.into();
         let base = code.base();
         let mut variables = Vec::new();

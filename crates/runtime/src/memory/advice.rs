@@ -106,7 +106,9 @@ impl Runtime {
     pub fn prefetch(&self, address: u64, size: u64, ordinal: i32) -> Result {
         let addresses = self.advisable(address, size)?;
         self.check_location(ordinal)?;
-        let is_reachable = ordinal == HOST_ORDINAL || self.allocation(address).is_some();
+        let is_reachable = ordinal == HOST_ORDINAL
+            || self.allocation(address).is_some()
+            || self.gpu(ordinal)?.reaches_pageable_memory();
         Status::NotSupported.unless(is_reachable, "the GPU cannot reach pageable memory")?;
         self.advice.lock().change(addresses, |advice| advice.last_prefetch_location = Some(ordinal));
         Ok(())
@@ -117,6 +119,9 @@ impl Runtime {
         const NON_COHERENT: u32 = 0x8000_0000;
         const FINE_GRAINED: u32 = 1;
         require(size != 0, "the size is 0")?;
+        if self.allocation(address).is_none() && self.current_gpu().reaches_pageable_memory() {
+            return self.advisable(address, size).map(|addresses| self.advice.lock().over(addresses));
+        }
         let allocation = self.known_range(address, size)?;
         let mut advice = self.advice.lock().over(address..address + size);
         match allocation.kind {

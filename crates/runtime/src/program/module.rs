@@ -32,7 +32,7 @@ impl Runtime {
     }
 
     pub fn load_module(&self, image: &Image<'_>) -> Result<Handle> {
-        let object = image.code_for(&self.configuration().target)?.into_owned();
+        let object = self.host.module_code(image, &self.configuration().target)?.into_owned();
         Ok(self.programs.modules.insert(fresh_handle(), Module::load(self.current_gpu(), object, Vec::new())?))
     }
 

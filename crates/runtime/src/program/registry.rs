@@ -10,12 +10,11 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use platform::program::Managed;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use target::TargetId;
 
 use super::{Function, Module};
 use crate::handles::fresh_handle;
 use crate::memory::{Allocation, Kind};
-use crate::{Error, Gpu, Handle, Host, Result, Runtime, Status};
+use crate::{Error, Gpu, Handle, Result, Runtime, Status};
 
 static REGISTRY: RwLock<Registry> = RwLock::new(Registry {
     binaries: BTreeMap::new(),
@@ -30,9 +29,17 @@ struct Registry {
     variables: FxHashMap<u64, Symbol>,
 }
 
-#[derive(Default)]
+/// Where a translation unit's code objects are.
+#[derive(Clone, Copy)]
+pub enum FatBinary {
+    /// In the image at this address.
+    Embedded(u64),
+    /// In the kpack archives that the reference at this address names.
+    Packed { reference: u64, unit: u32 },
+}
+
 struct Binary {
-    image: u64,
+    code: FatBinary,
     keys: Vec<u64>,
     /// The name and the storage of each managed variable.
     managed: Vec<(u64, Range<u64>)>,
@@ -44,9 +51,9 @@ struct Symbol {
     name: u64,
 }
 
-pub fn register_binary(image: u64) -> Handle {
+pub fn register_binary(code: FatBinary) -> Handle {
     let handle = fresh_handle();
-    REGISTRY.write().binaries.insert(handle, Binary { image, ..Binary::default() });
+    REGISTRY.write().binaries.insert(handle, Binary { code, keys: Vec::new(), managed: Vec::new() });
     handle
 }
 
@@ -89,11 +96,9 @@ pub fn unregister_binary(handle: Handle, runtime: Option<&Runtime>) -> Result {
     runtime.map_or(Ok(()), |runtime| runtime.unload_binary(handle, &binary))
 }
 
-/// What each registered binary has code for.
-pub fn targets(host: &dyn Host) -> Vec<Vec<TargetId>> {
-    let registry = REGISTRY.read();
-    let images = registry.binaries.values().filter_map(|binary| host.image_at(binary.image).ok());
-    images.map(|image| image.targets()).collect()
+/// No binary is unregistered meanwhile.
+pub fn for_each_binary(visit: impl FnMut(FatBinary)) {
+    REGISTRY.read().binaries.values().map(|binary| binary.code).for_each(visit);
 }
 
 /// The address of the name that a kernel was registered with.
@@ -153,13 +158,13 @@ impl Runtime {
         if let Some(module) = loaded.get(&(handle, gpu.index)) {
             return Ok(module.clone());
         }
-        let binary = REGISTRY.read().binaries.get(&handle).map(|binary| (binary.image, binary.managed.clone()));
-        let (image, managed) = binary.ok_or_else(|| Status::InvalidDeviceFunction.because("its library is closed"))?;
+        let binary = REGISTRY.read().binaries.get(&handle).map(|binary| (binary.code, binary.managed.clone()));
+        let (code, managed) = binary.ok_or_else(|| Status::InvalidDeviceFunction.because("its library is closed"))?;
         let host = self.host;
         let adopted = managed.into_iter().map(|(name, storage)| {
             Ok(Managed { name: host.name_at(name).to_string_lossy().into_owned(), storage: self.known(storage.start)? })
         });
-        let object = host.image_at(image)?.code_for(&self.configuration().target)?;
+        let object = host.registered_code(code, &self.configuration().target)?;
         let module = Module::load(gpu, object, adopted.collect::<Result<_>>()?)?;
         loaded.insert((handle, gpu.index), module.clone());
         Ok(module)
