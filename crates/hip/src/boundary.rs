@@ -69,7 +69,7 @@ fallbacks! {
     f32 = 0.0;
     Status = Status::Unknown;
     *const c_char = std::ptr::null();
-    runtime::image::ChannelFormat = Self { bits: [0; 4], kind: 0 };
+    abi::hipChannelFormatDesc = Self { x: 0, y: 0, z: 0, w: 0, f: 0 };
 }
 
 /// Defines entry points. Each is generic over its row of `exports.txt`, so that several names can share one.

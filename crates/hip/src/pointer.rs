@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_char};
 use std::fmt;
 
-use runtime::{Error, Result, require};
+use runtime::{Error, HostFunction, Result, require};
 
 use crate::boundary;
 
@@ -67,10 +67,17 @@ impl<T: Copy> In<T> {
 }
 
 impl<T> In<T> {
-    /// Only to be given to the program: reading it would not be sound.
-    pub fn for_program(address: u64) -> Self {
+    /// Takes a pointer from a field of a struct that the program has passed.
+    pub fn of_field(address: u64) -> Self {
         Self(address as *const T)
     }
+}
+
+/// Takes a function from a struct that the program has passed.
+pub fn host_function(parameters: abi::hipHostNodeParams) -> HostFunction {
+    // SAFETY: see the module's comment. The option is a pointer that may be null.
+    let function: Option<extern "C" fn(u64)> = unsafe { std::mem::transmute(parameters.function) };
+    HostFunction { function, data: parameters.userData }
 }
 
 impl<T: Copy + fmt::Debug> Out<T> {

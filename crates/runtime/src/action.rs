@@ -24,9 +24,7 @@ pub enum Action {
     Values(Vec<ValueOperation>),
 }
 
-/// `hipHostNodeParams`.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
 pub struct HostFunction {
     pub function: Option<extern "C" fn(u64)>,
     pub data: u64,
@@ -48,17 +46,17 @@ impl Action {
     /// Its `hipGraphNodeType`.
     pub fn node_type(&self) -> u32 {
         match self {
-            Self::Kernel(_) => 0,
-            Self::Copy(_) => 1,
-            Self::Fill(_) => 2,
-            Self::Host(_) => 3,
-            Self::Child(_) => 4,
-            Self::Empty => 5,
-            Self::Wait(_) => 6,
-            Self::Record(_) => 7,
-            Self::Allocate(_) => 10,
-            Self::Free(_) => 11,
-            Self::Values(_) => 14,
+            Self::Kernel(_) => abi::hipGraphNodeTypeKernel,
+            Self::Copy(_) => abi::hipGraphNodeTypeMemcpy,
+            Self::Fill(_) => abi::hipGraphNodeTypeMemset,
+            Self::Host(_) => abi::hipGraphNodeTypeHost,
+            Self::Child(_) => abi::hipGraphNodeTypeGraph,
+            Self::Empty => abi::hipGraphNodeTypeEmpty,
+            Self::Wait(_) => abi::hipGraphNodeTypeWaitEvent,
+            Self::Record(_) => abi::hipGraphNodeTypeEventRecord,
+            Self::Allocate(_) => abi::hipGraphNodeTypeMemAlloc,
+            Self::Free(_) => abi::hipGraphNodeTypeMemFree,
+            Self::Values(_) => abi::hipGraphNodeTypeBatchMemOp,
         }
     }
 }

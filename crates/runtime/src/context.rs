@@ -10,8 +10,7 @@ use crate::handles::fresh_handle;
 use crate::thread::{CONTEXTS, GPU};
 use crate::{Gpu, Handle, Result, Runtime, Status};
 
-/// `hipDeviceScheduleSpin`.
-const DEFAULT_FLAGS: u32 = 1;
+const DEFAULT_FLAGS: u32 = abi::hipDeviceScheduleSpin;
 
 pub struct PrimaryContext {
     pub handle: Handle,

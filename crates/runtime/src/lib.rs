@@ -1,8 +1,8 @@
 //! HIP's objects and rules, on top of the core.
 //!
 //! A call becomes an [`Action`]. A capturing stream adds it to a graph; any other turns it into work for the scheduler.
-//! Addresses are plain numbers here, and only the back end dereferences them. Types marked `repr(C)` have the layout of
-//! HIP's own, because graphs and textures give them back as they were given.
+//! Addresses are plain numbers here, and only the back end dereferences them. Some of HIP's structs are kept as they
+//! are, because graphs, pools and textures give them back as they were given.
 //!
 //! Locks are taken in this order: an executable graph, graphs, programs, an event or a pool, the scheduler, any table.
 

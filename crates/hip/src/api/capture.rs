@@ -85,6 +85,8 @@ runtime_entry_points!(
 fn capture_info(hip: &Runtime, stream: Handle, status: Out<u32>) -> Result<Option<runtime::graph::CaptureInfo>> {
     require(!status.is_null(), "a pointer is null")?;
     let info = hip.capture_info(&hip.stream(stream)?)?;
-    status.offer(info.as_ref().map_or(0, |info| if info.is_valid { 1 } else { 2 }));
+    status.offer(info.as_ref().map_or(abi::hipStreamCaptureStatusNone, |info| {
+        if info.is_valid { abi::hipStreamCaptureStatusActive } else { abi::hipStreamCaptureStatusInvalidated }
+    }));
     Ok(info.filter(|info| info.is_valid))
 }

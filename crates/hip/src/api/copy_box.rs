@@ -1,186 +1,162 @@
 //! Copies that a struct describes, in each of HIP's layouts.
 
-use runtime::memory::{Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, PitchedPointer, Side};
+use abi::{HIP_MEMCPY3D, HIP_MEMCPY3D5, hip_Memcpy2D, hipExtent, hipMemcpy3DBatchOp, hipMemcpy3DOperand};
+use abi::{hipMemcpy3DParms, hipMemcpy3DPeerParms, hipPitchedPtr, hipPos};
+use runtime::image::texel_bytes;
+use runtime::memory::{Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, Side};
 use runtime::{Error, Handle, Result, Runtime, require};
 
 use super::copy::{copy_batch, copy_later, copy_now};
-use super::pointer_attribute::memory_type;
+use super::pointer_attribute::{memory_type, memory_type_code};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 use crate::start;
 
-/// Half of `hip_Memcpy2D`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct PlanarSide {
-    origin: [u64; 2],
-    memory_type: u32,
-    host: u64,
-    device: u64,
-    array: Handle,
-    pitch: u64,
-}
-
-/// `hip_Memcpy2D`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PlanarCopy {
-    sides: [PlanarSide; 2],
-    extent: [u64; 2],
-}
-
-/// Half of HIP 5's `HIP_MEMCPY3D`, whose numbers have 32 bits.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct OldSide {
-    origin: [u32; 3],
-    level: u32,
-    memory_type: u32,
-    pointers: [u64; 3],
-    pitch: u32,
-    height: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct OldDriverCopy {
-    sides: [OldSide; 2],
-    extent: [u32; 3],
-}
-
-/// `hipMemcpy3DPeerParms`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PeerCopy {
-    source: CopyEndpoint,
-    source_device: i32,
-    target: CopyEndpoint,
-    target_device: i32,
-    extent: [u64; 3],
-}
-
-/// `hipMemcpy3DOperand`. A pointer is followed by the elements in a row and the rows in a slice; an array by an origin.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct BatchOperand {
-    kind: u32,
-    pointer_or_array: u64,
-    rest: [u64; 3],
-}
-
-/// `hipMemcpy3DBatchOp`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct BatchCopy {
-    operands: [BatchOperand; 2],
-    extent: [u64; 3],
-    hints: [u32; 2],
-}
-
 runtime_entry_points!(
-    fn hipMemcpyParam2D(hip: &Runtime, copy: In<PlanarCopy>) -> Result {
-        copy_now(hip, copy.get()?.into())
+    fn hipMemcpyParam2D(hip: &Runtime, copy: In<hip_Memcpy2D>) -> Result {
+        copy_now(hip, planar_copy(copy.get()?))
     }
 
-    fn hipMemcpyParam2DAsync(hip: &Runtime, copy: In<PlanarCopy>, stream: Handle) -> Result {
-        copy_later(hip, stream, copy.get()?.into())
+    fn hipMemcpyParam2DAsync(hip: &Runtime, copy: In<hip_Memcpy2D>, stream: Handle) -> Result {
+        copy_later(hip, stream, planar_copy(copy.get()?))
     }
 
-    fn hipMemcpy3D(hip: &Runtime, copy: In<Copy3D>) -> Result {
-        copy_now(hip, CopyRequest::Volume(copy.get()?))
+    fn hipMemcpy3D(hip: &Runtime, copy: In<hipMemcpy3DParms>) -> Result {
+        copy_now(hip, volume_copy(copy.get()?))
     }
 
-    fn hipMemcpy3DAsync(hip: &Runtime, copy: In<Copy3D>, stream: Handle) -> Result {
-        copy_later(hip, stream, CopyRequest::Volume(copy.get()?))
+    fn hipMemcpy3DAsync(hip: &Runtime, copy: In<hipMemcpy3DParms>, stream: Handle) -> Result {
+        copy_later(hip, stream, volume_copy(copy.get()?))
     }
 
-    fn hipDrvMemcpy3D(hip: &Runtime, copy: In<DriverCopy>) -> Result {
+    fn hipDrvMemcpy3D(hip: &Runtime, copy: In<HIP_MEMCPY3D>) -> Result {
         copy_now(hip, driver_copy(copy)?)
     }
 
-    fn hipDrvMemcpy3DAsync(hip: &Runtime, copy: In<DriverCopy>, stream: Handle) -> Result {
+    fn hipDrvMemcpy3DAsync(hip: &Runtime, copy: In<HIP_MEMCPY3D>, stream: Handle) -> Result {
         copy_later(hip, stream, driver_copy(copy)?)
     }
 
-    fn hipMemcpy3DPeer(hip: &Runtime, copy: In<PeerCopy>) -> Result {
+    fn hipMemcpy3DPeer(hip: &Runtime, copy: In<hipMemcpy3DPeerParms>) -> Result {
         let copy = copy.get()?;
-        hip.copy_between_peers(hip.gpu(copy.target_device)?, hip.gpu(copy.source_device)?, &copy.into())
+        hip.copy_between_peers(hip.gpu(copy.dstDevice)?, hip.gpu(copy.srcDevice)?, &peer_copy(copy))
     }
 
-    fn hipMemcpy3DPeerAsync(hip: &Runtime, copy: In<PeerCopy>, stream: Handle) -> Result {
+    fn hipMemcpy3DPeerAsync(hip: &Runtime, copy: In<hipMemcpy3DPeerParms>, stream: Handle) -> Result {
         let copy = copy.get()?;
-        hip.gpu(copy.target_device).and(hip.gpu(copy.source_device))?;
-        copy_later(hip, stream, copy.into())
+        hip.gpu(copy.dstDevice).and(hip.gpu(copy.srcDevice))?;
+        copy_later(hip, stream, peer_copy(copy))
     }
 
     fn hipMemcpy3DBatchAsync(
         hip: &Runtime,
         count: usize,
-        copies: In<BatchCopy>,
+        copies: In<hipMemcpy3DBatchOp>,
         failed: Out<usize>,
         flags: u64,
         stream: Handle,
     ) -> Result {
         require(flags == 0, "the flags are not 0")?;
-        copy_batch(hip, stream, copies.list(count)?.iter().map(|copy| copy.request(hip)), failed)
+        copy_batch(hip, stream, copies.list(count)?.iter().map(|copy| batched_copy(hip, copy)), failed)
     }
 );
 
-pub(super) fn driver_copy(copy: In<DriverCopy>) -> Result<CopyRequest> {
-    if start::major() >= 6 {
-        return copy.get().map(CopyRequest::Driver);
-    }
-    let OldDriverCopy { sides, extent } = copy.cast().get()?;
-    let [source, target] =
-        sides.map(|OldSide { origin, level, memory_type: code, pointers: [host, device, array], pitch, height }| {
-            let (origin, level, pitch, height) = (origin.map(u64::from), level.into(), pitch.into(), height.into());
-            Side { origin, level, memory_type: memory_type(code), host, device, array, pitch, height }
-        });
-    Ok(CopyRequest::Driver(DriverCopy { source, target, extent: extent.map(u64::from) }))
+/// Reads `HIP_MEMCPY3D` in either of its layouts, which have the same fields.
+macro_rules! read_driver_copy {
+    ($copy:expr) => {{
+        let copy = $copy;
+        let source = Side {
+            origin: [copy.srcXInBytes, copy.srcY, copy.srcZ].map(u64::from),
+            level: copy.srcLOD.into(),
+            pitch: copy.srcPitch.into(),
+            height: copy.srcHeight.into(),
+            ..side(copy.srcMemoryType, copy.srcHost, copy.srcDevice, copy.srcArray)
+        };
+        let target = Side {
+            origin: [copy.dstXInBytes, copy.dstY, copy.dstZ].map(u64::from),
+            level: copy.dstLOD.into(),
+            pitch: copy.dstPitch.into(),
+            height: copy.dstHeight.into(),
+            ..side(copy.dstMemoryType, copy.dstHost, copy.dstDevice, copy.dstArray)
+        };
+        DriverCopy { source, target, extent: [copy.WidthInBytes, copy.Height, copy.Depth].map(u64::from) }
+    }};
 }
 
-impl From<PlanarCopy> for CopyRequest {
-    fn from(PlanarCopy { sides, extent: [width, height] }: PlanarCopy) -> Self {
-        let [source, target] =
-            sides.map(|PlanarSide { origin: [x, y], memory_type: code, host, device, array, pitch }| Side {
-                origin: [x, y, 0],
-                memory_type: memory_type(code),
-                host,
-                device,
-                array,
-                pitch,
-                ..Side::default()
-            });
-        Self::Driver(DriverCopy { source, target, extent: [width, height, 1] })
-    }
+fn side(code: u32, host: u64, device: u64, array: Handle) -> Side {
+    Side { memory_type: memory_type(code), host, device, array, ..Side::default() }
 }
 
-impl From<PeerCopy> for CopyRequest {
-    fn from(PeerCopy { source, target, extent, .. }: PeerCopy) -> Self {
-        Self::Volume(Copy3D { source, target, extent, kind: CopyKind::DEFAULT })
-    }
+#[allow(clippy::useless_conversion, reason = "only the old layout's numbers need widening")]
+pub(super) fn driver_copy(copy: In<HIP_MEMCPY3D>) -> Result<CopyRequest> {
+    Ok(CopyRequest::Driver(match start::major() {
+        6.. => read_driver_copy!(copy.get()?),
+        _ => read_driver_copy!(copy.cast::<HIP_MEMCPY3D5>().get()?),
+    }))
 }
 
-impl BatchCopy {
-    fn request(&self, hip: &Runtime) -> Result<CopyRequest> {
-        const POINTER: u32 = 1;
-        const ARRAY: u32 = 2;
-        let array = self.operands.iter().find(|operand| operand.kind == ARRAY);
-        let element_bytes = array.map_or(Ok(1), |array| hip.array(array.pointer_or_array)?.channels().texel_bytes())?;
-        let [source, target] = self.operands.map(|BatchOperand { kind, pointer_or_array, rest }| match kind {
-            ARRAY => Ok(CopyEndpoint { array: pointer_or_array, origin: rest, ..CopyEndpoint::default() }),
-            POINTER => {
-                let pitch = if rest[0] == 0 { self.extent[0] } else { rest[0] }.saturating_mul(element_bytes);
-                let pointer = PitchedPointer { address: pointer_or_array, pitch, width: 0, height: rest[1] };
-                Ok(CopyEndpoint { pointer, ..CopyEndpoint::default() })
-            }
-            _ => Err(Error::invalid("the type of operand is unknown")),
-        });
-        Ok(CopyRequest::Volume(Copy3D {
-            source: source?,
-            target: target?,
-            extent: self.extent,
-            kind: CopyKind::DEFAULT,
-        }))
-    }
+pub(super) fn driver_parameters(DriverCopy { source, target, extent }: DriverCopy) -> HIP_MEMCPY3D {
+    let mut copy = HIP_MEMCPY3D::default();
+    [copy.srcXInBytes, copy.srcY, copy.srcZ] = source.origin;
+    [copy.dstXInBytes, copy.dstY, copy.dstZ] = target.origin;
+    [copy.srcLOD, copy.srcPitch, copy.srcHeight] = [source.level, source.pitch, source.height];
+    [copy.dstLOD, copy.dstPitch, copy.dstHeight] = [target.level, target.pitch, target.height];
+    [copy.srcHost, copy.srcDevice, copy.srcArray] = [source.host, source.device, source.array];
+    [copy.dstHost, copy.dstDevice, copy.dstArray] = [target.host, target.device, target.array];
+    [copy.srcMemoryType, copy.dstMemoryType] = [source.memory_type, target.memory_type].map(memory_type_code);
+    [copy.WidthInBytes, copy.Height, copy.Depth] = extent;
+    copy
+}
+
+fn planar_copy(copy: hip_Memcpy2D) -> CopyRequest {
+    let source = side(copy.srcMemoryType, copy.srcHost, copy.srcDevice, copy.srcArray);
+    let target = side(copy.dstMemoryType, copy.dstHost, copy.dstDevice, copy.dstArray);
+    CopyRequest::Driver(DriverCopy {
+        source: Side { origin: [copy.srcXInBytes, copy.srcY, 0], pitch: copy.srcPitch, ..source },
+        target: Side { origin: [copy.dstXInBytes, copy.dstY, 0], pitch: copy.dstPitch, ..target },
+        extent: [copy.WidthInBytes, copy.Height, 1],
+    })
+}
+
+fn endpoint(array: Handle, origin: hipPos, pointer: hipPitchedPtr) -> CopyEndpoint {
+    CopyEndpoint { array, origin: origin.to_array(), pointer }
+}
+
+pub(super) fn volume_copy(copy: hipMemcpy3DParms) -> CopyRequest {
+    let source = endpoint(copy.srcArray, copy.srcPos, copy.srcPtr);
+    let target = endpoint(copy.dstArray, copy.dstPos, copy.dstPtr);
+    CopyRequest::Volume(Copy3D { source, target, extent: copy.extent.to_array(), kind: CopyKind(copy.kind) })
+}
+
+pub(super) fn volume_parameters(Copy3D { source, target, extent, kind }: Copy3D) -> hipMemcpy3DParms {
+    let mut copy = hipMemcpy3DParms { extent: hipExtent::of(extent), kind: kind.0, ..Default::default() };
+    (copy.srcArray, copy.srcPos, copy.srcPtr) = (source.array, hipPos::of(source.origin), source.pointer);
+    (copy.dstArray, copy.dstPos, copy.dstPtr) = (target.array, hipPos::of(target.origin), target.pointer);
+    copy
+}
+
+fn peer_copy(copy: hipMemcpy3DPeerParms) -> CopyRequest {
+    let source = endpoint(copy.srcArray, copy.srcPos, copy.srcPtr);
+    let target = endpoint(copy.dstArray, copy.dstPos, copy.dstPtr);
+    CopyRequest::Volume(Copy3D { source, target, extent: copy.extent.to_array(), kind: CopyKind::DEFAULT })
+}
+
+fn batched_copy(hip: &Runtime, copy: &hipMemcpy3DBatchOp) -> Result<CopyRequest> {
+    let array = [copy.src, copy.dst].into_iter().find(|operand| operand.kind == abi::hipMemcpyOperandTypeArray);
+    let element_bytes = array.map_or(Ok(1), |operand| texel_bytes(hip.array(operand.op.array().array)?.channels()))?;
+    let endpoint = |hipMemcpy3DOperand { kind, op, .. }| match kind {
+        abi::hipMemcpyOperandTypeArray => {
+            Ok(CopyEndpoint { array: op.array().array, origin: op.array().offset.to_array(), ..Default::default() })
+        }
+        abi::hipMemcpyOperandTypePointer => {
+            let rows = op.ptr();
+            let pitch =
+                if rows.rowLength == 0 { copy.extent.width } else { rows.rowLength }.saturating_mul(element_bytes);
+            let pointer = hipPitchedPtr { ptr: rows.ptr, pitch, xsize: 0, ysize: rows.layerHeight };
+            Ok(CopyEndpoint { pointer, ..Default::default() })
+        }
+        _ => Err(Error::invalid("the type of operand is unknown")),
+    };
+    let (source, target) = (endpoint(copy.src)?, endpoint(copy.dst)?);
+    Ok(CopyRequest::Volume(Copy3D { source, target, extent: copy.extent.to_array(), kind: CopyKind::DEFAULT }))
 }

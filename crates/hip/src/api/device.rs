@@ -62,7 +62,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGetAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, device: i32) -> Result {
-        const REGISTER_ADDRESSES: [u32; 2] = [10005, 10006];
+        const REGISTER_ADDRESSES: [u32; 2] = [abi::hipDeviceAttributeHdpMemFlushCntl, abi::hipDeviceAttributeHdpRegFlushCntl];
         value.fill(|| properties::attribute(hip, hip.gpu(device)?, attribute as usize))?;
         if REGISTER_ADDRESSES.contains(&attribute) { value.cast().set(0u64) } else { Ok(()) }
     }
@@ -99,11 +99,11 @@ runtime_entry_points!(
     fn hipDeviceGetTexture1DLinearMaxWidth(
         hip: &Runtime,
         width: Out<u64>,
-        format: In<runtime::image::ChannelFormat>,
+        format: In<abi::hipChannelFormatDesc>,
         device: i32,
     ) -> Result {
         hip.gpu(device)?;
-        width.set(runtime::image::MAX_LINEAR_TEXELS / format.get()?.texel_bytes()?)
+        width.set(runtime::image::MAX_LINEAR_TEXELS / runtime::image::texel_bytes(format.get()?)?)
     }
 
     fn hipDeviceCanAccessPeer(hip: &Runtime, can: Out<i32>, device: i32, peer: i32) -> Result {
@@ -121,9 +121,10 @@ runtime_entry_points!(
     }
 
     fn hipSetDeviceFlags(hip: &Runtime, flags: u32) -> Result {
-        const SCHEDULING: u32 = 7;
+        const SCHEDULING: u32 = abi::hipDeviceScheduleMask;
+        const KNOWN: u32 = SCHEDULING | abi::hipDeviceMapHost | abi::hipDeviceLmemResizeToMax;
         require(
-            flags < 0x20 && (flags & SCHEDULING).count_ones() <= 1,
+            flags & !KNOWN == 0 && (flags & SCHEDULING).count_ones() <= 1,
             "the flags are unknown or contradict each other",
         )?;
         hip.primary(hip.current_gpu()).flags.store(flags & SCHEDULING, Relaxed);
@@ -148,8 +149,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGetSharedMemConfig(_hip: &Runtime, bank_size: Out<u32>) -> Result {
-        const FOUR_BYTES: u32 = 1;
-        bank_size.set(FOUR_BYTES)
+        bank_size.set(abi::hipSharedMemBankSizeFourByte)
     }
 
     fn hipDeviceSetSharedMemConfig(_hip: &Runtime, bank_size: u32) -> Result {
@@ -167,13 +167,14 @@ runtime_entry_points!(
     /// The attributes are a rank, and then three things that every pair of GPUs can do.
     fn hipDeviceGetP2PAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, source: i32, target: i32) -> Result {
         value.fill(|| {
-            const NATIVE_ATOMICS: u32 = 2;
             let (source, target) = (hip.gpu(source)?, hip.gpu(target)?);
             Status::InvalidDevice.unless(source != target, "a device is not its own peer")?;
-            require(attribute <= 3, "the attribute is unknown")?;
+            require(attribute <= abi::hipDevP2PAttrHipArrayAccessSupported, "the attribute is unknown")?;
             Ok(match attribute {
-                NATIVE_ATOMICS => hip.configuration().hardware.has_peer_atomics(source.slot(), target.slot()).into(),
-                _ => (attribute > 0).into(),
+                abi::hipDevP2PAttrNativeAtomicSupported => {
+                    hip.configuration().hardware.has_peer_atomics(source.slot(), target.slot()).into()
+                }
+                _ => (attribute != abi::hipDevP2PAttrPerformanceRank).into(),
             })
         })
     }
@@ -189,8 +190,12 @@ runtime_entry_points!(
 /// AMD's runtime tells negative codes from those that are too large.
 fn limit_named(code: i32) -> Result<Limit> {
     Status::UnsupportedLimit.unless(code >= 0, "there is no such limit")?;
-    let all = [Limit::StackBytes, Limit::PrintfBytes, Limit::HeapBytes];
-    all.get(code as usize).copied().ok_or_else(|| Error::invalid("there is no such limit"))
+    match code as u32 {
+        abi::hipLimitStackSize => Ok(Limit::StackBytes),
+        abi::hipLimitPrintfFifoSize => Ok(Limit::PrintfBytes),
+        abi::hipLimitMallocHeapSize => Ok(Limit::HeapBytes),
+        _ => Err(Error::invalid("there is no such limit")),
+    }
 }
 
 pub(super) fn enable_peer_access(hip: &Runtime, peer: Result<&Gpu>, flags: u32) -> Result {
@@ -199,10 +204,10 @@ pub(super) fn enable_peer_access(hip: &Runtime, peer: Result<&Gpu>, flags: u32) 
 }
 
 pub(super) fn check_cache_preference(preference: u32) -> Result {
-    require(preference <= 3, "the cache preference is unknown")
+    require(preference <= abi::hipFuncCachePreferEqual, "the cache preference is unknown")
 }
 
 /// LDS has banks of four bytes whatever is asked for.
 pub(super) fn check_bank_size(bank_size: u32) -> Result {
-    require(bank_size <= 2, "the bank size is unknown")
+    require(bank_size <= abi::hipSharedMemBankSizeEightByte, "the bank size is unknown")
 }

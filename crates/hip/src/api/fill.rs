@@ -1,10 +1,10 @@
 //! Setting memory to a value.
 
+use abi::{hipExtent, hipPitchedPtr};
 use device::Strided;
-use runtime::memory::{Blocking, FillRequest, PitchedPointer};
+use runtime::memory::{Blocking, FillRequest};
 use runtime::{Handle, Result, Runtime};
 
-use super::Extent;
 use crate::boundary::runtime_entry_points;
 
 runtime_entry_points!(
@@ -104,11 +104,17 @@ runtime_entry_points!(
         fill_later(hip, stream, rows(address, pitch, value, width, height))
     }
 
-    fn hipMemset3D(hip: &Runtime, pointer: PitchedPointer, value: u32, extent: Extent) -> Result {
+    fn hipMemset3D(hip: &Runtime, pointer: hipPitchedPtr, value: u32, extent: hipExtent) -> Result {
         fill_now(hip, slices(pointer, value, extent))
     }
 
-    fn hipMemset3DAsync(hip: &Runtime, pointer: PitchedPointer, value: u32, extent: Extent, stream: Handle) -> Result {
+    fn hipMemset3DAsync(
+        hip: &Runtime,
+        pointer: hipPitchedPtr,
+        value: u32,
+        extent: hipExtent,
+        stream: Handle,
+    ) -> Result {
         fill_later(hip, stream, slices(pointer, value, extent))
     }
 );
@@ -129,11 +135,8 @@ fn rows<T: Into<u32>>(address: u64, pitch: u64, value: T, width: u64, height: u6
     FillRequest::planar(address, pitch, [width, height], size_of::<T>() as u32, value.into())
 }
 
-fn slices(
-    PitchedPointer { address, pitch, height, .. }: PitchedPointer,
-    value: u32,
-    Extent(extent): Extent,
-) -> FillRequest {
+fn slices(pointer: hipPitchedPtr, value: u32, extent: hipExtent) -> FillRequest {
+    let hipPitchedPtr { ptr: address, pitch, ysize: height, .. } = pointer;
     let target = Strided { address, row_pitch: pitch, slice_pitch: pitch.saturating_mul(height) };
-    FillRequest { target, extent, element_bytes: 1, value }
+    FillRequest { target, extent: extent.to_array(), element_bytes: 1, value }
 }

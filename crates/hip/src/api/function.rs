@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use abi::hipFuncAttributes;
 use runtime::program::Function;
 use runtime::{Error, Handle, Result, Runtime, require};
 
@@ -9,48 +10,18 @@ use super::device::{check_bank_size, check_cache_preference};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::Out;
 
-/// `hipFuncAttributes`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct FunctionAttributes {
-    binary_version: u32,
-    cache_mode: u32,
-    constant_bytes: u64,
-    scratch_bytes: u64,
-    dynamic_lds_limit: u32,
-    max_block_size: u32,
-    registers: u32,
-    lds_carveout: u32,
-    ptx_version: u32,
-    lds_bytes: u64,
-}
-
 runtime_entry_points!(
-    fn hipFuncGetAttributes(hip: &Runtime, attributes: Out<FunctionAttributes>, key: u64) -> Result {
-        attributes.fill(|| Ok(FunctionAttributes::of(hip, &*kernel(hip, key)?)))
+    fn hipFuncGetAttributes(hip: &Runtime, attributes: Out<hipFuncAttributes>, key: u64) -> Result {
+        attributes.fill(|| Ok(attributes_of(hip, &*kernel(hip, key)?)))
     }
 
     /// `attribute` is a `hipFunction_attribute`.
-    fn hipFuncGetAttribute(hip: &Runtime, value: Out<u32>, attribute: u32, function: Handle) -> Result {
-        value.fill(|| {
-            let it = FunctionAttributes::of(hip, &*hip.function(function)?);
-            let sizes = [it.lds_bytes, it.constant_bytes, it.scratch_bytes].map(|size| size as u32);
-            let rest =
-                [it.registers, it.ptx_version, it.binary_version, it.cache_mode, it.dynamic_lds_limit, it.lds_carveout];
-            let mut values = [it.max_block_size].into_iter().chain(sizes).chain(rest);
-            values.nth(attribute as usize).ok_or_else(|| Error::invalid("the attribute is unknown"))
-        })
+    fn hipFuncGetAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, function: Handle) -> Result {
+        value.fill(|| attribute_of(hip, &*hip.function(function)?, attribute))
     }
 
     fn hipFuncSetAttribute(hip: &Runtime, key: u64, attribute: u32, value: i32) -> Result {
-        const DYNAMIC_LDS_LIMIT: u32 = 8;
-        const LDS_CARVEOUT: u32 = 9;
-        let function = kernel(hip, key)?;
-        match attribute {
-            DYNAMIC_LDS_LIMIT => hip.set_dynamic_lds_limit(&function, value),
-            LDS_CARVEOUT => require((-1..=100).contains(&value), "the value is not a percentage"),
-            _ => Err(Error::invalid("the attribute is unknown")),
-        }
+        set_attribute(hip, &*kernel(hip, key)?, attribute, value)
     }
 
     fn hipFuncSetCacheConfig(hip: &Runtime, key: u64, preference: u32) -> Result {
@@ -66,20 +37,44 @@ pub(super) fn kernel(hip: &Runtime, key: u64) -> Result<Arc<Function>> {
     hip.any_function(key, hip.current_gpu())
 }
 
-impl FunctionAttributes {
-    fn of(hip: &Runtime, function: &Function) -> Self {
-        let (major, minor, _) = hip.configuration().target.gpu.version();
-        Self {
-            binary_version: major * 10 + minor,
-            cache_mode: 0,
-            constant_bytes: 0,
-            scratch_bytes: function.metadata.descriptor.scratch_bytes().into(),
-            dynamic_lds_limit: hip.dynamic_lds_limit(function),
-            max_block_size: function.max_block_size(),
-            registers: function.metadata.vgprs,
-            lds_carveout: 0,
-            ptx_version: major * 10 + minor,
-            lds_bytes: function.metadata.descriptor.lds_bytes().into(),
+fn attributes_of(hip: &Runtime, function: &Function) -> hipFuncAttributes {
+    let (major, minor, _) = hip.configuration().target.gpu.version();
+    hipFuncAttributes {
+        binaryVersion: (major * 10 + minor) as i32,
+        localSizeBytes: function.metadata.descriptor.scratch_bytes().into(),
+        maxDynamicSharedSizeBytes: hip.dynamic_lds_limit(function) as i32,
+        maxThreadsPerBlock: function.max_block_size() as i32,
+        numRegs: function.metadata.vgprs as i32,
+        ptxVersion: (major * 10 + minor) as i32,
+        sharedSizeBytes: function.metadata.descriptor.lds_bytes().into(),
+        ..Default::default()
+    }
+}
+
+fn attribute_of(hip: &Runtime, function: &Function, attribute: u32) -> Result<i32> {
+    let all = attributes_of(hip, function);
+    Ok(match attribute {
+        abi::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => all.maxThreadsPerBlock,
+        abi::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => all.sharedSizeBytes as i32,
+        abi::HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => all.constSizeBytes as i32,
+        abi::HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => all.localSizeBytes as i32,
+        abi::HIP_FUNC_ATTRIBUTE_NUM_REGS => all.numRegs,
+        abi::HIP_FUNC_ATTRIBUTE_PTX_VERSION => all.ptxVersion,
+        abi::HIP_FUNC_ATTRIBUTE_BINARY_VERSION => all.binaryVersion,
+        abi::HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA => all.cacheModeCA,
+        abi::HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => all.maxDynamicSharedSizeBytes,
+        abi::HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => all.preferredShmemCarveout,
+        _ => return Err(Error::invalid("the attribute is unknown")),
+    })
+}
+
+/// `hipFuncAttribute` and `hipFunction_attribute` have the same numbers for what can be set.
+fn set_attribute(hip: &Runtime, function: &Function, attribute: u32, value: i32) -> Result {
+    match attribute {
+        abi::hipFuncAttributeMaxDynamicSharedMemorySize => hip.set_dynamic_lds_limit(function, value),
+        abi::hipFuncAttributePreferredSharedMemoryCarveout => {
+            require((-1..=100).contains(&value), "the value is not a percentage")
         }
+        _ => Err(Error::invalid("the attribute is unknown, or cannot be set")),
     }
 }

@@ -6,20 +6,9 @@ use runtime::{Handle, Result, Status, require};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out, Text};
 
-/// `hipGraphInstantiateParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Instantiation {
-    failed_node: Handle,
-    flags: u64,
-    has_failed: u32,
-    upload_stream: Handle,
-}
-
-/// `hipGraphInstantiateFlags`.
-const UPLOAD: u64 = 2;
-const DEVICE_LAUNCH: u64 = 4;
-const ALL_FLAGS: u64 = 15;
+const NEED_PARAMETERS: u64 = (abi::hipGraphInstantiateFlagUpload | abi::hipGraphInstantiateFlagDeviceLaunch) as u64;
+const ALL_FLAGS: u64 = NEED_PARAMETERS
+    | (abi::hipGraphInstantiateFlagAutoFreeOnLaunch | abi::hipGraphInstantiateFlagUseNodePriority) as u64;
 
 runtime_entry_points!(
     fn hipGraphCreate(hip: &Runtime, graph: Out<Handle>, flags: u32) -> Result {
@@ -93,7 +82,7 @@ runtime_entry_points!(
     }
 
     fn hipGraphInstantiateWithFlags(hip: &Runtime, executable: Out<Handle>, graph: Handle, flags: u64) -> Result {
-        require(flags & (!ALL_FLAGS | UPLOAD | DEVICE_LAUNCH) == 0, "a flag is unknown, or needs parameters")?;
+        require(flags & (!ALL_FLAGS | NEED_PARAMETERS) == 0, "a flag is unknown, or needs parameters")?;
         executable.fill(|| hip.instantiate(graph, flags))
     }
 
@@ -101,13 +90,15 @@ runtime_entry_points!(
         hip: &Runtime,
         executable: Out<Handle>,
         graph: Handle,
-        parameters: Out<Instantiation>,
+        parameters: Out<abi::hipGraphInstantiateParams>,
     ) -> Result {
         parameters.update(|parameters| {
             let is_one_flag = parameters.flags & !ALL_FLAGS == 0 && parameters.flags.count_ones() <= 1;
             let outcome = require(is_one_flag, "a flag is unknown, or there are several")
                 .and_then(|()| executable.fill(|| hip.instantiate(graph, parameters.flags)));
-            (parameters.failed_node, parameters.has_failed) = (0, outcome.is_err().into());
+            parameters.errNode_out = 0;
+            parameters.result_out =
+                if outcome.is_ok() { abi::hipGraphInstantiateSuccess } else { abi::hipGraphInstantiateError };
             outcome
         })
     }
@@ -137,7 +128,9 @@ runtime_entry_points!(
         outcome: Out<u32>,
     ) -> Result {
         require(!failed_node.is_null() && !outcome.is_null(), "a pointer is null")?;
-        let Some(failure) = hip.update_executable(executable, graph)? else { return outcome.set(0) };
+        let Some(failure) = hip.update_executable(executable, graph)? else {
+            return outcome.set(abi::hipGraphExecUpdateSuccess);
+        };
         failed_node.offer(failure.node);
         outcome.offer(failure.refusal as u32);
         Err(Status::GraphExecUpdateFailure.because(format!("the graphs differ in {:?}", failure.refusal)))
@@ -171,7 +164,7 @@ runtime_entry_points!(
         count: u32,
         flags: u32,
     ) -> Result {
-        require(flags == 1, "the flags are not hipUserObjectNoDestructorSync")?;
+        require(flags == abi::hipUserObjectNoDestructorSync, "the flags are not hipUserObjectNoDestructorSync")?;
         object.fill(|| hip.create_user_object(HostFunction { function: destructor, data }, count))
     }
 
@@ -184,8 +177,8 @@ runtime_entry_points!(
     }
 
     fn hipGraphRetainUserObject(hip: &Runtime, graph: Handle, object: Handle, count: u32, flags: u32) -> Result {
-        require(flags <= 1, "the flags are unknown")?;
-        hip.graph_retain_user_object(graph, object, count, flags == 1)
+        require(flags <= abi::hipGraphUserObjectMove, "the flags are unknown")?;
+        hip.graph_retain_user_object(graph, object, count, flags == abi::hipGraphUserObjectMove)
     }
 
     fn hipGraphReleaseUserObject(hip: &Runtime, graph: Handle, object: Handle, count: u32) -> Result {

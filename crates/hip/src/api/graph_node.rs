@@ -1,24 +1,16 @@
 //! Adding nodes, and reading and changing what they do.
 
-use runtime::graph::AccessPolicy;
-use runtime::memory::{Copy3D, CopyKind, CopyRequest, DriverCopy};
+use abi::{HIP_MEMCPY3D, hipAccessPolicyWindow, hipBatchMemOpNodeParams, hipGraphNodeParams, hipHostNodeParams};
+use abi::{hipKernelNodeParams, hipMemAllocNodeParams, hipMemcpy3DParms, hipMemsetParams};
+use runtime::memory::{CopyKind, CopyRequest};
 use runtime::stream::Stream;
-use runtime::{Action, HostFunction};
-use runtime::{Error, Handle, Result, Runtime, Status, require};
+use runtime::{Action, Error, Handle, Result, Runtime, Status, require};
 
 use super::copy::{from_symbol, linear, to_symbol};
-use super::copy_box::driver_copy;
-use super::launch::COOPERATIVE;
-use super::node_parameters::{
-    AllocationParameters, AnyParameters, BatchParameters, DriverFillParameters, FillParameters, KernelParameters,
-    NodeParameters, allocation_action, driver_fill, event_action,
-};
-use super::stream::PRIORITY;
+use super::copy_box::{driver_copy, driver_parameters};
+use super::node_parameters::{NodeParameters, allocation_action, any_action, driver_fill, event_action};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
-
-/// `hipLaunchAttributeID`.
-const ACCESS_POLICY: u32 = 1;
 
 /// For each way to describe an action: the functions that add such a node, change one, and change one in an executable
 /// graph. They differ only in what they do with the action.
@@ -61,16 +53,16 @@ macro_rules! node_functions {
 
 node_functions! {
     [hipGraphAddNode, hipGraphNodeSetParams; hipGraphExecNodeSetParams]
-    (parameters: AnyParameters) => |hip| parameters.action(hip);
+    (parameters: Out<hipGraphNodeParams>) => |hip| any_action(hip, parameters);
 
     [hipGraphAddKernelNode, hipGraphKernelNodeSetParams; hipGraphExecKernelNodeSetParams]
-    (parameters: In<KernelParameters>) => |hip| parameters.get()?.action(hip);
+    (parameters: In<hipKernelNodeParams>) => |hip| parameters.get()?.action(hip);
 
     [hipGraphAddMemcpyNode, hipGraphMemcpyNodeSetParams; hipGraphExecMemcpyNodeSetParams]
-    (parameters: In<Copy3D>) => |hip| parameters.get()?.action(hip);
+    (parameters: In<hipMemcpy3DParms>) => |hip| parameters.get()?.action(hip);
 
     [hipDrvGraphAddMemcpyNode, hipDrvGraphMemcpyNodeSetParams; hipDrvGraphExecMemcpyNodeSetParams]
-    (parameters: In<DriverCopy>) => |hip| hip.copy_action(driver_copy(parameters)?);
+    (parameters: In<HIP_MEMCPY3D>) => |hip| hip.copy_action(driver_copy(parameters)?);
 
     [hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D; hipGraphExecMemcpyNodeSetParams1D]
     (target: u64, source: u64, size: u64, kind: CopyKind) => |hip| hip.copy_action(linear(target, source, size, kind));
@@ -84,13 +76,13 @@ node_functions! {
         => |hip| hip.copy_action(from_symbol(hip, target, symbol, size, offset, kind)?);
 
     [hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams; hipGraphExecMemsetNodeSetParams]
-    (parameters: In<FillParameters>) => |hip| parameters.get()?.action(hip);
+    (parameters: In<hipMemsetParams>) => |hip| parameters.get()?.action(hip);
 
     [hipDrvGraphAddMemsetNode; hipDrvGraphExecMemsetNodeSetParams]
-    (parameters: In<DriverFillParameters>) => |hip| driver_fill(hip, parameters);
+    (parameters: In<hipMemsetParams>) => |hip| driver_fill(hip, parameters);
 
     [hipGraphAddHostNode, hipGraphHostNodeSetParams; hipGraphExecHostNodeSetParams]
-    (parameters: In<HostFunction>) => |hip| parameters.get()?.action(hip);
+    (parameters: In<hipHostNodeParams>) => |hip| parameters.get()?.action(hip);
 
     [hipGraphAddChildGraphNode; hipGraphExecChildGraphNodeSetParams]
     (child: Handle) => |hip| Result::Ok(Action::Child(child));
@@ -105,13 +97,13 @@ node_functions! {
     (event: Handle) => |hip| event_action(hip, event, Action::Wait);
 
     [hipGraphAddMemAllocNode]
-    (parameters: Out<AllocationParameters>) => |hip| allocation_action(hip, parameters);
+    (parameters: Out<hipMemAllocNodeParams>) => |hip| parameters.update(|it| allocation_action(hip, it));
 
     [hipGraphAddMemFreeNode]
     (address: u64) => |hip| hip.graph_memory_at(address).map(Action::Free);
 
     [hipGraphAddBatchMemOpNode, hipGraphBatchMemOpNodeSetParams; hipGraphExecBatchMemOpNodeSetParams]
-    (parameters: In<BatchParameters>) => |hip| parameters.get()?.action(hip);
+    (parameters: In<hipBatchMemOpNodeParams>) => |hip| parameters.get()?.action(hip);
 }
 
 runtime_entry_points!(
@@ -145,33 +137,37 @@ runtime_entry_points!(
         node_type.set(hip.node_action(node)?.node_type())
     }
 
-    fn hipGraphKernelNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<KernelParameters>) -> Result {
+    fn hipGraphKernelNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<hipKernelNodeParams>) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<Copy3D>) -> Result {
+    fn hipGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<hipMemcpy3DParms>) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipGraphMemsetNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<FillParameters>) -> Result {
+    fn hipGraphMemsetNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<hipMemsetParams>) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipGraphHostNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<HostFunction>) -> Result {
+    fn hipGraphHostNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<hipHostNodeParams>) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipGraphMemAllocNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<AllocationParameters>) -> Result {
+    fn hipGraphMemAllocNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<hipMemAllocNodeParams>) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipGraphBatchMemOpNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<BatchParameters>) -> Result {
+    fn hipGraphBatchMemOpNodeGetParams(
+        hip: &Runtime,
+        node: Handle,
+        parameters: Out<hipBatchMemOpNodeParams>,
+    ) -> Result {
         get_parameters(hip, node, parameters)
     }
 
-    fn hipDrvGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<DriverCopy>) -> Result {
+    fn hipDrvGraphMemcpyNodeGetParams(hip: &Runtime, node: Handle, parameters: Out<HIP_MEMCPY3D>) -> Result {
         let Action::Copy(request) = hip.node_action(node)? else { return Err(other_type()) };
-        parameters.set(hip.as_driver_copy(&request)?)
+        parameters.set(driver_parameters(hip.as_driver_copy(&request)?))
     }
 
     fn hipGraphChildGraphNodeGetGraph(hip: &Runtime, node: Handle, graph: Out<Handle>) -> Result {
@@ -197,9 +193,9 @@ runtime_entry_points!(
     fn hipGraphKernelNodeGetAttribute(hip: &Runtime, node: Handle, attribute: u32, value: Out<i32>) -> Result {
         let attributes = hip.kernel_attributes(node)?;
         match attribute {
-            ACCESS_POLICY => value.cast().set(attributes.access_policy),
-            COOPERATIVE => value.set(attributes.cooperative),
-            PRIORITY => value.set(attributes.priority),
+            abi::hipLaunchAttributeAccessPolicyWindow => value.cast().set(attributes.access_policy),
+            abi::hipLaunchAttributeCooperative => value.set(attributes.cooperative),
+            abi::hipLaunchAttributePriority => value.set(attributes.priority),
             _ => Err(Error::invalid("the attribute is unknown")),
         }
     }
@@ -207,9 +203,13 @@ runtime_entry_points!(
     fn hipGraphKernelNodeSetAttribute(hip: &Runtime, node: Handle, attribute: u32, value: In<i32>) -> Result {
         let (mut attributes, [lowest, highest]) = (hip.kernel_attributes(node)?, Stream::PRIORITIES);
         match (attribute, value.get()?) {
-            (ACCESS_POLICY, _) => attributes.access_policy = value.cast::<AccessPolicy>().get()?.checked()?,
-            (COOPERATIVE, cooperative) => attributes.cooperative = cooperative,
-            (PRIORITY, priority) if (highest..=lowest).contains(&priority) => attributes.priority = priority,
+            (abi::hipLaunchAttributeAccessPolicyWindow, _) => {
+                attributes.access_policy = checked_policy(value.cast().get()?)?
+            }
+            (abi::hipLaunchAttributeCooperative, cooperative) => attributes.cooperative = cooperative,
+            (abi::hipLaunchAttributePriority, priority) if (highest..=lowest).contains(&priority) => {
+                attributes.priority = priority
+            }
             _ => return Err(Error::invalid("the attribute is unknown, or its value out of range")),
         }
         hip.set_kernel_attributes(node, attributes)
@@ -222,6 +222,12 @@ runtime_entry_points!(
 
 fn get_parameters<T: NodeParameters>(hip: &Runtime, node: Handle, parameters: Out<T>) -> Result {
     parameters.fill(|| T::of(hip, node, hip.node_action(node)?)?.ok_or_else(other_type))
+}
+
+/// No GPU has a window of more than 0 bytes.
+fn checked_policy(policy: hipAccessPolicyWindow) -> Result<hipAccessPolicyWindow> {
+    let is_sound = (0.0..=1.0).contains(&policy.hitRatio) && policy.missProp != abi::hipAccessPropertyPersisting;
+    require(is_sound && policy.num_bytes == 0, "the GPU has no such access policy").map(|()| policy)
 }
 
 fn other_type() -> Error {

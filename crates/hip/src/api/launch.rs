@@ -1,12 +1,13 @@
 //! Launching kernels.
 
+use abi::{HIP_LAUNCH_CONFIG, dim3, hipFunctionLaunchParams, hipLaunchAttribute, hipLaunchConfig_t, hipLaunchParams};
 use runtime::Action;
 use runtime::program::{Arguments, KernelLaunch, LaunchShape, cooperative};
 use runtime::stream::Stream;
 use runtime::thread::{Stack, empty_stack};
 use runtime::{Error, Handle, Result, Runtime, Status, require};
 
-use super::{Dim3, OrStatus};
+use super::OrStatus;
 use crate::boundary::entry_points;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
@@ -14,13 +15,10 @@ use crate::pointer::{In, Out};
 /// A pointer to each argument.
 pub(super) type Parameters = In<In<u8>>;
 
-/// `hipLaunchAttributeID`.
-pub(super) const COOPERATIVE: u32 = 2;
-
 /// What `<<<…>>>` sets aside while the arguments are evaluated.
 struct Configuration {
-    blocks: Dim3,
-    block: Dim3,
+    blocks: dim3,
+    block: dim3,
     lds: u64,
     stream: Handle,
     /// From `hipSetupArgument`.
@@ -31,51 +29,14 @@ thread_local! {
     static CONFIGURATIONS: Stack<Configuration> = const { empty_stack() };
 }
 
-/// `hipLaunchParams`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LaunchOnGpu {
-    key: u64,
-    blocks: Dim3,
-    block: Dim3,
-    parameters: Parameters,
-    lds: u64,
-    stream: Handle,
-}
-
-/// `hipFunctionLaunchParams`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct ModuleLaunchOnGpu {
-    function: Handle,
-    blocks: Dim3,
-    block: Dim3,
-    lds: u32,
-    stream: Handle,
-    parameters: Parameters,
-}
-
-/// `hipLaunchConfig_t` with 64 bits for LDS, and `HIP_LAUNCH_CONFIG` with 32.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LaunchConfig<Size> {
-    blocks: Dim3,
-    block: Dim3,
-    lds: Size,
-    stream: Handle,
-    /// Each has an id, and from its third word a value.
-    attributes: In<[u32; 18]>,
-    attribute_count: u32,
-}
-
 entry_points!(
-    fn __hipPushCallConfiguration(blocks: Dim3, block: Dim3, lds: u64, stream: Handle) -> Result {
+    fn __hipPushCallConfiguration(blocks: dim3, block: dim3, lds: u64, stream: Handle) -> Result {
         CONFIGURATIONS
             .with_borrow_mut(|stack| stack.push(Configuration { blocks, block, lds, stream, arguments: Vec::new() }));
         Ok(())
     }
 
-    fn __hipPopCallConfiguration(blocks: Out<Dim3>, block: Out<Dim3>, lds: Out<u64>, stream: Out<Handle>) -> Result {
+    fn __hipPopCallConfiguration(blocks: Out<dim3>, block: Out<dim3>, lds: Out<u64>, stream: Out<Handle>) -> Result {
         let top = pop_configuration()?;
         blocks.set(top.blocks).and(block.set(top.block)).and(lds.set(top.lds)).and(stream.set(top.stream))
     }
@@ -94,8 +55,8 @@ runtime_entry_points!(
     fn hipLaunchKernel(
         hip: &Runtime,
         key: u64,
-        blocks: Dim3,
-        block: Dim3,
+        blocks: dim3,
+        block: dim3,
         parameters: Parameters,
         lds: u64,
         stream: Handle,
@@ -107,8 +68,8 @@ runtime_entry_points!(
     fn hipExtLaunchKernel(
         hip: &Runtime,
         key: u64,
-        blocks: Dim3,
-        block: Dim3,
+        blocks: dim3,
+        block: dim3,
         parameters: Parameters,
         lds: u64,
         stream: Handle,
@@ -124,19 +85,18 @@ runtime_entry_points!(
         hip.submit(&stream, Action::Kernel(launch))
     }
 
-    fn hipLaunchKernelExC(hip: &Runtime, config: In<LaunchConfig<u64>>, key: u64, parameters: Parameters) -> Result {
+    fn hipLaunchKernelExC(hip: &Runtime, config: In<hipLaunchConfig_t>, key: u64, parameters: Parameters) -> Result {
         let config = config.get()?;
-        config.submit(
-            hip,
-            by_key(hip, key, shape(config.blocks, config.block, config.lds), &Given::Each(parameters), config.stream)?,
-        )
+        let shape = shape(config.gridDim, config.blockDim, config.dynamicSmemBytes);
+        let prepared = by_key(hip, key, shape, &Given::Each(parameters), config.stream)?;
+        submit_with(hip, prepared, In::of_field(config.attrs), config.numAttrs)
     }
 
     fn hipLaunchCooperativeKernel(
         hip: &Runtime,
         key: u64,
-        blocks: Dim3,
-        block: Dim3,
+        blocks: dim3,
+        block: dim3,
         parameters: Parameters,
         lds: u32,
         stream: Handle,
@@ -198,14 +158,17 @@ runtime_entry_points!(
 
     fn hipDrvLaunchKernelEx(
         hip: &Runtime,
-        config: In<LaunchConfig<u32>>,
+        config: In<HIP_LAUNCH_CONFIG>,
         function: Handle,
         parameters: Parameters,
         extra: Extra,
     ) -> Result {
         let config = config.get()?;
-        let shape = shape(config.blocks, config.block, config.lds.into());
-        config.submit(hip, by_handle(hip, function, shape, Given::either(parameters, extra), config.stream)?)
+        let blocks = [config.gridDimX, config.gridDimY, config.gridDimZ];
+        let block = [config.blockDimX, config.blockDimY, config.blockDimZ];
+        let shape = LaunchShape::of_blocks(blocks, block, config.sharedMemBytes.into());
+        let prepared = by_handle(hip, function, shape, Given::either(parameters, extra), config.hStream)?;
+        submit_with(hip, prepared, In::of_field(config.attrs), config.numAttrs)
     }
 
     fn hipModuleLaunchCooperativeKernel(
@@ -226,36 +189,38 @@ runtime_entry_points!(
         hip.submit(&stream, Action::Kernel(cooperative(launch)?))
     }
 
-    fn hipExtLaunchMultiKernelMultiDevice(hip: &Runtime, launches: In<LaunchOnGpu>, count: u32, flags: u32) -> Result {
-        on_several_gpus(hip, launches, count, flags, |launch| launch.prepare(hip))
+    fn hipExtLaunchMultiKernelMultiDevice(
+        hip: &Runtime,
+        launches: In<hipLaunchParams>,
+        count: u32,
+        flags: u32,
+    ) -> Result {
+        on_several_gpus(hip, launches, count, flags, |launch| one_of_several(hip, launch))
     }
 
     fn hipLaunchCooperativeKernelMultiDevice(
         hip: &Runtime,
-        launches: In<LaunchOnGpu>,
+        launches: In<hipLaunchParams>,
         count: u32,
         flags: u32,
     ) -> Result {
-        on_several_gpus(hip, launches, count, flags, |launch| launch.prepare(hip).and_then(all_resident))
+        on_several_gpus(hip, launches, count, flags, |launch| one_of_several(hip, launch).and_then(all_resident))
     }
 
     fn hipModuleLaunchCooperativeKernelMultiDevice(
         hip: &Runtime,
-        launches: In<ModuleLaunchOnGpu>,
+        launches: In<hipFunctionLaunchParams>,
         count: u32,
         flags: u32,
     ) -> Result {
-        on_several_gpus(
-            hip,
-            launches,
-            count,
-            flags,
-            |&ModuleLaunchOnGpu { function, blocks, block, lds, stream, parameters }| {
-                check_one_of_several(block, stream)?;
-                by_handle(hip, function, shape(blocks, block, lds.into()), Ok(Given::Each(parameters)), stream)
-                    .and_then(all_resident)
-            },
-        )
+        on_several_gpus(hip, launches, count, flags, |launch| {
+            let blocks = [launch.gridDimX, launch.gridDimY, launch.gridDimZ];
+            let block = [launch.blockDimX, launch.blockDimY, launch.blockDimZ];
+            check_one_of_several(block, launch.hStream)?;
+            let shape = LaunchShape::of_blocks(blocks, block, launch.sharedMemBytes.into());
+            let given = Given::Each(In::of_field(launch.kernelParams));
+            by_handle(hip, launch.function, shape, Ok(given), launch.hStream).and_then(all_resident)
+        })
     }
 );
 
@@ -298,8 +263,8 @@ impl Arguments for Given {
 
 type Prepared = (Stream, KernelLaunch);
 
-pub(super) fn shape(Dim3(blocks): Dim3, Dim3(block): Dim3, lds: u64) -> LaunchShape {
-    LaunchShape::of_blocks(blocks, block, lds)
+pub(super) fn shape(blocks: dim3, block: dim3, lds: u64) -> LaunchShape {
+    LaunchShape::of_blocks(blocks.to_array(), block.to_array(), lds)
 }
 
 fn launch_stream(hip: &Runtime, stream: Handle) -> Result<Stream> {
@@ -345,25 +310,30 @@ fn on_several_gpus<T: Copy>(
     hip.launch_on_several_gpus(launches.list(count as usize)?.iter().map(prepare).collect::<Result<_>>()?, flags)
 }
 
-fn check_one_of_several(Dim3(block): Dim3, stream: Handle) -> Result {
+fn check_one_of_several(block: [u32; 3], stream: Handle) -> Result {
     Status::InvalidConfiguration.unless(!block.contains(&0), "the block is empty")?;
     Status::InvalidHandle.unless(stream != 0, "each launch needs a stream, which names its device")
 }
 
-impl LaunchOnGpu {
-    fn prepare(&self, hip: &Runtime) -> Result<Prepared> {
-        check_one_of_several(self.block, self.stream)?;
-        by_key(hip, self.key, shape(self.blocks, self.block, self.lds), &Given::Each(self.parameters), self.stream)
-    }
+fn one_of_several(hip: &Runtime, launch: &hipLaunchParams) -> Result<Prepared> {
+    check_one_of_several(launch.blockDim.to_array(), launch.stream)?;
+    let shape = shape(launch.gridDim, launch.blockDim, launch.sharedMem);
+    by_key(hip, launch.func, shape, &Given::Each(In::of_field(launch.args)), launch.stream)
 }
 
-impl<Size> LaunchConfig<Size> {
-    /// The other attributes are only hints.
-    fn submit(&self, hip: &Runtime, (stream, launch): Prepared) -> Result {
-        let attributes = self.attributes.list(self.attribute_count as usize)?;
-        let is_cooperative = attributes.iter().any(|&[id, _, value, ..]| id == COOPERATIVE && value != 0);
-        hip.submit(&stream, Action::Kernel(if is_cooperative { cooperative(launch)? } else { launch }))
+/// The attributes that are not looked at are only hints.
+fn submit_with(
+    hip: &Runtime,
+    (stream, mut launch): Prepared,
+    attributes: In<hipLaunchAttribute>,
+    count: u32,
+) -> Result {
+    for attribute in attributes.list(count as usize)? {
+        if attribute.id == abi::hipLaunchAttributeCooperative && attribute.val.cooperative() != 0 {
+            launch = cooperative(launch)?;
+        }
     }
+    hip.submit(&stream, Action::Kernel(launch))
 }
 
 fn not_configured() -> Error {

@@ -87,8 +87,7 @@ pub extern "C" fn unsupported<const EXPORT: usize>() -> <() as Returned>::C {
 
 pub use unsupported as interop;
 
-/// `hipEnablePerThreadDefaultStream`.
-const PER_THREAD_STREAMS: u64 = 2;
+const PER_THREAD_STREAMS: u64 = abi::hipEnablePerThreadDefaultStream as u64;
 
 /// Before HIP 7, a call that succeeds clears the error.
 fn last_error() -> &'static std::thread::LocalKey<std::cell::Cell<Status>> {

@@ -1,10 +1,10 @@
 //! Allocating and freeing, and hints about managed memory.
 
+use abi::{hipExtent, hipMemLocation, hipPitchedPtr};
 use device::Placement;
-use runtime::memory::{HOST_ORDINAL, IpcHandle, Kind, Location, NO_ORDINAL, PitchedPointer};
+use runtime::memory::{HOST_ORDINAL, IpcHandle, Kind, NO_ORDINAL};
 use runtime::{Error, Handle, Result, Runtime, require};
 
-use super::Extent;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 
@@ -14,13 +14,16 @@ runtime_entry_points!(
     }
 
     fn hipExtMallocWithFlags(hip: &Runtime, address: Out<u64>, size: u64, flags: u32) -> Result {
-        const SIGNAL: u32 = 2;
-        require(flags <= 4 && (flags != SIGNAL || size == 8), "the flags are unknown, or a signal is not 8 bytes")?;
+        const SIGNAL: u32 = abi::hipMallocSignalMemory;
+        require(
+            flags <= abi::hipDeviceMallocContiguous && (flags != SIGNAL || size == 8),
+            "the flags are unknown, or a signal is not 8 bytes",
+        )?;
         allocate(hip, address, size, if flags == SIGNAL { Placement::Pinned } else { Placement::Device }, flags)
     }
 
     fn hipHostMalloc(hip: &Runtime, address: Out<u64>, size: u64, flags: u32) -> Result {
-        const BOTH_COHERENT_AND_NOT: u32 = 0xc000_0000;
+        const BOTH_COHERENT_AND_NOT: u32 = abi::hipHostMallocCoherent | abi::hipHostMallocNonCoherent;
         address.set(0)?;
         require(flags & BOTH_COHERENT_AND_NOT != BOTH_COHERENT_AND_NOT, "the flags contradict each other")?;
         allocate(hip, address, size, Placement::Pinned, flags)
@@ -36,7 +39,10 @@ runtime_entry_points!(
     }
 
     fn hipMallocManaged(hip: &Runtime, address: Out<u64>, size: u64, flags: u32) -> Result {
-        require(size > 0 && matches!(flags, 1 | 2), "the size is 0, or the flags are unknown")?;
+        require(
+            size > 0 && matches!(flags, abi::hipMemAttachGlobal | abi::hipMemAttachHost),
+            "the size is 0, or the flags are unknown",
+        )?;
         allocate(hip, address, size, Placement::Managed, 0)
     }
 
@@ -59,10 +65,10 @@ runtime_entry_points!(
         allocate_rows(hip, address, pitch, [width, height, 1])
     }
 
-    fn hipMalloc3D(hip: &Runtime, pointer: Out<PitchedPointer>, extent: Extent) -> Result {
-        let Extent(extent @ [width, height, _]) = extent;
+    fn hipMalloc3D(hip: &Runtime, pointer: Out<hipPitchedPtr>, extent: hipExtent) -> Result {
+        let hipExtent { width: xsize, height: ysize, .. } = extent;
         pointer.fill(|| {
-            hip.allocate_pitched(extent).map(|(address, pitch)| PitchedPointer { address, pitch, width, height })
+            hip.allocate_pitched(extent.to_array()).map(|(ptr, pitch)| hipPitchedPtr { ptr, pitch, xsize, ysize })
         })
     }
 
@@ -100,7 +106,7 @@ runtime_entry_points!(
     }
 
     fn hipIpcOpenMemHandle(hip: &Runtime, address: Out<u64>, handle: IpcHandle, flags: u32) -> Result {
-        require(flags == 1, "the flags are not hipIpcMemLazyEnablePeerAccess")?;
+        require(flags == abi::hipIpcMemLazyEnablePeerAccess, "the flags are not hipIpcMemLazyEnablePeerAccess")?;
         address.fill(|| hip.import_memory(&handle))
     }
 
@@ -112,7 +118,7 @@ runtime_entry_points!(
         hip.advise(address, size, advice, device)
     }
 
-    fn hipMemAdvise_v2(hip: &Runtime, address: u64, size: u64, advice: u32, location: Location) -> Result {
+    fn hipMemAdvise_v2(hip: &Runtime, address: u64, size: u64, advice: u32, location: hipMemLocation) -> Result {
         hip.advise(address, size, advice, ordinal(location)?)
     }
 
@@ -124,7 +130,7 @@ runtime_entry_points!(
         hip: &Runtime,
         address: u64,
         size: u64,
-        location: Location,
+        location: hipMemLocation,
         flags: u32,
         stream: Handle,
     ) -> Result {
@@ -159,9 +165,12 @@ runtime_entry_points!(
 
     /// Every stream and the host can always reach managed memory, so this only checks its arguments.
     fn hipStreamAttachMemAsync(hip: &Runtime, stream: Handle, address: u64, size: u64, flags: u32) -> Result {
-        const TO_THIS_STREAM: u32 = 4;
         let is_null = hip.stream(stream)?.is_null();
-        require(matches!(flags, 1 | 2) || flags == TO_THIS_STREAM && !is_null, "the flags do not suit the stream")?;
+        require(
+            matches!(flags, abi::hipMemAttachGlobal | abi::hipMemAttachHost)
+                || flags == abi::hipMemAttachSingle && !is_null,
+            "the flags do not suit the stream",
+        )?;
         require(size == 0 || size == hip.known(address)?.size, "the size is not that of the whole allocation")?;
         hip.known(address).map(drop)
     }
@@ -178,18 +187,18 @@ fn allocate_rows(hip: &Runtime, address: Out<u64>, pitch: Out<u64>, extent: [u64
     address.set(found).and(pitch.set(found_pitch))
 }
 
-fn ordinal(location: Location) -> Result<i32> {
+fn ordinal(location: hipMemLocation) -> Result<i32> {
     match location.kind {
-        _ if location.is_gpu() => Ok(location.id),
-        2..=4 => Ok(HOST_ORDINAL),
+        abi::hipMemLocationTypeDevice => Ok(location.id),
+        abi::hipMemLocationTypeHost..=abi::hipMemLocationTypeHostNumaCurrent => Ok(HOST_ORDINAL),
         _ => Err(Error::invalid("the type of location is unknown")),
     }
 }
 
 /// `attribute` is a `hipMemRangeAttribute`.
 fn range_attribute(hip: &Runtime, data: Out<i32>, room: usize, attribute: u32, address: u64, size: u64) -> Result {
-    const ACCESSORS: u32 = 3;
-    const COHERENCY: u32 = 100;
+    const ACCESSORS: u32 = abi::hipMemRangeAttributeAccessedBy;
+    const COHERENCY: u32 = abi::hipMemRangeAttributeCoherencyMode;
     require(
         room == 4 || attribute == ACCESSORS && room > 0 && room.is_multiple_of(4),
         "the result has the wrong size",
@@ -197,11 +206,13 @@ fn range_attribute(hip: &Runtime, data: Out<i32>, room: usize, attribute: u32, a
     require(attribute == COHERENCY || hip.known(address)?.keeps_advice(), "the memory is not managed")?;
     let advice = hip.advice(address, size)?;
     match attribute {
-        1 => data.set(advice.is_read_mostly.into()),
-        2 => data.set(advice.preferred_location.unwrap_or(NO_ORDINAL)),
+        abi::hipMemRangeAttributeReadMostly => data.set(advice.is_read_mostly.into()),
+        abi::hipMemRangeAttributePreferredLocation => data.set(advice.preferred_location.unwrap_or(NO_ORDINAL)),
         ACCESSORS => data.set_list(advice.accessors().chain(std::iter::repeat(NO_ORDINAL)).take(room / 4)),
-        4 => data.set(advice.last_prefetch_location.unwrap_or(NO_ORDINAL)),
-        COHERENCY => data.set(advice.is_coarse_grained.map_or(2, i32::from)),
+        abi::hipMemRangeAttributeLastPrefetchLocation => data.set(advice.last_prefetch_location.unwrap_or(NO_ORDINAL)),
+        COHERENCY => {
+            data.set(advice.is_coarse_grained.map_or(abi::hipMemRangeCoherencyModeIndeterminate as i32, i32::from))
+        }
         _ => Err(Error::invalid("the attribute is unknown")),
     }
 }

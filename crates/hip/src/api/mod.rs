@@ -37,16 +37,6 @@ pub use self::{
     virtual_memory::*,
 };
 
-/// `dim3`, which is passed by value.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Dim3([u32; 3]);
-
-/// `hipExtent`, which is passed by value.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Extent([u64; 3]);
-
 /// For the functions whose code for a bad argument differs from that of the rest.
 trait OrStatus {
     fn or_status(self, status: runtime::Status) -> Self;

@@ -1,13 +1,18 @@
 //! The structs that describe a node, and the actions that they stand for.
 
-use runtime::memory::{Access, Copy3D, CopyRequest, FillRequest, PoolProperties};
-use runtime::{Action, HostFunction};
-use runtime::{Error, Handle, Result, Runtime, Status, require};
+use std::sync::Arc;
 
-use super::launch::{Extra, Given, Parameters, shape};
-use super::stream::BatchedOperation;
-use super::{Dim3, OrStatus};
-use crate::pointer::{In, Out};
+use abi::{HIP_MEMSET_NODE_PARAMS6, dim3, hipBatchMemOpNodeParams, hipGraphNodeParams, hipGraphNodeParams_variant};
+use abi::{hipHostNodeParams, hipKernelNodeParams, hipMemAllocNodeParams, hipMemcpy3DParms, hipMemsetParams};
+use runtime::memory::FillRequest;
+use runtime::stream::Event;
+use runtime::{Action, Error, Handle, Result, Runtime, Status, require};
+
+use super::OrStatus;
+use super::copy_box::{volume_copy, volume_parameters};
+use super::launch::{Given, shape};
+use super::stream::{batched_operation, value_operations};
+use crate::pointer::{In, Out, host_function};
 
 pub trait NodeParameters: Copy + std::fmt::Debug {
     fn action(self, hip: &Runtime) -> Result<Action>;
@@ -16,195 +21,141 @@ pub trait NodeParameters: Copy + std::fmt::Debug {
     fn of(hip: &Runtime, node: Handle, action: Action) -> Result<Option<Self>>;
 }
 
-/// `hipKernelNodeParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct KernelParameters {
-    block: Dim3,
-    extra: Extra,
-    key: u64,
-    blocks: Dim3,
-    parameters: Parameters,
-    lds: u32,
-}
-
-/// `hipMemsetParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct FillParameters {
-    address: u64,
-    element_bytes: u32,
-    height: u64,
-    pitch: u64,
-    value: u32,
-    width: u64,
-}
-
-/// `HIP_MEMSET_NODE_PARAMS`, which HIP 7 has dropped for `hipMemsetParams`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct DriverFillParameters {
-    address: u64,
-    pitch: u64,
-    value: u32,
-    element_bytes: u32,
-    size: [u64; 2],
-}
-
-/// `hipMemAllocNodeParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct AllocationParameters {
-    properties: PoolProperties,
-    access: In<Access>,
-    access_count: usize,
-    size: u64,
-    /// A result.
-    pub address: u64,
-}
-
-/// `hipBatchMemOpNodeParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct BatchParameters {
-    context: Handle,
-    count: u32,
-    operations: In<BatchedOperation>,
-    flags: u32,
-}
-
-impl NodeParameters for KernelParameters {
+impl NodeParameters for hipKernelNodeParams {
     fn action(self, hip: &Runtime) -> Result<Action> {
-        require(self.key != 0, "the kernel is null")?;
-        let (function, given) =
-            (hip.any_function(self.key, hip.current_gpu())?, Given::either(self.parameters, self.extra)?);
-        hip.prepare_launch(function, self.key, shape(self.blocks, self.block, self.lds.into()), &given)
-            .map(Action::Kernel)
+        require(self.func != 0, "the kernel is null")?;
+        let function = hip.any_function(self.func, hip.current_gpu())?;
+        let given = Given::either(In::of_field(self.kernelParams), In::of_field(self.extra))?;
+        let shape = shape(self.gridDim, self.blockDim, self.sharedMemBytes.into());
+        hip.prepare_launch(function, self.func, shape, &given).map(Action::Kernel)
     }
 
     fn of(hip: &Runtime, node: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Kernel(launch) = action else { return Ok(None) };
-        let (_, pointers) =
-            hip.lend(node, &launch.arguments, launch.function.parameters().map(|parameter| parameter.offset))?;
-        let (extra, parameters) = (In::for_program(0), In::for_program(pointers));
-        let (block, blocks) = (Dim3(launch.block), Dim3(launch.blocks()));
-        Ok(Some(Self { block, extra, key: launch.key, blocks, parameters, lds: launch.dynamic_lds }))
+        let offsets = launch.function.parameters().map(|parameter| parameter.offset);
+        Ok(Some(Self {
+            blockDim: dim3::of(launch.block),
+            func: launch.key,
+            gridDim: dim3::of(launch.blocks()),
+            kernelParams: hip.lend(node, &launch.arguments, offsets)?.1,
+            sharedMemBytes: launch.dynamic_lds,
+            ..Self::default()
+        }))
     }
 }
 
-impl NodeParameters for Copy3D {
+impl NodeParameters for hipMemcpy3DParms {
     fn action(self, hip: &Runtime) -> Result<Action> {
-        hip.copy_action(CopyRequest::Volume(self))
+        hip.copy_action(volume_copy(self))
     }
 
     fn of(hip: &Runtime, _: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Copy(request) = action else { return Ok(None) };
-        hip.as_volume_copy(&request).map(Some)
+        Ok(Some(volume_parameters(hip.as_volume_copy(&request)?)))
     }
 }
 
-impl NodeParameters for FillParameters {
+impl NodeParameters for hipMemsetParams {
     fn action(self, hip: &Runtime) -> Result<Action> {
-        let Self { address, element_bytes, height, pitch, value, width } = self;
-        hip.fill_action(FillRequest::planar(address, pitch, [width, height], element_bytes, value))
+        let Self { dst, elementSize, height, pitch, value, width, .. } = self;
+        hip.fill_action(FillRequest::planar(dst, pitch, [width, height], elementSize, value))
     }
 
     fn of(_: &Runtime, _: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Fill(FillRequest { target, extent: [width, height, _], element_bytes, value }) = action else {
             return Ok(None);
         };
-        Ok(Some(Self { address: target.address, element_bytes, height, pitch: target.row_pitch, value, width }))
+        let (dst, pitch) = (target.address, target.row_pitch);
+        Ok(Some(Self { dst, elementSize: element_bytes, height, pitch, value, width, ..Self::default() }))
     }
 }
 
-impl NodeParameters for HostFunction {
+impl NodeParameters for hipHostNodeParams {
     fn action(self, _: &Runtime) -> Result<Action> {
-        self.checked().map(Action::Host)
+        host_function(self).checked().map(Action::Host)
     }
 
     fn of(_: &Runtime, _: Handle, action: Action) -> Result<Option<Self>> {
-        Ok(if let Action::Host(function) = action { Some(function) } else { None })
+        let Action::Host(host) = action else { return Ok(None) };
+        Ok(Some(Self { function: host.function.map_or(0, |function| function as usize as u64), userData: host.data }))
     }
 }
 
-impl NodeParameters for AllocationParameters {
+impl NodeParameters for hipMemAllocNodeParams {
     fn action(self, hip: &Runtime) -> Result<Action> {
-        hip.create_graph_memory(self.properties, self.access.list(self.access_count)?, self.size).map(Action::Allocate)
+        let access = In::of_field(self.accessDescs);
+        hip.create_graph_memory(self.poolProps, access.list(self.accessDescCount as usize)?, self.bytesize)
+            .map(Action::Allocate)
     }
 
     fn of(_: &Runtime, _: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Allocate(memory) = action else { return Ok(None) };
-        let (access, access_count) = (In::for_program(memory.access_list.0), memory.access_list.1);
-        let (size, address) = (memory.allocation.size, memory.allocation.address);
-        Ok(Some(Self { properties: memory.properties, access, access_count, size, address }))
+        Ok(Some(Self {
+            poolProps: memory.properties,
+            accessDescs: memory.access_list.0,
+            accessDescCount: memory.access_list.1 as u64,
+            bytesize: memory.allocation.size,
+            dptr: memory.allocation.address,
+        }))
     }
 }
 
-impl NodeParameters for BatchParameters {
+impl NodeParameters for hipBatchMemOpNodeParams {
     fn action(self, hip: &Runtime) -> Result<Action> {
-        hip.context(self.context).or_status(Status::InvalidValue)?;
-        hip.value_action(BatchedOperation::read_all(self.operations, self.count, self.flags)?)
+        hip.context(self.ctx).or_status(Status::InvalidValue)?;
+        hip.value_action(value_operations(In::of_field(self.paramArray), self.count, self.flags)?)
     }
 
     fn of(hip: &Runtime, node: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Values(operations) = action else { return Ok(None) };
-        let words: Vec<_> = operations.iter().map(BatchedOperation::words).collect();
-        let (start, _) = hip.lend(node, bytemuck::cast_slice(&words), std::iter::empty())?;
-        let (context, count) = (hip.primary(hip.current_gpu()).handle, operations.len() as u32);
-        Ok(Some(Self { context, count, operations: In::for_program(start), flags: 0 }))
+        let operations: Vec<_> = operations.iter().map(batched_operation).collect();
+        let (start, _) = hip.lend(node, bytemuck::cast_slice(&operations), std::iter::empty())?;
+        let ctx = hip.primary(hip.current_gpu()).handle;
+        Ok(Some(Self { ctx, count: operations.len() as u32, paramArray: start, ..Self::default() }))
     }
 }
 
-pub fn driver_fill(hip: &Runtime, parameters: In<DriverFillParameters>) -> Result<Action> {
+/// Before HIP 7, the driver-style functions had a struct of their own.
+pub fn driver_fill(hip: &Runtime, parameters: In<hipMemsetParams>) -> Result<Action> {
     if hip.major >= 7 {
-        return parameters.cast::<FillParameters>().get()?.action(hip);
+        return parameters.get()?.action(hip);
     }
-    let DriverFillParameters { address, pitch, value, element_bytes, size } = parameters.get()?;
-    hip.fill_action(FillRequest::planar(address, pitch, size, element_bytes, value))
+    let HIP_MEMSET_NODE_PARAMS6 { dst, pitch, value, elementSize, width, height } = parameters.cast().get()?;
+    hip.fill_action(FillRequest::planar(dst, pitch, [width, height], elementSize, value))
 }
 
-pub fn event_action(
-    hip: &Runtime,
-    event: Handle,
-    make: fn(std::sync::Arc<runtime::stream::Event>) -> Action,
-) -> Result<Action> {
+pub fn event_action(hip: &Runtime, event: Handle, make: fn(Arc<Event>) -> Action) -> Result<Action> {
     hip.event(event).or_status(Status::InvalidValue).map(make)
 }
 
-/// `hipGraphNodeParams`: a type, and from its third word the parameters of that type.
-#[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct AnyParameters(Out<u64>);
-
-impl AnyParameters {
-    pub fn action(self, hip: &Runtime) -> Result<Action> {
-        let (node_type, rest) = (self.0.input().cast::<u32>().get()?, self.rest().input());
-        match node_type {
-            0 => rest.cast::<KernelParameters>().get()?.action(hip),
-            1 => rest.element(2).cast::<Copy3D>().get()?.action(hip),
-            2 => rest.cast::<FillParameters>().get()?.action(hip),
-            3 => rest.cast::<HostFunction>().get()?.action(hip),
-            4 => rest.get().map(Action::Child),
-            5 => Ok(Action::Empty),
-            6 => event_action(hip, rest.get()?, Action::Wait),
-            7 => event_action(hip, rest.get()?, Action::Record),
-            8 | 9 => Err(Status::NotSupported.because("external semaphores are not supported").announced()),
-            10 => allocation_action(hip, self.rest().cast()),
-            11 => hip.graph_memory_at(rest.get()?).map(Action::Free),
-            _ => Err(Error::invalid("the type of node is unknown")),
+pub fn any_action(hip: &Runtime, parameters: Out<hipGraphNodeParams>) -> Result<Action> {
+    let hipGraphNodeParams { kind, variant, .. } = parameters.input().get()?;
+    match kind {
+        abi::hipGraphNodeTypeKernel => variant.kernel().action(hip),
+        abi::hipGraphNodeTypeMemcpy => variant.memcpy().copyParams.action(hip),
+        abi::hipGraphNodeTypeMemset => variant.memset().action(hip),
+        abi::hipGraphNodeTypeHost => variant.host().action(hip),
+        abi::hipGraphNodeTypeGraph => Ok(Action::Child(variant.graph().graph)),
+        abi::hipGraphNodeTypeEmpty => Ok(Action::Empty),
+        abi::hipGraphNodeTypeWaitEvent => event_action(hip, variant.eventWait().event, Action::Wait),
+        abi::hipGraphNodeTypeEventRecord => event_action(hip, variant.eventRecord().event, Action::Record),
+        abi::hipGraphNodeTypeExtSemaphoreSignal | abi::hipGraphNodeTypeExtSemaphoreWait => {
+            Err(Status::NotSupported.because("external semaphores are not supported").announced())
         }
-    }
-
-    fn rest(self) -> Out<u64> {
-        self.0.element(2)
+        abi::hipGraphNodeTypeMemAlloc => parameters.update(|parameters| {
+            let mut allocation = variant.alloc();
+            let action = allocation_action(hip, &mut allocation);
+            parameters.variant = hipGraphNodeParams_variant::from_alloc(allocation);
+            action
+        }),
+        abi::hipGraphNodeTypeMemFree => hip.graph_memory_at(variant.free().dptr).map(Action::Free),
+        _ => Err(Error::invalid("the type of node is unknown")),
     }
 }
 
-/// Also tells the program the address.
-pub fn allocation_action(hip: &Runtime, parameters: Out<AllocationParameters>) -> Result<Action> {
-    parameters.update(|parameters| {
-        let action = parameters.action(hip);
-        parameters.address = if let Ok(Action::Allocate(memory)) = &action { memory.allocation.address } else { 0 };
-        action
-    })
+/// Also puts the address in the parameters.
+pub fn allocation_action(hip: &Runtime, parameters: &mut hipMemAllocNodeParams) -> Result<Action> {
+    let action = parameters.action(hip);
+    parameters.dptr = if let Ok(Action::Allocate(memory)) = &action { memory.allocation.address } else { 0 };
+    action
 }

@@ -105,7 +105,10 @@ fn module_kernel(hip: &Runtime, function: Handle) -> Result<Arc<Function>> {
 fn resident_blocks(blocks: Out<u32>, function: Result<Arc<Function>>, block_size: i32, lds: u64, flags: u32) -> Result {
     blocks.fill(|| {
         let function = function?;
-        require(block_size > 0 && flags <= 1, "the block is empty, or the flags are unknown")?;
+        require(
+            block_size > 0 && flags <= abi::hipOccupancyDisableCachingOverride,
+            "the block is empty, or the flags are unknown",
+        )?;
         Ok(function.resident_blocks(block_size as u32, lds))
     })
 }
@@ -118,7 +121,10 @@ fn best_shape(
     limit: u32,
     flags: u32,
 ) -> Result {
-    require(!blocks.is_null() && !block_size.is_null() && flags <= 1, "a pointer is null, or the flags are unknown")?;
+    require(
+        !blocks.is_null() && !block_size.is_null() && flags <= abi::hipOccupancyDisableCachingOverride,
+        "a pointer is null, or the flags are unknown",
+    )?;
     let shape = function?.best_shape(limit, lds);
     blocks.set(shape.0).and(block_size.set(shape.1))
 }

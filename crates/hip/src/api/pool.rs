@@ -2,7 +2,8 @@
 
 use std::os::fd::{IntoRawFd, RawFd};
 
-use runtime::memory::{Access, IpcHandle, Location, PoolAttribute, PoolProperties};
+use abi::{hipMemAccessDesc, hipMemLocation, hipMemPoolProps};
+use runtime::memory::{IpcHandle, PoolAttribute};
 use runtime::{Handle, Status, require};
 
 use super::OrStatus;
@@ -39,7 +40,7 @@ runtime_entry_points!(
         hip.set_current_pool(hip.gpu(device).or_status(Status::InvalidValue)?, &*hip.pool(pool)?)
     }
 
-    fn hipMemPoolCreate(hip: &Runtime, pool: Out<Handle>, properties: In<PoolProperties>) -> Result {
+    fn hipMemPoolCreate(hip: &Runtime, pool: Out<Handle>, properties: In<hipMemPoolProps>) -> Result {
         pool.fill(|| hip.create_pool(&properties.get()?))
     }
 
@@ -64,11 +65,11 @@ runtime_entry_points!(
         hip.pool(pool)?.set_attribute(attribute, value)
     }
 
-    fn hipMemPoolGetAccess(hip: &Runtime, flags: Out<u32>, pool: Handle, location: In<Location>) -> Result {
+    fn hipMemPoolGetAccess(hip: &Runtime, flags: Out<u32>, pool: Handle, location: In<hipMemLocation>) -> Result {
         flags.set(hip.pool(pool)?.access(hip.gpu_at(location.get()?)?))
     }
 
-    fn hipMemPoolSetAccess(hip: &Runtime, pool: Handle, list: In<Access>, count: usize) -> Result {
+    fn hipMemPoolSetAccess(hip: &Runtime, pool: Handle, list: In<hipMemAccessDesc>, count: usize) -> Result {
         require(!list.is_null(), "the list is null")?;
         hip.set_pool_access(&*hip.pool(pool)?, list.list(count)?)
     }

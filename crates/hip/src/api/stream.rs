@@ -1,5 +1,6 @@
 //! Streams.
 
+use abi::{hipStreamBatchMemOpParams, hipStreamMemOpWaitValueParams_t, hipStreamMemOpWaitValueParams_t_variant};
 use device::Width;
 use runtime::stream::{Comparison, Stream, ValueOperation};
 use runtime::{Action, HostFunction};
@@ -9,20 +10,21 @@ use crate::boundary::Plain;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 
-/// `hipStreamBatchMemOpParams`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct BatchedOperation {
-    operation: u32,
-    address: u64,
-    value: u64,
-    flags: u32,
-    unused: [u64; 2],
-}
+/// Each comparison of a wait, with its flags.
+const COMPARISONS: [(u32, Comparison); 4] = [
+    (abi::hipStreamWaitValueGte, Comparison::AtLeast),
+    (abi::hipStreamWaitValueEq, Comparison::Equal),
+    (abi::hipStreamWaitValueAnd, Comparison::And),
+    (abi::hipStreamWaitValueNor, Comparison::Nor),
+];
 
-/// `hipLaunchAttributeID`.
-const WAITING_POLICY: u32 = 3;
-pub(super) const PRIORITY: u32 = 8;
+/// Each operation of a batch, with its width and whether it waits.
+const OPERATIONS: [(u32, Width, bool); 4] = [
+    (abi::hipStreamMemOpWaitValue32, Width::Bits32, true),
+    (abi::hipStreamMemOpWriteValue32, Width::Bits32, false),
+    (abi::hipStreamMemOpWaitValue64, Width::Bits64, true),
+    (abi::hipStreamMemOpWriteValue64, Width::Bits64, false),
+];
 
 runtime_entry_points!(
     fn hipStreamCreate(hip: &Runtime, stream: Out<Handle>) -> Result {
@@ -91,14 +93,14 @@ runtime_entry_points!(
 
     fn hipStreamGetAttribute(hip: &Runtime, stream: Handle, attribute: u32, value: Out<u32>) -> Result {
         match attribute {
-            WAITING_POLICY => value.set(hip.stream(stream)?.waiting_policy),
-            PRIORITY => value.cast().set(hip.stream(stream)?.priority),
+            abi::hipLaunchAttributeSynchronizationPolicy => value.set(hip.stream(stream)?.waiting_policy),
+            abi::hipLaunchAttributePriority => value.cast().set(hip.stream(stream)?.priority),
             _ => Err(Error::invalid("a stream has no such attribute")),
         }
     }
 
     fn hipStreamSetAttribute(hip: &Runtime, stream: Handle, attribute: u32, value: In<u32>) -> Result {
-        require(attribute == WAITING_POLICY, "the attribute cannot be set")?;
+        require(attribute == abi::hipLaunchAttributeSynchronizationPolicy, "the attribute cannot be set")?;
         hip.set_waiting_policy(stream, value.get()?)
     }
 
@@ -151,16 +153,16 @@ runtime_entry_points!(
         hip: &Runtime,
         stream: Handle,
         count: u32,
-        operations: In<BatchedOperation>,
+        operations: In<hipStreamBatchMemOpParams>,
         flags: u32,
     ) -> Result {
-        submit_values(hip, stream, BatchedOperation::read_all(operations, count, flags)?)
+        submit_values(hip, stream, value_operations(operations, count, flags)?)
     }
 );
 
 fn comparison(flags: u32) -> Result<Comparison> {
-    let all = [Comparison::AtLeast, Comparison::Equal, Comparison::And, Comparison::Nor];
-    all.get(flags as usize).copied().ok_or_else(|| Error::invalid("the flags name no comparison"))
+    let found = COMPARISONS.iter().find(|row| row.0 == flags);
+    found.map(|row| row.1).ok_or_else(|| Error::invalid("the flags name no comparison"))
 }
 
 fn submit_values(hip: &Runtime, stream: Handle, operations: Vec<ValueOperation>) -> Result {
@@ -168,26 +170,33 @@ fn submit_values(hip: &Runtime, stream: Handle, operations: Vec<ValueOperation>)
     hip.submit(&hip.stream(stream)?, action)
 }
 
-impl BatchedOperation {
-    /// By `hipStreamBatchMemOpType`: the width, and whether it waits.
-    const KINDS: [(u32, Width, bool); 4] =
-        [(1, Width::Bits32, true), (2, Width::Bits32, false), (4, Width::Bits64, true), (5, Width::Bits64, false)];
+/// A wait and a write have the same fields.
+pub(super) fn value_operations(
+    operations: In<hipStreamBatchMemOpParams>,
+    count: u32,
+    flags: u32,
+) -> Result<Vec<ValueOperation>> {
+    require((1..=256).contains(&count) && flags == 0, "the count is not from 1 to 256, or there are flags")?;
+    let convert = |given: &hipStreamBatchMemOpParams| {
+        let hipStreamMemOpWaitValueParams_t { operation, address, variant, flags, .. } = given.waitValue();
+        let kind = OPERATIONS.iter().find(|kind| kind.0 == operation);
+        let &(_, width, waits) = kind.ok_or_else(|| Error::invalid("the operation is neither a wait nor a write"))?;
+        let wait = waits.then(|| comparison(flags)).transpose()?.map(|comparison| (comparison, u64::MAX));
+        Ok(ValueOperation { address, width, value: variant.value64(), wait })
+    };
+    operations.list(count as usize)?.iter().map(convert).collect()
+}
 
-    pub(super) fn read_all(operations: In<Self>, count: u32, flags: u32) -> Result<Vec<ValueOperation>> {
-        require((1..=256).contains(&count) && flags == 0, "the count is not from 1 to 256, or there are flags")?;
-        let convert = |&Self { operation, address, value, flags, .. }: &Self| {
-            let kind = Self::KINDS.iter().find(|kind| kind.0 == operation);
-            let &(_, width, waits) =
-                kind.ok_or_else(|| Error::invalid("the operation is neither a wait nor a write"))?;
-            let wait = waits.then(|| comparison(flags)).transpose()?.map(|comparison| (comparison, u64::MAX));
-            Ok(ValueOperation { address, width, value, wait })
-        };
-        operations.list(count as usize)?.iter().map(convert).collect()
-    }
-
-    /// The struct, as words.
-    pub(super) fn words(&ValueOperation { address, width, value, wait }: &ValueOperation) -> [u64; 6] {
-        let kind = Self::KINDS.iter().find(|kind| (kind.1, kind.2) == (width, wait.is_some())).map_or(0, |kind| kind.0);
-        [kind.into(), address, value, wait.map_or(0, |(comparison, _)| comparison as u64), 0, 0]
-    }
+pub(super) fn batched_operation(
+    &ValueOperation { address, width, value, wait }: &ValueOperation,
+) -> hipStreamBatchMemOpParams {
+    let kind = OPERATIONS.iter().find(|kind| (kind.1, kind.2) == (width, wait.is_some()));
+    let comparison = COMPARISONS.iter().find(|row| wait.is_some_and(|(comparison, _)| comparison == row.1));
+    hipStreamBatchMemOpParams::from_waitValue(hipStreamMemOpWaitValueParams_t {
+        operation: kind.map_or(0, |kind| kind.0),
+        address,
+        variant: hipStreamMemOpWaitValueParams_t_variant::from_value64(value),
+        flags: comparison.map_or(0, |row| row.0),
+        ..Default::default()
+    })
 }

@@ -1,15 +1,16 @@
 //! Texture references.
 
-use runtime::image::{ArrayFormat, ChannelFormat, Resource, TextureReference};
+use abi::{HIP_ARRAY_DESCRIPTOR, hipChannelFormatDesc, textureReference};
+use runtime::image::{ArrayFormat, Resource};
 use runtime::{Error, Handle, Result, Runtime, Status, require};
 
 use super::OrStatus;
-use super::array::PlanarDescription;
+use super::array::planar;
 use super::texture::{from_flags, to_flags};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out, Text};
 
-type Reference = Out<TextureReference>;
+type Reference = Out<textureReference>;
 
 runtime_entry_points!(
     fn hipModuleGetTexRef(hip: &Runtime, reference: Out<u64>, module: Handle, name: Text) -> Result {
@@ -26,7 +27,7 @@ runtime_entry_points!(
         offset: Out<u64>,
         reference: Reference,
         address: u64,
-        format: In<ChannelFormat>,
+        format: In<hipChannelFormatDesc>,
         size: u64,
     ) -> Result {
         bind_linear(hip, offset, reference, address, format.get()?, size)
@@ -37,7 +38,7 @@ runtime_entry_points!(
         offset: Out<u64>,
         reference: Reference,
         address: u64,
-        format: In<ChannelFormat>,
+        format: In<hipChannelFormatDesc>,
         width: u64,
         height: u64,
         pitch: u64,
@@ -46,7 +47,12 @@ runtime_entry_points!(
         bind(hip, reference, || Ok(Resource::Pitched { address, format: format.get()?, size: [width, height], pitch }))
     }
 
-    fn hipBindTextureToArray(hip: &Runtime, reference: Reference, array: Handle, format: In<ChannelFormat>) -> Result {
+    fn hipBindTextureToArray(
+        hip: &Runtime,
+        reference: Reference,
+        array: Handle,
+        format: In<hipChannelFormatDesc>,
+    ) -> Result {
         require(!reference.is_null() && array != 0 && !format.is_null(), "a pointer is null")?;
         bind(hip, reference, || Ok(Resource::Array(array)))
     }
@@ -55,7 +61,7 @@ runtime_entry_points!(
         hip: &Runtime,
         reference: Reference,
         array: Handle,
-        format: In<ChannelFormat>,
+        format: In<hipChannelFormatDesc>,
     ) -> Result {
         bind(hip, reference, || format.get().map(|_| Resource::MipmappedArray(array)))
     }
@@ -70,18 +76,25 @@ runtime_entry_points!(
     }
 
     fn hipTexRefSetAddress(hip: &Runtime, offset: Out<u64>, reference: Reference, address: u64, size: u64) -> Result {
-        let TextureReference { format: code, channel_count: channels, .. } = reference.input().get()?;
-        bind_linear(hip, offset, reference, address, ArrayFormat { code, channels }.to_channels()?, size)
+        let textureReference { format: code, numChannels: channels, .. } = reference.input().get()?;
+        bind_linear(
+            hip,
+            offset,
+            reference,
+            address,
+            ArrayFormat { code, channels: channels as u32 }.to_channels()?,
+            size,
+        )
     }
 
     fn hipTexRefSetAddress2D(
         hip: &Runtime,
         reference: Reference,
-        description: In<PlanarDescription>,
+        description: In<HIP_ARRAY_DESCRIPTOR>,
         address: u64,
         pitch: u64,
     ) -> Result {
-        let (PlanarDescription { size, format }, _) = (description.get()?, reference.input().get()?);
+        let ((size, format), _) = (planar(description.get()?), reference.input().get()?);
         bind(hip, reference, || Ok(Resource::Pitched { address, format: format.to_channels()?, size, pitch }))
     }
 
@@ -125,88 +138,88 @@ runtime_entry_points!(
         _hip: &Runtime,
         code: Out<u32>,
         channels: Out<u32>,
-        reference: In<TextureReference>,
+        reference: In<textureReference>,
     ) -> Result {
-        code.set(reference.get()?.format).and(channels.set(reference.get()?.channel_count))
+        code.set(reference.get()?.format).and(channels.set(reference.get()?.numChannels as u32))
     }
 
     fn hipTexRefSetAddressMode(_hip: &Runtime, reference: Reference, axis: u32, mode: u32) -> Result {
         require(axis < 3, "there is no such axis")?;
-        change(reference, |it| it.address_modes[axis as usize] = mode)
+        change(reference, |it| it.addressMode[axis as usize] = mode)
     }
 
-    fn hipTexRefGetAddressMode(_hip: &Runtime, mode: Out<u32>, reference: In<TextureReference>, axis: u32) -> Result {
+    fn hipTexRefGetAddressMode(_hip: &Runtime, mode: Out<u32>, reference: In<textureReference>, axis: u32) -> Result {
         require(axis < 3, "there is no such axis")?;
-        mode.set(reference.get()?.address_modes[axis as usize])
+        mode.set(reference.get()?.addressMode[axis as usize])
     }
 
     fn hipTexRefSetFlags(_hip: &Runtime, reference: Reference, flags: u32) -> Result {
-        change(reference, |it| [it.reads_normalized, it.has_normalized_coordinates, it.is_srgb] = from_flags(flags))
+        change(reference, |it| (it.readMode, it.normalized, it.sRGB) = from_flags(flags))
     }
 
-    fn hipTexRefGetFlags(_hip: &Runtime, flags: Out<u32>, reference: In<TextureReference>) -> Result {
-        flags.set(reference.get().map(|it| to_flags([it.reads_normalized, it.has_normalized_coordinates, it.is_srgb]))?)
+    fn hipTexRefGetFlags(_hip: &Runtime, flags: Out<u32>, reference: In<textureReference>) -> Result {
+        flags.set(reference.get().map(|it| to_flags(it.readMode, it.normalized, it.sRGB))?)
     }
 
     fn hipTexRefSetFilterMode(_hip: &Runtime, reference: Reference, filter: u32) -> Result {
-        change(reference, |it| it.filter = filter)
+        change(reference, |it| it.filterMode = filter)
     }
 
-    fn hipTexRefGetFilterMode(_hip: &Runtime, filter: Out<u32>, reference: In<TextureReference>) -> Result {
-        filter.set(reference.get()?.filter)
+    fn hipTexRefGetFilterMode(_hip: &Runtime, filter: Out<u32>, reference: In<textureReference>) -> Result {
+        filter.set(reference.get()?.filterMode)
     }
 
     fn hipTexRefSetMipmapFilterMode(_hip: &Runtime, reference: Reference, filter: u32) -> Result {
-        change(reference, |it| it.level_filter = filter)
+        change(reference, |it| it.mipmapFilterMode = filter)
     }
 
-    fn hipTexRefGetMipmapFilterMode(_hip: &Runtime, filter: Out<u32>, reference: In<TextureReference>) -> Result {
-        filter.set(reference.get()?.level_filter)
+    fn hipTexRefGetMipmapFilterMode(_hip: &Runtime, filter: Out<u32>, reference: In<textureReference>) -> Result {
+        filter.set(reference.get()?.mipmapFilterMode)
     }
 
     fn hipTexRefSetMipmapLevelBias(_hip: &Runtime, reference: Reference, bias: f32) -> Result {
-        change(reference, |it| it.lod_bias = bias)
+        change(reference, |it| it.mipmapLevelBias = bias)
     }
 
-    fn hipTexRefGetMipmapLevelBias(_hip: &Runtime, bias: Out<f32>, reference: In<TextureReference>) -> Result {
-        bias.set(reference.get()?.lod_bias)
+    fn hipTexRefGetMipmapLevelBias(_hip: &Runtime, bias: Out<f32>, reference: In<textureReference>) -> Result {
+        bias.set(reference.get()?.mipmapLevelBias)
     }
 
     fn hipTexRefSetMipmapLevelClamp(_hip: &Runtime, reference: Reference, least: f32, most: f32) -> Result {
-        change(reference, |it| it.lod_range = [least, most])
+        change(reference, |it| (it.minMipmapLevelClamp, it.maxMipmapLevelClamp) = (least, most))
     }
 
     fn hipTexRefGetMipmapLevelClamp(
         _hip: &Runtime,
         least: Out<f32>,
         most: Out<f32>,
-        reference: In<TextureReference>,
+        reference: In<textureReference>,
     ) -> Result {
-        let range = reference.get()?.lod_range;
-        least.set(range[0]).and(most.set(range[1]))
+        let reference = reference.get()?;
+        least.set(reference.minMipmapLevelClamp).and(most.set(reference.maxMipmapLevelClamp))
     }
 
     fn hipTexRefSetMaxAnisotropy(_hip: &Runtime, reference: Reference, ratio: u32) -> Result {
-        change(reference, |it| it.max_anisotropy = ratio)
+        change(reference, |it| it.maxAnisotropy = ratio)
     }
 
-    fn hipTexRefGetMaxAnisotropy(_hip: &Runtime, ratio: Out<u32>, reference: In<TextureReference>) -> Result {
-        ratio.set(reference.get()?.max_anisotropy)
+    fn hipTexRefGetMaxAnisotropy(_hip: &Runtime, ratio: Out<u32>, reference: In<textureReference>) -> Result {
+        ratio.set(reference.get()?.maxAnisotropy)
     }
 
-    fn hipTexRefSetBorderColor(hip: &Runtime, reference: In<TextureReference>, color: In<[f32; 4]>) -> Result {
+    fn hipTexRefSetBorderColor(hip: &Runtime, reference: In<textureReference>, color: In<[f32; 4]>) -> Result {
         let color = reference.get().and(color.get())?;
         hip.reference_notes(reference.address(), |notes| notes.border_color = color);
         Ok(())
     }
 
-    fn hipTexRefGetBorderColor(hip: &Runtime, color: Out<[f32; 4]>, reference: In<TextureReference>) -> Result {
+    fn hipTexRefGetBorderColor(hip: &Runtime, color: Out<[f32; 4]>, reference: In<textureReference>) -> Result {
         reference.get()?;
         color.set(hip.reference_notes(reference.address(), |notes| notes.border_color))
     }
 );
 
-fn change(reference: Reference, change: impl FnOnce(&mut TextureReference)) -> Result {
+fn change(reference: Reference, change: impl FnOnce(&mut textureReference)) -> Result {
     reference.update(|fields| {
         change(fields);
         Ok(())
@@ -214,11 +227,11 @@ fn change(reference: Reference, change: impl FnOnce(&mut TextureReference)) -> R
 }
 
 fn set_format(reference: Reference, ArrayFormat { code, channels }: ArrayFormat) -> Result {
-    change(reference, |it| (it.format, it.channel_count) = (code, channels))
+    change(reference, |it| (it.format, it.numChannels) = (code, channels as i32))
 }
 
 fn check_overriding(flags: u32) -> Result {
-    require(flags == 1, "the flags are not HIP_TRSA_OVERRIDE_FORMAT")
+    require(flags == abi::HIP_TRSA_OVERRIDE_FORMAT, "the flags are not HIP_TRSA_OVERRIDE_FORMAT")
 }
 
 fn bind(hip: &Runtime, reference: Reference, resource: impl FnOnce() -> Result<Resource>) -> Result {
@@ -231,7 +244,7 @@ fn bind_linear(
     offset: Out<u64>,
     reference: Reference,
     address: u64,
-    format: ChannelFormat,
+    format: hipChannelFormatDesc,
     size: u64,
 ) -> Result {
     let (resource, skipped) = hip.linear_resource(address, format, size)?;
@@ -243,5 +256,5 @@ fn bind_linear(
 }
 
 fn bound(hip: &Runtime, reference: Reference) -> Result<Resource> {
-    Ok(hip.texture(reference.input().get()?.object)?.resource)
+    Ok(hip.texture(reference.input().get()?.textureObject)?.resource)
 }

@@ -2,7 +2,7 @@
 
 use std::os::fd::{IntoRawFd, RawFd};
 
-use runtime::memory::{Access, BackingProperties, Location};
+use abi::{hipMemAccessDesc, hipMemAllocationProp, hipMemLocation};
 use runtime::{Handle, Result, require};
 
 use crate::boundary::runtime_entry_points;
@@ -12,10 +12,10 @@ runtime_entry_points!(
     fn hipMemGetAllocationGranularity(
         hip: &Runtime,
         bytes: Out<u64>,
-        properties: In<BackingProperties>,
+        properties: In<hipMemAllocationProp>,
         option: u32,
     ) -> Result {
-        require(option <= 1, "the option is unknown")?;
+        require(option <= abi::hipMemAllocationGranularityRecommended, "the option is unknown")?;
         bytes.set(hip.granularity(&properties.get()?)?)
     }
 
@@ -39,7 +39,7 @@ runtime_entry_points!(
         hip: &Runtime,
         handle: Out<Handle>,
         size: u64,
-        properties: In<BackingProperties>,
+        properties: In<hipMemAllocationProp>,
         flags: u64,
     ) -> Result {
         require(flags == 0, "the flags are not 0")?;
@@ -56,7 +56,7 @@ runtime_entry_points!(
 
     fn hipMemGetAllocationPropertiesFromHandle(
         hip: &Runtime,
-        properties: Out<BackingProperties>,
+        properties: Out<hipMemAllocationProp>,
         handle: Handle,
     ) -> Result {
         properties.set(hip.backing_properties(handle)?)
@@ -71,11 +71,11 @@ runtime_entry_points!(
         hip.unmap(address, size)
     }
 
-    fn hipMemSetAccess(hip: &Runtime, address: u64, size: u64, list: In<Access>, count: usize) -> Result {
+    fn hipMemSetAccess(hip: &Runtime, address: u64, size: u64, list: In<hipMemAccessDesc>, count: usize) -> Result {
         hip.set_access(address, size, list.list(count)?)
     }
 
-    fn hipMemGetAccess(hip: &Runtime, flags: Out<u64>, location: In<Location>, address: u64) -> Result {
+    fn hipMemGetAccess(hip: &Runtime, flags: Out<u64>, location: In<hipMemLocation>, address: u64) -> Result {
         flags.set(hip.access(address, location.get()?)?.into())
     }
 

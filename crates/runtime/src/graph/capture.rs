@@ -10,10 +10,11 @@ use crate::{Action, Error, Handle, Result, Runtime, Status, require, thread};
 
 /// `hipStreamCaptureMode`: whose calls a capture forbids if they would not be captured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum CaptureMode {
-    Global,
-    ThreadLocal,
-    Relaxed,
+    Global = abi::hipStreamCaptureModeGlobal,
+    ThreadLocal = abi::hipStreamCaptureModeThreadLocal,
+    Relaxed = abi::hipStreamCaptureModeRelaxed,
 }
 
 pub(super) struct Capture {
@@ -47,7 +48,7 @@ pub struct CaptureInfo {
 impl CaptureMode {
     pub fn from_code(code: u32) -> Result<Self> {
         let all = [Self::Global, Self::ThreadLocal, Self::Relaxed];
-        all.get(code as usize).copied().ok_or_else(|| Error::invalid("the mode is unknown"))
+        all.into_iter().find(|&mode| mode as u32 == code).ok_or_else(|| Error::invalid("the mode is unknown"))
     }
 
     /// Sets the calling thread's mode, and gives the one it had.
@@ -245,14 +246,14 @@ impl Runtime {
         }))
     }
 
-    /// `flags` is 0 to add to the dependencies of the stream's next node, and 1 to replace them.
+    /// `flags` says whether to add to the dependencies of the stream's next node or to replace them.
     pub fn update_capture_dependencies(&self, stream: &Stream, nodes: &[Handle], flags: u32) -> Result {
         let mut state = self.graphs.state.lock();
         let graph = state.capture_of(stream)?.graph;
-        require(flags <= 1, "the flags are unknown")?;
+        require(flags <= abi::hipStreamSetCaptureDependencies, "the flags are unknown")?;
         nodes.iter().try_for_each(|&node| state.node_in(graph, node).map(drop))?;
         let capture = state.capture_of(stream)?;
-        if flags == 1 {
+        if flags == abi::hipStreamSetCaptureDependencies {
             capture.tail(stream.queue)?.clear();
         }
         capture.extend_tail(stream.queue, nodes)

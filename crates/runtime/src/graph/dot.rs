@@ -5,13 +5,13 @@ use crate::memory::{MemoryType, Side};
 use crate::{Action, Handle, Result, Runtime, require};
 
 /// The `hipGraphDebugDotFlags` that add details.
-const VERBOSE: u32 = 1;
-const KERNELS: u32 = 1 << 2 | 1 << 9;
-const COPIES: u32 = 1 << 3;
-const FILLS: u32 = 1 << 4;
-const HOST_FUNCTIONS: u32 = 1 << 5;
-const EVENTS: u32 = 1 << 6;
-const HANDLES: u32 = 1 << 10;
+const VERBOSE: u32 = abi::hipGraphDebugDotFlagsVerbose;
+const KERNELS: u32 = abi::hipGraphDebugDotFlagsKernelNodeParams | abi::hipGraphDebugDotFlagsKernelNodeAttributes;
+const COPIES: u32 = abi::hipGraphDebugDotFlagsMemcpyNodeParams;
+const FILLS: u32 = abi::hipGraphDebugDotFlagsMemsetNodeParams;
+const HOST_FUNCTIONS: u32 = abi::hipGraphDebugDotFlagsHostNodeParams;
+const EVENTS: u32 = abi::hipGraphDebugDotFlagsEventNodeParams;
+const HANDLES: u32 = abi::hipGraphDebugDotFlagsHandles;
 
 impl Runtime {
     pub fn graph_as_dot(&self, graph: Handle, flags: u32) -> Result<String> {

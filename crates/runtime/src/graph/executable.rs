@@ -13,7 +13,7 @@ use crate::program::cooperative;
 use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
-const FREE_ON_LAUNCH: u64 = 1;
+const FREE_ON_LAUNCH: u64 = abi::hipGraphInstantiateFlagAutoFreeOnLaunch as u64;
 
 pub(super) struct Executable {
     plan: Plan,
@@ -46,11 +46,12 @@ pub struct UpdateFailure {
 
 /// `hipGraphExecUpdateResult`.
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum UpdateRefusal {
-    Topology = 2,
-    NodeType = 3,
-    Parameters = 5,
-    Function = 7,
+    Topology = abi::hipGraphExecUpdateErrorTopologyChanged,
+    NodeType = abi::hipGraphExecUpdateErrorNodeTypeChanged,
+    Parameters = abi::hipGraphExecUpdateErrorParametersChanged,
+    Function = abi::hipGraphExecUpdateErrorUnsupportedFunctionChange,
 }
 
 impl State {

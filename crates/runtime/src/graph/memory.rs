@@ -6,18 +6,19 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use abi::{hipMemAccessDesc, hipMemPoolProps};
 use device::{PAGE, Placement};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::memory::{Access, Allocation, Kind, PoolProperties};
+use crate::memory::{Allocation, Kind, checked_access, pinned_pool_on};
 use crate::stream::{Stream, Work};
 use crate::{Action, Error, Gpu, Result, Runtime, Status, require};
 use platform::Charge;
 
 pub struct GraphMemory {
     pub allocation: Arc<Allocation>,
-    pub properties: PoolProperties,
+    pub properties: hipMemPoolProps,
     /// The address and length of the program's own list, which is given back as it is, as AMD's runtime does.
     pub access_list: (u64, usize),
     has_free_node: AtomicBool,
@@ -93,7 +94,10 @@ impl Runtime {
     }
 
     pub fn reset_graph_memory_peak(&self, gpu: &Gpu, attribute: u32, value: impl FnOnce() -> Result<u64>) -> Result {
-        require(matches!(attribute, 1 | 3) && value()? == 0, "only a peak can be set, and only to 0")?;
+        require(
+            matches!(attribute, abi::hipGraphMemAttrUsedMemHigh | abi::hipGraphMemAttrReservedMemHigh) && value()? == 0,
+            "only a peak can be set, and only to 0",
+        )?;
         self.primary(gpu).graph_memory.lock().counts[attribute as usize] = 0;
         Ok(())
     }
@@ -110,13 +114,13 @@ impl Runtime {
 
     pub fn create_graph_memory(
         &self,
-        properties: PoolProperties,
-        access: &[Access],
+        properties: hipMemPoolProps,
+        access: &[hipMemAccessDesc],
         size: u64,
     ) -> Result<Arc<GraphMemory>> {
         let gpu = self.pool_gpu(&properties)?;
         require(size != 0, "the size is 0")?;
-        access.iter().try_for_each(|access| self.gpu_at(access.location).and(access.checked_flags()).map(drop))?;
+        access.iter().try_for_each(|access| self.gpu_at(access.location).and(checked_access(access)).map(drop))?;
         Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;
         let buffer = self.device().allocate(gpu.slot(), size, PAGE, Placement::Device)?;
         let allocation = self.platform.allocations.insert(Allocation::of(gpu, buffer, size, Kind::Graph));
@@ -135,7 +139,7 @@ impl Runtime {
     }
 
     pub(crate) fn capture_allocation(&self, stream: &Stream, gpu: &Gpu, size: u64) -> Result<u64> {
-        let memory = self.create_graph_memory(PoolProperties::on(gpu), &[], size)?;
+        let memory = self.create_graph_memory(pinned_pool_on(gpu), &[], size)?;
         let address = memory.allocation.address;
         self.graphs.capture(stream, Action::Allocate(memory)).map(|()| address)
     }

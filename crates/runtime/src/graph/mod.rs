@@ -21,7 +21,7 @@ pub use capture::{CaptureInfo, CaptureMode};
 pub use executable::{UpdateFailure, UpdateRefusal};
 pub use memory::GraphMemory;
 pub(crate) use memory::GraphMemoryUse;
-pub use node::{AccessPolicy, KernelAttributes};
+pub use node::KernelAttributes;
 
 use self::neighbours::Neighbours;
 use crate::handles::Handles;

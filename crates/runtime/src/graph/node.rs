@@ -3,21 +3,10 @@
 use crate::memory::CopyRequest;
 use crate::{Action, Error, Handle, Result, Runtime, Status, require};
 
-/// `hipAccessPolicyWindow`.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct AccessPolicy {
-    address: u64,
-    on_hit: u32,
-    hit_ratio: f32,
-    on_miss: u32,
-    bytes: u64,
-}
-
 /// Only `cooperative` changes what a kernel does.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelAttributes {
-    pub access_policy: AccessPolicy,
+    pub access_policy: abi::hipAccessPolicyWindow,
     pub cooperative: i32,
     pub priority: i32,
 }
@@ -28,15 +17,6 @@ pub struct KernelAttributes {
 pub(super) struct Lent {
     words: Vec<u64>,
     pointers: Vec<u64>,
-}
-
-impl AccessPolicy {
-    /// No GPU has a window of more than 0 bytes.
-    pub fn checked(self) -> Result<Self> {
-        const PERSISTING: u32 = 2;
-        let is_sound = (0.0..=1.0).contains(&self.hit_ratio) && self.on_miss != PERSISTING && self.bytes == 0;
-        require(is_sound, "the GPU has no such access policy").map(|()| self)
-    }
 }
 
 impl Action {

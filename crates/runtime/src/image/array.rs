@@ -2,21 +2,16 @@
 
 use std::sync::Arc;
 
+use abi::{hipArray5, hipChannelFormatDesc, hipMipmappedArray};
 use device::{Placement, Strided};
 use texel::{Image, Shape};
 
-use super::{ArrayFormat, ChannelFormat, MAX_EXTENT, MAX_SLICES};
+use super::{ArrayFormat, MAX_EXTENT, MAX_SLICES};
 use crate::memory::{Allocation, Kind};
 use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
 
-const LAYERED: u32 = 1;
-pub(super) const FOR_SURFACES: u32 = 2;
-const CUBE: u32 = 4;
-const FOR_GATHER: u32 = 8;
-
-/// `HIP_ARRAY3D_DESCRIPTOR`. An axis that the array lacks has size 0.
+/// An axis that the array lacks has size 0.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
 pub struct ArrayDescription {
     pub size: [u64; 3],
     pub format: ArrayFormat,
@@ -27,35 +22,36 @@ pub struct Array {
     pub description: ArrayDescription,
     pub(crate) storage: Arc<Allocation>,
     pub(super) image: Image,
-    /// HIP 5's `hipArray`, whose address is the handle.
-    header: Box<Header>,
+    /// Its address is the handle, and HIP 5's programs may read its fields.
+    header: Box<hipArray5>,
 }
 
 pub struct MipmappedArray {
     pub(super) image: Image,
     pub(super) levels: Vec<Arc<Array>>,
-    /// `hipMipmappedArray`, whose address is the handle.
-    header: Box<Header>,
-}
-
-/// The fields of an array that programs may read for themselves.
-#[repr(C)]
-struct Header {
-    data: u64,
-    channels: ChannelFormat,
-    image_type: u32,
-    size: [u32; 3],
-    /// Differs between the two structs.
-    rest: [u32; 5],
+    /// Its address is the handle, and programs may read its fields.
+    header: Box<hipMipmappedArray>,
 }
 
 impl ArrayDescription {
     fn shape(&self) -> Result<Shape> {
         let [width, height, depth] = self.size;
-        require(self.flags & !(LAYERED | FOR_SURFACES | CUBE | FOR_GATHER) == 0, "a flag is unknown")?;
+        require(
+            self.flags
+                & !(abi::hipArrayLayered
+                    | abi::hipArraySurfaceLoadStore
+                    | abi::hipArrayCubemap
+                    | abi::hipArrayTextureGather)
+                == 0,
+            "a flag is unknown",
+        )?;
         require(width.max(height) <= MAX_EXTENT && depth <= MAX_SLICES, "the array is too large")?;
         let is_cubic = width == height && depth.is_multiple_of(6);
-        let shape = match (self.flags & LAYERED != 0, self.flags & CUBE != 0, self.size.map(|size| size > 0)) {
+        let shape = match (
+            self.flags & abi::hipArrayLayered != 0,
+            self.flags & abi::hipArrayCubemap != 0,
+            self.size.map(|size| size > 0),
+        ) {
             (false, false, [true, false, false]) => Shape::Line,
             (false, false, [true, true, false]) => Shape::Plane,
             (false, false, [true, true, true]) => Shape::Volume,
@@ -64,25 +60,34 @@ impl ArrayDescription {
             (is_layered, true, [true, true, true]) if is_cubic && (is_layered || depth == 6) => Shape::Cube,
             _ => return Err(Error::invalid("the sizes do not suit the flags")),
         };
-        require(self.flags & FOR_GATHER == 0 || shape == Shape::Plane, "only a two-dimensional array can be gathered")?;
+        require(
+            self.flags & abi::hipArrayTextureGather == 0 || shape == Shape::Plane,
+            "only a two-dimensional array can be gathered",
+        )?;
         Ok(shape)
-    }
-
-    fn header(&self, data: u64, rest: [u32; 5]) -> Result<Box<Header>> {
-        let (channels, size) = (self.format.to_channels()?, self.size.map(|size| size as u32));
-        Ok(Box::new(Header { data, channels, image_type: 0, size, rest }))
     }
 }
 
 impl Array {
     fn new(description: ArrayDescription, image: Image, storage: Arc<Allocation>) -> Result<Arc<Self>> {
         let ArrayDescription { format, flags, .. } = description;
-        let header = description.header(image.address, [format.code, format.channels, 0, 0, flags])?;
+        let [width, height, depth] = description.size.map(|size| size as u32);
+        let header = Box::new(hipArray5 {
+            data: image.address,
+            desc: format.to_channels()?,
+            width,
+            height,
+            depth,
+            Format: format.code,
+            NumChannels: format.channels,
+            flags,
+            ..Default::default()
+        });
         Ok(Arc::new(Self { description, storage, image: Image { levels: 1, ..image }, header }))
     }
 
-    pub fn channels(&self) -> ChannelFormat {
-        self.header.channels
+    pub fn channels(&self) -> hipChannelFormatDesc {
+        self.header.desc
     }
 
     pub fn row_bytes(&self) -> u64 {
@@ -143,7 +148,19 @@ impl Runtime {
         };
         let levels = (0..image.levels).map(level).collect::<Result<_>>()?;
         let ArrayDescription { format, flags, .. } = *description;
-        let header = description.header(image.address, [0, image.levels - 1, flags, format.code, format.channels])?;
+        let [width, height, depth] = description.size.map(|size| size as u32);
+        let header = Box::new(hipMipmappedArray {
+            data: image.address,
+            desc: format.to_channels()?,
+            width,
+            height,
+            depth,
+            max_mipmap_level: image.levels - 1,
+            flags,
+            format: format.code,
+            num_channels: format.channels,
+            ..Default::default()
+        });
         let array = Arc::new(MipmappedArray { image, levels, header });
         Ok(self.images.mipmapped_arrays.insert(&raw const *array.header as Handle, array))
     }

@@ -1,38 +1,27 @@
 //! HIP's three ways to name a texel format.
 
+use abi::hipChannelFormatDesc;
 use texel::{Format, Number};
 
 use crate::{Error, Result, require};
 
-/// `hipChannelFormatDesc`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C)]
-pub struct ChannelFormat {
-    pub bits: [i32; 4],
-    pub kind: u32,
-}
-
 /// A `hipArray_Format` and a number of channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C)]
 pub struct ArrayFormat {
     pub code: u32,
     pub channels: u32,
 }
 
-/// By `hipChannelFormatKind`.
-const KINDS: [Number; 3] = [Number::Sint, Number::Uint, Number::Float];
-
 /// Each kind of channel with its `hipArray_Format`, in the order of `hipResourceViewFormat`.
 const CHANNELS: [(Number, u8, u32); 8] = [
-    (Number::Uint, 8, 0x01),
-    (Number::Sint, 8, 0x08),
-    (Number::Uint, 16, 0x02),
-    (Number::Sint, 16, 0x09),
-    (Number::Uint, 32, 0x03),
-    (Number::Sint, 32, 0x0a),
-    (Number::Float, 16, 0x10),
-    (Number::Float, 32, 0x20),
+    (Number::Uint, 8, abi::HIP_AD_FORMAT_UNSIGNED_INT8),
+    (Number::Sint, 8, abi::HIP_AD_FORMAT_SIGNED_INT8),
+    (Number::Uint, 16, abi::HIP_AD_FORMAT_UNSIGNED_INT16),
+    (Number::Sint, 16, abi::HIP_AD_FORMAT_SIGNED_INT16),
+    (Number::Uint, 32, abi::HIP_AD_FORMAT_UNSIGNED_INT32),
+    (Number::Sint, 32, abi::HIP_AD_FORMAT_SIGNED_INT32),
+    (Number::Float, 16, abi::HIP_AD_FORMAT_HALF),
+    (Number::Float, 32, abi::HIP_AD_FORMAT_FLOAT),
 ];
 const CHANNEL_COUNTS: [u32; 3] = [1, 2, 4];
 
@@ -52,23 +41,27 @@ impl ArrayFormat {
         Ok(Format::uniform(bits, self.channels as usize, number))
     }
 
-    pub fn to_channels(self) -> Result<ChannelFormat> {
+    pub fn to_channels(self) -> Result<hipChannelFormatDesc> {
         let Format { bits, number } = self.texel_format()?;
-        let kind = KINDS.iter().position(|&kind| kind == number).unwrap_or_default() as u32;
-        Ok(ChannelFormat { bits: bits.map(i32::from), kind })
+        let [x, y, z, w] = bits.map(i32::from);
+        let f = match number {
+            Number::Sint => abi::hipChannelFormatKindSigned,
+            Number::Uint => abi::hipChannelFormatKindUnsigned,
+            _ => abi::hipChannelFormatKindFloat,
+        };
+        Ok(hipChannelFormatDesc { x, y, z, w, f })
     }
-}
 
-impl ChannelFormat {
-    pub fn to_array_format(self) -> Result<ArrayFormat> {
-        let channels = self.bits.iter().filter(|&&bits| bits != 0).count() as u32;
-        let mut formats = CHANNELS.iter().map(|&(.., code)| ArrayFormat { code, channels });
-        formats.find(|format| format.to_channels().is_ok_and(|it| it == self)).ok_or_else(|| {
+    pub fn of_channels(wanted: hipChannelFormatDesc) -> Result<Self> {
+        let channels = [wanted.x, wanted.y, wanted.z, wanted.w].iter().filter(|&&bits| bits != 0).count() as u32;
+        let mut formats = CHANNELS.iter().map(|&(.., code)| Self { code, channels });
+        let is_wanted = |it: hipChannelFormatDesc| bytemuck::bytes_of(&it) == bytemuck::bytes_of(&wanted);
+        formats.find(|format| format.to_channels().is_ok_and(is_wanted)).ok_or_else(|| {
             Error::invalid("a texel has 1, 2 or 4 equal channels: integers of 8, 16 or 32 bits, or floats of 16 or 32")
         })
     }
+}
 
-    pub fn texel_bytes(self) -> Result<u64> {
-        Ok(self.to_array_format()?.texel_format()?.bytes() as u64)
-    }
+pub fn texel_bytes(channels: hipChannelFormatDesc) -> Result<u64> {
+    Ok(ArrayFormat::of_channels(channels)?.texel_format()?.bytes() as u64)
 }

@@ -11,9 +11,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use array::{Array, ArrayDescription, MipmappedArray};
-pub use format::{ArrayFormat, ChannelFormat};
-pub use reference::{ReferenceNotes, TextureReference};
-pub use texture::{Resource, Texture, TextureSettings, View};
+pub use format::{ArrayFormat, texel_bytes};
+pub use reference::ReferenceNotes;
+pub(crate) use reference::initial_reference;
+pub use texture::{Resource, Texture};
 
 use crate::handles::Handles;
 use crate::{Gpu, Result, Runtime, Status};

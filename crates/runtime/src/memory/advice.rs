@@ -8,9 +8,8 @@ use device::PAGE;
 use super::Kind;
 use crate::{Error, Result, Runtime, Status, require};
 
-/// `hipCpuDeviceId` and `hipInvalidDeviceId`.
-pub const HOST_ORDINAL: i32 = -1;
-pub const NO_ORDINAL: i32 = -2;
+pub const HOST_ORDINAL: i32 = abi::hipCpuDeviceId;
+pub const NO_ORDINAL: i32 = abi::hipInvalidDeviceId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Advice {
@@ -86,17 +85,20 @@ impl AdviceMap {
 impl Runtime {
     /// `advice` is a `hipMemoryAdvise`.
     pub fn advise(&self, address: u64, size: u64, advice: u32, ordinal: i32) -> Result {
-        let concerns_device = !matches!(advice, 1 | 2);
+        let concerns_device = !matches!(advice, abi::hipMemAdviseSetReadMostly | abi::hipMemAdviseUnsetReadMostly);
         let bit = if concerns_device { 1 << (self.check_location(ordinal)? + 1) } else { 0 };
         let addresses = self.advisable(address, size)?;
         let stays_put = self.allocation(address).is_some_and(|it| !it.is_managed() && !it.is_on_host());
         require(!stays_put, "the memory is not managed")?;
         let change: &dyn Fn(&mut Advice) = match advice {
-            1 | 2 => &|it| it.is_read_mostly = advice == 1,
-            3 | 4 => &|it| it.preferred_location = (advice == 3).then_some(ordinal),
-            5 => &|it| it.accessors |= bit,
-            6 => &|it| it.accessors &= !bit,
-            100 | 101 => &|it| it.is_coarse_grained = Some(advice == 100),
+            abi::hipMemAdviseSetReadMostly => &|it| it.is_read_mostly = true,
+            abi::hipMemAdviseUnsetReadMostly => &|it| it.is_read_mostly = false,
+            abi::hipMemAdviseSetPreferredLocation => &|it| it.preferred_location = Some(ordinal),
+            abi::hipMemAdviseUnsetPreferredLocation => &|it| it.preferred_location = None,
+            abi::hipMemAdviseSetAccessedBy => &|it| it.accessors |= bit,
+            abi::hipMemAdviseUnsetAccessedBy => &|it| it.accessors &= !bit,
+            abi::hipMemAdviseSetCoarseGrain => &|it| it.is_coarse_grained = Some(true),
+            abi::hipMemAdviseUnsetCoarseGrain => &|it| it.is_coarse_grained = Some(false),
             _ => return Err(Error::invalid("the advice is unknown")),
         };
         self.advice.lock().change(addresses, change);
@@ -116,8 +118,6 @@ impl Runtime {
 
     /// What holds of every page in the range.
     pub fn advice(&self, address: u64, size: u64) -> Result<Advice> {
-        const NON_COHERENT: u32 = 0x8000_0000;
-        const FINE_GRAINED: u32 = 1;
         require(size != 0, "the size is 0")?;
         if self.allocation(address).is_none() && self.current_gpu().reaches_pageable_memory() {
             return self.advisable(address, size).map(|addresses| self.advice.lock().over(addresses));
@@ -126,8 +126,8 @@ impl Runtime {
         let mut advice = self.advice.lock().over(address..address + size);
         match allocation.kind {
             Kind::Managed | Kind::ManagedVariable | Kind::Registered => {}
-            Kind::Pinned => advice.is_coarse_grained = Some(allocation.flags & NON_COHERENT != 0),
-            _ => advice.is_coarse_grained = Some(allocation.flags & FINE_GRAINED == 0),
+            Kind::Pinned => advice.is_coarse_grained = Some(allocation.flags & abi::hipHostMallocNonCoherent != 0),
+            _ => advice.is_coarse_grained = Some(allocation.flags & abi::hipDeviceMallocFinegrained == 0),
         }
         Ok(advice)
     }

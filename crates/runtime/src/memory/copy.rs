@@ -171,7 +171,7 @@ impl Runtime {
         let pointers = [copy.source, copy.target].into_iter().filter(|place| place.array == 0);
         for place in pointers.clone() {
             Status::InvalidPitchValue
-                .unless(place.pointer.pitch >= place.pointer.width, "a pitch is less than its width")?;
+                .unless(place.pointer.pitch >= place.pointer.xsize, "a pitch is less than its width")?;
         }
         for place in pointers {
             require(place.pointer.pitch < i32::MAX as u64, "a pitch is too large")?;

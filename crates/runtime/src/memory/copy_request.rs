@@ -1,5 +1,7 @@
 //! The three ways in which programs describe a copy.
 
+use abi::hipPitchedPtr;
+
 use crate::{Error, Handle, Result, Status};
 
 #[derive(Clone, Copy, Debug)]
@@ -27,19 +29,8 @@ pub struct CopyKind(pub u32);
 #[repr(transparent)]
 pub struct MemoryType(pub u32);
 
-/// `hipPitchedPtr`.
+/// What `hipMemcpy3DParms` says. Along x, it counts texels where an array is concerned, and otherwise bytes.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct PitchedPointer {
-    pub address: u64,
-    pub pitch: u64,
-    pub width: u64,
-    pub height: u64,
-}
-
-/// `hipMemcpy3DParms`. Along x, it counts texels where an array is concerned, and otherwise bytes.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct Copy3D {
     pub source: CopyEndpoint,
     pub target: CopyEndpoint,
@@ -49,16 +40,14 @@ pub struct Copy3D {
 
 /// Either the array or the pointer is null.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct CopyEndpoint {
     pub array: Handle,
     pub origin: [u64; 3],
-    pub pointer: PitchedPointer,
+    pub pointer: hipPitchedPtr,
 }
 
-/// `HIP_MEMCPY3D`, from HIP 6 on. Along x, it counts bytes.
+/// What `HIP_MEMCPY3D` says. Along x, it counts bytes.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct DriverCopy {
     pub source: Side,
     pub target: Side,
@@ -67,7 +56,6 @@ pub struct DriverCopy {
 
 /// `memory_type` says which of `host`, `device` and `array` counts. A pitch or height of 0 leaves no gaps.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct Side {
     pub origin: [u64; 3],
     pub level: u64,
@@ -80,20 +68,20 @@ pub struct Side {
 }
 
 impl MemoryType {
-    pub const HOST: Self = Self(1);
-    pub const DEVICE: Self = Self(2);
-    pub const MANAGED: Self = Self(3);
-    pub const ARRAY: Self = Self(10);
-    pub const UNIFIED: Self = Self(11);
+    pub const HOST: Self = Self(abi::hipMemoryTypeHost);
+    pub const DEVICE: Self = Self(abi::hipMemoryTypeDevice);
+    pub const MANAGED: Self = Self(abi::hipMemoryTypeManaged);
+    pub const ARRAY: Self = Self(abi::hipMemoryTypeArray);
+    pub const UNIFIED: Self = Self(abi::hipMemoryTypeUnified);
 }
 
 impl CopyKind {
-    pub const HOST_TO_HOST: Self = Self(0);
-    pub const HOST_TO_DEVICE: Self = Self(1);
-    pub const DEVICE_TO_HOST: Self = Self(2);
-    pub const DEVICE_TO_DEVICE: Self = Self(3);
-    pub const DEFAULT: Self = Self(4);
-    const WITHOUT_COMPUTE_UNITS: Self = Self(1024);
+    pub const HOST_TO_HOST: Self = Self(abi::hipMemcpyHostToHost);
+    pub const HOST_TO_DEVICE: Self = Self(abi::hipMemcpyHostToDevice);
+    pub const DEVICE_TO_HOST: Self = Self(abi::hipMemcpyDeviceToHost);
+    pub const DEVICE_TO_DEVICE: Self = Self(abi::hipMemcpyDeviceToDevice);
+    pub const DEFAULT: Self = Self(abi::hipMemcpyDefault);
+    const WITHOUT_COMPUTE_UNITS: Self = Self(abi::hipMemcpyDeviceToDeviceNoCU);
 
     /// Of the source and the target.
     pub fn memory_types(self) -> Result<[MemoryType; 2]> {
@@ -144,7 +132,7 @@ impl CopyRequest {
     pub(crate) fn addresses(&self) -> [u64; 2] {
         match self {
             Self::Linear(copy) => [copy.source, copy.target],
-            Self::Volume(copy) => [copy.source, copy.target].map(|place| place.pointer.address),
+            Self::Volume(copy) => [copy.source, copy.target].map(|place| place.pointer.ptr),
             Self::Driver(copy) => [copy.source, copy.target].map(|side| side.address()),
         }
     }
@@ -157,10 +145,10 @@ impl CopyRequest {
         };
         let side = |place: CopyEndpoint, memory_type| -> Result<(Side, Option<u64>)> {
             let CopyEndpoint { array, origin: [x, y, z], pointer } = place;
-            match (array, pointer.address) {
+            match (array, pointer.ptr) {
                 (0, 1..) => {
-                    let side = Side::pointer(memory_type, pointer.address, pointer.pitch);
-                    Ok((Side { origin: place.origin, height: pointer.height, ..side }, None))
+                    let side = Side::pointer(memory_type, pointer.ptr, pointer.pitch);
+                    Ok((Side { origin: place.origin, height: pointer.ysize, ..side }, None))
                 }
                 (1.., 0) => {
                     let bytes = texel_bytes(array)?;
@@ -196,7 +184,7 @@ impl CopyRequest {
                     bytes,
                 ));
             }
-            let pointer = PitchedPointer { address: side.address(), pitch: side.pitch, width, height: side.height };
+            let pointer = hipPitchedPtr { ptr: side.address(), pitch: side.pitch, xsize: width, ysize: side.height };
             Ok((CopyEndpoint { array: 0, origin: side.origin, pointer }, 1))
         };
         let ((source, source_bytes), (target, target_bytes)) = (place(source)?, place(target)?);

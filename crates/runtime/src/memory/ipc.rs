@@ -16,6 +16,8 @@ pub struct IpcHandle {
     buffer: [u64; 4],
 }
 
+const _: () = assert!(size_of::<IpcHandle>() == size_of::<abi::hipIpcMemHandle_t>());
+
 const MAGIC: [u8; 8] = *b"rosehip1";
 
 impl IpcHandle {

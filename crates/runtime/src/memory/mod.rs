@@ -15,15 +15,13 @@ use device::{Permission, Placement};
 pub(crate) use advice::AdviceMap;
 pub use advice::{Advice, HOST_ORDINAL, NO_ORDINAL};
 pub use copy::Blocking;
-pub use copy_request::{
-    Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, PitchedPointer, Side,
-};
+pub use copy_request::{Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side};
 pub use fill::FillRequest;
 pub use ipc::IpcHandle;
 pub use platform::memory::{Allocation, Kind};
-pub use pool::{Pool, PoolAttribute, PoolProperties};
-pub(crate) use virtual_memory::VirtualMemory;
-pub use virtual_memory::{Access, BackingProperties, Location};
+pub(crate) use pool::pinned_pool_on;
+pub use pool::{Pool, PoolAttribute};
+pub(crate) use virtual_memory::{VirtualMemory, checked_access};
 
 use crate::stream::Stream;
 use crate::{Error, Gpu, Result, Runtime, Status, require};

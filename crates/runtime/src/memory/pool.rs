@@ -6,30 +6,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use abi::{hipMemAccessDesc, hipMemPoolProps};
 use device::Placement;
 use parking_lot::Mutex;
 
-use super::virtual_memory::{FILE_DESCRIPTOR, PINNED};
-use super::{Access, Allocation, Kind, Location};
+use super::virtual_memory::{checked_access, location_of};
+use super::{Allocation, Kind};
 use crate::handles::fresh_handle;
 use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
 
 /// Set while a pool may hold more than its threshold, so that other programs' synchronising calls stay cheap.
 static MAY_HAVE_SURPLUS: AtomicBool = AtomicBool::new(false);
-
-/// `hipMemPoolProps`.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct PoolProperties {
-    pub allocation_type: u32,
-    pub handle_types: u32,
-    pub location: Location,
-    security_attributes: u64,
-    /// 0 for no limit.
-    pub most_bytes: u64,
-    reserved: [u64; 7],
-}
 
 /// `hipMemPoolAttr`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +35,7 @@ pub enum PoolAttribute {
 pub struct Pool {
     pub handle: Handle,
     pub gpu: &'static Gpu,
-    properties: PoolProperties,
+    properties: hipMemPoolProps,
     state: Mutex<State>,
 }
 
@@ -58,26 +46,23 @@ struct State {
     peer_access: BTreeMap<usize, u32>,
 }
 
-impl PoolProperties {
-    pub(crate) fn on(gpu: &Gpu) -> Self {
-        Self { allocation_type: PINNED, location: Location::of(gpu), ..Self::default() }
-    }
+pub(crate) fn pinned_pool_on(gpu: &Gpu) -> hipMemPoolProps {
+    hipMemPoolProps { allocType: abi::hipMemAllocationTypePinned, location: location_of(gpu), ..Default::default() }
 }
 
 impl PoolAttribute {
     pub fn from_code(code: u32) -> Result<Self> {
-        use PoolAttribute::*;
-        let all = [
-            FollowsEvents,
-            IsOpportunistic,
-            AddsDependencies,
-            ReleaseThreshold,
-            Reserved,
-            ReservedPeak,
-            Used,
-            UsedPeak,
-        ];
-        all.get(code.wrapping_sub(1) as usize).copied().ok_or_else(|| Error::invalid("the attribute is unknown"))
+        Ok(match code {
+            abi::hipMemPoolReuseFollowEventDependencies => Self::FollowsEvents,
+            abi::hipMemPoolReuseAllowOpportunistic => Self::IsOpportunistic,
+            abi::hipMemPoolReuseAllowInternalDependencies => Self::AddsDependencies,
+            abi::hipMemPoolAttrReleaseThreshold => Self::ReleaseThreshold,
+            abi::hipMemPoolAttrReservedMemCurrent => Self::Reserved,
+            abi::hipMemPoolAttrReservedMemHigh => Self::ReservedPeak,
+            abi::hipMemPoolAttrUsedMemCurrent => Self::Used,
+            abi::hipMemPoolAttrUsedMemHigh => Self::UsedPeak,
+            _ => return Err(Error::invalid("the attribute is unknown")),
+        })
     }
 
     /// Whether C has it as an `int` instead of 64 bits.
@@ -100,7 +85,7 @@ impl State {
 }
 
 impl Pool {
-    fn new(handle: Handle, gpu: &'static Gpu, properties: PoolProperties) -> Arc<Self> {
+    fn new(handle: Handle, gpu: &'static Gpu, properties: hipMemPoolProps) -> Arc<Self> {
         let state = State { idle: BTreeMap::new(), attributes: [1, 1, 1, 0, 0, 0, 0, 0], peer_access: BTreeMap::new() };
         Arc::new(Self { handle, gpu, properties, state: Mutex::new(state) })
     }
@@ -121,7 +106,7 @@ impl Pool {
 
     pub fn access(&self, gpu: &Gpu) -> u32 {
         if gpu == self.gpu {
-            Access::READ_WRITE
+            abi::hipMemAccessFlagsProtReadWrite
         } else {
             self.state.lock().peer_access.get(&gpu.index).copied().unwrap_or(0)
         }
@@ -167,7 +152,7 @@ impl Pool {
     fn grow(&self, size: u64) -> Result<Arc<Allocation>> {
         self.trim_to(self.attribute(PoolAttribute::ReleaseThreshold));
         let total = self.attribute(PoolAttribute::Reserved).saturating_add(size);
-        let most = self.properties.most_bytes;
+        let most = self.properties.maxSize;
         Status::OutOfMemory.unless(most == 0 || total <= most, "the pool has reached its largest size")?;
         let allocation = Allocation::new(self.gpu, size, Placement::Device, Kind::Pool(self.handle))?;
         self.state.lock().add(PoolAttribute::Reserved, size.cast_signed());
@@ -194,20 +179,20 @@ impl Runtime {
         Ok(())
     }
 
-    pub fn create_pool(&self, properties: &PoolProperties) -> Result<Handle> {
+    pub fn create_pool(&self, properties: &hipMemPoolProps) -> Result<Handle> {
         let pool = Pool::new(fresh_handle(), self.pool_gpu(properties)?, *properties);
         Ok(self.pools.insert(pool.handle, pool))
     }
 
-    pub(crate) fn pool_gpu(&self, properties: &PoolProperties) -> Result<&'static Gpu> {
-        require(properties.allocation_type == PINNED, "the type of allocation is not pinned")?;
+    pub(crate) fn pool_gpu(&self, properties: &hipMemPoolProps) -> Result<&'static Gpu> {
+        require(properties.allocType == abi::hipMemAllocationTypePinned, "the type of allocation is not pinned")?;
         self.gpu_at(properties.location)
     }
 
     pub(crate) fn create_default_pool(&self, gpu: &'static Gpu) {
         self.pools.insert(
             self.primary(gpu).default_pool,
-            Pool::new(self.primary(gpu).default_pool, gpu, PoolProperties::on(gpu)),
+            Pool::new(self.primary(gpu).default_pool, gpu, pinned_pool_on(gpu)),
         );
         self.primary(gpu).current_pool.store(self.primary(gpu).default_pool, Relaxed);
     }
@@ -231,14 +216,14 @@ impl Runtime {
         Ok(())
     }
 
-    pub fn set_pool_access(&self, pool: &Pool, list: &[Access]) -> Result {
+    pub fn set_pool_access(&self, pool: &Pool, list: &[hipMemAccessDesc]) -> Result {
         Status::InvalidDevice.unless(list.len() <= self.gpus.len(), "the list is longer than that of the devices")?;
         for access in list {
-            require(access.location.is_gpu(), "the location is not a device")?;
+            require(access.location.kind == abi::hipMemLocationTypeDevice, "the location is not a device")?;
             let gpu = self.gpu(access.location.id)?;
             Status::InvalidDevice.unless(gpu != pool.gpu || access.flags != 0, "a pool's own device needs access")?;
             let mut state = pool.state.lock();
-            state.peer_access.insert(gpu.index, access.checked_flags()?);
+            state.peer_access.insert(gpu.index, checked_access(access)?);
             // As with AMD's runtime, any access allows writes too, and none takes nothing from the blocks that exist.
             if access.flags != 0 {
                 state.idle.values().for_each(|(block, _)| block.open_to(gpu));
@@ -254,18 +239,19 @@ impl Runtime {
 
     /// The descriptor stands for no memory: each allocation is exported by itself.
     pub fn export_pool(&self, pool: &Pool, handle_type: u32) -> Result<OwnedFd> {
-        let is_allowed = handle_type == FILE_DESCRIPTOR && pool.properties.handle_types & handle_type != 0;
+        let is_allowed =
+            handle_type == abi::hipMemHandleTypePosixFileDescriptor && pool.properties.handleTypes & handle_type != 0;
         require(is_allowed, "the pool was not created for that type of handle")?;
         Ok(self.device().create_backing(self.current_gpu().slot(), self.device().granularity(), true)?.export()?)
     }
 
     pub fn import_pool(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
-        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        require(handle_type == abi::hipMemHandleTypePosixFileDescriptor, "the handle is not a file descriptor")?;
         self.device().import_backing(descriptor)?;
-        let handle = self.create_pool(&PoolProperties::on(self.current_gpu()))?;
+        let handle = self.create_pool(&pinned_pool_on(self.current_gpu()))?;
         // Which GPUs the exporter let in does not travel, so all are.
         self.pool(handle)?.state.lock().peer_access =
-            (0..self.gpus.len()).map(|gpu| (gpu, Access::READ_WRITE)).collect();
+            (0..self.gpus.len()).map(|gpu| (gpu, abi::hipMemAccessFlagsProtReadWrite)).collect();
         Ok(handle)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
 
+use abi::{hipMemAccessDesc, hipMemAllocationProp, hipMemLocation};
 use device::{Backing, Buffer, PAGE, Permission};
 use rustc_hash::FxHashMap;
 
@@ -11,37 +12,6 @@ use super::{Allocation, Kind};
 use crate::handles::fresh_handle;
 use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
 use platform::Charge;
-
-/// The only `hipMemAllocationType`, and the only `hipMemAllocationHandleType` on Linux.
-pub const PINNED: u32 = 1;
-pub const FILE_DESCRIPTOR: u32 = 1;
-
-/// `hipMemLocation`.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Location {
-    pub kind: u32,
-    pub id: i32,
-}
-
-/// `hipMemAccessDesc`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Access {
-    pub location: Location,
-    pub flags: u32,
-}
-
-/// `hipMemAllocationProp`.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct BackingProperties {
-    allocation_type: u32,
-    handle_type: u32,
-    location: Location,
-    windows_metadata: u64,
-    flags: u32,
-}
 
 #[derive(Default)]
 pub struct VirtualMemory {
@@ -56,7 +26,7 @@ struct Physical {
     handle: Handle,
     gpu: &'static Gpu,
     backing: Box<dyn Backing>,
-    properties: BackingProperties,
+    properties: hipMemAllocationProp,
     _charge: Option<Charge>,
 }
 
@@ -67,29 +37,21 @@ struct Window {
     access: Vec<u32>,
 }
 
-impl Location {
-    pub(crate) fn of(gpu: &Gpu) -> Self {
-        Self { kind: 1, id: gpu.ordinal() }
-    }
-
-    pub const fn is_gpu(self) -> bool {
-        self.kind == 1
-    }
+pub(super) fn location_of(gpu: &Gpu) -> hipMemLocation {
+    hipMemLocation { kind: abi::hipMemLocationTypeDevice, id: gpu.ordinal() }
 }
 
-impl Access {
-    pub const READ_WRITE: u32 = 3;
-
-    pub(crate) fn checked_flags(&self) -> Result<u32> {
-        require(matches!(self.flags, 0 | 1 | Self::READ_WRITE), "the access flags are unknown").map(|()| self.flags)
-    }
+/// Gives the flags, if they are known.
+pub(crate) fn checked_access(access: &hipMemAccessDesc) -> Result<u32> {
+    let known = [abi::hipMemAccessFlagsProtNone, abi::hipMemAccessFlagsProtRead, abi::hipMemAccessFlagsProtReadWrite];
+    require(known.contains(&access.flags), "the access flags are unknown").map(|()| access.flags)
 }
 
 /// Takes checked `hipMemAccessFlags`.
 fn permission(flags: u32) -> Permission {
     match flags {
-        0 => Permission::None,
-        Access::READ_WRITE => Permission::ReadWrite,
+        abi::hipMemAccessFlagsProtNone => Permission::None,
+        abi::hipMemAccessFlagsProtReadWrite => Permission::ReadWrite,
         _ => Permission::Read,
     }
 }
@@ -136,13 +98,13 @@ impl VirtualMemory {
 }
 
 impl Runtime {
-    pub fn gpu_at(&self, location: Location) -> Result<&'static Gpu> {
-        require(location.is_gpu(), "the location is not a device")?;
+    pub fn gpu_at(&self, location: hipMemLocation) -> Result<&'static Gpu> {
+        require(location.kind == abi::hipMemLocationTypeDevice, "the location is not a device")?;
         self.gpu(location.id).map_err(|error| error.with_status(Status::InvalidValue))
     }
 
-    pub fn granularity(&self, properties: &BackingProperties) -> Result<u64> {
-        require(properties.allocation_type == PINNED, "the type of allocation is not pinned")?;
+    pub fn granularity(&self, properties: &hipMemAllocationProp) -> Result<u64> {
+        require(properties.kind == abi::hipMemAllocationTypePinned, "the type of allocation is not pinned")?;
         self.gpu_at(properties.location).map(|_| self.device().granularity())
     }
 
@@ -168,25 +130,32 @@ impl Runtime {
         Ok(())
     }
 
-    pub fn create_backing(&self, size: u64, properties: &BackingProperties) -> Result<Handle> {
+    pub fn create_backing(&self, size: u64, properties: &hipMemAllocationProp) -> Result<Handle> {
         self.granularity(properties)?;
         require(size != 0 && size.is_multiple_of(PAGE), "the size is not a multiple of the granularity")?;
-        Status::NotSupported.unless(properties.handle_type <= FILE_DESCRIPTOR, "that type of handle is for Windows")?;
+        Status::NotSupported.unless(
+            properties.requestedHandleType <= abi::hipMemHandleTypePosixFileDescriptor,
+            "that type of handle is for Windows",
+        )?;
         let gpu = self.gpu_at(properties.location)?;
         let charge = self.making_room(gpu, || gpu.charge(size))?;
-        let backing = self.device().create_backing(gpu.slot(), size, properties.handle_type == FILE_DESCRIPTOR)?;
+        let backing = self.device().create_backing(
+            gpu.slot(),
+            size,
+            properties.requestedHandleType == abi::hipMemHandleTypePosixFileDescriptor,
+        )?;
         let physical =
             Physical { handle: fresh_handle(), gpu, backing, properties: *properties, _charge: Some(charge) };
         Ok(self.virtual_memory.lock().retain(Arc::new(physical)))
     }
 
     pub fn import_backing(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
-        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        require(handle_type == abi::hipMemHandleTypePosixFileDescriptor, "the handle is not a file descriptor")?;
         let (gpu, backing) = (self.current_gpu(), self.device().import_backing(descriptor)?);
-        let properties = BackingProperties {
-            allocation_type: PINNED,
-            handle_type,
-            location: Location::of(gpu),
+        let properties = hipMemAllocationProp {
+            kind: abi::hipMemAllocationTypePinned,
+            requestedHandleType: handle_type,
+            location: location_of(gpu),
             ..Default::default()
         };
         let physical = Physical { handle: fresh_handle(), gpu, backing, properties, _charge: None };
@@ -194,11 +163,11 @@ impl Runtime {
     }
 
     pub fn export_backing(&self, handle: Handle, handle_type: u32) -> Result<OwnedFd> {
-        require(handle_type == FILE_DESCRIPTOR, "the handle is not a file descriptor")?;
+        require(handle_type == abi::hipMemHandleTypePosixFileDescriptor, "the handle is not a file descriptor")?;
         Ok(self.virtual_memory.lock().physical(handle)?.0.backing.export()?)
     }
 
-    pub fn backing_properties(&self, handle: Handle) -> Result<BackingProperties> {
+    pub fn backing_properties(&self, handle: Handle) -> Result<hipMemAllocationProp> {
         Ok(self.virtual_memory.lock().physical(handle)?.0.properties)
     }
 
@@ -251,13 +220,13 @@ impl Runtime {
         }
     }
 
-    pub fn set_access(&self, address: u64, size: u64, list: &[Access]) -> Result {
+    pub fn set_access(&self, address: u64, size: u64, list: &[hipMemAccessDesc]) -> Result {
         require(!list.is_empty(), "the list is empty")?;
         let mut memory = self.virtual_memory.lock();
         let (_, end) = memory.covering(address, size)?;
         require(memory.windows.contains_key(&address) && size.is_multiple_of(PAGE), "the range is not whole mappings")?;
         for access in list {
-            let (gpu, flags) = (self.gpu_at(access.location)?, access.checked_flags()?);
+            let (gpu, flags) = (self.gpu_at(access.location)?, checked_access(access)?);
             for (&start, window) in memory.windows.range_mut(address..end) {
                 window.access[gpu.index] = flags;
                 self.known(start)?.buffer.set_permission(gpu.slot(), permission(flags));
@@ -266,7 +235,7 @@ impl Runtime {
         Ok(())
     }
 
-    pub fn access(&self, address: u64, location: Location) -> Result<u32> {
+    pub fn access(&self, address: u64, location: hipMemLocation) -> Result<u32> {
         Ok(self.virtual_memory.lock().window_around(address)?.1.access[self.gpu_at(location)?.index])
     }
 

@@ -101,8 +101,8 @@ impl Runtime {
 
     /// Cooperative launches can also synchronise with each other. `flags` may waive the wait before and the wait after.
     pub fn launch_on_several_gpus(&self, mut launches: Vec<(Stream, KernelLaunch)>, flags: u32) -> Result {
-        const NO_WAIT_BEFORE: u32 = 1;
-        const NO_WAIT_AFTER: u32 = 2;
+        const NO_WAIT_BEFORE: u32 = abi::hipCooperativeLaunchMultiDeviceNoPreSync;
+        const NO_WAIT_AFTER: u32 = abi::hipCooperativeLaunchMultiDeviceNoPostSync;
         require(flags <= NO_WAIT_BEFORE | NO_WAIT_AFTER, "the flags are unknown")?;
         let streams: Vec<_> = launches.iter().map(|&(stream, _)| stream).collect();
         let is_first_on_gpu =

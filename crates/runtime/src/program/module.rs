@@ -4,11 +4,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
+use abi::textureReference;
 use codeobj::Image;
 
 use super::{Function, Module};
 use crate::handles::fresh_handle;
-use crate::image::TextureReference;
+use crate::image::initial_reference;
 use crate::{Error, Handle, Result, Runtime, Status, require};
 
 impl Runtime {
@@ -66,12 +67,12 @@ impl Runtime {
     pub fn module_texture(&self, module: &Module, name: &str) -> Result<u64> {
         self.require_images()?;
         let variable = module.variable(name)?;
-        let is_texture = variable.end - variable.start == size_of::<TextureReference>() as u64;
+        let is_texture = variable.end - variable.start == size_of::<textureReference>() as u64;
         Status::NotFound.unless(is_texture, "the variable is not a texture")?;
         let mut references = module.texture_references.lock();
         let reference = references
             .entry(name.to_owned())
-            .or_insert_with(|| Box::new(TextureReference::initial_words().map(Into::into)));
+            .or_insert_with(|| Box::new(bytemuck::cast::<_, [u32; 22]>(initial_reference()).map(Into::into)));
         Ok(self.programs.texture_variables.insert(reference.as_ptr() as u64, variable.start))
     }
 
@@ -80,6 +81,6 @@ impl Runtime {
         self.programs
             .texture_variables
             .get(key)
-            .map_or_else(|| self.within_variable(key, 0, size_of::<TextureReference>() as u64), Ok)
+            .map_or_else(|| self.within_variable(key, 0, size_of::<textureReference>() as u64), Ok)
     }
 }

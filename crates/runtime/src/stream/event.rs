@@ -13,13 +13,11 @@ use crate::handles::fresh_handle;
 use crate::memory::{Allocation, IpcHandle};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
-const BLOCKING_SYNC: u32 = 1;
-const DISABLE_TIMING: u32 = 2;
-const INTERPROCESS: u32 = 4;
 /// At most one of these may say how far a record releases memory.
-const RELEASE_SCOPES: u32 = 0xe000_0000;
+const RELEASE_SCOPES: u32 =
+    abi::hipEventDisableSystemFence | abi::hipEventReleaseToDevice | abi::hipEventReleaseToSystem;
 /// In a capture, makes a record or a wait a node of its own instead of an edge.
-const EXTERNAL: u32 = 1;
+const EXTERNAL: u32 = abi::hipEventRecordExternal;
 
 pub struct Event {
     pub handle: Handle,
@@ -108,10 +106,18 @@ impl Runtime {
     }
 
     pub fn create_event(&self, flags: u32) -> Result<Handle> {
-        require(flags & !(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS | RELEASE_SCOPES) == 0, "a flag is unknown")?;
+        require(
+            flags
+                & !(abi::hipEventBlockingSync
+                    | abi::hipEventDisableTiming
+                    | abi::hipEventInterprocess
+                    | RELEASE_SCOPES)
+                == 0,
+            "a flag is unknown",
+        )?;
         require((flags & RELEASE_SCOPES).count_ones() <= 1, "the flags name two scopes")?;
-        let is_timed = flags & DISABLE_TIMING == 0;
-        if flags & INTERPROCESS == 0 {
+        let is_timed = flags & abi::hipEventDisableTiming == 0;
+        if flags & abi::hipEventInterprocess == 0 {
             return Ok(self.insert_event(is_timed, None));
         }
         require(!is_timed, "an interprocess event cannot be timed")?;

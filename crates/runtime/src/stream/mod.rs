@@ -15,7 +15,6 @@ use crate::{Gpu, Handle, Result, Runtime, Status, require, thread};
 const LEGACY: Handle = 1;
 const PER_THREAD: Handle = 2;
 
-const NON_BLOCKING: u32 = 1;
 /// Enough for every multiprocessor of any GPU.
 const MASK_WORDS: usize = 12;
 
@@ -35,7 +34,13 @@ impl Stream {
 
     fn new(gpu: &'static Gpu, role: Role, id: u64, priority: i32) -> Self {
         let queue = Queue { gpu: gpu.index, role, id, is_urgent: priority < 0 };
-        Self { gpu, priority, waiting_policy: 1, queue, multiprocessor_mask: [u32::MAX; MASK_WORDS] }
+        Self {
+            gpu,
+            priority,
+            waiting_policy: abi::hipSyncPolicyAuto,
+            queue,
+            multiprocessor_mask: [u32::MAX; MASK_WORDS],
+        }
     }
 
     pub fn null(gpu: &'static Gpu) -> Self {
@@ -56,7 +61,7 @@ impl Stream {
     }
 
     pub fn flags(&self) -> u32 {
-        if self.queue.role == Role::Independent { NON_BLOCKING } else { 0 }
+        if self.queue.role == Role::Independent { abi::hipStreamNonBlocking } else { 0 }
     }
 
     /// A bit for each multiprocessor that it may use. Kernels run on every core all the same.
@@ -115,8 +120,8 @@ impl Runtime {
 
     /// An empty mask names every multiprocessor.
     pub fn create_stream(&self, flags: u32, priority: i32, multiprocessor_mask: &[u32]) -> Result<Handle> {
-        require(flags <= NON_BLOCKING, "the flags are unknown")?;
-        let role = if flags == NON_BLOCKING { Role::Independent } else { Role::Blocking };
+        require(flags <= abi::hipStreamNonBlocking, "the flags are unknown")?;
+        let role = if flags == abi::hipStreamNonBlocking { Role::Independent } else { Role::Blocking };
         let [lowest, highest] = Stream::PRIORITIES;
         let mut stream = Stream::new(self.current_gpu(), role, fresh_handle(), priority.clamp(highest, lowest));
         stream.multiprocessor_mask = std::array::from_fn(|word| multiprocessor_mask.get(word).copied().unwrap_or(0));
@@ -125,7 +130,10 @@ impl Runtime {
     }
 
     pub fn set_waiting_policy(&self, handle: Handle, waiting_policy: u32) -> Result {
-        require((1..=4).contains(&waiting_policy), "the policy is unknown")?;
+        require(
+            (abi::hipSyncPolicyAuto..=abi::hipSyncPolicyBlockingSync).contains(&waiting_policy),
+            "the policy is unknown",
+        )?;
         require(handle > PER_THREAD, "a default stream has no attributes of its own")?;
         self.streams.insert(handle, Stream { waiting_policy, ..self.stream(handle)? });
         Ok(())
