@@ -41,10 +41,6 @@ enum {
   hipFuncAttributeClusterDimMustBeSet = 10,
   hipFuncAttributeClusterSchedulingPolicyPreference = 15,
 
-  hipFlushGPUDirectRDMAWritesTargetCurrentDevice = 0,
-  hipFlushGPUDirectRDMAWritesToOwner = 100,
-  hipFlushGPUDirectRDMAWritesToAllDevices = 200,
-
   hipMemcpyFlagExtOpSwap = 0x200,
   hipMemcpyFlagExtOpIndirectSrc = 0x400,
   hipMemcpyFlagExtOpIndirectDst = 0x800,

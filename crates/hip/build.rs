@@ -8,23 +8,22 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
 
-/// Programs built against a later HIP 7 name these nodes, and do not start if one is missing.
-const LATER_NODES: [&str; 5] = ["7.14", "7.15", "7.16", "7.17", "7.18"];
-
 fn main() {
     println!("cargo::rerun-if-changed=exports.txt");
     let list = fs::read_to_string("exports.txt").expect("the list is readable");
-    let (mut nodes, mut table, mut symbols) = (BTreeSet::from(LATER_NODES), String::new(), String::new());
+    let (mut nodes, mut table, mut symbols) = (BTreeSet::new(), String::new(), String::new());
     for (index, line) in list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).enumerate() {
         let columns: Vec<_> = line.split_whitespace().collect();
-        let (name, node, id) = (columns[0], columns[1], columns[3].parse::<u32>().ok());
+        let (name, own_nodes, id) = (columns[0], columns[1].split(','), columns[3].parse::<u32>().ok());
         let function = format!("crate::api::{}::<{index}>", columns.get(4).unwrap_or(&name));
         let has_own_stream = name.ends_with("_spt");
-        nodes.insert(node);
+        nodes.extend(own_nodes.clone());
+        let version = |(index, node)| format!("{}hip_{node}", if index == 0 { "@@" } else { "@" });
+        let versions: Vec<_> = own_nodes.enumerate().map(version).collect();
         table += &format!(
             "Export {{ name: c{name:?}, id: {id:?}, has_own_stream: {has_own_stream}, function: FunctionAddress({function} as _) }},\n"
         );
-        symbols += &format!("export!({name}, {node:?}, {function});\n");
+        symbols += &format!("export!({name}, {versions:?}, {function});\n");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     let source = format!("pub static EXPORTS: &[Export] = &[\n{table}];\n{symbols}");

@@ -47,6 +47,8 @@ fn call(names: impl Iterator<Item = &'static str>) -> Run {
 #[test]
 fn every_implemented_function_is_called_by_a_test() {
     let mut uncalled: BTreeSet<_> = names(Support::Implemented).collect();
+    // The library calls this one itself, and a test defines its own.
+    uncalled.remove("__hipOnError");
     for program in PROGRAMS {
         for line in program().env("ROSEHIP_LOG", "api").finish().succeeds().stderr.lines() {
             if let Some((name, _)) = line.trim_start_matches("rosehip: ").split_once('(') {

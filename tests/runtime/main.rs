@@ -56,6 +56,29 @@ programs! {
     version_6: run(build("versions.hip").hip(6)),
     version_7: run(build("versions.hip").hip(7)),
     additions_of_version_7: run(build("hip7.hip").hip(7)).arg(module()),
+    additions_up_to_version_7_18: newest(),
+}
+
+fn newest() -> Run {
+    run(build("hip7_18.hip").hip(7).flags(&["-fPIC", "-Wl,--export-dynamic-symbol=__hipOnError"])).arg(module())
+}
+
+#[test]
+fn a_program_can_turn_the_log_of_calls_on_and_off() {
+    let outcome = newest().finish();
+    let logged: Vec<_> = outcome.succeeds().stderr.lines().filter(|line| line.contains("hipSetDevice")).collect();
+    assert_eq!(logged, ["rosehip: hipSetDevice(device=1) = Success"]);
+}
+
+#[test]
+fn amds_variables_make_launches_and_copies_wait() {
+    for (variable, value, work) in [
+        ("HIP_LAUNCH_BLOCKING", "1", "kernel"),
+        ("AMD_SERIALIZE_KERNEL", "3", "kernel"),
+        ("AMD_SERIALIZE_COPY", "2", "copy"),
+    ] {
+        run(build("serialized.hip")).env(variable, value).arg(work).finish().succeeds();
+    }
 }
 
 #[test]

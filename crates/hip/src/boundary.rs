@@ -1,21 +1,20 @@
 //! What surrounds every call: panics are stopped, errors recorded and calls traced.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_char;
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use messages::Log;
 use runtime::thread::DEFAULT_STREAM_IS_OWN;
 use runtime::{Result, Status};
 
 use crate::exports::EXPORTS;
+use crate::logging::{self, readable};
 
 thread_local! {
     /// The result of the previous call, and the last failure since that was read.
     pub static LAST_STATUS: Cell<Status> = const { Cell::new(Status::Success) };
     pub static LAST_FAILURE: Cell<Status> = const { Cell::new(Status::Success) };
-    static TRACED_RESULTS: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
 /// What an entry point can give. Plain `()` is the usual kind, which returns a `hipError_t` and records it.
@@ -27,6 +26,9 @@ pub trait Returned: Sized {
 
 /// A function's own result. A failure gives the type's fallback, and nothing is recorded.
 pub struct Plain<T>(pub T);
+
+/// A look-up that programs try in the knowledge that it may fail. Its failure does not stick for `hipGetLastError`.
+pub struct Probe;
 
 pub trait Fallback: Debug {
     const FALLBACK: Self;
@@ -40,6 +42,19 @@ impl Returned for () {
         LAST_STATUS.set(status);
         if !matches!(status, Status::Success | Status::NotReady) {
             LAST_FAILURE.set(status);
+        }
+        status
+    }
+}
+
+impl Returned for Probe {
+    type C = Status;
+
+    fn into_c(outcome: std::result::Result<Self, Status>) -> Status {
+        let kept = LAST_FAILURE.get();
+        let status = <()>::into_c(outcome.map(drop));
+        if status == Status::NotFound {
+            LAST_FAILURE.set(kept);
         }
         status
     }
@@ -83,7 +98,7 @@ macro_rules! entry_points {
             $($argument: $type),*
         ) -> <($($returned)?) as $crate::boundary::Returned>::C {
             fn body($($argument: $type),*) -> runtime::Result<($($returned)?)> $body
-            let arguments = || vec![$($crate::boundary::describe(stringify!($argument), &$argument)),*];
+            let arguments = || vec![$($crate::logging::describe(stringify!($argument), &$argument)),*];
             $crate::boundary::cross(EXPORT, &arguments, &|| body($($argument),*))
         }
     )*};
@@ -126,31 +141,16 @@ pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, bo
     let outcome = outcome.unwrap_or_else(|_| Err(Status::Unknown.because("rosehip has a bug, described above")));
 
     let failure = outcome.as_ref().err().filter(|error| error.status != Status::NotReady);
-    let level = if failure.is_some() { Log::Info } else { Log::Debug };
-    if !level.is_on() {
+    if let Some(error) = failure {
+        host::sanitizer::call_program(|| logging::call_error_hook(error.status));
+    }
+    if !logging::is_on(failure.is_some()) {
         return T::into_c(outcome.map_err(|error| error.status));
     }
     let reason = failure.map(|error| format!(": {}", error.reason)).unwrap_or_default();
     let returned = T::into_c(outcome.map_err(|error| error.status));
-    let results = TRACED_RESULTS.try_with(RefCell::take).unwrap_or_default();
+    let results = logging::take_results();
     let (name, arguments) = (export.name.to_string_lossy(), arguments().join(", "));
     messages::say(format_args!("{name}({arguments}) = {}{results}{reason}", readable(&returned)));
     returned
-}
-
-pub fn describe(name: &str, value: &dyn Debug) -> String {
-    format!("{}={}", name.trim_start_matches('_'), readable(value))
-}
-
-pub fn trace_result(value: &dyn Debug) {
-    if Log::Debug.is_on() {
-        // The thread may be past its destructors.
-        let _ = TRACED_RESULTS.try_with(|results| *results.borrow_mut() += &format!(", {}", readable(value)));
-    }
-}
-
-/// Numbers that are too large for sizes are addresses or handles.
-fn readable(value: &dyn Debug) -> String {
-    let text = format!("{value:?}");
-    text.parse::<u64>().ok().filter(|&number| number >> 40 != 0).map_or(text, |number| format!("{number:#x}"))
 }

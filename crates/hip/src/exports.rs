@@ -17,12 +17,12 @@ pub struct FunctionAddress(pub *const ());
 unsafe impl Sync for FunctionAddress {}
 
 macro_rules! export {
-    ($name:ident, $node:literal, $function:path) => {
+    ($name:ident, [$($version:literal),*], $function:path) => {
         std::arch::global_asm!(
             concat!(".globl rosehip_", stringify!($name)),
             concat!(".type rosehip_", stringify!($name), ", @function"),
             concat!("rosehip_", stringify!($name), ": jmp {}"),
-            concat!(".symver rosehip_", stringify!($name), ", ", stringify!($name), "@@hip_", $node),
+            $(concat!(".symver rosehip_", stringify!($name), ", ", stringify!($name), $version),)*
             sym $function
         );
     };

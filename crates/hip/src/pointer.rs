@@ -8,7 +8,7 @@ use std::fmt;
 
 use runtime::{Error, HostFunction, Result, require};
 
-use crate::boundary;
+use crate::logging;
 
 /// `const T *`
 #[repr(transparent)]
@@ -90,10 +90,6 @@ impl<T: Copy + fmt::Debug> Out<T> {
         Out(self.0.cast())
     }
 
-    pub fn element(self, index: usize) -> Self {
-        Self(self.input().element(index).0.cast_mut())
-    }
-
     /// For an argument that is read as well.
     pub fn input(self) -> In<T> {
         In(self.0)
@@ -103,7 +99,7 @@ impl<T: Copy + fmt::Debug> Out<T> {
     pub fn offer(self, value: T) {
         if !self.is_null() {
             if size_of::<T>() <= size_of::<u64>() {
-                boundary::trace_result(&value);
+                logging::trace_result(&value);
             }
             // SAFETY: see the module's comment.
             unsafe { self.0.write_unaligned(value) }

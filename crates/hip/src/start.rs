@@ -24,7 +24,7 @@ pub fn version() -> i32 {
     let (minor, patch) = match major() {
         5 => (7, 31921),
         6 => (4, 43484),
-        _ => (2, 53211),
+        _ => (18, 0),
     };
     i32::from(major()) * 10_000_000 + minor * 100_000 + patch
 }

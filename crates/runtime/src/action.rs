@@ -6,7 +6,7 @@ use crate::graph::GraphMemory;
 use crate::memory::{CopyRequest, FillRequest};
 use crate::program::KernelLaunch;
 use crate::stream::{Event, Stream, Synchronise, ValueOperation, Work};
-use crate::{Error, Handle, Result, Runtime};
+use crate::{Error, Handle, Result, Runtime, Status};
 
 #[derive(Clone)]
 pub enum Action {
@@ -64,14 +64,24 @@ impl Action {
 impl Runtime {
     /// Returns without waiting for the action, unless it is a copy to pageable memory, which programs read at once.
     pub fn submit(&self, stream: &Stream, action: Action) -> Result {
-        if self.graphs.is_capturing(stream) {
-            self.graphs.capture(stream, action)
-        } else {
-            self.enqueue(stream, action)
+        if self.is_captured(stream)? {
+            return self.graphs.capture(stream, action);
         }
+        if matches!(action, Action::Kernel(_)) && self.major >= 7 {
+            Status::InvalidHandle.unless(stream.gpu == self.current_gpu(), "the stream is not the current device's")?;
+        }
+        self.enqueue(stream, action)
     }
 
     pub(crate) fn enqueue(&self, stream: &Stream, action: Action) -> Result {
+        match action {
+            Action::Kernel(_) => self.serialization.kernels.around(stream, || self.push(stream, action)),
+            Action::Copy(_) | Action::Fill(_) => self.serialization.copies.around(stream, || self.push(stream, action)),
+            _ => self.push(stream, action),
+        }
+    }
+
+    fn push(&self, stream: &Stream, action: Action) -> Result {
         let work = match action {
             Action::Kernel(launch) => Work::Kernel(launch),
             Action::Copy(request) => match self.resolve_copy(&request)? {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::graph::GraphMemoryUse;
 use crate::handles::fresh_handle;
+use crate::memory::PoolChoice;
 use crate::thread::{CONTEXTS, GPU};
 use crate::{Gpu, Handle, Result, Runtime, Status};
 
@@ -14,11 +15,13 @@ const DEFAULT_FLAGS: u32 = abi::hipDeviceScheduleSpin;
 
 pub struct PrimaryContext {
     pub handle: Handle,
-    /// These two are hints that programs may set and read back.
+    /// These three are hints that programs may set and read back.
     pub flags: AtomicU32,
     pub cache_preference: AtomicU32,
-    pub(crate) default_pool: Handle,
-    pub(crate) current_pool: AtomicU64,
+    pub scratch_threshold: AtomicU64,
+    pub(crate) execution_context: Handle,
+    /// The pools of device memory, and those of managed memory.
+    pub(crate) pools: [PoolChoice; 2],
     pub(crate) graph_memory: Mutex<GraphMemoryUse>,
     /// A bit for each GPU whose memory this one has asked to use.
     peers: AtomicU64,
@@ -26,13 +29,13 @@ pub struct PrimaryContext {
 
 impl PrimaryContext {
     pub(crate) fn new() -> Self {
-        let default_pool = fresh_handle();
         Self {
             handle: fresh_handle(),
             flags: DEFAULT_FLAGS.into(),
             cache_preference: 0.into(),
-            default_pool,
-            current_pool: default_pool.into(),
+            scratch_threshold: u64::MAX.into(),
+            execution_context: fresh_handle(),
+            pools: [PoolChoice::new(), PoolChoice::new()],
             graph_memory: Mutex::default(),
             peers: 0.into(),
         }
@@ -111,7 +114,7 @@ impl Runtime {
     }
 
     pub fn synchronize_gpu(&self, gpu: &Gpu) -> Result {
-        self.graphs.forbid_during_any_capture(Status::StreamCaptureUnsupported)?;
+        self.forbid_during_any_capture(Status::StreamCaptureUnsupported)?;
         gpu.drain();
         self.after_synchronizing(gpu)
     }
@@ -134,6 +137,7 @@ impl Runtime {
         let context = self.primary(gpu);
         context.flags.store(DEFAULT_FLAGS, Relaxed);
         context.cache_preference.store(0, Relaxed);
+        context.scratch_threshold.store(u64::MAX, Relaxed);
         context.peers.store(0, Relaxed);
         gpu.recover();
     }

@@ -14,7 +14,9 @@ mod error;
 pub mod graph;
 pub mod image;
 pub mod memory;
+pub mod partition;
 pub mod program;
+mod serialization;
 mod status;
 pub mod stream;
 pub mod thread;
@@ -59,6 +61,8 @@ pub struct Runtime {
     streams: Handles<stream::Stream>,
     events: Handles<Arc<stream::Event>>,
     pools: Handles<Arc<memory::Pool>>,
+    partitions: partition::Partitions,
+    serialization: serialization::Serialization,
     virtual_memory: Mutex<memory::VirtualMemory>,
     advice: Mutex<memory::AdviceMap>,
     images: image::Images,
@@ -78,13 +82,18 @@ impl Runtime {
             streams: Handles::default(),
             events: Handles::default(),
             pools: Handles::default(),
+            partitions: partition::Partitions::default(),
+            serialization: serialization::Serialization::from_env(),
             virtual_memory: Mutex::default(),
             advice: Mutex::default(),
             images: image::Images::default(),
             programs: program::Programs::default(),
             graphs: graph::Graphs::default(),
         };
-        runtime.gpus.iter().for_each(|gpu| runtime.create_default_pool(gpu));
+        for gpu in gpus {
+            runtime.create_default_pools(gpu);
+            runtime.create_primary_execution_context(gpu);
+        }
         runtime.adopt_managed_variables();
         runtime
     }

@@ -110,7 +110,11 @@ statuses! {
     GraphExecUpdateFailure = hipErrorGraphExecUpdateFailure, c"the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
     InvalidChannelDescriptor = hipErrorInvalidChannelDescriptor, c"invalid channel descriptor";
     InvalidTexture = hipErrorInvalidTexture, c"invalid texture";
+    InvalidResourceType = hipErrorInvalidResourceType, c"invalid resource type";
+    InvalidResourceConfiguration = hipErrorInvalidResourceConfiguration, c"invalid resource configuration";
+    StreamDetached = hipErrorStreamDetached, c"the stream's execution context has been destroyed";
     Unknown = hipErrorUnknown, c"unknown error";
     RuntimeMemory = hipErrorRuntimeMemory, c"runtime memory call returned error";
     RuntimeOther = hipErrorRuntimeOther, c"runtime call other than memory returned error";
+    InvalidClusterSize = hipErrorInvalidClusterSize, c"invalid cluster size";
 }

@@ -1,7 +1,8 @@
 //! Arrays and mipmapped arrays.
 
-use abi::{HIP_ARRAY_DESCRIPTOR, HIP_ARRAY3D_DESCRIPTOR, hipChannelFormatDesc, hipExtent};
+use abi::{HIP_ARRAY_DESCRIPTOR, HIP_ARRAY3D_DESCRIPTOR, hipArrayMemoryRequirements, hipChannelFormatDesc, hipExtent};
 use runtime::image::{ArrayDescription, ArrayFormat};
+use runtime::memory::PITCH_ALIGNMENT;
 use runtime::{Handle, Result};
 
 use crate::boundary::{Plain, entry_points, runtime_entry_points};
@@ -112,6 +113,18 @@ runtime_entry_points!(
 
     fn hipFreeMipmappedArray(hip: &Runtime, array: Handle) -> Result {
         hip.free_mipmapped_array(array)
+    }
+
+    fn hipMipmappedArrayGetMemoryRequirements(
+        hip: &Runtime,
+        needs: Out<hipArrayMemoryRequirements>,
+        array: Handle,
+        device: i32,
+    ) -> Result {
+        hip.gpu(device)?;
+        needs.fill(|| {
+            Ok(hipArrayMemoryRequirements { alignment: PITCH_ALIGNMENT, size: hip.mipmapped_array(array)?.bytes() })
+        })
     }
 
     fn hipGetMipmappedArrayLevel(hip: &Runtime, array: Out<Handle>, mipmapped: Handle, level: u32) -> Result {

@@ -1,10 +1,9 @@
 //! Copies of a run of bytes.
 
 use runtime::memory::{Blocking, CopyKind, CopyRequest, LinearCopy};
-use runtime::{Handle, Result, Runtime, Status, require};
+use runtime::{Handle, Result, Runtime, Status};
 
 use crate::boundary::runtime_entry_points;
-use crate::pointer::{In, Out};
 
 runtime_entry_points!(
     fn hipMemcpy(hip: &Runtime, target: u64, source: u64, size: u64, kind: CopyKind) -> Result {
@@ -106,24 +105,6 @@ runtime_entry_points!(
     ) -> Result {
         copy_later(hip, stream, from_symbol(hip, target, symbol, size, offset, kind)?)
     }
-
-    /// The attributes are only hints.
-    fn hipMemcpyBatchAsync(
-        hip: &Runtime,
-        targets: In<u64>,
-        sources: In<u64>,
-        sizes: In<u64>,
-        count: usize,
-        _attributes: u64,
-        _firsts: u64,
-        _attribute_count: usize,
-        failed: Out<usize>,
-        stream: Handle,
-    ) -> Result {
-        let copies = targets.list(count)?.iter().zip(sources.list(count)?).zip(sizes.list(count)?);
-        let requests = copies.map(|((&target, &source), &size)| Ok(linear(target, source, size, CopyKind::DEFAULT)));
-        copy_batch(hip, stream, requests, failed)
-    }
 );
 
 pub(super) fn copy_now(hip: &Runtime, request: CopyRequest) -> Result {
@@ -132,20 +113,6 @@ pub(super) fn copy_now(hip: &Runtime, request: CopyRequest) -> Result {
 
 pub(super) fn copy_later(hip: &Runtime, stream: Handle, request: CopyRequest) -> Result {
     hip.copy(&hip.stream(stream)?, &request, Blocking::No)
-}
-
-pub(super) fn copy_batch(
-    hip: &Runtime,
-    stream: Handle,
-    requests: impl ExactSizeIterator<Item = Result<CopyRequest>>,
-    failed: Out<usize>,
-) -> Result {
-    failed.offer(usize::MAX);
-    require(requests.len() > 0, "the batch is empty")?;
-    let copy = |(index, request): (_, Result<_>)| {
-        request.and_then(|it| copy_later(hip, stream, it)).inspect_err(|_| failed.offer(index))
-    };
-    requests.enumerate().try_for_each(copy)
 }
 
 pub(super) fn linear(target: u64, source: u64, size: u64, kind: CopyKind) -> CopyRequest {

@@ -1,15 +1,14 @@
 //! Copies that a struct describes, in each of HIP's layouts.
 
-use abi::{HIP_MEMCPY3D, HIP_MEMCPY3D5, hip_Memcpy2D, hipExtent, hipMemcpy3DBatchOp, hipMemcpy3DOperand};
+use abi::{HIP_MEMCPY3D, HIP_MEMCPY3D5, hip_Memcpy2D, hipExtent};
 use abi::{hipMemcpy3DParms, hipMemcpy3DPeerParms, hipPitchedPtr, hipPos};
-use runtime::image::texel_bytes;
 use runtime::memory::{Copy3D, CopyEndpoint, CopyKind, CopyRequest, DriverCopy, Side};
-use runtime::{Error, Handle, Result, Runtime, require};
+use runtime::{Handle, Result};
 
-use super::copy::{copy_batch, copy_later, copy_now};
+use super::copy::{copy_later, copy_now};
 use super::pointer_attribute::{memory_type, memory_type_code};
 use crate::boundary::runtime_entry_points;
-use crate::pointer::{In, Out};
+use crate::pointer::In;
 use crate::start;
 
 runtime_entry_points!(
@@ -46,18 +45,6 @@ runtime_entry_points!(
         let copy = copy.get()?;
         hip.gpu(copy.dstDevice).and(hip.gpu(copy.srcDevice))?;
         copy_later(hip, stream, peer_copy(copy))
-    }
-
-    fn hipMemcpy3DBatchAsync(
-        hip: &Runtime,
-        count: usize,
-        copies: In<hipMemcpy3DBatchOp>,
-        failed: Out<usize>,
-        flags: u64,
-        stream: Handle,
-    ) -> Result {
-        require(flags == 0, "the flags are not 0")?;
-        copy_batch(hip, stream, copies.list(count)?.iter().map(|copy| batched_copy(hip, copy)), failed)
     }
 );
 
@@ -139,24 +126,4 @@ fn peer_copy(copy: hipMemcpy3DPeerParms) -> CopyRequest {
     let source = endpoint(copy.srcArray, copy.srcPos, copy.srcPtr);
     let target = endpoint(copy.dstArray, copy.dstPos, copy.dstPtr);
     CopyRequest::Volume(Copy3D { source, target, extent: copy.extent.to_array(), kind: CopyKind::DEFAULT })
-}
-
-fn batched_copy(hip: &Runtime, copy: &hipMemcpy3DBatchOp) -> Result<CopyRequest> {
-    let array = [copy.src, copy.dst].into_iter().find(|operand| operand.kind == abi::hipMemcpyOperandTypeArray);
-    let element_bytes = array.map_or(Ok(1), |operand| texel_bytes(hip.array(operand.op.array().array)?.channels()))?;
-    let endpoint = |hipMemcpy3DOperand { kind, op, .. }| match kind {
-        abi::hipMemcpyOperandTypeArray => {
-            Ok(CopyEndpoint { array: op.array().array, origin: op.array().offset.to_array(), ..Default::default() })
-        }
-        abi::hipMemcpyOperandTypePointer => {
-            let rows = op.ptr();
-            let pitch =
-                if rows.rowLength == 0 { copy.extent.width } else { rows.rowLength }.saturating_mul(element_bytes);
-            let pointer = hipPitchedPtr { ptr: rows.ptr, pitch, xsize: 0, ysize: rows.layerHeight };
-            Ok(CopyEndpoint { pointer, ..Default::default() })
-        }
-        _ => Err(Error::invalid("the type of operand is unknown")),
-    };
-    let (source, target) = (endpoint(copy.src)?, endpoint(copy.dst)?);
-    Ok(CopyRequest::Volume(Copy3D { source, target, extent: copy.extent.to_array(), kind: CopyKind::DEFAULT }))
 }

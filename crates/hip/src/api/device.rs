@@ -43,6 +43,16 @@ runtime_entry_points!(
         Ok(())
     }
 
+    fn hipInitDevice(hip: &Runtime, device: i32, device_flags: u32, flags: u32) -> Result {
+        let gpu = hip.gpu(device)?;
+        require(flags <= abi::hipInitDeviceFlagsAreValid, "the flags are unknown")?;
+        if flags == abi::hipInitDeviceFlagsAreValid {
+            set_flags(hip, gpu, device_flags)?;
+        }
+        gpu.activate();
+        Ok(())
+    }
+
     fn hipDeviceGet(hip: &Runtime, device: Out<i32>, ordinal: i32) -> Result {
         device.fill(|| Ok(hip.gpu_despite_fault(ordinal)?.ordinal()))
     }
@@ -121,22 +131,29 @@ runtime_entry_points!(
     }
 
     fn hipSetDeviceFlags(hip: &Runtime, flags: u32) -> Result {
-        const SCHEDULING: u32 = abi::hipDeviceScheduleMask;
-        const KNOWN: u32 = SCHEDULING | abi::hipDeviceMapHost | abi::hipDeviceLmemResizeToMax;
-        require(
-            flags & !KNOWN == 0 && (flags & SCHEDULING).count_ones() <= 1,
-            "the flags are unknown or contradict each other",
-        )?;
-        hip.primary(hip.current_gpu()).flags.store(flags & SCHEDULING, Relaxed);
-        Ok(())
+        set_flags(hip, hip.current_gpu(), flags)
     }
 
     fn hipDeviceGetLimit(hip: &Runtime, value: Out<u64>, limit: i32) -> Result {
-        value.set(hip.current_gpu().limit(limit_named(limit)?))
+        let gpu = hip.current_gpu();
+        value.set(match limit as u32 {
+            abi::hipExtLimitScratchMin if hip.major >= 7 => 0,
+            abi::hipExtLimitScratchMax if hip.major >= 7 => most_scratch(gpu),
+            abi::hipExtLimitScratchCurrent if hip.major >= 7 => {
+                hip.primary(gpu).scratch_threshold.load(Relaxed).min(most_scratch(gpu))
+            }
+            _ => gpu.limit(limit_named(limit)?),
+        })
     }
 
     fn hipDeviceSetLimit(hip: &Runtime, limit: i32, value: u64) -> Result {
-        Ok(hip.current_gpu().set_limit(limit_named(limit)?, value)?)
+        let gpu = hip.current_gpu();
+        if limit as u32 == abi::hipExtLimitScratchCurrent && hip.major >= 7 {
+            require(value <= most_scratch(gpu), "the value is too large")?;
+            hip.primary(gpu).scratch_threshold.store(value, Relaxed);
+            return Ok(());
+        }
+        Ok(gpu.set_limit(limit_named(limit)?, value)?)
     }
 
     fn hipDeviceGetCacheConfig(hip: &Runtime, preference: Out<u32>) -> Result {
@@ -144,6 +161,7 @@ runtime_entry_points!(
     }
 
     fn hipDeviceSetCacheConfig(hip: &Runtime, preference: u32) -> Result {
+        hip.forbid_in_capture_since_hip_7()?;
         check_cache_preference(preference)
             .map(|()| hip.primary(hip.current_gpu()).cache_preference.store(preference, Relaxed))
     }
@@ -186,6 +204,22 @@ runtime_entry_points!(
         hip.gpu(one.max(other)).map(drop)
     }
 );
+
+fn set_flags(hip: &Runtime, gpu: &Gpu, flags: u32) -> Result {
+    const SCHEDULING: u32 = abi::hipDeviceScheduleMask;
+    const KNOWN: u32 = SCHEDULING | abi::hipDeviceMapHost | abi::hipDeviceLmemResizeToMax;
+    require(
+        flags & !KNOWN == 0 && (flags & SCHEDULING).count_ones() <= 1,
+        "the flags are unknown or contradict each other",
+    )?;
+    hip.primary(gpu).flags.store(flags & SCHEDULING, Relaxed);
+    Ok(())
+}
+
+/// Each die of a GPU addresses its scratch memory with 32 bits.
+fn most_scratch(gpu: &Gpu) -> u64 {
+    u64::from(gpu.model().xccs) << 32
+}
 
 /// AMD's runtime tells negative codes from those that are too large.
 fn limit_named(code: i32) -> Result<Limit> {

@@ -1,5 +1,6 @@
 //! A kernel's attributes.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use abi::hipFuncAttributes;
@@ -9,6 +10,9 @@ use runtime::{Error, Handle, Result, Runtime, require};
 use super::device::{check_bank_size, check_cache_preference};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::Out;
+
+const OF_CLUSTERS: RangeInclusive<u32> =
+    abi::hipFuncAttributeClusterDimMustBeSet..=abi::hipFuncAttributeClusterSchedulingPolicyPreference;
 
 runtime_entry_points!(
     fn hipFuncGetAttributes(hip: &Runtime, attributes: Out<hipFuncAttributes>, key: u64) -> Result {
@@ -28,6 +32,36 @@ runtime_entry_points!(
         kernel(hip, key).and(check_cache_preference(preference))
     }
 
+    fn hipKernelGetAttribute(hip: &Runtime, value: Out<i32>, attribute: u32, kernel: Handle, device: i32) -> Result {
+        value.fill(|| attribute_of(hip, &*library_kernel(hip, kernel, device)?, attribute))
+    }
+
+    fn hipKernelSetAttribute(hip: &Runtime, attribute: u32, value: i32, kernel: Handle, device: i32) -> Result {
+        require(kernel != 0, "the kernel is null")?;
+        set_attribute(hip, &*library_kernel(hip, kernel, device)?, attribute, value)
+    }
+
+    fn hipKernelSetAttributeForDevice(
+        hip: &Runtime,
+        kernel: Handle,
+        attribute: u32,
+        value: i32,
+        device: i32,
+    ) -> Result {
+        set_attribute(hip, &*library_kernel(hip, kernel, device)?, attribute, value)
+    }
+
+    fn hipKernelSetCacheConfig(hip: &Runtime, kernel: Handle, preference: u32, device: i32) -> Result {
+        library_kernel(hip, kernel, device).and(check_cache_preference(preference))
+    }
+
+    fn hipKernelGetParamInfo(hip: &Runtime, kernel: Handle, index: usize, offset: Out<u64>, size: Out<u64>) -> Result {
+        require(kernel != 0, "the kernel is null")?;
+        let function = hip.function(kernel)?;
+        let parameter = function.parameters().nth(index).ok_or_else(|| Error::invalid("there is no such parameter"))?;
+        offset.set(parameter.offset.into()).map(|()| size.offer(parameter.size.into()))
+    }
+
     fn hipFuncSetSharedMemConfig(hip: &Runtime, key: u64, bank_size: u32) -> Result {
         kernel(hip, key).and(check_bank_size(bank_size))
     }
@@ -35,6 +69,12 @@ runtime_entry_points!(
 
 pub(super) fn kernel(hip: &Runtime, key: u64) -> Result<Arc<Function>> {
     hip.any_function(key, hip.current_gpu())
+}
+
+/// The GPUs are all alike, so a kernel has the same attributes on each.
+fn library_kernel(hip: &Runtime, kernel: Handle, device: i32) -> Result<Arc<Function>> {
+    let function = hip.function(kernel)?;
+    hip.gpu(device).map(|_| function)
 }
 
 fn attributes_of(hip: &Runtime, function: &Function) -> hipFuncAttributes {
@@ -64,6 +104,7 @@ fn attribute_of(hip: &Runtime, function: &Function, attribute: u32) -> Result<i3
         abi::HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA => all.cacheModeCA,
         abi::HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => all.maxDynamicSharedSizeBytes,
         abi::HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => all.preferredShmemCarveout,
+        _ if OF_CLUSTERS.contains(&attribute) => 0,
         _ => return Err(Error::invalid("the attribute is unknown")),
     })
 }
@@ -75,6 +116,7 @@ fn set_attribute(hip: &Runtime, function: &Function, attribute: u32, value: i32)
         abi::hipFuncAttributePreferredSharedMemoryCarveout => {
             require((-1..=100).contains(&value), "the value is not a percentage")
         }
+        _ if OF_CLUSTERS.contains(&attribute) => require(value == 0, "the GPU has no clusters"),
         _ => Err(Error::invalid("the attribute is unknown, or cannot be set")),
     }
 }

@@ -70,6 +70,22 @@ runtime_entry_points!(
         node.set(hip.node_in_clone(original, clone)?)
     }
 
+    fn hipGraphGetId(hip: &Runtime, graph: Handle, id: Out<u32>) -> Result {
+        id.set(hip.graph_id(graph)?)
+    }
+
+    fn hipGraphExecGetId(hip: &Runtime, executable: Handle, id: Out<u32>) -> Result {
+        id.set(hip.executable_id(executable)?)
+    }
+
+    fn hipGraphNodeGetLocalId(hip: &Runtime, node: Handle, id: Out<u32>) -> Result {
+        id.set(hip.node_ids(node)?.1)
+    }
+
+    fn hipGraphNodeGetToolsId(hip: &Runtime, node: Handle, id: Out<u64>) -> Result {
+        id.set(hip.node_ids(node).map(|(graph, local)| u64::from(graph) << 32 | u64::from(local))?)
+    }
+
     fn hipGraphDebugDotPrint(hip: &Runtime, graph: Handle, path: Text, flags: u32) -> Result {
         let text = hip.graph_as_dot(graph, flags)?;
         require(path.address() != 0, "the path is null")?;

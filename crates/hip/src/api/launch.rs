@@ -125,7 +125,8 @@ runtime_entry_points!(
         parameters: Parameters,
         extra: Extra,
     ) -> Result {
-        require(blocks_x <= i32::MAX as u32 && blocks_y.max(blocks_z) <= 1 << 16, "the grid has too many blocks")?;
+        let is_short = hip.major >= 7 || blocks_y.max(blocks_z) <= 1 << 16;
+        require(blocks_x <= i32::MAX as u32 && is_short, "the grid has too many blocks")?;
         let shape = LaunchShape::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
         let (stream, launch) = by_handle(hip, function, shape, Given::either(parameters, extra), stream)?;
         hip.submit(&stream, Action::Kernel(launch))
@@ -328,12 +329,23 @@ fn submit_with(
     attributes: In<hipLaunchAttribute>,
     count: u32,
 ) -> Result {
+    check_clusters(attributes, count)?;
     for attribute in attributes.list(count as usize)? {
         if attribute.id == abi::hipLaunchAttributeCooperative && attribute.val.cooperative() != 0 {
             launch = cooperative(launch)?;
         }
     }
     hip.submit(&stream, Action::Kernel(launch))
+}
+
+/// No GPU here has clusters of more than one block.
+pub(super) fn check_clusters(attributes: In<hipLaunchAttribute>, count: u32) -> Result {
+    let mut clusters =
+        attributes.list(count as usize)?.iter().filter(|it| it.id == abi::hipLaunchAttributeClusterDimension);
+    let is_single = |it: &hipLaunchAttribute| {
+        bytemuck::pod_read_unaligned::<dim3>(&it.val.pad()[..size_of::<dim3>()]).to_array() == [1; 3]
+    };
+    Status::InvalidClusterSize.unless(clusters.all(is_single), "the GPU has no clusters")
 }
 
 fn not_configured() -> Error {

@@ -1,6 +1,7 @@
 //! The library itself: errors, versions and finding functions.
 
 use std::ffi::c_char;
+use std::sync::atomic::Ordering::Relaxed;
 
 use half::f16;
 use runtime::{Error, Result, Status, require};
@@ -8,7 +9,7 @@ use runtime::{Error, Result, Status, require};
 use crate::boundary::{LAST_FAILURE, LAST_STATUS, Plain, Returned, cross, entry_points};
 use crate::exports::EXPORTS;
 use crate::pointer::{Out, Text};
-use crate::start;
+use crate::{logging, start};
 
 entry_points!(
     fn hipInit(flags: u32) -> Result {
@@ -53,8 +54,24 @@ entry_points!(
     }
 
     fn hipGetDriverEntryPoint(name: Text, function: Out<*const ()>, flags: u64, outcome: Out<u32>) -> Result {
-        let default = if runtime::thread::DEFAULT_STREAM_IS_OWN.get() { PER_THREAD_STREAMS } else { 0 };
-        find(&name.name()?, function, true, if flags == 0 { default } else { flags }, outcome)
+        find(&name.name()?, function, true, flags, outcome)
+    }
+
+    fn hipExtEnableLogging() -> Result {
+        logging::IS_ENABLED.store(true, Relaxed);
+        Ok(())
+    }
+
+    fn hipExtDisableLogging() -> Result {
+        logging::IS_ENABLED.store(false, Relaxed);
+        Ok(())
+    }
+
+    /// The size is reserved, and of the parts that the mask can name only the calls are logged.
+    fn hipExtSetLoggingParams(level: u64, _size: u64, mask: u64) -> Result {
+        const CALLS: u64 = 1;
+        logging::AMD_LEVEL.store(if mask & CALLS == 0 { 0 } else { level }, Relaxed);
+        Ok(())
     }
 
     fn hipApiName(id: u32) -> Result<Plain<*const c_char>> {
@@ -87,6 +104,9 @@ pub extern "C" fn unsupported<const EXPORT: usize>() -> <() as Returned>::C {
 
 pub use unsupported as interop;
 
+/// A debugger may stop here, or a program define its own. Every call that fails calls it.
+pub extern "C" fn __hipOnError<const EXPORT: usize>(_failure: &abi::hipErrorInfo) {}
+
 const PER_THREAD_STREAMS: u64 = abi::hipEnablePerThreadDefaultStream as u64;
 
 /// Before HIP 7, a call that succeeds clears the error.
@@ -106,6 +126,7 @@ fn known_status(code: u32) -> Result<Status> {
 
 fn find(name: &str, function: Out<*const ()>, has_new_structs: bool, flags: u64, outcome: Out<u32>) -> Result {
     require(flags <= PER_THREAD_STREAMS, "the flags are unknown")?;
+    let flags = if flags == 0 && runtime::thread::DEFAULT_STREAM_IS_OWN.get() { PER_THREAD_STREAMS } else { flags };
     let suffixes = [(has_new_structs, "R0600"), (flags == PER_THREAD_STREAMS, "_spt"), (true, "")];
     let mut names = suffixes.iter().filter(|(applies, _)| *applies).map(|(_, suffix)| format!("{name}{suffix}"));
     let export = names.find_map(|name| EXPORTS.iter().find(|export| export.name.to_bytes() == name.as_bytes()));

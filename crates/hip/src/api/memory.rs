@@ -1,12 +1,12 @@
-//! Allocating and freeing, and hints about managed memory.
+//! Allocating and freeing.
 
-use abi::{hipExtent, hipMemLocation, hipPitchedPtr};
+use abi::{hipExtent, hipPitchedPtr};
 use device::Placement;
-use runtime::memory::{HOST_ORDINAL, IpcHandle, Kind, NO_ORDINAL};
-use runtime::{Error, Handle, Result, Runtime, require};
+use runtime::memory::{IpcHandle, Kind};
+use runtime::{Result, Runtime, require};
 
 use crate::boundary::runtime_entry_points;
-use crate::pointer::{In, Out};
+use crate::pointer::Out;
 
 runtime_entry_points!(
     fn hipMalloc(hip: &Runtime, address: Out<u64>, size: u64) -> Result {
@@ -30,7 +30,9 @@ runtime_entry_points!(
     }
 
     fn hipHostAlloc(hip: &Runtime, address: Out<u64>, size: u64, flags: u32) -> Result {
-        require(flags <= 7, "a flag is unknown")?;
+        const KNOWN: u32 = abi::hipHostAllocPortable | abi::hipHostAllocMapped | abi::hipHostAllocWriteCombined;
+        let known = if hip.major >= 7 { KNOWN | abi::hipHostMallocUncached } else { KNOWN };
+        require(flags & !known == 0, "a flag is unknown")?;
         allocate(hip, address, size, Placement::Pinned, flags)
     }
 
@@ -113,67 +115,6 @@ runtime_entry_points!(
     fn hipIpcCloseMemHandle(hip: &Runtime, address: u64) -> Result {
         hip.close_imported_memory(address)
     }
-
-    fn hipMemAdvise(hip: &Runtime, address: u64, size: u64, advice: u32, device: i32) -> Result {
-        hip.advise(address, size, advice, device)
-    }
-
-    fn hipMemAdvise_v2(hip: &Runtime, address: u64, size: u64, advice: u32, location: hipMemLocation) -> Result {
-        hip.advise(address, size, advice, ordinal(location)?)
-    }
-
-    fn hipMemPrefetchAsync(hip: &Runtime, address: u64, size: u64, device: i32, stream: Handle) -> Result {
-        hip.stream(stream).and_then(|_| hip.prefetch(address, size, device))
-    }
-
-    fn hipMemPrefetchAsync_v2(
-        hip: &Runtime,
-        address: u64,
-        size: u64,
-        location: hipMemLocation,
-        flags: u32,
-        stream: Handle,
-    ) -> Result {
-        require(flags == 0, "the flags are not 0")?;
-        hip.stream(stream).and_then(|_| hip.prefetch(address, size, ordinal(location)?))
-    }
-
-    fn hipMemRangeGetAttribute(
-        hip: &Runtime,
-        data: Out<i32>,
-        room: usize,
-        attribute: u32,
-        address: u64,
-        size: u64,
-    ) -> Result {
-        range_attribute(hip, data, room, attribute, address, size)
-    }
-
-    fn hipMemRangeGetAttributes(
-        hip: &Runtime,
-        data: In<Out<i32>>,
-        rooms: In<usize>,
-        attributes: In<u32>,
-        count: usize,
-        address: u64,
-        size: u64,
-    ) -> Result {
-        require(count > 0, "there are no attributes")?;
-        let mut each = data.list(count)?.iter().zip(rooms.list(count)?).zip(attributes.list(count)?);
-        each.try_for_each(|((&data, &room), &attribute)| range_attribute(hip, data, room, attribute, address, size))
-    }
-
-    /// Every stream and the host can always reach managed memory, so this only checks its arguments.
-    fn hipStreamAttachMemAsync(hip: &Runtime, stream: Handle, address: u64, size: u64, flags: u32) -> Result {
-        let is_null = hip.stream(stream)?.is_null();
-        require(
-            matches!(flags, abi::hipMemAttachGlobal | abi::hipMemAttachHost)
-                || flags == abi::hipMemAttachSingle && !is_null,
-            "the flags do not suit the stream",
-        )?;
-        require(size == 0 || size == hip.known(address)?.size, "the size is not that of the whole allocation")?;
-        hip.known(address).map(drop)
-    }
 );
 
 /// Leaves null if it fails.
@@ -185,34 +126,4 @@ fn allocate_rows(hip: &Runtime, address: Out<u64>, pitch: Out<u64>, extent: [u64
     require(!address.is_null() && !pitch.is_null(), "a pointer is null")?;
     let (found, found_pitch) = hip.allocate_pitched(extent)?;
     address.set(found).and(pitch.set(found_pitch))
-}
-
-fn ordinal(location: hipMemLocation) -> Result<i32> {
-    match location.kind {
-        abi::hipMemLocationTypeDevice => Ok(location.id),
-        abi::hipMemLocationTypeHost..=abi::hipMemLocationTypeHostNumaCurrent => Ok(HOST_ORDINAL),
-        _ => Err(Error::invalid("the type of location is unknown")),
-    }
-}
-
-/// `attribute` is a `hipMemRangeAttribute`.
-fn range_attribute(hip: &Runtime, data: Out<i32>, room: usize, attribute: u32, address: u64, size: u64) -> Result {
-    const ACCESSORS: u32 = abi::hipMemRangeAttributeAccessedBy;
-    const COHERENCY: u32 = abi::hipMemRangeAttributeCoherencyMode;
-    require(
-        room == 4 || attribute == ACCESSORS && room > 0 && room.is_multiple_of(4),
-        "the result has the wrong size",
-    )?;
-    require(attribute == COHERENCY || hip.known(address)?.keeps_advice(), "the memory is not managed")?;
-    let advice = hip.advice(address, size)?;
-    match attribute {
-        abi::hipMemRangeAttributeReadMostly => data.set(advice.is_read_mostly.into()),
-        abi::hipMemRangeAttributePreferredLocation => data.set(advice.preferred_location.unwrap_or(NO_ORDINAL)),
-        ACCESSORS => data.set_list(advice.accessors().chain(std::iter::repeat(NO_ORDINAL)).take(room / 4)),
-        abi::hipMemRangeAttributeLastPrefetchLocation => data.set(advice.last_prefetch_location.unwrap_or(NO_ORDINAL)),
-        COHERENCY => {
-            data.set(advice.is_coarse_grained.map_or(abi::hipMemRangeCoherencyModeIndeterminate as i32, i32::from))
-        }
-        _ => Err(Error::invalid("the attribute is unknown")),
-    }
 }

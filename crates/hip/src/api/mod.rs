@@ -2,7 +2,9 @@
 
 #![allow(non_snake_case, unused_parens, clippy::too_many_arguments)]
 
+mod advice;
 mod array;
+mod batch;
 mod capture;
 mod context;
 mod copy;
@@ -22,6 +24,7 @@ mod memory;
 mod module;
 mod node_parameters;
 mod occupancy;
+mod partition;
 mod pointer_attribute;
 mod pool;
 mod registration;
@@ -31,10 +34,10 @@ mod texture_reference;
 mod virtual_memory;
 
 pub use self::{
-    array::*, capture::*, context::*, copy::*, copy_array::*, copy_box::*, copy_rectangle::*, device::*, event::*,
-    fill::*, function::*, graph::*, graph_node::*, hiprtc::*, launch::*, library::*, memory::*, module::*,
-    occupancy::*, pointer_attribute::*, pool::*, registration::*, stream::*, texture::*, texture_reference::*,
-    virtual_memory::*,
+    advice::*, array::*, batch::*, capture::*, context::*, copy::*, copy_array::*, copy_box::*, copy_rectangle::*,
+    device::*, event::*, fill::*, function::*, graph::*, graph_node::*, hiprtc::*, launch::*, library::*, memory::*,
+    module::*, occupancy::*, partition::*, pointer_attribute::*, pool::*, registration::*, stream::*, texture::*,
+    texture_reference::*, virtual_memory::*,
 };
 
 /// For the functions whose code for a bad argument differs from that of the rest.

@@ -1,11 +1,12 @@
 //! Modules, and finding their kernels and variables.
 
 use std::ffi::c_char;
+use std::ops::Range;
 
 use runtime::program::registry;
-use runtime::{Handle, Result, require};
+use runtime::{Handle, Result, Runtime, Status, require};
 
-use crate::boundary::{Plain, runtime_entry_points};
+use crate::boundary::{Plain, Probe, runtime_entry_points};
 use crate::host::image_at;
 use crate::pointer::{Out, Text};
 
@@ -23,9 +24,9 @@ runtime_entry_points!(
         hip.unload_module(module)
     }
 
-    fn hipModuleGetFunction(hip: &Runtime, function: Out<Handle>, module: Handle, name: Text) -> Result {
+    fn hipModuleGetFunction(hip: &Runtime, function: Out<Handle>, module: Handle, name: Text) -> Result<Probe> {
         let name = name.name()?;
-        function.fill(|| Ok(hip.function_named(&*hip.module(module)?, &name)?.handle))
+        function.fill(|| Ok(hip.function_named(&*hip.module(module)?, &name)?.handle)).map(|()| Probe)
     }
 
     fn hipModuleGetFunctionCount(hip: &Runtime, count: Out<u32>, module: Handle) -> Result {
@@ -42,17 +43,28 @@ runtime_entry_points!(
         library.fill(|| hip.module_of(&*hip.function(kernel)?))
     }
 
+    /// A library is a module, and its kernels are functions.
+    fn hipLibraryGetModule(hip: &Runtime, module: Out<Handle>, library: Handle) -> Result {
+        module.fill(|| hip.module(library).map(|_| library))
+    }
+
+    fn hipKernelGetFunction(hip: &Runtime, function: Out<Handle>, kernel: Handle) -> Result {
+        require(kernel != 0, "the kernel is null")?;
+        function.fill(|| Ok(hip.function(kernel)?.handle))
+    }
+
+    fn hipLibraryGetManaged(hip: &Runtime, address: Out<u64>, size: Out<u64>, library: Handle, name: Text) -> Result {
+        let variable = variable(hip, address, size, library, name)?;
+        Status::NotFound.unless(hip.known(variable.start)?.is_managed(), "the variable is not managed")?;
+        give_range(variable, address, size)
+    }
+
     fn hipKernelGetName(hip: &Runtime, name: Out<*const c_char>, kernel: Handle) -> Result {
         name.fill(|| Ok(hip.function(kernel)?.name.as_ptr()))
     }
 
     fn hipModuleGetGlobal(hip: &Runtime, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) -> Result {
-        let name = name.name()?;
-        require(!address.is_null() || !size.is_null(), "both results are null")?;
-        let variable = hip.module(module)?.variable(&name)?;
-        address.offer(variable.start);
-        size.offer(variable.end - variable.start);
-        Ok(())
+        give_range(variable(hip, address, size, module, name)?, address, size)
     }
 
     fn hipGetSymbolAddress(hip: &Runtime, address: Out<u64>, symbol: u64) -> Result {
@@ -75,3 +87,15 @@ runtime_entry_points!(
         Ok(Plain(registry::kernel_name(key).unwrap_or(0) as *const c_char))
     }
 );
+
+fn variable(hip: &Runtime, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) -> Result<Range<u64>> {
+    let name = name.name()?;
+    require(!address.is_null() || !size.is_null(), "both results are null")?;
+    hip.module(module)?.variable(&name)
+}
+
+fn give_range(range: Range<u64>, address: Out<u64>, size: Out<u64>) -> Result {
+    address.offer(range.start);
+    size.offer(range.end - range.start);
+    Ok(())
+}

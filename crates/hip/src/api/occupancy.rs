@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use abi::hipLaunchConfig_t;
 use runtime::program::Function;
 use runtime::{Handle, Result, Runtime, Status, require};
 
 use super::OrStatus;
 use super::function::kernel;
+use super::launch::{check_clusters, shape};
 use crate::boundary::runtime_entry_points;
-use crate::pointer::Out;
+use crate::pointer::{In, Out};
 
 runtime_entry_points!(
     fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -85,6 +87,31 @@ runtime_entry_points!(
         flags: u32,
     ) -> Result {
         best_shape(blocks, block_size, module_kernel(hip, function), lds, limit, flags)
+    }
+
+    fn hipOccupancyMaxActiveClusters(
+        hip: &Runtime,
+        clusters: Out<u32>,
+        key: u64,
+        config: In<hipLaunchConfig_t>,
+    ) -> Result {
+        let config = config.get()?;
+        check_clusters(In::of_field(config.attrs), config.numAttrs)?;
+        let block_size = shape(config.gridDim, config.blockDim, 0).block_size().min(u32::MAX.into()) as u32;
+        require(block_size > 0, "the block is empty")?;
+        let function = kernel(hip, key)?;
+        clusters
+            .set(function.resident_blocks(block_size, config.dynamicSmemBytes) * function.model.multiprocessor_count())
+    }
+
+    fn hipOccupancyMaxPotentialClusterSize(
+        hip: &Runtime,
+        size: Out<u32>,
+        key: u64,
+        config: In<hipLaunchConfig_t>,
+    ) -> Result {
+        config.get().and(kernel(hip, key))?;
+        size.set(1)
     }
 
     fn hipOccupancyAvailableDynamicSMemPerBlock(

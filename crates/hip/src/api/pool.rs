@@ -10,11 +10,13 @@ use super::OrStatus;
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 
+const DEVICE_MEMORY: u32 = abi::hipMemAllocationTypePinned;
+
 runtime_entry_points!(
     fn hipMallocAsync(hip: &Runtime, address: Out<u64>, size: u64, stream: Handle) -> Result {
         address.fill(|| {
             let stream = hip.stream(stream).or_status(Status::InvalidHandle)?;
-            hip.allocate_from_pool(&*hip.pool(hip.current_pool(stream.gpu))?, size, &stream)
+            hip.allocate_from_pool(&*hip.pool(hip.pool_choice(stream.gpu, DEVICE_MEMORY)?.current())?, size, &stream)
         })
     }
 
@@ -29,15 +31,27 @@ runtime_entry_points!(
     }
 
     fn hipDeviceGetDefaultMemPool(hip: &Runtime, pool: Out<Handle>, device: i32) -> Result {
-        pool.fill(|| Ok(hip.default_pool(hip.gpu(device)?)))
+        pool.fill(|| Ok(hip.pool_choice(hip.gpu(device)?, DEVICE_MEMORY)?.default))
     }
 
     fn hipDeviceGetMemPool(hip: &Runtime, pool: Out<Handle>, device: i32) -> Result {
-        pool.set(hip.current_pool(hip.gpu(device).or_status(Status::InvalidValue)?))
+        pool.set(hip.pool_choice(hip.gpu(device).or_status(Status::InvalidValue)?, DEVICE_MEMORY)?.current())
     }
 
     fn hipDeviceSetMemPool(hip: &Runtime, device: i32, pool: Handle) -> Result {
-        hip.set_current_pool(hip.gpu(device).or_status(Status::InvalidValue)?, &*hip.pool(pool)?)
+        hip.set_current_pool(hip.gpu(device).or_status(Status::InvalidValue)?, DEVICE_MEMORY, &*hip.pool(pool)?)
+    }
+
+    fn hipMemGetDefaultMemPool(hip: &Runtime, pool: Out<Handle>, location: In<hipMemLocation>, kind: u32) -> Result {
+        pool.set(hip.pool_choice(hip.gpu_at(location.get()?)?, kind)?.default)
+    }
+
+    fn hipMemGetMemPool(hip: &Runtime, pool: Out<Handle>, location: In<hipMemLocation>, kind: u32) -> Result {
+        pool.set(hip.pool_choice(hip.gpu_at(location.get()?)?, kind)?.current())
+    }
+
+    fn hipMemSetMemPool(hip: &Runtime, location: In<hipMemLocation>, kind: u32, pool: Handle) -> Result {
+        hip.set_current_pool(hip.gpu_at(location.get()?)?, kind, &*hip.pool(pool)?).or_status(Status::InvalidValue)
     }
 
     fn hipMemPoolCreate(hip: &Runtime, pool: Out<Handle>, properties: In<hipMemPoolProps>) -> Result {

@@ -17,6 +17,7 @@ pub struct Allocation {
     pub size: u64,
     pub gpu: &'static Gpu,
     pub kind: Kind,
+    pub placement: Placement,
     /// As the program gave them.
     pub flags: u32,
     pub id: u32,
@@ -55,7 +56,7 @@ impl Allocation {
         Cause::OutOfMemory.unless(fits, "the host has less memory than that")?;
         gpu.activate();
         let buffer = gpu.platform.device.allocate(gpu.slot(), size, alignment, placement)?;
-        Ok(Self { _charge: charge, ..Self::of(gpu, buffer, size, kind) })
+        Ok(Self { _charge: charge, ..Self::of(gpu, buffer, size, kind).placed(placement) })
     }
 
     /// For the runtime's own data, which only kernels use. It does not count against the GPU's memory.
@@ -70,7 +71,16 @@ impl Allocation {
     pub fn of(gpu: &'static Gpu, buffer: Box<dyn Buffer>, size: u64, kind: Kind) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let (address, id) = (buffer.address(), NEXT_ID.fetch_add(1, Relaxed));
-        Self { address, size, gpu, kind, flags: 0, id, is_synchronous: false.into(), buffer, _charge: None }
+        let placement = match kind {
+            Kind::Registered => Placement::Pinned,
+            Kind::ManagedVariable => Placement::Managed,
+            _ => Placement::Device,
+        };
+        Self { address, size, gpu, kind, placement, flags: 0, id, is_synchronous: false.into(), buffer, _charge: None }
+    }
+
+    pub fn placed(self, placement: Placement) -> Self {
+        Self { placement, ..self }
     }
 
     pub fn addresses(&self) -> Range<u64> {
@@ -91,7 +101,7 @@ impl Allocation {
     }
 
     pub fn is_managed(&self) -> bool {
-        matches!(self.kind, Kind::Managed | Kind::ManagedVariable)
+        self.placement == Placement::Managed
     }
 
     pub fn is_on_host(&self) -> bool {
@@ -103,7 +113,7 @@ impl Allocation {
     }
 
     pub fn is_pinned(&self) -> bool {
-        matches!(self.kind, Kind::Pinned | Kind::Registered)
+        self.placement == Placement::Pinned
     }
 
     /// Whether the host can only see it through a later copy, so that it need not wait for a write.

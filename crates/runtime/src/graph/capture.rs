@@ -137,10 +137,6 @@ impl Graphs {
         status.unless(ruined.count() == 0, "the call is not allowed while a stream is capturing")
     }
 
-    pub fn forbid_during_any_capture(&self, status: Status) -> Result {
-        self.forbid(status, |_| true)
-    }
-
     /// For calls such as `hipMalloc`, which a replay of the graph would not repeat.
     pub fn forbid_unsafe_call(&self) -> Result {
         let own_mode = thread::CAPTURE_MODE.get();
@@ -187,6 +183,26 @@ impl Graphs {
 }
 
 impl Runtime {
+    /// Whether work for the stream goes to a graph. From HIP 7 on, the null stream takes no work that would have to wait
+    /// for a stream which is capturing.
+    pub(crate) fn is_captured(&self, stream: &Stream) -> Result<bool> {
+        if stream.is_null() && self.major >= 7 {
+            let is_awaited = |capture: &Capture| capture.tails.keys().any(|queue| stream.queue.follows(queue));
+            self.graphs.forbid(Status::StreamCaptureImplicit, is_awaited)?;
+        }
+        Ok(self.graphs.is_capturing(stream))
+    }
+
+    /// For calls that wait for the current GPU. Before HIP 7 they ruin the captures of the other GPUs too.
+    pub(crate) fn forbid_during_any_capture(&self, status: Status) -> Result {
+        self.graphs.forbid(status, |capture| self.major < 7 || capture.origin.gpu == self.current_gpu().index)
+    }
+
+    /// For the calls that HIP 7 has added to those which are unsafe during a capture.
+    pub fn forbid_in_capture_since_hip_7(&self) -> Result {
+        if self.major >= 7 { self.graphs.forbid_unsafe_call() } else { Ok(()) }
+    }
+
     /// Captures into a new graph, or after some nodes of a given one.
     pub fn begin_capture(&self, stream: &Stream, mode: u32, into: Option<(Handle, &[Handle])>) -> Result {
         Status::StreamCaptureUnsupported.unless(!stream.is_null(), "the null stream cannot capture")?;

@@ -16,6 +16,7 @@ use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 const FREE_ON_LAUNCH: u64 = abi::hipGraphInstantiateFlagAutoFreeOnLaunch as u64;
 
 pub(super) struct Executable {
+    id: u32,
     plan: Plan,
     /// Of each node's step.
     indices: FxHashMap<Handle, usize>,
@@ -107,19 +108,23 @@ impl Runtime {
 
     pub fn instantiate(&self, graph: Handle, flags: u64) -> Result<Handle> {
         let mut state = self.graphs.state.lock();
-        let plan = state.plan(graph)?;
+        let (plan, id) = (state.plan(graph)?, state.fresh_id());
         let executable = &mut state.graph(graph)?.executable;
         let is_exclusive = plan.steps.iter().any(|step| step.action.concerns_memory());
         let is_refused = is_exclusive && self.executable(*executable).is_ok();
         Status::NotSupported.unless(!is_refused, "a graph that allocates or frees can have only one executable")?;
         let indices = plan.steps.iter().enumerate().map(|(index, step)| (step.node, index)).collect();
         *executable = fresh_handle();
-        let made = Executable { plan, indices, flags, last_launch: None };
+        let made = Executable { id, plan, indices, flags, last_launch: None };
         Ok(self.graphs.executables.insert(*executable, Arc::new(Mutex::new(made))))
     }
 
     pub fn destroy_executable(&self, handle: Handle) -> Result {
         require(self.graphs.executables.remove(handle).is_some(), "there is no such executable graph")
+    }
+
+    pub fn executable_id(&self, handle: Handle) -> Result<u32> {
+        Ok(self.executable(handle)?.lock().id)
     }
 
     pub fn executable_flags(&self, handle: Handle) -> Result<u64> {

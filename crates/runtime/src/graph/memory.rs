@@ -118,7 +118,8 @@ impl Runtime {
         access: &[hipMemAccessDesc],
         size: u64,
     ) -> Result<Arc<GraphMemory>> {
-        let gpu = self.pool_gpu(&properties)?;
+        require(properties.allocType == abi::hipMemAllocationTypePinned, "the type of allocation is not pinned")?;
+        let gpu = self.gpu_at(properties.location)?;
         require(size != 0, "the size is 0")?;
         access.iter().try_for_each(|access| self.gpu_at(access.location).and(checked_access(access)).map(drop))?;
         Status::OutOfMemory.unless(size <= gpu.total_bytes(), "the GPU has less memory than that")?;

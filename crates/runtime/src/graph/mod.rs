@@ -44,9 +44,14 @@ struct State {
     graphs: FxHashMap<Handle, Graph>,
     nodes: FxHashMap<Handle, Node>,
     captures: Vec<capture::Capture>,
+    /// Graphs and executable graphs are numbered together, from 1.
+    last_id: u32,
 }
 
 struct Graph {
+    id: u32,
+    /// The local id of the next node.
+    nodes_added: u32,
     gpu: &'static Gpu,
     /// Handles rise, so these are in the order of their creation.
     nodes: BTreeSet<Handle>,
@@ -60,6 +65,7 @@ struct Graph {
 }
 
 struct Node {
+    local_id: u32,
     graph: Handle,
     action: Action,
     dependencies: Neighbours,
@@ -69,6 +75,11 @@ struct Node {
 }
 
 impl State {
+    fn fresh_id(&mut self) -> u32 {
+        self.last_id = self.last_id.wrapping_add(1);
+        self.last_id
+    }
+
     fn graph(&mut self, handle: Handle) -> Result<&mut Graph> {
         self.graphs.get_mut(&handle).ok_or_else(|| Error::invalid("there is no such graph"))
     }

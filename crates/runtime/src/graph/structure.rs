@@ -11,7 +11,9 @@ use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 impl State {
     pub(super) fn create(&mut self, gpu: &'static Gpu, is_owned: bool) -> Handle {
         let (handle, (nodes, clones, user_objects)) = (fresh_handle(), Default::default());
-        self.graphs.insert(handle, Graph { gpu, nodes, clones, user_objects, is_owned, executable: 0 });
+        let id = self.fresh_id();
+        self.graphs
+            .insert(handle, Graph { id, nodes_added: 0, gpu, nodes, clones, user_objects, is_owned, executable: 0 });
         handle
     }
 
@@ -39,7 +41,9 @@ impl State {
             self.node(dependency)?.dependents.insert(handle);
         }
         let (dependents, attributes, lent) = Default::default();
-        self.nodes.insert(handle, Node { graph, action, dependencies: listed, dependents, attributes, lent });
+        let local_id = self.graph(graph)?.nodes_added;
+        self.graph(graph)?.nodes_added = local_id.wrapping_add(1);
+        self.nodes.insert(handle, Node { local_id, graph, action, dependencies: listed, dependents, attributes, lent });
         self.graph(graph)?.nodes.insert(handle);
         Ok(handle)
     }
@@ -54,8 +58,8 @@ impl State {
 
     fn duplicate(&mut self, original: Handle, is_owned: bool, depth: usize) -> Result<Handle> {
         require(depth <= MOST_DEPTH, "child graphs are nested too deeply")?;
-        let Graph { gpu, nodes, user_objects, .. } = self.graph(original)?;
-        let (gpu, nodes, user_objects) = (*gpu, nodes.clone(), user_objects.clone());
+        let Graph { gpu, nodes, user_objects, nodes_added, .. } = self.graph(original)?;
+        let (gpu, nodes, user_objects, nodes_added) = (*gpu, nodes.clone(), user_objects.clone(), *nodes_added);
         Status::NotSupported
             .unless(!self.has_memory_nodes(&nodes), "a graph that allocates or frees cannot be copied")?;
         let graph = self.create(gpu, is_owned);
@@ -63,17 +67,17 @@ impl State {
         let cloned = |nodes: &Neighbours| nodes.iter().map(|node| clones[&node]).collect();
         for handle in &nodes {
             let node = &self.nodes[handle];
-            let (dependencies, dependents, attributes) =
-                (cloned(&node.dependencies), cloned(&node.dependents), node.attributes);
+            let (dependencies, dependents) = (cloned(&node.dependencies), cloned(&node.dependents));
+            let Node { local_id, attributes, .. } = *node;
             let action = self.adopt(node.action.clone(), depth).inspect_err(|_| drop(self.destroy(graph)))?;
             self.nodes.insert(
                 clones[handle],
-                Node { graph, action, dependencies, dependents, attributes, lent: Default::default() },
+                Node { local_id, graph, action, dependencies, dependents, attributes, lent: Default::default() },
             );
             self.graph(graph)?.nodes.insert(clones[handle]);
         }
         let copy = self.graph(graph)?;
-        (copy.clones, copy.user_objects) = (clones, user_objects);
+        (copy.clones, copy.user_objects, copy.nodes_added) = (clones, user_objects, nodes_added);
         Ok(graph)
     }
 
@@ -123,6 +127,17 @@ impl Node {
 impl Runtime {
     pub fn create_graph(&self) -> Handle {
         self.graphs.state.lock().create(self.current_gpu(), false)
+    }
+
+    pub fn graph_id(&self, graph: Handle) -> Result<u32> {
+        Ok(self.graphs.state.lock().graph(graph)?.id)
+    }
+
+    /// Gives the id of the node's graph, and that of the node within it.
+    pub fn node_ids(&self, node: Handle) -> Result<(u32, u32)> {
+        let mut state = self.graphs.state.lock();
+        let Node { graph, local_id, .. } = *state.node(node)?;
+        Ok((state.graph(graph)?.id, local_id))
     }
 
     pub fn clone_graph(&self, graph: Handle) -> Result<Handle> {

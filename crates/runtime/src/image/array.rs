@@ -112,6 +112,10 @@ impl Array {
 }
 
 impl MipmappedArray {
+    pub fn bytes(&self) -> u64 {
+        self.levels[0].storage.size
+    }
+
     pub(super) fn gpu(&self) -> &'static Gpu {
         self.levels[0].storage.gpu
     }

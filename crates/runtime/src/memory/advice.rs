@@ -85,6 +85,7 @@ impl AdviceMap {
 impl Runtime {
     /// `advice` is a `hipMemoryAdvise`.
     pub fn advise(&self, address: u64, size: u64, advice: u32, ordinal: i32) -> Result {
+        self.forbid_in_capture_since_hip_7()?;
         let concerns_device = !matches!(advice, abi::hipMemAdviseSetReadMostly | abi::hipMemAdviseUnsetReadMostly);
         let bit = if concerns_device { 1 << (self.check_location(ordinal)? + 1) } else { 0 };
         let addresses = self.advisable(address, size)?;
@@ -116,6 +117,14 @@ impl Runtime {
         Ok(())
     }
 
+    /// Discarded memory has no particular contents, so it keeps those that it has.
+    pub fn discard(&self, address: u64, size: u64) -> Result {
+        self.advisable(address, size)?;
+        require(self.allocation(address).is_none_or(|it| it.is_managed()), "the memory is not managed")?;
+        Status::NotSupported
+            .unless(self.configuration().target.xnack, "discarding needs XNACK, which HSA_XNACK=1 turns on")
+    }
+
     /// What holds of every page in the range.
     pub fn advice(&self, address: u64, size: u64) -> Result<Advice> {
         require(size != 0, "the size is 0")?;
@@ -125,7 +134,7 @@ impl Runtime {
         let allocation = self.known_range(address, size)?;
         let mut advice = self.advice.lock().over(address..address + size);
         match allocation.kind {
-            Kind::Managed | Kind::ManagedVariable | Kind::Registered => {}
+            _ if allocation.keeps_advice() => {}
             Kind::Pinned => advice.is_coarse_grained = Some(allocation.flags & abi::hipHostMallocNonCoherent != 0),
             _ => advice.is_coarse_grained = Some(allocation.flags & abi::hipDeviceMallocFinegrained == 0),
         }

@@ -21,6 +21,8 @@ pub enum Blocking {
     No,
     /// It has not, but it names a stream, which may be capturing.
     UnlessCaptured,
+    /// It has, but the program may change the source as soon as the call returns.
+    UntilSourceIsRead,
 }
 
 /// Of copies between pinned buffers, AMD's runtime waits only for the linear ones.
@@ -44,16 +46,25 @@ fn open_as_amd_does(copy: &CopyTask, request: &CopyRequest, current: &Gpu) {
 impl Runtime {
     pub fn copy(&self, stream: &Stream, request: &CopyRequest, blocking: Blocking) -> Result {
         if blocking == Blocking::Yes {
-            self.graphs.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
+            self.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
         }
-        let Some(mut copy) = self.resolve_copy(request)? else { return Ok(()) };
-        if self.graphs.is_capturing(stream) {
+        let Some(copy) = self.resolve_copy(request)? else { return Ok(()) };
+        if self.is_captured(stream)? {
             return self.graphs.capture(stream, Action::Copy(*request));
         }
+        self.serialization.copies.around(stream, || self.push_copy(stream, request, copy, blocking))
+    }
+
+    fn push_copy(&self, stream: &Stream, request: &CopyRequest, mut copy: CopyTask, blocking: Blocking) -> Result {
         let owners = copy.owners();
         owners.into_iter().flatten().try_for_each(Gpu::require_working)?;
-        let blocks = blocking != Blocking::No || self.major >= 6 && stays_on_host(&copy, request);
+        let blocks = matches!(blocking, Blocking::Yes | Blocking::UnlessCaptured)
+            || self.major >= 6 && stays_on_host(&copy, request);
         let synchronise = match (&copy.source, &copy.target, blocks) {
+            (_, Some(_), false) if blocking == Blocking::UntilSourceIsRead => {
+                copy = copy.staged(stream.gpu)?;
+                Synchronise::Never
+            }
             (_, None, _) | (None, _, true) => Synchronise::Always,
             (None, ..) if copy.bytes() > STAGED_BYTES || stream.scheduler().is_clear(stream.queue) => {
                 Synchronise::Always

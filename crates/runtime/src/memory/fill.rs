@@ -28,12 +28,16 @@ impl FillRequest {
 impl Runtime {
     pub fn fill(&self, stream: &Stream, request: &FillRequest, blocking: Blocking) -> Result {
         if blocking == Blocking::Yes {
-            self.graphs.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
+            self.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
         }
         let Some((fill, target)) = self.resolve_fill(request)? else { return Ok(()) };
-        if self.graphs.is_capturing(stream) {
+        if self.is_captured(stream)? {
             return self.graphs.capture(stream, Action::Fill(*request));
         }
+        self.serialization.copies.around(stream, || Self::push_fill(stream, fill, target, blocking))
+    }
+
+    fn push_fill(stream: &Stream, fill: Fill, target: Arc<Allocation>, blocking: Blocking) -> Result {
         if target.gpu != stream.gpu {
             target.open_to_all();
         }
@@ -41,8 +45,8 @@ impl Runtime {
         let synchronise = match blocking {
             Blocking::Yes if is_whole && target.may_be_written_later() => Synchronise::IfFirst,
             Blocking::Yes | Blocking::UnlessCaptured => Synchronise::Always,
-            Blocking::No if fill.extent.iter().product::<u64>() <= QUICK_BYTES => Synchronise::IfFirst,
-            Blocking::No => Synchronise::Never,
+            _ if fill.extent.iter().product::<u64>() <= QUICK_BYTES => Synchronise::IfFirst,
+            _ => Synchronise::Never,
         };
         let done = stream.push(Work::Fill(fill, target), synchronise);
         if blocking != Blocking::No {

@@ -20,7 +20,7 @@ pub use fill::FillRequest;
 pub use ipc::IpcHandle;
 pub use platform::memory::{Allocation, Kind};
 pub(crate) use pool::pinned_pool_on;
-pub use pool::{Pool, PoolAttribute};
+pub use pool::{Pool, PoolAttribute, PoolChoice};
 pub(crate) use virtual_memory::{VirtualMemory, checked_access};
 
 use crate::stream::Stream;
@@ -75,7 +75,12 @@ impl Runtime {
     /// value also means coarse-grained.
     pub fn register_host_memory(&self, address: u64, size: u64, flags: u32) -> Result {
         self.graphs.forbid_unsafe_call()?;
-        require(address != 0 && size != 0 && flags <= 0xf, "the address, the size or the flags are wrong")?;
+        const KNOWN: u32 = abi::hipHostRegisterPortable
+            | abi::hipHostRegisterMapped
+            | abi::hipHostRegisterIoMemory
+            | abi::hipHostRegisterReadOnly;
+        let unknown = flags & !KNOWN & !self.since_hip_7(abi::hipExtHostRegisterUncached, 0);
+        require(address != 0 && size != 0 && unknown == 0, "the address, the size or the flags are wrong")?;
         let addresses = address..address.checked_add(size).ok_or_else(|| Error::invalid("the size is absurd"))?;
         // Before HIP 7, a program may forget to unregister memory, and register the same address again.
         let is_registered = |old: Arc<Allocation>| matches!(old.kind, Kind::Registered) && old.address == address;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use abi::{hipMemAccessDesc, hipMemPoolProps};
 use device::Placement;
@@ -30,6 +30,26 @@ pub enum PoolAttribute {
     ReservedPeak,
     Used,
     UsedPeak,
+}
+
+/// The `hipMemAllocationType`s that have pools. HIP calls device memory pinned.
+const POOL_TYPES: [u32; 2] = [abi::hipMemAllocationTypePinned, abi::hipMemAllocationTypeManaged];
+
+/// A GPU's default pool of one type, and the one that the program has chosen.
+pub struct PoolChoice {
+    pub default: Handle,
+    current: AtomicU64,
+}
+
+impl PoolChoice {
+    pub(crate) fn new() -> Self {
+        let default = fresh_handle();
+        Self { default, current: default.into() }
+    }
+
+    pub fn current(&self) -> Handle {
+        self.current.load(Relaxed)
+    }
 }
 
 pub struct Pool {
@@ -154,7 +174,9 @@ impl Pool {
         let total = self.attribute(PoolAttribute::Reserved).saturating_add(size);
         let most = self.properties.maxSize;
         Status::OutOfMemory.unless(most == 0 || total <= most, "the pool has reached its largest size")?;
-        let allocation = Allocation::new(self.gpu, size, Placement::Device, Kind::Pool(self.handle))?;
+        let is_managed = self.properties.allocType == abi::hipMemAllocationTypeManaged;
+        let placement = if is_managed { Placement::Managed } else { Placement::Device };
+        let allocation = Allocation::new(self.gpu, size, placement, Kind::Pool(self.handle))?;
         self.state.lock().add(PoolAttribute::Reserved, size.cast_signed());
         Ok(Arc::new(allocation))
     }
@@ -165,53 +187,45 @@ impl Runtime {
         self.pools.get(handle).ok_or_else(|| Error::invalid("there is no such pool"))
     }
 
-    pub fn default_pool(&self, gpu: &Gpu) -> Handle {
-        self.primary(gpu).default_pool
+    pub fn pool_choice(&self, gpu: &Gpu, allocation_type: u32) -> Result<&'static PoolChoice> {
+        let index = POOL_TYPES.iter().position(|&known| known == allocation_type);
+        let index = index.ok_or_else(|| Error::invalid("the type of allocation is neither pinned nor managed"))?;
+        Ok(&self.primary(gpu).pools[index])
     }
 
-    pub fn current_pool(&self, gpu: &Gpu) -> Handle {
-        self.primary(gpu).current_pool.load(Relaxed)
-    }
-
-    pub fn set_current_pool(&self, gpu: &Gpu, pool: &Pool) -> Result {
+    pub fn set_current_pool(&self, gpu: &Gpu, allocation_type: u32, pool: &Pool) -> Result {
         Status::InvalidDevice.unless(pool.gpu == gpu, "the pool belongs to another device")?;
-        self.primary(gpu).current_pool.store(pool.handle, Relaxed);
+        require(pool.properties.allocType == allocation_type, "the pool has another type of memory")?;
+        self.pool_choice(gpu, allocation_type)?.current.store(pool.handle, Relaxed);
         Ok(())
     }
 
     pub fn create_pool(&self, properties: &hipMemPoolProps) -> Result<Handle> {
-        let pool = Pool::new(fresh_handle(), self.pool_gpu(properties)?, *properties);
+        let gpu = self.gpu_at(properties.location)?;
+        self.pool_choice(gpu, properties.allocType)?;
+        let pool = Pool::new(fresh_handle(), gpu, *properties);
         Ok(self.pools.insert(pool.handle, pool))
     }
 
-    pub(crate) fn pool_gpu(&self, properties: &hipMemPoolProps) -> Result<&'static Gpu> {
-        require(properties.allocType == abi::hipMemAllocationTypePinned, "the type of allocation is not pinned")?;
-        self.gpu_at(properties.location)
-    }
-
-    pub(crate) fn create_default_pool(&self, gpu: &'static Gpu) {
-        self.pools.insert(
-            self.primary(gpu).default_pool,
-            Pool::new(self.primary(gpu).default_pool, gpu, pinned_pool_on(gpu)),
-        );
-        self.primary(gpu).current_pool.store(self.primary(gpu).default_pool, Relaxed);
+    pub(crate) fn create_default_pools(&self, gpu: &'static Gpu) {
+        for (choice, kind) in self.primary(gpu).pools.iter().zip(POOL_TYPES) {
+            let properties = hipMemPoolProps { allocType: kind, ..pinned_pool_on(gpu) };
+            self.pools.insert(choice.default, Pool::new(choice.default, gpu, properties));
+            choice.current.store(choice.default, Relaxed);
+        }
     }
 
     pub(crate) fn reset_pools(&self, gpu: &'static Gpu) {
         self.pools.remove_where(|pool| pool.gpu == gpu);
-        self.create_default_pool(gpu);
+        self.create_default_pools(gpu);
     }
 
     /// What the program still holds of it stays valid.
     pub fn destroy_pool(&self, pool: &Arc<Pool>) -> Result {
-        require(pool.handle != self.primary(pool.gpu).default_pool, "a default pool cannot be destroyed")?;
+        let choice = self.pool_choice(pool.gpu, pool.properties.allocType)?;
+        require(pool.handle != choice.default, "a default pool cannot be destroyed")?;
         self.pools.remove(pool.handle);
-        let _ = self.primary(pool.gpu).current_pool.compare_exchange(
-            pool.handle,
-            self.primary(pool.gpu).default_pool,
-            Relaxed,
-            Relaxed,
-        );
+        let _ = choice.current.compare_exchange(pool.handle, choice.default, Relaxed, Relaxed);
         pool.wait_for_frees();
         Ok(())
     }

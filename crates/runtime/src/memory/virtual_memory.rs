@@ -5,7 +5,7 @@ use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
 
 use abi::{hipMemAccessDesc, hipMemAllocationProp, hipMemLocation};
-use device::{Backing, Buffer, PAGE, Permission};
+use device::{Backing, Buffer, PAGE, Permission, Placement};
 use rustc_hash::FxHashMap;
 
 use super::{Allocation, Kind};
@@ -33,7 +33,7 @@ struct Physical {
 struct Window {
     end: u64,
     physical: Arc<Physical>,
-    /// For each GPU.
+    /// The flags of each GPU, and last the host's.
     access: Vec<u32>,
 }
 
@@ -104,8 +104,24 @@ impl Runtime {
     }
 
     pub fn granularity(&self, properties: &hipMemAllocationProp) -> Result<u64> {
-        require(properties.kind == abi::hipMemAllocationTypePinned, "the type of allocation is not pinned")?;
-        self.gpu_at(properties.location).map(|_| self.device().granularity())
+        let is_uncached = self.since_hip_7(properties.kind == abi::hipMemAllocationTypeUncached, false);
+        require(
+            properties.kind == abi::hipMemAllocationTypePinned || is_uncached,
+            "the type of allocation is unknown",
+        )?;
+        self.accessor(properties.location).map(|_| self.device().granularity())
+    }
+
+    /// Gives the GPU at a location, or `None` for the host.
+    fn accessor(&self, location: hipMemLocation) -> Result<Option<&'static Gpu>> {
+        let on_host = abi::hipMemLocationTypeHost..=abi::hipMemLocationTypeHostNumaCurrent;
+        if self.major < 7 || !on_host.contains(&location.kind) {
+            return self.gpu_at(location).map(Some);
+        }
+        require(location.kind != abi::hipMemLocationTypeHostNuma || location.id >= 0, "there is no such NUMA node")?;
+        Status::NotSupported
+            .unless(!self.device().has_channels(), "with --device nvidia, only a card's memory can be mapped")?;
+        Ok(None)
     }
 
     pub fn reserve_addresses(&self, size: u64, alignment: u64, hint: u64) -> Result<u64> {
@@ -135,17 +151,21 @@ impl Runtime {
         require(size != 0 && size.is_multiple_of(PAGE), "the size is not a multiple of the granularity")?;
         Status::NotSupported.unless(
             properties.requestedHandleType <= abi::hipMemHandleTypePosixFileDescriptor,
-            "that type of handle is for Windows",
+            "only a file descriptor can be a handle",
         )?;
-        let gpu = self.gpu_at(properties.location)?;
-        let charge = self.making_room(gpu, || gpu.charge(size))?;
+        let owner = self.accessor(properties.location)?;
+        let charge = owner.map(|gpu| self.making_room(gpu, || gpu.charge(size))).transpose()?;
+        Status::OutOfMemory.unless(
+            owner.is_some() || size <= self.configuration().host_memory,
+            "the host has less memory than that",
+        )?;
+        let gpu = owner.unwrap_or(self.current_gpu());
         let backing = self.device().create_backing(
             gpu.slot(),
             size,
             properties.requestedHandleType == abi::hipMemHandleTypePosixFileDescriptor,
         )?;
-        let physical =
-            Physical { handle: fresh_handle(), gpu, backing, properties: *properties, _charge: Some(charge) };
+        let physical = Physical { handle: fresh_handle(), gpu, backing, properties: *properties, _charge: charge };
         Ok(self.virtual_memory.lock().retain(Arc::new(physical)))
     }
 
@@ -198,8 +218,10 @@ impl Runtime {
             reservation.is_some_and(|(start, (reserved, _))| address.saturating_add(size) <= start + reserved);
         require(is_reserved && !memory.is_any_mapped(address, size), "the range is not reserved, or already mapped")?;
         let buffer = physical.backing.map(address..address + size)?;
-        self.platform.allocations.insert(Allocation::of(physical.gpu, buffer, size, Kind::Mapped));
-        memory.windows.insert(address, Window { end: address + size, physical, access: vec![0; self.gpus.len()] });
+        let is_on_gpu = physical.properties.location.kind == abi::hipMemLocationTypeDevice;
+        let placement = if is_on_gpu { Placement::Device } else { Placement::Pinned };
+        self.platform.allocations.insert(Allocation::of(physical.gpu, buffer, size, Kind::Mapped).placed(placement));
+        memory.windows.insert(address, Window { end: address + size, physical, access: vec![0; self.gpus.len() + 1] });
         Ok(())
     }
 
@@ -226,17 +248,20 @@ impl Runtime {
         let (_, end) = memory.covering(address, size)?;
         require(memory.windows.contains_key(&address) && size.is_multiple_of(PAGE), "the range is not whole mappings")?;
         for access in list {
-            let (gpu, flags) = (self.gpu_at(access.location)?, checked_access(access)?);
+            let (gpu, flags) = (self.accessor(access.location)?, checked_access(access)?);
             for (&start, window) in memory.windows.range_mut(address..end) {
-                window.access[gpu.index] = flags;
-                self.known(start)?.buffer.set_permission(gpu.slot(), permission(flags));
+                window.access[gpu.map_or(self.gpus.len(), |gpu| gpu.index)] = flags;
+                if let Some(gpu) = gpu {
+                    self.known(start)?.buffer.set_permission(gpu.slot(), permission(flags));
+                }
             }
         }
         Ok(())
     }
 
     pub fn access(&self, address: u64, location: hipMemLocation) -> Result<u32> {
-        Ok(self.virtual_memory.lock().window_around(address)?.1.access[self.gpu_at(location)?.index])
+        let index = self.accessor(location)?.map_or(self.gpus.len(), |gpu| gpu.index);
+        Ok(self.virtual_memory.lock().window_around(address)?.1.access[index])
     }
 
     /// A range may run on through neighbouring mappings.

@@ -7,7 +7,7 @@ use platform::program::{GridSync, Grids};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Function, KernelLaunch};
-use crate::stream::Stream;
+use crate::stream::{Stream, Synchronise, Work};
 use crate::{Action, Error, Result, Runtime, Status, require};
 
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +117,14 @@ impl Runtime {
         if flags & NO_WAIT_BEFORE == 0 {
             streams.iter().for_each(Stream::drain);
         }
-        launches.into_iter().try_for_each(|(stream, launch)| self.submit(&stream, Action::Kernel(launch)))?;
+        // No launch may wait for its own end, since it may need the others.
+        for (stream, launch) in launches {
+            if self.is_captured(&stream)? {
+                self.graphs.capture(&stream, Action::Kernel(launch))?;
+            } else {
+                stream.push(Work::Kernel(launch), Synchronise::Never);
+            }
+        }
         if flags & NO_WAIT_AFTER == 0 {
             streams.iter().for_each(Stream::drain);
             streams.iter().try_for_each(|stream| stream.gpu.outcome())?;

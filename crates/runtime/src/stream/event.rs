@@ -172,6 +172,7 @@ impl Runtime {
 
     pub fn synchronize_event(&self, event: &Event) -> Result {
         self.graphs.forbid_looking_at_event(event.captured())?;
+        self.forbid_in_capture_since_hip_7()?;
         if let Some(point) = event.point() {
             self.platform.scheduler.wait(point);
         }
@@ -184,6 +185,7 @@ impl Runtime {
 
     pub fn query_event(&self, event: &Event) -> Result {
         self.graphs.forbid_looking_at_event(event.captured())?;
+        self.forbid_in_capture_since_hip_7()?;
         let is_reached = event.point().is_none_or(|point| self.platform.scheduler.is_done(point))
             && event.counters.as_ref().is_none_or(Counters::are_level);
         Status::NotReady.unless(is_reached, "the event has not been reached")?;

@@ -25,6 +25,8 @@ pub struct Stream {
     /// A `hipSynchronizationPolicy`, which programs may set and read back.
     pub waiting_policy: u32,
     pub(crate) queue: Queue,
+    /// The execution context that it was created in, or null.
+    pub(crate) context: Handle,
     multiprocessor_mask: [u32; MASK_WORDS],
 }
 
@@ -39,6 +41,7 @@ impl Stream {
             priority,
             waiting_policy: abi::hipSyncPolicyAuto,
             queue,
+            context: 0,
             multiprocessor_mask: [u32::MAX; MASK_WORDS],
         }
     }
@@ -107,6 +110,12 @@ impl Stream {
 impl Runtime {
     /// Fails while its GPU has a fault.
     pub fn stream(&self, handle: Handle) -> Result<Stream> {
+        let stream = self.stream_even_if_detached(handle)?;
+        let is_attached = stream.context == 0 || self.execution_context(stream.context).is_ok();
+        Status::StreamDetached.unless(is_attached, "the stream's execution context has been destroyed").map(|()| stream)
+    }
+
+    fn stream_even_if_detached(&self, handle: Handle) -> Result<Stream> {
         let stream = match handle {
             0 | LEGACY if !thread::DEFAULT_STREAM_IS_OWN.get() => Stream::null(self.current_gpu()),
             0 | LEGACY | PER_THREAD => Stream::new(self.current_gpu(), Role::Blocking, thread::id(), 0),
@@ -120,10 +129,21 @@ impl Runtime {
 
     /// An empty mask names every multiprocessor.
     pub fn create_stream(&self, flags: u32, priority: i32, multiprocessor_mask: &[u32]) -> Result<Handle> {
+        self.create_stream_in(self.current_gpu(), 0, flags, priority, multiprocessor_mask)
+    }
+
+    pub(crate) fn create_stream_in(
+        &self,
+        gpu: &'static Gpu,
+        context: Handle,
+        flags: u32,
+        priority: i32,
+        multiprocessor_mask: &[u32],
+    ) -> Result<Handle> {
         require(flags <= abi::hipStreamNonBlocking, "the flags are unknown")?;
         let role = if flags == abi::hipStreamNonBlocking { Role::Independent } else { Role::Blocking };
         let [lowest, highest] = Stream::PRIORITIES;
-        let mut stream = Stream::new(self.current_gpu(), role, fresh_handle(), priority.clamp(highest, lowest));
+        let mut stream = Stream { context, ..Stream::new(gpu, role, fresh_handle(), priority.clamp(highest, lowest)) };
         stream.multiprocessor_mask = std::array::from_fn(|word| multiprocessor_mask.get(word).copied().unwrap_or(0));
         stream.gpu.activate();
         Ok(self.streams.insert(stream.queue.id, stream))
@@ -142,7 +162,7 @@ impl Runtime {
     /// Like AMD's runtime, this waits for the stream's work.
     pub fn destroy_stream(&self, handle: Handle) -> Result {
         Status::InvalidHandle.unless(handle > PER_THREAD, "a default stream cannot be destroyed")?;
-        let stream = self.stream(handle)?;
+        let stream = self.stream_even_if_detached(handle)?;
         self.streams.remove(handle);
         self.graphs.forget_stream(&stream);
         stream.drain();
