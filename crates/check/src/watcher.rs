@@ -1,6 +1,7 @@
 //! The state that all the tools share.
 
 use std::ffi::CStr;
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -19,6 +20,7 @@ use crate::order::Order;
 /// There is one in a process that has a tool on, and it is never dropped.
 pub struct Watcher {
     pub(crate) tools: &'static Tools,
+    pub(crate) run_folder: Option<&'static Path>,
     pub(crate) back_end: OnceLock<Box<dyn Device>>,
     pub(crate) regions: Regions,
     pub(crate) order: Order,
@@ -53,6 +55,7 @@ impl Watcher {
         calls::prepare_to_unwind();
         Ok(Self {
             tools: &settings.tools,
+            run_folder: settings.run_folder.as_deref(),
             back_end: OnceLock::new(),
             regions: Regions::default(),
             order: Order::default(),

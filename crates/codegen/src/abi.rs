@@ -20,9 +20,6 @@ pub type Check = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, place
 /// and zero outside it.
 pub const LDS_REACH: u64 = 4 << 20;
 
-/// The instructions in one turn of a wave that does not pause by itself, in either engine.
-pub const TURN: u32 = 20_000;
-
 pub const RANGES: usize = 64;
 /// The lengths that one comparison can check.
 pub const SPANS: [u64; 2] = [64, 512];
@@ -68,7 +65,7 @@ pub struct Context {
     pub end_x: u32,
     /// [`state::NEW`] to begin a workgroup, or [`state::READY`] to resume one.
     pub resume: u32,
-    /// What is left of the wave's [`TURN`]. Loops count it down, and yield at zero.
+    /// What is left of the wave's [`turns::TURN`]. Loops count it down, and yield at zero.
     pub budget: u32,
     /// Counts down each time that a workgroup's waves start another round. At zero the call returns.
     pub rounds: u32,
@@ -91,16 +88,18 @@ pub struct Context {
 
 /// The first dword of a wave's frame: one of these, and where to resume in the bits above them.
 pub mod state {
-    pub const READY: u32 = 1;
-    pub const AT_BARRIER: u32 = 2;
+    use turns::WaveStatus;
+
+    pub const READY: u32 = WaveStatus::Ready as u32;
+    pub const AT_BARRIER: u32 = WaveStatus::AtBarrier as u32;
     /// The frame's second dword says how many other waves take part.
-    pub const AT_GRID_BARRIER: u32 = 4;
-    pub const ENDED: u32 = 8;
-    /// Translated code passes it over.
-    pub const ELSEWHERE: u32 = 16;
-    pub const ASLEEP: u32 = 32;
+    pub const AT_GRID_BARRIER: u32 = WaveStatus::AtGridBarrier as u32;
+    pub const ENDED: u32 = WaveStatus::Ended as u32;
+    pub const ASLEEP: u32 = WaveStatus::Asleep as u32;
+    pub const AT_CUT: u32 = WaveStatus::AtCut as u32;
     pub const NEW: u32 = 64;
-    pub const AT_CUT: u32 = 128;
+    /// Translated code passes the wave over, and returns at the end of the round.
+    pub const ELSEWHERE: u32 = 128;
     pub const BITS: u32 = 8;
     pub const MASK: u32 = (1 << BITS) - 1;
 }

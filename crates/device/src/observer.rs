@@ -1,14 +1,20 @@
-//! Watching a launch, one instruction of one wave at a time. An observer changes nothing.
+//! Watching a launch, one instruction of one wave at a time. An observer changes neither results nor the order
+//! of the waves.
 
 use std::ops::Range;
 
 use isa::{Inst, Register};
+use turns::WaveStatus;
 
 use crate::Fault;
 
 /// Each workgroup is watched by itself, on whichever thread runs it.
 pub trait LaunchObserver: Sync {
     fn workgroup(&self, start: WorkgroupStart) -> Box<dyn WorkgroupObserver>;
+
+    /// Comes after [`Verdict::Hold`], once every thread of the launch has stopped. They go on when it returns.
+    /// `waves` are all that have begun and not ended, sorted by workgroup in launch order and then by index.
+    fn halted(&self, waves: &[LiveWave<'_>]);
 }
 
 pub struct WorkgroupStart {
@@ -21,8 +27,8 @@ pub struct WorkgroupStart {
 
 /// It is dropped when the workgroup has ended.
 pub trait WorkgroupObserver: Send {
-    /// Comes before every instruction, waits and hints included, and says whether [`Self::after`] is wanted.
-    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool;
+    /// Comes before every instruction, waits and hints included.
+    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> Verdict;
 
     /// Comes before the instruction touches the memory.
     fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>);
@@ -33,6 +39,27 @@ pub trait WorkgroupObserver: Send {
     fn barrier_opens(&mut self);
 
     fn fault(&mut self, fault: &Fault, wave: &WaveState<'_>);
+}
+
+/// What an observer wants done with the instruction that a wave has come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Run,
+    /// [`WorkgroupObserver::after`] follows the instruction.
+    RunAndShow,
+    /// The wave stops before the instruction, and the launch [halts](LaunchObserver::halted). Afterwards the wave
+    /// carries on with the same turn, starting with another call of [`WorkgroupObserver::before`] for this instruction.
+    Hold,
+}
+
+/// A wave of a launch that has halted.
+pub struct LiveWave<'a> {
+    pub workgroup: [u32; 3],
+    pub status: WaveStatus,
+    /// Whether its observer has stopped it. Waves on several threads may be held at once.
+    pub is_held: bool,
+    /// Its `pc` is that of the next instruction to run.
+    pub state: WaveState<'a>,
 }
 
 pub struct WaveState<'a> {

@@ -1,6 +1,6 @@
 //! Running a wave in front of an observer, which is shown each instruction and each access.
 
-use device::{MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, lanes_of};
+use device::{MemoryAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, lanes_of};
 use host::alias;
 use semantics::{Access, Address, Meaning, Space};
 
@@ -18,9 +18,23 @@ pub(crate) struct Watch {
     pieces: u8,
 }
 
+/// The rest of a turn that an observer has interrupted.
+pub(crate) struct Hold {
+    /// The address at which the current block starts.
+    block: u64,
+    /// How many of that block's steps have run.
+    steps: usize,
+    budget: u64,
+}
+
 impl Wave {
+    pub fn is_held(&self) -> bool {
+        self.hold.is_some()
+    }
+
+    /// The wave as an observer sees it, at the instruction at `pc`.
     #[inline(always)]
-    fn state(&self, pc: u64) -> WaveState<'_> {
+    pub fn state(&self, pc: u64) -> WaveState<'_> {
         WaveState {
             index: self.position.1 as usize,
             pc,
@@ -35,16 +49,19 @@ impl Wave {
 }
 
 impl Interpreter {
-    /// Like [`Self::run`], but past its budget the wave stops at the next wait for memory too.
+    /// Like [`Self::run`], but past its budget the wave stops at the next wait for memory too. A wave that was held
+    /// has the rest of its old budget, and asks for no new one.
     pub fn run_observed(
         &mut self,
         program: &Program,
         segments: Segments<'_>,
-        budget: u64,
+        budget: impl FnOnce() -> u64,
         observer: &mut Option<Box<dyn WorkgroupObserver>>,
     ) -> Stop {
         self.watch = observer.take().map(|observer| Watch { observer, pc: self.wave.pc, pieces: 0 });
-        let stop = self.with_segments(segments, |this| this.run_watched(program, this.executed + budget));
+        let hold = self.wave.hold.take();
+        let limit = self.executed + hold.as_ref().map_or_else(budget, |hold| hold.budget);
+        let stop = self.with_segments(segments, |this| this.run_watched(program, limit, hold));
         if let (Stop::Failed(fault), Some(watch)) = (&stop, &mut self.watch) {
             watch.observer.fault(fault, &self.wave.state(watch.pc));
         }
@@ -52,23 +69,31 @@ impl Interpreter {
         stop
     }
 
-    fn run_watched(&mut self, program: &Program, limit: u64) -> Stop {
-        let mut block = program.block_at(self.wave.pc);
+    fn run_watched(&mut self, program: &Program, limit: u64, hold: Option<Hold>) -> Stop {
+        let (start, mut done) = hold.as_ref().map_or((self.wave.pc, 0), |hold| (hold.block, hold.steps));
+        let mut block = program.block_at(start);
+        // A held wave has passed its block's cut already.
+        if hold.is_none() && block.cut.is_some_and(|cut| self.stops_at(cut)) {
+            return Stop::Cut;
+        }
         loop {
-            if block.cut.is_some_and(|cut| self.stops_at(cut)) {
-                return Stop::Cut;
-            }
-            for step in &block.steps {
+            for step in &block.steps[done..] {
                 let pc = self.wave.pc;
-                let wants_result = self.watch.as_mut().is_some_and(|watch| {
+                let verdict = self.watch.as_mut().map_or(Verdict::Run, |watch| {
                     (watch.pc, watch.pieces) = (pc, 0);
                     watch.observer.before(&step.inst, &self.wave.state(pc))
                 });
+                if verdict == Verdict::Hold {
+                    let budget = limit.saturating_sub(self.executed);
+                    self.wave.hold = Some(Hold { block: block.start, steps: done, budget });
+                    return Stop::Held;
+                }
+                done += 1;
                 self.executed += 1;
                 if let Some(stop) = self.execute(program, step) {
                     return stop;
                 }
-                if wants_result && let Some(watch) = &mut self.watch {
+                if verdict == Verdict::RunAndShow && let Some(watch) = &mut self.watch {
                     watch.observer.after(&step.inst, &self.wave.state(pc));
                 }
                 if self.executed >= limit && matches!(step.meaning, Meaning::Nothing) {
@@ -81,7 +106,10 @@ impl Interpreter {
             if self.executed >= limit {
                 return Stop::OutOfBudget;
             }
-            block = program.block_after(block, self.wave.pc);
+            (block, done) = (program.block_after(block, self.wave.pc), 0);
+            if block.cut.is_some_and(|cut| self.stops_at(cut)) {
+                return Stop::Cut;
+            }
         }
     }
 

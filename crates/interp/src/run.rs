@@ -16,7 +16,7 @@ use crate::program::{Cut, Step};
 use crate::rows::Avx2;
 use crate::{AddressSpace, Program, Segments, Wave};
 
-/// Why [`Interpreter::run`] returned. After the first four the wave can go on.
+/// Why [`Interpreter::run`] returned. After all but the last two, the wave can go on.
 #[derive(Debug)]
 pub enum Stop {
     Paused(Pause<u32>),
@@ -25,6 +25,8 @@ pub enum Stop {
     /// The wave has something for the host.
     Interrupted,
     OutOfBudget,
+    /// An observer has stopped the wave in the middle of its turn.
+    Held,
     Ended,
     Failed(Box<Fault>),
 }
@@ -93,6 +95,7 @@ impl Interpreter {
         self.wave.pc = start.entry_point;
         self.wave.callers.clear();
         self.wave.is_past_cut = false;
+        self.wave.hold = None;
         self.wave.position = (start.workgroup[0], start.wave_index);
         self.wave.rows.drop_temporaries();
 

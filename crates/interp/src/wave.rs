@@ -4,6 +4,7 @@ use isa::sgpr;
 use semantics::{Mode, Vectors};
 use target::WaveSize;
 
+use crate::observed::Hold;
 use crate::rows::Rows;
 
 pub struct Wave {
@@ -19,6 +20,7 @@ pub struct Wave {
     pub callers: Vec<u64>,
     /// Its last turn ended at the cut before `pc`.
     pub is_past_cut: bool,
+    pub(crate) hold: Option<Hold>,
     pub(crate) rows: Rows,
 }
 
@@ -26,7 +28,7 @@ impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
         let (callers, rows) = (Vec::new(), Rows::new(size, vectors));
         let (sgprs, mode) = ([0; 256], Mode::default());
-        Box::new(Self { pc: 0, sgprs, scc: false, mode, position: (0, 0), callers, is_past_cut: false, rows })
+        Box::new(Self { pc: 0, sgprs, scc: false, mode, position: (0, 0), callers, is_past_cut: false, hold: None, rows })
     }
 
     #[inline(always)]

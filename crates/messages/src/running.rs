@@ -31,9 +31,14 @@ pub struct Notice(Option<File>);
 
 impl Notice {
     pub fn post(folder: &Path, kernel: &CStr) -> io::Result<Self> {
+        Self::post_with_details(folder, kernel, "")
+    }
+
+    /// The launcher prints `details` straight after the line that names the kernel.
+    pub fn post_with_details(folder: &Path, kernel: &CStr, details: &str) -> io::Result<Self> {
         let blank = blank_files().pop();
         let file = blank.map_or_else(|| new_file(folder), Ok)?;
-        file.write_all_at(kernel.to_bytes_with_nul(), 0)?;
+        file.write_all_at(&[kernel.to_bytes_with_nul(), details.as_bytes(), &[0]].concat(), 0)?;
         Ok(Self(Some(file)))
     }
 }
@@ -61,17 +66,28 @@ fn new_file(folder: &Path) -> io::Result<File> {
 pub struct Running {
     pub process: u32,
     pub kernel: CString,
+    pub details: String,
 }
 
 pub fn kernels(folder: &Path) -> Vec<Running> {
     let read = |entry: fs::DirEntry| {
         let process = entry.file_name().to_str()?.strip_prefix(PREFIX)?.split_once('-')?.0.parse().ok()?;
         let is_alive = File::open(entry.path()).ok()?.try_lock_shared().is_err();
-        let kernel = CStr::from_bytes_until_nul(&fs::read(entry.path()).ok()?).ok()?.to_owned();
-        (is_alive && !kernel.is_empty()).then_some(Running { process, kernel })
+        let bytes = fs::read(entry.path()).ok()?;
+        let kernel = CStr::from_bytes_until_nul(&bytes).ok()?.to_owned();
+        let details = CStr::from_bytes_until_nul(&bytes[kernel.count_bytes() + 1..]).unwrap_or_default();
+        let details = details.to_string_lossy().into_owned();
+        (is_alive && !kernel.is_empty()).then_some(Running { process, kernel, details })
     };
     let mut running: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read).collect();
     running.sort();
-    running.dedup();
+    // Of a kernel's notices, one with details sorts last.
+    running.dedup_by(|later, kept| {
+        let is_same = (later.process, &later.kernel) == (kept.process, &kept.kernel);
+        if is_same {
+            std::mem::swap(later, kept);
+        }
+        is_same
+    });
     running
 }

@@ -9,14 +9,16 @@ mod races;
 mod releases;
 mod trace;
 mod waits;
+mod whereabouts;
 mod workgroup;
 
 use std::sync::Arc;
 
-use device::{Launch, LaunchObserver, WorkgroupObserver, WorkgroupStart};
+use device::{Launch, LaunchObserver, LiveWave, WorkgroupObserver, WorkgroupStart};
 
 use self::moment::Run;
 use self::releases::Releases;
+use self::whereabouts::Whereabouts;
 use self::workgroup::WorkgroupWatch;
 use crate::launch::Outline;
 use crate::measure::MeasuredKernel;
@@ -40,6 +42,7 @@ impl Watcher {
             lds_bytes: launch.lds_bytes,
             releases: Releases::default(),
             pageable: Default::default(),
+            whereabouts: self.run_folder.map(Whereabouts::new),
             is_traced: self.tools.trace.as_ref().is_some_and(|traced| trace::is_named(&kernel.code, &traced.kernel)),
         }))
     }
@@ -50,5 +53,11 @@ struct Observed(Arc<Run>);
 impl LaunchObserver for Observed {
     fn workgroup(&self, start: WorkgroupStart) -> Box<dyn WorkgroupObserver> {
         Box::new(WorkgroupWatch::new(self.0.clone(), start))
+    }
+
+    fn halted(&self, waves: &[LiveWave<'_>]) {
+        if let Some(whereabouts) = &self.0.whereabouts {
+            whereabouts.post(&self.0.outline, waves);
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use device::{PAGE, WaveState};
 
 use super::releases::Releases;
+use super::whereabouts::Whereabouts;
 use crate::code::CodeSite;
 use crate::launch::{Outline, WavePosition};
 use crate::measure::MeasuredKernel;
@@ -26,6 +27,8 @@ pub struct Run {
     /// The pages of ordinary host memory that it has used. The program may free them unseen, so no history outlasts
     /// the launch.
     pub pageable: Regions,
+    /// This is there only if a launcher waits for the process.
+    pub whereabouts: Option<Whereabouts>,
     pub is_traced: bool,
 }
 

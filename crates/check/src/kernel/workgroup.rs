@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use device::{Fault, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
+use device::{Fault, MemoryAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, WorkgroupStart};
 use isa::Inst;
 use semantics::facts::{Control, InstClass};
 use settings::Check;
@@ -16,6 +16,7 @@ use super::poison::Poison;
 use super::races::{self, Visit};
 use super::trace::Trace;
 use super::waits::Scoreboard;
+use super::whereabouts::{INSTRUCTIONS_BETWEEN_LOOKS, Whereabouts};
 use crate::code::{CodeSite, Module};
 use crate::measure::Tally;
 use crate::memory::{Nature, Region};
@@ -26,6 +27,7 @@ pub struct WorkgroupWatch {
     /// The run's, nearer at hand.
     module: Arc<Module>,
     first_wave: u32,
+    instructions: u32,
     checker: Option<Checker>,
     tally: Option<Tally>,
     trace: Option<Trace>,
@@ -66,6 +68,7 @@ impl WorkgroupWatch {
         Self {
             first_wave: run.outline.first_wave(start.id),
             module: run.outline.kernel.module.clone(),
+            instructions: 0,
             checker,
             tally: watcher.measures().then(Tally::default),
             trace,
@@ -105,8 +108,14 @@ impl<'a> Moment<'a> {
 }
 
 impl WorkgroupObserver for WorkgroupWatch {
-    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> bool {
-        !self.can_skip(wave) && self.examine(inst, wave)
+    fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> Verdict {
+        self.instructions = self.instructions.wrapping_add(1);
+        if self.instructions.is_multiple_of(INSTRUCTIONS_BETWEEN_LOOKS)
+            && self.run.whereabouts.as_ref().is_some_and(Whereabouts::is_due)
+        {
+            return Verdict::Hold;
+        }
+        if !self.can_skip(wave) && self.examine(inst, wave) { Verdict::RunAndShow } else { Verdict::Run }
     }
 
     fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>) {

@@ -1,15 +1,15 @@
 //! The loops around the kernel: over workgroups, over the rounds between barriers, and over waves.
 //!
-//! Waves take their turns in the interpreter's order: from the first to the last in each round, with a barrier opening
-//! only when no wave is left at a cut.
+//! The [`turns`] crate decides the order. Its rules are recorded here, as the interpreter computes them.
 
-use ir::{Block, Effect, Facts, Input, Kernel, Op, Ordering, Terminator, Value, Width};
-use semantics::Space;
+use ir::{Block, Effect, Facts, Input, Kernel, Op, Ordering, Recorded, Terminator, Value, Width};
+use semantics::{Space, U32};
+use turns::{RoundEnd, TURN};
 
 use super::Lowerer;
 use super::builder::{Otherwise, field};
-use super::turns::state_after;
-use crate::abi::{Request, TURN, state};
+use super::pauses::state_after;
+use crate::abi::{Request, state};
 
 /// A place where a wave's turn ends before the wave does. Until values are scheduled, `paused` seems to lead straight
 /// to `resumed`.
@@ -187,8 +187,7 @@ impl Lowerer<'_> {
         let (next_x, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
         let more = self.g.less(next_x, end);
         self.repeat_if(more, workgroups, &[next_x]);
-        let next = self.g.add_constant(driver.wave, 1);
-        let more = self.g.less_constant(next, self.kernel.waves().into());
+        let (next, more) = self.wave_after(driver.wave);
         self.repeat_if(more, waves, &[next]);
         self.set_variable(field!(workgroup), end);
     }
@@ -197,21 +196,18 @@ impl Lowerer<'_> {
         if driver.has_state {
             self.store_scalar(driver.frame, driver.state);
         }
-        let (next, seen) = (self.g.add_constant(driver.wave, 1), self.g.or(driver.seen, driver.state));
-        let more = self.g.less_constant(next, self.kernel.waves().into());
+        let (next, more) = self.wave_after(driver.wave);
+        let seen = self.g.or(driver.seen, driver.state);
         self.repeat_if(more, waves, &[next, seen]);
 
         if driver.has_state {
-            const IN_ROUNDS: u32 = state::AT_BARRIER | state::AT_CUT;
-            let waiting = self.g.and_constant(seen, (state::MASK & !(state::ENDED | IN_ROUNDS)).into());
-            let none_waits = self.g.equal_constant(waiting, 0);
-            self.require(none_waits);
-            let unfinished = self.g.and_constant(seen, IN_ROUNDS.into());
-            let finished = self.g.equal_constant(unfinished, 0);
-            let [after, again] = self.fork(finished, Otherwise::Perhaps);
+            let RoundEnd { gives_way, is_finished, resumes } = self.after_round(driver, seen);
+            let stays = self.g.not(gives_way.0.0);
+            self.require(stays);
+            let [after, again] = self.fork(is_finished.0.0, Otherwise::Perhaps);
             self.block = again;
-            let (in_budget, release) = (self.spend(field!(rounds), 1), self.next_to_resume(driver, seen));
-            self.repeat_if(in_budget, rounds, &[release]);
+            let in_budget = self.spend(field!(rounds), 1);
+            self.repeat_if(in_budget, rounds, &[resumes.0.0]);
             self.block = after;
         }
 
@@ -221,14 +217,17 @@ impl Lowerer<'_> {
         self.repeat_if(more, workgroups, &[next, new]);
     }
 
-    /// The state of the waves that go on in the next round.
-    fn next_to_resume(&mut self, driver: &Driver, seen: Value) -> Value {
-        let [at_barrier, at_cut] = [state::AT_BARRIER, state::AT_CUT].map(|state| self.number(state));
-        if driver.suspensions.iter().all(|suspension| suspension.state != state::AT_CUT) {
-            return at_barrier;
-        }
-        let cut = self.g.and(seen, at_cut);
-        self.g.apply(ir::Primitive::Max, Width::W32, &[cut, at_barrier])
+    fn wave_after(&mut self, wave: Value) -> (Value, Value) {
+        let waves = self.kernel.waves();
+        let (next, exists) = self.g.record(|| turns::wave_after(U32::new(Recorded(wave)), waves));
+        (next.0.0, exists.0.0)
+    }
+
+    fn after_round(&mut self, driver: &Driver, seen: Value) -> RoundEnd<Recorded> {
+        // The rule for cuts folds away in a kernel that has none.
+        let has_cuts = driver.suspensions.iter().any(|suspension| suspension.state == state::AT_CUT);
+        let possible = if has_cuts { state::MASK } else { state::MASK & !state::AT_CUT };
+        self.g.record(|| turns::after_round(U32::new(Recorded(seen)) & possible))
     }
 
     /// `values` go to the header's phis.

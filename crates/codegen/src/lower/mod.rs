@@ -17,7 +17,7 @@ mod phis;
 mod private;
 mod serial_loop;
 mod tiles;
-mod turns;
+mod pauses;
 mod values;
 mod windows;
 
@@ -32,7 +32,7 @@ pub use self::driver::{Driver, Suspension};
 use self::memory::Operation;
 use self::phis::{Claims, OpenPhi};
 use self::serial_loop::SerialLoop;
-use self::turns::Reentry;
+use self::pauses::Reentry;
 use crate::VectorUnit;
 use crate::effect::Effect;
 
@@ -58,7 +58,7 @@ struct Lowerer<'a> {
     answered: &'a FxHashSet<Value>,
     /// By their one block.
     serial_loops: &'a FxHashMap<Block, SerialLoop>,
-    /// The other loops' headers, as [`turns::loops_that_yield`] gives them.
+    /// The other loops' headers, as [`pauses::loops_that_yield`] gives them.
     yielding_loops: &'a FxHashMap<Block, u32>,
     slice_count: usize,
     g: Graph,
@@ -95,7 +95,7 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
     let serial_loop = |&block: &Block| Some((block, SerialLoop::find(kernel, block)?));
     let serial_loops: FxHashMap<Block, SerialLoop> =
         kernel.cfg.order.iter().filter(|_| kernel.runs(Pass::SerialLoops)).filter_map(serial_loop).collect();
-    let mut yielding_loops = turns::loops_that_yield(kernel);
+    let mut yielding_loops = pauses::loops_that_yield(kernel);
     yielding_loops.retain(|header, _| !serial_loops.contains_key(header));
     let mut claims = Claims::default();
     loop {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::CpuKernel;
+use super::halt::Halt;
 use super::variant::Variant;
 
 /// Compilers widen loads past the end of the arguments.
@@ -35,6 +36,7 @@ pub struct Grid<'a> {
     /// The waves at the grid barrier.
     arrived: Mutex<u32>,
     barriers_passed: AtomicU64,
+    pub halt: Halt,
 }
 
 pub fn lds_bytes(launch: &Launch<'_>) -> u32 {
@@ -72,6 +74,7 @@ impl<'a> Grid<'a> {
             fault: Mutex::new(None),
             arrived: Mutex::new(0),
             barriers_passed: AtomicU64::new(0),
+            halt: Halt::default(),
         }
     }
 

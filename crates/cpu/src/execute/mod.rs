@@ -3,12 +3,12 @@
 mod engines;
 mod float_environment;
 mod grid;
+mod halt;
 mod image;
 mod kernel;
 mod native_run;
 mod permits;
 mod pool;
-mod shuffle;
 mod variant;
 mod worker;
 mod workgroup;

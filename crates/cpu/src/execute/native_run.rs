@@ -12,9 +12,6 @@ use super::grid::Grid;
 use super::workgroup::take_turn;
 use crate::native::Compiled;
 
-/// The rounds of turns after which translated code lets other workgroups run.
-const ROUNDS: u32 = 1 << 16;
-
 /// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {
     pub grid: &'a Grid<'a>,
@@ -63,7 +60,7 @@ impl NativeRun<'_> {
             end_x: 0,
             resume,
             budget: 0,
-            rounds: ROUNDS,
+            rounds: turns::ROUNDS,
             sgprs: wave.sgprs.as_mut_ptr() as u64,
             vgprs: wave.vgprs_mut().as_mut_ptr() as u64,
             pc: 0,

@@ -6,11 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use interp::Code;
+use turns::{ShuffledGrid, Wait};
 
 use super::Executor;
 use super::engines::Engines;
 use super::grid::Grid;
-use super::workgroup::{Progress, Wait, Workgroup};
+use super::halt::Attendance;
+use super::workgroup::{Progress, Workgroup};
 
 /// Less work than this for each thread is done before another could join in.
 const LEAST_SHARE: Duration = Duration::from_micros(10);
@@ -19,12 +21,14 @@ const BATCH: Duration = Duration::from_micros(100);
 /// What is kept between launches.
 const SPARE_WORKGROUPS: usize = 2;
 
+/// The workgroups that a thread has begun and not finished.
+pub type Residents = VecDeque<Box<Workgroup>>;
+
 pub struct Worker {
     engines: Box<Engines>,
     #[allow(clippy::vec_box)] // They move between the two lists at every turn.
     spare: Vec<Box<Workgroup>>,
-    /// Begun, but waiting.
-    resident: VecDeque<Box<Workgroup>>,
+    resident: Residents,
 }
 
 impl Worker {
@@ -36,14 +40,58 @@ impl Worker {
         let constants = [grid.arguments(), grid.packet()];
         self.engines.interpreter.begin_launch(grid.kernel.image.architecture(), grid.launch.gpu, constants);
         self.engines.permitted.forget();
+        let attendance = grid.launch.observer.map(|observer| grid.halt.attend(observer));
         match grid.kernel.executor.schedule {
-            Some(seed) => super::shuffle::run(seed, grid, &mut self.engines),
-            None => self.run_batches(grid, recruit),
+            Some(seed) => self.run_shuffled(grid, attendance.as_ref(), seed),
+            None => self.run_batches(grid, attendance.as_ref(), recruit),
         }
+        self.resident.clear();
+        self.spare.truncate(SPARE_WORKGROUPS);
+        self.engines.trim();
         self.engines.interpreter.end_launch();
     }
 
-    fn run_batches(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+    fn run_shuffled(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, seed: u64) {
+        let mut order = ShuffledGrid::new(seed, grid.launch.resident_workgroups as usize);
+        while !grid.should_stop() {
+            while self.resident.len() < order.room()
+                && let Some(number) = grid.claim(1).next()
+            {
+                self.resident.push_back(Box::new(Workgroup::new(grid, number, order.order_for_new_workgroup())));
+            }
+            let Some(chosen) = order.choose(self.resident.len()) else { return };
+            let progress = self.resident[chosen].run(grid, &mut self.engines);
+            if self.run_past_halts(grid, attendance, chosen, progress).is_some() {
+                order.note_wait();
+            } else {
+                self.resident.swap_remove_back(chosen);
+                order.note_finish();
+            }
+        }
+    }
+
+    /// The resident workgroup at `place` has just run. If it is held, it runs again after the halt and before any other.
+    /// Returns why it has given way, or `None` if it has finished.
+    fn run_past_halts(
+        &mut self,
+        grid: &Grid<'_>,
+        attendance: Option<&Attendance<'_>>,
+        place: usize,
+        mut progress: Progress,
+    ) -> Option<Wait> {
+        loop {
+            if let Some(attendance) = attendance {
+                attendance.join(progress == Progress::Held, &mut self.resident);
+            }
+            progress = match progress {
+                Progress::Finished => return None,
+                Progress::Waiting(wait) => return Some(wait),
+                Progress::Held => self.resident[place].run(grid, &mut self.engines),
+            };
+        }
+    }
+
+    fn run_batches(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, recruit: &mut dyn FnMut(usize)) {
         let mut started = Instant::now();
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();
@@ -59,7 +107,7 @@ impl Worker {
                 started = Instant::now();
             }
             let Some(count) = std::num::NonZero::new(claimed.end - claimed.start) else { break };
-            self.run_batch(grid, claimed, recruit);
+            self.run_batch(grid, attendance, claimed, recruit);
             let now = Instant::now();
             let each = ((now - started).as_nanos() as u64 / count).max(1);
             pace.store(each, Relaxed);
@@ -68,12 +116,9 @@ impl Worker {
             }
             started = now;
         }
-        self.resident.clear();
-        self.spare.truncate(SPARE_WORKGROUPS);
-        self.engines.trim();
     }
 
-    fn run_batch(&mut self, grid: &Grid<'_>, mut claimed: Range<u64>, recruit: &mut dyn FnMut(usize)) {
+    fn run_batch(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, mut claimed: Range<u64>, recruit: &mut dyn FnMut(usize)) {
         let mut waiting_since = None;
         let mut to_admit = 0;
         while !grid.should_stop() {
@@ -85,13 +130,15 @@ impl Worker {
             let next = if admits { Some(self.spare.pop().unwrap_or_default()) } else { self.resident.pop_front() };
             let Some(mut workgroup) = next else { return };
             let engines = &mut self.engines;
-            match if admits { workgroup.begin(grid, &mut claimed, engines) } else { workgroup.run(grid, engines) } {
-                Progress::Finished => {
-                    self.spare.push(workgroup);
+            let progress =
+                if admits { workgroup.begin(grid, &mut claimed, engines) } else { workgroup.run(grid, engines) };
+            self.resident.push_back(workgroup);
+            match self.run_past_halts(grid, attendance, self.resident.len() - 1, progress) {
+                None => {
+                    self.spare.extend(self.resident.pop_back());
                     waiting_since = None;
                 }
-                Progress::Waiting(wait) => {
-                    self.resident.push_back(workgroup);
+                Some(wait) => {
                     recruit(grid.unclaimed().try_into().unwrap_or(usize::MAX));
                     if to_admit == 0 {
                         to_admit = self.room_for_more(grid, wait, &mut waiting_since);
@@ -101,23 +148,17 @@ impl Worker {
         }
     }
 
-    /// Workgroups that keep waiting may be waiting for one that has not begun. Their number doubles until none does.
+    /// How many more workgroups to start, now that one has given way.
     fn room_for_more(&self, grid: &Grid<'_>, wait: Wait, waiting_since: &mut Option<Instant>) -> usize {
-        let timeout = match wait {
-            Wait::GridBarrier => Duration::ZERO,
-            Wait::Clock => Duration::from_micros(2),
-            Wait::Sleep => Duration::from_millis(1),
-            Wait::Busy => Duration::from_millis(200),
-        };
         if wait != Wait::Busy {
             grid.kernel.waits.store(true, Relaxed);
         }
-        if waiting_since.get_or_insert_with(Instant::now).elapsed() < timeout {
+        if waiting_since.get_or_insert_with(Instant::now).elapsed() < wait.timeout() {
             return 0;
         }
         *waiting_since = None;
         std::thread::yield_now();
-        self.resident.len().min((grid.launch.resident_workgroups as usize).saturating_sub(self.resident.len()))
+        turns::more_residents(self.resident.len(), grid.launch.resident_workgroups as usize)
     }
 }
 

@@ -62,10 +62,10 @@ fn say_what_runs(limit: Duration, folder: &Path) {
     if kernels.is_empty() {
         say(format_args!("timed out after {limit:?}; no kernel was running"));
     }
-    for Running { process, kernel } in kernels {
+    for Running { process, kernel, details } in kernels {
         let name = kernel.to_string_lossy();
         let name = demangled(&name).unwrap_or_else(|| name.to_string());
-        say(format_args!("timed out after {limit:?} in kernel {name} of process {process}"));
+        say(format_args!("timed out after {limit:?} in kernel {name} of process {process}{details}"));
     }
 }
 

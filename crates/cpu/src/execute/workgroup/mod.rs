@@ -1,6 +1,6 @@
 //! A workgroup on one thread: its waves take turns, in either engine, and meet at barriers.
 //!
-//! In each round the waves that can run take one turn each, from the first to the last.
+//! The [`turns`] crate decides their order.
 
 mod native;
 mod osr;
@@ -8,39 +8,24 @@ mod osr;
 use std::ops::Range;
 use std::sync::Arc;
 
-use codegen::abi::{TURN, scratch_stride};
-use device::{Fault, WorkgroupObserver, WorkgroupStart};
+use codegen::abi::scratch_stride;
+use device::{Fault, LiveWave, WorkgroupObserver, WorkgroupStart};
 use interp::{Interpreter, Segments, Stop, Wave};
-use semantics::{CacheLine, Pause};
+use semantics::{Bits, CacheLine, Pause};
+use turns::{TURN, Wait, WaveOrder, WaveStatus};
 
 use self::native::Waves;
 use self::osr::InterpretedTime;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
-use super::shuffle::Shuffle;
 use super::variant::Variant;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Finished,
     Waiting(Wait),
-}
-
-/// Why a workgroup gave way, from the least to the most in need of others beside it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wait {
-    Busy,
-    Sleep,
-    Clock,
-    GridBarrier,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Ready,
-    AtBarrier,
-    /// Until so many grid barriers have been passed.
-    AtGridBarrier(u64),
-    Ended,
+    /// An observer has stopped one of its waves.
+    Held,
 }
 
 /// Where a wave's state is.
@@ -52,12 +37,31 @@ enum Home {
 }
 
 struct Slot {
-    status: Status,
+    status: WaveStatus,
+    /// A wave at the grid barrier goes on once so many of those have been passed.
+    ticket: u64,
     home: Home,
 }
 
-/// Why some wave has neither ended nor reached the barrier.
-type Turn = Result<Option<Wait>, Box<Fault>>;
+impl Slot {
+    fn ready(home: Home) -> Self {
+        Self { status: WaveStatus::Ready, ticket: 0, home }
+    }
+
+    fn pause(&mut self, pause: Pause<u32>, grid: &Grid<'_>) {
+        self.status = match pause {
+            Pause::Barrier => WaveStatus::AtBarrier,
+            Pause::Sleep => WaveStatus::Asleep,
+            Pause::GridBarrier(others) => {
+                self.ticket = grid.arrive_at_barrier(others);
+                WaveStatus::AtGridBarrier
+            }
+        };
+    }
+}
+
+/// `None` says that the workgroup keeps the thread.
+type Outcome = Result<Option<Progress>, Box<Fault>>;
 
 #[derive(Default)]
 pub struct Workgroup {
@@ -77,13 +81,17 @@ pub struct Workgroup {
     /// The OSR code has deoptimised once, as it does when it starts inside a call, so it is not entered again.
     has_deoptimised: bool,
     observer: Option<Box<dyn WorkgroupObserver>>,
-    shuffle: Option<Shuffle>,
+    order: WaveOrder,
+    /// The waves whose turns in this round are not over, with the next at the end. Only a halt leaves any between runs.
+    round: Vec<usize>,
+    /// The interpreter's count of instructions when this workgroup last got the thread.
+    executed_before: u64,
 }
 
 impl Workgroup {
-    /// Makes a workgroup that has yet to run, whose waves take their turns as `shuffle` says.
-    pub fn shuffled(grid: &Grid<'_>, number: u64, shuffle: Shuffle) -> Self {
-        let mut workgroup = Self { shuffle: Some(shuffle), ..Self::default() };
+    /// Makes a workgroup that has yet to run, whose waves take their turns in this `order`.
+    pub fn new(grid: &Grid<'_>, number: u64, order: WaveOrder) -> Self {
+        let mut workgroup = Self { order, ..Self::default() };
         workgroup.reset(grid, number);
         workgroup.prepare_to_interpret(grid);
         workgroup
@@ -95,6 +103,7 @@ impl Workgroup {
         let lanes = grid.kernel.descriptor.wave_size().lanes();
         self.wave_count = (self.block.iter().product::<u32>() as usize).div_ceil(lanes);
         self.waves.clear();
+        self.round.clear();
         self.interpreted = None;
         self.osr = None;
         self.has_deoptimised = false;
@@ -106,7 +115,7 @@ impl Workgroup {
     }
 
     fn prepare_to_interpret(&mut self, grid: &Grid<'_>) {
-        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Nowhere });
+        self.waves.resize_with(self.wave_count, || Slot::ready(Home::Nowhere));
         self.observer = grid.launch.observer.map(|observer| {
             let provided = [grid.arguments(), grid.packet()];
             observer.workgroup(WorkgroupStart { id: self.id, block: self.block, provided })
@@ -122,21 +131,34 @@ impl Workgroup {
             self.prepare_to_interpret(grid);
             return self.run(grid, engines);
         };
-        let turn = self.run_native(compiled, Waves::New(claimed), grid, engines);
-        self.go_on(turn, grid, engines)
+        let first_round = self.run_native(compiled, Waves::New(claimed), grid, engines);
+        match first_round.map(|progress| progress.or_else(|| self.end_round())).transpose() {
+            Some(outcome) => self.give_way(outcome, grid, engines),
+            None => self.run(grid, engines),
+        }
     }
 
     pub fn run(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
-        self.go_on(Ok(None), grid, engines)
+        let outcome = self.run_rounds(grid, engines);
+        self.give_way(outcome, grid, engines)
     }
 
-    fn go_on(&mut self, first: Turn, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
-        match first.and_then(|wait| if wait.is_some() { Ok(wait) } else { self.take_turns(grid, engines) }) {
-            Ok(None) => {
+    /// The waves that have begun in the interpreter and not ended.
+    pub fn live_waves(&self) -> impl Iterator<Item = LiveWave<'_>> {
+        self.waves.iter().filter_map(|Slot { status, home, .. }| {
+            let Home::Parked(wave) = home else { return None };
+            Some(LiveWave { workgroup: self.id, status: *status, is_held: wave.is_held(), state: wave.state(wave.pc) })
+        })
+    }
+
+    fn give_way(&mut self, outcome: Result<Progress, Box<Fault>>, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
+        match outcome {
+            Ok(Progress::Held) => Progress::Held,
+            Ok(Progress::Finished) => {
                 (self.osr, self.observer) = (None, None);
                 Progress::Finished
             }
-            Ok(Some(wait)) => {
+            Ok(Progress::Waiting(wait)) => {
                 self.consider_osr(grid);
                 Progress::Waiting(if engines.interpreter.clock.take_was_read() { wait.max(Wait::Clock) } else { wait })
             }
@@ -148,63 +170,89 @@ impl Workgroup {
         }
     }
 
-    fn take_turns(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
-        let started = engines.interpreter.executed;
-        while !self.waves.is_empty() && !grid.should_stop() {
-            let mut wait = None;
-            for slot in &mut self.waves {
-                match slot.status {
-                    Status::AtGridBarrier(ticket) if grid.barriers_passed() < ticket => wait = Some(Wait::GridBarrier),
-                    Status::AtGridBarrier(_) => slot.status = Status::Ready,
-                    _ => {}
+    fn run_rounds(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Result<Progress, Box<Fault>> {
+        if self.round.is_empty() {
+            self.executed_before = engines.interpreter.executed;
+        }
+        while !grid.should_stop() {
+            if self.round.is_empty() {
+                self.begin_round(grid);
+            }
+            if let Some(progress) = self.take_turns(grid, engines)?.or_else(|| self.end_round()) {
+                return Ok(progress);
+            }
+            if engines.interpreter.executed - self.executed_before > u64::from(TURN) * self.wave_count as u64 {
+                return Ok(Progress::Waiting(Wait::Busy));
+            }
+        }
+        Ok(Progress::Finished)
+    }
+
+    fn begin_round(&mut self, grid: &Grid<'_>) {
+        for Slot { status, ticket, .. } in &mut self.waves {
+            if status.goes_on() || *status == WaveStatus::AtGridBarrier && grid.barriers_passed() >= *ticket {
+                *status = WaveStatus::Ready;
+            }
+        }
+        self.order.plan_round(self.wave_count, &mut self.round);
+    }
+
+    /// Runs the rest of the round. Translated code that has all the waves may go on for many rounds.
+    fn take_turns(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Outcome {
+        let osr = self.osr.clone();
+        while let Some(&index) = self.round.last() {
+            let is_interpreted = |slot: &Slot| slot.status == WaveStatus::Ready && !self.runs_natively(slot);
+            if self.runs_natively(&self.waves[index]) {
+                // Translated code has the usual order, so it takes all waves up to the next that is interpreted.
+                let end = (index..self.waves.len()).find(|&later| is_interpreted(&self.waves[later]));
+                let waves = index..end.unwrap_or(self.waves.len());
+                let compiled = osr.as_ref().unwrap_or(grid.variant).compiled().expect("the wave runs natively");
+                self.round.retain(|wave| !waves.contains(wave));
+                if let Some(progress) = self.run_native(compiled, Waves::Ready(waves), grid, engines)? {
+                    self.round.clear();
+                    return Ok(Some(progress));
+                }
+                continue;
+            }
+            if is_interpreted(&self.waves[index]) {
+                let stop = self.interpret(index, grid, engines);
+                let is_held = matches!(stop, Stop::Held);
+                self.end_turn(index, stop, grid, || engines.park())?;
+                if is_held {
+                    return Ok(Some(Progress::Held));
                 }
             }
-            wait = wait.max(self.run_round(grid, engines)?);
-            if wait.is_some() || self.waves.iter().all(|slot| slot.status == Status::Ended) {
-                return Ok(wait);
-            }
-            // A wave that is still ready is at a cut.
-            if self.waves.iter().all(|slot| slot.status != Status::Ready) {
-                self.open_barrier();
-            }
-            if engines.interpreter.executed - started > u64::from(TURN) * self.wave_count as u64 {
-                return Ok(Some(Wait::Busy));
-            }
+            self.round.pop();
         }
         Ok(None)
     }
 
-    /// Translated code that has all the waves may go on for many rounds.
-    fn run_round(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
-        let (osr, order) = (self.osr.clone(), self.shuffle.as_mut().map(|it| it.order(self.wave_count)));
-        let (mut turn, mut wait) = (0, None);
-        while turn < self.waves.len() {
-            let index = order.as_ref().map_or(turn, |order| order[turn]);
-            let is_interpreted = |slot: &Slot| slot.status == Status::Ready && !self.runs_natively(slot);
-            if is_interpreted(&self.waves[index]) {
-                wait = wait.max(self.interpret(index, grid, engines)?);
-            } else if self.waves[index].status == Status::Ready {
-                let end = (index..self.waves.len()).find(|&later| is_interpreted(&self.waves[later]));
-                let waves = index..end.unwrap_or(self.waves.len());
-                let compiled = osr.as_ref().unwrap_or(grid.variant).compiled().expect("the wave runs natively");
-                turn = waves.end - 1;
-                wait = wait.max(self.run_native(compiled, Waves::Ready(waves), grid, engines)?);
-            }
-            turn += 1;
+    /// Returns `None` if another round follows at once.
+    fn end_round(&mut self) -> Option<Progress> {
+        let statuses = self.waves.iter().fold(0, |statuses, slot| statuses | slot.status as u32);
+        let end = turns::after_round::<Bits>(statuses.into());
+        if end.gives_way.get() {
+            return Some(Progress::Waiting(Wait::of(statuses)));
         }
-        Ok(wait)
+        if end.is_finished.get() {
+            return Some(Progress::Finished);
+        }
+        if end.resumes.get() == WaveStatus::AtBarrier as u32 {
+            self.open_barrier();
+        }
+        None
     }
 
     fn open_barrier(&mut self) {
         if let Some(observer) = &mut self.observer {
             observer.barrier_opens();
         }
-        let waiting = self.waves.iter_mut().filter(|slot| slot.status == Status::AtBarrier);
-        waiting.for_each(|slot| slot.status = Status::Ready);
+        let waiting = self.waves.iter_mut().filter(|slot| slot.status == WaveStatus::AtBarrier);
+        waiting.for_each(|slot| slot.status = WaveStatus::Ready);
     }
 
     fn runs_natively(&self, slot: &Slot) -> bool {
-        slot.status == Status::Ready
+        slot.status == WaveStatus::Ready
             && match &slot.home {
                 Home::Frame => true,
                 Home::Parked(wave) => self.usable_osr().is_some_and(|osr| osr.can_take_over(wave)),
@@ -212,7 +260,7 @@ impl Workgroup {
             }
     }
 
-    fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Turn {
+    fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Stop {
         grid.launch.runs_in(device::Runner::Interpreter);
         match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
             Home::Parked(wave) => engines.unpark(wave),
@@ -221,32 +269,37 @@ impl Workgroup {
         let halt = self.usable_osr().map(|osr| osr.entry_point());
         let (lds, scratch) =
             (&mut self.lds[..], &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave]);
-        let stop = loop {
+        loop {
             let segments = Segments { lds, scratch };
             if self.observer.is_none() {
                 break take_turn(&mut engines.interpreter, grid, segments, halt);
             }
-            let turn = self.shuffle.as_mut().map_or(TURN.into(), Shuffle::turn);
+            let turn = || self.order.next_turn();
             match engines.interpreter.run_observed(&grid.variant.program, segments, turn, &mut self.observer) {
                 Stop::Interrupted => grid.launch.host.interrupt(),
                 stop => break stop,
             }
-        };
-        self.end_turn(index, stop, grid, || engines.park())
+        }
     }
 
-    /// Records how the turn of an interpreted wave ended. `park` takes its state, if it is to go on.
-    fn end_turn(&mut self, index: usize, stop: Stop, grid: &Grid<'_>, park: impl FnOnce() -> Box<Wave>) -> Turn {
-        let (status, wait) = match stop {
+    /// Records how an interpreted wave has stopped. `park` takes its state, if it is to go on.
+    fn end_turn(
+        &mut self,
+        index: usize,
+        stop: Stop,
+        grid: &Grid<'_>,
+        park: impl FnOnce() -> Box<Wave>,
+    ) -> Result<(), Box<Fault>> {
+        let slot = &mut self.waves[index];
+        match stop {
             Stop::Failed(fault) => return Err(fault),
-            Stop::Ended => (Status::Ended, None),
-            Stop::Cut | Stop::Interrupted => (Status::Ready, None),
-            Stop::OutOfBudget => (Status::Ready, Some(Wait::Busy)),
-            Stop::Paused(pause) => after(pause, grid),
-        };
-        let home = if status == Status::Ended { Home::Nowhere } else { Home::Parked(park()) };
-        self.waves[index] = Slot { status, home };
-        Ok(wait)
+            Stop::Ended => slot.status = WaveStatus::Ended,
+            Stop::Cut | Stop::Interrupted => slot.status = WaveStatus::AtCut,
+            Stop::OutOfBudget | Stop::Held => slot.status = WaveStatus::Ready,
+            Stop::Paused(pause) => slot.pause(pause, grid),
+        }
+        slot.home = if slot.status == WaveStatus::Ended { Home::Nowhere } else { Home::Parked(park()) };
+        Ok(())
     }
 }
 
@@ -259,13 +312,5 @@ pub fn take_turn(interpreter: &mut Interpreter, grid: &Grid<'_>, segments: Segme
             Stop::Interrupted => grid.launch.host.interrupt(),
             stop => return stop,
         }
-    }
-}
-
-fn after(pause: Pause<u32>, grid: &Grid<'_>) -> (Status, Option<Wait>) {
-    match pause {
-        Pause::Barrier => (Status::AtBarrier, None),
-        Pause::Sleep => (Status::Ready, Some(Wait::Sleep)),
-        Pause::GridBarrier(others) => (Status::AtGridBarrier(grid.arrive_at_barrier(others)), Some(Wait::GridBarrier)),
     }
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use codegen::abi::state;
 use device::FaultKind;
 use messages::Log;
-use semantics::CacheLine;
-use semantics::Pause;
+use semantics::{CacheLine, Pause};
+use turns::{Wait, WaveStatus};
 
-use super::{Home, Slot, Status, Turn, Wait, Workgroup, after};
+use super::{Home, Outcome, Progress, Slot, Workgroup};
 use crate::execute::engines::Engines;
 use crate::execute::grid::Grid;
 use crate::execute::native_run::{NativeExit, NativeRun};
@@ -30,7 +30,7 @@ impl Workgroup {
         waves: Waves<'_>,
         grid: &Grid<'_>,
         engines: &mut Engines,
-    ) -> Turn {
+    ) -> Outcome {
         grid.launch.runs_in(device::Runner::CompiledCode);
         let (resume, claimed, chosen) = match waves {
             Waves::New(claimed) => (state::NEW, claimed, 0..0),
@@ -53,9 +53,9 @@ impl Workgroup {
         for (index, (slot, frame)) in self.waves.iter().zip(self.frames.iter_mut().step_by(stride)).enumerate() {
             frame.0[0] = frame.0[0] & !state::MASK
                 | match (slot.status, &slot.home) {
-                    (Status::Ended, _) => state::ENDED,
-                    (Status::Ready, Home::Frame) if chosen.contains(&index) => state::READY,
-                    (Status::AtBarrier, Home::Frame) => state::AT_BARRIER,
+                    (WaveStatus::Ended, _) => state::ENDED,
+                    (WaveStatus::Ready, Home::Frame) if chosen.contains(&index) => state::READY,
+                    (WaveStatus::AtBarrier, Home::Frame) => state::AT_BARRIER,
                     _ => state::ELSEWHERE,
                 };
         }
@@ -89,31 +89,29 @@ impl Workgroup {
         }
         if !stopped_within || grid.should_stop() {
             self.waves.clear();
-            return Ok(None);
+            return Ok(Some(Progress::Finished));
         }
 
         let size = self.lds.len();
         self.lds.copy_from_slice(window.bytes(size));
-        self.waves.resize_with(self.wave_count, || Slot { status: Status::Ready, home: Home::Frame });
-        let mut wait = (!in_budget).then_some(Wait::Busy);
+        self.waves.resize_with(self.wave_count, || Slot::ready(Home::Frame));
         for (slot, CacheLine([word, others, ..])) in self.waves.iter_mut().zip(self.frames.iter().step_by(stride)) {
-            let (status, reason) = match word & state::MASK {
-                state::ELSEWHERE => continue,
-                state::ENDED => (Status::Ended, None),
-                state::AT_BARRIER => after(Pause::Barrier, grid),
-                state::AT_CUT => (Status::Ready, None),
-                state::ASLEEP => after(Pause::Sleep, grid),
-                state::AT_GRID_BARRIER => after(Pause::GridBarrier(*others), grid),
-                _ => (Status::Ready, Some(Wait::Busy)),
-            };
-            (slot.status, wait) = (status, wait.max(reason));
+            match word & state::MASK {
+                state::ELSEWHERE => {}
+                state::ENDED => slot.status = WaveStatus::Ended,
+                state::AT_CUT => slot.status = WaveStatus::AtCut,
+                state::AT_BARRIER => slot.pause(Pause::Barrier, grid),
+                state::ASLEEP => slot.pause(Pause::Sleep, grid),
+                state::AT_GRID_BARRIER => slot.pause(Pause::GridBarrier(*others), grid),
+                _ => slot.status = WaveStatus::Ready,
+            }
         }
         self.has_deoptimised |= self.osr.is_some() && !deoptimised.is_empty();
         for (index, wave, stop) in deoptimised {
             let mut wave = Some(wave);
-            wait = wait.max(self.end_turn(index, stop, grid, || wave.take().expect("it is parked once"))?);
+            self.end_turn(index, stop, grid, || wave.take().expect("it is parked once"))?;
             engines.recycle(wave);
         }
-        Ok(wait)
+        Ok((!in_budget).then_some(Progress::Waiting(Wait::Busy)))
     }
 }

@@ -6,11 +6,12 @@
 use ir::{Block, Effect, Kernel, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 use semantics::Pause;
+use turns::TURN;
 
 use super::Lowerer;
 use super::builder::{Otherwise, field};
 use super::driver::Suspension;
-use crate::abi::{TURN, state};
+use crate::abi::state;
 
 /// The edge by which a wave that has yielded comes back to the top of its loop.
 pub struct Reentry {
