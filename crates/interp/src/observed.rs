@@ -93,7 +93,9 @@ impl Interpreter {
                 if let Some(stop) = self.execute(program, step) {
                     return stop;
                 }
-                if verdict == Verdict::RunAndShow && let Some(watch) = &mut self.watch {
+                if verdict == Verdict::RunAndShow
+                    && let Some(watch) = &mut self.watch
+                {
                     watch.observer.after(&step.inst, &self.wave.state(pc));
                 }
                 if self.executed >= limit && matches!(step.meaning, Meaning::Nothing) {

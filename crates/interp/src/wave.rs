@@ -28,7 +28,17 @@ impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
         let (callers, rows) = (Vec::new(), Rows::new(size, vectors));
         let (sgprs, mode) = ([0; 256], Mode::default());
-        Box::new(Self { pc: 0, sgprs, scc: false, mode, position: (0, 0), callers, is_past_cut: false, hold: None, rows })
+        Box::new(Self {
+            pc: 0,
+            sgprs,
+            scc: false,
+            mode,
+            position: (0, 0),
+            callers,
+            is_past_cut: false,
+            hold: None,
+            rows,
+        })
     }
 
     #[inline(always)]

@@ -144,9 +144,17 @@ pub enum Effect {
     Deoptimise(Vec<Register>),
     /// The wave has finished.
     End,
-    /// In a kernel that was lifted whole: the launch fails.
+    /// The launch fails. Only a kernel that was lifted whole has this effect and those after it.
     Fail(Fault),
-    /// Likewise: an operation of the back end's own, by the number that it gave.
+    /// Whether a lane of the operand, which is EXEC, is set. It ends a block that branches.
+    AnyActive,
+    /// The wave waits for its stores, which is all that a release fence is on most AMD GPUs.
+    AwaitStores,
+    /// gfx9 counts loads and stores together, so this may be just a wait for a load.
+    AwaitMemory,
+    /// The wave tells the host that it has left requests.
+    InterruptHost,
+    /// An operation of the back end's own, by the number that it gave.
     Own(u8),
 }
 

@@ -4,6 +4,7 @@
 //! are simplified and shared as they are made. [`lift`] records a [`Kernel`] whose values span a wave; a back end
 //! builds its own graph from that, with its own effects.
 
+mod analysis;
 mod cfg;
 mod facts;
 mod graph;
@@ -17,6 +18,7 @@ mod simplify;
 mod text;
 mod verify;
 
+pub use analysis::{FenceScope, Fences, Meetings, MemoryOrder, Signals, SwapSum, downstream, polling_loops, upstream};
 pub use cfg::Cfg;
 pub use facts::Facts;
 pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};

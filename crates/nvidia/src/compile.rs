@@ -57,13 +57,14 @@ impl Compiled {
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
         let code = machine.compiler.machine_code(card, text)?;
         if Log::Info.is_on() {
-            let (name, block, rest) = (&request.kernel.name, request.variant.block, started.elapsed() - translated);
+            let (name, block, rest) =
+                (&request.kernel.name, request.launches.variant.block, started.elapsed() - translated);
             say(format_args!(
                 "translated {name} for blocks of {block:?} in {translated:.0?}, and assembled it in {rest:.0?}"
             ));
         }
         Ok(Self {
-            variant: request.variant.clone(),
+            variant: request.launches.variant.clone(),
             translation,
             made: Instant::now(),
             machine,

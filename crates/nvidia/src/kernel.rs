@@ -152,16 +152,14 @@ impl NvidiaKernel {
             }
         }
         (variant.shares_memory, variant.least_resident) = (machine.shares_memory(), least_resident);
-        let request = Request {
-            architecture,
-            object,
-            kernel,
+        let launches = ptx::Launches {
             variant: &variant,
             arguments,
             lds_bytes,
             textures: if variants.len() < MOST_SPECIAL_VARIANTS { textures } else { &|_| None },
             capability: card.description.capability,
         };
+        let request = Request { architecture, object, kernel, launches };
         Ok(variants.push_mut(Arc::new(Compiled::new(machine, card, &request)?)).clone())
     }
 

@@ -5,14 +5,13 @@
 
 pub mod abi;
 mod analysis;
-mod dependence;
 mod passes;
 mod record;
 mod write;
 
 use codeobj::CodeObject;
 use device::Fault;
-use ir::{Origin, Shape, Source};
+use ir::{Kernel, Origin, Shape, Source};
 use target::Architecture;
 
 use self::analysis::Plan;
@@ -28,6 +27,11 @@ pub struct Request<'a> {
     pub architecture: Architecture,
     pub object: &'a CodeObject<'a>,
     pub kernel: &'a codeobj::Kernel,
+    pub launches: Launches<'a>,
+}
+
+/// The launches that a translation is for, and the card that runs them.
+pub struct Launches<'a> {
     pub variant: &'a Variant,
     /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
     pub arguments: &'a [u8],
@@ -83,12 +87,18 @@ pub struct Lds {
 /// The error says why, in words.
 pub fn translate(request: &Request<'_>) -> Result<Translation, String> {
     ir::with_deep_stack(|| {
-        let Request { architecture, object, kernel, variant, .. } = *request;
+        let Request { architecture, object, kernel, ref launches } = *request;
         let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
         let source = Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
-        let mut kernel = ir::lift_whole(&source, variant.shape.clone(), variant.block, &Recorder(request));
-        let textures = optimise(&mut kernel, request.arguments, request.textures);
-        let plan = Plan::new(&mut kernel, request);
-        write::write(kernel, plan, textures, request)
+        let Variant { shape, block, .. } = launches.variant;
+        let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder(request));
+        translate_lifted(lifted, kernel.vgprs, launches)
     })
+}
+
+/// Does all that follows lifting. `vgprs` is how many the machine code uses.
+pub fn translate_lifted(mut kernel: Kernel, vgprs: u32, launches: &Launches<'_>) -> Translation {
+    let textures = optimise(&mut kernel, launches.arguments, launches.textures);
+    let plan = Plan::new(&mut kernel, vgprs, launches);
+    write::write(kernel, plan, textures, launches)
 }

@@ -56,16 +56,13 @@ impl<'a> Translation<'a> {
             least_resident: 1,
             is_cooperative: false,
         };
-        Ok(ptx::translate(&ptx::Request {
-            architecture,
-            object,
-            kernel,
+        let launches = ptx::Launches {
             variant,
             arguments,
             lds_bytes: shape.least_lds_bytes.next_multiple_of(target::LDS_GRANULE),
             textures: &|_| None,
             capability: H100,
-        })?
-        .text)
+        };
+        Ok(ptx::translate(&ptx::Request { architecture, object, kernel, launches })?.text)
     }
 }

@@ -43,7 +43,7 @@ impl Whereabouts {
 
     pub fn post(&self, outline: &Outline, waves: &[LiveWave<'_>]) {
         let [_, mangled] = outline.kernel.names();
-        let (Ok(name), text) = (CString::new(mangled), describe(outline, waves)) else { return };
+        let (Ok(name), text) = (CString::new(mangled.as_str()), describe(outline, waves)) else { return };
         *self.notice.lock() = Notice::post_with_details(self.run_folder, &name, &text).ok();
     }
 }

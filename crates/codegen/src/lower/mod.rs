@@ -13,11 +13,11 @@ mod interpreter;
 mod lane_loop;
 mod memory;
 mod packed;
+mod pauses;
 mod phis;
 mod private;
 mod serial_loop;
 mod tiles;
-mod pauses;
 mod values;
 mod windows;
 
@@ -30,9 +30,9 @@ use self::address::Sum;
 use self::bounds::RangeNumbers;
 pub use self::driver::{Driver, Suspension};
 use self::memory::Operation;
+use self::pauses::Reentry;
 use self::phis::{Claims, OpenPhi};
 use self::serial_loop::SerialLoop;
-use self::pauses::Reentry;
 use crate::VectorUnit;
 use crate::effect::Effect;
 
@@ -214,7 +214,7 @@ impl Lowerer<'_> {
             WaveEffect::Pause(_) | WaveEffect::Cut => return self.pause(value, args.first().map(|count| count[0])),
             WaveEffect::Deoptimise(registers) => return self.deoptimise(registers, &args),
             WaveEffect::End => return self.end_turn(crate::abi::state::ENDED),
-            WaveEffect::Fail(_) | WaveEffect::Own(_) => unreachable!("the interpreter does the rest"),
+            effect => unreachable!("only a kernel that was lifted whole has {effect:?}"),
         };
         self.results.insert(value, results);
     }

@@ -118,7 +118,13 @@ impl Worker {
         }
     }
 
-    fn run_batch(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, mut claimed: Range<u64>, recruit: &mut dyn FnMut(usize)) {
+    fn run_batch(
+        &mut self,
+        grid: &Grid<'_>,
+        attendance: Option<&Attendance<'_>>,
+        mut claimed: Range<u64>,
+        recruit: &mut dyn FnMut(usize),
+    ) {
         let mut waiting_since = None;
         let mut to_admit = 0;
         while !grid.should_stop() {

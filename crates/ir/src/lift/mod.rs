@@ -235,6 +235,9 @@ impl Lifter {
         if self.cuts.binary_search(&self.context.pc).is_ok() {
             self.cut(inst);
         }
+        if back_end.is_some() {
+            self.mark(inst);
+        }
         match MEANINGS.of(inst) {
             _ if back_end.is_some_and(|back_end| back_end.record(self, inst)) => {}
             Some(Meaning::Concrete(Concrete::Matrix(product))) if self.multiply_matrices(&product, inst).is_some() => {}

@@ -1,13 +1,14 @@
 //! Lifting for a back end that has no interpreter to hand a wave to.
 
 use fault::{Fault, FaultKind};
-use isa::Inst;
+use isa::{Counter, Inst, Op, WaitLimits};
 use rustc_hash::FxHashSet;
-use semantics::{Bool, U32};
+use semantics::{Bool, Machine, U32};
+use target::Generation;
 
 use super::leaders::Leaders;
 use super::{Context, Fallback, Flow, Lifter, Source, entry};
-use crate::passes::polling;
+use crate::analysis::polling_loops;
 use crate::record::recording;
 use crate::{Effect, Kernel, Ordering, Recorded, Register, Shape, Terminator, Value, Width};
 
@@ -47,10 +48,29 @@ pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: 
     };
     let attempts = [Fallback::Nothing, Fallback::Dispatcher];
     let kernel = attempts.into_iter().find_map(attempt).expect("the dispatcher takes every jump");
-    Kernel { polling_loops: polling::find(&kernel), ..kernel }
+    Kernel { polling_loops: polling_loops(&kernel), ..kernel }
 }
 
 impl Lifter {
+    /// Records what the analyses need to know of an instruction, and its meaning leaves out.
+    pub(super) fn mark(&mut self, inst: &Inst) {
+        let generation = self.architecture().generation();
+        let limit = |counter| WaitLimits::of(generation, inst)?.on(counter);
+        let (marker, exec) = match inst.op {
+            Op::s_cbranch_execz | Op::s_cbranch_execnz | Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
+                (Effect::AnyActive, Some(self.active_lanes()))
+            }
+            _ if limit(Counter::Store).is_some() => (Effect::AwaitStores, None),
+            _ if generation == Generation::Gfx9 && limit(Counter::Load) == Some(0) => (Effect::AwaitMemory, None),
+            _ => return,
+        };
+        self.effect(marker, Ordering::Fixed, exec.as_slice(), false);
+    }
+
+    pub fn interrupt_host(&mut self) {
+        self.effect(Effect::InterruptHost, Ordering::Fixed, &[], false);
+    }
+
     /// An [`Effect::Own`], and the dwords of its result.
     pub fn own_effect<const N: usize>(&mut self, id: u8, args: &[Value], varying: bool) -> [U32<Recorded>; N] {
         let effect = self.effect(Effect::Own(id), Ordering::Fixed, args, varying);

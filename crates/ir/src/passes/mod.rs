@@ -5,7 +5,6 @@ mod blends;
 mod mask_tests;
 mod masks;
 mod memory;
-pub mod polling;
 mod sets;
 mod switches;
 

@@ -8,13 +8,17 @@ use crate::{Effect, MemoryAccess, Ordering, Register};
 /// Separates the registers that an interpreted instruction reads from those that it writes.
 const WRITES: &str = "writes";
 const ORDERINGS: [(&str, Ordering); 2] = [("read", Ordering::Read), ("trapping", Ordering::Trapping)];
-const PLAIN: [(&str, Effect); 6] = [
+const PLAIN: [(&str, Effect); 10] = [
     ("Fence", Effect::Fence),
     ("Barrier", Effect::Pause(Pause::Barrier)),
     ("Sleep", Effect::Pause(Pause::Sleep)),
     ("GridBarrier", Effect::Pause(Pause::GridBarrier(()))),
     ("Cut", Effect::Cut),
     ("End", Effect::End),
+    ("AnyActive", Effect::AnyActive),
+    ("AwaitStores", Effect::AwaitStores),
+    ("AwaitMemory", Effect::AwaitMemory),
+    ("InterruptHost", Effect::InterruptHost),
 ];
 const SPECIAL_REGISTERS: [(&str, Register); 5] = [
     ("scc", Register::Scc),
@@ -40,9 +44,7 @@ pub fn print(effect: &Effect, ordering: Ordering) -> (&'static str, Vec<String>)
         Effect::Deoptimise(registers) => ("Deoptimise", names(registers)),
         Effect::Fail(_) => ("Fail", Vec::new()),
         Effect::Own(number) => ("Own", vec![number.to_string()]),
-        Effect::Fence | Effect::Pause(_) | Effect::Cut | Effect::End => {
-            (name_in(&PLAIN, effect).expect("the table has these"), Vec::new())
-        }
+        _ => (name_in(&PLAIN, effect).expect("the table has the rest"), Vec::new()),
     };
     attributes.extend(name_in(&ORDERINGS, &ordering).map(String::from));
     (name, attributes)

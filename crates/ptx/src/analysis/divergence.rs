@@ -10,8 +10,6 @@
 use ir::{Block, Effect, Kernel, Op, Schedule, Terminator, Value};
 use rustc_hash::FxHashSet;
 
-use crate::record::Own;
-
 pub struct Divergence(Vec<bool>);
 
 struct Search<'a> {
@@ -37,7 +35,7 @@ impl Divergence {
         let (joins, mut diverges) = (joins(kernel), vec![false; kernel.graph.block_count()]);
         for &block in &kernel.cfg.order {
             let tests_idleness =
-                kernel.graph[block].effects.last().and_then(|&last| Own::of(kernel, last)) == Some(Own::AnyActive);
+                kernel.graph[block].effects.last().and_then(|&last| kernel.effect(last)) == Some(&Effect::AnyActive);
             if !tests_idleness || diverges[block.index()] {
                 continue;
             }

@@ -30,12 +30,9 @@ impl Reach {
                 Self::Warp
             }
             (_, Some(Effect::Pause(Pause::Barrier))) => Self::Warp,
-            (_, Some(Effect::Pause(Pause::GridBarrier(())))) => Self::Wave,
-            _ => match Own::of(kernel, value) {
-                Some(Own::InterruptHost) => Self::Wave,
-                Some(Own::Multiply(_)) => Self::Matrix,
-                _ => Self::Lane,
-            },
+            (_, Some(Effect::Pause(Pause::GridBarrier(())) | Effect::InterruptHost)) => Self::Wave,
+            _ if matches!(Own::of(kernel, value), Some(Own::Multiply(_))) => Self::Matrix,
+            _ => Self::Lane,
         }
     }
 }

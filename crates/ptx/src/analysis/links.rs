@@ -4,12 +4,9 @@
 //! sound only if both warps come to the same meetings. So neither may end early, and they agree on each branch that is
 //! not left to threads.
 
-use ir::{Block, Effect, Kernel};
+use ir::{Block, Effect, Kernel, Meetings, downstream};
 use rustc_hash::FxHashSet;
 
-use super::Meetings;
-use crate::Request;
-use crate::dependence::downstream;
 use crate::record::Own;
 
 /// A multiprocessor has few barriers, so each wave names its own by a constant.
@@ -23,7 +20,7 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn find(kernel: &Kernel, request: &Request<'_>, meetings: &Meetings) -> Option<Self> {
+    pub fn find(kernel: &Kernel, vgprs: u32, meetings: &Meetings) -> Option<Self> {
         let Kernel { graph, cfg, live, .. } = kernel;
         let parts_warps = |&value| match kernel.effect(value) {
             Some(Effect::Fail(_)) => true,
@@ -33,7 +30,7 @@ impl Links {
         let meets_in = |block: &Block| graph[*block].effects.iter().any(|&effect| meetings.before(effect));
         let mut loops = cfg.order.iter().map(|&header| cfg.loop_body(graph, header)).filter(|body| !body.is_empty());
         let meets_often = meetings.are_in_lds || loops.all(|body| body.iter().any(meets_in));
-        let pairs_well = meets_often && request.kernel.vgprs <= FEW_VGPRS;
+        let pairs_well = meets_often && vgprs <= FEW_VGPRS;
         if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;
         }

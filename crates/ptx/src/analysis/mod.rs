@@ -1,28 +1,20 @@
 //! What is worked out about a kernel before any of it is written.
 
-mod access;
 mod alignment;
 mod divergence;
-mod fences;
-mod footprint;
 mod layout;
 mod links;
-mod meetings;
-mod signals;
 mod truths;
 
-use ir::{Kernel, Op, Ordering, Schedule};
+use ir::{Fences, Kernel, Meetings, MemoryOrder, Op, Ordering, Schedule, Signals};
 
 pub use self::alignment::{Alignments, Pointers, word};
 pub use self::divergence::Divergence;
-pub use self::fences::{Fences, Scope};
 pub use self::layout::Layout;
 use self::layout::Reach;
 pub use self::links::Links;
-pub use self::meetings::Meetings;
-pub use self::signals::Signals;
 pub use self::truths::{Known, Truths};
-use crate::Request;
+use crate::Launches;
 
 pub struct Plan {
     pub signals: Signals,
@@ -39,15 +31,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(kernel: &mut Kernel, request: &Request<'_>) -> Self {
-        let (variant, signals) = (request.variant, Signals::find(kernel));
-        let fences = Fences::find(kernel, &signals);
-        let meetings = Meetings::find(kernel, variant, &signals, &fences);
-        let alignments = Alignments::find(kernel, request.arguments);
+    pub fn new(kernel: &mut Kernel, vgprs: u32, launches: &Launches<'_>) -> Self {
+        let variant = launches.variant;
+        let MemoryOrder { signals, fences, meetings } = MemoryOrder::find(kernel, variant.block, variant.has_lds);
+        let alignments = Alignments::find(kernel, launches.arguments);
         let must_be_resident = variant.is_cooperative || signals.may_wait_for_others(kernel);
         let is_crowded = must_be_resident && variant.least_resident > 1;
         let links = (kernel.graph.lanes == 64 && meetings.are_needed() && !is_crowded)
-            .then(|| Links::find(kernel, request, &meetings))
+            .then(|| Links::find(kernel, vgprs, &meetings))
             .flatten();
         let schedule = schedule_as_written(kernel);
 

@@ -1,8 +1,6 @@
 //! Telling the branches on masks apart.
 
-use ir::{Graph, Kernel, Op, Terminator, Value, Width};
-
-use crate::record::Own;
+use ir::{Effect, Graph, Kernel, Op, Terminator, Value, Width};
 
 /// Compilers keep the conditions of uniform branches in masks of all lanes or none. Testing those needs no vote.
 /// A value counts as uniform only if all that it is computed from is.
@@ -33,11 +31,11 @@ pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
 }
 
 /// A branch that asks whether any lane is active only skips work, whereas `__any()` must hear from every lane. The
-/// graph has one `Any` for both, so the first kind becomes the result of the block's [`Own::AnyActive`].
+/// graph has one `Any` for both, so the first kind becomes the result of the block's [`Effect::AnyActive`].
 pub fn pin_idle_tests(kernel: &mut Kernel) {
     for block in kernel.cfg.order.clone() {
         let mut effects = std::mem::take(&mut kernel.graph[block].effects);
-        let markers: Vec<Value> = effects.extract_if(.., |it| Own::of(kernel, *it) == Some(Own::AnyActive)).collect();
+        let markers: Vec<Value> = effects.extract_if(.., |it| kernel.effect(*it) == Some(&Effect::AnyActive)).collect();
         let graph = &mut kernel.graph;
         if let (Some(&marker), &Terminator::Branch(condition, _)) = (markers.last(), &graph[block].terminator) {
             graph.place = graph[marker].place;

@@ -3,13 +3,18 @@
 //!
 //! Whenever some lane takes the `if`, every lane sees the value from inside it. So no lane can count on the older one,
 //! unless the inside has merely brought it back.
+//!
+//! ```text
+//! before:
+//!     %stale = Ballot %mask
+//!     branch %is_any_lane_active, inside, join
+//! join(before, inside):
+//!     %scalar = Phi %stale, %defined_inside  =>  %scalar = Phi undefined, %defined_inside
+//! ```
 
 use ir::Primitive::Xor;
-use ir::{Block, Effect, Kernel, Op, Terminator, Value};
+use ir::{Block, Effect, Kernel, Op, Terminator, Value, downstream};
 use rustc_hash::FxHashMap;
-
-use crate::dependence::downstream;
-use crate::record::Own;
 
 pub fn forget(kernel: &mut Kernel) {
     let is_mask = derived_from(kernel, |value| kernel.graph[value].op == Op::Ballot);
@@ -68,7 +73,7 @@ fn skipping_edge(kernel: &Kernel, block: Block) -> Option<(Block, usize)> {
     }
     let [first, second] = graph[join].predecessors[..] else { return None };
     let other = if first == from { second } else { first };
-    let is_if = Own::of(kernel, test) == Some(Own::AnyActive)
+    let is_if = kernel.effect(test) == Some(&Effect::AnyActive)
         && graph[inside].predecessors.len() == 1
         && kernel.cfg.dominates(inside, other)
         && !kernel.cfg.is_back_edge(other, join);

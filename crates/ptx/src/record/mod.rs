@@ -4,7 +4,7 @@ mod indirect;
 mod tensor_cores;
 
 use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
-use isa::{Counter, Inst, Op, Operand, WaitLimits};
+use isa::{Inst, Op, Operand};
 use semantics::operand::{set_scalar, vgpr_index};
 use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product};
 use target::Generation;
@@ -18,17 +18,10 @@ type U64 = semantics::U64<Recorded>;
 /// By the number in [`Effect::Own`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Own {
-    /// Whether a lane of the operand, which is EXEC, is set. It ends a block that branches.
-    AnyActive,
-    /// The wave waits for its stores, which is all that a release fence is on most AMD GPUs.
-    AwaitStores,
-    /// gfx9 counts loads and stores together, so this may be just a wait for a load.
-    AwaitMemory,
     WallClock,
     Cycles,
     /// The multiprocessor, and the wave's index in its workgroup.
     Position,
-    InterruptHost,
     /// A 16x16x16 MFMA, on the registers of A, of B and then four of C. A wave32 has two values for each register: those
     /// that a thread has in its two slots in [`crate::analysis::Layout::MATRICES`].
     Multiply(Factors),
@@ -43,14 +36,10 @@ pub enum Factors {
 }
 
 impl Own {
-    const ALL: [Self; 13] = [
-        Self::AnyActive,
-        Self::AwaitStores,
-        Self::AwaitMemory,
+    const ALL: [Self; 9] = [
         Self::WallClock,
         Self::Cycles,
         Self::Position,
-        Self::InterruptHost,
         Self::Multiply(Factors::Halves),
         Self::Multiply(Factors::Bfloats),
         Self::Multiply(Factors::Bytes([false, false])),
@@ -82,10 +71,9 @@ pub struct Recorder<'a>(pub &'a Request<'a>);
 
 impl Standalone for Recorder<'_> {
     fn record(&self, m: &mut Lifter, inst: &Inst) -> bool {
-        mark(m, inst);
         let architecture = m.architecture();
         let recorded = if let Some(product) = Product::of(inst.op) {
-            tensor_cores::multiply(m, inst, &product, self.0.capability)
+            tensor_cores::multiply(m, inst, &product, self.0.launches.capability)
         } else if let Some(op) = ImageOp::of(inst.op) {
             let result = ImageAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
             result.map(|registers| set_dwords(m, inst.dst, registers))
@@ -103,21 +91,6 @@ impl Standalone for Recorder<'_> {
     }
 }
 
-/// Notes what the instruction's own meaning leaves out.
-fn mark(m: &mut Lifter, inst: &Inst) {
-    let generation = m.architecture().generation();
-    let limit = |counter| WaitLimits::of(generation, inst)?.on(counter);
-    let [] = match inst.op {
-        Op::s_cbranch_execz | Op::s_cbranch_execnz | Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
-            let exec = m.active_lanes();
-            Own::AnyActive.record(m, &[exec])
-        }
-        _ if limit(Counter::Store).is_some() => Own::AwaitStores.record(m, &[]),
-        _ if generation == Generation::Gfx9 && limit(Counter::Load) == Some(0) => Own::AwaitMemory.record(m, &[]),
-        _ => [],
-    };
-}
-
 fn other(m: &mut Lifter, inst: &Inst) -> Option<()> {
     const MODE: i32 = 1;
     const INTERRUPT: i32 = 1;
@@ -126,7 +99,7 @@ fn other(m: &mut Lifter, inst: &Inst) -> Option<()> {
     let answer = match (inst.op, inst.immediate & 0xff) {
         (Op::ds_permute_b32, _) => return forward_permute(m, inst),
         (Op::s_sendmsg, INTERRUPT) => {
-            let [] = Own::InterruptHost.record(m, &[]);
+            m.interrupt_host();
             return Some(());
         }
         (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, DOORBELL) => 0.into(),

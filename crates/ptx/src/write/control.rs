@@ -1,10 +1,9 @@
 //! Blocks, and the edges between them.
 
-use ir::{Block, Op, Value, Width};
+use ir::{Block, Effect, Op, Value, Width};
 
 use super::{Operand, Writer, emit};
 use crate::analysis::Known;
-use crate::record::Own;
 
 /// The most arithmetic in a block that is copied onto an edge, and the most blocks.
 const MOST_COPIED: usize = 16;
@@ -32,7 +31,7 @@ impl Writer<'_> {
         let (predecessors, values) = (&self.graph[block].predecessors, &self.plan.schedule[block.index()]);
         let is_light = |&value: &Value| {
             matches!(self.graph[value].op, Op::Phi(_) | Op::Primitive(..) | Op::Field(_))
-                || Own::of(self.kernel, value) == Some(Own::AnyActive)
+                || self.kernel.effect(value) == Some(&Effect::AnyActive)
         };
         let is_arithmetic = |value: &&Value| {
             matches!(self.graph[**value].op, Op::Primitive(..)) && self.graph[**value].width != Width::Bool

@@ -12,12 +12,12 @@ mod services;
 use std::fmt::{self, Write};
 
 use device::Fault;
-use ir::{Effect, Graph, Kernel, Op, Value, Width};
+use ir::{Effect, FenceScope, Graph, Kernel, Op, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::Operand;
-use crate::analysis::{Known, Layout, Plan, Scope, Truths};
-use crate::{Lds, Request, Textures, Translation, Variant, abi};
+use crate::analysis::{Known, Layout, Plan, Truths};
+use crate::{Launches, Lds, Textures, Translation, Variant, abi};
 
 /// Writes one instruction.
 macro_rules! emit {
@@ -63,8 +63,8 @@ struct Writer<'a> {
     calls_host: bool,
 }
 
-pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'_>) -> Translation {
-    let (graph, variant) = (&kernel.graph, request.variant);
+pub fn write(kernel: Kernel, plan: Plan, textures: Textures, launches: &Launches<'_>) -> Translation {
+    let (graph, variant) = (&kernel.graph, launches.variant);
     let is_parameter =
         |arg: &Value| matches!(graph[*arg].op, Op::Input(input) if input <= ir::Input::DispatchPacket as u8);
     let exposes =
@@ -90,14 +90,14 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
-        lds_bytes: request.lds_bytes,
+        lds_bytes: launches.lds_bytes,
         lds: Lds::default(),
         faults: Vec::new(),
         calls_host: false,
     };
     writer.blocks();
     let threads = waves * plan.layout.positions() as u32;
-    let text = fmt::from_fn(|f| writer.module(f, request, threads)).to_string();
+    let text = fmt::from_fn(|f| writer.module(f, launches, threads)).to_string();
     let Writer { faults, calls_host, lds, parameter_bytes, .. } = writer;
     let (has_fences, may_wait) = (plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
     Translation {
@@ -116,10 +116,10 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, request: &Request<'
 }
 
 impl<'a> Writer<'a> {
-    fn module(&self, f: &mut fmt::Formatter<'_>, request: &Request<'_>, threads: u32) -> fmt::Result {
+    fn module(&self, f: &mut fmt::Formatter<'_>, launches: &Launches<'_>, threads: u32) -> fmt::Result {
         let bytes = self.parameter_bytes;
         let version = if bytes > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
-        writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", request.capability.min(90) / 10 * 10)?;
+        writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", launches.capability.min(90) / 10 * 10)?;
         writeln!(f, ".extern .shared .align 16 .b8 lds[];")?;
         for (number, table) in self.tables.iter().enumerate() {
             let entries: Vec<String> = table.iter().map(|entry| format!("{entry:#x}")).collect();
@@ -127,8 +127,8 @@ impl<'a> Writer<'a> {
         }
         let (name, alignment) = (abi::ENTRY.to_string_lossy(), align_of::<abi::Header>());
         writeln!(f, ".visible .entry {name}(.param .align {alignment} .b8 launch[{bytes}])\n.reqntid {threads}")?;
-        if self.plan.must_be_resident && request.variant.least_resident > 1 {
-            writeln!(f, ".minnctapersm {}", request.variant.least_resident)?;
+        if self.plan.must_be_resident && launches.variant.least_resident > 1 {
+            writeln!(f, ".minnctapersm {}", launches.variant.least_resident)?;
         }
         let [predicates, words, doubles] = self.registers.map(|count| count + 1);
         writeln!(f, "{{\n\t.reg .pred %p<{predicates}>, %true, %false;")?;
@@ -253,9 +253,9 @@ impl<'a> Writer<'a> {
             self.meet();
         }
         match self.plan.fences.before(value) {
-            Some(Scope::Workgroup) => emit!(self, "fence.acq_rel.cta"),
-            Some(Scope::Device) if self.variant.shares_memory => emit!(self, "fence.acq_rel.sys"),
-            Some(Scope::Device) => emit!(self, "fence.acq_rel.gpu"),
+            Some(FenceScope::Workgroup) => emit!(self, "fence.acq_rel.cta"),
+            Some(FenceScope::Device) if self.variant.shares_memory => emit!(self, "fence.acq_rel.sys"),
+            Some(FenceScope::Device) => emit!(self, "fence.acq_rel.gpu"),
             None => {}
         }
         let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<Operand>| {
@@ -269,11 +269,13 @@ impl<'a> Writer<'a> {
             Effect::Load(access) => in_each_slot(&|this, slot| this.load(value, access, slot)),
             Effect::Store(access) => in_each_slot(&|this, slot| this.store(value, access, slot)),
             Effect::Atomic(access, atomic) => in_each_slot(&|this, slot| this.atomic(value, access, atomic, slot)),
+            Effect::AnyActive => self.any_active(value),
+            Effect::InterruptHost => self.interrupt_host(),
             Effect::Own(own) => self.own(value, crate::record::Own::numbered(own)),
             Effect::Pause(pause) => self.pause(value, pause),
             Effect::Fail(ref fault) => self.fail(fault),
             Effect::Fence | Effect::End => {}
-            _ => unreachable!("a kernel that is lifted whole needs no interpreter"),
+            _ => unreachable!("a kernel that is lifted whole needs no interpreter, and its waits have become fences"),
         }
     }
 }

@@ -61,13 +61,15 @@ impl Writer<'_> {
         self.compute(W32, "add.u32", &[own, first])
     }
 
-    pub(super) fn own(&mut self, effect: Value, own: Own) {
+    pub(super) fn any_active(&mut self, effect: Value) {
         let node = &self.graph[effect];
+        let diverges = matches!(node.op, Op::Effect { block, .. } if self.plan.divergence.at(block));
+        let any = if diverges { self.any_own(node.args[0]) } else { self.vote(node.args[0]) };
+        self.results.insert((effect, 0), vec![any]);
+    }
+
+    pub(super) fn own(&mut self, effect: Value, own: Own) {
         let dwords = match own {
-            Own::AnyActive if matches!(node.op, Op::Effect { block, .. } if self.plan.divergence.at(block)) => {
-                vec![self.any_own(node.args[0])]
-            }
-            Own::AnyActive => vec![self.vote(node.args[0])],
             Own::WallClock => {
                 let nanoseconds = self.compute(W64, "mov.u64", &[Operand::Named("%globaltimer")]);
                 let ticks = self.compute(W64, "div.u64", &[nanoseconds, (1_000_000 / WALL_CLOCK_KHZ).into()]);
@@ -80,9 +82,7 @@ impl Writer<'_> {
             Own::Position => {
                 vec![self.compute(W32, "mov.u32", &[Operand::Named("%smid")]), self.input(Input::WaveIndex)]
             }
-            Own::InterruptHost => return self.interrupt_host(),
             Own::Multiply(factors) => return self.multiply(effect, factors),
-            Own::AwaitStores | Own::AwaitMemory => unreachable!("waits have become fences"),
         };
         self.results.insert((effect, 0), dwords);
     }
@@ -103,7 +103,7 @@ impl Writer<'_> {
     }
 
     /// See [`Mailbox`].
-    fn interrupt_host(&mut self) {
+    pub(super) fn interrupt_host(&mut self) {
         self.calls_host = true;
         let [requests, mailbox] =
             [offset_of!(Header, requests), offset_of!(Header, mailbox)].map(|at| self.parameter(at, W64));

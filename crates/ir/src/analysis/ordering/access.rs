@@ -1,7 +1,8 @@
 //! The effects that reach memory which other lanes can reach too.
 
-use ir::{Effect, Kernel, Value};
 use semantics::{Atomic, Space};
+
+use crate::{Effect, Kernel, Value};
 
 /// A set of these bits.
 pub type Spaces = u8;
@@ -9,28 +10,28 @@ pub const LDS: Spaces = 1;
 pub const GLOBAL: Spaces = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SharedKind {
     Load,
     Store,
     Atomic(Atomic),
 }
 
 #[derive(Clone, Copy)]
-pub struct Access {
-    pub kind: Kind,
+pub struct SharedAccess {
+    pub kind: SharedKind,
     pub spaces: Spaces,
     pub address: Value,
     pub bytes: u32,
     pub coherent: bool,
 }
 
-impl Access {
+impl SharedAccess {
     pub fn of(kernel: &Kernel, effect: Value) -> Option<Self> {
         let (access, address) = kernel.access(effect)?;
         let kind = match *kernel.effect(effect)? {
-            Effect::Store(_) => Kind::Store,
-            Effect::Atomic(_, atomic) => Kind::Atomic(atomic),
-            _ => Kind::Load,
+            Effect::Store(_) => SharedKind::Store,
+            Effect::Atomic(_, atomic) => SharedKind::Atomic(atomic),
+            _ => SharedKind::Load,
         };
         let spaces = match access.space {
             Space::Lds => LDS,

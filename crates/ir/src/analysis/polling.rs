@@ -6,7 +6,7 @@ use semantics::Space;
 use crate::{Block, Effect, Kernel, MemoryAccess, Register, Value};
 
 /// The headers of loops in which a branch depends on a read that could change from one round to the next.
-pub fn find(kernel: &Kernel) -> FxHashSet<Block> {
+pub fn polling_loops(kernel: &Kernel) -> FxHashSet<Block> {
     let Kernel { graph, cfg, live, .. } = kernel;
     let earliest = cfg.earliest_blocks(graph, live);
     let polls = |&header: &Block| {

@@ -3,19 +3,18 @@
 //! Within a workgroup, AMD's atomic loads and stores are often ordinary instructions, and its fences none at all. So
 //! they are told by their use: a flag is read to decide a branch, and is not an element of an array of data.
 
-use ir::{Block, Effect, Kernel, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AtomicKind, Pause, Space};
 
-use super::access::{Access, Kind, LDS, Spaces};
-use crate::dependence::{downstream, upstream};
-use crate::record::Own;
+use super::access::{LDS, SharedAccess, SharedKind, Spaces};
+use crate::analysis::{downstream, upstream};
+use crate::{Block, Effect, Kernel, Op, Value};
 
 #[derive(Default)]
 pub struct Signals {
     /// The effects whose results are used.
     used: FxHashSet<Value>,
-    /// The loads that stay at one address while their loop waits. NVIDIA's compiler would take them out of it.
+    /// The loads that stay at one address while their loop waits. A compiler would take them out of it.
     polls: FxHashSet<Value>,
     /// The reads that may find a flag, each with the top of its waiting loop, or else its own block.
     listeners: FxHashMap<Value, Block>,
@@ -26,14 +25,14 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn find(kernel: &Kernel) -> Self {
+    pub(super) fn find(kernel: &Kernel) -> Self {
         let Kernel { graph, cfg, live, .. } = kernel;
         let fields = live.iter().filter(|&&value| matches!(graph[value].op, Op::Field(_)));
         let mut this = Self { used: fields.map(|&field| graph[field].args[0]).collect(), ..Self::default() };
         this.find_marked_listeners(kernel);
         let earliest = cfg.earliest_blocks(graph, live);
         cfg.order.iter().for_each(|&header| this.search_loop(kernel, header, &earliest));
-        let accesses = this.listeners.keys().filter_map(|&listener| Access::of(kernel, listener));
+        let accesses = this.listeners.keys().filter_map(|&listener| SharedAccess::of(kernel, listener));
         this.heard = accesses.fold(0, |heard, access| heard | access.spaces);
         this.find_flags(kernel);
         this
@@ -50,8 +49,8 @@ impl Signals {
             _ => &[],
         });
         for value in upstream(graph, branches.chain(operands.copied()), |value| is_computed(kernel, value)) {
-            if let (Some(access), &Op::Effect { block, .. }) = (Access::of(kernel, value), &graph[value].op)
-                && (access.coherent || access.kind != Kind::Load)
+            if let (Some(access), &Op::Effect { block, .. }) = (SharedAccess::of(kernel, value), &graph[value].op)
+                && (access.coherent || access.kind != SharedKind::Load)
             {
                 self.listeners.insert(value, block);
             }
@@ -66,14 +65,14 @@ impl Signals {
         if body.is_empty() || effects.clone().any(|it| kernel.effect(it) == Some(&Effect::Pause(Pause::Barrier))) {
             return;
         }
-        let accesses: Vec<_> = effects.filter_map(|effect| Some((effect, Access::of(kernel, effect)?))).collect();
+        let accesses: Vec<_> = effects.filter_map(|effect| Some((effect, SharedAccess::of(kernel, effect)?))).collect();
         let is_inside = |value: Value| body.contains(&earliest[value.index()]);
         let may_poll = kernel.polling_loops.contains(&header);
-        let is_poll = |&(effect, access): &(Value, Access)| {
+        let is_poll = |&(effect, access): &(Value, SharedAccess)| {
             may_poll && matches!(kernel.effect(effect), Some(Effect::Load(_))) && !is_inside(access.address)
         };
         self.polls.extend(accesses.iter().filter(|it| is_poll(it)).map(|it| it.0));
-        if accesses.iter().any(|(_, access)| access.kind != Kind::Load) {
+        if accesses.iter().any(|(_, access)| access.kind != SharedKind::Load) {
             return;
         }
         // A loop that walks over flags, moving on as it finds each one raised, loads nothing else.
@@ -89,18 +88,19 @@ impl Signals {
         let is_data = downstream(kernel, is_load, |value| kernel.effect(value).is_none());
         // Waves that take turns by polling LDS count on the order of all their code.
         let takes_turns = self.polls.iter().any(|&poll| {
-            self.listeners.contains_key(&poll) && Access::of(kernel, poll).is_some_and(|access| access.spaces == LDS)
+            self.listeners.contains_key(&poll)
+                && SharedAccess::of(kernel, poll).is_some_and(|access| access.spaces == LDS)
         });
         let is_flag = |&effect: &Value| {
-            Access::of(kernel, effect).is_some_and(|access| match access.kind {
-                Kind::Load => false,
+            SharedAccess::of(kernel, effect).is_some_and(|access| match access.kind {
+                SharedKind::Load => false,
                 _ if takes_turns && access.spaces == LDS || self.listeners.contains_key(&effect) => true,
-                Kind::Store => {
+                SharedKind::Store => {
                     access.coherent
                         || !graph[access.address].varying
                         || !graph[graph.access_operands(effect).data[0]].varying
                 }
-                Kind::Atomic(atomic) => {
+                SharedKind::Atomic(atomic) => {
                     atomic.kind != AtomicKind::FloatAdd
                         && (!graph[access.address].varying || !is_data[access.address.index()])
                 }
@@ -109,7 +109,7 @@ impl Signals {
         self.flags = kernel.live.iter().copied().filter(is_flag).collect();
     }
 
-    pub fn is_used(&self, effect: Value) -> bool {
+    pub(super) fn is_used(&self, effect: Value) -> bool {
         self.used.contains(&effect)
     }
 
@@ -118,23 +118,23 @@ impl Signals {
     }
 
     /// Listeners that are part of one wait have the same.
-    pub fn wait_of(&self, effect: Value) -> Option<Block> {
+    pub(super) fn wait_of(&self, effect: Value) -> Option<Block> {
         self.listeners.get(&effect).copied()
     }
 
-    pub fn may_be_flag(&self, effect: Value) -> bool {
+    pub(super) fn may_be_flag(&self, effect: Value) -> bool {
         self.flags.contains(&effect)
     }
 
     /// Whether the write may be a flag that a wave of this very kernel is listening for.
-    pub fn may_be_heard(&self, effect: Value, access: Access) -> bool {
+    pub(super) fn may_be_heard(&self, effect: Value, access: SharedAccess) -> bool {
         self.heard & access.spaces != 0 && self.may_be_flag(effect)
     }
 
     /// Whether it may spin until another workgroup has done something. Ordinary loads would never see that.
     pub fn may_wait_for_others(&self, kernel: &Kernel) -> bool {
-        let is_far = |access: Access| access.is_global() && (access.coherent || access.kind != Kind::Load);
-        let listens_far = self.used.iter().filter_map(|&effect| Access::of(kernel, effect)).any(is_far);
+        let is_far = |access: SharedAccess| access.is_global() && (access.coherent || access.kind != SharedKind::Load);
+        let listens_far = self.used.iter().filter_map(|&effect| SharedAccess::of(kernel, effect)).any(is_far);
         listens_far && kernel.cfg.loop_depths(&kernel.graph).iter().any(|&depth| depth > 0)
     }
 
@@ -145,5 +145,5 @@ impl Signals {
 
 /// Whether the value follows from its operands alone.
 fn is_computed(kernel: &Kernel, value: Value) -> bool {
-    kernel.effect(value).is_none() || Own::of(kernel, value) == Some(Own::AnyActive)
+    matches!(kernel.effect(value), None | Some(Effect::AnyActive))
 }

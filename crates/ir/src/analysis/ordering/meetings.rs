@@ -4,15 +4,13 @@
 //! Threads keep that order only if they meet between the two. Leaving a meeting out is sound only where no lane can
 //! tell: see [`Site::must_follow`]. Any two pointers may alias.
 
-use ir::{Block, Effect, Kernel, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AtomicKind, Pause};
 
-use super::access::{Access, GLOBAL, Kind, LDS};
+use super::access::{GLOBAL, LDS, SharedAccess, SharedKind};
 use super::footprint::Footprint;
-use super::{Fences, Scope, Signals};
-use crate::Variant;
-use crate::record::Own;
+use super::{FenceScope, Fences, Signals};
+use crate::{Block, Effect, Kernel, Value};
 
 #[derive(Default)]
 pub struct Meetings {
@@ -23,7 +21,7 @@ pub struct Meetings {
 
 /// An access, or one of the kernel's own fences.
 struct Site {
-    access: Option<(Access, Footprint)>,
+    access: Option<(SharedAccess, Footprint)>,
     /// Whether it speaks for what all lanes have done so far, in any memory.
     releases: bool,
     /// The wait that it is part of, if all lanes must hold back what they do next.
@@ -43,8 +41,10 @@ impl Site {
             return true;
         }
         let commute = match (own.kind, other.kind) {
-            (Kind::Load, Kind::Load) => true,
-            (Kind::Atomic(a), Kind::Atomic(b)) => a == b && commutes(a.kind) && !self.is_used && !earlier.is_used,
+            (SharedKind::Load, SharedKind::Load) => true,
+            (SharedKind::Atomic(a), SharedKind::Atomic(b)) => {
+                a == b && commutes(a.kind) && !self.is_used && !earlier.is_used
+            }
             _ => false,
         };
         !(commute
@@ -93,19 +93,16 @@ struct Search<'a> {
 }
 
 impl Meetings {
-    pub fn find(kernel: &Kernel, variant: &Variant, signals: &Signals, fences: &Fences) -> Self {
+    pub(super) fn find(kernel: &Kernel, has_lds: bool, signals: &Signals, fences: &Fences) -> Self {
         let Kernel { graph, cfg, live, .. } = kernel;
-        if variant.block == [1; 3] {
-            return Self::default();
-        }
         let earliest = cfg.earliest_blocks(graph, live);
         let site = |&effect: &Value| {
-            let mut access = Access::of(kernel, effect);
+            let mut access = SharedAccess::of(kernel, effect);
             (access.is_some() || kernel.effect(effect) == Some(&Effect::Fence)).then_some(())?;
-            access.iter_mut().for_each(|access| access.spaces &= if variant.has_lds { LDS | GLOBAL } else { GLOBAL });
+            access.iter_mut().for_each(|access| access.spaces &= if has_lds { LDS | GLOBAL } else { GLOBAL });
             let site = Site {
                 access: access.map(|access| (access, Footprint::of(graph, access))),
-                releases: fences.before(effect) == Some(Scope::Device)
+                releases: fences.before(effect) == Some(FenceScope::Device)
                     || access.is_some_and(|access| signals.may_be_heard(effect, access)),
                 wait: signals.wait_of(effect),
                 is_used: signals.is_used(effect),
@@ -162,7 +159,7 @@ impl Search<'_> {
         let Some(&number) = self.numbers.get(&effect) else {
             let is_barrier =
                 matches!(self.kernel.effect(effect), Some(Effect::Pause(Pause::Barrier | Pause::GridBarrier(()))));
-            if is_barrier || Own::of(self.kernel, effect) == Some(Own::InterruptHost) {
+            if is_barrier || self.kernel.effect(effect) == Some(&Effect::InterruptHost) {
                 pending.0.fill(0);
             }
             return;

@@ -6,10 +6,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ir::Primitive::{Add, Low, Mul, Or, Pack, ShiftLeft, SignExtend, Sub, Xor, ZeroExtend};
-use ir::{Graph, Op, Value};
-
-use super::access::{Access, LDS};
+use super::access::{LDS, SharedAccess};
+use crate::Primitive::{Add, Low, Mul, Or, Pack, ShiftLeft, SignExtend, Sub, Xor, ZeroExtend};
+use crate::{Graph, Op, Value};
 
 /// The most operations of an address that are looked into.
 const MOST_STEPS: u32 = 64;
@@ -28,7 +27,7 @@ struct Sum {
 }
 
 impl Footprint {
-    pub fn of(graph: &Graph, Access { address, bytes, spaces, .. }: Access) -> Self {
+    pub fn of(graph: &Graph, SharedAccess { address, bytes, spaces, .. }: SharedAccess) -> Self {
         let (mut sum, mut steps) = (Sum { scalars: BTreeMap::new(), lanes: vec![0; graph.lanes] }, MOST_STEPS);
         let sum = sum.add(graph, address, 1, &mut steps).map(|()| sum);
         let (index, start) = graph.made_by_constant(Add, address).unwrap_or((address, 0));

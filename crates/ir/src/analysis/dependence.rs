@@ -1,7 +1,8 @@
 //! Following values to their operands and to their users.
 
-use ir::{Graph, Kernel, Value};
 use rustc_hash::FxHashSet;
+
+use crate::{Graph, Kernel, Value};
 
 /// The roots and all that they are computed from, looking only into the values that `is_open` accepts.
 pub fn upstream(
