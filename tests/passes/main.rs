@@ -25,7 +25,7 @@ const TEXTURE: u64 = 0x7000_0000;
 
 fn is_of_codegen(pass: Pass) -> bool {
     use Pass::*;
-    matches!(pass, Tiles | Windows | PackMasks | SerialLoops | FollowRows | CheckAhead | Prefetch | StackBroadcasts)
+    matches!(pass, Tiles | Windows | PackMasks | SerialLoops | FollowRows | CheckAhead | Prefetch)
 }
 
 fn result_of(case: &str, pass: Pass, is_on: bool) -> String {

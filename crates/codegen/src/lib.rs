@@ -38,7 +38,7 @@ pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
     splat_operands(&mut lowered, &cfg);
     let mut schedule = ir::schedule(&mut lowered.graph, &cfg);
     let frame_bytes = frame::save_across_pauses(&mut lowered, &mut schedule);
-    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit, kernel.passes), frame_bytes }
+    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit), frame_bytes }
 }
 
 /// Broadcasts become values of their own, so that they can be shared and can leave loops.

@@ -1,6 +1,5 @@
 //! Writing a scheduled graph as textual LLVM IR, which every clang from 15 on reads.
 
-mod broadcasts;
 mod lanes;
 mod memory;
 mod phis;
@@ -22,27 +21,23 @@ struct Writer<'a> {
     g: &'a Graph,
     effects: &'a [Effect],
     unit: VectorUnit,
-    passes: ir::PassSet,
     text: String,
     declarations: BTreeSet<String>,
     temporaries: u32,
     /// What each load has read, for its fields to pick from.
     loaded: FxHashMap<Value, memory::Loaded>,
-    broadcasts: broadcasts::Broadcasts,
 }
 
-pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit, passes: ir::PassSet) -> String {
+pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String {
     let Lowered { graph: g, effects, unlikely, .. } = lowered;
     let mut writer = Writer {
         g,
         effects,
         unit,
-        passes,
         text: String::new(),
         declarations: BTreeSet::new(),
         temporaries: 0,
         loaded: FxHashMap::default(),
-        broadcasts: Default::default(),
     };
     let unlikely = FxHashSet::from_iter(unlikely.iter().copied());
     let split = |block: Block| {
@@ -51,7 +46,6 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit, passes: i
     };
     for block in Cfg::new(g).order {
         writer.line(format_args!("{block}:"));
-        writer.broadcasts.begin_block();
         let (phis, rest) = split(block);
         writer.phis(block, phis);
         rest.iter().for_each(|&value| writer.value(value));
@@ -63,11 +57,11 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit, passes: i
         VectorUnit::Avx512 => ("x86-64-v4", 512),
     };
     let declarations: String = writer.declarations.into_iter().collect();
-    let (slot_bytes, entry) = (writer.broadcasts.stack_bytes, Block::ENTRY);
+    let entry = Block::ENTRY;
     format!(
         "target triple = \"x86_64-unknown-linux-gnu\"\n\
          define void @kernel(ptr %context) #0 {{\n\
-         %slots = alloca [{slot_bytes} x i8], align 64\nbr label %{entry}\n{}}}\n{declarations}\
+         br label %{entry}\n{}}}\n{declarations}\
          attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"+fast-gather\" \
          \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \
          \"no-jump-tables\"=\"true\" }}\n\

@@ -83,15 +83,7 @@ impl Writer<'_> {
     /// The result has the right bits, but any type. A truth value may be `i1`.
     pub(super) fn primitive(&mut self, value: Value, primitive: Primitive) -> Typed {
         let node = &self.g[value];
-        let operand = |&arg: &Value| {
-            let broadcast = if primitive == FloatMulAdd && self.passes.contains(ir::Pass::StackBroadcasts) {
-                self.broadcast_from_stack(arg)
-            } else {
-                None
-            };
-            broadcast.unwrap_or_else(|| self.operand(arg, node.varying))
-        };
-        let mut args: Vec<Typed> = node.args.iter().map(operand).collect();
+        let mut args: Vec<Typed> = node.args.iter().map(|&arg| self.operand(arg, node.varying)).collect();
         if takes_floats(primitive) {
             args = args.into_iter().map(|arg| self.as_float(arg)).collect();
         }

@@ -26,7 +26,6 @@ pub enum Pass {
     FollowRows,
     CheckAhead,
     Prefetch,
-    StackBroadcasts,
     // These are in `ptx`.
     SpecialiseTextures,
     UniformMasks,
