@@ -5,6 +5,7 @@ mod boundary;
 mod exports;
 mod fat_binaries;
 mod host;
+mod launcher;
 mod logging;
 mod pointer;
 mod properties;

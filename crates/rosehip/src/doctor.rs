@@ -10,6 +10,7 @@ use clap::Command;
 use sdk::Sdk;
 use settings::{CpuFeatures, Settings};
 
+use crate::carried::CarriedLibrary;
 use crate::hipcc::Compiler;
 use crate::{installation, probe, rocm};
 
@@ -82,7 +83,7 @@ pub fn doctor(out: &mut dyn Write) -> Result<()> {
         ),
         (
             "NVIDIA",
-            cards(),
+            cards(folder),
             OPTIONAL,
             "Only `--device nvidia` needs it",
             "use a card from Volta on, with driver 520 or later",
@@ -140,9 +141,8 @@ fn hip_compiler(installation: Option<&Path>) -> Result<String> {
     Ok(format!("{name} ({})", compiler.version().with_context(|| name.to_string())?))
 }
 
-fn cards() -> Result<String> {
-    let cards = nvidia::cards().map_err(anyhow::Error::msg)?;
-    Ok(cards.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(", "))
+fn cards(installation: Option<&Path>) -> Result<String> {
+    CarriedLibrary::open(installation.context("only the library can look for cards")?)?.name_cards()
 }
 
 fn hiprtc(sdk: Option<&Path>) -> Result<String> {

@@ -5,9 +5,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use codeobj::{ArgumentKind, CodeObject, Kernel};
-use target::{Architecture, GPUS, Gpu, WaveSize};
+use target::{GPUS, Gpu, WaveSize};
 
-use crate::translation::Translation;
+use crate::carried::CarriedLibrary;
 
 pub struct Listing<'a> {
     /// Only names that contain this, mangled or not, are listed.
@@ -55,12 +55,8 @@ impl Listing<'_> {
         let Some(gpu) = gpu_of(object) else {
             return Ok(writeln!(out, "    rosehip does not know this processor's instructions")?);
         };
-        let translation = Translation::new(gpu.architecture, object, kernel);
-        writeln!(out, "    lifted for blocks of {:?}", translation.shape.block)?;
-        for text in [self.ir.then(|| translation.ir()), self.ptx.then(|| translation.ptx())].into_iter().flatten() {
-            write!(out, "{}", text.map_err(anyhow::Error::msg)?)?;
-        }
-        Ok(())
+        let (library, forms) = (CarriedLibrary::get()?, [self.ir, self.ptx]);
+        Ok(write!(out, "{}", library.translate(gpu.architecture, object.bytes(), &kernel.name, forms)?)?)
     }
 
     fn functions(
@@ -86,7 +82,8 @@ impl Listing<'_> {
                 let code = object.bytes_at(function.address).unwrap_or_default();
                 let code = code.get(..size as usize).unwrap_or(code);
                 let wave_size = wave_size_of(function.name).unwrap_or(usual);
-                instructions(gpu.architecture, wave_size, code, function.address, out)?;
+                let lines = CarriedLibrary::get()?.disassemble(gpu.architecture, wave_size, code, function.address)?;
+                write!(out, "{lines}")?;
             }
         }
         Ok(())
@@ -96,25 +93,6 @@ impl Listing<'_> {
 fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
     let processor = object.target().processor.as_str();
     GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor))
-}
-
-fn instructions(
-    architecture: Architecture,
-    wave: WaveSize,
-    code: &[u8],
-    start: u64,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let mut offset = 0;
-    while offset < code.len() {
-        let (size, text) = match isa::disassemble(architecture, wave, &code[offset..]) {
-            Ok((instruction, text)) => (instruction.size.into(), text),
-            Err(error) => (4, format!("; {error}")),
-        };
-        writeln!(out, "    {:#8x}  {text}", start + offset as u64)?;
-        offset += size;
-    }
-    Ok(())
 }
 
 pub fn demangled(name: &str) -> Option<String> {

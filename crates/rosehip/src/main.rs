@@ -1,5 +1,6 @@
 //! The command line.
 
+mod carried;
 mod doctor;
 mod environment;
 mod executable;
@@ -18,7 +19,6 @@ mod sdk_command;
 mod shell_set_up;
 mod stand_in;
 mod supervise;
-mod translation;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

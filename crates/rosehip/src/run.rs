@@ -13,6 +13,7 @@ use messages::{running, say};
 use settings::{BadSetting, Processor, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
+use crate::carried::CarriedLibrary;
 use crate::hipcc::{self, Built};
 use crate::results::{self, Inbox};
 use crate::supervise::{self, Ending};
@@ -109,11 +110,12 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
             None => Failure::Variable(bad),
         }
     })?;
-    // Starting the driver is slow, so it is the library that looks for cards.
-    if settings.device == Processor::Nvidia {
-        nvidia::check_driver().map_err(|why| Failure::SetUp(anyhow::anyhow!("--device nvidia: {why}")))?;
-    }
     let folder = installation::unpacked(settings.cache.as_deref()).map_err(Failure::SetUp)?;
+    // Starting the driver is slow, so it is the program's own process that looks for cards.
+    if settings.device == Processor::Nvidia {
+        let driver = CarriedLibrary::open(&folder).and_then(CarriedLibrary::check_driver);
+        driver.map_err(|why| Failure::SetUp(anyhow::anyhow!("--device nvidia: {why}")))?;
+    }
 
     let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();
     let named = words.next().expect("clap requires a program");

@@ -8,14 +8,14 @@ const USUAL_ROW: u32 = 256;
 const H100: u32 = 90;
 const SOME_POINTER: u64 = 1 << 40;
 
-pub struct Translation<'a> {
+pub struct Specimen<'a> {
     architecture: Architecture,
     object: &'a CodeObject<'a>,
     kernel: &'a Kernel,
     pub shape: Shape,
 }
 
-impl<'a> Translation<'a> {
+impl<'a> Specimen<'a> {
     /// For the shape of workgroup that the kernel requires, or else for one row.
     pub fn new(architecture: Architecture, object: &'a CodeObject<'a>, kernel: &'a Kernel) -> Self {
         let is_possible = |block: &[u32; 3]| {
