@@ -3,6 +3,7 @@
 mod building;
 mod installing;
 mod mirror;
+mod versions;
 
 use std::fs;
 use std::path::{Path, PathBuf};

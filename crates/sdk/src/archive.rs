@@ -6,13 +6,13 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use deb822_fast::Paragraph;
-use debversion::Version;
 use liblzma::read::XzDecoder;
 use messages::say;
 
 use crate::catalogue::Source;
 use crate::download::{Client, Remote};
 use crate::signature::Keyring;
+use crate::version::Version;
 
 pub const MIRROR_VARIABLE: &str = "ROSEHIP_DEBIAN_MIRROR";
 /// Signatures protect what is fetched, so this works on a machine that has no certificates.
@@ -51,16 +51,15 @@ impl<'a> Archive<'a> {
         let mut others = Vec::new();
         for suite in source.suites {
             let (wanted, rest): (Vec<_>, _) = (self.versions(name, suite)?.into_iter())
-                .partition(|package| package.version.upstream_version.starts_with(source.series));
-            if let Some(package) = wanted.into_iter().max_by(|a, b| a.version.cmp(&b.version)) {
+                .partition(|package| package.version.upstream().starts_with(source.series));
+            if let Some(package) = wanted.into_iter().max_by(|a, b| a.version.compare(&b.version)) {
                 return Ok(package);
             }
             others.extend(rest);
         }
         let (series, suites) = (source.series.trim_end_matches('.'), source.suites.join(", "));
         let distance = |package: &Package| {
-            let ((major, minor), wanted) =
-                (major_and_minor(&package.version.upstream_version), major_and_minor(series));
+            let ((major, minor), wanted) = (major_and_minor(package.version.upstream()), major_and_minor(series));
             (major.abs_diff(wanted.0), minor.abs_diff(wanted.1))
         };
         let Some(nearest) = others.into_iter().min_by_key(distance) else {
@@ -116,7 +115,7 @@ fn parse_package(paragraph: &Paragraph, base: &str) -> Result<Package> {
     let dependencies = paragraph.get("Depends").unwrap_or_default().split(',');
     Ok(Package {
         name: field("Package")?.to_owned(),
-        version: field("Version")?.parse()?,
+        version: Version::parse(field("Version")?).context("its version is not valid")?,
         file: Remote::new(format!("{base}/{}", field("Filename")?), field("Size")?, field("SHA256")?)?,
         unpacked_bytes: field("Installed-Size")?.parse::<u64>()?.saturating_mul(1024),
         dependencies: dependencies.flat_map(|entry| entry.split_whitespace().next()).map(String::from).collect(),

@@ -17,6 +17,7 @@ mod store;
 mod tree;
 mod trial;
 mod unpack;
+mod version;
 
 use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
