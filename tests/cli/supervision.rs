@@ -57,6 +57,16 @@ fn the_time_limit_names_the_kernel() {
 }
 
 #[test]
+fn with_a_tool_on_the_time_limit_says_where_the_warps_are() {
+    let program = Build::new("cli/stuck.hip").targets(&["gfx1100"]).flags(&["-g"]).program();
+    let outcome = Run::new(program).env("ROSEHIP_CHECK", "race").flag("--timeout", "4").finish();
+    outcome.exits(124).complains("1 warp running, such as block (0, 0, 0), thread (40, 0, 0)");
+    let (running, waiting) = outcome.stderr.split_once("3 warps waiting at a barrier").expect(&outcome.stderr);
+    assert!(running.contains("stuck.hip:5") && waiting.contains("stuck.hip:6"), "{outcome}");
+    assert_eq!(outcome.stderr.matches("timed out").count(), 1, "{outcome}");
+}
+
+#[test]
 fn the_time_limit_ends_orphans_and_the_stubborn() {
     let stubborn = shell("trap '' TERM; (setsid sleep 1000 &); sleep 1000").env("ROSEHIP_TIMEOUT", "200ms");
     stubborn.timeout(30).finish().exits(124).complains("no kernel was running");

@@ -1,5 +1,7 @@
 //! The core without HIP's front, driven as a client that writes its own dispatch packets would.
 
+mod halts;
+
 use std::sync::LazyLock;
 
 use device::Placement;
