@@ -11,6 +11,9 @@
 //! | `; unchanged` | is the same as without the pass |
 //!
 //! Every case with checks must fail them without the pass, and every pass must have cases of both kinds.
+//!
+//! The stages that cannot be switched off have their files in the folders `ir`, `codegen` and `ptx`. The folder says what
+//! the result is: the kernel, LLVM IR or PTX. Each file also has a `; counter-case:`, which the stage must not match.
 
 mod text;
 
@@ -28,8 +31,12 @@ fn is_of_codegen(pass: Pass) -> bool {
     matches!(pass, Tiles | Windows | PackMasks | SerialLoops | FollowRows | CheckAhead | Prefetch)
 }
 
+fn parsed(case: &str) -> Kernel {
+    case.parse().unwrap_or_else(|error| panic!("{error} of\n{case}"))
+}
+
 fn result_of(case: &str, pass: Pass, is_on: bool) -> String {
-    let mut kernel: Kernel = case.parse().unwrap_or_else(|error| panic!("{error} of\n{case}"));
+    let mut kernel = parsed(case);
     // A pass for threads sees an `if` only once its test has been pinned.
     let needed = (pass == Pass::StaleMasks).then_some(Pass::PinIdleTests);
     kernel.passes = PassSet::of(is_on.then_some(pass).into_iter().chain(needed));
@@ -39,6 +46,37 @@ fn result_of(case: &str, pass: Pass, is_on: bool) -> String {
     }
     ptx::optimise(&mut kernel, &TEXTURE.to_le_bytes(), &|address| (address == TEXTURE).then_some([0x0101_0101; 16]));
     kernel.into_text()
+}
+
+/// The kernel gets none of the optional passes, apart from the one without which no threads diverge.
+fn result_of_stages(case: &str, folder: &str) -> String {
+    let mut kernel = parsed(case);
+    kernel.passes = PassSet::of([Pass::PinIdleTests]);
+    kernel.optimise();
+    kernel.polling_loops = ir::polling_loops(&kernel);
+    match folder {
+        "ir" => kernel.into_text(),
+        "codegen" => codegen::translate(&kernel, VectorUnit::Avx2).llvm_ir,
+        _ => ptx_of(kernel),
+    }
+}
+
+/// The first argument is a pointer that is aligned to a page, and the second is one that is aligned to a dword.
+fn ptx_of(kernel: Kernel) -> String {
+    let shape = kernel.shape.clone();
+    let (block, lds_bytes) = (shape.block, shape.least_lds_bytes);
+    let variant = &ptx::Variant {
+        shape,
+        block,
+        has_lds: lds_bytes > 0,
+        shares_memory: false,
+        may_pad_lds: true,
+        least_resident: 1,
+        is_cooperative: false,
+    };
+    let arguments = &[1u64 << 40, (2 << 40) + 4].map(u64::to_le_bytes).concat();
+    let launches = ptx::Launches { variant, arguments, lds_bytes, textures: &|_| None, capability: 90 };
+    ptx::translate_lifted(kernel, 32, &launches).text
 }
 
 /// Returns the first expectation that the result does not meet.
@@ -79,6 +117,31 @@ fn each_pass_does_what_its_file_says() {
         }
         if ![true, false].iter().all(|&kind| cases.iter().any(|(_, case)| must_not_match(case) == kind)) {
             failures += &format!("{pass}.ir needs a case that the pass changes, and one that it must leave alone\n");
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn each_stage_does_what_its_file_says() {
+    let mut failures = String::new();
+    for folder in ["ir", "codegen", "ptx"] {
+        for entry in fs::read_dir(repository().join("tests/passes").join(folder)).unwrap() {
+            let path = entry.unwrap().path();
+            let (name, file) = (path.file_name().unwrap().display(), fs::read_to_string(&path).unwrap());
+            if !["; case: ", "; counter-case: "].iter().all(|kind| file.contains(kind)) {
+                failures += &format!("{folder}/{name} needs a case and a counter-case\n");
+            }
+            for case in file.replace("; counter-case: ", "; case: ").split("; case: ").skip(1) {
+                let (title, case) = case.split_once('\n').unwrap();
+                let result = result_of_stages(case, folder);
+                let complaint = match unmet(case, &result) {
+                    Some(line) => format!("`{line}` is not met"),
+                    None if unmet(case, "").is_none() => "it expects nothing to be there".into(),
+                    None => continue,
+                };
+                failures += &format!("{folder}/{name}: {title}: {complaint}. The result is\n{result}\n");
+            }
         }
     }
     assert!(failures.is_empty(), "{failures}");
