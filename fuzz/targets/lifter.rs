@@ -4,7 +4,7 @@
 
 use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
-use ir::{Origin, Shape, Source};
+use ir::{StartingPoint, LaunchShape, KernelSource};
 use rosehip_fuzz::Kernel;
 
 const BLOCKS: [[u32; 3]; 4] = [[256, 1, 1], [16, 16, 1], [7, 3, 2], [1, 1, 1]];
@@ -13,7 +13,7 @@ const CUTS: [u64; 3] = [8, 40, 200];
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some(Kernel { architecture, descriptor, code }) = Kernel::from_bytes(bytes) else { return };
     let descriptor = KernelDescriptor::parse(descriptor);
-    let shape = Shape {
+    let shape = LaunchShape {
         block: BLOCKS[code.len() / 4 % BLOCKS.len()],
         argument_bytes: descriptor.kernarg_bytes().min(codeobj::limits::KERNARG_BYTES as u32),
         known_arguments: Vec::new(),
@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         least_lds_bytes: descriptor.lds_bytes(),
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
-    let source = Source { architecture, descriptor, origin: Origin { pc: 0, resumed_in: None }, code: &code };
+    let source = KernelSource { architecture, descriptor, origin: StartingPoint { pc: 0, resumed_in: None }, code: &code };
     let unit = if (bytes.len() / 16).is_multiple_of(2) { VectorUnit::Avx2 } else { VectorUnit::Avx512 };
     codegen::translate(&ir::lift(&source, shape, &CUTS), unit);
 });

@@ -21,7 +21,7 @@ use std::fs;
 
 use codegen::VectorUnit;
 use harness::repository;
-use ir::{Kernel, Pass, PassSet};
+use ir::{LiftedKernel, Pass, PassSet};
 
 /// The first argument of every kernel. The lookup takes it for a texture object, if the kernel is said to have one.
 const TEXTURE: u64 = 0x7000_0000;
@@ -31,7 +31,7 @@ fn is_of_codegen(pass: Pass) -> bool {
     matches!(pass, Tiles | Windows | PackMasks | SerialLoops | FollowRows | CheckAhead | Prefetch)
 }
 
-fn parsed(case: &str) -> Kernel {
+fn parsed(case: &str) -> LiftedKernel {
     case.parse().unwrap_or_else(|error| panic!("{error} of\n{case}"))
 }
 
@@ -62,10 +62,10 @@ fn result_of_stages(case: &str, folder: &str) -> String {
 }
 
 /// The first argument is a pointer that is aligned to a page, and the second is one that is aligned to a dword.
-fn ptx_of(kernel: Kernel) -> String {
+fn ptx_of(kernel: LiftedKernel) -> String {
     let shape = kernel.shape.clone();
     let (block, lds_bytes) = (shape.block, shape.least_lds_bytes);
-    let variant = &ptx::Variant {
+    let variant = &ptx::PtxVariant {
         shape,
         block,
         has_lds: lds_bytes > 0,
@@ -75,7 +75,7 @@ fn ptx_of(kernel: Kernel) -> String {
         is_cooperative: false,
     };
     let arguments = &[1u64 << 40, (2 << 40) + 4].map(u64::to_le_bytes).concat();
-    let launches = ptx::Launches { variant, arguments, lds_bytes, textures: &|_| None, capability: 90 };
+    let launches = ptx::LaunchFacts { variant, arguments, lds_bytes, textures: &|_| None, capability: 90 };
     ptx::translate_lifted(kernel, 32, &launches).text
 }
 

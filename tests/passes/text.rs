@@ -1,10 +1,10 @@
 //! The text form of kernels.
 
 use harness::{Build, Run, TARGETS, repository};
-use ir::Kernel;
+use ir::LiftedKernel;
 
 fn reprinted(text: &str) -> String {
-    text.parse::<Kernel>().unwrap_or_else(|error| panic!("{error} of\n{text}")).into_text()
+    text.parse::<LiftedKernel>().unwrap_or_else(|error| panic!("{error} of\n{text}")).into_text()
 }
 
 /// Parsing may schedule a value elsewhere or simplify it further, but it keeps every effect with its attributes.
@@ -70,7 +70,7 @@ fn a_mistake_is_named_with_its_line() {
         ("b0():\n%1: b32 = Frobnicate 1", "line 3: there is no operation Frobnicate"),
         ("b0():\njump b1\nb1():\nreturn", "line 4: these are not the blocks that lead here"),
     ] {
-        let error = format!("kernel\n{body}").parse::<Kernel>().err().expect(body).to_string();
+        let error = format!("kernel\n{body}").parse::<LiftedKernel>().err().expect(body).to_string();
         assert!(error.starts_with(complaint), "{error}");
     }
 }

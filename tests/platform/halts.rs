@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use device::{Device, Fault, HostServices, Launch, LaunchObserver, LiveWave, MemoryAccess, Placement, Verdict};
+use device::{Device, Fault, HostServices, Launch, LaunchObserver, LiveWave, ObservedAccess, Placement, Verdict};
 use device::{WaveState, WaveStatus, WorkgroupObserver, WorkgroupStart};
 use harness::Build;
 use isa::{Inst, Op, Register};
@@ -68,7 +68,7 @@ impl WorkgroupObserver for Breakpoints {
         Verdict::Run
     }
 
-    fn access(&mut self, _: &MemoryAccess<'_>, _: &WaveState<'_>) {}
+    fn access(&mut self, _: &ObservedAccess<'_>, _: &WaveState<'_>) {}
     fn after(&mut self, _: &Inst, _: &WaveState<'_>) {}
     fn barrier_opens(&mut self) {}
     fn fault(&mut self, _: &Fault, _: &WaveState<'_>) {}

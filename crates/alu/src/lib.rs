@@ -5,4 +5,4 @@ pub mod primitive;
 pub mod value;
 
 pub use primitive::{Alu, Bits, Idiom, Width};
-pub use value::{Bool, F32, F64, I32, I64, U32, U64, Value};
+pub use value::{Bool, F32, F64, I32, I64, LaneValue, U32, U64};

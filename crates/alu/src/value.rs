@@ -7,15 +7,15 @@ use crate::primitive::{self as p, Alu, Bits, Evaluate, Idiom, Lane};
 
 /// One lane's value of type `T`. Integer arithmetic wraps.
 #[derive(Clone, Copy)]
-pub struct Value<A, T>(pub A, PhantomData<T>);
+pub struct LaneValue<A, T>(pub A, PhantomData<T>);
 
-pub type Bool<A> = Value<A, bool>;
-pub type U32<A> = Value<A, u32>;
-pub type I32<A> = Value<A, i32>;
-pub type F32<A> = Value<A, f32>;
-pub type U64<A> = Value<A, u64>;
-pub type I64<A> = Value<A, i64>;
-pub type F64<A> = Value<A, f64>;
+pub type Bool<A> = LaneValue<A, bool>;
+pub type U32<A> = LaneValue<A, u32>;
+pub type I32<A> = LaneValue<A, i32>;
+pub type F32<A> = LaneValue<A, f32>;
+pub type U64<A> = LaneValue<A, u64>;
+pub type I64<A> = LaneValue<A, i64>;
+pub type F64<A> = LaneValue<A, f64>;
 
 /// Types with bitwise operators.
 pub trait Logical: Lane {}
@@ -91,21 +91,21 @@ macro_rules! floats {
 
 floats!(f32: u32, f64: u64);
 
-impl<A: Alu, T: Lane> From<T> for Value<A, T> {
+impl<A: Alu, T: Lane> From<T> for LaneValue<A, T> {
     #[inline(always)]
     fn from(value: T) -> Self {
         Self::from_raw(value.into_raw())
     }
 }
 
-impl<T: Lane> Value<Bits, T> {
+impl<T: Lane> LaneValue<Bits, T> {
     #[inline(always)]
     pub fn get(self) -> T {
         T::from_raw(self.0.0)
     }
 }
 
-impl<A: Alu, T: Lane> Value<A, T> {
+impl<A: Alu, T: Lane> LaneValue<A, T> {
     #[inline(always)]
     pub fn new(value: A) -> Self {
         Self(value, PhantomData)
@@ -119,20 +119,20 @@ impl<A: Alu, T: Lane> Value<A, T> {
 
     /// The same bits as another type.
     #[inline(always)]
-    pub fn cast<R: Lane>(self) -> Value<A, R> {
+    pub fn cast<R: Lane>(self) -> LaneValue<A, R> {
         const { assert!(T::WIDTH.bits() == R::WIDTH.bits()) };
-        Value::new(self.0)
+        LaneValue::new(self.0)
     }
 
     #[inline(always)]
-    fn apply<P: Evaluate, R: Lane>(self, second: A, third: A) -> Value<A, R> {
-        Value::new(A::apply::<P>(T::WIDTH, [self.0, second, third]))
+    fn apply<P: Evaluate, R: Lane>(self, second: A, third: A) -> LaneValue<A, R> {
+        LaneValue::new(A::apply::<P>(T::WIDTH, [self.0, second, third]))
     }
 }
 
 macro_rules! operators {
     ($($trait:ident::$method:ident for $bound:ident => $primitive:ty;)*) => {$(
-        impl<A: Alu, T: $bound, R: Into<Self>> ops::$trait<R> for Value<A, T> {
+        impl<A: Alu, T: $bound, R: Into<Self>> ops::$trait<R> for LaneValue<A, T> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: R) -> Self {
@@ -152,7 +152,7 @@ operators! {
     BitXor::bitxor for Logical => p::Xor;
 }
 
-impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shl<R> for Value<A, T> {
+impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shl<R> for LaneValue<A, T> {
     type Output = Self;
     #[inline(always)]
     fn shl(self, count: R) -> Self {
@@ -160,7 +160,7 @@ impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shl<R> for Value<A, T> {
     }
 }
 
-impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shr<R> for Value<A, T> {
+impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shr<R> for LaneValue<A, T> {
     type Output = Self;
     #[inline(always)]
     fn shr(self, count: R) -> Self {
@@ -168,7 +168,7 @@ impl<A: Alu, T: Integer, R: Into<U32<A>>> ops::Shr<R> for Value<A, T> {
     }
 }
 
-impl<A: Alu, T: Logical> ops::Not for Value<A, T> {
+impl<A: Alu, T: Logical> ops::Not for LaneValue<A, T> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
@@ -176,7 +176,7 @@ impl<A: Alu, T: Logical> ops::Not for Value<A, T> {
     }
 }
 
-impl<A: Alu, T: Float> ops::Neg for Value<A, T> {
+impl<A: Alu, T: Float> ops::Neg for LaneValue<A, T> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
@@ -188,14 +188,14 @@ impl<A: Alu, T: Float> ops::Neg for Value<A, T> {
 macro_rules! methods {
     ($($method:ident($($operand:ident: $type:ty),*) -> $result:ty => $primitive:ty;)*) => {$(
         #[inline(always)]
-        pub fn $method(self $(, $operand: impl Into<Value<A, $type>>)*) -> Value<A, $result> {
+        pub fn $method(self $(, $operand: impl Into<LaneValue<A, $type>>)*) -> LaneValue<A, $result> {
             let [second, third, ..] = [$($operand.into().0,)* self.0, self.0];
             self.apply::<$primitive, $result>(second, third)
         }
     )*};
 }
 
-impl<A: Alu, T: Number> Value<A, T> {
+impl<A: Alu, T: Number> LaneValue<A, T> {
     methods! {
         eq(other: T) -> bool => T::Equal;
         lt(other: T) -> bool => T::Less;
@@ -212,7 +212,7 @@ impl<A: Alu, T: Number> Value<A, T> {
     }
 }
 
-impl<A: Alu, T: Integer> Value<A, T> {
+impl<A: Alu, T: Integer> LaneValue<A, T> {
     methods! {
         min(other: T) -> T => T::Min;
         max(other: T) -> T => T::Max;
@@ -243,7 +243,7 @@ impl<A: Alu, T: Integer> Value<A, T> {
     }
 }
 
-impl<A: Alu, T: Float> Value<A, T> {
+impl<A: Alu, T: Float> LaneValue<A, T> {
     methods! {
         float_le(other: T) -> bool => p::FloatLessEqual;
         mul_add(factor: T, addend: T) -> T => p::FloatMulAdd;
@@ -269,13 +269,13 @@ impl<A: Alu, T: Float> Value<A, T> {
     }
 
     #[inline(always)]
-    pub fn bits(self) -> Value<A, T::Bits> {
+    pub fn bits(self) -> LaneValue<A, T::Bits> {
         self.cast()
     }
 
     #[inline(always)]
-    pub fn sign_bit() -> Value<A, T::Bits> {
-        Value::from_raw(1 << (T::WIDTH.bits() - 1))
+    pub fn sign_bit() -> LaneValue<A, T::Bits> {
+        LaneValue::from_raw(1 << (T::WIDTH.bits() - 1))
     }
 
     #[inline(always)]
@@ -298,8 +298,8 @@ impl<A: Alu> Bool<A> {
     }
 
     #[inline(always)]
-    pub fn select<T: Lane>(self, yes: impl Into<Value<A, T>>, no: impl Into<Value<A, T>>) -> Value<A, T> {
-        Value::new(A::apply::<p::Select>(T::WIDTH, [self.0, yes.into().0, no.into().0]))
+    pub fn select<T: Lane>(self, yes: impl Into<LaneValue<A, T>>, no: impl Into<LaneValue<A, T>>) -> LaneValue<A, T> {
+        LaneValue::new(A::apply::<p::Select>(T::WIDTH, [self.0, yes.into().0, no.into().0]))
     }
 }
 
@@ -315,8 +315,8 @@ impl<A: Alu> U32<A> {
     }
 
     #[inline(always)]
-    pub fn to_float<T: Float>(self) -> Value<A, T> {
-        Value::new(A::apply::<p::UnsignedToFloat>(T::WIDTH, [self.0; 3]))
+    pub fn to_float<T: Float>(self) -> LaneValue<A, T> {
+        LaneValue::new(A::apply::<p::UnsignedToFloat>(T::WIDTH, [self.0; 3]))
     }
 
     /// `count` bits from bit `offset`, zero-extended.
@@ -345,8 +345,8 @@ impl<A: Alu> I32<A> {
     }
 
     #[inline(always)]
-    pub fn to_float<T: Float>(self) -> Value<A, T> {
-        Value::new(A::apply::<p::SignedToFloat>(T::WIDTH, [self.0; 3]))
+    pub fn to_float<T: Float>(self) -> LaneValue<A, T> {
+        LaneValue::new(A::apply::<p::SignedToFloat>(T::WIDTH, [self.0; 3]))
     }
 }
 

@@ -17,7 +17,7 @@ use symbols::Variables;
 use target::Architecture;
 
 use crate::calls::HostCall;
-use crate::code::{KernelCode, Module};
+use crate::code::{KernelCode, WatchedModule};
 use crate::measure::MeasuredKernel;
 use crate::memory::{Freed, Nature, Region, Tenure};
 use crate::order::OUTSIDE;
@@ -156,7 +156,8 @@ impl Device for Watched {
         object: &CodeObject<'_>,
     ) -> Result<Box<dyn Program>> {
         let (watcher, program) = (self.watcher, self.back_end.load_program(gpu, architecture, object)?);
-        let module = Arc::new(Module::new(architecture, program.base(), CodeObject::parse(object.bytes().to_vec())?));
+        let module =
+            Arc::new(WatchedModule::new(architecture, program.base(), CodeObject::parse(object.bytes().to_vec())?));
         let (addresses, nature) =
             (module.base..module.base + object.image_size() as u64, Nature::Image(Variables::read(object.bytes())));
         watcher.regions.insert(Region::new(addresses, nature, HostCall::UNKNOWN)).tenure.get_or_init(|| Tenure::Free);
@@ -223,7 +224,7 @@ impl Drop for WatchedBuffer {
 /// Its image is a region for as long as the program or one of its kernels lives.
 struct Loaded {
     watcher: &'static Watcher,
-    module: Arc<Module>,
+    module: Arc<WatchedModule>,
     program: Box<dyn Program>,
 }
 

@@ -17,7 +17,7 @@ use settings::Settings;
 const BATCH: usize = 64;
 
 /// A sentence, and the places that it speaks of.
-pub type Description = (String, Vec<Site>);
+pub type FindingText = (String, Vec<Site>);
 
 pub struct Findings {
     settings: &'static Settings,
@@ -62,7 +62,7 @@ impl Findings {
 
     /// `key` is a cheap way to know a repeat, for which `describe` is not called.
     #[cold]
-    pub fn report(&self, kind: Kind, key: impl Hash, describe: impl FnOnce() -> Description) {
+    pub fn report(&self, kind: Kind, key: impl Hash, describe: impl FnOnce() -> FindingText) {
         if !self.settings.tools.checks.has(kind.check()) {
             return;
         }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use settings::{Check, Settings, Tools};
 
 use crate::calls::{self, Entered, HostCall};
-use crate::code::Module;
+use crate::code::WatchedModule;
 use crate::findings::Findings;
 use crate::measure::{MeasuredKernel, Timeline};
 use crate::memory::Regions;
@@ -27,7 +27,7 @@ pub struct Watcher {
     pub(crate) findings: Findings,
     pub(crate) timeline: Timeline,
     /// These list all that have been loaded, if a tool measures them.
-    pub(crate) modules: Mutex<Vec<Arc<Module>>>,
+    pub(crate) modules: Mutex<Vec<Arc<WatchedModule>>>,
     pub(crate) kernels: Mutex<Vec<Arc<MeasuredKernel>>>,
     /// With XNACK on, kernels may use the program's ordinary memory.
     pub(crate) allows_pageable_memory: AtomicBool,

@@ -14,7 +14,7 @@ pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
 /// Gives the verdict on an access to global memory by the lanes of a mask, for the instruction whose `pc` and
 /// call path are the low and high halves of `place`. The last argument is a [`Question`].
 /// Returns zero if the launch may go on.
-pub type Check = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32;
+pub type CheckAccess = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32;
 
 /// The offsets of loads from LDS are clamped, not checked: so many bytes on either side of its start must be readable,
 /// and zero outside it.
@@ -58,7 +58,7 @@ pub struct Context {
     /// The frame of each wave in turn, aligned to 64 bytes. A frame starts with the wave's [`state`].
     pub frames: u64,
     pub interpret: Interpret,
-    pub check: Check,
+    pub check: CheckAccess,
     pub lds_bytes: u32,
     pub frame_bytes: u32,
     pub workgroup: [u32; 3],
@@ -69,7 +69,7 @@ pub struct Context {
     pub budget: u32,
     /// Counts down each time that a workgroup's waves start another round. At zero the call returns.
     pub rounds: u32,
-    /// The addresses of the registers that a [`Request`] works on.
+    /// The addresses of the registers that a [`InterpreterRequest`] works on.
     pub sgprs: u64,
     pub vgprs: u64,
     /// The rest of its input. `pc` counts from the base of the image.
@@ -77,12 +77,12 @@ pub struct Context {
     pub scc: u32,
     pub mode: u32,
     pub indexing: u32,
-    /// An index into [`ir::Kernel::call_paths`].
+    /// An index into [`ir::LiftedKernel::call_paths`].
     pub call_path: u32,
     pub wave: u32,
     /// For the caller's own use.
     pub owner: *mut (),
-    /// Only [`Check`] changes these.
+    /// Only [`CheckAccess`] changes these.
     pub permitted: [Permitted; RANGES],
 }
 
@@ -106,7 +106,7 @@ pub mod state {
 
 /// What translated code asks of the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum InterpreterRequest {
     /// Run the instruction at `pc`.
     Step,
     /// Take the wave over from `pc` on, and finish its turn. It uses this many vector registers.
@@ -123,7 +123,7 @@ pub enum Request {
 const KINDS: [AccessKind; 3] = [AccessKind::Load, AccessKind::Store, AccessKind::Atomic];
 const SPACES: [Space; 4] = [Space::Global, Space::Flat, Space::Lds, Space::Scratch];
 
-impl Request {
+impl InterpreterRequest {
     pub fn encode(self) -> u32 {
         match self {
             Self::Step => 0,
@@ -147,7 +147,7 @@ impl Request {
     }
 }
 
-/// What [`Check`] is asked. A lane's address is `base + index * scale`, and the stash starts with the indices.
+/// What [`CheckAccess`] is asked. A lane's address is `base + index * scale`, and the stash starts with the indices.
 #[derive(Clone, Copy)]
 pub struct Question {
     pub kind: AccessKind,

@@ -18,7 +18,7 @@ pub enum LaneLayout {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Transfer {
+pub struct SliceTransfer {
     /// For each lane.
     pub bytes: u8,
     pub displacement: i32,
@@ -36,10 +36,10 @@ pub enum Prefetch {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Load(Transfer),
+pub enum SliceEffect {
+    Load(SliceTransfer),
     /// The data follows the address: one value of up to 8 bytes, or dwords.
-    Store(Transfer),
+    Store(SliceTransfer),
     /// `(base, index, mask)`: a dword from `base + index * scale`. A 32-bit index is signed.
     Gather {
         scale: u8,

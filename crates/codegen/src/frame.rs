@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use ir::{Block, Cfg, Graph, Op, Ordering, Schedule, Terminator, Value};
+use ir::{Block, Cfg, Graph, Operator, Ordering, Schedule, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::effect::Effect;
+use crate::effect::SliceEffect;
 use crate::lifetimes::Lifetimes;
 use crate::lower::{Lowered, Suspension};
 
@@ -45,7 +45,7 @@ pub fn save_across_pauses(lowered: &mut Lowered, schedule: &mut Schedule) -> u32
 
 struct Frame<'a> {
     graph: &'a mut Graph,
-    effects: &'a mut Vec<Effect>,
+    effects: &'a mut Vec<SliceEffect>,
     cfg: &'a Cfg,
     address: Value,
     homes: FxHashMap<Value, Block>,
@@ -88,7 +88,7 @@ impl Frame<'_> {
     }
 
     fn is_phi(&self, value: Value) -> bool {
-        matches!(self.graph[value].op, Op::Phi(_))
+        matches!(self.graph[value].op, Operator::Phi(_))
     }
 
     /// The value itself, unless a pause can lie between its block and this one.
@@ -100,7 +100,7 @@ impl Frame<'_> {
             return restored;
         }
         self.restores.entry(value).or_default().push((listing.block, self.effects.len()));
-        let restored = self.transfer(Effect::Restore { offset: 0 }, listing.block, value, &[self.address]);
+        let restored = self.transfer(SliceEffect::Restore { offset: 0 }, listing.block, value, &[self.address]);
         listing.restored.insert(value, restored);
         listing.values.push(restored);
         restored
@@ -131,7 +131,7 @@ impl Frame<'_> {
             alike.insert((last, offset));
             size = size.max(offset + bytes);
             slots.insert(value, offset);
-            self.restores[&value].iter().for_each(|&(_, row)| self.effects[row] = Effect::Restore { offset });
+            self.restores[&value].iter().for_each(|&(_, row)| self.effects[row] = SliceEffect::Restore { offset });
         }
         (slots, size)
     }
@@ -140,7 +140,7 @@ impl Frame<'_> {
         let (phis, rest) = values.split_at(values.iter().take_while(|&&value| self.is_phi(value)).count());
         let mut save = |value: Value| {
             let offset = *slots.get(&value)?;
-            Some(self.transfer(Effect::Save { offset }, block, value, &[self.address, value]))
+            Some(self.transfer(SliceEffect::Save { offset }, block, value, &[self.address, value]))
         };
         let mut listing = phis.to_vec();
         listing.extend(phis.iter().filter_map(|&phi| save(phi)));
@@ -152,9 +152,9 @@ impl Frame<'_> {
     }
 
     /// An effect with the type of `like`.
-    fn transfer(&mut self, effect: Effect, block: Block, like: Value, args: &[Value]) -> Value {
+    fn transfer(&mut self, effect: SliceEffect, block: Block, like: Value, args: &[Value]) -> Value {
         self.effects.push(effect);
-        let op = Op::Effect { id: self.effects.len() as u32 - 1, block, ordering: Ordering::Fixed };
+        let op = Operator::Effect { id: self.effects.len() as u32 - 1, block, ordering: Ordering::Fixed };
         self.graph.push(op, args.into(), self.graph[like].width, self.graph[like].varying)
     }
 }

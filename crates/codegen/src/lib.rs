@@ -11,7 +11,7 @@ mod llvm;
 mod lower;
 mod prefetch;
 
-use ir::{Cfg, Kernel, Op, Pass};
+use ir::{Cfg, LiftedKernel, Operator, Pass};
 
 use self::lower::Lowered;
 
@@ -21,14 +21,14 @@ pub enum VectorUnit {
     Avx512,
 }
 
-pub struct Translation {
+pub struct LlvmTranslation {
     /// Defines one function, of type [`abi::KernelFunction`].
     pub llvm_ir: String,
     /// What each wave needs to keep its state in while it is paused.
     pub frame_bytes: u32,
 }
 
-pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
+pub fn translate(kernel: &LiftedKernel, unit: VectorUnit) -> LlvmTranslation {
     let mut lowered = lower::lower(kernel, unit);
     let cfg = Cfg::new(&lowered.graph);
     if kernel.runs(Pass::Prefetch) {
@@ -38,13 +38,13 @@ pub fn translate(kernel: &Kernel, unit: VectorUnit) -> Translation {
     splat_operands(&mut lowered, &cfg);
     let mut schedule = ir::schedule(&mut lowered.graph, &cfg);
     let frame_bytes = frame::save_across_pauses(&mut lowered, &mut schedule);
-    Translation { llvm_ir: llvm::write(&lowered, &schedule, unit), frame_bytes }
+    LlvmTranslation { llvm_ir: llvm::write(&lowered, &schedule, unit), frame_bytes }
 }
 
 /// Broadcasts become values of their own, so that they can be shared and can leave loops.
 fn splat_operands(Lowered { graph, .. }: &mut Lowered, cfg: &Cfg) {
     for value in cfg.live_values(graph) {
-        if !graph[value].varying || !matches!(graph[value].op, Op::Primitive(..) | Op::Phi(_)) {
+        if !graph[value].varying || !matches!(graph[value].op, Operator::Primitive(..) | Operator::Phi(_)) {
             continue;
         }
         for index in 0..graph[value].args.len() {

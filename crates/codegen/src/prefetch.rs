@@ -6,11 +6,11 @@
 //! will touch in the next workgroup, or some way further on.
 
 use ir::Primitive::*;
-use ir::{Block, Cfg, Graph, Op, Value, Width};
+use ir::{Block, Cfg, Graph, Operator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::abi::state;
-use crate::effect::{Effect, LaneLayout, Prefetch};
+use crate::effect::{LaneLayout, Prefetch, SliceEffect};
 use crate::lower::Lowered;
 
 const CACHE_LINE: i32 = 64;
@@ -45,13 +45,13 @@ pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) 
     let mut asked = FxHashSet::default();
     // Where a load and a store share a line, the load asks for it, since it comes first and the store may be skipped.
     let is_store = |&value: &Value| match strides.g[value].op {
-        Op::Effect { id, .. } => matches!(effects[id as usize], Effect::Store(_)),
+        Operator::Effect { id, .. } => matches!(effects[id as usize], SliceEffect::Store(_)),
         _ => false,
     };
     let (stores, others): (Vec<Value>, Vec<Value>) = live.into_iter().partition(is_store);
     for access in others.into_iter().chain(stores) {
-        let Op::Effect { id, .. } = strides.g[access].op else { continue };
-        let (Effect::Load(transfer) | Effect::Store(transfer)) = &mut effects[id as usize] else { continue };
+        let Operator::Effect { id, .. } = strides.g[access].op else { continue };
+        let (SliceEffect::Load(transfer) | SliceEffect::Store(transfer)) = &mut effects[id as usize] else { continue };
         if transfer.prefetch != Prefetch::Wanted || transfer.layout == LaneLayout::Scalar {
             continue;
         }
@@ -95,10 +95,12 @@ impl Strides<'_> {
             return known;
         }
         let stride = match self.g[value].op {
-            Op::Phi(header) => self.of_phi(value, header),
-            Op::Splat | Op::Primitive(ZeroExtend | SignExtend | Low | Pack | And, _) => self.of(self.g[value].args[0]),
-            Op::Primitive(Select, _) => self.of(self.g[value].args[1]),
-            Op::Primitive(primitive @ (Add | Or | Xor | Sub | Mul | ShiftLeft), _) => {
+            Operator::Phi(header) => self.of_phi(value, header),
+            Operator::Splat | Operator::Primitive(ZeroExtend | SignExtend | Low | Pack | And, _) => {
+                self.of(self.g[value].args[0])
+            }
+            Operator::Primitive(Select, _) => self.of(self.g[value].args[1]),
+            Operator::Primitive(primitive @ (Add | Or | Xor | Sub | Mul | ShiftLeft), _) => {
                 let [a, b] = [0, 1].map(|index| self.g[value].args[index]);
                 match (primitive, self.of(a), self.of(b)) {
                     (Mul | ShiftLeft, Some(stride), None) => self.scaled(stride, primitive, b),

@@ -12,7 +12,7 @@ use interp::Code;
 use settings::Settings;
 use target::Architecture;
 
-use crate::execute::{CpuKernel, Executor, LoadedImage};
+use crate::execute::{CpuImage, CpuKernel, Executor};
 use crate::memory::{Backings, Memory, transfer};
 
 /// More threads than this make a copy no faster.
@@ -100,14 +100,14 @@ impl Device for CpuDevice {
     }
 
     fn load_program(&self, _: usize, architecture: Architecture, object: &CodeObject<'_>) -> Result<Box<dyn Program>> {
-        let image = LoadedImage::load(&self.memory.map, architecture, object)?;
+        let image = CpuImage::load(&self.memory.map, architecture, object)?;
         Ok(Box::new(CpuProgram { executor: self.executor.clone(), image }))
     }
 }
 
 struct CpuProgram {
     executor: Arc<Executor>,
-    image: Arc<LoadedImage>,
+    image: Arc<CpuImage>,
 }
 
 impl Program for CpuProgram {

@@ -12,7 +12,7 @@ pub use channel::{Channel, Outcome, Step};
 pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Denial, Fault, FaultKind};
 pub use launch::{ClientPacket, GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
-pub use observer::{LaunchObserver, MemoryAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
+pub use observer::{LaunchObserver, ObservedAccess, Operation, Segment, WaveState, WorkgroupObserver, WorkgroupStart};
 pub use observer::{LiveWave, Verdict, lanes_of};
 pub use runner::{Runner, Runners};
 pub use transfer::{Fill, Strided, Transfer};

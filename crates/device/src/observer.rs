@@ -31,7 +31,7 @@ pub trait WorkgroupObserver: Send {
     fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> Verdict;
 
     /// Comes before the instruction touches the memory.
-    fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>);
+    fn access(&mut self, access: &ObservedAccess<'_>, wave: &WaveState<'_>);
 
     fn after(&mut self, inst: &Inst, wave: &WaveState<'_>);
 
@@ -104,7 +104,7 @@ pub enum Operation {
 }
 
 /// The lanes of one instruction that reach one segment. A scalar instruction counts as the first lane.
-pub struct MemoryAccess<'a> {
+pub struct ObservedAccess<'a> {
     pub operation: Operation,
     pub segment: Segment,
     /// Without those that a buffer's range check drops.

@@ -13,14 +13,14 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 const UPTIME_AT_START: u64 = 1 << 32;
 
 #[derive(Default)]
-pub struct Clock {
+pub struct WaveClock {
     /// The instruction and the wave.
     last_reader: Cell<(u64, (u32, u32))>,
     is_repeat: Cell<bool>,
     was_read: Cell<bool>,
 }
 
-impl Clock {
+impl WaveClock {
     pub(crate) fn read(&self, wave: &Wave) -> u64 {
         let reader = (wave.pc, wave.position);
         self.is_repeat.set(self.last_reader.replace(reader) == reader);

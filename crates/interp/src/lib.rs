@@ -18,8 +18,8 @@ mod wave;
 mod window;
 
 pub use memory::Segments;
-pub use program::{Code, Program};
-pub use regions::{AddressSpace, Region};
+pub use program::{Code, DecodedCode};
+pub use regions::{AddressSpace, PermittedRegion};
 pub use run::{Interpreter, Start, Stop};
 pub use wave::Wave;
 

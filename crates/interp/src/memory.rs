@@ -10,7 +10,7 @@ use device::{Denial, FaultKind, Permission};
 use semantics::AccessKind;
 
 use crate::regions::Regions;
-use crate::{AddressSpace, Interpreter, Region};
+use crate::{AddressSpace, Interpreter, PermittedRegion};
 
 /// The memory that belongs to a wave's workgroup and to the wave itself.
 pub struct Segments<'a> {
@@ -111,7 +111,7 @@ impl Interpreter {
     pub fn permit(&mut self, kind: AccessKind, address: u64, bytes: u8) -> Result<Range<u64>, FaultKind> {
         let write = kind != AccessKind::Load;
         if kind != AccessKind::Atomic
-            && let Some(Region { addresses, .. }) = self.memory.allowed(address, write)
+            && let Some(PermittedRegion { addresses, .. }) = self.memory.allowed(address, write)
             && addresses.end - address >= bytes.into()
         {
             return Ok(addresses.clone());
@@ -168,7 +168,7 @@ impl Memory {
 
     /// The region around `address`, if it allows that kind of access.
     #[inline(always)]
-    fn allowed(&mut self, address: u64, write: bool) -> Option<&Region> {
+    fn allowed(&mut self, address: u64, write: bool) -> Option<&PermittedRegion> {
         let allows = |permission| permission == Permission::ReadWrite || permission == Permission::Read && !write;
         self.regions.around(address).filter(|region| allows(region.permission))
     }
@@ -176,14 +176,15 @@ impl Memory {
     /// `None` unless one region holds all the bytes, and allows the access.
     #[inline(always)]
     pub fn window(&mut self, address: u64, size: usize, write: bool) -> Option<Window> {
-        let &Region { ref addresses, is_foreign, .. } = self.allowed(address, write)?;
+        let &PermittedRegion { ref addresses, is_foreign, .. } = self.allowed(address, write)?;
         (addresses.end - address >= size as u64).then_some(Window { start: address as *mut u8, size, is_foreign })
     }
 
     /// As much of the region around `origin + offset` as 32-bit offsets can reach, and the offset of its start.
     #[inline(always)]
     pub fn window_around(&mut self, origin: u64, offset: u32, write: bool) -> Option<(Window, u32)> {
-        let &Region { ref addresses, is_foreign, .. } = self.allowed(origin.checked_add(offset.into())?, write)?;
+        let &PermittedRegion { ref addresses, is_foreign, .. } =
+            self.allowed(origin.checked_add(offset.into())?, write)?;
         let (start, end) = (addresses.start.max(origin), addresses.end.min(origin + (1 << 32)));
         Some((Window { start: start as *mut u8, size: (end - start) as usize, is_foreign }, (start - origin) as u32))
     }

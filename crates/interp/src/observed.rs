@@ -1,13 +1,13 @@
 //! Running a wave in front of an observer, which is shown each instruction and each access.
 
-use device::{MemoryAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, lanes_of};
+use device::{ObservedAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, lanes_of};
 use host::alias;
 use semantics::{Access, Address, Meaning, Space};
 
 use crate::access::{space_of, whole_pieces};
 use crate::rows::{Lanes, Row};
 use crate::run::failure;
-use crate::{Interpreter, Program, Segments, Stop, Wave};
+use crate::{DecodedCode, Interpreter, Segments, Stop, Wave};
 
 /// An observer, while one of its waves runs.
 pub(crate) struct Watch {
@@ -53,7 +53,7 @@ impl Interpreter {
     /// has the rest of its old budget, and asks for no new one.
     pub fn run_observed(
         &mut self,
-        program: &Program,
+        program: &DecodedCode,
         segments: Segments<'_>,
         budget: impl FnOnce() -> u64,
         observer: &mut Option<Box<dyn WorkgroupObserver>>,
@@ -69,7 +69,7 @@ impl Interpreter {
         stop
     }
 
-    fn run_watched(&mut self, program: &Program, limit: u64, hold: Option<Hold>) -> Stop {
+    fn run_watched(&mut self, program: &DecodedCode, limit: u64, hold: Option<Hold>) -> Stop {
         let (start, mut done) = hold.as_ref().map_or((self.wave.pc, 0), |hold| (hold.block, hold.steps));
         let mut block = program.block_at(start);
         // A held wave has passed its block's cut already.
@@ -135,7 +135,7 @@ impl Interpreter {
     fn show_one(&mut self, operation: Operation, address: u64, bytes: u32, piece: Option<u8>) -> u64 {
         const NO_DATA: &Lanes = &[0; _];
         let (segment, addresses) = (Segment::Global, &[address; _]);
-        let access = MemoryAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: [NO_DATA; 4] };
+        let access = ObservedAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: [NO_DATA; 4] };
         if let Some(watch) = &mut self.watch {
             watch.observer.access(&access, &self.wave.state(watch.pc));
         }
@@ -167,7 +167,8 @@ impl Interpreter {
             }
             let mut show = |lanes, bytes| {
                 if lanes != 0 && bytes != 0 {
-                    let access = MemoryAccess { operation, segment, lanes, addresses: &addresses, bytes, piece, data };
+                    let access =
+                        ObservedAccess { operation, segment, lanes, addresses: &addresses, bytes, piece, data };
                     watch.observer.access(&access, &state);
                 }
             };

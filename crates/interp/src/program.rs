@@ -31,7 +31,7 @@ pub trait Code: Send + Sync {
     fn foreign_bytes_from(&self, address: u64) -> Option<&[u8]>;
 }
 
-pub struct Program {
+pub struct DecodedCode {
     pub(crate) code: Arc<dyn Code>,
     wave_size: WaveSize,
     /// An observer is shown the instructions that do nothing too.
@@ -78,7 +78,7 @@ pub(crate) enum Cut {
     UnlessPrivate(u16),
 }
 
-impl Program {
+impl DecodedCode {
     /// `cuts` are as [`crate::cuts::find`] gives them.
     pub fn new(code: Arc<dyn Code>, wave_size: WaveSize, is_observed: bool, cuts: Arc<[u64]>) -> Self {
         Self {

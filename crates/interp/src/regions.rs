@@ -10,11 +10,11 @@ use host::faults::{self, Armed};
 /// Says which host addresses kernels may use.
 pub trait AddressSpace: Send + Sync {
     /// The region around `address`, as `gpu` sees it. Unless it is foreign, it stays mapped until the launch ends.
-    fn region(&self, gpu: usize, address: u64) -> Option<Region>;
+    fn region(&self, gpu: usize, address: u64) -> Option<PermittedRegion>;
 }
 
 #[derive(Clone)]
-pub struct Region {
+pub struct PermittedRegion {
     pub addresses: Range<u64>,
     pub permission: Permission,
     /// The pages are the program's own, which it may protect or unmap at any time.
@@ -22,16 +22,16 @@ pub struct Region {
 }
 
 const RECENT: usize = 8;
-const NOWHERE: Region = Region { addresses: 0..0, permission: Permission::None, is_foreign: false };
+const NOWHERE: PermittedRegion = PermittedRegion { addresses: 0..0, permission: Permission::None, is_foreign: false };
 
 pub(crate) struct Regions {
     address_space: Arc<dyn AddressSpace>,
     gpu: usize,
     /// The first `RECENT` are the latest to have been looked up, and the launch's constants follow.
-    near: [Region; RECENT + 2],
+    near: [PermittedRegion; RECENT + 2],
     /// The others, by start. All threads share the address map's lock, so a kernel with many buffers must not keep
     /// going back to it.
-    far: BTreeMap<u64, Region>,
+    far: BTreeMap<u64, PermittedRegion>,
     /// Only foreign memory can fault, so other launches spare themselves the system calls.
     armed: Option<Armed>,
 }
@@ -45,7 +45,7 @@ impl Regions {
         self.gpu = gpu;
         self.near[..RECENT].fill(NOWHERE);
         for (region, addresses) in self.near[RECENT..].iter_mut().zip(constants) {
-            *region = Region { addresses, permission: Permission::Read, is_foreign: false };
+            *region = PermittedRegion { addresses, permission: Permission::Read, is_foreign: false };
         }
     }
 
@@ -55,7 +55,7 @@ impl Regions {
     }
 
     #[inline(always)]
-    pub fn around(&mut self, address: u64) -> Option<&Region> {
+    pub fn around(&mut self, address: u64) -> Option<&PermittedRegion> {
         let index = match self.near.iter().position(|region| region.addresses.contains(&address)) {
             Some(index) => index,
             None => self.look_up(address)?,

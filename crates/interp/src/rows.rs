@@ -16,7 +16,7 @@ const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES;
 
 pub type Lanes = [u32; MOST_LANES];
 /// All of a wave32, or half of a wave64. Loops over so many lanes become straight vector code.
-pub type Half = [u32; 32];
+pub type RowHalf = [u32; 32];
 
 /// Where a row starts. It is small so that several travel in one register.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +34,7 @@ impl Row {
 }
 
 /// Temporaries lie above everything that they are computed from, which lets loops read and write without aliasing.
-pub struct Rows {
+pub struct RegisterRows {
     storage: Storage,
     next_temporary: u16,
     wave_size: WaveSize,
@@ -78,7 +78,7 @@ macro_rules! by_halves {
 }
 pub(crate) use by_halves;
 
-impl Rows {
+impl RegisterRows {
     pub fn new(wave_size: WaveSize, vectors: Vectors) -> Self {
         let avx2 = vectors.has_avx2().then_some(Avx2(()));
         Self { storage: Storage::new(), next_temporary: FIRST_TEMPORARY as u16, wave_size, avx2 }
@@ -124,12 +124,12 @@ impl Rows {
     }
 
     #[inline(always)]
-    pub fn half(&self, row: Row, first: usize) -> &Half {
+    pub fn half(&self, row: Row, first: usize) -> &RowHalf {
         half(&self.storage, row, first)
     }
 
     #[inline(always)]
-    pub fn half_mut(&mut self, row: Row, first: usize) -> &mut Half {
+    pub fn half_mut(&mut self, row: Row, first: usize) -> &mut RowHalf {
         half_mut(&mut self.storage, row, first)
     }
 
@@ -193,7 +193,7 @@ impl Rows {
     #[inline(always)]
     pub fn splat(&mut self, value: u32) -> Row {
         let ([row], rows) = (self.temporaries(), self);
-        vectorised!(rows.avx2, |rows: &mut Rows, row: Row, value: u32| -> () { rows.fill(row, value) });
+        vectorised!(rows.avx2, |rows: &mut RegisterRows, row: Row, value: u32| -> () { rows.fill(row, value) });
         row
     }
 
@@ -231,7 +231,7 @@ impl Rows {
     #[inline(always)]
     pub fn expand(&mut self, mask: u64) -> Row {
         let ([row], rows) = (self.temporaries(), self);
-        vectorised!(rows.avx2, |rows: &mut Rows, row: Row, mask: u64| -> () { rows.expand_into(row, mask) });
+        vectorised!(rows.avx2, |rows: &mut RegisterRows, row: Row, mask: u64| -> () { rows.expand_into(row, mask) });
         row
     }
 
@@ -254,12 +254,12 @@ impl Rows {
 
 /// Of values that are 0 or 1. Every x86-64 CPU has these instructions.
 #[inline(always)]
-fn lowest_bits(truths: &Half) -> u32 {
+fn lowest_bits(truths: &RowHalf) -> u32 {
     let sixteen = |[a, b, c, d]: [__m128i; 4]| {
         // SAFETY: SSE2 is part of x86-64.
         unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)))) }
     };
-    let [low, high] = cast::<Half, [[__m128i; 4]; 2]>(*truths);
+    let [low, high] = cast::<RowHalf, [[__m128i; 4]; 2]>(*truths);
     (sixteen(low) | sixteen(high) << 16) as u32
 }
 
@@ -279,12 +279,12 @@ fn view(storage: &[u32], Row(start): Row) -> &Lanes {
 }
 
 #[inline(always)]
-fn half(storage: &Elements, Row(start): Row, first: usize) -> &Half {
+fn half(storage: &Elements, Row(start): Row, first: usize) -> &RowHalf {
     storage[usize::from(start) + (first & 32)..].first_chunk().expect("any row fits")
 }
 
 #[inline(always)]
-fn half_mut(storage: &mut Elements, Row(start): Row, first: usize) -> &mut Half {
+fn half_mut(storage: &mut Elements, Row(start): Row, first: usize) -> &mut RowHalf {
     storage[usize::from(start) + (first & 32)..].first_chunk_mut().expect("any row fits")
 }
 

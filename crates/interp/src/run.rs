@@ -8,13 +8,13 @@ use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning,
 use semantics::{PRIVATE_APERTURE, Vectors};
 use target::{Architecture, WaveSize};
 
-use crate::clock::Clock;
+use crate::clock::WaveClock;
 use crate::memory::Memory;
 use crate::observed::Watch;
 use crate::prepared::Plainness;
 use crate::program::{Cut, Step};
 use crate::rows::Avx2;
-use crate::{AddressSpace, Program, Segments, Wave};
+use crate::{AddressSpace, DecodedCode, Segments, Wave};
 
 /// Why [`Interpreter::run`] returned. After all but the last two, the wave can go on.
 #[derive(Debug)]
@@ -50,7 +50,7 @@ pub struct Interpreter {
     pub wave: Box<Wave>,
     /// How many instructions it has run.
     pub executed: u64,
-    pub clock: Clock,
+    pub clock: WaveClock,
     pub(crate) architecture: Architecture,
     pub(crate) vectors: Vectors,
     pub(crate) workspace: Vec<CacheLine>,
@@ -65,7 +65,7 @@ impl Interpreter {
         Self {
             wave,
             executed: 0,
-            clock: Clock::default(),
+            clock: WaveClock::default(),
             architecture: Architecture::Gfx900,
             vectors,
             workspace: Vec::new(),
@@ -123,7 +123,7 @@ impl Interpreter {
     }
 
     /// Runs for about `budget` instructions, up to the top of a loop, or until a block starts at `halt`.
-    pub fn run(&mut self, program: &Program, segments: Segments<'_>, budget: u64, halt: Option<u64>) -> Stop {
+    pub fn run(&mut self, program: &DecodedCode, segments: Segments<'_>, budget: u64, halt: Option<u64>) -> Stop {
         let limit = self.executed + budget;
         self.with_segments(segments, |this| match this.wave.rows.avx2() {
             // SAFETY: an `Avx2` only exists where the CPU has it.
@@ -133,12 +133,12 @@ impl Interpreter {
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2")]
-    fn run_with_avx2(&mut self, program: &Program, limit: u64, halt: Option<u64>, avx2: Avx2) -> Stop {
+    fn run_with_avx2(&mut self, program: &DecodedCode, limit: u64, halt: Option<u64>, avx2: Avx2) -> Stop {
         self.run_blocks(program, limit, halt, Some(avx2))
     }
 
     #[inline(always)]
-    fn run_blocks(&mut self, program: &Program, limit: u64, halt: Option<u64>, avx2: Option<Avx2>) -> Stop {
+    fn run_blocks(&mut self, program: &DecodedCode, limit: u64, halt: Option<u64>, avx2: Option<Avx2>) -> Stop {
         let (mut block, mut plainness) = (program.block_at(self.wave.pc), Plainness::of(self.wave.mode));
         loop {
             if block.cut.is_some_and(|cut| self.stops_at(cut)) {
@@ -183,7 +183,7 @@ impl Interpreter {
     }
 
     /// Runs the one instruction at the wave's `pc`.
-    pub fn step(&mut self, program: &Program, segments: Segments<'_>) -> Option<Stop> {
+    pub fn step(&mut self, program: &DecodedCode, segments: Segments<'_>) -> Option<Stop> {
         let block = program.block_at(self.wave.pc);
         match block.steps.first() {
             Some(step) => self.with_segments(segments, |this| this.execute(program, step)),
@@ -195,7 +195,7 @@ impl Interpreter {
     /// `v1`, the bytes in range in `v2` and the data from `v3` on. The result goes to `v0` on.
     pub fn access(
         &mut self,
-        program: &Program,
+        program: &DecodedCode,
         segments: Segments<'_>,
         kind: AccessKind,
         space: Space,
@@ -220,7 +220,7 @@ impl Interpreter {
         self.take_stop(program, step)
     }
 
-    pub(crate) fn execute(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+    pub(crate) fn execute(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
         if self.execute_prepared(step, Plainness::of(self.wave.mode), self.wave.rows.avx2()) {
             self.wave.pc = step.next_pc;
             return None;
@@ -241,7 +241,7 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn execute_in_full(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+    fn execute_in_full(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
         self.wave.pc = step.next_pc;
         self.wave.rows.drop_temporaries();
         if let Meaning::Routine(routine) = step.meaning {
@@ -260,7 +260,7 @@ impl Interpreter {
     }
 
     #[cold]
-    fn take_stop(&mut self, program: &Program, step: &Step) -> Option<Stop> {
+    fn take_stop(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
         Some(match self.stop.take()? {
             Stop::Failed(fault) => failure(fault.kind, program, &self.wave, step.next_pc - u64::from(step.inst.size)),
             stop => stop,
@@ -272,7 +272,7 @@ impl Interpreter {
     }
 }
 
-pub(crate) fn failure(kind: FaultKind, program: &Program, wave: &Wave, pc: u64) -> Stop {
+pub(crate) fn failure(kind: FaultKind, program: &DecodedCode, wave: &Wave, pc: u64) -> Stop {
     let in_object = |pc: u64| program.code.bytes_from(pc).map(|_| pc - program.code.base());
     let callers = wave.callers.iter().copied().filter_map(in_object).collect();
     Stop::Failed(Box::new(Fault { kind, address: in_object(pc), callers, workgroup: None }))

@@ -5,7 +5,7 @@ use semantics::{Mode, Vectors};
 use target::WaveSize;
 
 use crate::observed::Hold;
-use crate::rows::Rows;
+use crate::rows::RegisterRows;
 
 pub struct Wave {
     /// The address of the next instruction.
@@ -21,12 +21,12 @@ pub struct Wave {
     /// Its last turn ended at the cut before `pc`.
     pub is_past_cut: bool,
     pub(crate) hold: Option<Hold>,
-    pub(crate) rows: Rows,
+    pub(crate) rows: RegisterRows,
 }
 
 impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
-        let (callers, rows) = (Vec::new(), Rows::new(size, vectors));
+        let (callers, rows) = (Vec::new(), RegisterRows::new(size, vectors));
         let (sgprs, mode) = ([0; 256], Mode::default());
         Box::new(Self {
             pc: 0,

@@ -6,7 +6,7 @@ use bytemuck::cast;
 use device::lanes_of;
 
 use crate::memory::Window;
-use crate::rows::{Row, Rows};
+use crate::rows::{RegisterRows, Row};
 
 /// An access whose active lanes were all found to lie in a window.
 pub(crate) struct Span {
@@ -27,7 +27,7 @@ fn are_equal(a: __m256i, b: __m256i) -> bool {
 /// How far each of a group's lanes is above `lowest`, or zero if it is not in `mask`.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn distances(rows: &Rows, row: Row, group: usize, mask: u64, lowest: u32) -> __m256i {
+fn distances(rows: &RegisterRows, row: Row, group: usize, mask: u64, lowest: u32) -> __m256i {
     let distances = _mm256_sub_epi32(cast(*rows.eight(row, group)), _mm256_set1_epi32(lowest as i32));
     let (active, bits) = ((mask >> (8 * group)) as u8, cast([1u32, 2, 4, 8, 16, 32, 64, 128]));
     if active == u8::MAX {
@@ -39,7 +39,7 @@ fn distances(rows: &Rows, row: Row, group: usize, mask: u64, lowest: u32) -> __m
 /// Whether each lane of `mask` has a value from `lowest` to `lowest + reach`.
 #[inline]
 #[target_feature(enable = "avx2")]
-pub(crate) fn all_within(rows: &Rows, row: Row, mask: u64, lowest: u32, reach: u32) -> bool {
+pub(crate) fn all_within(rows: &RegisterRows, row: Row, mask: u64, lowest: u32, reach: u32) -> bool {
     let limit = _mm256_set1_epi32(reach as i32);
     let mut farthest = limit;
     for group in 0..rows.wave_size().lanes() / 8 {
@@ -124,7 +124,13 @@ impl Span {
     /// `lowest` is the address that leads to the start of the window. The addresses must not change while the span lasts.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn new(rows: &Rows, addresses: Row, mask: u64, bytes: u8, (window, lowest): (Window, u32)) -> Option<Self> {
+    pub fn new(
+        rows: &RegisterRows,
+        addresses: Row,
+        mask: u64,
+        bytes: u8,
+        (window, lowest): (Window, u32),
+    ) -> Option<Self> {
         let reach = u32::try_from(window.size().checked_sub(bytes.into())?).ok()?;
         let span = Self { start: window.start(), lowest, addresses, mask, bytes };
         all_within(rows, addresses, mask, lowest, reach).then_some(span)
@@ -133,19 +139,19 @@ impl Span {
     /// Writes every lane of `targets`, which may hold the addresses. Inactive lanes read the start of the window.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn load(self, rows: &mut Rows, targets: [Row; 4]) {
+    pub fn load(self, rows: &mut RegisterRows, targets: [Row; 4]) {
         by_size!(self.load_sized(rows, targets));
     }
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn store(self, rows: &Rows, data: [Row; 4]) {
+    pub fn store(self, rows: &RegisterRows, data: [Row; 4]) {
         by_size!(self.store_sized(rows, data));
     }
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn load_sized<const SIZE: usize>(&self, rows: &mut Rows, targets: [Row; 4]) {
+    fn load_sized<const SIZE: usize>(&self, rows: &mut RegisterRows, targets: [Row; 4]) {
         for group in 0..rows.wave_size().lanes() / 8 {
             let offsets = distances(rows, self.addresses, group, self.mask, self.lowest);
             // SAFETY: `new` found each of the offsets to have so many bytes in the window.
@@ -179,7 +185,7 @@ impl Span {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn store_sized<const SIZE: usize>(&self, rows: &Rows, data: [Row; 4]) {
+    fn store_sized<const SIZE: usize>(&self, rows: &RegisterRows, data: [Row; 4]) {
         for group in 0..rows.wave_size().lanes() / 8 {
             let active = (self.mask >> (8 * group)) as u8;
             let offsets = distances(rows, self.addresses, group, self.mask, self.lowest);

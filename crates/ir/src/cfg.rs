@@ -1,6 +1,6 @@
 //! The shape of control flow: order, dominators and loops. It need not be reducible.
 
-use crate::{Block, Graph, Op, Value};
+use crate::{Block, Graph, Operator, Value};
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -127,7 +127,7 @@ impl Cfg {
         let mut earliest = vec![Block::ENTRY; graph.value_count()];
         for &value in live {
             earliest[value.index()] = match graph[value].op {
-                Op::Phi(block) | Op::Effect { block, .. } => block,
+                Operator::Phi(block) | Operator::Effect { block, .. } => block,
                 _ => {
                     let homes = graph[value].args.iter().map(|arg| earliest[arg.index()]);
                     homes.max_by_key(|block| self.number[block.index()]).unwrap_or(Block::ENTRY)
@@ -153,7 +153,7 @@ impl Search<'_> {
         }
         let node = &self.graph[value];
         match node.op {
-            Op::Phi(_) => self.pending.extend(&node.args),
+            Operator::Phi(_) => self.pending.extend(&node.args),
             _ => node.args.iter().for_each(|&arg| self.visit(arg)),
         }
         self.found.push(value);

@@ -1,6 +1,6 @@
 //! What is known of a value's bits, in every lane.
 
-use crate::{Graph, Op, Primitive, Value, Width};
+use crate::{Graph, Operator, Primitive, Value, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Facts {
@@ -49,13 +49,15 @@ impl Graph {
         self[value].facts.max >> (self[value].width.bits() - 1) == 0
     }
 
-    pub(crate) fn facts_of(&self, op: &Op, args: &[Value], width: Width) -> Facts {
+    pub(crate) fn facts_of(&self, op: &Operator, args: &[Value], width: Width) -> Facts {
         let known = match op {
-            Op::Constant(bits) => Facts::new(*bits, *bits),
-            Op::Table(lanes) => lanes.iter().map(|&bits| Facts::new(bits, bits)).fold(Facts::at_most(0), Facts::either),
-            Op::Primitive(primitive, _) => self.facts_of_primitive(*primitive, args, width),
-            Op::Ballot => Facts::at_most(u64::MAX >> (64 - self.lanes)),
-            Op::ReadLane | Op::Permute | Op::Splat | Op::Active => self[args[0]].facts,
+            Operator::Constant(bits) => Facts::new(*bits, *bits),
+            Operator::Table(lanes) => {
+                lanes.iter().map(|&bits| Facts::new(bits, bits)).fold(Facts::at_most(0), Facts::either)
+            }
+            Operator::Primitive(primitive, _) => self.facts_of_primitive(*primitive, args, width),
+            Operator::Ballot => Facts::at_most(u64::MAX >> (64 - self.lanes)),
+            Operator::ReadLane | Operator::Permute | Operator::Splat | Operator::Active => self[args[0]].facts,
             _ => Facts::at_most(u64::MAX),
         };
         Facts::new(known.possible & width.ones(), known.max.min(width.ones()))

@@ -33,7 +33,7 @@ pub type Args = SmallVec<[Value; 3]>;
 
 /// An operand that is the same in every lane may stand wherever a varying one may.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
+pub enum Operator {
     Constant(u64),
     /// What a register holds before it is written. It reads as zero, but nothing may count on that.
     Undefined,
@@ -85,7 +85,7 @@ pub enum Ordering {
 
 /// Where a value came from, which decides where it is scheduled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct ValuePlace {
     /// Orders values within a block, before `position` does.
     pub rank: u32,
     /// Counts instructions in the order they were lifted.
@@ -94,13 +94,13 @@ pub struct Place {
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    pub op: Op,
+    pub op: Operator,
     pub args: Args,
     pub width: Width,
     /// Whether lanes may differ.
     pub varying: bool,
     pub facts: Facts,
-    pub place: Place,
+    pub place: ValuePlace,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -144,7 +144,7 @@ pub struct BlockData {
     pub phis: Vec<Value>,
     pub effects: Vec<Value>,
     pub terminator: Terminator,
-    /// The [`Place::position`] at which it starts.
+    /// The [`ValuePlace::position`] at which it starts.
     pub position: u32,
     /// A slower way round: what only such blocks need is computed in each of them.
     pub fallback: bool,
@@ -157,16 +157,16 @@ pub struct Graph {
     /// How many lanes a varying value has.
     pub lanes: usize,
     /// Stamped on new values.
-    pub place: Place,
+    pub place: ValuePlace,
     /// Whether an [`Idiom`] stands in place of the primitives that spell it out.
     pub(crate) keeps_idioms: bool,
     pub(crate) nodes: Vec<Node>,
     pub(crate) blocks: Vec<BlockData>,
     /// What each value has been replaced by, or the value itself.
     replacements: Vec<Value>,
-    shared: FxHashMap<(Op, Args, Width), Value>,
+    shared: FxHashMap<(Operator, Args, Width), Value>,
     /// The phis that stand for an operation on phis.
-    pub(crate) projections: FxHashMap<(Op, Args), Value>,
+    pub(crate) projections: FxHashMap<(Operator, Args), Value>,
     pub(crate) fused: FxHashMap<[Value; 2], Option<Value>>,
 }
 
@@ -211,12 +211,12 @@ impl Graph {
     }
 
     pub fn is_fixed_effect(&self, value: Value) -> bool {
-        matches!(self[value].op, Op::Effect { ordering: Ordering::Fixed, .. })
+        matches!(self[value].op, Operator::Effect { ordering: Ordering::Fixed, .. })
     }
 
     /// What a block needs whatever else is used: its fixed and trapping effects, and the operand of its branch.
     pub(crate) fn roots(&self, block: Block) -> impl Iterator<Item = Value> {
-        let is_kept = |&effect: &Value| !matches!(self[effect].op, Op::Effect { ordering: Ordering::Read, .. });
+        let is_kept = |&effect: &Value| !matches!(self[effect].op, Operator::Effect { ordering: Ordering::Read, .. });
         self[block].effects.iter().copied().filter(is_kept).chain(self[block].terminator.operand())
     }
 
@@ -230,7 +230,7 @@ impl Graph {
     }
 
     /// Adds a value that is neither simplified nor shared.
-    pub fn push(&mut self, op: Op, args: Args, width: Width, varying: bool) -> Value {
+    pub fn push(&mut self, op: Operator, args: Args, width: Width, varying: bool) -> Value {
         let value = Value(self.nodes.len() as u32);
         let facts = self.facts_of(&op, &args, width);
         self.nodes.push(Node { op, args, width, varying, facts, place: self.place });
@@ -239,14 +239,14 @@ impl Graph {
     }
 
     /// The one value with this operation and these operands.
-    pub(crate) fn share(&mut self, op: Op, args: &[Value], width: Width) -> Value {
+    pub(crate) fn share(&mut self, op: Operator, args: &[Value], width: Width) -> Value {
         let key = (op, Args::from_slice(args), width);
         if let Some(&known) = self.shared.get(&key) {
             return self.resolve(known);
         }
         let varying = match key.0 {
-            Op::Table(_) | Op::LaneBit | Op::Splat => true,
-            Op::Ballot | Op::Any | Op::ReadLane => false,
+            Operator::Table(_) | Operator::LaneBit | Operator::Splat => true,
+            Operator::Ballot | Operator::Any | Operator::ReadLane => false,
             _ => args.iter().any(|&arg| self[arg].varying),
         };
         let value = self.push(key.0.clone(), key.1.clone(), width, varying);
@@ -255,11 +255,11 @@ impl Graph {
     }
 
     pub fn constant(&mut self, width: Width, bits: u64) -> Value {
-        self.share(Op::Constant(bits & width.ones()), &[], width)
+        self.share(Operator::Constant(bits & width.ones()), &[], width)
     }
 
     pub fn undefined(&mut self, width: Width) -> Value {
-        self.share(Op::Undefined, &[], width)
+        self.share(Operator::Undefined, &[], width)
     }
 
     pub fn table(&mut self, width: Width, of_lane: impl Fn(usize) -> u64) -> Value {
@@ -267,17 +267,17 @@ impl Graph {
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             self.constant(width, lanes[0])
         } else {
-            self.share(Op::Table(lanes), &[], width)
+            self.share(Operator::Table(lanes), &[], width)
         }
     }
 
     pub fn input(&mut self, number: u8, width: Width, facts: Facts) -> Value {
-        let value = self.share(Op::Input(number), &[], width);
+        let value = self.share(Operator::Input(number), &[], width);
         self.assume(value, facts)
     }
 
     pub fn read_only(&mut self, base: Value, offset: u32, width: Width) -> Value {
-        self.share(Op::ReadOnly(offset), &[base], width)
+        self.share(Operator::ReadOnly(offset), &[base], width)
     }
 
     /// Call it before anything is computed from the value.
@@ -288,26 +288,26 @@ impl Graph {
 
     /// Its operands are for the caller to fill in, all at once.
     pub fn phi(&mut self, block: Block, width: Width, varying: bool) -> Value {
-        let phi = self.push(Op::Phi(block), Args::new(), width, varying);
+        let phi = self.push(Operator::Phi(block), Args::new(), width, varying);
         self[block].phis.push(phi);
         phi
     }
 
     /// `varying` describes its fields.
     pub fn effect(&mut self, block: Block, id: usize, ordering: Ordering, args: &[Value], varying: bool) -> Value {
-        let effect = self.push(Op::Effect { id: id as u32, block, ordering }, args.into(), Width::W32, varying);
+        let effect = self.push(Operator::Effect { id: id as u32, block, ordering }, args.into(), Width::W32, varying);
         self[block].effects.push(effect);
         effect
     }
 
     pub fn field(&mut self, effect: Value, offset: u32, width: Width) -> Value {
-        self.share(Op::Field(offset), &[effect], width)
+        self.share(Operator::Field(offset), &[effect], width)
     }
 
     pub fn constant_of(&self, value: Value) -> Option<u64> {
         match self[value].op {
-            Op::Constant(bits) => Some(bits),
-            Op::Undefined => Some(0),
+            Operator::Constant(bits) => Some(bits),
+            Operator::Undefined => Some(0),
             _ => None,
         }
     }
@@ -315,7 +315,7 @@ impl Graph {
     /// One lane of a constant or a table.
     pub fn lane_of(&self, value: Value, lane: usize) -> Option<u64> {
         match &self[value].op {
-            Op::Table(lanes) => Some(lanes[lane]),
+            Operator::Table(lanes) => Some(lanes[lane]),
             _ => self.constant_of(value),
         }
     }
@@ -327,7 +327,7 @@ impl Graph {
     /// The operands, if `primitive` makes the value.
     pub fn made_by<const N: usize>(&self, primitive: Primitive, value: Value) -> Option<[Value; N]> {
         let node = &self[value];
-        matches!(node.op, Op::Primitive(own, _) if own == primitive)
+        matches!(node.op, Operator::Primitive(own, _) if own == primitive)
             .then(|| std::array::from_fn(|index| node.args[index]))
     }
 

@@ -6,11 +6,11 @@ use fault::Fault;
 use rustc_hash::FxHashSet;
 use semantics::{Atomic, Pause, Space};
 
-use crate::{Block, Cfg, Graph, Op, PassSet, Value};
+use crate::{Block, Cfg, Graph, Operator, PassSet, Value};
 
 /// What all launches that share a translation have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
+pub struct LaunchShape {
     pub block: [u32; 3],
     /// How far the arguments can be read.
     pub argument_bytes: u32,
@@ -21,7 +21,7 @@ pub struct Shape {
     pub least_lds_bytes: u32,
 }
 
-impl Shape {
+impl LaunchShape {
     /// Reads [`Self::known_arguments`] from a launch's arguments.
     pub fn dwords_at(offsets: impl Iterator<Item = u32>, arguments: &[u8]) -> Vec<(u32, u32)> {
         offsets.filter_map(|offset| Some((offset, dword(arguments, offset)?))).collect()
@@ -37,7 +37,7 @@ fn dword(arguments: &[u8], offset: u32) -> Option<u32> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-pub enum Input {
+pub enum KernelInput {
     Arguments,
     DispatchPacket,
     Queue,
@@ -48,8 +48,8 @@ pub enum Input {
     WaveIndex,
 }
 
-impl Input {
-    /// By the number in [`Op::Input`].
+impl KernelInput {
+    /// By the number in [`Operator::Input`].
     pub const ALL: [Self; 8] = [
         Self::Arguments,
         Self::DispatchPacket,
@@ -67,7 +67,7 @@ pub const SCC_AT_OSR_ENTRY: u8 = 128;
 
 /// A part of the architectural state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Register {
+pub enum WaveRegister {
     Sgpr(u8),
     Vgpr(u16),
     Scc,
@@ -75,7 +75,7 @@ pub enum Register {
     Pc,
     Mode,
     Indexing,
-    /// An index into [`Kernel::call_paths`].
+    /// An index into [`LiftedKernel::call_paths`].
     CallPath,
 }
 
@@ -90,7 +90,7 @@ pub struct MemoryAccess {
     pub may_synchronise: bool,
     /// The instruction's, counted from the base of the image.
     pub address: u32,
-    /// An index into [`Kernel::call_paths`].
+    /// An index into [`LiftedKernel::call_paths`].
     pub call_path: u32,
 }
 
@@ -135,13 +135,13 @@ pub enum Effect {
     /// The interpreter runs one instruction on the operands, which are the values of `reads`. Field `4 * n` is
     /// `writes[n]`.
     Interpret {
-        reads: Vec<Register>,
-        writes: Vec<Register>,
+        reads: Vec<WaveRegister>,
+        writes: Vec<WaveRegister>,
     },
     /// On-stack replacement: the wave comes from the interpreter. Field `4 * n` is the `n`th of these registers.
-    OsrEntry(Vec<Register>),
+    OsrEntry(Vec<WaveRegister>),
     /// The interpreter takes the wave over. The operands are the values of these registers.
-    Deoptimise(Vec<Register>),
+    Deoptimise(Vec<WaveRegister>),
     /// The wave has finished.
     End,
     /// The launch fails. Only a kernel that was lifted whole has this effect and those after it.
@@ -159,12 +159,12 @@ pub enum Effect {
 }
 
 /// Its blocks return after `End`, after `Deoptimise`, and after an instruction that is sure to fail.
-pub struct Kernel {
+pub struct LiftedKernel {
     pub graph: Graph,
     pub cfg: Cfg,
     /// As [`Cfg::live_values`] gives them.
     pub live: Vec<Value>,
-    pub shape: Shape,
+    pub shape: LaunchShape,
     /// Whether its waves are new, rather than taken over from the interpreter.
     pub starts_waves: bool,
     /// In a kernel that was lifted whole: the headers of loops that may be waiting for another wave.
@@ -180,8 +180,8 @@ pub struct Kernel {
     pub(crate) execs: Vec<(Block, Value)>,
 }
 
-impl Kernel {
-    pub(crate) fn new(graph: Graph, cfg: Cfg, effects: Vec<Effect>, shape: Shape) -> Self {
+impl LiftedKernel {
+    pub(crate) fn new(graph: Graph, cfg: Cfg, effects: Vec<Effect>, shape: LaunchShape) -> Self {
         Self {
             graph,
             cfg,
@@ -199,13 +199,13 @@ impl Kernel {
 
     pub fn effect(&self, value: Value) -> Option<&Effect> {
         match self.graph[value].op {
-            Op::Effect { id, .. } => Some(&self.effects[id as usize]),
+            Operator::Effect { id, .. } => Some(&self.effects[id as usize]),
             _ => None,
         }
     }
 
     pub fn set_effect(&mut self, value: Value, effect: Effect) {
-        if let Op::Effect { id, .. } = self.graph[value].op {
+        if let Operator::Effect { id, .. } = self.graph[value].op {
             self.effects[id as usize] = effect;
         }
     }

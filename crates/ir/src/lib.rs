@@ -1,7 +1,7 @@
 //! Kernels as typed SSA over scalars and lanes, and the passes that make them fast.
 //!
 //! A [`Graph`] keeps effects and phis in blocks. Pure values belong to no block until [`schedule`] places them, and
-//! are simplified and shared as they are made. [`lift`] records a [`Kernel`] whose values span a wave; a back end
+//! are simplified and shared as they are made. [`lift`] records a [`LiftedKernel`] whose values span a wave; a back end
 //! builds its own graph from that, with its own effects.
 
 mod analysis;
@@ -18,12 +18,16 @@ mod simplify;
 mod text;
 mod verify;
 
-pub use analysis::{FenceScope, Fences, Meetings, MemoryOrder, Signals, SwapSum, downstream, polling_loops, upstream};
+pub use analysis::{
+    FenceScope, Fences, FlagAccesses, Meetings, MemoryOrder, SwapSum, downstream, polling_loops, upstream,
+};
 pub use cfg::Cfg;
 pub use facts::Facts;
-pub use graph::{Block, BlockData, Graph, Node, Op, Ordering, Place, Terminator, Value};
-pub use kernel::{AccessOperands, Effect, Input, Kernel, MemoryAccess, Register, SCC_AT_OSR_ENTRY, Shape};
-pub use lift::{Lifter, Origin, RecordedProduct, Source, Standalone, lift, lift_whole};
+pub use graph::{Block, BlockData, Graph, Node, Operator, Ordering, Terminator, Value, ValuePlace};
+pub use kernel::{
+    AccessOperands, Effect, KernelInput, LaunchShape, LiftedKernel, MemoryAccess, SCC_AT_OSR_ENTRY, WaveRegister,
+};
+pub use lift::{KernelSource, Lifter, RecordedProduct, Standalone, StartingPoint, lift, lift_whole};
 pub use passes::{Pass, PassSet};
 pub use record::Recorded;
 pub use schedule::{Schedule, schedule};

@@ -1,7 +1,7 @@
 //! Carrying replacements through a graph, and simplifying what they reach.
 
 use crate::graph::Args;
-use crate::{Block, Cfg, Graph, Op, Terminator, Value};
+use crate::{Block, Cfg, Graph, Operator, Terminator, Value};
 
 /// Each sweep settles about one more level of nested loops. Stopping early only leaves work undone.
 const MOST_SWEEPS: usize = 24;
@@ -25,7 +25,7 @@ impl Graph {
                 }
             }
             self.fused.clear();
-            self.projections.retain(|(_, args), _| matches!(self.nodes[args[0].index()].op, Op::Phi(_)));
+            self.projections.retain(|(_, args), _| matches!(self.nodes[args[0].index()].op, Operator::Phi(_)));
             let mut sweep = Sweep { graph: self, done: Vec::new(), prunes: sweep < MOST_SWEEPS, changed: false };
             cfg.order.iter().for_each(|&block| sweep.block(block, &cfg));
             if !sweep.changed {
@@ -116,7 +116,9 @@ impl Sweep<'_> {
         self.changed |= value != original;
         self.done.resize(self.graph.value_count(), false);
         let node = &self.graph[value];
-        if std::mem::replace(&mut self.done[value.index()], true) || matches!(node.op, Op::Phi(_) | Op::Effect { .. }) {
+        if std::mem::replace(&mut self.done[value.index()], true)
+            || matches!(node.op, Operator::Phi(_) | Operator::Effect { .. })
+        {
             return value;
         }
         let old_args = node.args.clone();

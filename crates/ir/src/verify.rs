@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::{Block, Cfg, Graph, Op, Terminator, Value, Width};
+use crate::{Block, Cfg, Graph, Operator, Terminator, Value, Width};
 
 /// The tests run release builds, and set this variable.
 static IS_ASKED: LazyLock<bool> =
@@ -26,24 +26,26 @@ impl Graph {
             let node = &self[value];
             let widths = || node.args.iter().map(|&arg| self[arg].width);
             let rule = match node.op {
-                Op::Phi(block) | Op::Effect { block, .. }
+                Operator::Phi(block) | Operator::Effect { block, .. }
                     if !cfg.is_reachable(block)
                         || !self[block].phis.iter().chain(&self[block].effects).any(|&own| own == value) =>
                 {
                     "is in no reachable block"
                 }
-                Op::Phi(block) if node.args.len() != self[block].predecessors.len() => "lacks an operand for each edge",
-                Op::Phi(_) if widths().any(|width| width != node.width) => "mixes widths",
-                Op::Phi(_) if !node.varying && node.args.iter().any(|&arg| self[arg].varying) => {
+                Operator::Phi(block) if node.args.len() != self[block].predecessors.len() => {
+                    "lacks an operand for each edge"
+                }
+                Operator::Phi(_) if widths().any(|width| width != node.width) => "mixes widths",
+                Operator::Phi(_) if !node.varying && node.args.iter().any(|&arg| self[arg].varying) => {
                     "merges lanes into a scalar"
                 }
-                Op::Phi(block)
+                Operator::Phi(block)
                     if node.args.iter().zip(&self[block].predecessors).all(|(&arg, &from)| exists_in(arg, from)) =>
                 {
                     continue;
                 }
-                Op::Phi(_) => "has an operand that does not exist on its edge",
-                Op::Primitive(primitive, width)
+                Operator::Phi(_) => "has an operand that does not exist on its edge",
+                Operator::Primitive(primitive, width)
                     if !widths().eq((0..primitive.arity()).map(|index| primitive.operand_width(width, index))) =>
                 {
                     "has operands of the wrong width"

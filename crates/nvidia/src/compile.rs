@@ -7,7 +7,7 @@ use cache::Cache;
 use device::{Fault, FaultKind};
 use messages::{Log, say};
 use parking_lot::Mutex;
-use ptx::{Request, Translation, Variant};
+use ptx::{PtxRequest, PtxTranslation, PtxVariant};
 use settings::Settings;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -21,9 +21,9 @@ pub struct Compiler {
 }
 
 pub struct Compiled {
-    pub variant: Variant,
+    pub variant: PtxVariant,
     /// Without its text.
-    pub translation: Translation,
+    pub translation: PtxTranslation,
     pub made: Instant,
     machine: &'static Machine,
     code: Vec<u8>,
@@ -51,7 +51,7 @@ impl Compiler {
 
 impl Compiled {
     /// `card` has been entered.
-    pub fn new(machine: &'static Machine, card: &Card, request: &Request<'_>) -> Result<Self, Fault> {
+    pub fn new(machine: &'static Machine, card: &Card, request: &PtxRequest<'_>) -> Result<Self, Fault> {
         let started = Instant::now();
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use codeobj::CodeObject;
 use device::{Buffer, Channel, Fault, FaultKind, Launch, Step};
-use ir::Shape;
+use ir::LaunchShape;
 use parking_lot::Mutex;
 use ptx::abi::{Header, LDS_PADDING};
-use ptx::{Request, Translation, Variant};
+use ptx::{PtxRequest, PtxTranslation, PtxVariant};
 use smallvec::{SmallVec, smallvec};
 use target::Architecture;
 use target::LDS_GRANULE;
@@ -122,11 +122,11 @@ impl NvidiaKernel {
         let (arguments, kernel) = (launch.arguments, &self.metadata);
         let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
         let least_resident = self.least_resident(launch);
-        let mut variant = Variant {
-            shape: Shape {
+        let mut variant = PtxVariant {
+            shape: LaunchShape {
                 block: launch.block,
                 argument_bytes: arguments.len() as u32,
-                known_arguments: Shape::dwords_at(kernel.workgroup_size_offsets(), arguments),
+                known_arguments: LaunchShape::dwords_at(kernel.workgroup_size_offsets(), arguments),
                 scratch_bytes: launch.scratch_bytes,
                 least_lds_bytes: kernel.descriptor.lds_bytes(),
             },
@@ -141,7 +141,7 @@ impl NvidiaKernel {
         for known in variants.iter().rev() {
             variant.shares_memory =
                 known.variant.shares_memory || known.translation.has_fences && machine.shares_memory();
-            let Translation { pointers, textures: assumed, lds, must_be_resident, .. } = &known.translation;
+            let PtxTranslation { pointers, textures: assumed, lds, must_be_resident, .. } = &known.translation;
             variant.least_resident = if *must_be_resident { least_resident } else { known.variant.least_resident };
             if known.variant == variant
                 && lds.least_bytes <= lds_bytes
@@ -152,14 +152,14 @@ impl NvidiaKernel {
             }
         }
         (variant.shares_memory, variant.least_resident) = (machine.shares_memory(), least_resident);
-        let launches = ptx::Launches {
+        let launches = ptx::LaunchFacts {
             variant: &variant,
             arguments,
             lds_bytes,
             textures: if variants.len() < MOST_SPECIAL_VARIANTS { textures } else { &|_| None },
             capability: card.description.capability,
         };
-        let request = Request { architecture, object, kernel, launches };
+        let request = PtxRequest { architecture, object, kernel, launches };
         Ok(variants.push_mut(Arc::new(Compiled::new(machine, card, &request)?)).clone())
     }
 

@@ -11,7 +11,7 @@ mod write;
 
 use codeobj::CodeObject;
 use device::Fault;
-use ir::{Kernel, Origin, Shape, Source};
+use ir::{KernelSource, LaunchShape, LiftedKernel, StartingPoint};
 use target::Architecture;
 
 use self::analysis::Plan;
@@ -23,16 +23,16 @@ use self::record::Recorder;
 pub const LEAST_CAPABILITY: u32 = 70;
 
 /// A kernel, and the launches to translate it for.
-pub struct Request<'a> {
+pub struct PtxRequest<'a> {
     pub architecture: Architecture,
     pub object: &'a CodeObject<'a>,
     pub kernel: &'a codeobj::Kernel,
-    pub launches: Launches<'a>,
+    pub launches: LaunchFacts<'a>,
 }
 
 /// The launches that a translation is for, and the card that runs them.
-pub struct Launches<'a> {
-    pub variant: &'a Variant,
+pub struct LaunchFacts<'a> {
+    pub variant: &'a PtxVariant,
     /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
     pub arguments: &'a [u8],
     /// Likewise, in whole [`target::LDS_GRANULE`]s.
@@ -43,8 +43,8 @@ pub struct Launches<'a> {
 
 /// What all launches that share a translation have in common, apart from what it assumes of their pointers, textures and LDS.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Variant {
-    pub shape: Shape,
+pub struct PtxVariant {
+    pub shape: LaunchShape,
     /// The shape's own, or less at the edge of an uneven grid.
     pub block: [u32; 3],
     pub has_lds: bool,
@@ -57,7 +57,7 @@ pub struct Variant {
     pub is_cooperative: bool,
 }
 
-pub struct Translation {
+pub struct PtxTranslation {
     pub text: String,
     /// In a workgroup.
     pub threads: u32,
@@ -69,7 +69,7 @@ pub struct Translation {
     /// By the number in a [`abi::FaultRecord`].
     pub faults: Vec<Fault>,
     pub calls_host: bool,
-    /// Whether [`Variant::shares_memory`] has shaped it, and whether [`Variant::least_resident`] has.
+    /// Whether [`PtxVariant::shares_memory`] has shaped it, and whether [`PtxVariant::least_resident`] has.
     pub has_fences: bool,
     pub must_be_resident: bool,
     /// Whether it might not end until the host or another kernel has done something.
@@ -85,19 +85,20 @@ pub struct Lds {
 }
 
 /// The error says why, in words.
-pub fn translate(request: &Request<'_>) -> Result<Translation, String> {
+pub fn translate(request: &PtxRequest<'_>) -> Result<PtxTranslation, String> {
     ir::with_deep_stack(|| {
-        let Request { architecture, object, kernel, ref launches } = *request;
-        let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
-        let source = Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
-        let Variant { shape, block, .. } = launches.variant;
+        let PtxRequest { architecture, object, kernel, ref launches } = *request;
+        let origin = StartingPoint { pc: kernel.entry_address(), resumed_in: None };
+        let source =
+            KernelSource { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
+        let PtxVariant { shape, block, .. } = launches.variant;
         let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder(request));
         translate_lifted(lifted, kernel.vgprs, launches)
     })
 }
 
 /// Does all that follows lifting. `vgprs` is how many the machine code uses.
-pub fn translate_lifted(mut kernel: Kernel, vgprs: u32, launches: &Launches<'_>) -> Translation {
+pub fn translate_lifted(mut kernel: LiftedKernel, vgprs: u32, launches: &LaunchFacts<'_>) -> PtxTranslation {
     let textures = optimise(&mut kernel, launches.arguments, launches.textures);
     let plan = Plan::new(&mut kernel, vgprs, launches);
     write::write(kernel, plan, textures, launches)

@@ -19,7 +19,7 @@ mod simd;
 mod vector;
 
 use alu::value;
-pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, U32, U64, Value, Width, math, primitive};
+pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, LaneValue, U32, U64, Width, math, primitive};
 pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter};

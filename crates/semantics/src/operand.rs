@@ -3,7 +3,7 @@
 use isa::{InlineFloat, Inst, Operand, Place, Special, sgpr};
 
 use crate::primitive::Lane;
-use crate::{Bits, F32, Machine, PRIVATE_APERTURE, SHARED_APERTURE, U32, U64, Value, Width};
+use crate::{Bits, F32, LaneValue, Machine, PRIVATE_APERTURE, SHARED_APERTURE, U32, U64, Width};
 
 /// What an operand holds, which decides the bits of a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,15 +97,15 @@ fn special<M: Machine>(m: &mut M, source: Special) -> U64<M::Alu> {
 
 /// A scalar operand of either width.
 #[inline(always)]
-pub fn scalar<M: Machine, T: Lane>(m: &mut M, inst: &Inst, place: Place, constants: Constants) -> Value<M::Alu, T> {
-    Value::new(match T::WIDTH {
+pub fn scalar<M: Machine, T: Lane>(m: &mut M, inst: &Inst, place: Place, constants: Constants) -> LaneValue<M::Alu, T> {
+    LaneValue::new(match T::WIDTH {
         Width::W64 => scalar64(m, inst, place, constants).0,
         _ => scalar32(m, inst, place, constants).0,
     })
 }
 
 #[inline(always)]
-pub fn set_scalar<M: Machine, T: Lane>(m: &mut M, operand: Operand, value: Value<M::Alu, T>) {
+pub fn set_scalar<M: Machine, T: Lane>(m: &mut M, operand: Operand, value: LaneValue<M::Alu, T>) {
     let Place::Sgpr(index) = operand.place else { return };
     if T::WIDTH == Width::W64 {
         m.set_sgpr(index, U64::new(value.0).low());

@@ -2,7 +2,7 @@
 
 use crate::math::float::{exponent, is_infinite, is_zero, power_of_two, quieted, sign_of, towards};
 use crate::value::Float;
-use crate::{Alu, Bool, I32, Value};
+use crate::{Alu, Bool, I32, LaneValue};
 
 /// The power of two by which operands are moved away from the ends of the range.
 const fn shift<T: Float>() -> i32 {
@@ -13,14 +13,14 @@ const fn shift<T: Float>() -> i32 {
 /// bits; and whether the quotient must be scaled back.
 #[inline(always)]
 pub fn scale<A: Alu, T: Float>(
-    value: Value<A, T>,
-    denominator: Value<A, T>,
-    numerator: Value<A, T>,
-) -> (Value<A, T>, Bool<A>) {
+    value: LaneValue<A, T>,
+    denominator: LaneValue<A, T>,
+    numerator: LaneValue<A, T>,
+) -> (LaneValue<A, T>, Bool<A>) {
     let (huge_gap, tiny_numerator) = if T::WIDTH.bits() == 32 { (96, 23) } else { (768, 53) };
     let [up, down] = [shift::<T>(), -shift::<T>()];
     let gap = exponent(numerator) - exponent(denominator);
-    let only = |operand: Value<A, T>, power: i32| value.eq(operand).select(power, 0);
+    let only = |operand: LaneValue<A, T>, power: i32| value.eq(operand).select(power, 0);
 
     let huge_quotient = gap.ge(huge_gap);
     let denormal_denominator = exponent(denominator).is_zero();
@@ -32,23 +32,31 @@ pub fn scale<A: Alu, T: Float>(
     let power = huge_quotient.select(only(denominator, up), denormal_denominator.select(up, power));
 
     let trivial = is_zero(numerator) | is_zero(denominator);
-    (trivial.select(Value::float(f64::NAN), value * power_of_two(power)), !trivial & (huge_quotient | tiny_quotient))
+    (
+        trivial.select(LaneValue::float(f64::NAN), value * power_of_two(power)),
+        !trivial & (huge_quotient | tiny_quotient),
+    )
 }
 
 /// The power of two by which [`refine`] multiplies.
 #[inline(always)]
-pub fn rescaling<A: Alu, T: Float>(quotient: Value<A, T>, scaled: Bool<A>) -> I32<A> {
+pub fn rescaling<A: Alu, T: Float>(quotient: LaneValue<A, T>, scaled: Bool<A>) -> I32<A> {
     scaled.select(grows(quotient).select::<i32>(shift::<T>(), -shift::<T>()), 0)
 }
 
 #[inline(always)]
-fn grows<A: Alu, T: Float>(quotient: Value<A, T>) -> Bool<A> {
+fn grows<A: Alu, T: Float>(quotient: LaneValue<A, T>) -> Bool<A> {
     exponent(quotient).ge(T::BIAS)
 }
 
 /// The last refinement, `a * b + quotient`, scaled back with a single rounding.
 #[inline(always)]
-pub fn refine<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>, quotient: Value<A, T>, scaled: Bool<A>) -> Value<A, T> {
+pub fn refine<A: Alu, T: Float>(
+    a: LaneValue<A, T>,
+    b: LaneValue<A, T>,
+    quotient: LaneValue<A, T>,
+    scaled: Bool<A>,
+) -> LaneValue<A, T> {
     let sum = a.mul_add(b, quotient);
     let [up, down] = [shift::<T>(), -shift::<T>()].map(|power| power_of_two::<A, T>(power.into()));
     // A sum that lies halfway between two denormals must lean the way the exact one did.
@@ -62,14 +70,14 @@ pub fn refine<A: Alu, T: Float>(a: Value<A, T>, b: Value<A, T>, quotient: Value<
 /// Gives `quotient` its sign, and replaces it in the special cases.
 #[inline(always)]
 pub fn fix_up<A: Alu, T: Float>(
-    quotient: Value<A, T>,
-    denominator: Value<A, T>,
-    numerator: Value<A, T>,
-) -> Value<A, T> {
+    quotient: LaneValue<A, T>,
+    denominator: LaneValue<A, T>,
+    numerator: LaneValue<A, T>,
+) -> LaneValue<A, T> {
     if quotient.0.is_refined_quotient() {
         return numerator / denominator;
     }
-    let [zero, infinity] = [0.0, f64::INFINITY].map(Value::<A, T>::float);
+    let [zero, infinity] = [0.0, f64::INFINITY].map(LaneValue::<A, T>::float);
     let underflows = (exponent(numerator) - exponent(denominator)).lt(-T::BIAS - T::FRACTION_BITS as i32 - 1);
     let vanishes = is_infinite(denominator) | is_zero(numerator) | underflows;
     let explodes = is_zero(denominator) | is_infinite(numerator);
@@ -87,10 +95,10 @@ mod tests {
     use crate::Bits;
 
     /// The sequence that compilers emit.
-    fn divide<T: Float>(n: Value<Bits, T>, d: Value<Bits, T>) -> Value<Bits, T> {
-        let one = Value::float(1.0);
+    fn divide<T: Float>(n: LaneValue<Bits, T>, d: LaneValue<Bits, T>) -> LaneValue<Bits, T> {
+        let one = LaneValue::float(1.0);
         let ((den, _), (num, scaled)) = (scale(d, d, n), scale(n, d, n));
-        let improve = |r: Value<Bits, T>| (-den).mul_add(r, one).mul_add(r, r);
+        let improve = |r: LaneValue<Bits, T>| (-den).mul_add(r, one).mul_add(r, r);
         let mut r = improve(one / den);
         let mut q = num * r;
         if T::WIDTH.bits() == 64 {
@@ -108,7 +116,7 @@ mod tests {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             // Short fractions make ties and exact quotients common.
             let bits = state.rotate_left(23) & u64::MAX << ((state >> 58) as u32 % (T::FRACTION_BITS + 1));
-            Value::<Bits, T>::from_raw(bits)
+            LaneValue::<Bits, T>::from_raw(bits)
         };
         for _ in 0..200_000 {
             let (n, d) = (next(), next());

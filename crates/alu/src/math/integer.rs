@@ -1,21 +1,21 @@
 //! Integer arithmetic and bit fields.
 
 use crate::value::Integer;
-use crate::{Alu, Bool, I32, U32, U64, Value};
+use crate::{Alu, Bool, I32, LaneValue, U32, U64};
 
 /// The low `count` bits set. The count wraps at the width.
 #[inline(always)]
-pub fn low_bits<A: Alu, T: Integer>(count: U32<A>) -> Value<A, T> {
-    let one = Value::from_raw(1);
+pub fn low_bits<A: Alu, T: Integer>(count: U32<A>) -> LaneValue<A, T> {
+    let one = LaneValue::from_raw(1);
     (one << count) - one
 }
 
 /// `count` bits from bit `offset`, extended as `T` is signed or not. A count of the width or more takes all that remain.
 #[inline(always)]
-pub fn extract<A: Alu, T: Integer>(value: Value<A, T>, offset: U32<A>, count: U32<A>) -> Value<A, T> {
+pub fn extract<A: Alu, T: Integer>(value: LaneValue<A, T>, offset: U32<A>, count: U32<A>) -> LaneValue<A, T> {
     let width = T::WIDTH.bits();
     let spare = U32::from(width) - count.min(width);
-    count.is_zero().select(Value::from_raw(0), ((value >> offset) << spare) >> spare)
+    count.is_zero().select(LaneValue::from_raw(0), ((value >> offset) << spare) >> spare)
 }
 
 #[inline(always)]
@@ -30,33 +30,33 @@ pub fn mul_high_signed<A: Alu>(a: I32<A>, b: I32<A>) -> U32<A> {
 
 /// `count`, or -1 when `value` has no bit to find.
 #[inline(always)]
-fn or_none<A: Alu, T: Integer>(value: Value<A, T>, count: Value<A, T>) -> U32<A> {
+fn or_none<A: Alu, T: Integer>(value: LaneValue<A, T>, count: LaneValue<A, T>) -> U32<A> {
     value.is_zero().select(u32::MAX, low_word(count))
 }
 
 #[inline(always)]
-pub fn low_word<A: Alu, T: Integer>(value: Value<A, T>) -> U32<A> {
+pub fn low_word<A: Alu, T: Integer>(value: LaneValue<A, T>) -> U32<A> {
     if T::WIDTH.bits() == 64 { U64::new(value.0).low() } else { U32::new(value.0) }
 }
 
 #[inline(always)]
-pub fn first_one_from_top<A: Alu, T: Integer>(value: Value<A, T>) -> U32<A> {
+pub fn first_one_from_top<A: Alu, T: Integer>(value: LaneValue<A, T>) -> U32<A> {
     or_none(value, value.leading_zeros())
 }
 
 #[inline(always)]
-pub fn first_one_from_bottom<A: Alu, T: Integer>(value: Value<A, T>) -> U32<A> {
+pub fn first_one_from_bottom<A: Alu, T: Integer>(value: LaneValue<A, T>) -> U32<A> {
     or_none(value, value.trailing_zeros())
 }
 
 /// For a signed `T`: the first bit from the top that differs from the sign.
 #[inline(always)]
-pub fn first_unlike_sign<A: Alu, T: Integer>(value: Value<A, T>) -> U32<A> {
+pub fn first_unlike_sign<A: Alu, T: Integer>(value: LaneValue<A, T>) -> U32<A> {
     first_one_from_top(value ^ (value >> (T::WIDTH.bits() - 1)))
 }
 
 #[inline(always)]
-pub fn median<A: Alu, T: Integer>(a: Value<A, T>, b: Value<A, T>, c: Value<A, T>) -> Value<A, T> {
+pub fn median<A: Alu, T: Integer>(a: LaneValue<A, T>, b: LaneValue<A, T>, c: LaneValue<A, T>) -> LaneValue<A, T> {
     a.min(b).max(a.max(b).min(c))
 }
 
@@ -91,9 +91,9 @@ pub fn quad_mask<A: Alu>(bits: U64<A>) -> U64<A> {
 
 /// Sets all of any four bits of which one is set.
 #[inline(always)]
-pub fn whole_quads<A: Alu, T: Integer>(bits: Value<A, T>) -> Value<A, T> {
-    let any = (bits | (bits >> 1) | (bits >> 2) | (bits >> 3)) & Value::from_raw(0x1111_1111_1111_1111);
-    any * Value::from_raw(15)
+pub fn whole_quads<A: Alu, T: Integer>(bits: LaneValue<A, T>) -> LaneValue<A, T> {
+    let any = (bits | (bits >> 1) | (bits >> 2) | (bits >> 3)) & LaneValue::from_raw(0x1111_1111_1111_1111);
+    any * LaneValue::from_raw(15)
 }
 
 #[inline(always)]
@@ -103,7 +103,7 @@ pub fn each_bit_twice<A: Alu>(bits: U32<A>) -> U64<A> {
 }
 
 #[inline(always)]
-pub fn saturate_to_i32<A: Alu>(wide: Value<A, i64>) -> I32<A> {
+pub fn saturate_to_i32<A: Alu>(wide: LaneValue<A, i64>) -> I32<A> {
     low_word(wide.max(i64::from(i32::MIN)).min(i64::from(i32::MAX))).cast()
 }
 

@@ -64,14 +64,14 @@ fn body_of<I: Iterator<Item = Decoded>>(code: impl Fn(u32) -> I, closing: &Decod
 
 /// What one pass over some instructions reads and loads.
 #[derive(Default)]
-struct Pass {
+struct LoopRound {
     /// The address and the result of each load, by its offset.
     loads: FxHashMap<u32, [Vec<ValueNumber>; 2]>,
     /// The flags that branches test.
     conditions: Vec<ValueNumber>,
 }
 
-impl Pass {
+impl LoopRound {
     fn over<'a>(values: &mut Numbering, run: impl IntoIterator<Item = &'a Decoded>) -> Self {
         let mut pass = Self::default();
         for decoded in run {
@@ -111,7 +111,7 @@ pub fn polling_loads<I: Iterator<Item = Decoded>>(code: impl Fn(u32) -> I, start
     for body in bodies.filter(|body| !body.iter().any(Decoded::clobbers_memory)) {
         // The first round may still use what was set before the loop, so the second is compared with the third.
         let mut values = Numbering::default();
-        let [_, second, third] = [(); 3].map(|()| Pass::over(&mut values, &body));
+        let [_, second, third] = [(); 3].map(|()| LoopRound::over(&mut values, &body));
         let deciding = values.upstream(second.conditions.into_iter().chain(third.conditions));
         for load in body.iter().filter(|it| it.is_load() && it.offset >= start) {
             let [address, result] = &second.loads[&load.offset];
@@ -138,8 +138,8 @@ fn is_peeled(run: &[Decoded], top: u32, load: &Decoded) -> bool {
         return false;
     }
     let (mut values, (ahead, inside)) = (Numbering::default(), run.split_at(run.partition_point(|it| it.offset < top)));
-    let guard = Pass::over(&mut values, ahead);
-    Pass::over(&mut values, inside);
+    let guard = LoopRound::over(&mut values, ahead);
+    LoopRound::over(&mut values, inside);
     let ([address, result], repeated) = (&guard.loads[&copy.offset], values.read(load.facts().all_reads()));
     let deciding = values.upstream(guard.conditions);
     address.iter().zip(repeated).all(|(&early, late)| values.may_be_rematerialised(early, late))
@@ -171,9 +171,9 @@ pub fn is_float_sum<I: Iterator<Item = Decoded>>(
         (Numbering::default(), body.split_at(body.partition_point(|it| it.offset < offset)));
     // The sum may be made at the end of one round for the next, so the second round is the one to look at.
     let [[_, first_expected], [new, expected]] = [(); 2].map(|()| {
-        Pass::over(&mut values, before);
+        LoopRound::over(&mut values, before);
         let operands = operands.clone().map(|registers| values.read(registers));
-        Pass::over(&mut values, after);
+        LoopRound::over(&mut values, after);
         operands
     });
     let sums = values.upstream(new).into_iter().filter(|&value| values.is_float_sum(value));

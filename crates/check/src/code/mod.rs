@@ -22,7 +22,7 @@ pub use self::site::{CodeSite, Sketch};
 use crate::sparse::Sparse;
 
 /// A loaded code object. Offsets count from its base.
-pub struct Module {
+pub struct WatchedModule {
     /// Unlike its base, this is never used again.
     pub id: u32,
     pub base: u64,
@@ -35,7 +35,7 @@ pub struct Module {
     polls: Mutex<FxHashMap<u32, bool>>,
 }
 
-impl Module {
+impl WatchedModule {
     pub fn new(architecture: Architecture, base: u64, object: CodeObject<'static>) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
         let sites = Sparse::new(object.code_ranges().map(|code| code.end as usize / 4).max().unwrap_or(0));
@@ -72,14 +72,14 @@ impl Module {
 
 /// A kernel of a loaded code object.
 pub struct KernelCode {
-    pub module: Arc<Module>,
+    pub module: Arc<WatchedModule>,
     pub wave_size: WaveSize,
     entry: u64,
     names: OnceLock<[String; 2]>,
 }
 
 impl KernelCode {
-    pub fn new(module: Arc<Module>, descriptor_address: u64) -> Self {
+    pub fn new(module: Arc<WatchedModule>, descriptor_address: u64) -> Self {
         let bytes = module.object.bytes_at(descriptor_address).and_then(<[u8]>::first_chunk);
         let descriptor = KernelDescriptor::parse(bytes.unwrap_or(&[0; _]));
         let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset());

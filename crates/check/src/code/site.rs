@@ -1,6 +1,6 @@
 //! What the checks need to know of one instruction.
 
-use device::MemoryAccess;
+use device::ObservedAccess;
 use isa::{Inst, Part, Place, Register};
 use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
@@ -104,7 +104,7 @@ impl CodeSite {
     }
 
     /// The registers that an access fills or takes, one for each dword.
-    pub fn data_of(&self, access: &MemoryAccess<'_>) -> &[Register] {
+    pub fn data_of(&self, access: &ObservedAccess<'_>) -> &[Register] {
         let dwords = access.bytes.div_ceil(4) as usize;
         access.piece.and_then(|piece| self.data.chunks(dwords).nth(piece.into())).unwrap_or_default()
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use device::{Fault, FaultKind, MemoryAccess, Operation, PAGE, Segment};
+use device::{Fault, FaultKind, ObservedAccess, Operation, PAGE, Segment};
 use report::{Kind, counted};
 use smallvec::SmallVec;
 
 use super::moment::{Moment, Run, first_lane};
-use crate::findings::Description;
+use crate::findings::FindingText;
 use crate::memory::{Nature, Region};
 use crate::order::OUTSIDE;
 use crate::touch::Touch;
@@ -33,7 +33,7 @@ impl RecentRegions {
     }
 }
 
-fn touch_of(access: &MemoryAccess<'_>) -> Touch {
+fn touch_of(access: &ObservedAccess<'_>) -> Touch {
     match access.operation {
         Operation::Load => Touch::Read,
         Operation::Store => Touch::Store,
@@ -42,25 +42,25 @@ fn touch_of(access: &MemoryAccess<'_>) -> Touch {
 }
 
 /// `A read of 4 bytes`.
-fn subject(access: &MemoryAccess<'_>) -> String {
+fn subject(access: &ObservedAccess<'_>) -> String {
     let article = if access.operation == Operation::Atomic { "An" } else { "A" };
     format!("{article} {} of {}", touch_of(access).noun(), counted(access.bytes, "byte"))
 }
 
 fn describe(
     now: Moment<'_>,
-    access: &MemoryAccess<'_>,
+    access: &ObservedAccess<'_>,
     lane: usize,
     what: String,
     region: Option<&Region>,
-) -> Description {
+) -> FindingText {
     let sites =
         [now.site(touch_of(access).participle(), lane)].into_iter().chain(region.into_iter().flat_map(Region::history));
     (format!("{} {what}.", subject(access)), sites.collect())
 }
 
 #[inline]
-pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>) {
+pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &ObservedAccess<'_>) {
     let Some(freed) = region.freed() else { return };
     if freed.at == OUTSIDE || !now.run.watcher.order.precedes(now.run.work, freed.at) {
         let lane = first_lane(access.lanes);
@@ -73,7 +73,7 @@ pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &MemoryAccess<'_
 
 /// For a lane whose bytes are not all in one region.
 #[cold]
-pub fn report_stray(now: Moment<'_>, access: &MemoryAccess<'_>, lane: usize, lds: Option<&Region>) {
+pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, lds: Option<&Region>) {
     let (watcher, address) = (now.run.watcher, access.addresses[lane]);
     let out_of_bounds = |region: Option<&Region>| {
         watcher.findings.report(Kind::OutOfBounds, now.key(), || {

@@ -5,7 +5,7 @@
 //! since, by such a load or by an atomic that returns a value. The two need not use the same address, which keeps the
 //! cost constant for each access, and errs only towards silence.
 
-use device::{MemoryAccess, Operation, Segment};
+use device::{ObservedAccess, Operation, Segment};
 use smallvec::SmallVec;
 
 use super::moment::Moment;
@@ -66,7 +66,7 @@ impl Clocks {
 
     /// Comes before each access. `was_fenced` says that none of the wave's stores is under way.
     #[inline]
-    pub fn tick(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>, was_fenced: bool) {
+    pub fn tick(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>, was_fenced: bool) {
         (self.time, self.reaches_far) = (self.time.saturating_add(1), access.segment == Segment::Global);
         let clock = &mut self.waves[now.wave.index];
         if was_fenced {

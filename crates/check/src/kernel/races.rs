@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use device::{MemoryAccess, Operation, Segment, lanes_of};
+use device::{ObservedAccess, Operation, Segment, lanes_of};
 use report::Kind;
 
 use super::happens_before::{Clocks, Horizon};
@@ -13,7 +13,7 @@ use crate::memory::{Nature, Page, Piece, Region, Stamp};
 use crate::touch::Touch;
 
 /// Corrects the instruction's own [`Touch`] by what this access does.
-pub fn touch_of(now: Moment<'_>, access: &MemoryAccess<'_>) -> Touch {
+pub fn touch_of(now: Moment<'_>, access: &ObservedAccess<'_>) -> Touch {
     let first = first_lane(access.lanes);
     let is_uniform = || lanes_of(access.lanes).all(|lane| access.addresses[lane] == access.addresses[first]);
     let is_zero =
@@ -61,7 +61,7 @@ impl<'a> Visit<'a> {
         Self { now, clocks, horizon, stamp, poison, verdict: ((0, 0, 0), true), seen: Seen::default(), rival: None }
     }
 
-    pub fn over(mut self, region: &Region, access: &MemoryAccess<'_>) -> Seen {
+    pub fn over(mut self, region: &Region, access: &ObservedAccess<'_>) -> Seen {
         let start = region.addresses.start;
         let offset = |lane: usize| access.addresses[lane % 64] - start;
         region.shadow.visit_lanes(access.lanes, offset, access.bytes as u16, |page, pieces| match access.operation {
@@ -135,7 +135,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn write(&mut self, page: &mut Page, pieces: &[Piece], access: &MemoryAccess<'_>) {
+    fn write(&mut self, page: &mut Page, pieces: &[Piece], access: &ObservedAccess<'_>) {
         let (writes, grain) = page.writes.fitted(pieces, 4);
         let (stamp, ones, is_initialised) = (self.stamp, u32::MAX >> (32 - (8 << grain)), self.poison.is_empty());
         let is_plain = stamp.touch == Touch::Store && is_initialised && !self.now.site.acquires;

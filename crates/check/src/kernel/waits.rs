@@ -1,6 +1,6 @@
 //! Registers that are read before the wait for their load. Here a load is done at once; on a GPU it is not.
 
-use device::{MemoryAccess, Operation, Segment};
+use device::{ObservedAccess, Operation, Segment};
 use isa::{Counter, Part, Register, WaitLimits};
 use report::Kind;
 use semantics::facts::Timing;
@@ -68,7 +68,7 @@ impl Scoreboard {
 
     /// Comes after [`Self::step`], when the instruction's segment is known.
     #[inline]
-    pub fn note_access(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+    pub fn note_access(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         let Timing::Counts { counter, is_flat, .. } = now.site.facts().timing else { return };
         if is_flat && access.segment == Segment::Lds {
             let number = self.begun[Counter::Lds as usize];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use device::{Fault, MemoryAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, WorkgroupStart};
+use device::{Fault, ObservedAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, WorkgroupStart};
 use isa::Inst;
 use semantics::facts::{Control, InstClass};
 use settings::Check;
@@ -17,7 +17,7 @@ use super::races::{self, Visit};
 use super::trace::Trace;
 use super::waits::Scoreboard;
 use super::whereabouts::{INSTRUCTIONS_BETWEEN_LOOKS, Whereabouts};
-use crate::code::{CodeSite, Module};
+use crate::code::{CodeSite, WatchedModule};
 use crate::measure::Tally;
 use crate::memory::{Nature, Region};
 use crate::touch::Touch;
@@ -25,7 +25,7 @@ use crate::touch::Touch;
 pub struct WorkgroupWatch {
     run: Arc<Run>,
     /// The run's, nearer at hand.
-    module: Arc<Module>,
+    module: Arc<WatchedModule>,
     first_wave: u32,
     instructions: u32,
     checker: Option<Checker>,
@@ -118,7 +118,7 @@ impl WorkgroupObserver for WorkgroupWatch {
         if !self.can_skip(wave) && self.examine(inst, wave) { Verdict::RunAndShow } else { Verdict::Run }
     }
 
-    fn access(&mut self, access: &MemoryAccess<'_>, wave: &WaveState<'_>) {
+    fn access(&mut self, access: &ObservedAccess<'_>, wave: &WaveState<'_>) {
         let Some(now) = Moment::again(&self.run, self.first_wave, wave) else { return };
         if let Some(tally) = &mut self.tally {
             tally.count_access(now.site, access);
@@ -172,7 +172,7 @@ impl Checker {
         }
     }
 
-    fn access(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+    fn access(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         let scoreboard = &mut self.scoreboards[now.wave.index];
         let was_fenced = scoreboard.have_stores_landed();
         scoreboard.note_access(now, access);
@@ -199,11 +199,11 @@ impl Checker {
             let inside = region.map_or(0, |region| lanes_within(region, access, lanes));
             match region {
                 Some(region) if inside != 0 => {
-                    self.state.touch(now, region, &MemoryAccess { lanes: inside, ..*access })
+                    self.state.touch(now, region, &ObservedAccess { lanes: inside, ..*access })
                 }
                 // Compilers widen scalar loads. What lies beyond the end is poison, and harmless until it is used.
                 Some(region) if now.site.is_scalar && access.operation == Operation::Load && room(0) > 0 => {
-                    self.state.touch(now, region, &MemoryAccess { bytes: room(0) as u32, ..*access });
+                    self.state.touch(now, region, &ObservedAccess { bytes: room(0) as u32, ..*access });
                     return self.state.poison.beyond_end(now, access, room(0));
                 }
                 _ => return bounds::report_stray(now, access, first_lane(lanes), self.lds.as_ref()),
@@ -224,7 +224,7 @@ impl Checker {
 
 /// Those of `lanes` whose bytes all lie in the region, and in one variable.
 #[inline]
-fn lanes_within(region: &Region, access: &MemoryAccess<'_>, lanes: u64) -> u64 {
+fn lanes_within(region: &Region, access: &ObservedAccess<'_>, lanes: u64) -> u64 {
     let (start, bytes) = (region.addresses.start, u64::from(access.bytes));
     let span = first_lane(lanes)..64 - lanes.leading_zeros() as usize;
     let furthest = access.addresses[span].iter().map(|address| address.wrapping_sub(start)).max().unwrap_or(0);
@@ -236,7 +236,7 @@ fn lanes_within(region: &Region, access: &MemoryAccess<'_>, lanes: u64) -> u64 {
 
 impl State {
     /// The access lies within the region.
-    fn touch(&mut self, now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>) {
+    fn touch(&mut self, now: Moment<'_>, region: &Region, access: &ObservedAccess<'_>) {
         bounds::check_lifetime(now, region, access);
         if region.tenure.get().is_none() || !now.run.watcher.needs_shadow() {
             return;

@@ -9,7 +9,7 @@ use semantics::facts::InstClass;
 use target::WaveSize;
 
 use super::tally::{MeasuredKernel, Tally};
-use crate::code::Module;
+use crate::code::WatchedModule;
 
 /// How well an instruction speaks for a line, and how many threads ran it.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ impl Witness {
     }
 }
 
-pub fn coverage(modules: &[Arc<Module>], kernels: &[Arc<MeasuredKernel>]) -> Coverage {
+pub fn coverage(modules: &[Arc<WatchedModule>], kernels: &[Arc<MeasuredKernel>]) -> Coverage {
     let mut coverage = Coverage::default();
     for module in modules {
         let mut tally = Tally::default();
@@ -41,7 +41,7 @@ pub fn coverage(modules: &[Arc<Module>], kernels: &[Arc<MeasuredKernel>]) -> Cov
 }
 
 /// A line's count is that of its best witness, summed over the copies that inlining and templates have made of it.
-fn add_module(coverage: &mut Coverage, module: &Module, tally: &Tally) {
+fn add_module(coverage: &mut Coverage, module: &WatchedModule, tally: &Tally) {
     let (symbols, mut copies) = (module.symbols(), HashMap::<Vec<Frame>, Witness>::new());
     for range in symbols.line_ranges() {
         let frames = symbols.raw_frames(range.start).into_iter().map(|frame| Frame { offset: 0, ..frame });

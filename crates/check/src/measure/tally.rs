@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use device::{MemoryAccess, Segment, WaveState, lanes_of};
+use device::{ObservedAccess, Segment, WaveState, lanes_of};
 use parking_lot::Mutex;
 use report::Counts;
 use rustc_hash::FxHashMap;
@@ -68,7 +68,7 @@ impl Tally {
         }
     }
 
-    pub fn count_access(&mut self, site: &CodeSite, access: &MemoryAccess<'_>) {
+    pub fn count_access(&mut self, site: &CodeSite, access: &ObservedAccess<'_>) {
         let counts = &mut self.0.entry(site.offset).or_default().counts;
         match access.segment {
             Segment::Global if !site.is_scalar && access.piece.is_some() => {
@@ -83,7 +83,7 @@ impl Tally {
 }
 
 /// The numbers of the aligned runs of `size` bytes that some lanes touch, each once and in order.
-fn units(access: &MemoryAccess<'_>, lanes: u64, size: u64) -> SmallVec<[u64; 128]> {
+fn units(access: &ObservedAccess<'_>, lanes: u64, size: u64) -> SmallVec<[u64; 128]> {
     let addresses = lanes_of(lanes).map(|lane| access.addresses[lane]);
     let mut units: SmallVec<_> =
         addresses.flat_map(|it| it / size..=it.saturating_add(u64::from(access.bytes) - 1) / size).collect();
@@ -92,7 +92,7 @@ fn units(access: &MemoryAccess<'_>, lanes: u64, size: u64) -> SmallVec<[u64; 128
     units
 }
 
-fn distinct_bytes(access: &MemoryAccess<'_>) -> u64 {
+fn distinct_bytes(access: &ObservedAccess<'_>) -> u64 {
     let mut starts: SmallVec<[u64; 64]> = lanes_of(access.lanes).map(|lane| access.addresses[lane]).collect();
     starts.sort_unstable();
     let bytes = u64::from(access.bytes);
@@ -100,7 +100,7 @@ fn distinct_bytes(access: &MemoryAccess<'_>) -> u64 {
 }
 
 /// Lanes go in groups that could fill the banks. A group takes a pass for each dword that it wants of one bank.
-fn bank_conflicts(access: &MemoryAccess<'_>) -> u64 {
+fn bank_conflicts(access: &ObservedAccess<'_>) -> u64 {
     let group = BANKS / (access.bytes as usize).div_ceil(4).next_power_of_two();
     let extra_passes = |first: usize| {
         let mut wanted = [0u64; BANKS];

@@ -1,39 +1,39 @@
 //! Operations across lanes in LLVM's terms.
 
-use ir::{Op, Primitive, Value};
+use ir::{Operator, Primitive, Value};
 
 use super::Writer;
-use super::typed::{Element, Type, Typed};
+use super::typed::{ScalarType, Type, Typed};
 use crate::VectorUnit;
 
 impl Writer<'_> {
     pub(super) fn across_lanes(&mut self, value: Value) -> Typed {
         let (node, lanes) = (&self.g[value], self.g.lanes);
         match node.op {
-            Op::Splat => {
+            Operator::Splat => {
                 let scalar = self.operand(node.args[0], false);
                 let scalar = if scalar.ty.element != self.type_of(value).element {
-                    self.convert("sext", scalar, Element::I32)
+                    self.convert("sext", scalar, ScalarType::I32)
                 } else {
                     scalar
                 };
                 self.splat(&scalar)
             }
-            Op::Ballot | Op::Any => {
+            Operator::Ballot | Operator::Any => {
                 let bits = self.condition(node.args[0], true);
-                let mask = self.bitcast(bits, Type::scalar(Element::Integer(lanes as u32)));
-                if node.op == Op::Any {
+                let mask = self.bitcast(bits, Type::scalar(ScalarType::Integer(lanes as u32)));
+                if node.op == Operator::Any {
                     self.compare("icmp ne", &mask, &Typed::constant(mask.ty, |_| 0))
                 } else {
-                    self.convert("zext", mask, Element::I32)
+                    self.convert("zext", mask, ScalarType::I32)
                 }
             }
-            Op::ReadLane => {
+            Operator::ReadLane => {
                 let (vector, lane) = (self.operand(node.args[0], true), self.operand(node.args[1], false));
                 let lane = self.binary("and", &lane, &Typed::constant(lane.ty, |_| lanes as u64 - 1));
                 self.compute(vector.ty.times(0), format_args!("extractelement {vector}, {lane}"))
             }
-            Op::Permute => {
+            Operator::Permute => {
                 let (vector, sources, g) = (self.permutable(node.args[0]), self.operand(node.args[1], true), self.g);
                 if g.is_constant(node.args[1]) {
                     return self.shuffle(
@@ -62,8 +62,8 @@ impl Writer<'_> {
     fn permutable(&mut self, value: Value) -> Typed {
         let vector = self.operand(value, true);
         let may_be_masked =
-            matches!(self.g[value].op, Op::Field(_) | Op::Primitive(Primitive::Select | Primitive::And, _));
-        if self.unit == VectorUnit::Avx512 && vector.ty.element == Element::I32 && may_be_masked {
+            matches!(self.g[value].op, Operator::Field(_) | Operator::Primitive(Primitive::Select | Primitive::And, _));
+        if self.unit == VectorUnit::Avx512 && vector.ty.element == ScalarType::I32 && may_be_masked {
             self.compute(vector.ty, format_args!("call {} asm \"\", \"=v,0\"({vector}) nounwind readnone", vector.ty))
         } else {
             vector

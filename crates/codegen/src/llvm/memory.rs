@@ -1,10 +1,10 @@
 //! Effects in LLVM's terms, with the shuffles between memory's order and the lanes'.
 
-use ir::{Op, Ordering, Value, Width};
+use ir::{Operator, Ordering, Value, Width};
 
 use super::Writer;
-use super::typed::{Element, Type, Typed};
-use crate::effect::{Effect, LaneLayout, Prefetch, Transfer};
+use super::typed::{ScalarType, Type, Typed};
+use crate::effect::{LaneLayout, Prefetch, SliceEffect, SliceTransfer};
 
 /// What a load has read.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ impl Writer<'_> {
     }
 
     fn displace(&mut self, address: Typed, displacement: i64) -> Typed {
-        let pointer = self.convert("inttoptr", address, Element::Pointer);
+        let pointer = self.convert("inttoptr", address, ScalarType::Pointer);
         if displacement == 0 {
             pointer
         } else {
@@ -47,7 +47,7 @@ impl Writer<'_> {
         self.line(format_args!("store {value}, {pointer}, align 1"));
     }
 
-    fn prefetch(&mut self, transfer: &Transfer, args: &[Value]) {
+    fn prefetch(&mut self, transfer: &SliceTransfer, args: &[Value]) {
         let Prefetch::Lines(displacements) = &transfer.prefetch else { return };
         let (address, distance) = (self.operand(args[0], false), self.operand(args[args.len() - 1], false));
         let bases: Vec<Typed> = match transfer.layout {
@@ -68,44 +68,44 @@ impl Writer<'_> {
     }
 
     /// The effect's own value, if it has one.
-    pub(super) fn effect(&mut self, value: Value, effect: &Effect) -> Option<Typed> {
+    pub(super) fn effect(&mut self, value: Value, effect: &SliceEffect) -> Option<Typed> {
         let args = &self.g[value].args;
         let scalar = |this: &Self, index: usize| this.operand(args[index], false);
         match effect {
-            Effect::Load(transfer) => {
+            SliceEffect::Load(transfer) => {
                 self.prefetch(transfer, args);
                 let loaded = self.load_lanes(transfer, args, self.g.is_fixed_effect(value));
                 self.loaded.insert(value, loaded);
             }
-            Effect::Gather { scale } => {
+            SliceEffect::Gather { scale } => {
                 let gathered = self.gather(*scale, args);
                 self.loaded.insert(value, Loaded::Elements(gathered));
             }
-            Effect::Store(transfer) => {
+            SliceEffect::Store(transfer) => {
                 self.prefetch(transfer, args);
                 let has_distance = matches!(transfer.prefetch, Prefetch::Lines(_));
                 self.store_lanes(transfer, &args[..args.len() - usize::from(has_distance)]);
             }
-            Effect::Fence => self.line(format_args!("fence seq_cst")),
-            Effect::FetchAdd => {
+            SliceEffect::Fence => self.line(format_args!("fence seq_cst")),
+            SliceEffect::FetchAdd => {
                 let (pointer, addend) = (self.pointer(args[0], 0), scalar(self, 1));
                 return Some(self.compute(addend.ty, format_args!("atomicrmw add {pointer}, {addend} seq_cst")));
             }
-            Effect::CompareExchange => {
+            SliceEffect::CompareExchange => {
                 let (pointer, expected, new) = (self.pointer(args[0], 0), scalar(self, 1), scalar(self, 2));
                 let pair = self.compute(new.ty, format_args!("cmpxchg {pointer}, {expected}, {new} seq_cst seq_cst"));
                 return Some(self.compute(new.ty, format_args!("extractvalue {{ {}, i1 }} {}, 0", new.ty, pair.name)));
             }
-            Effect::Call => {
+            SliceEffect::Call => {
                 let function = self.pointer(args[0], 0).name;
                 let arguments: String = (1..args.len()).map(|index| format!(", {}", scalar(self, index))).collect();
                 return Some(self.compute(Type::I32, format_args!("call i32 {function}(ptr %context{arguments})")));
             }
-            &Effect::Save { offset } => {
+            &SliceEffect::Save { offset } => {
                 let pointer = self.pointer(args[0], offset as i32);
                 self.store(&scalar(self, 1), &pointer);
             }
-            &Effect::Restore { offset } => {
+            &SliceEffect::Restore { offset } => {
                 let pointer = self.pointer(args[0], offset as i32);
                 return Some(self.load_whole_if(false, self.type_of(value), &pointer));
             }
@@ -120,28 +120,30 @@ impl Writer<'_> {
             Loaded::Scalar => self.scalar_field(load, offset, node.width),
             Loaded::Whole(dwords) if is_wide => self.shuffle(&dwords, None, dword..dword + 2),
             Loaded::Whole(dwords) => self.extract(&dwords, dword),
-            Loaded::Elements(elements) if elements.ty.element == Element::I64 && !is_wide => {
-                let dwords = self.reinterpret(elements, Element::I32);
+            Loaded::Elements(elements) if elements.ty.element == ScalarType::I64 && !is_wide => {
+                let dwords = self.reinterpret(elements, ScalarType::I32);
                 self.shuffle(&dwords, None, (0..self.g.lanes).map(|lane| 2 * lane + dword))
             }
-            Loaded::Elements(elements) => self.convert("zext", elements, Element::Integer(node.width.bits())),
+            Loaded::Elements(elements) => self.convert("zext", elements, ScalarType::Integer(node.width.bits())),
             Loaded::Dwords(dwords) if is_wide => self.interleave(&dwords[dword], &dwords[dword + 1]),
             Loaded::Dwords(dwords) => dwords[dword].clone(),
         }
     }
 
     fn scalar_field(&mut self, load: Value, offset: u32, width: Width) -> Typed {
-        let Op::Effect { id, ordering, .. } = self.g[load].op else { unreachable!("a field belongs to an effect") };
-        let Effect::Load(transfer) = &self.effects[id as usize] else { unreachable!("only loads are scalar") };
+        let Operator::Effect { id, ordering, .. } = self.g[load].op else {
+            unreachable!("a field belongs to an effect")
+        };
+        let SliceEffect::Load(transfer) = &self.effects[id as usize] else { unreachable!("only loads are scalar") };
         let address = self.operand(self.g[load].args[0], false);
         let pointer = self.displace(address, i64::from(transfer.displacement) + i64::from(offset));
-        let ty = Type::scalar(Element::Integer(width.bits().min(8 * u32::from(transfer.bytes))));
+        let ty = Type::scalar(ScalarType::Integer(width.bits().min(8 * u32::from(transfer.bytes))));
         let loaded = self.load_whole_if(ordering == Ordering::Fixed, ty, &pointer);
-        self.convert("zext", loaded, Element::Integer(width.bits()))
+        self.convert("zext", loaded, ScalarType::Integer(width.bits()))
     }
 
     /// A pointer for each lane.
-    fn lane_pointers(&mut self, transfer: &Transfer, address: Value) -> Vec<Typed> {
+    fn lane_pointers(&mut self, transfer: &SliceTransfer, address: Value) -> Vec<Typed> {
         let (address, displacement) =
             (self.operand(address, transfer.layout == LaneLayout::Pointers), i64::from(transfer.displacement));
         let pointer = |lane: usize| match &transfer.layout {
@@ -156,9 +158,9 @@ impl Writer<'_> {
             .collect()
     }
 
-    fn load_lanes(&mut self, transfer: &Transfer, args: &[Value], is_shared: bool) -> Loaded {
+    fn load_lanes(&mut self, transfer: &SliceTransfer, args: &[Value], is_shared: bool) -> Loaded {
         let (bytes, lanes) = (usize::from(transfer.bytes), self.g.lanes);
-        let ty = Type { element: Element::Integer(8 * bytes as u32), lanes };
+        let ty = Type { element: ScalarType::Integer(8 * bytes as u32), lanes };
         Loaded::Elements(match &transfer.layout {
             LaneLayout::Scalar if is_shared && bytes > 4 => {
                 let pointer = self.pointer(args[0], transfer.displacement);
@@ -214,13 +216,13 @@ impl Writer<'_> {
         })
     }
 
-    fn store_lanes(&mut self, transfer: &Transfer, args: &[Value]) {
+    fn store_lanes(&mut self, transfer: &SliceTransfer, args: &[Value]) {
         let (bytes, varying) = (usize::from(transfer.bytes), transfer.layout != LaneLayout::Scalar);
         if bytes > 8 {
             return self.store_records(transfer, args);
         }
         let data = self.operand(args[1], varying);
-        let data = self.convert("trunc", data, Element::Integer(8 * bytes as u32));
+        let data = self.convert("trunc", data, ScalarType::Integer(8 * bytes as u32));
         if let LaneLayout::Offsets(_) = transfer.layout {
             for (lane, pointer) in self.lane_pointers(transfer, args[0]).iter().enumerate() {
                 let element = self.extract(&data, lane);
@@ -239,7 +241,7 @@ impl Writer<'_> {
     }
 
     /// Three or four dwords for each lane.
-    fn store_records(&mut self, transfer: &Transfer, args: &[Value]) {
+    fn store_records(&mut self, transfer: &SliceTransfer, args: &[Value]) {
         let dwords = args.len() - 1;
         if transfer.layout == LaneLayout::Scalar {
             let insert = |record, (&dword, lane)| self.insert(record, &self.operand(dword, false), lane);
@@ -279,9 +281,9 @@ impl Writer<'_> {
     fn gather(&mut self, scale: u8, args: &[Value]) -> Typed {
         let (base, index, mask) =
             (self.pointer(args[0], 0), self.operand(args[1], true), self.condition(args[2], true));
-        let pointers =
-            self.compute(index.ty.of(Element::Pointer), format_args!("getelementptr [{scale} x i8], {base}, {index}"));
-        let ty = index.ty.of(Element::I32);
+        let pointers = self
+            .compute(index.ty.of(ScalarType::Pointer), format_args!("getelementptr [{scale} x i8], {base}, {index}"));
+        let ty = index.ty.of(ScalarType::I32);
         let name = format!("masked.gather.{}.{}", ty.suffix(), pointers.ty.suffix());
         self.call(&name, Some(ty), &[&pointers, &unaligned(), &mask, &Typed::constant(ty, |_| 0)])
     }

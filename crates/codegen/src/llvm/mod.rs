@@ -9,17 +9,17 @@ mod typed;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use ir::{Block, Cfg, Graph, Op, Schedule, Terminator, Value, Width};
+use ir::{Block, Cfg, Graph, Operator, Schedule, Terminator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::typed::{Element, Type};
+use self::typed::{ScalarType, Type};
 use crate::VectorUnit;
-use crate::effect::Effect;
+use crate::effect::SliceEffect;
 use crate::lower::Lowered;
 
 struct Writer<'a> {
     g: &'a Graph,
-    effects: &'a [Effect],
+    effects: &'a [SliceEffect],
     unit: VectorUnit,
     text: String,
     declarations: BTreeSet<String>,
@@ -42,7 +42,7 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
     let unlikely = FxHashSet::from_iter(unlikely.iter().copied());
     let split = |block: Block| {
         let values = &schedule[block.index()];
-        values.split_at(values.iter().take_while(|&&value| matches!(g[value].op, Op::Phi(_))).count())
+        values.split_at(values.iter().take_while(|&&value| matches!(g[value].op, Operator::Phi(_))).count())
     };
     for block in Cfg::new(g).order {
         writer.line(format_args!("{block}:"));
@@ -78,22 +78,22 @@ impl Writer<'_> {
     fn value(&mut self, value: Value) {
         let node = &self.g[value];
         let result = match node.op {
-            Op::Input(_) => self.compute(Type::I64, format_args!("ptrtoint ptr %context to i64")),
-            Op::ReadOnly(offset) => {
+            Operator::Input(_) => self.compute(Type::I64, format_args!("ptrtoint ptr %context to i64")),
+            Operator::ReadOnly(offset) => {
                 let (pointer, ty) = (self.pointer(node.args[0], offset as i32), self.type_of(value));
                 self.compute(ty, format_args!("load {ty}, {pointer}, align 4, !invariant.load !0"))
             }
-            Op::Primitive(primitive, _) => self.primitive(value, primitive),
-            Op::Effect { id, .. } => match self.effect(value, &self.effects[id as usize]) {
+            Operator::Primitive(primitive, _) => self.primitive(value, primitive),
+            Operator::Effect { id, .. } => match self.effect(value, &self.effects[id as usize]) {
                 Some(result) => result,
                 None => return,
             },
-            Op::Field(offset) => self.field(value, offset),
+            Operator::Field(offset) => self.field(value, offset),
             _ => self.across_lanes(value),
         };
         // Naming the result with a cast that does nothing keeps every operation above free to take several lines.
         let result = if node.width == Width::Bool && result.ty != self.type_of(value) {
-            self.convert("sext", result, Element::I32)
+            self.convert("sext", result, ScalarType::I32)
         } else {
             result
         };

@@ -1,18 +1,17 @@
 //! Phis. Values are integers to LLVM, but a scalar that a loop adds floats to is quicker left in a float register.
 
-use ir::{Block, Op, Value, Width};
+use ir::{Block, Operator, Value, Width};
 
 use super::Writer;
 use super::primitives::is_float_arithmetic;
-use super::typed::{Element, Type};
+use super::typed::{ScalarType, Type};
 
 impl Writer<'_> {
     fn float_type(&self, phi: Value) -> Option<Type> {
         let node = &self.g[phi];
-        let is_float =
-            |&arg: &Value| matches!(self.g[arg].op, Op::Primitive(primitive, _) if is_float_arithmetic(primitive));
+        let is_float = |&arg: &Value| matches!(self.g[arg].op, Operator::Primitive(primitive, _) if is_float_arithmetic(primitive));
         (!node.varying && node.width != Width::Bool && node.args.iter().any(is_float))
-            .then(|| Type::scalar(Element::Float(node.width.bits())))
+            .then(|| Type::scalar(ScalarType::Float(node.width.bits())))
     }
 
     pub(super) fn phis(&mut self, block: Block, phis: &[Value]) {

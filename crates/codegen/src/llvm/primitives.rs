@@ -4,14 +4,14 @@ use ir::Primitive::{self, *};
 use ir::Value;
 
 use super::Writer;
-use super::typed::{Element, Type, Typed};
+use super::typed::{ScalarType, Type, Typed};
 
 /// How a primitive that is one LLVM instruction is written.
 enum Form {
     Binary(&'static str),
     Compare(&'static str),
     Intrinsic(&'static str),
-    Convert(&'static str, Element),
+    Convert(&'static str, ScalarType),
 }
 
 pub fn is_float_arithmetic(primitive: Primitive) -> bool {
@@ -68,13 +68,13 @@ fn form(primitive: Primitive, result_bits: u32) -> Option<Form> {
         Ceil => Form::Intrinsic("ceil"),
         Truncate => Form::Intrinsic("trunc"),
         RoundEven => Form::Intrinsic("roundeven"),
-        ZeroExtend => Form::Convert("zext", Element::I64),
-        SignExtend => Form::Convert("sext", Element::I64),
-        Low => Form::Convert("trunc", Element::I32),
-        SignedToFloat => Form::Convert("sitofp", Element::Float(result_bits)),
-        UnsignedToFloat => Form::Convert("uitofp", Element::Float(result_bits)),
-        Widen => Form::Convert("fpext", Element::Float(64)),
-        Narrow => Form::Convert("fptrunc", Element::Float(32)),
+        ZeroExtend => Form::Convert("zext", ScalarType::I64),
+        SignExtend => Form::Convert("sext", ScalarType::I64),
+        Low => Form::Convert("trunc", ScalarType::I32),
+        SignedToFloat => Form::Convert("sitofp", ScalarType::Float(result_bits)),
+        UnsignedToFloat => Form::Convert("uitofp", ScalarType::Float(result_bits)),
+        Widen => Form::Convert("fpext", ScalarType::Float(64)),
+        Narrow => Form::Convert("fptrunc", ScalarType::Float(32)),
         _ => return None,
     })
 }
@@ -105,7 +105,7 @@ impl Writer<'_> {
     }
 
     fn as_float(&mut self, value: Typed) -> Typed {
-        let element = Element::Float(value.ty.element.bits());
+        let element = ScalarType::Float(value.ty.element.bits());
         self.convert("bitcast", value, element)
     }
 
@@ -121,30 +121,30 @@ impl Writer<'_> {
                 self.with_carry(primitive, a, b, carry)
             }
             LeadingZeros | TrailingZeros => {
-                let zero_is_poison = Typed::constant(Type::scalar(Element::I1), |_| 0);
+                let zero_is_poison = Typed::constant(Type::scalar(ScalarType::I1), |_| 0);
                 self.intrinsic(if primitive == LeadingZeros { "ctlz" } else { "cttz" }, &[a, &zero_is_poison])
             }
             High => {
                 let shifted = self.binary("lshr", a, &Typed::constant(a.ty, |_| 32));
-                self.convert("trunc", shifted, Element::I32)
+                self.convert("trunc", shifted, ScalarType::I32)
             }
             Pack if node.varying => self.interleave(a, b),
             Pack => {
-                let [low, high] = [a, b].map(|half| self.convert("zext", half.clone(), Element::I64));
+                let [low, high] = [a, b].map(|half| self.convert("zext", half.clone(), ScalarType::I64));
                 let high = self.binary("shl", &high, &Typed::constant(high.ty, |_| 32));
                 self.binary("or", &low, &high)
             }
             FloatToSigned => self.saturate("fptosi", a, [i32::MIN.into(), i32::MAX.into()]),
             FloatToUnsigned => self.saturate("fptoui", a, [0, u32::MAX.into()]),
             HalfToFloat => {
-                let bits = self.convert("trunc", a.clone(), Element::Integer(16));
+                let bits = self.convert("trunc", a.clone(), ScalarType::Integer(16));
                 let half = self.as_float(bits);
-                self.convert("fpext", half, Element::Float(32))
+                self.convert("fpext", half, ScalarType::Float(32))
             }
             FloatToHalf => {
-                let half = self.convert("fptrunc", a.clone(), Element::Float(16));
-                let bits = self.convert("bitcast", half, Element::Integer(16));
-                self.convert("zext", bits, Element::I32)
+                let half = self.convert("fptrunc", a.clone(), ScalarType::Float(16));
+                let bits = self.convert("bitcast", half, ScalarType::Integer(16));
+                self.convert("zext", bits, ScalarType::I32)
             }
             RefinedQuotient => a.clone(),
             _ => unreachable!("{primitive:?} is one instruction"),
@@ -188,7 +188,7 @@ impl Writer<'_> {
     fn with_carry(&mut self, primitive: Primitive, a: &Typed, b: &Typed, carry: Typed) -> Typed {
         if let AddCarry | SubBorrow = primitive {
             let operation = if primitive == AddCarry { "add" } else { "sub" };
-            let (partial, carry) = (self.binary(operation, a, b), self.convert("zext", carry, Element::I32));
+            let (partial, carry) = (self.binary(operation, a, b), self.convert("zext", carry, ScalarType::I32));
             return self.binary(operation, &partial, &carry);
         }
         let (left, right) = if primitive == CarryOut {
@@ -206,9 +206,9 @@ impl Writer<'_> {
         let bits = value.ty.element.bits();
         let [lowest, beyond] = [min, max + 1].map(|limit| {
             let limit = if bits == 64 { (limit as f64).to_bits() } else { (limit as f32).to_bits().into() };
-            self.as_float(Typed::constant(value.ty.of(Element::Integer(bits)), |_| limit))
+            self.as_float(Typed::constant(value.ty.of(ScalarType::Integer(bits)), |_| limit))
         });
-        let mut result = self.convert(operation, value.clone(), Element::I32);
+        let mut result = self.convert(operation, value.clone(), ScalarType::I32);
         let cases = [("fcmp oge", &beyond, max), ("fcmp ole", &lowest, min), ("fcmp uno", value, 0)];
         for (predicate, limit, replacement) in cases {
             let applies = self.compare(predicate, value, limit);

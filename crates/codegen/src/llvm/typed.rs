@@ -8,13 +8,13 @@ use super::Writer;
 use crate::VectorUnit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Element {
+pub enum ScalarType {
     Integer(u32),
     Float(u32),
     Pointer,
 }
 
-impl Element {
+impl ScalarType {
     pub const I1: Self = Self::Integer(1);
     pub const I32: Self = Self::Integer(32);
     pub const I64: Self = Self::Integer(64);
@@ -29,16 +29,16 @@ impl Element {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Type {
-    pub element: Element,
+    pub element: ScalarType,
     /// Zero for a scalar.
     pub lanes: usize,
 }
 
 impl Type {
-    pub const I32: Self = Self::scalar(Element::I32);
-    pub const I64: Self = Self::scalar(Element::I64);
+    pub const I32: Self = Self::scalar(ScalarType::I32);
+    pub const I64: Self = Self::scalar(ScalarType::I64);
 
-    pub const fn scalar(element: Element) -> Self {
+    pub const fn scalar(element: ScalarType) -> Self {
         Self { element, lanes: 0 }
     }
 
@@ -46,16 +46,16 @@ impl Type {
         Self { lanes, ..self }
     }
 
-    pub fn of(self, element: Element) -> Self {
+    pub fn of(self, element: ScalarType) -> Self {
         Self { element, ..self }
     }
 
     /// As it appears in the name of an intrinsic.
     pub fn suffix(self) -> String {
         let element = match self.element {
-            Element::Integer(bits) => format!("i{bits}"),
-            Element::Float(bits) => format!("f{bits}"),
-            Element::Pointer => "p0".into(),
+            ScalarType::Integer(bits) => format!("i{bits}"),
+            ScalarType::Float(bits) => format!("f{bits}"),
+            ScalarType::Pointer => "p0".into(),
         };
         if self.lanes == 0 { element } else { format!("v{}{element}", self.lanes) }
     }
@@ -64,11 +64,11 @@ impl Type {
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match (self.lanes, self.element) {
-            (0, Element::Integer(bits)) => write!(f, "i{bits}"),
-            (0, Element::Float(16)) => f.write_str("half"),
-            (0, Element::Float(32)) => f.write_str("float"),
-            (0, Element::Float(_)) => f.write_str("double"),
-            (0, Element::Pointer) => f.write_str("ptr"),
+            (0, ScalarType::Integer(bits)) => write!(f, "i{bits}"),
+            (0, ScalarType::Float(16)) => f.write_str("half"),
+            (0, ScalarType::Float(32)) => f.write_str("float"),
+            (0, ScalarType::Float(_)) => f.write_str("double"),
+            (0, ScalarType::Pointer) => f.write_str("ptr"),
             (lanes, _) => write!(f, "<{lanes} x {}>", self.times(0)),
         }
     }
@@ -106,7 +106,7 @@ impl Writer<'_> {
     /// AVX2 has no mask registers: there a lane's truth value is all ones or zero, as its comparisons give it.
     fn type_with(&self, width: Width, varying: bool) -> Type {
         let bits = if width == Width::Bool && varying && self.unit == VectorUnit::Avx2 { 32 } else { width.bits() };
-        Type { element: Element::Integer(bits), lanes: if varying { self.g.lanes } else { 0 } }
+        Type { element: ScalarType::Integer(bits), lanes: if varying { self.g.lanes } else { 0 } }
     }
 
     pub(super) fn type_of(&self, value: Value) -> Type {
@@ -128,7 +128,7 @@ impl Writer<'_> {
     /// A truth value as `i1`.
     pub(super) fn condition(&mut self, value: Value, varying: bool) -> Typed {
         let held = self.operand(value, varying);
-        if held.ty.element == Element::I1 {
+        if held.ty.element == ScalarType::I1 {
             held
         } else {
             self.compare("icmp slt", &held, &Typed::constant(held.ty, |_| 0))
@@ -147,7 +147,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn compare(&mut self, predicate: &str, a: &Typed, b: &Typed) -> Typed {
-        Typed { ty: a.ty.of(Element::I1), ..self.binary(predicate, a, b) }
+        Typed { ty: a.ty.of(ScalarType::I1), ..self.binary(predicate, a, b) }
     }
 
     pub(super) fn select(&mut self, condition: &Typed, yes: &Typed, no: &Typed) -> Typed {
@@ -155,7 +155,7 @@ impl Writer<'_> {
     }
 
     /// Changes the type of each lane.
-    pub(super) fn convert(&mut self, operation: &str, value: Typed, element: Element) -> Typed {
+    pub(super) fn convert(&mut self, operation: &str, value: Typed, element: ScalarType) -> Typed {
         let ty = value.ty.of(element);
         if ty == value.ty { value } else { self.compute(ty, format_args!("{operation} {value} to {ty}")) }
     }
@@ -165,7 +165,7 @@ impl Writer<'_> {
     }
 
     /// The same bits as a vector of another element.
-    pub(super) fn reinterpret(&mut self, value: Typed, element: Element) -> Typed {
+    pub(super) fn reinterpret(&mut self, value: Typed, element: ScalarType) -> Typed {
         let lanes = value.ty.lanes.max(1) * value.ty.element.bits() as usize / element.bits() as usize;
         self.bitcast(value, Type { element, lanes })
     }

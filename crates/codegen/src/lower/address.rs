@@ -1,7 +1,7 @@
 //! What an address is made of, and whether its lanes lie at fixed distances from each other.
 
 use ir::Primitive::{self, *};
-use ir::{Graph, Op, Value, Width};
+use ir::{Graph, Operator, Value, Width};
 
 use super::{Lowerer, Slices};
 
@@ -56,8 +56,8 @@ pub fn is_loaded(graph: &Graph, value: Value, steps: u32) -> bool {
     let node = &graph[value];
     node.varying
         && match node.op {
-            Op::Field(_) => true,
-            Op::Primitive(..) | Op::Phi(_) if steps > 0 => {
+            Operator::Field(_) => true,
+            Operator::Primitive(..) | Operator::Phi(_) if steps > 0 => {
                 node.args.iter().any(|&arg| is_loaded(graph, arg, steps - 1))
             }
             _ => false,
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
     }
 
     fn split(&mut self, value: Value) -> Option<Sum> {
-        let Op::Primitive(primitive, width) = self.g[value].op else { return None };
+        let Operator::Primitive(primitive, width) = self.g[value].op else { return None };
         let args = &self.g[value].args;
         let (a, b) = (args[0], *args.last()?);
         match primitive {
@@ -179,7 +179,7 @@ impl Lowerer<'_> {
             let offsets = offsets.iter().map(|offset| offset.wrapping_mul(factor as i64)).collect();
             return Some((self.g.mul_constant(scalar, factor), offsets));
         }
-        if let Op::Primitive(extend @ (ZeroExtend | SignExtend), _) = self.g[value].op {
+        if let Operator::Primitive(extend @ (ZeroExtend | SignExtend), _) = self.g[value].op {
             let (scalar, offsets) = self.pattern(self.g[value].args[0], scale, search)?;
             return self.extend_without_wrapping(extend, scalar, offsets, search);
         }

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use ir::Primitive::{self, *};
-use ir::{AccessOperands, Effect as WaveEffect, MemoryAccess, Op, Ordering, Pass, Terminator, Value, Width};
+use ir::{AccessOperands, Effect, MemoryAccess, Operator, Ordering, Pass, Terminator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AccessKind, Space};
 
@@ -16,12 +16,12 @@ use super::address::{Pattern, Scattered};
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
 use crate::abi::{Permitted, Question, RANGES, SPANS};
-use crate::effect::Effect;
+use crate::effect::SliceEffect;
 
 /// One instruction's access, as its check needs it.
 #[derive(Clone, Copy)]
 pub struct AccessSite {
-    /// As [`Check`](crate::abi::Check) takes it.
+    /// As [`CheckAccess`](crate::abi::CheckAccess) takes it.
     place: u64,
     kind: AccessKind,
     bytes: u8,
@@ -65,9 +65,11 @@ impl Lowerer<'_> {
         for _ in 0..LONGEST_SEARCH {
             let Some(term) = pending.pop() else { break };
             match graph[term].op {
-                Op::Primitive(Add, _) => pending.extend(&graph[term].args),
-                Op::Primitive(Sub, _) => pending.push(graph[term].args[0]),
-                Op::Primitive(ZeroExtend | SignExtend | ShiftLeft | Mul, _) | Op::Constant(_) | Op::Table(_) => {}
+                Operator::Primitive(Add, _) => pending.extend(&graph[term].args),
+                Operator::Primitive(Sub, _) => pending.push(graph[term].args[0]),
+                Operator::Primitive(ZeroExtend | SignExtend | ShiftLeft | Mul, _)
+                | Operator::Constant(_)
+                | Operator::Table(_) => {}
                 _ => pointers.push(term),
             }
         }
@@ -87,7 +89,7 @@ impl Lowerer<'_> {
         for &effect in &effects[..most] {
             match self.kernel.effect(effect) {
                 _ if accesses.last().is_some_and(|last| last.site.kind == AccessKind::Store) => break,
-                Some(WaveEffect::Load(access)) if access.space == Space::Lds => {}
+                Some(Effect::Load(access)) if access.space == Space::Lds => {}
                 _ => match self.patterned(effect) {
                     Some(access) => accesses.push(access),
                     None => break,
@@ -108,9 +110,9 @@ impl Lowerer<'_> {
             (access.space == Space::Global && is_whole).then_some(mask)
         };
         let (kind, mask) = match self.kernel.effect(effect)? {
-            WaveEffect::LoadScalars(_) => (AccessKind::Load, None),
-            WaveEffect::Load(_) => (AccessKind::Load, Some(whole_mask()?)),
-            WaveEffect::Store(_) => (AccessKind::Store, Some(whole_mask()?)),
+            Effect::LoadScalars(_) => (AccessKind::Load, None),
+            Effect::Load(_) => (AccessKind::Load, Some(whole_mask()?)),
+            Effect::Store(_) => (AccessKind::Store, Some(whole_mask()?)),
             _ => return None,
         };
         if !mask.into_iter().chain([address]).all(|value| self.is_known_yet(value, &mut FxHashSet::default())) {
@@ -131,8 +133,8 @@ impl Lowerer<'_> {
         let node = &self.kernel.graph[value];
         match node.op {
             _ if self.lowered[value.index()].is_some() || !seen.insert(value) => true,
-            Op::Phi(_) => true,
-            Op::Field(_) => self.results.contains_key(&node.args[0]),
+            Operator::Phi(_) => true,
+            Operator::Field(_) => self.results.contains_key(&node.args[0]),
             _ => node.args.iter().all(|&arg| self.is_known_yet(arg, seen)),
         }
     }
@@ -302,7 +304,7 @@ impl Lowerer<'_> {
             self.g.constant(Width::W64, place),
             self.number(question.encode()),
         ];
-        self.fixed(Effect::Call, &args)
+        self.fixed(SliceEffect::Call, &args)
     }
 
     /// Each test has a branch of its own, which costs less than combining them. `ask` gives the answers to its

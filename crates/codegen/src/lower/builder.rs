@@ -3,7 +3,7 @@
 use ir::{Block, Facts, Ordering, Primitive, Terminator, Value, Width};
 
 use super::{Lowerer, Slices};
-use crate::effect::{Effect, LaneLayout, Prefetch, Transfer};
+use crate::effect::{LaneLayout, Prefetch, SliceEffect, SliceTransfer};
 
 /// The offset of a field of [`Context`](crate::abi::Context).
 macro_rules! field {
@@ -57,13 +57,13 @@ impl Lowerer<'_> {
         self.store_scalar(address, value);
     }
 
-    pub(super) fn effect(&mut self, effect: Effect, ordering: Ordering, args: &[Value], varying: bool) -> Value {
+    pub(super) fn effect(&mut self, effect: SliceEffect, ordering: Ordering, args: &[Value], varying: bool) -> Value {
         self.effects.push(effect);
         self.g.effect(self.block, self.effects.len() - 1, ordering, args, varying)
     }
 
     /// An effect whose own value is a scalar as wide as its last operand.
-    pub(super) fn fixed(&mut self, effect: Effect, args: &[Value]) -> Value {
+    pub(super) fn fixed(&mut self, effect: SliceEffect, args: &[Value]) -> Value {
         let (value, width) =
             (self.effect(effect, Ordering::Fixed, args, false), args.last().map(|&arg| self.g[arg].width));
         self.g[value].width = width.unwrap_or(Width::W32);
@@ -71,11 +71,11 @@ impl Lowerer<'_> {
         self.g.assume(value, Facts::at_most(ones))
     }
 
-    fn transfer(&mut self, address: Value, bytes: u8, layout: LaneLayout) -> (Value, Transfer) {
+    fn transfer(&mut self, address: Value, bytes: u8, layout: LaneLayout) -> (Value, SliceTransfer) {
         let displaced = self.g.made_by_constant(Primitive::Add, address);
         let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?)));
         let (base, displacement) = displaced.unwrap_or((address, 0));
-        (base, Transfer { bytes, displacement, layout, prefetch: Prefetch::No })
+        (base, SliceTransfer { bytes, displacement, layout, prefetch: Prefetch::No })
     }
 
     /// Returns the dwords. `mask` belongs to [`LaneLayout::Masked`].
@@ -91,7 +91,7 @@ impl Lowerer<'_> {
         let (base, transfer) = self.transfer(address, bytes, layout);
         let base = if transfer.layout == LaneLayout::Pointers { self.g.splat(base) } else { base };
         let args: Vec<Value> = [base].into_iter().chain(mask.map(|mask| self.g.splat(mask))).collect();
-        let load = self.effect(Effect::Load(transfer), ordering, &args, varying);
+        let load = self.effect(SliceEffect::Load(transfer), ordering, &args, varying);
         let facts = Facts::at_most(u64::from(u32::MAX) >> (32 - 8 * bytes.min(4)));
         let dword = |offset| {
             let field = self.g.field(load, offset, Width::W32);
@@ -118,7 +118,7 @@ impl Lowerer<'_> {
         if transfer.layout != LaneLayout::Scalar {
             args[1..].iter_mut().for_each(|data| *data = self.g.splat(*data));
         }
-        self.effect(Effect::Store(transfer), Ordering::Fixed, &args, false);
+        self.effect(SliceEffect::Store(transfer), Ordering::Fixed, &args, false);
     }
 
     /// Up to 8 bytes.

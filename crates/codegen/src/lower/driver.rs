@@ -2,14 +2,14 @@
 //!
 //! The [`turns`] crate decides the order. Its rules are recorded here, as the interpreter computes them.
 
-use ir::{Block, Effect, Facts, Input, Kernel, Op, Ordering, Recorded, Terminator, Value, Width};
+use ir::{Block, Effect, Facts, KernelInput, LiftedKernel, Operator, Ordering, Recorded, Terminator, Value, Width};
 use semantics::{Space, U32};
 use turns::{RoundEnd, TURN};
 
 use super::Lowerer;
 use super::builder::{Otherwise, field};
 use super::pauses::state_after;
-use crate::abi::{Request, state};
+use crate::abi::{InterpreterRequest, state};
 
 /// A place where a wave's turn ends before the wave does. Until values are scheduled, `paused` seems to lead straight
 /// to `resumed`.
@@ -144,8 +144,8 @@ impl Lowerer<'_> {
                 return true;
             };
             match self.g[value].op {
-                Op::Phi(block) if loops.contains(&block) => {}
-                Op::Phi(_) | Op::Field(_) | Op::Effect { .. } => break,
+                Operator::Phi(block) if loops.contains(&block) => {}
+                Operator::Phi(_) | Operator::Field(_) | Operator::Effect { .. } => break,
                 _ => pending.extend(&self.g[value].args),
             }
         }
@@ -164,7 +164,7 @@ impl Lowerer<'_> {
         if self.g.constant_of(may_start) != Some(1) {
             let [yes, no] = self.fork(may_start, Otherwise::Seldom);
             self.block = no;
-            self.request(Request::Start { finishes: !has_state }, &[], &[]);
+            self.request(InterpreterRequest::Start { finishes: !has_state }, &[], &[]);
             self.end_turn(state::ELSEWHERE);
             self.block = yes;
         }
@@ -238,16 +238,16 @@ impl Lowerer<'_> {
         self.block = after;
     }
 
-    pub(super) fn input(&mut self, input: Input, facts: Facts) -> Value {
+    pub(super) fn input(&mut self, input: KernelInput, facts: Facts) -> Value {
         let (offset, width) = match input {
-            Input::WorkgroupX => return self.driver().workgroup_x,
-            Input::WaveIndex => return self.driver().wave,
-            Input::WorkgroupY => (field!(workgroup) + 4, Width::W32),
-            Input::WorkgroupZ => (field!(workgroup) + 8, Width::W32),
-            Input::Arguments => (field!(arguments), Width::W64),
-            Input::DispatchPacket => (field!(dispatch_packet), Width::W64),
-            Input::Queue => (field!(queue), Width::W64),
-            Input::ImageBase => (field!(image_base), Width::W64),
+            KernelInput::WorkgroupX => return self.driver().workgroup_x,
+            KernelInput::WaveIndex => return self.driver().wave,
+            KernelInput::WorkgroupY => (field!(workgroup) + 4, Width::W32),
+            KernelInput::WorkgroupZ => (field!(workgroup) + 8, Width::W32),
+            KernelInput::Arguments => (field!(arguments), Width::W64),
+            KernelInput::DispatchPacket => (field!(dispatch_packet), Width::W64),
+            KernelInput::Queue => (field!(queue), Width::W64),
+            KernelInput::ImageBase => (field!(image_base), Width::W64),
         };
         let value = self.setting(offset, width);
         self.g.assume(value, facts)
@@ -261,7 +261,7 @@ impl Lowerer<'_> {
 /// Where a workgroup has several rows, it is quicker to follow each row through memory, across many workgroups, than to
 /// hop between rows. That interleaves the workgroups, so it is sound only if they need nothing of their own between
 /// their waves' turns: each wave must end in its first turn, and none may use LDS, which a flat access might.
-fn may_follow_rows(kernel: &Kernel, has_state: bool) -> bool {
+fn may_follow_rows(kernel: &LiftedKernel, has_state: bool) -> bool {
     let may_use_lds = |&value: &Value| match kernel.effect(value) {
         Some(Effect::Load(access) | Effect::Store(access) | Effect::Atomic(access, _)) => {
             matches!(access.space, Space::Lds | Space::Flat)

@@ -5,53 +5,53 @@ use ir::Ordering;
 use super::address::{Pattern, Regular, Scattered};
 use super::bounds::Patterned;
 use super::builder::{Otherwise, field};
-use super::memory::{Lanes, Operation};
+use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::{Effect, LaneLayout, Prefetch};
+use crate::effect::{LaneLayout, Prefetch, SliceEffect};
 
 impl Lowerer<'_> {
-    pub(super) fn global(&mut self, lanes: &Lanes) -> Vec<Slices> {
+    pub(super) fn global(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
         match lanes.operation {
-            Operation::Load(ordering) => {
+            SlicedOperation::Load(ordering) => {
                 let checked = self.checked_if_regular(lanes);
                 self.load_global(checked.as_ref().unwrap_or(lanes), ordering)
             }
-            Operation::Store => {
+            SlicedOperation::Store => {
                 let checked = self.checked_if_regular(lanes);
                 self.prefetching(|this| this.store_global(checked.as_ref().unwrap_or(lanes)))
             }
-            Operation::Atomic { .. } => self.each_global_lane(lanes),
+            SlicedOperation::Atomic { .. } => self.each_global_lane(lanes),
         }
     }
 
-    fn each_global_lane(&mut self, lanes: &Lanes) -> Vec<Slices> {
+    fn each_global_lane(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
         let scattered = self.checked_scattered(lanes);
         self.lane_by_lane(&scattered, lanes, true)
     }
 
-    fn checked_scattered(&mut self, lanes: &Lanes) -> Scattered {
+    fn checked_scattered(&mut self, lanes: &SlicedAccess) -> Scattered {
         let scattered = self.scattered(&lanes.address);
         lanes.unchecked.inspect(|&site| self.check_scattered(site, &scattered, &lanes.mask));
         scattered
     }
 
     /// Checks the patterns now if they are sure to hold. The access is then done with checking, and is returned so.
-    fn checked_if_regular(&mut self, lanes: &Lanes) -> Option<Lanes> {
+    fn checked_if_regular(&mut self, lanes: &SlicedAccess) -> Option<SlicedAccess> {
         let (site, regular) = (lanes.unchecked?, self.regular(&lanes.address, None, None)?);
         self.g.constant_of(regular.guard).filter(|&holds| holds == 1)?;
         self.check_patterns(&[Patterned { site, patterns: regular.patterns, mask: lanes.mask.clone() }]);
-        Some(Lanes { unchecked: None, ..lanes.clone() })
+        Some(SlicedAccess { unchecked: None, ..lanes.clone() })
     }
 
     /// Patterns that are not permitted count as not holding. The other way round has a check of its own.
-    fn guarded(&mut self, regular: Regular, lanes: &Lanes) -> Regular {
+    fn guarded(&mut self, regular: Regular, lanes: &SlicedAccess) -> Regular {
         let Some(site) = lanes.unchecked else { return regular };
         let permitted = self.patterns_are_permitted(site, &regular.patterns);
         Regular { guard: self.g.and(regular.guard, permitted), ..regular }
     }
 
-    fn load_global(&mut self, lanes: &Lanes, ordering: Ordering) -> Vec<Slices> {
+    fn load_global(&mut self, lanes: &SlicedAccess, ordering: Ordering) -> Vec<Slices> {
         self.load_if_regular(
             lanes,
             None,
@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let first = self.effects.len();
         let rows = access(self);
         for effect in &mut self.effects[first..] {
-            if let (Effect::Load(transfer) | Effect::Store(transfer), false) = (effect, self.is_seldom) {
+            if let (SliceEffect::Load(transfer) | SliceEffect::Store(transfer), false) = (effect, self.is_seldom) {
                 transfer.prefetch = Prefetch::Wanted;
             }
         }
@@ -83,7 +83,7 @@ impl Lowerer<'_> {
     }
 
     /// Turns a value that no active lane wants elsewhere, and says when the other patterns can be read.
-    fn safe_to_load(&mut self, Regular { mut patterns, guard }: Regular, lanes: &Lanes) -> Regular {
+    fn safe_to_load(&mut self, Regular { mut patterns, guard }: Regular, lanes: &SlicedAccess) -> Regular {
         let original = patterns.clone();
         let slides = patterns.iter().all(|pattern| pattern.is_sliding(lanes.bytes));
         let mut must_be_full = Vec::new();
@@ -101,7 +101,7 @@ impl Lowerer<'_> {
         Regular { patterns, guard: self.g.and(guard, full) }
     }
 
-    fn store_global(&mut self, lanes: &Lanes) -> Vec<Slices> {
+    fn store_global(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
         let known = self.regular(&lanes.address, None, None).map(|regular| (regular, Otherwise::Seldom));
         let regular =
             known.or_else(|| Some((self.regular(&lanes.address, None, Some(lanes.bytes))?, Otherwise::Perhaps)));
@@ -131,7 +131,7 @@ impl Lowerer<'_> {
     }
 
     /// AVX2's masked stores are slow on some CPUs, so whole slices do without.
-    fn store_partial_slices(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
+    fn store_partial_slices(&mut self, patterns: &[Pattern], lanes: &SlicedAccess) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
             let store = |layout: LaneLayout| {
                 move |this: &mut Self| {
@@ -147,7 +147,7 @@ impl Lowerer<'_> {
         Vec::new()
     }
 
-    fn store_slice(&mut self, pattern: &Pattern, lanes: &Lanes, slice: usize, layout: LaneLayout) {
+    fn store_slice(&mut self, pattern: &Pattern, lanes: &SlicedAccess, slice: usize, layout: LaneLayout) {
         let mask = (layout == LaneLayout::Masked).then_some(lanes.mask[slice]);
         self.store(pattern.base, lanes.bytes, layout, &lanes.data_of(slice), mask);
     }

@@ -5,17 +5,17 @@ use semantics::{Atomic, AtomicKind};
 
 use super::address::Scattered;
 use super::builder::field;
-use super::memory::{Lanes, Operation};
+use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
 use crate::abi::STASH_ROW_BYTES;
-use crate::effect::{Effect, LaneLayout};
+use crate::effect::{LaneLayout, SliceEffect};
 
 /// The rows of the stash: two for the index, then the data. Results take the data's place.
 const FIRST_DATA_ROW: usize = 2;
 
 impl Lowerer<'_> {
     /// `shared` says that other threads may be using the memory.
-    pub(super) fn lane_by_lane(&mut self, scattered: &Scattered, lanes: &Lanes, shared: bool) -> Vec<Slices> {
+    pub(super) fn lane_by_lane(&mut self, scattered: &Scattered, lanes: &SlicedAccess, shared: bool) -> Vec<Slices> {
         let stash_row =
             |this: &mut Self, row: usize| this.context_address(field!(stash) + row as u32 * STASH_ROW_BYTES);
         let rows = [&scattered.index; FIRST_DATA_ROW].into_iter().chain(&lanes.data);
@@ -35,7 +35,8 @@ impl Lowerer<'_> {
         let results: Vec<Value> =
             (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_DATA_ROW + dword)).collect();
         let mask = self.ballot(&lanes.mask);
-        let is_brief = !shared && matches!(lanes.operation, Operation::Atomic { .. }) && !self.g[self.block].fallback;
+        let is_brief =
+            !shared && matches!(lanes.operation, SlicedOperation::Atomic { .. }) && !self.g[self.block].fallback;
         self.for_each_lane(mask, is_brief, |this, lane| {
             let own = |(row, place): (&&Slices, Option<Value>)| {
                 let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
@@ -45,9 +46,9 @@ impl Lowerer<'_> {
             let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
             let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
             let dwords = match lanes.operation {
-                Operation::Store => return this.store(address, lanes.bytes, LaneLayout::Scalar, data, None),
-                Operation::Load(ordering) => this.load(address, lanes.bytes, LaneLayout::Scalar, None, ordering),
-                Operation::Atomic { atomic, .. } => this.update(atomic, address, data, shared),
+                SlicedOperation::Store => return this.store(address, lanes.bytes, LaneLayout::Scalar, data, None),
+                SlicedOperation::Load(ordering) => this.load(address, lanes.bytes, LaneLayout::Scalar, None, ordering),
+                SlicedOperation::Atomic { atomic, .. } => this.update(atomic, address, data, shared),
             };
             for (dword, &row) in dwords.into_iter().zip(&results) {
                 let address = this.element(row, lane, 4);
@@ -108,9 +109,9 @@ impl Lowerer<'_> {
 
     fn update_shared(&mut self, atomic: Atomic, address: Value, operands: [Value; 2]) -> Value {
         match atomic.kind {
-            AtomicKind::Add => return self.fixed(Effect::FetchAdd, &[address, operands[0]]),
+            AtomicKind::Add => return self.fixed(SliceEffect::FetchAdd, &[address, operands[0]]),
             AtomicKind::CompareSwap => {
-                return self.fixed(Effect::CompareExchange, &[address, operands[1], operands[0]]);
+                return self.fixed(SliceEffect::CompareExchange, &[address, operands[1], operands[0]]);
             }
             _ => {}
         }
@@ -120,7 +121,7 @@ impl Lowerer<'_> {
         self.block = retry;
         let expected = self.g.phi(retry, self.g[first].width, false);
         let new = self.updated(atomic, expected, operands);
-        let found = self.fixed(Effect::CompareExchange, &[address, expected, new]);
+        let found = self.fixed(SliceEffect::CompareExchange, &[address, expected, new]);
         let swapped = self.g.equal(found, expected);
         self.g.terminate(retry, Terminator::Branch(swapped, [after, retry]));
         self.g[expected].args.extend([first, found]);

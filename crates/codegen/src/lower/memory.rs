@@ -8,10 +8,10 @@ use super::bounds::AccessSite;
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
 use crate::VectorUnit;
-use crate::effect::{Effect, LaneLayout};
+use crate::effect::{LaneLayout, SliceEffect};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
+pub enum SlicedOperation {
     Load(Ordering),
     Store,
     /// `answers` says whether the old value is used.
@@ -21,7 +21,7 @@ pub enum Operation {
     },
 }
 
-impl Operation {
+impl SlicedOperation {
     pub fn kind(self) -> AccessKind {
         match self {
             Self::Load(_) => AccessKind::Load,
@@ -32,10 +32,10 @@ impl Operation {
 }
 
 #[derive(Clone)]
-pub struct Lanes {
+pub struct SlicedAccess {
     /// For an access to global memory that has yet to be checked.
     pub unchecked: Option<AccessSite>,
-    pub operation: Operation,
+    pub operation: SlicedOperation,
     pub bytes: u8,
     pub mask: Slices,
     pub address: Slices,
@@ -47,14 +47,14 @@ pub fn rows(slices: Vec<Vec<Value>>) -> Vec<Slices> {
     (0..slices[0].len()).map(|dword| slices.iter().map(|dwords| dwords[dword]).collect()).collect()
 }
 
-impl Lanes {
+impl SlicedAccess {
     pub fn data_of(&self, slice: usize) -> Vec<Value> {
         self.data.iter().map(|row| row[slice]).collect()
     }
 
     pub fn result_dwords(&self) -> usize {
         match self.operation {
-            Operation::Store | Operation::Atomic { answers: false, .. } => 0,
+            SlicedOperation::Store | SlicedOperation::Atomic { answers: false, .. } => 0,
             _ => self.bytes.div_ceil(4).into(),
         }
     }
@@ -93,13 +93,13 @@ impl Lowerer<'_> {
     pub(super) fn access(
         &mut self,
         access: MemoryAccess,
-        operation: Operation,
+        operation: SlicedOperation,
         unchecked: Option<AccessSite>,
         mut args: Vec<Slices>,
     ) -> Vec<Slices> {
         let data = args.split_off(3);
         let [mask, address, in_range] = args.try_into().expect("three are left");
-        let all = Lanes { unchecked, operation, bytes: access.bytes, mask, address, data };
+        let all = SlicedAccess { unchecked, operation, bytes: access.bytes, mask, address, data };
         let beyond: Slices = self.per_slice(|this, slice| this.g.less_constant(in_range[slice], access.bytes.into()));
         let mut lanes = all.clone();
         let mut odd = Vec::new();
@@ -125,8 +125,8 @@ impl Lowerer<'_> {
             let mut results = match access.space {
                 Space::Global | Space::Flat => {
                     // As in the interpreter, a sequentially consistent load must not pass an earlier store.
-                    if access.may_synchronise && matches!(operation, Operation::Load(_)) {
-                        this.fixed(Effect::Fence, &[]);
+                    if access.may_synchronise && matches!(operation, SlicedOperation::Load(_)) {
+                        this.fixed(SliceEffect::Fence, &[]);
                     }
                     this.global(&lanes)
                 }
@@ -181,7 +181,7 @@ impl Lowerer<'_> {
     }
 
     /// Writes every lane.
-    pub(super) fn store_patterns(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
+    pub(super) fn store_patterns(&mut self, patterns: &[Pattern], lanes: &SlicedAccess) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
             this.store(
                 patterns[slice].base,
@@ -195,14 +195,14 @@ impl Lowerer<'_> {
     }
 
     /// A load for each lane takes long to compile, so only wide ones that are likely to run are written out.
-    pub(super) fn gather(&mut self, scattered: &Scattered, lanes: &Lanes, ordering: Ordering) -> Vec<Slices> {
+    pub(super) fn gather(&mut self, scattered: &Scattered, lanes: &SlicedAccess, ordering: Ordering) -> Vec<Slices> {
         if lanes.bytes < 4 || (lanes.bytes > 4 && self.is_seldom) {
             return self.lane_by_lane(scattered, lanes, false);
         }
         rows(self.per_slice(|this, slice| {
             if lanes.bytes == 4 {
                 let args = [scattered.base, this.g.splat(scattered.index[slice]), this.g.splat(lanes.mask[slice])];
-                let gather = this.effect(Effect::Gather { scale: scattered.scale }, ordering, &args, true);
+                let gather = this.effect(SliceEffect::Gather { scale: scattered.scale }, ordering, &args, true);
                 return vec![this.g.field(gather, 0, Width::W32)];
             }
             let (pointers, nowhere) =
@@ -215,7 +215,7 @@ impl Lowerer<'_> {
     /// Loads by the first pattern that holds at run time, contiguous or uniform, and otherwise by `anyhow`.
     pub(super) fn load_if_regular(
         &mut self,
-        lanes: &Lanes,
+        lanes: &SlicedAccess,
         origin: Option<Value>,
         strides: &[u8],
         by_patterns: &impl Fn(&mut Self, Regular) -> Regular,

@@ -21,7 +21,7 @@ mod tiles;
 mod values;
 mod windows;
 
-use ir::{Block, Effect as WaveEffect, Graph, Kernel, MemoryAccess, Op, Ordering, Pass, Place, Terminator, Value};
+use ir::{Block, Effect, Graph, LiftedKernel, MemoryAccess, Operator, Ordering, Pass, Terminator, Value, ValuePlace};
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::Space;
 use smallvec::SmallVec;
@@ -29,29 +29,29 @@ use smallvec::SmallVec;
 use self::address::Sum;
 use self::bounds::RangeNumbers;
 pub use self::driver::{Driver, Suspension};
-use self::memory::Operation;
+use self::memory::SlicedOperation;
 use self::pauses::Reentry;
 use self::phis::{Claims, OpenPhi};
 use self::serial_loop::SerialLoop;
 use crate::VectorUnit;
-use crate::effect::Effect;
+use crate::effect::SliceEffect;
 
 /// One value for each slice of the wave.
 type Slices = SmallVec<[Value; 8]>;
 
 pub struct Lowered {
     pub graph: Graph,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<SliceEffect>,
     pub driver: Driver,
     /// Blocks that seldom run.
     pub unlikely: Vec<Block>,
 }
 
 struct Lowerer<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a LiftedKernel,
     unit: VectorUnit,
     /// Where each value of the kernel is to go.
-    places: &'a [Place],
+    places: &'a [ValuePlace],
     /// The kernel's masks that are held as scalars, and their tests.
     to_pack: &'a FxHashSet<Value>,
     /// The kernel's effects whose results are used.
@@ -62,7 +62,7 @@ struct Lowerer<'a> {
     yielding_loops: &'a FxHashMap<Block, u32>,
     slice_count: usize,
     g: Graph,
-    effects: Vec<Effect>,
+    effects: Vec<SliceEffect>,
     unlikely: Vec<Block>,
     /// Where effects are being added.
     block: Block,
@@ -83,14 +83,15 @@ struct Lowerer<'a> {
     preconditions: Vec<Value>,
 }
 
-pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
+pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
     let [width, height, depth] = kernel.shape.block;
     let rows_fit = width.is_multiple_of(16) || height * depth == 1;
     let lanes = if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 };
     let places = windows::find(kernel);
     let packs = kernel.runs(Pass::PackMasks);
     let to_pack = if packs { packed::choose(kernel, kernel.graph.lanes / lanes) } else { FxHashSet::default() };
-    let fields = kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Op::Field(_)));
+    let fields =
+        kernel.live.iter().map(|&value| &kernel.graph[value]).filter(|node| matches!(node.op, Operator::Field(_)));
     let answered = fields.map(|field| field.args[0]).collect();
     let serial_loop = |&block: &Block| Some((block, SerialLoop::find(kernel, block)?));
     let serial_loops: FxHashMap<Block, SerialLoop> =
@@ -135,7 +136,7 @@ pub fn lower(kernel: &Kernel, unit: VectorUnit) -> Lowered {
 
 impl Lowerer<'_> {
     fn lower_blocks(&mut self, claims: &Claims) {
-        let Kernel { graph, cfg, .. } = self.kernel;
+        let LiftedKernel { graph, cfg, .. } = self.kernel;
         let mut starts = vec![Block::ENTRY; graph.block_count()];
         for &block in &cfg.order {
             starts[block.index()] = self.g.new_block();
@@ -145,7 +146,7 @@ impl Lowerer<'_> {
         let start = |target: Block| starts[target.index()];
         for &block in &cfg.order {
             self.block = starts[block.index()];
-            self.g.place = Place { position: graph[block].position, ..self.g.place };
+            self.g.place = ValuePlace { position: graph[block].position, ..self.g.place };
             if let Some(serial) = serial_loops.get(&block) {
                 self.run_serially(serial);
                 self.g.terminate(self.block, Terminator::Jump(start(serial.exit)));
@@ -191,7 +192,7 @@ impl Lowerer<'_> {
         self.stand_at(value, 0);
         // A load's check stays whether or not the load does.
         let ordering = if self.kernel.graph.is_fixed_effect(value) { Ordering::Fixed } else { Ordering::Read };
-        let access = |this: &mut Self, access: MemoryAccess, operation: Operation| {
+        let access = |this: &mut Self, access: MemoryAccess, operation: SlicedOperation| {
             let is_global = matches!(access.space, Space::Global | Space::Flat);
             let unchecked = (is_global && !is_checked)
                 .then(|| this.site(access, operation.kind(), this.kernel.graph.access_operands(value).address));
@@ -199,21 +200,21 @@ impl Lowerer<'_> {
         };
         let results = match self.kernel.effect(value).expect("blocks list effects") {
             // It is always checked ahead, since it is at least the first of its run.
-            &WaveEffect::LoadScalars(access) => self.load_scalars(args[0][0], access.bytes),
-            &WaveEffect::Load(load) => access(self, load, Operation::Load(ordering)),
-            &WaveEffect::Store(store) => access(self, store, Operation::Store),
-            &WaveEffect::Atomic(update, atomic) => {
-                access(self, update, Operation::Atomic { atomic, answers: self.answered.contains(&value) })
+            &Effect::LoadScalars(access) => self.load_scalars(args[0][0], access.bytes),
+            &Effect::Load(load) => access(self, load, SlicedOperation::Load(ordering)),
+            &Effect::Store(store) => access(self, store, SlicedOperation::Store),
+            &Effect::Atomic(update, atomic) => {
+                access(self, update, SlicedOperation::Atomic { atomic, answers: self.answered.contains(&value) })
             }
-            WaveEffect::Interpret { reads, writes } => self.step(reads, &args, writes),
-            WaveEffect::OsrEntry(registers) => self.enter_by_osr(registers),
-            WaveEffect::Fence => {
-                self.fixed(Effect::Fence, &[]);
+            Effect::Interpret { reads, writes } => self.step(reads, &args, writes),
+            Effect::OsrEntry(registers) => self.enter_by_osr(registers),
+            Effect::Fence => {
+                self.fixed(SliceEffect::Fence, &[]);
                 return;
             }
-            WaveEffect::Pause(_) | WaveEffect::Cut => return self.pause(value, args.first().map(|count| count[0])),
-            WaveEffect::Deoptimise(registers) => return self.deoptimise(registers, &args),
-            WaveEffect::End => return self.end_turn(crate::abi::state::ENDED),
+            Effect::Pause(_) | Effect::Cut => return self.pause(value, args.first().map(|count| count[0])),
+            Effect::Deoptimise(registers) => return self.deoptimise(registers, &args),
+            Effect::End => return self.end_turn(crate::abi::state::ENDED),
             effect => unreachable!("only a kernel that was lifted whole has {effect:?}"),
         };
         self.results.insert(value, results);
@@ -221,8 +222,8 @@ impl Lowerer<'_> {
 
     /// New values belong to this slice of one of the kernel's.
     fn stand_at(&mut self, value: Value, slice: usize) {
-        let Place { rank: window, position } = self.places[value.index()];
-        self.g.place = Place { rank: window * 8, position };
+        let ValuePlace { rank: window, position } = self.places[value.index()];
+        self.g.place = ValuePlace { rank: window * 8, position };
         self.move_to_slice(slice);
     }
 

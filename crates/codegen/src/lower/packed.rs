@@ -5,18 +5,19 @@
 //! each slice.
 
 use ir::Primitive::{And, Or, Xor};
-use ir::{Kernel, Op, Primitive, Value, Width};
+use ir::{LiftedKernel, Operator, Primitive, Value, Width};
 use rustc_hash::FxHashSet;
 
 use super::Lowerer;
 
 /// The masks to hold as scalars: all that control flow depends on, or none.
-pub fn choose(kernel: &Kernel, slices: usize) -> FxHashSet<Value> {
-    let Kernel { graph, cfg, live, .. } = kernel;
+pub fn choose(kernel: &LiftedKernel, slices: usize) -> FxHashSet<Value> {
+    let LiftedKernel { graph, cfg, live, .. } = kernel;
     let is_mask = |value: Value| graph[value].varying && graph[value].width == Width::Bool && !graph.is_constant(value);
-    let is_logic =
-        |value: Value| is_mask(value) && matches!(graph[value].op, Op::Phi(_) | Op::Primitive(And | Or | Xor, _));
-    let is_test = |value: Value| matches!(graph[value].op, Op::Any | Op::Ballot);
+    let is_logic = |value: Value| {
+        is_mask(value) && matches!(graph[value].op, Operator::Phi(_) | Operator::Primitive(And | Or | Xor, _))
+    };
+    let is_test = |value: Value| matches!(graph[value].op, Operator::Any | Operator::Ballot);
     let mut pending: Vec<Value> = live.iter().copied().filter(|&value| is_test(value)).collect();
     let (mut packed, mut leaves) = (FxHashSet::from_iter(pending.iter().copied()), FxHashSet::default());
     while let Some(value) = pending.pop() {
@@ -61,8 +62,8 @@ impl Lowerer<'_> {
         }
         let node = &self.kernel.graph[mask];
         let bits = match node.op {
-            Op::LaneBit => self.scalar(node.args[0]),
-            Op::Primitive(primitive, _) if self.to_pack.contains(&mask) => {
+            Operator::LaneBit => self.scalar(node.args[0]),
+            Operator::Primitive(primitive, _) if self.to_pack.contains(&mask) => {
                 let args = [0, 1].map(|index| self.packed(node.args[index]));
                 self.stand_at(mask, self.slice_count - 1);
                 self.g.apply(primitive, self.kernel.graph.mask_width(), &args)

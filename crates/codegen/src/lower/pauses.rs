@@ -3,7 +3,7 @@
 //! Any loop may be waiting for another wave, so no attempt is made to tell which are. Each one counts instructions as
 //! the interpreter does, and yields when the turn's budget is spent.
 
-use ir::{Block, Effect, Kernel, Primitive, Terminator, Value, Width};
+use ir::{Block, Effect, LiftedKernel, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 use semantics::Pause;
 use turns::TURN;
@@ -22,7 +22,7 @@ pub struct Reentry {
 }
 
 /// The state in which an effect leaves its wave, if it ends the turn.
-pub fn state_after(kernel: &Kernel, effect: Value) -> Option<u32> {
+pub fn state_after(kernel: &LiftedKernel, effect: Value) -> Option<u32> {
     match kernel.effect(effect)? {
         // A wave that is alone has no other to wait for.
         Effect::Pause(Pause::Barrier) => (kernel.waves() > 1).then_some(state::AT_BARRIER),
@@ -35,8 +35,8 @@ pub fn state_after(kernel: &Kernel, effect: Value) -> Option<u32> {
 
 /// The headers of the loops that must yield, each with about how many instructions a round has at least. A loop is
 /// left out only if every one of its rounds ends the turn anyway.
-pub fn loops_that_yield(kernel: &Kernel) -> FxHashMap<Block, u32> {
-    let Kernel { graph, cfg, .. } = kernel;
+pub fn loops_that_yield(kernel: &LiftedKernel) -> FxHashMap<Block, u32> {
+    let LiftedKernel { graph, cfg, .. } = kernel;
     let mut starts: Vec<u32> = cfg.order.iter().map(|&block| graph[block].position).collect();
     starts.sort_unstable();
     let length = |block: Block| {

@@ -4,16 +4,20 @@ use ir::{Ordering, Primitive, Value, Width};
 
 use super::address::{FARTHEST, Pattern, Scattered};
 use super::builder::{Otherwise, field};
-use super::memory::{Lanes, Operation};
+use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
 use crate::abi::scratch_stride;
 
 impl Lowerer<'_> {
     /// `interpret` takes the accesses that reach beyond the end.
-    pub(super) fn lds(&mut self, lanes: &Lanes, interpret: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
+    pub(super) fn lds(
+        &mut self,
+        lanes: &SlicedAccess,
+        interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
+    ) -> Vec<Slices> {
         let (origin, size) = (self.setting(field!(lds), Width::W64), self.setting(field!(lds_bytes), Width::W32));
         let scattered = Scattered { base: origin, index: lanes.address.clone(), scale: 1 };
-        if let Operation::Load(ordering) = lanes.operation {
+        if let SlicedOperation::Load(ordering) = lanes.operation {
             return self.load_if_regular(
                 lanes,
                 Some(origin),
@@ -33,7 +37,7 @@ impl Lowerer<'_> {
         let known = self.regular(&lanes.address, Some(origin), None).map(|regular| (regular, Otherwise::Seldom));
         let regular = known
             .or_else(|| Some((self.regular(&lanes.address, Some(origin), Some(lanes.bytes))?, Otherwise::Perhaps)));
-        let is_store = lanes.operation == Operation::Store;
+        let is_store = lanes.operation == SlicedOperation::Store;
         let regular = regular
             .filter(|(regular, _)| is_store && regular.patterns.iter().all(|pattern| is_apart(pattern, lanes.bytes)));
         let Some((regular, otherwise)) = regular else { return lane_by_lane(self) };
@@ -98,7 +102,7 @@ impl Lowerer<'_> {
         spans.into_iter().map(fits).collect()
     }
 
-    fn active_lanes_fit(&mut self, lanes: &Lanes, size: Value) -> Value {
+    fn active_lanes_fit(&mut self, lanes: &SlicedAccess, size: Value) -> Value {
         let (room, zero) = (self.g.add_constant(size, 1u64.wrapping_sub(lanes.bytes.into())), self.number(0));
         let room = self.g.apply(Primitive::MaxSigned, Width::W32, &[room, zero]);
         self.all_active(lanes, |this, address| {
@@ -107,7 +111,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether `test` holds for the address of each active lane. A slice with one address counts as active.
-    fn all_active(&mut self, lanes: &Lanes, test: impl Fn(&mut Self, Value) -> Value) -> Value {
+    fn all_active(&mut self, lanes: &SlicedAccess, test: impl Fn(&mut Self, Value) -> Value) -> Value {
         let each: Slices = self.per_slice(|this, slice| {
             let (holds, inactive) = (test(this, lanes.address[slice]), this.g.not(lanes.mask[slice]));
             if this.g[lanes.address[slice]].varying { this.g.or(holds, inactive) } else { holds }
@@ -115,7 +119,7 @@ impl Lowerer<'_> {
         self.all_of(each)
     }
 
-    fn blend_into(&mut self, patterns: &[Pattern], lanes: &Lanes) -> Vec<Slices> {
+    fn blend_into(&mut self, patterns: &[Pattern], lanes: &SlicedAccess) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
             let (base, layout) = (patterns[slice].base, patterns[slice].layout(lanes.bytes));
             let old = this.load(base, lanes.bytes, layout.clone(), None, Ordering::Read);
@@ -128,8 +132,12 @@ impl Lowerer<'_> {
     }
 
     /// Each dword of scratch is a row of the wave's lanes. `interpret` takes accesses that straddle rows or overflow.
-    pub(super) fn scratch(&mut self, lanes: &Lanes, interpret: impl FnOnce(&mut Self) -> Vec<Slices>) -> Vec<Slices> {
-        if let Operation::Atomic { .. } = lanes.operation {
+    pub(super) fn scratch(
+        &mut self,
+        lanes: &SlicedAccess,
+        interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
+    ) -> Vec<Slices> {
+        if let SlicedOperation::Atomic { .. } = lanes.operation {
             return interpret(self);
         }
         let size = scratch_stride(self.kernel.shape.scratch_bytes);
@@ -147,10 +155,10 @@ impl Lowerer<'_> {
         self.choose(ordinary, by_rows, Otherwise::Seldom, interpret)
     }
 
-    fn scratch_row(&mut self, origin: Value, whole: &Lanes, dword: usize) -> Vec<Slices> {
+    fn scratch_row(&mut self, origin: Value, whole: &SlicedAccess, dword: usize) -> Vec<Slices> {
         let (wave_lanes, slice_lanes) = (self.kernel.graph.lanes as u64, self.g.lanes);
         let data = whole.data.get(dword).cloned().into_iter().collect();
-        let mut lanes = Lanes { bytes: whole.bytes.min(4), data, ..whole.clone() };
+        let mut lanes = SlicedAccess { bytes: whole.bytes.min(4), data, ..whole.clone() };
         let origin = self.g.add_constant(origin, dword as u64 * 4 * wave_lanes);
         let row_offsets: Slices = self.per_slice(|this, slice| {
             let row = this.g.and_constant(whole.address[slice], !3);
@@ -167,7 +175,7 @@ impl Lowerer<'_> {
             });
             let scattered = Scattered { base: origin, index, scale: 1 };
             return match lanes.operation {
-                Operation::Load(ordering) => self.gather(&scattered, &lanes, ordering),
+                SlicedOperation::Load(ordering) => self.gather(&scattered, &lanes, ordering),
                 _ => self.lane_by_lane(&scattered, &lanes, false),
             };
         }

@@ -14,7 +14,7 @@
 //!     branch (Any %staying), loop, after
 //! ```
 
-use ir::{AccessOperands, Block, Effect, Graph, Kernel, Op, Ordering, Primitive, Terminator, Value, Width};
+use ir::{AccessOperands, Block, Effect, Graph, LiftedKernel, Operator, Ordering, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 use semantics::{AccessKind, Space};
 
@@ -68,12 +68,12 @@ impl Body<'_> {
         }
         let node = &self.graph[value];
         let is_own = match node.op {
-            Op::Phi(block) | Op::Effect { block, .. } => block == self.block,
+            Operator::Phi(block) | Operator::Effect { block, .. } => block == self.block,
             _ => node.args.iter().any(|&arg| self.is_own(arg)),
         };
         self.is_own.insert(value, is_own);
-        if is_own && !matches!(node.op, Op::Phi(_) | Op::Effect { .. }) {
-            self.crosses_lanes |= !matches!(node.op, Op::Primitive(..) | Op::Field(_));
+        if is_own && !matches!(node.op, Operator::Phi(_) | Operator::Effect { .. }) {
+            self.crosses_lanes |= !matches!(node.op, Operator::Primitive(..) | Operator::Field(_));
             node.args.iter().for_each(|&arg| self.add(arg));
         }
         is_own
@@ -87,7 +87,7 @@ impl Body<'_> {
 }
 
 impl SerialLoop {
-    pub fn find(kernel: &Kernel, block: Block) -> Option<Self> {
+    pub fn find(kernel: &LiftedKernel, block: Block) -> Option<Self> {
         let (graph, data) = (&kernel.graph, &kernel.graph[block]);
         let Terminator::Branch(condition, targets) = data.terminator else { return None };
         let (goes_on, exit) = match targets {
@@ -95,7 +95,7 @@ impl SerialLoop {
             [exit, again] if again == block => (graph.made_by_constant(Primitive::Xor, condition)?.0, exit),
             _ => return None,
         };
-        if graph[goes_on].op != Op::Any || data.predecessors.len() != 2 {
+        if graph[goes_on].op != Operator::Any || data.predecessors.len() != 2 {
             return None;
         }
         let entry = 1 - graph.edge(block, block);
@@ -153,8 +153,9 @@ impl SerialLoop {
         };
         let departed = data.phis.iter().copied().find(has_departed);
 
-        let is_field =
-            |value: &Value| matches!(graph[*value].op, Op::Field(_)) && data.effects.contains(&graph[*value].args[0]);
+        let is_field = |value: &Value| {
+            matches!(graph[*value].op, Operator::Field(_)) && data.effects.contains(&graph[*value].args[0])
+        };
         let is_inside = |value: &Value| body.is_own.get(value) == Some(&true) || is_field(value);
         let outside = kernel.live.iter().filter(|&&user| !is_inside(&user) && user != goes_on);
         let used_outside = outside.flat_map(|&user| &graph[user].args);
@@ -172,7 +173,7 @@ fn truth_of(graph: &Graph, mask: Value, given: &dyn Fn(Value) -> Option<bool>, s
     if let Some(known) = given(mask).or(graph.constant_of(mask).map(|bit| bit != 0)) {
         return Some(known);
     }
-    let Op::Primitive(primitive, Width::Bool) = graph[mask].op else { return None };
+    let Operator::Primitive(primitive, Width::Bool) = graph[mask].op else { return None };
     let operand = |index: usize| truth_of(graph, *graph[mask].args.get(index)?, given, steps.checked_sub(1)?);
     match (primitive, operand(0), operand(1)) {
         (Primitive::And, Some(false), _) | (Primitive::And, _, Some(false)) => Some(false),
@@ -281,7 +282,7 @@ impl Lowerer<'_> {
         }
         let node = &self.kernel.graph[value];
         let own = match node.op {
-            Op::Field(offset) => {
+            Operator::Field(offset) => {
                 let LaneLoad { address, bytes, dwords } = loaded.get_mut(&node.args[0]).expect("loads come in order");
                 let dwords =
                     dwords.get_or_insert_with(|| self.load(*address, *bytes, LaneLayout::Scalar, None, Ordering::Read));
@@ -290,7 +291,7 @@ impl Lowerer<'_> {
                     (dwords, _) => dwords[0],
                 }
             }
-            Op::Primitive(primitive, width) => {
+            Operator::Primitive(primitive, width) => {
                 let args: Vec<Value> = node.args.iter().map(|&arg| self.in_one_lane(arg, known, loaded)).collect();
                 self.g.apply(primitive, width, &args)
             }

@@ -5,7 +5,7 @@
 //! takes its own products in their order, and no effect moves, so results are the same.
 
 use ir::Primitive::FloatMulAdd;
-use ir::{Effect, Kernel, Value};
+use ir::{Effect, LiftedKernel, Value};
 use rustc_hash::FxHashMap;
 
 /// Enough to hide the latency of a multiply-add, with registers to spare for the factors.
@@ -21,7 +21,7 @@ pub struct Tile {
     pub chains: Vec<Chain>,
 }
 
-pub fn find(kernel: &Kernel) -> Vec<Tile> {
+pub fn find(kernel: &LiftedKernel) -> Vec<Tile> {
     let position = |value: &Value| kernel.graph[*value].place.position;
     let (start, end) = (|chain: &Chain| position(&chain[0]), |chain: &Chain| position(&chain[chain.len() - 1]));
     let mut chains = chains(kernel);
@@ -40,8 +40,8 @@ pub fn find(kernel: &Kernel) -> Vec<Tile> {
 }
 
 /// None crosses a barrier, where its factors would have to be kept instead of its sum.
-fn chains(kernel: &Kernel) -> Vec<Chain> {
-    let Kernel { graph, cfg, live, .. } = kernel;
+fn chains(kernel: &LiftedKernel) -> Vec<Chain> {
+    let LiftedKernel { graph, cfg, live, .. } = kernel;
     let mut uses = vec![0u32; graph.value_count()];
     live.iter().flat_map(|&user| &graph[user].args).for_each(|arg| uses[arg.index()] += 1);
     let pauses = live.iter().filter(|&&value| matches!(kernel.effect(value), Some(Effect::Pause(_))));

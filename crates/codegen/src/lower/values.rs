@@ -1,6 +1,6 @@
 //! Pure values, slice by slice.
 
-use ir::{Input, Op, Primitive, Value, Width};
+use ir::{KernelInput, Operator, Primitive, Value, Width};
 
 use super::{Lowerer, Slices};
 
@@ -28,20 +28,22 @@ impl Lowerer<'_> {
             }
             let none = self.g.equal_constant(mask, 0);
             let any = self.g.not(none);
-            return self.uniform(if node.op == Op::Any { any } else { mask });
+            return self.uniform(if node.op == Operator::Any { any } else { mask });
         }
-        let operands = if matches!(node.op, Op::Field(_)) { &[][..] } else { &node.args };
+        let operands = if matches!(node.op, Operator::Field(_)) { &[][..] } else { &node.args };
         let args: Vec<Slices> = operands.iter().map(|&arg| self.slices(arg)).collect();
         self.stand_at(value, 0);
         let scalar = match node.op {
-            Op::Constant(bits) => self.g.constant(node.width, bits),
-            Op::Undefined => self.g.constant(node.width, 0),
-            Op::Input(input) => self.input(Input::ALL[usize::from(input)], node.facts),
-            Op::ReadOnly(offset) => self.g.read_only(args[0][0], offset, node.width),
-            Op::Ballot => self.ballot(&args[0]),
-            Op::Any => self.any_of(&args[0]),
-            Op::ReadLane => self.pick_slice(args[1][0], |this, slice| this.g.read_lane(args[0][slice], args[1][0])),
-            Op::Primitive(primitive, width) if !node.varying => {
+            Operator::Constant(bits) => self.g.constant(node.width, bits),
+            Operator::Undefined => self.g.constant(node.width, 0),
+            Operator::Input(input) => self.input(KernelInput::ALL[usize::from(input)], node.facts),
+            Operator::ReadOnly(offset) => self.g.read_only(args[0][0], offset, node.width),
+            Operator::Ballot => self.ballot(&args[0]),
+            Operator::Any => self.any_of(&args[0]),
+            Operator::ReadLane => {
+                self.pick_slice(args[1][0], |this, slice| this.g.read_lane(args[0][slice], args[1][0]))
+            }
+            Operator::Primitive(primitive, width) if !node.varying => {
                 self.g.apply(primitive, width, &args.iter().map(|arg| arg[0]).collect::<Slices>())
             }
             _ => return self.per_slice(|this, slice| this.lower_slice(value, &args, slice)),
@@ -52,11 +54,11 @@ impl Lowerer<'_> {
     fn lower_slice(&mut self, value: Value, args: &[Slices], slice: usize) -> Value {
         let (node, first_lane) = (&self.kernel.graph[value], slice * self.g.lanes);
         match node.op {
-            Op::Table(ref lanes) => self.g.table(node.width, |lane| lanes[first_lane + lane]),
-            Op::Primitive(primitive, width) => {
+            Operator::Table(ref lanes) => self.g.table(node.width, |lane| lanes[first_lane + lane]),
+            Operator::Primitive(primitive, width) => {
                 self.apply(primitive, width, &args.iter().map(|arg| arg[slice]).collect::<Slices>())
             }
-            Op::Field(offset) => {
+            Operator::Field(offset) => {
                 let dwords = &self.results[&node.args[0]][offset as usize / 4..];
                 if node.width == Width::W64 {
                     self.g.pack(dwords[0][slice], dwords[1][slice])
@@ -64,8 +66,8 @@ impl Lowerer<'_> {
                     dwords[0][slice]
                 }
             }
-            Op::LaneBit => self.unpack(args[0][0], slice),
-            Op::Permute => {
+            Operator::LaneBit => self.unpack(args[0][0], slice),
+            Operator::Permute => {
                 let sources = args[1][slice];
                 self.pick_slice(sources, |this, from| this.g.permute(args[0][from], sources))
             }

@@ -3,7 +3,7 @@
 //! One slice at a time needs the fewest registers, but a long chain of dependent operations then leaves the CPU
 //! nothing else to do. So code is cut into windows that hold no long chain, and each slice runs through a window in turn.
 
-use ir::{Kernel, Op, Pass, Place};
+use ir::{LiftedKernel, Operator, Pass, ValuePlace};
 use rustc_hash::FxHashMap;
 
 use super::tiles;
@@ -12,9 +12,9 @@ use super::tiles;
 const LONGEST_CHAIN: u32 = 12;
 
 /// The place of each of the kernel's values, with its window as the rank.
-pub fn find(kernel: &Kernel) -> Vec<Place> {
-    let Kernel { graph, live, .. } = kernel;
-    let mut places = vec![Place::default(); graph.value_count()];
+pub fn find(kernel: &LiftedKernel) -> Vec<ValuePlace> {
+    let LiftedKernel { graph, live, .. } = kernel;
+    let mut places = vec![ValuePlace::default(); graph.value_count()];
     live.iter().for_each(|&value| places[value.index()].position = graph[value].place.position);
     // Each tile is a window of its own, in which its sums take turns.
     let mut tile_of = FxHashMap::default();
@@ -33,7 +33,7 @@ pub fn find(kernel: &Kernel) -> Vec<Place> {
         let node = &graph[value];
         window += u32::from(std::mem::replace(&mut tile, tile_of.get(&value)) != tile);
         let operands = node.args.iter().filter(|arg| places[arg.index()].rank == window);
-        let is_work = node.varying && matches!(node.op, Op::Primitive(..)) && tile.is_none();
+        let is_work = node.varying && matches!(node.op, Operator::Primitive(..)) && tile.is_none();
         let chain = operands.map(|arg| chains[arg.index()]).max().unwrap_or(0) + u32::from(is_work);
         (places[value.index()].rank, chains[value.index()]) = (window, chain);
         window += u32::from(chain >= LONGEST_CHAIN && kernel.runs(Pass::Windows) || graph.is_fixed_effect(value));

@@ -14,17 +14,17 @@ use cache::Cache;
 use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use interp::Code;
-use ir::{Origin, Shape, Source};
+use ir::{KernelSource, LaunchShape, StartingPoint};
 use messages::{Log, say};
 use settings::{CpuFeatures, Settings};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::clang::Clang;
-pub use self::queue::{Queue, Task};
+pub use self::queue::{CompileQueue, CompileTask};
 use self::stored::Stored;
-use crate::native::Compiled;
+use crate::native::NativeCode;
 
-pub struct Compiler {
+pub struct NativeCompiler {
     /// `None` on a CPU without AVX2.
     unit: Option<VectorUnit>,
     clang: Clang,
@@ -36,8 +36,8 @@ pub struct Compiler {
 pub struct Subject {
     pub code: Arc<dyn Code>,
     pub descriptor: KernelDescriptor,
-    pub origin: Origin,
-    pub shape: Shape,
+    pub origin: StartingPoint,
+    pub shape: LaunchShape,
     /// As the interpreter has them.
     pub cuts: Arc<[u64]>,
 }
@@ -70,7 +70,7 @@ fn vector_unit(allowed: CpuFeatures) -> Option<VectorUnit> {
     }
 }
 
-impl Compiler {
+impl NativeCompiler {
     pub fn new(settings: &Settings) -> Self {
         let (unit, cache) = (vector_unit(settings.cpu_features), settings.cache.clone().map(Cache::new));
         Self { unit, clang: Clang::new(settings), cache }
@@ -87,7 +87,7 @@ impl Compiler {
         hash.digest128()
     }
 
-    pub fn cached(&self, subject: &Subject) -> Option<Compiled> {
+    pub fn cached(&self, subject: &Subject) -> Option<NativeCode> {
         self.unit?;
         Stored::decode(&self.cache.as_ref()?.get(self.key(subject))?, subject)?.load().ok()
     }
@@ -96,7 +96,7 @@ impl Compiler {
     ///
     /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
     /// passing `ulimit -f` fails a write without ending the process.
-    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<Compiled, CompileError> {
+    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<NativeCode, CompileError> {
         ir::with_deep_stack(|| {
             let stored = self.translate(subject, most_lines)?;
             self.cache.as_ref().inspect(|cache| cache.keep(self.key(subject), &stored.encode(subject)));
@@ -110,7 +110,7 @@ impl Compiler {
         let started = Instant::now();
         let Subject { descriptor, origin, .. } = *subject;
         let code = |offset| subject.code_from(offset);
-        let source = Source { architecture: subject.code.architecture(), descriptor, origin, code: &code };
+        let source = KernelSource { architecture: subject.code.architecture(), descriptor, origin, code: &code };
         let (translation, sources, call_paths) = {
             let kernel = ir::lift(&source, subject.shape.clone(), &subject.cuts);
             (codegen::translate(&kernel, unit), kernel.code, kernel.call_paths)

@@ -4,14 +4,14 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-pub trait Task: Send + Sync {
+pub trait CompileTask: Send + Sync {
     /// The highest goes first.
     fn urgency(&self) -> u64;
     fn run(self: Arc<Self>);
 }
 
 /// Its threads exist only while there is work.
-pub struct Queue {
+pub struct CompileQueue {
     most_threads: usize,
     state: Arc<Mutex<State>>,
 }
@@ -19,16 +19,16 @@ pub struct Queue {
 #[derive(Default)]
 struct State {
     /// A kernel that has been unloaded needs no code.
-    tasks: Vec<Weak<dyn Task>>,
+    tasks: Vec<Weak<dyn CompileTask>>,
     threads: usize,
 }
 
-impl Queue {
+impl CompileQueue {
     pub fn new(most_threads: usize) -> Self {
         Self { most_threads, state: Arc::default() }
     }
 
-    pub fn add(&self, task: Weak<dyn Task>) {
+    pub fn add(&self, task: Weak<dyn CompileTask>) {
         let (mut state, shared) = (self.state.lock(), self.state.clone());
         state.tasks.push(task);
         if state.threads < self.most_threads {
@@ -39,7 +39,7 @@ impl Queue {
 }
 
 /// After `None` the thread must end.
-fn next(state: &Mutex<State>) -> Option<Arc<dyn Task>> {
+fn next(state: &Mutex<State>) -> Option<Arc<dyn CompileTask>> {
     let mut state = state.lock();
     let mut tasks: Vec<_> = state.tasks.iter().filter_map(Weak::upgrade).collect();
     let most_urgent =

@@ -5,7 +5,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Subject;
-use crate::native::Compiled;
+use crate::native::NativeCode;
 
 pub struct Stored {
     /// The GPU code that it was made from, counted from the base of the image.
@@ -16,8 +16,8 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub fn load(&self) -> Result<Compiled, String> {
-        Compiled::new(&self.machine_code, self.frame_bytes, self.call_paths.clone())
+    pub fn load(&self) -> Result<NativeCode, String> {
+        NativeCode::new(&self.machine_code, self.frame_bytes, self.call_paths.clone())
             .map_err(|error| format!("no executable memory: {error}"))
     }
 

@@ -13,9 +13,9 @@ use crate::memory::mapping::Mapping;
 use crate::memory::{AddressMap, Contents, GAP, Owned};
 
 /// By their bases.
-static IMAGES: Mutex<BTreeMap<u64, Weak<LoadedImage>>> = Mutex::new(BTreeMap::new());
+static IMAGES: Mutex<BTreeMap<u64, Weak<CpuImage>>> = Mutex::new(BTreeMap::new());
 
-pub struct LoadedImage {
+pub struct CpuImage {
     architecture: Architecture,
     /// It lies far from the buffers, with a gap at each end, since an image outlives the reset after a fault.
     _mapping: Owned,
@@ -26,7 +26,7 @@ pub struct LoadedImage {
     callees: boxcar::Vec<Arc<Self>>,
 }
 
-impl LoadedImage {
+impl CpuImage {
     pub fn load(map: &Arc<AddressMap>, architecture: Architecture, object: &CodeObject<'_>) -> Result<Arc<Self>> {
         // As after a buffer, a read a little past the last variable does no harm.
         let size = (object.image_size() as u64).next_multiple_of(PAGE) + PAGE;
@@ -55,13 +55,13 @@ impl LoadedImage {
     }
 }
 
-impl Drop for LoadedImage {
+impl Drop for CpuImage {
     fn drop(&mut self) {
         IMAGES.lock().remove(&self.base);
     }
 }
 
-impl interp::Code for LoadedImage {
+impl interp::Code for CpuImage {
     fn architecture(&self) -> Architecture {
         self.architecture
     }

@@ -7,22 +7,22 @@ use std::sync::{Arc, OnceLock};
 use codeobj::KernelDescriptor;
 use device::{Fault, Launch};
 use interp::cuts::{self, Sharing};
-use interp::{Code, Program};
+use interp::{Code, DecodedCode};
 use parking_lot::Mutex;
 use settings::Engine;
 
 use super::grid::{Grid, stage_arguments};
 use super::variant::Variant;
-use super::{Executor, LoadedImage};
+use super::{CpuImage, Executor};
 
 pub struct CpuKernel {
     pub(super) executor: Arc<Executor>,
-    pub(super) image: Arc<LoadedImage>,
+    pub(super) image: Arc<CpuImage>,
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
     pub(super) workgroup_size_offsets: Vec<u32>,
     /// By [`Sharing`], which decides where their cuts are.
-    programs: [OnceLock<Arc<Program>>; 3],
+    programs: [OnceLock<Arc<DecodedCode>>; 3],
     variants: Mutex<Vec<Arc<Variant>>>,
     /// Its workgroups have waited for each other, so they should be handed out one at a time.
     pub(super) waits: AtomicBool,
@@ -30,7 +30,7 @@ pub struct CpuKernel {
 
 impl CpuKernel {
     /// `descriptor_offset` counts from the start of the image.
-    pub fn new(executor: Arc<Executor>, image: Arc<LoadedImage>, metadata: &codeobj::Kernel) -> Self {
+    pub fn new(executor: Arc<Executor>, image: Arc<CpuImage>, metadata: &codeobj::Kernel) -> Self {
         let descriptor_address = image.base() + metadata.descriptor_address;
         let descriptor = image.descriptor(descriptor_address);
         Self {
@@ -49,11 +49,11 @@ impl CpuKernel {
         self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
     }
 
-    pub(super) fn program_for(&self, block: [u32; 3]) -> &Arc<Program> {
+    pub(super) fn program_for(&self, block: [u32; 3]) -> &Arc<DecodedCode> {
         let sharing = Sharing::of(&self.descriptor, block);
         self.programs[sharing as usize].get_or_init(|| {
             let cuts = cuts::find(&*self.image, &self.descriptor, self.entry_point(), sharing).into();
-            Arc::new(Program::new(self.image.clone(), self.descriptor.wave_size(), self.executor.is_observed, cuts))
+            Arc::new(DecodedCode::new(self.image.clone(), self.descriptor.wave_size(), self.executor.is_observed, cuts))
         })
     }
 

@@ -16,15 +16,15 @@ mod workgroup;
 use std::sync::Arc;
 
 use device::{Fault, FaultKind};
-pub use image::LoadedImage;
+pub use image::CpuImage;
 pub use kernel::CpuKernel;
 use parking_lot::Mutex;
 use semantics::Vectors;
 use settings::{CpuFeatures, Engine, Settings};
 
-use self::pool::Pool;
+use self::pool::ThreadPool;
 use self::worker::Worker;
-use crate::compile::{Compiler, Queue};
+use crate::compile::{CompileQueue, NativeCompiler};
 use crate::memory::AddressMap;
 
 /// What all launches share.
@@ -36,11 +36,11 @@ pub struct Executor {
     is_observed: bool,
     /// The seed of `--schedule`.
     schedule: Option<u64>,
-    compiler: Compiler,
-    background: Queue,
+    compiler: NativeCompiler,
+    background: CompileQueue,
     /// For compilations that would hold the others up.
-    long_background: Queue,
-    pool: Pool,
+    long_background: CompileQueue,
+    pool: ThreadPool,
     /// Kept here rather than in thread-locals, which are gone when a program's last destructors launch kernels.
     idle_workers: Mutex<Vec<Worker>>,
 }
@@ -62,10 +62,10 @@ impl Executor {
             engine: if is_observed { Engine::Interpret } else { settings.engine },
             is_observed,
             schedule: settings.tools.schedule,
-            compiler: Compiler::new(settings),
-            background: Queue::new(threads.div_ceil(2)),
-            long_background: Queue::new(threads.div_ceil(4)),
-            pool: Pool::new(threads - 1),
+            compiler: NativeCompiler::new(settings),
+            background: CompileQueue::new(threads.div_ceil(2)),
+            long_background: CompileQueue::new(threads.div_ceil(4)),
+            pool: ThreadPool::new(threads - 1),
             idle_workers: Mutex::default(),
         }
     }

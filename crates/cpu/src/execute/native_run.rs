@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use codegen::abi::{Context, Question, Request};
+use codegen::abi::{Context, InterpreterRequest, Question};
 use device::{Fault, lanes_of};
 use interp::{Code, Segments, Stop, Wave};
 use semantics::{CacheLine, Mode, Pause};
@@ -10,12 +10,12 @@ use semantics::{CacheLine, Mode, Pause};
 use super::engines::Engines;
 use super::grid::Grid;
 use super::workgroup::take_turn;
-use crate::native::Compiled;
+use crate::native::NativeCode;
 
 /// Consecutive workgroups that translated code runs, with the memory of the current one.
 pub struct NativeRun<'a> {
     pub grid: &'a Grid<'a>,
-    pub compiled: &'a Compiled,
+    pub compiled: &'a NativeCode,
     pub engines: &'a mut Engines,
     pub workgroup: [u32; 3],
     /// How many it may run, and afterwards how many of them it has not finished.
@@ -92,7 +92,7 @@ impl NativeRun<'_> {
         NativeExit { stopped_within: context.workgroup[0] < context.end_x, in_budget: context.rounds as i32 > 0 }
     }
 
-    fn serve(&mut self, context: &mut Context, request: Request) -> Result<(), Fault> {
+    fn serve(&mut self, context: &mut Context, request: InterpreterRequest) -> Result<(), Fault> {
         let (index, program) = (context.wave as usize, &*self.grid.variant.program);
         let interpreter = &mut self.engines.interpreter;
         interpreter.wave.pc = context.image_base.wrapping_add(context.pc);
@@ -107,14 +107,16 @@ impl NativeRun<'_> {
         let lds = unsafe { &mut *self.lds };
         let (grid, segments) = (self.grid, Segments { lds, scratch });
         let stop = match request {
-            Request::Step => interpreter.step(program, segments),
-            Request::Access { kind, space, bytes } => interpreter.access(program, segments, kind, space, bytes),
-            Request::OsrEntry { vgprs } => {
+            InterpreterRequest::Step => interpreter.step(program, segments),
+            InterpreterRequest::Access { kind, space, bytes } => {
+                interpreter.access(program, segments, kind, space, bytes)
+            }
+            InterpreterRequest::OsrEntry { vgprs } => {
                 let place = self.entering.iter().position(|wave| wave.0 == index).expect("only entering waves start");
                 self.engines.unpack(self.entering.swap_remove(place).1, vgprs);
                 None
             }
-            Request::Start { finishes: true } => {
+            InterpreterRequest::Start { finishes: true } => {
                 interpreter.start(&grid.start_of(context.workgroup, index));
                 let Segments { lds, scratch } = segments;
                 loop {
@@ -125,8 +127,8 @@ impl NativeRun<'_> {
                 }
             }
             // The turn goes on at once, so that the order of the waves does not show which engine has run them.
-            Request::Start { finishes: false } | Request::Deoptimise { .. } => {
-                let vgprs = if let Request::Deoptimise { vgprs } = request { Some(vgprs) } else { None };
+            InterpreterRequest::Start { finishes: false } | InterpreterRequest::Deoptimise { .. } => {
+                let vgprs = if let InterpreterRequest::Deoptimise { vgprs } = request { Some(vgprs) } else { None };
                 let (wave, stop) = self.engines.on_copy(vgprs.unwrap_or(0), |interpreter| {
                     if vgprs.is_none() {
                         interpreter.start(&grid.start_of(context.workgroup, index));
@@ -153,7 +155,7 @@ impl NativeRun<'_> {
 
 unsafe extern "C" fn interpret(context: *mut Context, request: u32) -> u32 {
     // SAFETY: only translated code calls this, with its context.
-    unsafe { answer(context, |run, context| run.serve(context, Request::decode(request))) }
+    unsafe { answer(context, |run, context| run.serve(context, InterpreterRequest::decode(request))) }
 }
 
 unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32 {

@@ -7,7 +7,7 @@ use device::FaultKind;
 use interp::Interpreter;
 use semantics::AccessKind;
 
-use crate::native::Compiled;
+use crate::native::NativeCode;
 
 /// One thread's. They last from one call of translated code to the next, but not beyond the launch.
 pub struct PermittedRanges {
@@ -27,7 +27,7 @@ impl PermittedRanges {
         self.owner = 0;
     }
 
-    pub fn of(&mut self, compiled: &Compiled) -> [Permitted; RANGES] {
+    pub fn of(&mut self, compiled: &NativeCode) -> [Permitted; RANGES] {
         let owner = std::ptr::from_ref(compiled).addr();
         if self.owner != owner {
             *self = Self { owner, ..Self::default() };

@@ -12,7 +12,7 @@ const LINGER: Duration = Duration::from_micros(60);
 
 type Work<'a> = dyn Fn() + Sync + 'a;
 
-pub struct Pool {
+pub struct ThreadPool {
     size: usize,
     shared: Arc<Shared>,
 }
@@ -37,7 +37,7 @@ struct State {
 
 /// Work that several threads can do at once. A call returns when there is none left to begin.
 struct Job<'a> {
-    pool: &'a Pool,
+    pool: &'a ThreadPool,
     work: &'a Work<'a>,
     /// Changed only under the pool's lock.
     helpers: AtomicUsize,
@@ -46,7 +46,7 @@ struct Job<'a> {
     was_offered: AtomicBool,
 }
 
-impl Pool {
+impl ThreadPool {
     pub fn new(size: usize) -> Self {
         Self { size, shared: Arc::default() }
     }

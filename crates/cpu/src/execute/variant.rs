@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use device::{FaultKind, Launch};
-use interp::{Code, Program, Wave};
-use ir::{Origin, Shape};
+use interp::{Code, DecodedCode, Wave};
+use ir::{LaunchShape, StartingPoint};
 use parking_lot::Mutex;
 use settings::Engine;
 
 use super::{CpuKernel, Executor};
-use crate::compile::{CompileError, Subject, Task};
-use crate::native::Compiled;
+use crate::compile::{CompileError, CompileTask, Subject};
+use crate::native::NativeCode;
 
 /// What a compilation costs, as measured.
 const COMPILE_NANOS: u64 = 45_000_000;
@@ -25,9 +25,9 @@ const LONG_TRANSLATION: usize = 150_000;
 pub struct Variant {
     executor: Arc<Executor>,
     /// What the interpreter runs.
-    pub program: Arc<Program>,
+    pub program: Arc<DecodedCode>,
     subject: Subject,
-    compiled: OnceLock<Result<Compiled, CompileError>>,
+    compiled: OnceLock<Result<NativeCode, CompileError>>,
     is_queued: AtomicBool,
     interpreted_nanos: AtomicU64,
     /// What compiling will cost, once that has been put off, and zero before.
@@ -43,26 +43,26 @@ pub struct Variant {
 fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)> {
     let is_even = (0..3).all(|axis| launch.grid[axis].is_multiple_of(launch.block[axis]));
     let offsets = kernel.workgroup_size_offsets.iter().copied().take(if is_even { usize::MAX } else { 1 });
-    Shape::dwords_at(offsets, launch.arguments)
+    LaunchShape::dwords_at(offsets, launch.arguments)
 }
 
 impl Variant {
     pub fn new(kernel: &CpuKernel, launch: &Launch<'_>) -> Self {
-        let shape = Shape {
+        let shape = LaunchShape {
             block: launch.block,
             argument_bytes: launch.arguments.len() as u32,
             known_arguments: hidden_block_size(kernel, launch),
             scratch_bytes: launch.scratch_bytes,
             least_lds_bytes: kernel.descriptor.lds_bytes().min(launch.lds_bytes),
         };
-        let origin = Origin { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
+        let origin = StartingPoint { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
         let program = kernel.program_for(launch.block).clone();
         let cuts = program.cuts().clone();
         let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape, cuts };
         Self::of(kernel.executor.clone(), program, subject)
     }
 
-    fn of(executor: Arc<Executor>, program: Arc<Program>, subject: Subject) -> Self {
+    fn of(executor: Arc<Executor>, program: Arc<DecodedCode>, subject: Subject) -> Self {
         let cached = if executor.engine == Engine::Interpret { None } else { executor.compiler.cached(&subject) };
         Self {
             is_queued: (cached.is_some() || executor.engine == Engine::Interpret).into(),
@@ -78,18 +78,18 @@ impl Variant {
     }
 
     pub fn serves(&self, launch: &Launch<'_>) -> bool {
-        let shape @ Shape { block, argument_bytes, scratch_bytes, least_lds_bytes, .. } = &self.subject.shape;
+        let shape @ LaunchShape { block, argument_bytes, scratch_bytes, least_lds_bytes, .. } = &self.subject.shape;
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
             && *least_lds_bytes <= launch.lds_bytes
             && shape.has_known_arguments_of(launch.arguments)
     }
 
-    pub fn compiled(&self) -> Option<&Compiled> {
+    pub fn compiled(&self) -> Option<&NativeCode> {
         self.compiled.get()?.as_ref().ok()
     }
 
-    pub fn compile_now(&self) -> Result<&Compiled, FaultKind> {
+    pub fn compile_now(&self) -> Result<&NativeCode, FaultKind> {
         let compile = || self.executor.compiler.compile(&self.subject, usize::MAX);
         let outcome = self.compiled.get_or_init(|| crate::progress::advance_throughout(compile));
         outcome.as_ref().map_err(|why| FaultKind::Compiler(why.to_string()))
@@ -139,7 +139,7 @@ impl Variant {
         {
             return;
         }
-        let origin = Origin { pc: wave.pc.wrapping_sub(self.subject.code.base()), resumed_in: Some(wave.mode) };
+        let origin = StartingPoint { pc: wave.pc.wrapping_sub(self.subject.code.base()), resumed_in: Some(wave.mode) };
         let subject = Subject { origin, ..self.subject.clone() };
         let variant = Arc::new(Self::of(self.executor.clone(), self.program.clone(), subject));
         variant.interpreted_nanos.store(u64::MAX, Relaxed);
@@ -161,7 +161,7 @@ impl Variant {
     }
 }
 
-impl Task for Variant {
+impl CompileTask for Variant {
     fn urgency(&self) -> u64 {
         self.interpreted_nanos.load(Relaxed)
     }

@@ -12,7 +12,7 @@ use super::Executor;
 use super::engines::Engines;
 use super::grid::Grid;
 use super::halt::Attendance;
-use super::workgroup::{Progress, Workgroup};
+use super::workgroup::{Workgroup, WorkgroupStop};
 
 /// Less work than this for each thread is done before another could join in.
 const LEAST_SHARE: Duration = Duration::from_micros(10);
@@ -77,16 +77,16 @@ impl Worker {
         grid: &Grid<'_>,
         attendance: Option<&Attendance<'_>>,
         place: usize,
-        mut progress: Progress,
+        mut progress: WorkgroupStop,
     ) -> Option<Wait> {
         loop {
             if let Some(attendance) = attendance {
-                attendance.join(progress == Progress::Held, &mut self.resident);
+                attendance.join(progress == WorkgroupStop::Held, &mut self.resident);
             }
             progress = match progress {
-                Progress::Finished => return None,
-                Progress::Waiting(wait) => return Some(wait),
-                Progress::Held => self.resident[place].run(grid, &mut self.engines),
+                WorkgroupStop::Finished => return None,
+                WorkgroupStop::Waiting(wait) => return Some(wait),
+                WorkgroupStop::Held => self.resident[place].run(grid, &mut self.engines),
             };
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use device::{Buffer, Denial, FaultKind, PAGE, Permission, Result};
-use interp::{AddressSpace, Region};
+use interp::{AddressSpace, PermittedRegion};
 use parking_lot::RwLock;
 
 use super::launches::Launches;
@@ -70,14 +70,18 @@ pub struct Window {
 }
 
 impl AddressSpace for AddressMap {
-    fn region(&self, gpu: usize, address: u64) -> Option<Region> {
+    fn region(&self, gpu: usize, address: u64) -> Option<PermittedRegion> {
         let tables = self.tables.read();
         let Some((listed, (_, permissions))) = tables.listed.around(address) else {
             let (addresses, permission) = match tables.registered_pages_around(address) {
                 Some(pages) => (pages, Permission::ReadWrite),
                 None => self.pageable.get()?.mapping_around(address)?,
             };
-            return Some(Region { addresses: tables.foreign_part(addresses, address)?, permission, is_foreign: true });
+            return Some(PermittedRegion {
+                addresses: tables.foreign_part(addresses, address)?,
+                permission,
+                is_foreign: true,
+            });
         };
         let (addresses, permission) = match permissions.of(gpu) {
             Permission::None => match tables.grants.around(address) {
@@ -86,7 +90,7 @@ impl AddressSpace for AddressMap {
             },
             permission => (listed, permission),
         };
-        Some(Region { addresses, permission, is_foreign: false })
+        Some(PermittedRegion { addresses, permission, is_foreign: false })
     }
 }
 

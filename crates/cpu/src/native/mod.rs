@@ -10,14 +10,14 @@ pub use lds::LdsWindow;
 
 use crate::memory::mapping::Mapping;
 
-pub struct Compiled {
+pub struct NativeCode {
     code: Mapping,
     pub frame_bytes: u32,
-    /// As [`ir::Kernel::call_paths`].
+    /// As [`ir::LiftedKernel::call_paths`].
     pub call_paths: Vec<Vec<u64>>,
 }
 
-impl Compiled {
+impl NativeCode {
     pub fn new(machine_code: &[u8], frame_bytes: u32, call_paths: Vec<Vec<u64>>) -> io::Result<Self> {
         let code =
             Mapping::anonymous((machine_code.len() as u64).next_multiple_of(PAGE), PAGE).map_err(io::Error::other)?;

@@ -1,7 +1,7 @@
 //! A kernel as the translators see it, for a launch that is made up.
 
 use codeobj::{CodeObject, Kernel};
-use ir::{Origin, Shape, Source};
+use ir::{KernelSource, LaunchShape, StartingPoint};
 use target::Architecture;
 
 const USUAL_ROW: u32 = 256;
@@ -12,7 +12,7 @@ pub struct Specimen<'a> {
     architecture: Architecture,
     object: &'a CodeObject<'a>,
     kernel: &'a Kernel,
-    pub shape: Shape,
+    pub shape: LaunchShape,
 }
 
 impl<'a> Specimen<'a> {
@@ -22,7 +22,7 @@ impl<'a> Specimen<'a> {
             (1..=1024).contains(&block.iter().fold(1, |items: u32, &size| items.saturating_mul(size)))
         };
         let row = [kernel.max_workgroup_size.clamp(1, USUAL_ROW), 1, 1];
-        let shape = Shape {
+        let shape = LaunchShape {
             block: kernel.required_workgroup_size.filter(is_possible).unwrap_or(row),
             argument_bytes: kernel.kernarg_bytes,
             known_arguments: Vec::new(),
@@ -35,9 +35,9 @@ impl<'a> Specimen<'a> {
     pub fn ir(&self) -> Result<String, String> {
         let Self { architecture, object, kernel, .. } = *self;
         ir::with_deep_stack(|| {
-            let origin = Origin { pc: kernel.entry_address(), resumed_in: None };
+            let origin = StartingPoint { pc: kernel.entry_address(), resumed_in: None };
             let source =
-                Source { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
+                KernelSource { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
             ir::lift(&source, self.shape.clone(), &[]).into_text()
         })
     }
@@ -47,7 +47,7 @@ impl<'a> Specimen<'a> {
         let Self { architecture, object, kernel, ref shape } = *self;
         let arguments = &SOME_POINTER.to_le_bytes().repeat(shape.argument_bytes.div_ceil(8) as usize);
         let (block, has_lds) = (shape.block, shape.least_lds_bytes > 0);
-        let variant = &ptx::Variant {
+        let variant = &ptx::PtxVariant {
             shape: shape.clone(),
             block,
             has_lds,
@@ -56,13 +56,13 @@ impl<'a> Specimen<'a> {
             least_resident: 1,
             is_cooperative: false,
         };
-        let launches = ptx::Launches {
+        let launches = ptx::LaunchFacts {
             variant,
             arguments,
             lds_bytes: shape.least_lds_bytes.next_multiple_of(target::LDS_GRANULE),
             textures: &|_| None,
             capability: H100,
         };
-        Ok(ptx::translate(&ptx::Request { architecture, object, kernel, launches })?.text)
+        Ok(ptx::translate(&ptx::PtxRequest { architecture, object, kernel, launches })?.text)
     }
 }

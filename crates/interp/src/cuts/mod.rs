@@ -17,14 +17,14 @@ use codeobj::KernelDescriptor;
 use isa::Inst;
 use semantics::facts::Control;
 
-use self::state::{Event, State, Unsettled};
+use self::state::{CutEvent, CutState, Unsettled};
 use crate::Code;
 
 /// The addresses of the instructions that a cut comes before, in order and counted from the base of the image.
 pub fn find(code: &dyn Code, descriptor: &KernelDescriptor, entry_point: u64, sharing: Sharing) -> Vec<u64> {
     let start = match sharing {
         Sharing::Nothing => return Vec::new(),
-        _ => State::at_entry(descriptor, code.architecture().packs_work_item_ids(), sharing),
+        _ => CutState::at_entry(descriptor, code.architecture().packs_work_item_ids(), sharing),
     };
     let search = |loops| Search::new(code, descriptor, loops).run(entry_point, &start);
     let mut found = search(Vec::new());
@@ -65,7 +65,7 @@ struct Search<'a> {
     /// A cut comes before these loops, in place of one in each of their rounds.
     cut_before: Vec<Range<u64>>,
     /// By the first instruction of each block.
-    states: BTreeMap<u64, State>,
+    states: BTreeMap<u64, CutState>,
     pending: BTreeSet<u64>,
     /// Where calls come back to, and what any function leaves unsettled.
     return_sites: BTreeSet<u64>,
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn run(mut self, entry_point: u64, start: &State) -> Self {
+    fn run(mut self, entry_point: u64, start: &CutState) -> Self {
         self.flow_to(entry_point, start);
         while let Some(pc) = self.pending.pop_first() {
             self.walk_block(pc);
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
         self
     }
 
-    fn flow_to(&mut self, pc: u64, state: &State) {
+    fn flow_to(&mut self, pc: u64, state: &CutState) {
         let is_new = !self.states.contains_key(&pc);
         if self.states.entry(pc).or_insert_with(|| state.clone()).join(state) || is_new {
             self.pending.insert(pc);
@@ -119,9 +119,9 @@ impl<'a> Search<'a> {
                 state.unsettled = Unsettled::default();
             }
             match state.step(&inst, next) {
-                Event::SharedLoad => _ = self.shared_loads.insert(pc),
-                Event::Overwrite => _ = self.cuts.insert(pc),
-                Event::Other => {}
+                CutEvent::SharedLoad => _ = self.shared_loads.insert(pc),
+                CutEvent::Overwrite => _ = self.cuts.insert(pc),
+                CutEvent::Other => {}
             }
             if let Some(control) = control {
                 return self.leave_block(control, next, target, state);
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn leave_block(&mut self, control: Control, next: u64, target: Option<u64>, mut state: State) {
+    fn leave_block(&mut self, control: Control, next: u64, target: Option<u64>, mut state: CutState) {
         match control {
             Control::Call(_) => {
                 if let Some(function) = target.or(state.code_address.take()) {

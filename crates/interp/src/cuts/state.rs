@@ -27,7 +27,7 @@ const PACKED_IDS: Taint = 32;
 const SGPRS: usize = 128;
 const VGPRS: usize = 512;
 
-pub enum Event {
+pub enum CutEvent {
     /// A load of something that other waves may read too.
     SharedLoad,
     /// A store that may overwrite what such a load has read.
@@ -65,7 +65,7 @@ impl Unsettled {
 }
 
 #[derive(Clone)]
-pub struct State {
+pub struct CutState {
     /// The scalar registers, then the vector registers.
     registers: [Taint; SGPRS + VGPRS],
     pub unsettled: Unsettled,
@@ -75,7 +75,7 @@ pub struct State {
     pc_read: Option<u64>,
 }
 
-/// Where [`State`] keeps each of an operand's registers.
+/// Where [`CutState`] keeps each of an operand's registers.
 fn slots_of(operand: Operand) -> impl Iterator<Item = usize> {
     operand.registers().filter_map(|register| match register {
         Register::Sgpr(index) => Some(index.into()).filter(|&slot| slot < SGPRS),
@@ -84,7 +84,7 @@ fn slots_of(operand: Operand) -> impl Iterator<Item = usize> {
     })
 }
 
-impl State {
+impl CutState {
     pub fn at_entry(descriptor: &KernelDescriptor, packs_ids: bool, sharing: Sharing) -> Self {
         let mut registers = [0; _];
         let mut next = 0;
@@ -133,7 +133,7 @@ impl State {
         }
     }
 
-    pub fn step(&mut self, inst: &Inst, next_pc: u64) -> Event {
+    pub fn step(&mut self, inst: &Inst, next_pc: u64) -> CutEvent {
         if let Some(meaning @ Meaning::Memory(_)) = MEANINGS.of(inst) {
             let transfers = if inst.encoding == Encoding::Ds { meaning.plain_transfers(inst) } else { None };
             let offsets = transfers.iter().flatten().map(|transfer| (transfer.address, transfer.offset));
@@ -156,7 +156,7 @@ impl State {
         }
         self.write(inst.carry, result & VARIES);
         self.write(inst.dst, result);
-        Event::Other
+        CutEvent::Other
     }
 
     fn result_of(&self, inst: &Inst) -> Taint {
@@ -177,7 +177,7 @@ impl State {
     }
 
     /// `lowest` and `highest` are the address register and the offsets of a plain LDS access.
-    fn access(&mut self, inst: &Inst, lowest: Option<(u16, i32)>, highest: Option<(u16, i32)>) -> Event {
+    fn access(&mut self, inst: &Inst, lowest: Option<(u16, i32)>, highest: Option<(u16, i32)>) -> CutEvent {
         let [vector_address, data, scalar_address, scalar_offset] = inst.src;
         let address = self.taint_of([vector_address, scalar_address, scalar_offset]);
         let (regions, may_be_stack) = match inst.encoding {
@@ -193,9 +193,9 @@ impl State {
             self.store(inst, if goes_to_lds { LDS } else { regions }, is_below)
         } else if regions & LDS != 0 || (regions != 0 && address & VARIES == 0) {
             self.unsettled.join(Unsettled { regions, lds_floor: lowest.filter(|_| address & VARIES != 0) });
-            Event::SharedLoad
+            CutEvent::SharedLoad
         } else {
-            Event::Other
+            CutEvent::Other
         };
         // The stack is not followed, and unoptimised code keeps every pointer there.
         let loaded = match regions {
@@ -207,14 +207,14 @@ impl State {
         event
     }
 
-    fn store(&mut self, inst: &Inst, regions: Taint, is_below_loads: bool) -> Event {
+    fn store(&mut self, inst: &Inst, regions: Taint, is_below_loads: bool) -> CutEvent {
         if self.unsettled.regions & regions == 0 || is_below_loads {
-            return Event::Other;
+            return CutEvent::Other;
         }
         // A flat store that turns out to go to the stack ends no turn.
         if inst.encoding != Encoding::Flat || regions & LDS == 0 {
             self.unsettled = Unsettled::default();
         }
-        Event::Overwrite
+        CutEvent::Overwrite
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Graph, Kernel, Value};
+use crate::{Graph, LiftedKernel, Value};
 
 /// The roots and all that they are computed from, looking only into the values that `is_open` accepts.
 pub fn upstream(
@@ -20,7 +20,11 @@ pub fn upstream(
 }
 
 /// For each value, whether it is a source, or is computed from one by way of values that `inherits` accepts.
-pub fn downstream(kernel: &Kernel, is_source: impl Fn(Value) -> bool, inherits: impl Fn(Value) -> bool) -> Vec<bool> {
+pub fn downstream(
+    kernel: &LiftedKernel,
+    is_source: impl Fn(Value) -> bool,
+    inherits: impl Fn(Value) -> bool,
+) -> Vec<bool> {
     let (mut found, mut changed) = (vec![false; kernel.graph.value_count()], true);
     while std::mem::take(&mut changed) {
         for &value in &kernel.live {

@@ -6,6 +6,6 @@ mod polling;
 mod swap_sums;
 
 pub use dependence::{downstream, upstream};
-pub use ordering::{FenceScope, Fences, Meetings, MemoryOrder, Signals};
+pub use ordering::{FenceScope, Fences, FlagAccesses, Meetings, MemoryOrder};
 pub use polling::polling_loops;
 pub use swap_sums::SwapSum;

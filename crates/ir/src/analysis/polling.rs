@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 use semantics::Space;
 
-use crate::{Block, Effect, Kernel, MemoryAccess, Register, Value};
+use crate::{Block, Effect, LiftedKernel, MemoryAccess, Value, WaveRegister};
 
 /// The headers of loops in which a branch depends on a read that could change from one round to the next.
-pub fn polling_loops(kernel: &Kernel) -> FxHashSet<Block> {
-    let Kernel { graph, cfg, live, .. } = kernel;
+pub fn polling_loops(kernel: &LiftedKernel) -> FxHashSet<Block> {
+    let LiftedKernel { graph, cfg, live, .. } = kernel;
     let earliest = cfg.earliest_blocks(graph, live);
     let polls = |&header: &Block| {
         let body = FxHashSet::from_iter(cfg.loop_body(graph, header));
@@ -29,7 +29,7 @@ pub fn polling_loops(kernel: &Kernel) -> FxHashSet<Block> {
                 Some(Effect::Load(access)) => access.space != Space::Scratch && rereads(),
                 Some(Effect::LoadScalars(_)) => rereads(),
                 Some(Effect::Atomic(..)) => true,
-                Some(Effect::Interpret { writes, .. }) => matches!(writes.first(), Some(Register::Sgpr(_))),
+                Some(Effect::Interpret { writes, .. }) => matches!(writes.first(), Some(WaveRegister::Sgpr(_))),
                 _ => false,
             };
             if may_change {

@@ -16,7 +16,7 @@ use semantics::AtomicKind;
 
 use crate::Primitive::{And, Equal, FloatAdd, High, Low, Or, Pack, Select, Xor};
 use crate::analysis::upstream;
-use crate::{AccessOperands, Block, Effect, Graph, Kernel, Op, Terminator, Value, Width};
+use crate::{AccessOperands, Block, Effect, Graph, LiftedKernel, Operator, Terminator, Value, Width};
 
 /// The most truth values that a loop's masks may be made of.
 const MOST_ATOMS: usize = 12;
@@ -35,7 +35,7 @@ pub struct SwapSum {
 
 impl SwapSum {
     /// Matches a loop of this one block. It may add pure values to the graph.
-    pub fn find(kernel: &mut Kernel, block: Block) -> Option<Self> {
+    pub fn find(kernel: &mut LiftedKernel, block: Block) -> Option<Self> {
         let data = &kernel.graph[block];
         if data.predecessors.len() != 2 || !data.predecessors.contains(&block) {
             return None;
@@ -87,7 +87,7 @@ struct Retry<'a> {
 impl Retry<'_> {
     fn changes(&self, value: Value) -> bool {
         let home = |value: Value| match self.graph[value].op {
-            Op::Phi(block) | Op::Effect { block, .. } => Some(block),
+            Operator::Phi(block) | Operator::Effect { block, .. } => Some(block),
             _ => None,
         };
         upstream(self.graph, [value], |value| home(value).is_none()).into_iter().any(|it| home(it) == Some(self.block))
@@ -106,12 +106,12 @@ impl Retry<'_> {
     fn keeps_only_what_it_found(&self) -> bool {
         let graph = self.graph;
         let is_of_this_try = |phi: Value| {
-            let is_open = |value: Value| matches!(graph[value].op, Op::Primitive(..)) && self.changes(value);
+            let is_open = |value: Value| matches!(graph[value].op, Operator::Primitive(..)) && self.changes(value);
             let mut sources = upstream(graph, [self.next(phi)], is_open).into_iter().filter(|&value| !is_open(value));
             sources.all(|value| value == self.expected || self.result.contains(&value) || !self.changes(value))
         };
         let next = || self.next(self.expected);
-        graph[self.expected].op == Op::Phi(self.block)
+        graph[self.expected].op == Operator::Phi(self.block)
             && (next() == self.found || graph.made_by(Pack, next()) == Some(self.result))
             && graph[self.block].phis.iter().all(|&phi| is_mask(graph, phi) || is_of_this_try(phi))
     }
@@ -122,8 +122,8 @@ impl Retry<'_> {
         let graph = self.graph;
         let Terminator::Branch(condition, [first, _]) = graph[self.block].terminator else { return None };
         let (vote, is_inverted) = graph.made_by_constant(Xor, condition).map_or((condition, false), |it| (it.0, true));
-        if graph[vote].op != Op::Any
-            || graph[self.mask].op != Op::Phi(self.block)
+        if graph[vote].op != Operator::Any
+            || graph[self.mask].op != Operator::Phi(self.block)
             || (first == self.block) == is_inverted
         {
             return None;
@@ -161,7 +161,7 @@ fn is_mask(graph: &Graph, phi: Value) -> bool {
 }
 
 fn is_logic(graph: &Graph, value: Value) -> bool {
-    matches!(graph[value].op, Op::Primitive(And | Or | Xor | Low | High, _) | Op::Ballot)
+    matches!(graph[value].op, Operator::Primitive(And | Or | Xor | Low | High, _) | Operator::Ballot)
 }
 
 fn constant_bit(graph: &Graph, value: Value) -> Option<bool> {
@@ -175,9 +175,9 @@ fn evaluate(graph: &Graph, value: Value, atoms: &[Value], choice: u32) -> bool {
         return choice >> index & 1 != 0;
     }
     match graph[value].op {
-        Op::Primitive(And, _) => side(0) && side(1),
-        Op::Primitive(Or, _) => side(0) || side(1),
-        Op::Primitive(Xor, _) => side(0) != side(1),
+        Operator::Primitive(And, _) => side(0) && side(1),
+        Operator::Primitive(Or, _) => side(0) || side(1),
+        Operator::Primitive(Xor, _) => side(0) != side(1),
         _ => constant_bit(graph, value).unwrap_or_else(|| side(0)),
     }
 }

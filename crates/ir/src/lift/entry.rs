@@ -7,36 +7,39 @@ use target::Generation;
 
 use super::Lifter;
 use crate::record::recording;
-use crate::{Effect, Facts, Input, Recorded, Register, SCC_AT_OSR_ENTRY, Shape, Value, Width};
+use crate::{Effect, Facts, KernelInput, LaunchShape, Recorded, SCC_AT_OSR_ENTRY, Value, WaveRegister, Width};
 
 type Number = U32<Recorded>;
 
-fn input<T: semantics::primitive::Lane>(input: Input, facts: Facts) -> semantics::Value<Recorded, T> {
-    semantics::Value::new(Recorded(recording(|graph| graph.input(input as u8, T::WIDTH, facts))))
+fn input<T: semantics::primitive::Lane>(input: KernelInput, facts: Facts) -> semantics::LaneValue<Recorded, T> {
+    semantics::LaneValue::new(Recorded(recording(|graph| graph.input(input as u8, T::WIDTH, facts))))
 }
 
 impl Lifter {
     pub(super) fn image_base(&self) -> Value {
         // The stack lies above every image, so that code addresses stay below 2^47.
-        recording(|graph| graph.input(Input::ImageBase as u8, Width::W64, Facts::new(!4095, (1 << 47) - (1 << 24))))
+        recording(|graph| {
+            graph.input(KernelInput::ImageBase as u8, Width::W64, Facts::new(!4095, (1 << 47) - (1 << 24)))
+        })
     }
 }
 
-pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &Shape) {
+pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &LaunchShape) {
     let lanes = m.wave_size().lanes() as u32;
     let items: u32 = shape.block.iter().product();
     let waves = items.div_ceil(lanes);
     let wave_index: Number =
-        if waves == 1 { 0.into() } else { input(Input::WaveIndex, Facts::at_most((waves - 1).into())) };
+        if waves == 1 { 0.into() } else { input(KernelInput::WaveIndex, Facts::at_most((waves - 1).into())) };
     let last_lanes = u64::MAX >> (64 - (items - (waves - 1) * lanes));
     let exec: U64<Recorded> = wave_index.eq(waves - 1).select(last_lanes, m.wave_size().all_lanes());
     let any_id = Facts::at_most(u32::MAX.into());
     let entry = Entry {
-        dispatch_packet: input(Input::DispatchPacket, Facts::address(64)),
-        queue: input(Input::Queue, Facts::address(64)),
-        arguments: input(Input::Arguments, Facts::address(16)),
+        dispatch_packet: input(KernelInput::DispatchPacket, Facts::address(64)),
+        queue: input(KernelInput::Queue, Facts::address(64)),
+        arguments: input(KernelInput::Arguments, Facts::address(16)),
         scratch_bytes: shape.scratch_bytes.into(),
-        workgroup: [Input::WorkgroupX, Input::WorkgroupY, Input::WorkgroupZ].map(|axis| input(axis, any_id)),
+        workgroup: [KernelInput::WorkgroupX, KernelInput::WorkgroupY, KernelInput::WorkgroupZ]
+            .map(|axis| input(axis, any_id)),
         waves_in_workgroup: waves,
         wave_index,
         work_items: work_items(m, shape.block, wave_index).map(|ids| ids.0.0),
@@ -50,8 +53,8 @@ pub fn enter_by_osr(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
     const LARGEST_BLOCK: u16 = 8;
     let count = (descriptor.vgpr_blocks() as u16 * LARGEST_BLOCK).min(FIRST_AGPR);
     let accumulators = if m.architecture().generation() == Generation::Gfx9 { count } else { 0 };
-    let vgprs = (0..count).chain(FIRST_AGPR..FIRST_AGPR + accumulators).map(Register::Vgpr);
-    let registers: Vec<Register> = (0..=SCC_AT_OSR_ENTRY).map(Register::Sgpr).chain(vgprs).collect();
+    let vgprs = (0..count).chain(FIRST_AGPR..FIRST_AGPR + accumulators).map(WaveRegister::Vgpr);
+    let registers: Vec<WaveRegister> = (0..=SCC_AT_OSR_ENTRY).map(WaveRegister::Sgpr).chain(vgprs).collect();
     m.answer_in(Effect::OsrEntry(registers.clone()), &[], registers);
     let scc = m.sgpr(SCC_AT_OSR_ENTRY).ne(0);
     m.set_scc(scc);

@@ -3,24 +3,24 @@
 
 use rustc_hash::FxHashMap;
 
-use super::registers::Registers;
-use crate::{Graph, Input, Op, Primitive, Value};
+use super::registers::RegisterValues;
+use crate::{Graph, KernelInput, Operator, Primitive, Value};
 
 /// Stands for the base of the image.
 const SOME_BASE: u64 = 1 << 40;
 
-pub fn number(graph: &Graph, registers: &Registers, value: Value) -> Option<u64> {
+pub fn number(graph: &Graph, registers: &RegisterValues, value: Value) -> Option<u64> {
     Guesser { graph, registers, known: FxHashMap::default() }.lane(value, 0)
 }
 
 /// Counted from the base of the image.
-pub fn code_address(graph: &Graph, registers: &Registers, value: Value) -> Option<u64> {
+pub fn code_address(graph: &Graph, registers: &RegisterValues, value: Value) -> Option<u64> {
     number(graph, registers, value)?.checked_sub(SOME_BASE).filter(|offset| offset >> 32 == 0)
 }
 
 struct Guesser<'a> {
     graph: &'a Graph,
-    registers: &'a Registers,
+    registers: &'a RegisterValues,
     known: FxHashMap<(Value, usize), Option<u64>>,
 }
 
@@ -37,19 +37,19 @@ impl Guesser<'_> {
     fn evaluate(&mut self, value: Value, lane: usize) -> Option<u64> {
         let node = &self.graph[value];
         match node.op {
-            Op::Input(input) if input == Input::ImageBase as u8 => Some(SOME_BASE),
-            Op::Phi(_) => self.lane(self.registers.on_first_path(self.graph, value)?, lane),
-            Op::Active => self.lane(node.args[0], lane),
-            Op::Blend => self.lane(node.args[1], lane),
-            Op::ReadLane => {
+            Operator::Input(input) if input == KernelInput::ImageBase as u8 => Some(SOME_BASE),
+            Operator::Phi(_) => self.lane(self.registers.on_first_path(self.graph, value)?, lane),
+            Operator::Active => self.lane(node.args[0], lane),
+            Operator::Blend => self.lane(node.args[1], lane),
+            Operator::ReadLane => {
                 let index = self.lane(node.args[1], 0).unwrap_or(0) as usize % self.graph.lanes;
                 self.lane(node.args[0], index)
             }
-            Op::Primitive(Primitive::Select, _) => {
+            Operator::Primitive(Primitive::Select, _) => {
                 let taken = self.lane(node.args[0], lane)? != 0;
                 self.lane(node.args[if taken { 1 } else { 2 }], lane)
             }
-            Op::Primitive(primitive, width) => {
+            Operator::Primitive(primitive, width) => {
                 let mut operands = [0; 3];
                 for (operand, &arg) in operands.iter_mut().zip(&node.args) {
                     *operand = self.lane(arg, lane)?;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use semantics::facts::Control;
 
-use super::Source;
+use super::KernelSource;
 
 /// The longest instruction. It covers whatever made an undecodable one so.
 const MOST_BYTES: u64 = 20;
@@ -21,7 +21,7 @@ pub struct Leaders {
 
 impl Leaders {
     /// Follows the direct branches from `start`.
-    pub fn scan(&mut self, source: &Source<'_>, start: u64) {
+    pub fn scan(&mut self, source: &KernelSource<'_>, start: u64) {
         self.targets.insert(start);
         let mut pending = vec![start];
         while let Some(pc) = pending.pop() {

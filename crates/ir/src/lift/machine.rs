@@ -7,10 +7,10 @@ use target::{Architecture, WaveSize};
 
 use super::{Fallback, Flow, Lifter, guess};
 use crate::record::recording;
-use crate::{Effect, Facts, MemoryAccess, Ordering, Primitive, Recorded, Register, Value, Width};
+use crate::{Effect, Facts, MemoryAccess, Ordering, Primitive, Recorded, Value, WaveRegister, Width};
 
-fn typed<T: semantics::primitive::Lane>(value: Value) -> semantics::Value<Recorded, T> {
-    semantics::Value::new(Recorded(value))
+fn typed<T: semantics::primitive::Lane>(value: Value) -> semantics::LaneValue<Recorded, T> {
+    semantics::LaneValue::new(Recorded(value))
 }
 
 impl Lifter {
@@ -83,42 +83,42 @@ impl Machine for Lifter {
 
     #[inline(never)]
     fn sgpr(&mut self, index: u8) -> U32<Recorded> {
-        typed(self.read(Register::Sgpr(index)))
+        typed(self.read(WaveRegister::Sgpr(index)))
     }
 
     #[inline(never)]
     fn set_sgpr(&mut self, index: u8, value: U32<Recorded>) {
-        self.write(Register::Sgpr(index), value.0.0);
+        self.write(WaveRegister::Sgpr(index), value.0.0);
     }
 
     fn scc(&mut self) -> Bool<Recorded> {
-        typed(self.read(Register::Scc))
+        typed(self.read(WaveRegister::Scc))
     }
 
     fn set_scc(&mut self, value: Bool<Recorded>) {
-        self.write(Register::Scc, value.0.0);
+        self.write(WaveRegister::Scc, value.0.0);
     }
 
     #[inline(never)]
     fn vgpr(&mut self, index: u16) -> Value {
-        let (value, mask) = (self.read(Register::Vgpr(index)), self.active_lanes());
+        let (value, mask) = (self.read(WaveRegister::Vgpr(index)), self.active_lanes());
         recording(|graph| graph.active(value, mask))
     }
 
     fn vgpr_of_all_lanes(&mut self, index: u16) -> Value {
-        self.read(Register::Vgpr(index))
+        self.read(WaveRegister::Vgpr(index))
     }
 
     #[inline(never)]
     fn set_vgpr(&mut self, index: u16, row: Value) {
-        let (old, mask) = (self.read(Register::Vgpr(index)), self.active_lanes());
-        self.write(Register::Vgpr(index), recording(|graph| graph.blend(mask, row, old)));
+        let (old, mask) = (self.read(WaveRegister::Vgpr(index)), self.active_lanes());
+        self.write(WaveRegister::Vgpr(index), recording(|graph| graph.blend(mask, row, old)));
     }
 
     fn set_vgpr_lane(&mut self, index: u16, lane: U32<Recorded>, value: U32<Recorded>) {
-        let (old, lanes) = (self.read(Register::Vgpr(index)), self.constant_row(|lane| lane));
+        let (old, lanes) = (self.read(WaveRegister::Vgpr(index)), self.constant_row(|lane| lane));
         let chosen = typed::<u32>(lanes).eq(lane & (self.wave_size.lanes() as u32 - 1));
-        self.write(Register::Vgpr(index), chosen.select::<u32>(value, typed::<u32>(old)).0.0);
+        self.write(WaveRegister::Vgpr(index), chosen.select::<u32>(value, typed::<u32>(old)).0.0);
     }
 
     fn splat(&mut self, value: U32<Recorded>) -> Value {
@@ -164,7 +164,7 @@ impl Machine for Lifter {
         let effect = Effect::LoadScalars(self.describe(Space::Global, bytes));
         let effect = self.effect(effect, self.load_ordering(Space::Global), &[address.0.0], false);
         for (register, value) in (first..first + bytes.div_ceil(4)).zip(dwords::<16>(effect, bytes)) {
-            self.write(Register::Sgpr(register), value);
+            self.write(WaveRegister::Sgpr(register), value);
         }
     }
 
@@ -253,9 +253,9 @@ impl Machine for Lifter {
             return self.unsupported(inst, "on this device");
         }
         // A meaning may keep a part of its destination, so it reads that too.
-        let mut reads: Vec<Register> =
-            inst.possible_reads(self.wave_size).chain(inst.named_writes()).map(Register::from).collect();
-        reads.extend([sgpr::EXEC, sgpr::EXEC + 1, sgpr::M0].map(Register::Sgpr));
-        self.interpret(reads, inst.named_writes().map(Register::from).collect());
+        let mut reads: Vec<WaveRegister> =
+            inst.possible_reads(self.wave_size).chain(inst.named_writes()).map(WaveRegister::from).collect();
+        reads.extend([sgpr::EXEC, sgpr::EXEC + 1, sgpr::M0].map(WaveRegister::Sgpr));
+        self.interpret(reads, inst.named_writes().map(WaveRegister::from).collect());
     }
 }

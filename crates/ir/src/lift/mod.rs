@@ -1,4 +1,4 @@
-//! From machine code to a [`Kernel`]. Calls are inlined, and a block is lifted once for each MODE that reaches it.
+//! From machine code to a [`LiftedKernel`]. Calls are inlined, and a block is lifted once for each MODE that reaches it.
 
 mod entry;
 mod guess;
@@ -21,10 +21,10 @@ use target::{Architecture, WaveSize};
 
 use self::leaders::Leaders;
 pub use self::matrix::RecordedProduct;
-use self::registers::Registers;
+use self::registers::RegisterValues;
 pub use self::whole::{Standalone, lift_whole};
 use crate::record::recording;
-use crate::{Block, Cfg, Effect, Graph, Kernel, Ordering, Register, Shape, Terminator, Value, Width};
+use crate::{Block, Cfg, Effect, Graph, LaunchShape, LiftedKernel, Ordering, Terminator, Value, WaveRegister, Width};
 
 /// Beyond these, the rest is left to the interpreter.
 const MOST_INSTRUCTIONS: u32 = 1 << 20;
@@ -34,22 +34,22 @@ static MEANINGS: LazyLock<Meanings<Lifter>> = LazyLock::new(Meanings::default);
 
 /// Where waves come in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Origin {
+pub struct StartingPoint {
     pub pc: u64,
     /// `None` for new waves. Otherwise they come from the interpreter, in this mode.
     pub resumed_in: Option<Mode>,
 }
 
 /// A kernel's machine code. Addresses count from the base of its image.
-pub struct Source<'a> {
+pub struct KernelSource<'a> {
     pub architecture: Architecture,
     pub descriptor: KernelDescriptor,
-    pub origin: Origin,
+    pub origin: StartingPoint,
     /// The code from an address to its end.
     pub code: &'a dyn Fn(u64) -> Option<&'a [u8]>,
 }
 
-impl Source<'_> {
+impl KernelSource<'_> {
     fn decode(&self, address: u64) -> Option<Inst> {
         isa::decode(self.architecture, self.descriptor.wave_size(), (self.code)(address)?).ok()
     }
@@ -98,7 +98,7 @@ pub struct Lifter {
     wave_size: WaveSize,
     cuts: Vec<u64>,
     effects: Vec<Effect>,
-    registers: Registers,
+    registers: RegisterValues,
     blocks: FxHashMap<Context, Block>,
     /// By the addresses of the calls that lead there and its own, so that code is lifted in the order it lies in.
     pending: BTreeMap<(Vec<u64>, Block), Context>,
@@ -121,7 +121,7 @@ pub struct Lifter {
 }
 
 /// A wave's turn ends before each instruction whose address is among `cuts`, which are in order.
-pub fn lift(source: &Source<'_>, shape: Shape, cuts: &[u64]) -> Kernel {
+pub fn lift(source: &KernelSource<'_>, shape: LaunchShape, cuts: &[u64]) -> LiftedKernel {
     let (mut lifter, mut graph) = Lifter::new(source, Fallback::Interpreter);
     lifter.cuts = cuts.into();
     let mut leaders = Leaders::default();
@@ -149,7 +149,7 @@ pub fn lift(source: &Source<'_>, shape: Shape, cuts: &[u64]) -> Kernel {
 }
 
 impl Lifter {
-    fn new(source: &Source<'_>, fallback: Fallback) -> (Self, Graph) {
+    fn new(source: &KernelSource<'_>, fallback: Fallback) -> (Self, Graph) {
         let wave_size = source.descriptor.wave_size();
         let mut graph = Graph::new(wave_size.lanes());
         graph.keeps_idioms = fallback != Fallback::Interpreter;
@@ -159,7 +159,7 @@ impl Lifter {
             wave_size,
             cuts: Vec::new(),
             effects: Vec::new(),
-            registers: Registers::default(),
+            registers: RegisterValues::default(),
             blocks: FxHashMap::default(),
             pending: BTreeMap::new(),
             exit: graph.new_block(),
@@ -176,21 +176,28 @@ impl Lifter {
         (lifter, graph)
     }
 
-    fn finish(self, source: &Source<'_>, shape: Shape, graph: Graph, cfg: Cfg, leaders: Leaders) -> Kernel {
+    fn finish(
+        self,
+        source: &KernelSource<'_>,
+        shape: LaunchShape,
+        graph: Graph,
+        cfg: Cfg,
+        leaders: Leaders,
+    ) -> LiftedKernel {
         let mut call_paths = vec![Vec::new(); self.call_paths.len()];
         self.call_paths.into_iter().for_each(|(path, number)| call_paths[number as usize] = path);
-        let mut kernel = Kernel {
+        let mut kernel = LiftedKernel {
             starts_waves: source.origin.resumed_in.is_none(),
             code: leaders.into_ranges(),
             call_paths,
             execs: self.execs,
-            ..Kernel::new(graph, cfg, self.effects, shape)
+            ..LiftedKernel::new(graph, cfg, self.effects, shape)
         };
         kernel.optimise();
         kernel
     }
 
-    fn lift_pending(&mut self, source: &Source<'_>, leaders: &mut Leaders, back_end: Option<&dyn Standalone>) {
+    fn lift_pending(&mut self, source: &KernelSource<'_>, leaders: &mut Leaders, back_end: Option<&dyn Standalone>) {
         while let Some(((_, block), context)) = self.pending.pop_first() {
             leaders.scan(source, context.pc);
             (self.block, self.context) = (block, context);
@@ -198,7 +205,7 @@ impl Lifter {
         }
     }
 
-    fn lift_block(&mut self, source: &Source<'_>, leaders: &Leaders, back_end: Option<&dyn Standalone>) {
+    fn lift_block(&mut self, source: &KernelSource<'_>, leaders: &Leaders, back_end: Option<&dyn Standalone>) {
         let position = recording(|graph| {
             graph.place.position += 1;
             graph[self.block].position = graph.place.position;
@@ -353,9 +360,11 @@ impl Lifter {
     /// Writes the registers that are otherwise implied by the place in the graph.
     fn note_control_state(&mut self, pc: Value) {
         let Mode { bits, indexing } = self.context.mode;
-        self.write(Register::Pc, pc);
+        self.write(WaveRegister::Pc, pc);
         let path = self.call_path();
-        for (register, bits) in [(Register::Mode, bits), (Register::Indexing, indexing), (Register::CallPath, path)] {
+        for (register, bits) in
+            [(WaveRegister::Mode, bits), (WaveRegister::Indexing, indexing), (WaveRegister::CallPath, path)]
+        {
             self.write(register, recording(|graph| graph.constant(Width::W32, bits.into())));
         }
     }
@@ -366,9 +375,9 @@ impl Lifter {
     }
 
     /// Has the interpreter run the current instruction.
-    fn interpret(&mut self, mut reads: Vec<Register>, writes: Vec<Register>) {
+    fn interpret(&mut self, mut reads: Vec<WaveRegister>, writes: Vec<WaveRegister>) {
         self.note_control_state(recording(|graph| graph.constant(Width::W64, self.context.pc)));
-        reads.extend([Register::Pc, Register::Mode, Register::Indexing, Register::CallPath]);
+        reads.extend([WaveRegister::Pc, WaveRegister::Mode, WaveRegister::Indexing, WaveRegister::CallPath]);
         reads.sort();
         reads.dedup();
         let values: Vec<Value> = reads.iter().map(|&register| self.read(register)).collect();
@@ -376,12 +385,12 @@ impl Lifter {
     }
 
     /// Adds an effect whose fields are the new values of `writes`.
-    fn answer_in(&mut self, effect: Effect, args: &[Value], writes: Vec<Register>) {
+    fn answer_in(&mut self, effect: Effect, args: &[Value], writes: Vec<WaveRegister>) {
         let effect = self.effect(effect, Ordering::Fixed, args, false);
         for (register, offset) in writes.into_iter().zip((0..).step_by(4)) {
             let value = recording(|graph| {
                 let field = graph.field(effect, offset, Width::W32);
-                graph[field].varying = matches!(register, Register::Vgpr(_));
+                graph[field].varying = matches!(register, WaveRegister::Vgpr(_));
                 field
             });
             self.write(register, value);
@@ -393,11 +402,11 @@ impl Lifter {
         recording(|graph| graph.effect(self.block, self.effects.len() - 1, ordering, args, varying))
     }
 
-    fn read(&mut self, register: Register) -> Value {
+    fn read(&mut self, register: WaveRegister) -> Value {
         recording(|graph| self.registers.read(graph, self.block, register))
     }
 
-    fn write(&mut self, register: Register, value: Value) {
+    fn write(&mut self, register: WaveRegister, value: Value) {
         self.registers.write(self.block, register, value);
     }
 }

@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Graph, Register, Value, Width};
+use crate::{Block, Graph, Value, WaveRegister, Width};
 
 #[derive(Default)]
-pub struct Registers {
+pub struct RegisterValues {
     /// At the end of what has been lifted of the block.
-    values: FxHashMap<(Block, Register), Value>,
-    unfilled: FxHashMap<Value, (Block, Register)>,
-    written: BTreeSet<Register>,
+    values: FxHashMap<(Block, WaveRegister), Value>,
+    unfilled: FxHashMap<Value, (Block, WaveRegister)>,
+    written: BTreeSet<WaveRegister>,
 }
 
-impl From<isa::Register> for Register {
+impl From<isa::Register> for WaveRegister {
     fn from(register: isa::Register) -> Self {
         match register {
             isa::Register::Sgpr(index) => Self::Sgpr(index),
@@ -25,33 +25,33 @@ impl From<isa::Register> for Register {
     }
 }
 
-fn width_of(register: Register) -> Width {
+fn width_of(register: WaveRegister) -> Width {
     match register {
-        Register::Scc => Width::Bool,
-        Register::Pc => Width::W64,
+        WaveRegister::Scc => Width::Bool,
+        WaveRegister::Pc => Width::W64,
         _ => Width::W32,
     }
 }
 
-impl Registers {
-    pub fn read(&mut self, graph: &mut Graph, block: Block, register: Register) -> Value {
+impl RegisterValues {
+    pub fn read(&mut self, graph: &mut Graph, block: Block, register: WaveRegister) -> Value {
         *self.values.entry((block, register)).or_insert_with(|| {
             if block == Block::ENTRY {
                 return graph.undefined(width_of(register));
             }
-            let phi = graph.phi(block, width_of(register), matches!(register, Register::Vgpr(_)));
+            let phi = graph.phi(block, width_of(register), matches!(register, WaveRegister::Vgpr(_)));
             graph[phi].place.position = graph[block].position;
             self.unfilled.insert(phi, (block, register));
             phi
         })
     }
 
-    pub fn write(&mut self, block: Block, register: Register, value: Value) {
+    pub fn write(&mut self, block: Block, register: WaveRegister, value: Value) {
         self.values.insert((block, register), value);
         self.written.insert(register);
     }
 
-    pub fn written(&self) -> Vec<Register> {
+    pub fn written(&self) -> Vec<WaveRegister> {
         self.written.iter().copied().collect()
     }
 
@@ -68,7 +68,7 @@ impl Registers {
     }
 
     /// Makes no phis where there is only one way in.
-    fn read_at_end(&mut self, graph: &mut Graph, block: Block, register: Register) -> Value {
+    fn read_at_end(&mut self, graph: &mut Graph, block: Block, register: WaveRegister) -> Value {
         if let ([only], None) = (&graph[block].predecessors[..], self.values.get(&(block, register))) {
             let value = self.read_at_end(graph, *only, register);
             self.values.insert((block, register), value);

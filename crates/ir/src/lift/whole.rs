@@ -7,10 +7,10 @@ use semantics::{Bool, Machine, U32};
 use target::Generation;
 
 use super::leaders::Leaders;
-use super::{Context, Fallback, Flow, Lifter, Source, entry};
+use super::{Context, Fallback, Flow, KernelSource, Lifter, entry};
 use crate::analysis::polling_loops;
 use crate::record::recording;
-use crate::{Effect, Kernel, Ordering, Recorded, Register, Shape, Terminator, Value, Width};
+use crate::{Effect, LaunchShape, LiftedKernel, Ordering, Recorded, Terminator, Value, WaveRegister, Width};
 
 /// Compilers keep arrays of up to 32 dwords in registers, and may fold a small constant out of the index.
 const REGISTER_INDICES: std::ops::Range<i32> = -2..32;
@@ -26,12 +26,17 @@ pub trait Standalone {
 }
 
 /// The result has no `Interpret` and no `Deoptimise`. `block` is the shape's own, or less at the edge of an uneven grid.
-pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: &dyn Standalone) -> Kernel {
+pub fn lift_whole(
+    source: &KernelSource<'_>,
+    shape: LaunchShape,
+    block: [u32; 3],
+    back_end: &dyn Standalone,
+) -> LiftedKernel {
     let attempt = |fallback| {
         let (mut lifter, mut graph) = Lifter::new(source, fallback);
         let mut leaders = Leaders::default();
         graph.record(|| {
-            entry::enter(&mut lifter, &source.descriptor, &Shape { block, ..shape.clone() });
+            entry::enter(&mut lifter, &source.descriptor, &LaunchShape { block, ..shape.clone() });
             let start = lifter.context.clone();
             lifter.go_to(source.origin.pc);
             lifter.lift_pending(source, &mut leaders, Some(back_end));
@@ -48,7 +53,7 @@ pub fn lift_whole(source: &Source<'_>, shape: Shape, block: [u32; 3], back_end: 
     };
     let attempts = [Fallback::Nothing, Fallback::Dispatcher];
     let kernel = attempts.into_iter().find_map(attempt).expect("the dispatcher takes every jump");
-    Kernel { polling_loops: polling_loops(&kernel), ..kernel }
+    LiftedKernel { polling_loops: polling_loops(&kernel), ..kernel }
 }
 
 impl Lifter {
@@ -88,7 +93,7 @@ impl Lifter {
         if let Some(known) = recording(|graph| graph.constant_of(condition.0.0)) {
             return side(self, known != 0);
         }
-        let spares: [Register; N] = std::array::from_fn(|index| Register::Vgpr(FIRST_SPARE + index as u16));
+        let spares: [WaveRegister; N] = std::array::from_fn(|index| WaveRegister::Vgpr(FIRST_SPARE + index as u16));
         let [yes, no, join] = recording(|graph| [(); 3].map(|()| graph.new_block()));
         recording(|graph| graph.terminate(self.block, Terminator::Branch(condition.0.0, [yes, no])));
         for (block, holds) in [(yes, true), (no, false)] {
@@ -122,9 +127,9 @@ impl Lifter {
     }
 
     /// Makes the exit a chain of comparisons. Lifting one target may find more.
-    fn dispatch(&mut self, source: &Source<'_>, leaders: &mut Leaders, back_end: &dyn Standalone) {
+    fn dispatch(&mut self, source: &KernelSource<'_>, leaders: &mut Leaders, back_end: &dyn Standalone) {
         self.block = self.exit;
-        let (pc, mut known) = (self.read(Register::Pc), FxHashSet::default());
+        let (pc, mut known) = (self.read(WaveRegister::Pc), FxHashSet::default());
         while let Some(target) = self.jump_targets.pop() {
             if known.insert(target.pc) {
                 let is_other = semantics::U64::new(Recorded(pc)).ne(target.pc);

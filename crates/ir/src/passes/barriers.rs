@@ -1,10 +1,10 @@
 //! A barrier orders only effects, so arithmetic may go on either side of it. Compilers like to put it after, which
 //! leaves its operands to be kept while the wave waits.
 
-use crate::{Effect, Kernel, Op, Value};
+use crate::{Effect, LiftedKernel, Operator, Value};
 
 /// Gives each barrier and each cut the position, short of the next effect, across which the fewest values live.
-pub fn delay(kernel: &mut Kernel) {
+pub fn delay(kernel: &mut LiftedKernel) {
     let crossing = values_crossing(kernel);
     for &block in &kernel.cfg.order {
         let data = kernel.graph[block].clone();
@@ -24,12 +24,12 @@ pub fn delay(kernel: &mut Kernel) {
 }
 
 /// For each position, about how many dwords of varying values are made before it and used at or after it.
-fn values_crossing(Kernel { graph, live, .. }: &Kernel) -> Vec<i32> {
+fn values_crossing(LiftedKernel { graph, live, .. }: &LiftedKernel) -> Vec<i32> {
     let position = |value: Value| graph[value].place.position as usize;
     let end = live.iter().map(|&value| position(value)).max().unwrap_or(0) + 1;
     let mut last_uses = vec![0; graph.value_count()];
     for &user in live {
-        let used_at = if matches!(graph[user].op, Op::Phi(_)) { end } else { position(user) };
+        let used_at = if matches!(graph[user].op, Operator::Phi(_)) { end } else { position(user) };
         graph[user].args.iter().for_each(|arg| last_uses[arg.index()] = used_at.max(last_uses[arg.index()]));
     }
     let mut changes = vec![0; end + 2];

@@ -11,12 +11,12 @@ use rustc_hash::FxHashMap;
 
 use super::masks::Masks;
 use super::sets::Set;
-use crate::{Graph, Kernel, Op, Pass, Primitive, Value, Width};
+use crate::{Graph, LiftedKernel, Operator, Pass, Primitive, Value, Width};
 
 /// A value whose lanes have been widened this often is taken to need them all.
 const MOST_WIDENINGS: u8 = 40;
 
-pub fn remove(kernel: &mut Kernel) {
+pub fn remove(kernel: &mut LiftedKernel) {
     let known = if kernel.runs(Pass::DropBlends) { find_shortcuts(kernel) } else { FxHashMap::default() };
     let graph = &mut kernel.graph;
     let mut replacements = Vec::new();
@@ -25,8 +25,8 @@ pub fn remove(kernel: &mut Kernel) {
         graph.place = node.place;
         let new = match (known.get(&value), node.op, &node.args[..]) {
             (Some(&shortcut), ..) => shortcut,
-            (None, Op::Active, &[read, _]) => read,
-            (None, Op::Blend, &[mask, new, old]) => graph.select(mask, new, old),
+            (None, Operator::Active, &[read, _]) => read,
+            (None, Operator::Blend, &[mask, new, old]) => graph.select(mask, new, old),
             _ => continue,
         };
         replacements.push((value, new));
@@ -35,14 +35,14 @@ pub fn remove(kernel: &mut Kernel) {
 }
 
 /// For each read, and for each blend whose old lanes are never read, finds the value that can stand for it.
-fn find_shortcuts(kernel: &mut Kernel) -> FxHashMap<Value, Value> {
+fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
     let mut masks = Masks::find(kernel);
-    let Kernel { graph, live, .. } = &*kernel;
-    let reads = live.iter().filter(|&&value| graph[value].op == Op::Active);
+    let LiftedKernel { graph, live, .. } = &*kernel;
+    let reads = live.iter().filter(|&&value| graph[value].op == Operator::Active);
     let mut shortcuts: FxHashMap<Value, Value> =
         reads.map(|&read| (read, source_of(graph, &mut masks, read))).collect();
     let needed = needed_lanes(kernel, &mut masks, &shortcuts);
-    for &blend in live.iter().filter(|&&value| graph[value].op == Op::Blend) {
+    for &blend in live.iter().filter(|&&value| graph[value].op == Operator::Blend) {
         let mask = masks.of(graph, graph[blend].args[0]);
         if masks.sets.is_within(needed[blend.index()], mask) {
             shortcuts.insert(blend, graph[blend].args[1]);
@@ -61,17 +61,21 @@ fn source_of(graph: &Graph, masks: &mut Masks, read: Value) -> Value {
             masks.sets.is_within(lanes, mask)
         };
         value = match graph[value].op {
-            Op::Blend if covers(0) => args[1],
-            Op::Active if covers(1) => args[0],
-            Op::Primitive(Primitive::And, Width::Bool) if covers(0) => args[1],
-            Op::Primitive(Primitive::And, Width::Bool) if covers(1) => args[0],
+            Operator::Blend if covers(0) => args[1],
+            Operator::Active if covers(1) => args[0],
+            Operator::Primitive(Primitive::And, Width::Bool) if covers(0) => args[1],
+            Operator::Primitive(Primitive::And, Width::Bool) if covers(1) => args[0],
             _ => return value,
         };
     }
 }
 
 /// Only blends and phis pass a need for some lanes on. Everything else needs its operands whole or not at all.
-fn needed_lanes(Kernel { graph, cfg, .. }: &Kernel, masks: &mut Masks, sources: &FxHashMap<Value, Value>) -> Vec<Set> {
+fn needed_lanes(
+    LiftedKernel { graph, cfg, .. }: &LiftedKernel,
+    masks: &mut Masks,
+    sources: &FxHashMap<Value, Value>,
+) -> Vec<Set> {
     let mut needed = vec![Set::NONE; graph.value_count()];
     let mut widenings = vec![0u8; graph.value_count()];
     let mut across = FxHashMap::default();
@@ -84,13 +88,13 @@ fn needed_lanes(Kernel { graph, cfg, .. }: &Kernel, masks: &mut Masks, sources: 
         }
         widenings[value.index()] += 1;
         let lanes = masks.sets.or(old, lanes);
-        let passes_on = matches!(node.op, Op::Blend | Op::Phi(_)) && node.width != Width::Bool;
+        let passes_on = matches!(node.op, Operator::Blend | Operator::Phi(_)) && node.width != Width::Bool;
         let is_exact = passes_on && widenings[value.index()] < MOST_WIDENINGS && !masks.sets.is_unwieldy(lanes);
         let lanes = if is_exact { lanes } else { Set::ALL };
         needed[value.index()] = lanes;
         match node.op {
-            Op::Active => pending.push((sources[&value], masks.of(graph, node.args[1]))),
-            Op::Blend => {
+            Operator::Active => pending.push((sources[&value], masks.of(graph, node.args[1]))),
+            Operator::Blend => {
                 let mask = masks.of(graph, node.args[0]);
                 let inactive = masks.sets.without(lanes, mask);
                 pending.extend([(node.args[1], masks.sets.and(lanes, mask)), (node.args[2], inactive)]);
@@ -98,7 +102,7 @@ fn needed_lanes(Kernel { graph, cfg, .. }: &Kernel, masks: &mut Masks, sources: 
                     pending.push((node.args[0], Set::ALL));
                 }
             }
-            Op::Phi(block) => {
+            Operator::Phi(block) => {
                 for (edge, &input) in node.args.iter().enumerate() {
                     let before = across
                         .entry((block, edge, lanes))

@@ -1,16 +1,16 @@
 //! Tests of a mask for zero become tests of its lanes, so that the scalar form of most masks is never computed.
 
 use crate::Primitive::*;
-use crate::{Kernel, Op};
+use crate::{LiftedKernel, Operator};
 
-pub fn test_lanes(Kernel { graph, live, .. }: &mut Kernel) {
+pub fn test_lanes(LiftedKernel { graph, live, .. }: &mut LiftedKernel) {
     let mut is_mask = vec![false; graph.value_count()];
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &value in live.iter() {
             let found = match graph[value].op {
-                Op::Ballot => true,
-                Op::Phi(_) | Op::Primitive(And | Or | Xor | Select, _) => {
+                Operator::Ballot => true,
+                Operator::Phi(_) | Operator::Primitive(And | Or | Xor | Select, _) => {
                     graph[value].args.iter().any(|arg| is_mask[arg.index()])
                 }
                 _ => false,

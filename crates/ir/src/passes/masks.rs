@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::sets::{Set, Sets};
 use crate::Primitive::{And, Or, Xor};
-use crate::{Block, Cfg, Graph, Kernel, Op, Terminator, Value, Width};
+use crate::{Block, Cfg, Graph, LiftedKernel, Operator, Terminator, Value, Width};
 
 /// After this many rounds of disproved claims, nothing is claimed.
 const MOST_ROUNDS: usize = 8;
@@ -40,10 +40,10 @@ pub struct Masks {
 }
 
 impl Masks {
-    pub fn find(kernel: &mut Kernel) -> Self {
+    pub fn find(kernel: &mut LiftedKernel) -> Self {
         let execs: FxHashMap<Block, Value> =
             kernel.execs.iter().map(|&(block, exec)| (block, kernel.graph.resolve(exec))).collect();
-        let Kernel { graph, cfg, live, .. } = &*kernel;
+        let LiftedKernel { graph, cfg, live, .. } = &*kernel;
         let earliest = cfg.earliest_blocks(graph, live);
         let mut claims = FxHashMap::<Value, Claim>::default();
         for round in 0.. {
@@ -133,7 +133,7 @@ impl Masks {
         }
         let set = match (&graph[mask].op, graph.constant_of(mask)) {
             (_, Some(bit)) => Some(if bit == 0 { Set::NONE } else { Set::ALL }),
-            (&Op::Primitive(primitive @ (And | Or | Xor), _), _) => {
+            (&Operator::Primitive(primitive @ (And | Or | Xor), _), _) => {
                 let [a, b] = [0, 1].map(|index| self.of(graph, graph[mask].args[index]));
                 let not_b = self.sets.without(Set::ALL, b);
                 let (yes, no) = match primitive {
@@ -175,7 +175,7 @@ impl Masks {
             self.of(graph, graph[phi].args[edge]);
         }
         let lanes = self.before(cfg, block, set, |known, value| {
-            (graph[value].op == Op::Phi(block)).then(|| known[&graph[value].args[edge]])
+            (graph[value].op == Operator::Phi(block)).then(|| known[&graph[value].args[edge]])
         });
         let absent = empty_on_edge(graph, graph[block].predecessors[edge], block);
         let absent = absent.map_or(Set::NONE, |mask| self.of(graph, mask));
@@ -183,7 +183,7 @@ impl Masks {
     }
 
     /// Replaces each mask by the oldest that is equal to it.
-    pub fn merge_equal(mut self, Kernel { graph, cfg, live, .. }: &mut Kernel) {
+    pub fn merge_equal(mut self, LiftedKernel { graph, cfg, live, .. }: &mut LiftedKernel) {
         let mut oldest = FxHashMap::<Set, Value>::default();
         oldest.extend([(Set::NONE, 0), (Set::ALL, 1)].map(|(set, bit)| (set, graph.constant(Width::Bool, bit))));
         self.earliest.resize(graph.value_count(), Block::ENTRY);
@@ -194,7 +194,7 @@ impl Masks {
             let set = self.of(graph, mask);
             let older = *oldest.entry(set).or_insert(mask);
             let is_available = cfg.dominates(self.earliest[older.index()], self.earliest[mask.index()]);
-            let is_phi = matches!(graph[mask].op, Op::Phi(_));
+            let is_phi = matches!(graph[mask].op, Operator::Phi(_));
             if !is_available || (graph[older].varying && !graph[mask].varying) {
                 oldest.insert(set, mask);
             } else if older != mask && !is_phi {
@@ -208,7 +208,7 @@ impl Masks {
 fn empty_on_edge(graph: &Graph, from: Block, to: Block) -> Option<Value> {
     let Terminator::Branch(condition, [yes, no]) = graph[from].terminator else { return None };
     let (test, if_none) = graph.made_by_constant(Xor, condition).map_or((condition, no), |(test, _)| (test, yes));
-    (graph[test].op == Op::Any && if_none == to).then(|| graph[test].args[0])
+    (graph[test].op == Operator::Any && if_none == to).then(|| graph[test].args[0])
 }
 
 /// A claim that has yet to be checked.

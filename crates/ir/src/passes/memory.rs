@@ -3,12 +3,12 @@
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use crate::Primitive::{Add, High, Low, Select, ZeroExtend};
-use crate::{AccessOperands, Effect, Graph, Input, Kernel, Op, Ordering, Shape, Value, Width};
+use crate::{AccessOperands, Effect, Graph, KernelInput, LaunchShape, LiftedKernel, Operator, Ordering, Value, Width};
 
 /// A flat access whose aperture is known becomes an access to LDS or scratch.
-pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
+pub fn resolve_flat(LiftedKernel { graph, live, effects, .. }: &mut LiftedKernel) {
     for &value in live.iter() {
-        let Op::Effect { id, .. } = graph[value].op else { continue };
+        let Operator::Effect { id, .. } = graph[value].op else { continue };
         let (Effect::Load(access) | Effect::Store(access) | Effect::Atomic(access, _)) = &mut effects[id as usize]
         else {
             continue;
@@ -35,11 +35,11 @@ pub fn resolve_flat(Kernel { graph, live, effects, .. }: &mut Kernel) {
 
 /// Loads of arguments and of the dispatch packet become pure values, or constants where the shape fixes them. That is
 /// sound since kernels can always read these, and can never write them.
-pub fn read_arguments(kernel: &mut Kernel) {
+pub fn read_arguments(kernel: &mut LiftedKernel) {
     for index in 0..kernel.live.len() {
         let field = kernel.live[index];
         let (load, offset) = match kernel.graph[field].op {
-            Op::Field(offset) => (kernel.graph[field].args[0], offset),
+            Operator::Field(offset) => (kernel.graph[field].args[0], offset),
             _ => (field, 0),
         };
         let (address, bytes) = match (kernel.effect(load), kernel.access(load)) {
@@ -49,12 +49,14 @@ pub fn read_arguments(kernel: &mut Kernel) {
             }
             _ => continue,
         };
-        let Kernel { graph, shape, .. } = kernel;
+        let LiftedKernel { graph, shape, .. } = kernel;
         graph.place = graph[load].place;
         let mut dword = |offset: u32| read(graph, shape, address, offset.into(), bytes.min(4).into());
         let (low, high) = (dword(offset), dword(offset + 4));
         if field == load {
-            if let (Op::Effect { ordering: ordering @ Ordering::Trapping, .. }, Some(_)) = (&mut graph[load].op, low) {
+            if let (Operator::Effect { ordering: ordering @ Ordering::Trapping, .. }, Some(_)) =
+                (&mut graph[load].op, low)
+            {
                 *ordering = Ordering::Read;
             }
             continue;
@@ -66,9 +68,9 @@ pub fn read_arguments(kernel: &mut Kernel) {
 }
 
 /// Up to a dword at `address + offset`.
-fn read(graph: &mut Graph, shape: &Shape, address: Value, offset: u64, bytes: u64) -> Option<Value> {
-    if let Op::Input(input) = graph[address].op {
-        return read_input(graph, shape, Input::ALL[usize::from(input)], address, offset, bytes);
+fn read(graph: &mut Graph, shape: &LaunchShape, address: Value, offset: u64, bytes: u64) -> Option<Value> {
+    if let Operator::Input(input) = graph[address].op {
+        return read_input(graph, shape, KernelInput::ALL[usize::from(input)], address, offset, bytes);
     }
     let [a, b] = graph.made_by(Add, address)?;
     if let Some(addend) = graph.constant_of(b) {
@@ -84,10 +86,17 @@ fn read(graph: &mut Graph, shape: &Shape, address: Value, offset: u64, bytes: u6
     })
 }
 
-fn read_input(graph: &mut Graph, shape: &Shape, input: Input, base: Value, offset: u64, bytes: u64) -> Option<Value> {
+fn read_input(
+    graph: &mut Graph,
+    shape: &LaunchShape,
+    input: KernelInput,
+    base: Value,
+    offset: u64,
+    bytes: u64,
+) -> Option<Value> {
     let size = match input {
-        Input::Arguments => shape.argument_bytes,
-        Input::DispatchPacket => 64,
+        KernelInput::Arguments => shape.argument_bytes,
+        KernelInput::DispatchPacket => 64,
         _ => return None,
     };
     let (start, within) = (u32::try_from(offset & !3).ok().filter(|&start| start < size)?, offset & 3);
@@ -95,7 +104,7 @@ fn read_input(graph: &mut Graph, shape: &Shape, input: Input, base: Value, offse
         return None;
     }
     let known = match (input, start) {
-        (Input::Arguments, _) => shape.known_arguments.iter().find(|known| known.0 == start).map(|known| known.1),
+        (KernelInput::Arguments, _) => shape.known_arguments.iter().find(|known| known.0 == start).map(|known| known.1),
         (_, 4) => Some(shape.block[0] | shape.block[1] << 16),
         (_, 8) => Some(shape.block[2]),
         _ => None,

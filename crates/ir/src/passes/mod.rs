@@ -10,9 +10,9 @@ mod switches;
 
 pub use switches::{Pass, PassSet};
 
-use crate::Kernel;
+use crate::LiftedKernel;
 
-impl Kernel {
+impl LiftedKernel {
     /// Afterwards the graph has no `Blend` and no `Active`, which no back end knows.
     pub fn optimise(&mut self) {
         self.tidy();

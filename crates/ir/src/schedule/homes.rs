@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Block, Cfg, Graph, Op, Place, Value};
+use crate::{Block, Cfg, Graph, Operator, Value, ValuePlace};
 
 /// The longest chain of values that is computed again in each fallback block that needs it.
 const MOST_REPEATED: u8 = 10;
@@ -48,7 +48,7 @@ pub fn choose(graph: &mut Graph, cfg: &Cfg) -> (Vec<Value>, Vec<Home>) {
         let (uses, first) = (std::mem::take(&mut chooser.uses[value.index()]), earliest[value.index()]);
         match chooser.graph[value].op {
             _ if chooser.graph.is_constant(value) => {}
-            Op::Phi(_) | Op::Effect { .. } | Op::Field(_) => {
+            Operator::Phi(_) | Operator::Effect { .. } | Operator::Field(_) => {
                 chooser.assign(value, Home::Block(first), first, repeated_in(chooser.graph, first));
             }
             _ => chooser.choose_for(value, first, uses),
@@ -73,7 +73,7 @@ impl Chooser<'_> {
             graph[block].terminator.operand().inspect(|&operand| note(operand, None, block));
         }
         for &phi in live {
-            if let Op::Phi(block) = graph[phi].op {
+            if let Operator::Phi(block) = graph[phi].op {
                 let edges = graph[phi].args.iter().zip(&graph[block].predecessors).zip(0..);
                 edges.for_each(|((&arg, &from), edge)| note(arg, Some((phi, edge)), from));
             }
@@ -83,7 +83,7 @@ impl Chooser<'_> {
     fn assign(&mut self, value: Value, home: Home, block: Block, repeated: u8) {
         self.homes[value.index()] = home;
         self.settled.push(value);
-        if !matches!(self.graph[value].op, Op::Phi(_)) {
+        if !matches!(self.graph[value].op, Operator::Phi(_)) {
             for (arg, index) in self.graph[value].args.iter().zip(0..) {
                 self.uses[arg.index()].push(Use { operand: Some((value, index)), block, repeated });
             }
@@ -149,7 +149,7 @@ impl Chooser<'_> {
         let (node, graph) = (self.graph[value].clone(), &mut *self.graph);
         let copy = graph.push(node.op, node.args, node.width, node.varying);
         let users = uses.iter().filter_map(|it| Some(graph[it.operand?.0].place));
-        let earliest = Place { position: graph[home].position, ..node.place };
+        let earliest = ValuePlace { position: graph[home].position, ..node.place };
         let first_use = users.filter(|user| user.position >= earliest.position).min().unwrap_or(earliest);
         graph[copy].place = if node.place.position < earliest.position { first_use } else { node.place };
         graph[copy].facts = node.facts;

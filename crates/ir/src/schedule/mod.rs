@@ -5,7 +5,7 @@ mod homes;
 use rustc_hash::FxHashMap;
 
 use self::homes::Home;
-use crate::{Block, Cfg, Graph, Op, Value};
+use crate::{Block, Cfg, Graph, Operator, Value};
 
 /// For each block by its index, its values in order: phis first, and no constants.
 pub type Schedule = Vec<Vec<Value>>;
@@ -43,11 +43,19 @@ impl Orderer<'_> {
     fn order_block(&mut self, block: Block, members: Vec<Value>) -> Vec<Value> {
         self.copies.clear();
         let (phis, rest): (Vec<Value>, Vec<Value>) =
-            members.into_iter().partition(|&value| matches!(self.graph[value].op, Op::Phi(_)));
+            members.into_iter().partition(|&value| matches!(self.graph[value].op, Operator::Phi(_)));
         phis.iter().for_each(|phi| self.placed[phi.index()] = true);
         self.order = phis;
-        let waits_for_use =
-            |op: &Op| matches!(op, Op::Effect { .. } | Op::Field(_) | Op::Splat | Op::ReadOnly(_) | Op::ReadLane);
+        let waits_for_use = |op: &Operator| {
+            matches!(
+                op,
+                Operator::Effect { .. }
+                    | Operator::Field(_)
+                    | Operator::Splat
+                    | Operator::ReadOnly(_)
+                    | Operator::ReadLane
+            )
+        };
         let mut pure: Vec<Value> =
             rest.iter().copied().filter(|&value| !waits_for_use(&self.graph[value].op)).collect();
         pure.sort_by_key(|&value| self.graph[value].place);
@@ -67,7 +75,7 @@ impl Orderer<'_> {
         }
         let mut fields = FxHashMap::<Value, Vec<Value>>::default();
         for &value in &rest {
-            if let Op::Field(_) = self.graph[value].op {
+            if let Operator::Field(_) = self.graph[value].op {
                 fields.entry(self.graph[value].args[0]).or_default().push(value);
             }
             let after = self.graph[value].args.iter().filter_map(|arg| stages.get(arg)).max().copied().unwrap_or(0);

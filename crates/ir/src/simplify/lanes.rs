@@ -1,7 +1,7 @@
 //! Operations across lanes, and between lanes and masks.
 
 use crate::Primitive::*;
-use crate::{Graph, Op, Value, Width};
+use crate::{Graph, Operator, Value, Width};
 
 impl Graph {
     pub fn mask_width(&self) -> Width {
@@ -18,7 +18,7 @@ impl Graph {
             let [all, none] = [u64::MAX >> (64 - self.lanes), 0].map(|mask| self.constant(width, mask));
             return self.select(bits, all, none);
         }
-        self.share(Op::Ballot, &[bits], width)
+        self.share(Operator::Ballot, &[bits], width)
     }
 
     /// Looks through the scalar arithmetic on masks, to the comparisons that they came from.
@@ -26,24 +26,24 @@ impl Graph {
         if let Some(bits) = self.constant_of(mask) {
             return self.table(Width::Bool, |lane| bits >> lane);
         }
-        let key = (Op::LaneBit, [mask].as_slice().into());
+        let key = (Operator::LaneBit, [mask].as_slice().into());
         if let Some(&known) = self.projections.get(&key) {
             return self.resolve(known);
         }
         let node = self[mask].clone();
         let found = match node.op {
-            Op::Ballot => node.args[0],
-            Op::Primitive(primitive @ (And | Or | Xor), _) => {
+            Operator::Ballot => node.args[0],
+            Operator::Primitive(primitive @ (And | Or | Xor), _) => {
                 let args = [0, 1].map(|index| self.lane_bit(node.args[index]));
                 self.apply(primitive, Width::Bool, &args)
             }
-            Op::Primitive(Select, _) => {
+            Operator::Primitive(Select, _) => {
                 let [yes, no] = [1, 2].map(|index| self.lane_bit(node.args[index]));
                 self.select(node.args[0], yes, no)
             }
             _ => {
-                let projected = self.project(Op::LaneBit, &[mask], Width::Bool, true);
-                return projected.unwrap_or_else(|| self.share(Op::LaneBit, &[mask], Width::Bool));
+                let projected = self.project(Operator::LaneBit, &[mask], Width::Bool, true);
+                return projected.unwrap_or_else(|| self.share(Operator::LaneBit, &[mask], Width::Bool));
             }
         };
         self.projections.insert(key, found);
@@ -57,13 +57,13 @@ impl Graph {
         if self.is_constant(bits) {
             return self.constant(Width::Bool, 1);
         }
-        if let Op::Primitive(primitive @ (And | Or), _) = self[bits].op
+        if let Operator::Primitive(primitive @ (And | Or), _) = self[bits].op
             && self[bits].args.iter().any(|&arg| !self[arg].varying)
         {
             let args = [0, 1].map(|index| self[bits].args[index]).map(|arg| self.any(arg));
             return self.apply(primitive, Width::Bool, &args);
         }
-        self.share(Op::Any, &[bits], Width::Bool)
+        self.share(Operator::Any, &[bits], Width::Bool)
     }
 
     pub fn read_lane(&mut self, value: Value, lane: Value) -> Value {
@@ -82,12 +82,12 @@ impl Graph {
                 return self.read_lane(if taken != 0 { yes } else { no }, lane);
             }
             if self.lanes >= 32
-                && let Some(phi) = self.project(Op::ReadLane, &[value, lane], width, false)
+                && let Some(phi) = self.project(Operator::ReadLane, &[value, lane], width, false)
             {
                 return phi;
             }
         }
-        self.share(Op::ReadLane, &[value, lane], width)
+        self.share(Operator::ReadLane, &[value, lane], width)
     }
 
     pub fn permute(&mut self, value: Value, sources: Value) -> Value {
@@ -98,8 +98,8 @@ impl Graph {
             (0..self.lanes).map(|lane| Some(self.lane_of(sources, lane)? as usize % self.lanes)).collect();
         match (from, self[value].op.clone()) {
             (Some(from), _) if from.iter().copied().eq(0..self.lanes) => value,
-            (Some(from), Op::Table(lanes)) => self.table(self[value].width, |lane| lanes[from[lane]]),
-            _ => self.share(Op::Permute, &[value, sources], self[value].width),
+            (Some(from), Operator::Table(lanes)) => self.table(self[value].width, |lane| lanes[from[lane]]),
+            _ => self.share(Operator::Permute, &[value, sources], self[value].width),
         }
     }
 
@@ -108,7 +108,7 @@ impl Graph {
         if self[value].varying || self.is_constant(value) {
             value
         } else {
-            self.share(Op::Splat, &[value], self[value].width)
+            self.share(Operator::Splat, &[value], self[value].width)
         }
     }
 
@@ -116,9 +116,9 @@ impl Graph {
         match (self.constant_of(mask), &self[old]) {
             (Some(0), _) => old,
             (Some(_), _) => new,
-            (_, node) if node.op == Op::Undefined || new == old => new,
-            (_, node) if node.op == Op::Blend && node.args[0] == mask => self.blend(mask, new, node.args[2]),
-            _ => self.share(Op::Blend, &[mask, new, old], self[new].width),
+            (_, node) if node.op == Operator::Undefined || new == old => new,
+            (_, node) if node.op == Operator::Blend && node.args[0] == mask => self.blend(mask, new, node.args[2]),
+            _ => self.share(Operator::Blend, &[mask, new, old], self[new].width),
         }
     }
 
@@ -126,13 +126,15 @@ impl Graph {
         let node = &self[value];
         match node.op {
             _ if self.constant_of(mask) == Some(1) || self.is_constant(value) => value,
-            Op::Blend if node.args[0] == mask => self.active(node.args[1], mask),
-            Op::Active if node.args[1] == mask => value,
-            Op::Primitive(And, Width::Bool) if node.args.contains(&mask) => {
+            Operator::Blend if node.args[0] == mask => self.active(node.args[1], mask),
+            Operator::Active if node.args[1] == mask => value,
+            Operator::Primitive(And, Width::Bool) if node.args.contains(&mask) => {
                 self.active(node.args[usize::from(node.args[0] == mask)], mask)
             }
-            Op::Blend | Op::Phi(_) | Op::Active => self.share(Op::Active, &[value, mask], node.width),
-            _ if node.width == Width::Bool => self.share(Op::Active, &[value, mask], Width::Bool),
+            Operator::Blend | Operator::Phi(_) | Operator::Active => {
+                self.share(Operator::Active, &[value, mask], node.width)
+            }
+            _ if node.width == Width::Bool => self.share(Operator::Active, &[value, mask], Width::Bool),
             _ => value,
         }
     }

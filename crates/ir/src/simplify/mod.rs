@@ -6,7 +6,7 @@ mod lanes;
 mod pairs;
 
 use crate::graph::Args;
-use crate::{Graph, Op, Primitive, Value, Width};
+use crate::{Graph, Operator, Primitive, Value, Width};
 
 /// Methods for the binary primitives that passes write out by hand.
 macro_rules! binary {
@@ -65,7 +65,7 @@ impl Graph {
         if commutes(primitive) && (self.is_constant(args[0]), args[0]) > (self.is_constant(args[1]), args[1]) {
             args.swap(0, 1);
         }
-        let op = Op::Primitive(primitive, width);
+        let op = Operator::Primitive(primitive, width);
         let simpler = self
             .simplify_arithmetic(primitive, width, &args)
             .or_else(|| self.simplify_bits(primitive, width, &args))
@@ -96,28 +96,28 @@ impl Graph {
         self.make(self[value].op.clone(), args, self[value].width)
     }
 
-    pub(crate) fn make(&mut self, op: Op, args: &[Value], width: Width) -> Value {
+    pub(crate) fn make(&mut self, op: Operator, args: &[Value], width: Width) -> Value {
         match op {
-            Op::Primitive(primitive, width) => self.apply(primitive, width, args),
-            Op::Ballot => self.ballot(args[0]),
-            Op::LaneBit => self.lane_bit(args[0]),
-            Op::Any => self.any(args[0]),
-            Op::ReadLane => self.read_lane(args[0], args[1]),
-            Op::Permute => self.permute(args[0], args[1]),
-            Op::Blend => self.blend(args[0], args[1], args[2]),
-            Op::Active => self.active(args[0], args[1]),
+            Operator::Primitive(primitive, width) => self.apply(primitive, width, args),
+            Operator::Ballot => self.ballot(args[0]),
+            Operator::LaneBit => self.lane_bit(args[0]),
+            Operator::Any => self.any(args[0]),
+            Operator::ReadLane => self.read_lane(args[0], args[1]),
+            Operator::Permute => self.permute(args[0], args[1]),
+            Operator::Blend => self.blend(args[0], args[1], args[2]),
+            Operator::Active => self.active(args[0], args[1]),
             _ => self.share(op, args, width),
         }
     }
 
     /// An operation on constants and the finished phis of one block, as a phi of that operation.
-    fn project(&mut self, op: Op, args: &[Value], width: Width, varying: bool) -> Option<Value> {
-        let Op::Phi(block) = self[args[0]].op else { return None };
+    fn project(&mut self, op: Operator, args: &[Value], width: Width, varying: bool) -> Option<Value> {
+        let Operator::Phi(block) = self[args[0]].op else { return None };
         if self[block].gains_edges {
             return None;
         }
         let edges = self[block].predecessors.len();
-        let is_phi = |graph: &Self, arg: Value| graph[arg].op == Op::Phi(block) && graph[arg].args.len() == edges;
+        let is_phi = |graph: &Self, arg: Value| graph[arg].op == Operator::Phi(block) && graph[arg].args.len() == edges;
         let is_current = |graph: &mut Self, arg: Value| graph.resolve(arg) == arg;
         if edges == 0 || !args.iter().all(|&arg| is_phi(self, arg) && is_current(self, arg) || self.is_constant(arg)) {
             return None;

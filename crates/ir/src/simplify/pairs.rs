@@ -1,7 +1,7 @@
 //! Finding the 64-bit values that machine code keeps in pairs of registers.
 
 use crate::Primitive::{self, *};
-use crate::{Graph, Op, Ordering, Value, Width};
+use crate::{Graph, Operator, Ordering, Value, Width};
 
 impl Graph {
     pub(super) fn simplify_pair(&mut self, primitive: Primitive, args: &[Value]) -> Option<Value> {
@@ -31,7 +31,7 @@ impl Graph {
                 .is_some_and(|(value, count)| count < 32 && self.extended(value).is_some())
         };
         let is_narrow = |value| is_product(value) || is_scaled(value) || self.extended(value).is_some();
-        let Op::Primitive(primitive, _) = self[wide].op else { return None };
+        let Operator::Primitive(primitive, _) = self[wide].op else { return None };
         let narrows = is_narrow(wide) || (primitive == Add && self[wide].args.iter().any(|&term| is_narrow(term)));
         narrows.then(|| {
             let args = [0, 1].map(|index| self[wide].args[index]);
@@ -82,16 +82,21 @@ impl Graph {
         }
         let (first, second) = (self[low].clone(), &self[high]);
         match (&first.op, &second.op) {
-            (Op::Phi(_), Op::Phi(_)) => {
-                self.project(Op::Primitive(Pack, Width::W32), &[low, high], Width::W64, first.varying || second.varying)
-            }
+            (Operator::Phi(_), Operator::Phi(_)) => self.project(
+                Operator::Primitive(Pack, Width::W32),
+                &[low, high],
+                Width::W64,
+                first.varying || second.varying,
+            ),
             _ if first.args != second.args => None,
-            (&Op::ReadOnly(offset), &Op::ReadOnly(next)) if next == offset + 4 => {
+            (&Operator::ReadOnly(offset), &Operator::ReadOnly(next)) if next == offset + 4 => {
                 Some(self.read_only(first.args[0], offset, Width::W64))
             }
-            (&Op::Field(offset), &Op::Field(next)) if next == offset + 4 && offset.is_multiple_of(8) => {
-                let is_load =
-                    matches!(self[first.args[0]].op, Op::Effect { ordering: Ordering::Read | Ordering::Trapping, .. });
+            (&Operator::Field(offset), &Operator::Field(next)) if next == offset + 4 && offset.is_multiple_of(8) => {
+                let is_load = matches!(
+                    self[first.args[0]].op,
+                    Operator::Effect { ordering: Ordering::Read | Ordering::Trapping, .. }
+                );
                 is_load.then(|| self.field(first.args[0], offset, Width::W64))
             }
             _ => None,

@@ -3,7 +3,7 @@
 use fault::FaultKind;
 use semantics::{Atomic, Pause};
 
-use crate::{Effect, MemoryAccess, Ordering, Register};
+use crate::{Effect, MemoryAccess, Ordering, WaveRegister};
 
 /// Separates the registers that an interpreted instruction reads from those that it writes.
 const WRITES: &str = "writes";
@@ -20,16 +20,16 @@ const PLAIN: [(&str, Effect); 10] = [
     ("AwaitMemory", Effect::AwaitMemory),
     ("InterruptHost", Effect::InterruptHost),
 ];
-const SPECIAL_REGISTERS: [(&str, Register); 5] = [
-    ("scc", Register::Scc),
-    ("pc", Register::Pc),
-    ("mode", Register::Mode),
-    ("indexing", Register::Indexing),
-    ("call_path", Register::CallPath),
+const SPECIAL_REGISTERS: [(&str, WaveRegister); 5] = [
+    ("scc", WaveRegister::Scc),
+    ("pc", WaveRegister::Pc),
+    ("mode", WaveRegister::Mode),
+    ("indexing", WaveRegister::Indexing),
+    ("call_path", WaveRegister::CallPath),
 ];
 
 pub fn print(effect: &Effect, ordering: Ordering) -> (&'static str, Vec<String>) {
-    let names = |registers: &[Register]| registers.iter().map(register_name).collect::<Vec<_>>();
+    let names = |registers: &[WaveRegister]| registers.iter().map(register_name).collect::<Vec<_>>();
     let (name, mut attributes) = match effect {
         Effect::LoadScalars(access) => ("LoadScalars", access_attributes(access)),
         Effect::Load(access) => ("Load", access_attributes(access)),
@@ -106,18 +106,18 @@ fn parse_access(attributes: &[&str]) -> Option<MemoryAccess> {
     Some(access)
 }
 
-fn register_name(register: &Register) -> String {
+fn register_name(register: &WaveRegister) -> String {
     match register {
-        Register::Sgpr(index) => format!("s{index}"),
-        Register::Vgpr(index) => format!("v{index}"),
+        WaveRegister::Sgpr(index) => format!("s{index}"),
+        WaveRegister::Vgpr(index) => format!("v{index}"),
         _ => name_in(&SPECIAL_REGISTERS, register).expect("the table has the rest").into(),
     }
 }
 
-fn parse_register(name: &str) -> Option<Register> {
+fn parse_register(name: &str) -> Option<WaveRegister> {
     named_in(&SPECIAL_REGISTERS, name).or_else(|| match name.split_at_checked(1)? {
-        ("s", index) => index.parse().ok().map(Register::Sgpr),
-        ("v", index) => index.parse().ok().map(Register::Vgpr),
+        ("s", index) => index.parse().ok().map(WaveRegister::Sgpr),
+        ("v", index) => index.parse().ok().map(WaveRegister::Vgpr),
         _ => None,
     })
 }

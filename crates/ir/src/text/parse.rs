@@ -8,7 +8,9 @@ use thiserror::Error;
 use super::effects;
 use super::print::deciding_operand;
 use crate::graph::Args;
-use crate::{Block, Effect, Facts, Graph, Input, Kernel, Op, Primitive, Shape, Terminator, Value, Width};
+use crate::{
+    Block, Effect, Facts, Graph, KernelInput, LaunchShape, LiftedKernel, Operator, Primitive, Terminator, Value, Width,
+};
 
 #[derive(Debug, Error)]
 #[error("line {line}: {reason}")]
@@ -40,7 +42,7 @@ struct Parser<'t> {
     open_phis: Vec<(Value, usize, Vec<&'t str>)>,
 }
 
-impl FromStr for Kernel {
+impl FromStr for LiftedKernel {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
@@ -70,10 +72,10 @@ impl FromStr for Kernel {
 }
 
 /// Returns the number of lanes, the shape, and whether the kernel starts its waves.
-fn parse_header(line: &str) -> Parsed<(usize, Shape, bool)> {
+fn parse_header(line: &str) -> Parsed<(usize, LaunchShape, bool)> {
     let settings = line.strip_prefix("kernel").ok_or("the first line must start with `kernel`")?;
     let (mut lanes, mut starts_waves) = (32, true);
-    let mut shape = Shape {
+    let mut shape = LaunchShape {
         block: [64, 1, 1],
         argument_bytes: 0,
         known_arguments: Vec::new(),
@@ -166,10 +168,10 @@ impl<'t> Parser<'t> {
     fn pure(&mut self, name: &str, attributes: &[&str], operands: &[&str], width: Width) -> Parsed<Value> {
         let args = self.operands(operands)?;
         let (op, arity) = match (name.parse::<Primitive>(), attributes) {
-            (Ok(primitive), [width]) => (Op::Primitive(primitive, parse_width(width)?), primitive.arity()),
+            (Ok(primitive), [width]) => (Operator::Primitive(primitive, parse_width(width)?), primitive.arity()),
             (Ok(primitive), []) => {
                 let own = args.get(deciding_operand(primitive)).map_or(width, |&arg| self.graph[arg].width);
-                (Op::Primitive(primitive, own), primitive.arity())
+                (Operator::Primitive(primitive, own), primitive.arity())
             }
             _ => other_operation(name, attributes, args.len())
                 .ok_or_else(|| format!("there is no operation {name} with the attributes {attributes:?}"))?,
@@ -177,7 +179,7 @@ impl<'t> Parser<'t> {
         if args.len() != arity {
             return Err(format!("{name} takes {arity} operands"));
         }
-        if let Op::Primitive(primitive, own) = op
+        if let Operator::Primitive(primitive, own) = op
             && let Some(index) = (0..arity).find(|&at| self.graph[args[at]].width != primitive.operand_width(own, at))
         {
             return Err(format!("{} has the wrong width for {name}", operands[index]));
@@ -229,19 +231,19 @@ impl<'t> Parser<'t> {
 }
 
 /// Returns a pure operation that is no primitive, and how many operands it takes.
-fn other_operation(name: &str, attributes: &[&str], given: usize) -> Option<(Op, usize)> {
+fn other_operation(name: &str, attributes: &[&str], given: usize) -> Option<(Operator, usize)> {
     Some(match (name, attributes) {
-        ("ReadOnly", [offset]) => (Op::ReadOnly(number(offset)?), 1),
-        ("Field", [offset]) => (Op::Field(number(offset)?), 1),
-        ("Idiom", [idiom]) => (Op::Idiom(idiom.parse().ok()?), given),
-        ("Ballot", []) => (Op::Ballot, 1),
-        ("LaneBit", []) => (Op::LaneBit, 1),
-        ("Any", []) => (Op::Any, 1),
-        ("ReadLane", []) => (Op::ReadLane, 2),
-        ("Permute", []) => (Op::Permute, 2),
-        ("Active", []) => (Op::Active, 2),
-        ("Blend", []) => (Op::Blend, 3),
-        (_, []) => (Op::Input(name.parse::<Input>().ok()? as u8), 0),
+        ("ReadOnly", [offset]) => (Operator::ReadOnly(number(offset)?), 1),
+        ("Field", [offset]) => (Operator::Field(number(offset)?), 1),
+        ("Idiom", [idiom]) => (Operator::Idiom(idiom.parse().ok()?), given),
+        ("Ballot", []) => (Operator::Ballot, 1),
+        ("LaneBit", []) => (Operator::LaneBit, 1),
+        ("Any", []) => (Operator::Any, 1),
+        ("ReadLane", []) => (Operator::ReadLane, 2),
+        ("Permute", []) => (Operator::Permute, 2),
+        ("Active", []) => (Operator::Active, 2),
+        ("Blend", []) => (Operator::Blend, 3),
+        (_, []) => (Operator::Input(name.parse::<KernelInput>().ok()? as u8), 0),
         _ => return None,
     })
 }

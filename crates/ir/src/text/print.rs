@@ -5,7 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::effects;
-use crate::{Block, Facts, Input, Kernel, Node, Op, Primitive, Shape, Terminator, Value, Width, schedule};
+use crate::{
+    Block, Facts, KernelInput, LaunchShape, LiftedKernel, Node, Operator, Primitive, Terminator, Value, Width, schedule,
+};
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -20,13 +22,13 @@ impl Display for Block {
 }
 
 struct Printer<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a LiftedKernel,
     /// Values and blocks are numbered in the order in which they are printed, so that equal kernels read alike.
     values: FxHashMap<Value, usize>,
     blocks: FxHashMap<Block, usize>,
 }
 
-impl Kernel {
+impl LiftedKernel {
     /// Lists each block's values in the order in which they would run.
     pub fn into_text(mut self) -> String {
         let schedule = schedule(&mut self.graph, &self.cfg);
@@ -46,8 +48,8 @@ impl Kernel {
 
 impl Printer<'_> {
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Kernel { graph, shape, starts_waves, .. } = self.kernel;
-        let Shape { block: [x, y, z], argument_bytes, known_arguments, scratch_bytes, least_lds_bytes } = shape;
+        let LiftedKernel { graph, shape, starts_waves, .. } = self.kernel;
+        let LaunchShape { block: [x, y, z], argument_bytes, known_arguments, scratch_bytes, least_lds_bytes } = shape;
         write!(f, "kernel lanes={} block={x}x{y}x{z} arguments={argument_bytes}", graph.lanes)?;
         write!(f, " scratch={scratch_bytes} lds={least_lds_bytes}")?;
         known_arguments.iter().try_for_each(|(offset, dword)| write!(f, " known={offset}:{dword:#x}"))?;
@@ -87,7 +89,7 @@ impl Printer<'_> {
             write!(f, "{} {}", if index == 0 { "" } else { "," }, self.operand(arg))?;
         }
         // The facts of any other value follow from its operands.
-        let is_assumed = matches!(node.op, Op::Input(_) | Op::Field(_) | Op::ReadOnly(_));
+        let is_assumed = matches!(node.op, Operator::Input(_) | Operator::Field(_) | Operator::ReadOnly(_));
         if is_assumed && node.facts != Facts::at_most(node.width.ones()) {
             write!(f, " bits={:#x} max={:#x}", node.facts.possible, node.facts.max)?;
         }
@@ -97,19 +99,19 @@ impl Printer<'_> {
     fn operation(&self, value: Value, node: &Node) -> String {
         let graph = &self.kernel.graph;
         match node.op {
-            Op::Effect { ordering, .. } => {
+            Operator::Effect { ordering, .. } => {
                 match effects::print(self.kernel.effect(value).expect("it is an effect"), ordering) {
                     (name, attributes) if attributes.is_empty() => name.into(),
                     (name, attributes) => format!("{name}({})", attributes.join(", ")),
                 }
             }
-            Op::Primitive(primitive, width) if width == graph[node.args[deciding_operand(primitive)]].width => {
+            Operator::Primitive(primitive, width) if width == graph[node.args[deciding_operand(primitive)]].width => {
                 format!("{primitive:?}")
             }
-            Op::Primitive(primitive, width) => format!("{primitive:?}(b{})", width.bits()),
-            Op::Input(input) => format!("{:?}", Input::ALL[usize::from(input)]),
-            Op::Phi(block) if self.kernel.execs.contains(&(block, value)) => "Phi(exec)".into(),
-            Op::Phi(_) => "Phi".into(),
+            Operator::Primitive(primitive, width) => format!("{primitive:?}(b{})", width.bits()),
+            Operator::Input(input) => format!("{:?}", KernelInput::ALL[usize::from(input)]),
+            Operator::Phi(block) if self.kernel.execs.contains(&(block, value)) => "Phi(exec)".into(),
+            Operator::Phi(_) => "Phi".into(),
             ref op => format!("{op:?}"),
         }
     }
@@ -118,11 +120,11 @@ impl Printer<'_> {
         let node = &self.kernel.graph[value];
         let suffix = if node.width == Width::W32 { String::new() } else { format!(":b{}", node.width.bits()) };
         match &node.op {
-            Op::Constant(bits) if node.width == Width::Bool => (*bits != 0).to_string(),
-            Op::Constant(bits) => format!("{bits:#x}{suffix}"),
-            Op::Undefined => format!("undefined{suffix}"),
-            Op::Table(lanes) if lanes.iter().copied().eq(0..lanes.len() as u64) => format!("lane{suffix}"),
-            Op::Table(lanes) => {
+            Operator::Constant(bits) if node.width == Width::Bool => (*bits != 0).to_string(),
+            Operator::Constant(bits) => format!("{bits:#x}{suffix}"),
+            Operator::Undefined => format!("undefined{suffix}"),
+            Operator::Table(lanes) if lanes.iter().copied().eq(0..lanes.len() as u64) => format!("lane{suffix}"),
+            Operator::Table(lanes) => {
                 format!("[{}]{suffix}", lanes.iter().map(u64::to_string).collect::<Vec<_>>().join("|"))
             }
             _ => format!("%{}", self.values[&value]),

@@ -1,7 +1,7 @@
 //! How addresses are aligned. AMD's compilers merge accesses without regard to that, and NVIDIA's GPUs fault.
 
 use ir::Primitive::*;
-use ir::{Effect, Input, Kernel, Op, Value};
+use ir::{Effect, KernelInput, LiftedKernel, Operator, Value};
 use rustc_hash::FxHashSet;
 use semantics::Space;
 
@@ -22,7 +22,7 @@ impl Pointers {
     }
 
     /// Those that look like addresses, and that addresses are computed from.
-    fn find(kernel: &Kernel, arguments: &[u8]) -> Self {
+    fn find(kernel: &LiftedKernel, arguments: &[u8]) -> Self {
         let graph = &kernel.graph;
         let (mut pending, mut widest) = (Vec::new(), 1);
         for &value in &kernel.live {
@@ -37,7 +37,7 @@ impl Pointers {
         while let Some(value) = pending.pop() {
             match argument_offset(kernel, value) {
                 Some(offset) if (1 << 32..1 << 47).contains(&word(arguments, offset)) => offsets.push(offset),
-                _ if matches!(graph[value].op, Op::Effect { .. }) => {}
+                _ if matches!(graph[value].op, Operator::Effect { .. }) => {}
                 _ => pending.extend(graph[value].args.iter().filter(|&&arg| seen.insert(arg))),
             }
         }
@@ -48,9 +48,10 @@ impl Pointers {
 }
 
 /// Of an argument that could be a pointer or the low half of one.
-fn argument_offset(Kernel { graph, .. }: &Kernel, value: Value) -> Option<u32> {
-    let Op::ReadOnly(offset) = graph[value].op else { return None };
-    (graph[graph[value].args[0]].op == Op::Input(Input::Arguments as u8) && offset.is_multiple_of(8)).then_some(offset)
+fn argument_offset(LiftedKernel { graph, .. }: &LiftedKernel, value: Value) -> Option<u32> {
+    let Operator::ReadOnly(offset) = graph[value].op else { return None };
+    (graph[graph[value].args[0]].op == Operator::Input(KernelInput::Arguments as u8) && offset.is_multiple_of(8))
+        .then_some(offset)
 }
 
 /// So many low bits of a value are known, and are those of `value`.
@@ -85,7 +86,7 @@ pub struct Alignments {
 
 impl Alignments {
     /// Starts from the best case, so that a pointer that steps through a loop keeps its alignment.
-    pub fn find(kernel: &Kernel, arguments: &[u8]) -> Self {
+    pub fn find(kernel: &LiftedKernel, arguments: &[u8]) -> Self {
         let mut this =
             Self { pointers: Pointers::find(kernel, arguments), low_bits: vec![None; kernel.graph.value_count()] };
         let mut changed = true;
@@ -102,7 +103,7 @@ impl Alignments {
         this
     }
 
-    fn derive(&self, kernel: &Kernel, value: Value) -> Option<LowBits> {
+    fn derive(&self, kernel: &LiftedKernel, value: Value) -> Option<LowBits> {
         let node = &kernel.graph[value];
         let of = |index: usize| self.low_bits[node.args[index].index()];
         let zeros = |index: usize| of(index).map(LowBits::zeros);
@@ -111,20 +112,24 @@ impl Alignments {
         };
         let constant = || kernel.graph.constant_of(node.args[1]).map(|bits| bits as u32);
         let zeros = match node.op {
-            Op::Undefined => LowBits::MOST,
-            Op::Constant(bits) => return Some(LowBits::new(LowBits::MOST, bits as u32)),
-            Op::Phi(_) => return (0..node.args.len()).filter_map(of).reduce(LowBits::common),
-            Op::Primitive(Add, _) => return combined(u32::wrapping_add),
-            Op::Primitive(Sub, _) => return combined(u32::wrapping_sub),
-            Op::Primitive(Or, _) => return combined(|a, b| a | b),
-            Op::Primitive(Xor, _) => return combined(|a, b| a ^ b),
-            Op::Primitive(Min | Max | MinSigned | MaxSigned, _) => return Some(of(0)?.common(of(1)?)),
-            Op::Primitive(Select, _) => return Some(of(1)?.common(of(2)?)),
-            Op::Primitive(Low | Pack | ZeroExtend | SignExtend, _) | Op::ReadLane | Op::Permute => return of(0),
-            Op::Primitive(And, _) => zeros(0)?.max(zeros(1)?),
-            Op::Primitive(Mul, _) => zeros(0)? + zeros(1)?,
-            Op::Primitive(ShiftLeft, _) => zeros(0)? + constant().map_or(0, |count| count % node.width.bits()),
-            Op::Primitive(ShiftRight | ShiftRightSigned, _) => zeros(0)?.saturating_sub(constant().unwrap_or(u32::MAX)),
+            Operator::Undefined => LowBits::MOST,
+            Operator::Constant(bits) => return Some(LowBits::new(LowBits::MOST, bits as u32)),
+            Operator::Phi(_) => return (0..node.args.len()).filter_map(of).reduce(LowBits::common),
+            Operator::Primitive(Add, _) => return combined(u32::wrapping_add),
+            Operator::Primitive(Sub, _) => return combined(u32::wrapping_sub),
+            Operator::Primitive(Or, _) => return combined(|a, b| a | b),
+            Operator::Primitive(Xor, _) => return combined(|a, b| a ^ b),
+            Operator::Primitive(Min | Max | MinSigned | MaxSigned, _) => return Some(of(0)?.common(of(1)?)),
+            Operator::Primitive(Select, _) => return Some(of(1)?.common(of(2)?)),
+            Operator::Primitive(Low | Pack | ZeroExtend | SignExtend, _) | Operator::ReadLane | Operator::Permute => {
+                return of(0);
+            }
+            Operator::Primitive(And, _) => zeros(0)?.max(zeros(1)?),
+            Operator::Primitive(Mul, _) => zeros(0)? + zeros(1)?,
+            Operator::Primitive(ShiftLeft, _) => zeros(0)? + constant().map_or(0, |count| count % node.width.bits()),
+            Operator::Primitive(ShiftRight | ShiftRightSigned, _) => {
+                zeros(0)?.saturating_sub(constant().unwrap_or(u32::MAX))
+            }
             _ if argument_offset(kernel, value).is_some_and(|at| self.pointers.offsets.contains(&at)) => {
                 self.pointers.zeros
             }

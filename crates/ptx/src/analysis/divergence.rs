@@ -7,13 +7,13 @@
 //! A meeting does not wait for threads that have ended. So where one side of such a branch ends the wave, threads may
 //! leave by themselves even if those that stay still have to meet.
 
-use ir::{Block, Effect, Kernel, Op, Schedule, Terminator, Value};
+use ir::{Block, Effect, LiftedKernel, Operator, Schedule, Terminator, Value};
 use rustc_hash::FxHashSet;
 
 pub struct Divergence(Vec<bool>);
 
 struct Search<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a LiftedKernel,
     /// For each block, the other blocks that use its scalars.
     scalar_users: Vec<Vec<Block>>,
     schedule: &'a Schedule,
@@ -22,7 +22,7 @@ struct Search<'a> {
 impl Divergence {
     /// `is_collective` values need every thread of the warp, and those that `meet` all that have not ended.
     pub fn find(
-        kernel: &Kernel,
+        kernel: &LiftedKernel,
         schedule: &Schedule,
         is_collective: impl Fn(Value) -> bool,
         meets: impl Fn(Value) -> bool,
@@ -68,7 +68,7 @@ impl Search<'_> {
     /// The blocks between a branch and its join, if threads may part there.
     fn region(&self, branch: Block, join: Option<Block>, is_barred: &[bool]) -> Option<FxHashSet<Block>> {
         let graph = &self.kernel.graph;
-        let is_scalar_phi = |&value: &Value| matches!(graph[value].op, Op::Phi(_)) && !graph[value].varying;
+        let is_scalar_phi = |&value: &Value| matches!(graph[value].op, Operator::Phi(_)) && !graph[value].varying;
         if join.is_some_and(|join| self.schedule[join.index()].iter().any(is_scalar_phi)) {
             return None;
         }
@@ -84,7 +84,7 @@ impl Search<'_> {
     }
 }
 
-fn scalar_users(Kernel { graph, cfg, .. }: &Kernel, schedule: &Schedule) -> Vec<Vec<Block>> {
+fn scalar_users(LiftedKernel { graph, cfg, .. }: &LiftedKernel, schedule: &Schedule) -> Vec<Vec<Block>> {
     let mut homes = vec![None; graph.value_count()];
     for &block in &cfg.order {
         schedule[block.index()]
@@ -102,7 +102,7 @@ fn scalar_users(Kernel { graph, cfg, .. }: &Kernel, schedule: &Schedule) -> Vec<
         graph[block].terminator.operand().inspect(|&operand| note(operand, block));
         for node in schedule[block.index()].iter().map(|&value| &graph[value]) {
             for (index, &arg) in node.args.iter().enumerate() {
-                note(arg, if let Op::Phi(_) = node.op { graph[block].predecessors[index] } else { block });
+                note(arg, if let Operator::Phi(_) = node.op { graph[block].predecessors[index] } else { block });
             }
         }
     }
@@ -110,7 +110,7 @@ fn scalar_users(Kernel { graph, cfg, .. }: &Kernel, schedule: &Schedule) -> Vec<
 }
 
 /// Each block's immediate post-dominator, or `None` for the kernel's end. Paths that fail do not count.
-fn joins(kernel: &Kernel) -> Vec<Option<Block>> {
+fn joins(kernel: &LiftedKernel) -> Vec<Option<Block>> {
     const END: usize = 0;
     let graph = &kernel.graph;
     let is_end =

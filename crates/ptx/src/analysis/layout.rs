@@ -1,6 +1,6 @@
 //! Which thread holds which lanes.
 
-use ir::{Effect, Kernel, Op, Primitive, Value};
+use ir::{Effect, LiftedKernel, Operator, Primitive, Value};
 use semantics::Pause;
 
 use crate::record::Own;
@@ -17,16 +17,18 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub fn of(kernel: &Kernel, value: Value) -> Self {
+    pub fn of(kernel: &LiftedKernel, value: Value) -> Self {
         let (graph, node) = (&kernel.graph, &kernel.graph[value]);
         let stays_in_warp =
             |lane| graph.lane_of(node.args[1], lane).is_some_and(|from| (from as usize ^ lane) & 32 == 0);
         let is_one_lane = |mask| (0..graph.lanes).filter(|&lane| graph.lane_of(mask, lane) == Some(1)).count() == 1;
         match (&node.op, kernel.effect(value)) {
-            (Op::Permute, _) if (0..graph.lanes).all(stays_in_warp) => Self::Warp,
-            (Op::Ballot | Op::Any | Op::ReadLane | Op::Permute, _) => Self::Wave,
+            (Operator::Permute, _) if (0..graph.lanes).all(stays_in_warp) => Self::Warp,
+            (Operator::Ballot | Operator::Any | Operator::ReadLane | Operator::Permute, _) => Self::Wave,
             // A scalar that is spilled to a lane must get there even if that lane is idle.
-            (Op::Primitive(Primitive::Select, _), _) if is_one_lane(node.args[0]) && !graph[node.args[1]].varying => {
+            (Operator::Primitive(Primitive::Select, _), _)
+                if is_one_lane(node.args[0]) && !graph[node.args[1]].varying =>
+            {
                 Self::Warp
             }
             (_, Some(Effect::Pause(Pause::Barrier))) => Self::Warp,
@@ -39,14 +41,14 @@ impl Reach {
 
 /// A thread's position counts within its wave. Its lanes are told apart by their slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum ThreadLayout {
     /// A thread for each of so many lanes. A wave of 64 is two warps, which share nothing unless [`super::Links`] say so.
     Spread(usize),
     /// A warp for a wave of 64. These bits of a lane's number are those of its position, and then its slot.
     Paired([u32; 6]),
 }
 
-impl Layout {
+impl ThreadLayout {
     pub const HALVES: Self = Self::Paired([0, 1, 2, 3, 4, 5]);
     /// An MFMA's registers are then just what `mma.sync` wants for the transposed product.
     pub const MATRICES: Self = Self::Paired([4, 5, 0, 2, 3, 1]);

@@ -4,7 +4,7 @@
 //! sound only if both warps come to the same meetings. So neither may end early, and they agree on each branch that is
 //! not left to threads.
 
-use ir::{Block, Effect, Kernel, Meetings, downstream};
+use ir::{Block, Effect, LiftedKernel, Meetings, downstream};
 use rustc_hash::FxHashSet;
 
 use crate::record::Own;
@@ -20,8 +20,8 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn find(kernel: &Kernel, vgprs: u32, meetings: &Meetings) -> Option<Self> {
-        let Kernel { graph, cfg, live, .. } = kernel;
+    pub fn find(kernel: &LiftedKernel, vgprs: u32, meetings: &Meetings) -> Option<Self> {
+        let LiftedKernel { graph, cfg, live, .. } = kernel;
         let parts_warps = |&value| match kernel.effect(value) {
             Some(Effect::Fail(_)) => true,
             Some(Effect::LoadScalars(access)) => access.coherent,

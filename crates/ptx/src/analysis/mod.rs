@@ -6,23 +6,23 @@ mod layout;
 mod links;
 mod truths;
 
-use ir::{Fences, Kernel, Meetings, MemoryOrder, Op, Ordering, Schedule, Signals};
+use ir::{Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
 
 pub use self::alignment::{Alignments, Pointers, word};
 pub use self::divergence::Divergence;
-pub use self::layout::Layout;
 use self::layout::Reach;
+pub use self::layout::ThreadLayout;
 pub use self::links::Links;
 pub use self::truths::{Known, Truths};
-use crate::Launches;
+use crate::LaunchFacts;
 
 pub struct Plan {
-    pub signals: Signals,
+    pub signals: FlagAccesses,
     pub fences: Fences,
     pub meetings: Meetings,
     pub alignments: Alignments,
     pub schedule: Schedule,
-    pub layout: Layout,
+    pub layout: ThreadLayout,
     /// For a wave of 64 that is spread over two warps which meet.
     pub links: Option<Links>,
     pub divergence: Divergence,
@@ -31,7 +31,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(kernel: &mut Kernel, vgprs: u32, launches: &Launches<'_>) -> Self {
+    pub fn new(kernel: &mut LiftedKernel, vgprs: u32, launches: &LaunchFacts<'_>) -> Self {
         let variant = launches.variant;
         let MemoryOrder { signals, fences, meetings } = MemoryOrder::find(kernel, variant.block, variant.has_lds);
         let alignments = Alignments::find(kernel, launches.arguments);
@@ -45,7 +45,7 @@ impl Plan {
         let reach = |value| Reach::of(kernel, value);
         let widest = schedule.iter().flatten().map(|&value| reach(value)).max();
         let for_meetings = (meetings.are_needed() && links.is_none()).then_some(Reach::Wave);
-        let layout = Layout::choose(kernel.graph.lanes, widest.max(for_meetings));
+        let layout = ThreadLayout::choose(kernel.graph.lanes, widest.max(for_meetings));
         let links = links.filter(|_| layout.slots() == 1);
         // A linked warp must stay for the other's sake, even when all its lanes are done.
         let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
@@ -56,9 +56,9 @@ impl Plan {
 
 /// Effects keep their order, which [`Fences`] and [`Meetings`] count on. So loads stay where AMD's compiler put them,
 /// well ahead of their uses: NVIDIA's cannot lift them over a branch.
-fn schedule_as_written(Kernel { graph, cfg, live, .. }: &mut Kernel) -> Schedule {
+fn schedule_as_written(LiftedKernel { graph, cfg, live, .. }: &mut LiftedKernel) -> Schedule {
     for &value in live.iter() {
-        if let Op::Effect { ordering, .. } = &mut graph[value].op {
+        if let Operator::Effect { ordering, .. } = &mut graph[value].op {
             *ordering = Ordering::Fixed;
         }
     }

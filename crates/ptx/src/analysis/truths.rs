@@ -2,7 +2,7 @@
 //! everything, so predicates and selections vanish.
 
 use ir::Primitive::{And, Or, Xor};
-use ir::{Block, Kernel, Op, Terminator, Value, Width};
+use ir::{Block, LiftedKernel, Operator, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 
 use super::Plan;
@@ -15,7 +15,7 @@ pub type Known = FxHashMap<Value, bool>;
 
 #[derive(Clone, Copy)]
 pub struct Truths<'a> {
-    pub kernel: &'a Kernel,
+    pub kernel: &'a LiftedKernel,
     pub plan: &'a Plan,
 }
 
@@ -82,8 +82,8 @@ impl Truths<'_> {
         }
         let operand = |value| self.evaluate(value, known, depth.checked_sub(1)?);
         match node.op {
-            Op::Primitive(Xor, _) => Some(operand(node.args[0])? != operand(node.args[1])?),
-            Op::Primitive(primitive @ (And | Or), _) => {
+            Operator::Primitive(Xor, _) => Some(operand(node.args[0])? != operand(node.args[1])?),
+            Operator::Primitive(primitive @ (And | Or), _) => {
                 let (decisive, sides) = (Some(primitive == Or), [0, 1].map(|side| operand(node.args[side])));
                 if sides.contains(&decisive) { decisive } else { sides[0].and(sides[1]) }
             }
@@ -99,7 +99,7 @@ impl Truths<'_> {
         if self.kernel.graph.is_constant(value) {
             return;
         }
-        if let Op::Primitive(primitive @ (And | Or | Xor), _) = node.op {
+        if let Operator::Primitive(primitive @ (And | Or | Xor), _) = node.op {
             for (side, other) in [(node.args[0], node.args[1]), (node.args[1], node.args[0])] {
                 let implied = match (primitive, self.of(other, known)) {
                     (Xor, other) => other.map(|other| other != holds),
@@ -118,8 +118,8 @@ impl Truths<'_> {
     /// If the value says whether a lane is active: the mask, and whether only the thread's own lanes count.
     fn tested_mask(self, value: Value) -> Option<(Value, bool)> {
         let graph = &self.kernel.graph;
-        let test = &graph[*graph[value].args.first().filter(|_| matches!(graph[value].op, Op::Field(_)))?];
-        let Op::Effect { block, .. } = test.op else { return None };
+        let test = &graph[*graph[value].args.first().filter(|_| matches!(graph[value].op, Operator::Field(_)))?];
+        let Operator::Effect { block, .. } = test.op else { return None };
         Some((test.args[0], self.plan.divergence.at(block)))
     }
 }

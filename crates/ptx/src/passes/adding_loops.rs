@@ -7,10 +7,10 @@
 //! ```
 
 use ir::Primitive::{High, Low};
-use ir::{AccessOperands, Block, Effect, Kernel, SwapSum, Width};
+use ir::{AccessOperands, Block, Effect, LiftedKernel, SwapSum, Width};
 use semantics::AtomicKind;
 
-pub fn replace(kernel: &mut Kernel) {
+pub fn replace(kernel: &mut LiftedKernel) {
     for block in kernel.cfg.order.clone() {
         if let Some(sum) = SwapSum::find(kernel, block) {
             replace_loop(kernel, block, sum);
@@ -19,7 +19,7 @@ pub fn replace(kernel: &mut Kernel) {
 }
 
 /// The sum becomes one atomic. Memory then held what was expected, so the loop ends.
-fn replace_loop(kernel: &mut Kernel, block: Block, sum: SwapSum) {
+fn replace_loop(kernel: &mut LiftedKernel, block: Block, sum: SwapSum) {
     let SwapSum { swap, addend, expected_and_found, success, vote } = sum;
     let Some(&Effect::Atomic(access, mut atomic)) = kernel.effect(swap) else { unreachable!("a swap is an atomic") };
     atomic.kind = AtomicKind::FloatAdd;

@@ -1,13 +1,13 @@
 //! Telling the branches on masks apart.
 
-use ir::{Effect, Graph, Kernel, Op, Terminator, Value, Width};
+use ir::{Effect, Graph, LiftedKernel, Operator, Terminator, Value, Width};
 
 /// Compilers keep the conditions of uniform branches in masks of all lanes or none. Testing those needs no vote.
 /// A value counts as uniform only if all that it is computed from is.
-pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
+pub fn find_uniform_masks(LiftedKernel { graph, live, .. }: &mut LiftedKernel) {
     let follows_operands = |value: &&Value| match graph[**value].op {
-        Op::Phi(_) => graph[**value].width == Width::Bool,
-        Op::Primitive(..) => true,
+        Operator::Phi(_) => graph[**value].width == Width::Bool,
+        Operator::Primitive(..) => true,
         _ => false,
     };
     let mut uniform: Vec<Value> = live.iter().filter(follows_operands).copied().collect();
@@ -24,7 +24,9 @@ pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
     }
     // Values are shared, so a dead one comes back to life when it is next asked for.
     for value in graph.values() {
-        if matches!(graph[value].op, Op::Primitive(..)) && graph[value].args.iter().all(|&arg| !graph[arg].varying) {
+        if matches!(graph[value].op, Operator::Primitive(..))
+            && graph[value].args.iter().all(|&arg| !graph[arg].varying)
+        {
             graph[value].varying = false;
         }
     }
@@ -32,7 +34,7 @@ pub fn find_uniform_masks(Kernel { graph, live, .. }: &mut Kernel) {
 
 /// A branch that asks whether any lane is active only skips work, whereas `__any()` must hear from every lane. The
 /// graph has one `Any` for both, so the first kind becomes the result of the block's [`Effect::AnyActive`].
-pub fn pin_idle_tests(kernel: &mut Kernel) {
+pub fn pin_idle_tests(kernel: &mut LiftedKernel) {
     for block in kernel.cfg.order.clone() {
         let mut effects = std::mem::take(&mut kernel.graph[block].effects);
         let markers: Vec<Value> = effects.extract_if(.., |it| kernel.effect(*it) == Some(&Effect::AnyActive)).collect();
@@ -57,8 +59,8 @@ pub fn pin_idle_tests(kernel: &mut Kernel) {
 /// Simplification leaves the uniform parts of a mask outside its `Any`.
 fn vote_within(graph: &Graph, value: Value) -> Option<Value> {
     match graph[value].op {
-        Op::Any => Some(value),
-        Op::Primitive(_, Width::Bool) => graph[value].args.iter().rev().find_map(|&arg| vote_within(graph, arg)),
+        Operator::Any => Some(value),
+        Operator::Primitive(_, Width::Bool) => graph[value].args.iter().rev().find_map(|&arg| vote_within(graph, arg)),
         _ => None,
     }
 }
@@ -67,7 +69,7 @@ fn vote_within(graph: &Graph, value: Value) -> Option<Value> {
 fn substitute(graph: &mut Graph, value: Value, old: Value, new: Value) -> Value {
     match graph[value].op {
         _ if value == old => new,
-        Op::Primitive(primitive, Width::Bool) => {
+        Operator::Primitive(primitive, Width::Bool) => {
             let args: Vec<Value> =
                 graph[value].args.clone().iter().map(|&arg| substitute(graph, arg, old, new)).collect();
             graph.apply(primitive, Width::Bool, &args)

@@ -5,12 +5,12 @@ mod branches;
 mod stale_masks;
 mod textures;
 
-use ir::{Kernel, Pass};
+use ir::{LiftedKernel, Pass};
 
 pub use self::textures::{Lookup, Textures};
 
 /// `arguments` are those of the first launch. Returns what the kernel now assumes of its textures.
-pub fn optimise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
+pub fn optimise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
     let mut assumed = Textures::default();
     kernel.rewrite(Pass::SpecialiseTextures, |kernel| assumed = textures::specialise(kernel, arguments, lookup));
     kernel.rewrite(Pass::UniformMasks, branches::find_uniform_masks);

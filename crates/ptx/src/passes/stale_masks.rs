@@ -13,20 +13,20 @@
 //! ```
 
 use ir::Primitive::Xor;
-use ir::{Block, Effect, Kernel, Op, Terminator, Value, downstream};
+use ir::{Block, Effect, LiftedKernel, Operator, Terminator, Value, downstream};
 use rustc_hash::FxHashMap;
 
-pub fn forget(kernel: &mut Kernel) {
-    let is_mask = derived_from(kernel, |value| kernel.graph[value].op == Op::Ballot);
+pub fn forget(kernel: &mut LiftedKernel) {
+    let is_mask = derived_from(kernel, |value| kernel.graph[value].op == Operator::Ballot);
     // A register may hold a mask on one path and a number on another.
     let is_number = derived_from(kernel, |value| {
         let is_plain = |arg: &Value| !is_mask[arg.index()] && !kernel.graph.is_constant(*arg);
-        matches!(kernel.graph[value].op, Op::Phi(_))
+        matches!(kernel.graph[value].op, Operator::Phi(_))
             && is_mask[value.index()]
             && kernel.graph[value].args.iter().any(is_plain)
     });
     let mut may_restore = derived_from(kernel, |value| {
-        matches!(kernel.graph[value].op, Op::Ballot | Op::ReadLane)
+        matches!(kernel.graph[value].op, Operator::Ballot | Operator::ReadLane)
             || matches!(kernel.effect(value), Some(Effect::Load(_)))
     });
     let (earliest, mut settled) = (kernel.cfg.earliest_blocks(&kernel.graph, &kernel.live), FxHashMap::default());
@@ -53,18 +53,18 @@ pub fn forget(kernel: &mut Kernel) {
 }
 
 /// For each value, whether it is a source or a scalar number that is computed from one.
-fn derived_from(kernel: &Kernel, is_source: impl Fn(Value) -> bool) -> Vec<bool> {
+fn derived_from(kernel: &LiftedKernel, is_source: impl Fn(Value) -> bool) -> Vec<bool> {
     let graph = &kernel.graph;
     downstream(kernel, is_source, |value| !graph[value].varying && graph[value].width != ir::Width::Bool)
 }
 
 /// If the block skips an `if` when no lane is active: where that ends, and which of the two edges there is the skip.
-fn skipping_edge(kernel: &Kernel, block: Block) -> Option<(Block, usize)> {
+fn skipping_edge(kernel: &LiftedKernel, block: Block) -> Option<(Block, usize)> {
     let graph = &kernel.graph;
     let Terminator::Branch(condition, [yes, no]) = graph[block].terminator else { return None };
     let (answer, [inside, mut join]) =
         graph.made_by_constant(Xor, condition).map_or((condition, [yes, no]), |(answer, _)| (answer, [no, yes]));
-    let test = *graph[answer].args.first().filter(|_| matches!(graph[answer].op, Op::Field(_)))?;
+    let test = *graph[answer].args.first().filter(|_| matches!(graph[answer].op, Operator::Field(_)))?;
     let mut from = block;
     while let (&Terminator::Jump(next), [_], []) =
         (&graph[join].terminator, &graph[join].predecessors[..], &graph[join].effects[..])

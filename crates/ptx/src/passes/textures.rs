@@ -4,7 +4,7 @@
 //! That is sound since a texture object never changes, and each launch is checked by [`Textures::are_alike_in`].
 
 use ir::Primitive::{Add, And, Or};
-use ir::{Effect, Graph, Input, Kernel, Op, Value, Width};
+use ir::{Effect, Graph, KernelInput, LiftedKernel, Operator, Value, Width};
 use rustc_hash::FxHashMap;
 use texel::Image;
 
@@ -31,13 +31,14 @@ fn kind_of(descriptors: Descriptors) -> Descriptors {
     std::array::from_fn(|dword| descriptors[dword] & bits[dword])
 }
 
-pub fn specialise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
+pub fn specialise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
     let (mut textures, mut twins) = (Textures::default(), FxHashMap::default());
     for field in kernel.live.clone() {
         let Some((offset, dword)) = read_through_argument(kernel, field) else { continue };
         let Some(descriptors) = lookup(word(arguments, offset)) else { continue };
         let (graph, kind) = (&mut kernel.graph, kind_of(descriptors));
-        let (Op::Field(within), load, width) = (graph[field].op.clone(), graph[field].args[0], graph[field].width)
+        let (Operator::Field(within), load, width) =
+            (graph[field].op.clone(), graph[field].args[0], graph[field].width)
         else {
             continue;
         };
@@ -62,7 +63,7 @@ pub fn specialise(kernel: &mut Kernel, arguments: &[u8], lookup: Lookup<'_>) -> 
 fn twin_of(graph: &mut Graph, load: Value) -> Value {
     let node = graph[load].clone();
     let twin = graph.push(node.op.clone(), node.args, node.width, node.varying);
-    if let Op::Effect { block, .. } = node.op {
+    if let Operator::Effect { block, .. } = node.op {
         graph[block].effects.iter_mut().filter(|effect| **effect == load).for_each(|effect| *effect = twin);
     }
     graph[twin].place = node.place;
@@ -70,15 +71,15 @@ fn twin_of(graph: &mut Graph, load: Value) -> Value {
 }
 
 /// If the value is loaded through a pointer in the arguments: that one's offset, and how many dwords on from it.
-fn read_through_argument(kernel: &Kernel, field: Value) -> Option<(u32, usize)> {
+fn read_through_argument(kernel: &LiftedKernel, field: Value) -> Option<(u32, usize)> {
     let graph: &Graph = &kernel.graph;
-    let Op::Field(within) = graph[field].op else { return None };
+    let Operator::Field(within) = graph[field].op else { return None };
     let load = graph[field].args[0];
     matches!(kernel.effect(load)?, Effect::LoadScalars(access) if access.bytes >= 4).then_some(())?;
     let (address, _) = graph.made_by_constant(And, graph[load].args[0]).filter(|&(_, mask)| mask == !3)?;
     let (pointer, distance) = graph.made_by_constant(Add, address).unwrap_or((address, 0));
-    let Op::ReadOnly(offset) = graph[pointer].op else { return None };
-    let is_argument = graph[graph[pointer].args[0]].op == Op::Input(Input::Arguments as u8);
+    let Operator::ReadOnly(offset) = graph[pointer].op else { return None };
+    let is_argument = graph[graph[pointer].args[0]].op == Operator::Input(KernelInput::Arguments as u8);
     (is_argument && graph[pointer].width == Width::W64)
         .then_some((offset, (distance / 4) as usize + within as usize / 4))
 }

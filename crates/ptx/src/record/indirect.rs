@@ -3,9 +3,9 @@
 use isa::{Op, Place};
 use rustc_hash::FxHashSet;
 
-use crate::Request;
+use crate::PtxRequest;
 
-pub fn targets(request: &Request<'_>) -> Vec<u64> {
+pub fn targets(request: &PtxRequest<'_>) -> Vec<u64> {
     let object = request.object;
     let mut taken = in_data(request);
     for function in object.functions() {
@@ -17,7 +17,7 @@ pub fn targets(request: &Request<'_>) -> Vec<u64> {
 }
 
 /// The pointers that loading writes, as into a table of virtual functions.
-fn in_data(request: &Request<'_>) -> FxHashSet<u64> {
+fn in_data(request: &PtxRequest<'_>) -> FxHashSet<u64> {
     const SOME_BASE: u64 = 0x1234 << 32;
     let mut image = vec![0u64; request.object.image_size().div_ceil(8)];
     let bytes = &mut bytemuck::cast_slice_mut(&mut image)[..request.object.image_size()];
@@ -27,7 +27,7 @@ fn in_data(request: &Request<'_>) -> FxHashSet<u64> {
 }
 
 /// The addresses that a function works out from its PC, unless all that it does with one is to call it.
-fn in_code(request: &Request<'_>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
+fn in_code(request: &PtxRequest<'_>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
     let decode = |pc| {
         isa::decode(request.architecture, request.kernel.descriptor.wave_size(), request.object.bytes_at(pc)?).ok()
     };

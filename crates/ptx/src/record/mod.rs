@@ -3,13 +3,13 @@
 mod indirect;
 mod tensor_cores;
 
-use ir::{Effect, Kernel, Lifter, Recorded, Standalone, Value};
+use ir::{Effect, LiftedKernel, Lifter, Recorded, Standalone, Value};
 use isa::{Inst, Op, Operand};
 use semantics::operand::{set_scalar, vgpr_index};
 use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product};
 use target::Generation;
 
-use crate::Request;
+use crate::PtxRequest;
 
 type Bool = semantics::Bool<Recorded>;
 type U32 = semantics::U32<Recorded>;
@@ -23,7 +23,7 @@ pub enum Own {
     /// The multiprocessor, and the wave's index in its workgroup.
     Position,
     /// A 16x16x16 MFMA, on the registers of A, of B and then four of C. A wave32 has two values for each register: those
-    /// that a thread has in its two slots in [`crate::analysis::Layout::MATRICES`].
+    /// that a thread has in its two slots in [`crate::analysis::ThreadLayout::MATRICES`].
     Multiply(Factors),
 }
 
@@ -52,7 +52,7 @@ impl Own {
         Self::ALL[usize::from(number)]
     }
 
-    pub fn of(kernel: &Kernel, value: Value) -> Option<Self> {
+    pub fn of(kernel: &LiftedKernel, value: Value) -> Option<Self> {
         if let Effect::Own(number) = *kernel.effect(value)? { Some(Self::numbered(number)) } else { None }
     }
 
@@ -67,7 +67,7 @@ impl Own {
     }
 }
 
-pub struct Recorder<'a>(pub &'a Request<'a>);
+pub struct Recorder<'a>(pub &'a PtxRequest<'a>);
 
 impl Standalone for Recorder<'_> {
     fn record(&self, m: &mut Lifter, inst: &Inst) -> bool {

@@ -6,7 +6,7 @@ use semantics::{Element, Machine, Product};
 use target::{Generation, WaveSize};
 
 use super::{Factors, Own, U32, row, table};
-use crate::analysis::Layout;
+use crate::analysis::ThreadLayout;
 
 /// The first compute capability whose tensor cores multiply 16 by 8 by 16.
 const LEAST_CAPABILITY: u32 = 80;
@@ -73,7 +73,7 @@ fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors) -> 
     let mut args = Vec::new();
     for factor in &multiplication.factors {
         args.extend(redistribute(m, factor, 2 * kind.registers(), |thread, index| {
-            let lane = Layout::MATRICES.lane(thread, index % 2);
+            let lane = ThreadLayout::MATRICES.lane(thread, index % 2);
             let dword = lane / 16 * kind.registers() + index / 2;
             (dword / factor.len() * 16 + lane % 16, dword % factor.len())
         }));
@@ -82,7 +82,7 @@ fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors) -> 
     let products = Own::Multiply(kind).record::<8>(m, &args);
     redistribute(m, &products, 8, |lane, item| {
         let row = multiplication.layout.row(2 * item + lane / 16);
-        let holder = Layout::MATRICES.holder(row / 4 * 16 + lane % 16);
+        let holder = ThreadLayout::MATRICES.holder(row / 4 * 16 + lane % 16);
         (holder % WARP, row % 4 * 2 + holder / WARP)
     })
 }

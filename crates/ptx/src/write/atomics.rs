@@ -1,12 +1,12 @@
 //! Atomics: PTX's own where it has them, and otherwise the instruction's meaning inside a compare-and-swap loop.
 
 use ir::Width::{self, Bool, W32, W64};
-use ir::{Facts, Graph, MemoryAccess, Op, Recorded, Value};
+use ir::{Facts, Graph, MemoryAccess, Operator, Recorded, Value};
 use rustc_hash::FxHashMap;
 use semantics::{Atomic, AtomicKind};
 
-use super::memory::Target;
-use super::{Operand, Writer, emit};
+use super::memory::PtxAddress;
+use super::{PtxOperand, Writer, emit};
 
 fn instruction(atomic: Atomic) -> Option<String> {
     use AtomicKind::*;
@@ -33,12 +33,18 @@ fn instruction(atomic: Atomic) -> Option<String> {
 }
 
 /// Most of AMD's GPUs have one instruction for all scopes, so any atomic may be meant for other cards too.
-fn verb(Target { space, .. }: Target) -> String {
+fn verb(PtxAddress { space, .. }: PtxAddress) -> String {
     format!("atom{}{space}", if space == ".shared" { "" } else { ".sys" })
 }
 
 impl Writer<'_> {
-    pub(super) fn atomic(&mut self, effect: Value, access: MemoryAccess, atomic: Atomic, slot: usize) -> Vec<Operand> {
+    pub(super) fn atomic(
+        &mut self,
+        effect: Value,
+        access: MemoryAccess,
+        atomic: Atomic,
+        slot: usize,
+    ) -> Vec<PtxOperand> {
         let width = if access.bytes == 8 { W64 } else { W32 };
         let [first, second] = [0, 2].map(|dword| {
             let data = self.graph.access_operands(effect).data;
@@ -46,7 +52,8 @@ impl Writer<'_> {
             if width == W64 { self.pack(low, high) } else { self.in_register(low) }
         });
         let target = self.target(effect, access, slot);
-        let (applies, old) = (self.reaches(target, access.bytes.into()), self.in_register(Operand::Constant(width, 0)));
+        let (applies, old) =
+            (self.reaches(target, access.bytes.into()), self.in_register(PtxOperand::Constant(width, 0)));
         let operands = match atomic.kind {
             AtomicKind::CompareSwap => vec![second, first],
             AtomicKind::Sub => vec![self.compute(width, format_args!("neg.s{}", width.bits()), &[first])],
@@ -54,21 +61,21 @@ impl Writer<'_> {
         };
         let is_exact = match atomic.kind {
             AtomicKind::FloatAdd if width == W32 => self.is_far_from_denormals(first),
-            _ => Operand::TRUE,
+            _ => PtxOperand::TRUE,
         };
-        let (Target { base, offset, .. }, verb) = (target, verb(target));
+        let (PtxAddress { base, offset, .. }, verb) = (target, verb(target));
         let mut needs_loop = applies;
         if let Some(name) = instruction(atomic) {
             let guard = self.both(applies, is_exact).guard();
             emit!(self, "{guard}{verb}.{name} {old}, [{base}+{offset}], {}", super::operand::list(&operands));
-            needs_loop = if is_exact == Operand::TRUE {
-                Operand::FALSE
+            needs_loop = if is_exact == PtxOperand::TRUE {
+                PtxOperand::FALSE
             } else {
                 let is_inexact = self.compute(Bool, "not.pred", &[is_exact]);
                 self.both(applies, is_inexact)
             };
         }
-        if needs_loop != Operand::FALSE {
+        if needs_loop != PtxOperand::FALSE {
             self.when(needs_loop, |this| this.swap_until_done(target, atomic, old, [first, second]));
         }
         if width == W64 { self.split(old).into() } else { vec![old] }
@@ -76,15 +83,21 @@ impl Writer<'_> {
 
     /// The card's f32 addition has its own rules for flushing denormals. With such an addend they do not matter: a
     /// denormal in memory is rounded away in any case, and no sum is one.
-    fn is_far_from_denormals(&mut self, addend: Operand) -> Operand {
+    fn is_far_from_denormals(&mut self, addend: PtxOperand) -> PtxOperand {
         const LEAST: f32 = 1.0 / (1u128 << 100) as f32;
         let size = self.compute(W32, "and.b32", &[addend, (u32::MAX >> 1).into()]);
         self.compute(Bool, "setp.ge.u32", &[size, LEAST.to_bits().into()])
     }
 
     /// An update that would change nothing is done once the value has been read.
-    fn swap_until_done(&mut self, target: Target, atomic: Atomic, old: Operand, [first, second]: [Operand; 2]) {
-        let (Target { space, base, offset, .. }, width, again) = (target, old.width(), self.new_label());
+    fn swap_until_done(
+        &mut self,
+        target: PtxAddress,
+        atomic: Atomic,
+        old: PtxOperand,
+        [first, second]: [PtxOperand; 2],
+    ) {
+        let (PtxAddress { space, base, offset, .. }, width, again) = (target, old.width(), self.new_label());
         emit!(self, "ld.volatile{space}.b{} {old}, [{base}+{offset}]", width.bits());
         self.place_label(&again);
         let expected = self.compute(width, format_args!("mov.b{}", width.bits()), &[old]);
@@ -100,7 +113,7 @@ impl Writer<'_> {
         emit!(self, "@{has_changed} bra {again}");
     }
 
-    fn update(&mut self, atomic: Atomic, width: Width, operands: [Operand; 3]) -> Operand {
+    fn update(&mut self, atomic: Atomic, width: Width, operands: [PtxOperand; 3]) -> PtxOperand {
         let mut graph = Graph::new(1);
         let inputs = [0, 1, 2].map(|number| graph.input(number, width, Facts::at_most(width.ones())));
         let [old, first, second] = inputs.map(Recorded);
@@ -108,16 +121,16 @@ impl Writer<'_> {
         self.expression(&graph, new, &mut inputs.into_iter().zip(operands).collect())
     }
 
-    fn expression(&mut self, graph: &Graph, value: Value, written: &mut FxHashMap<Value, Operand>) -> Operand {
+    fn expression(&mut self, graph: &Graph, value: Value, written: &mut FxHashMap<Value, PtxOperand>) -> PtxOperand {
         let node = &graph[value];
         let operand = match (written.get(&value), &node.op) {
             (Some(&operand), _) => operand,
-            (_, &Op::Primitive(primitive, width)) => {
-                let operands: Vec<Operand> =
+            (_, &Operator::Primitive(primitive, width)) => {
+                let operands: Vec<PtxOperand> =
                     node.args.iter().map(|&arg| self.expression(graph, arg, written)).collect();
                 self.apply_to_bits(primitive, width, &operands)
             }
-            _ => Operand::Constant(node.width, graph.constant_of(value).expect("all else is a constant")),
+            _ => PtxOperand::Constant(node.width, graph.constant_of(value).expect("all else is a constant")),
         };
         written.insert(value, operand);
         operand

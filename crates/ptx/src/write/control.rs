@@ -1,8 +1,8 @@
 //! Blocks, and the edges between them.
 
-use ir::{Block, Effect, Op, Value, Width};
+use ir::{Block, Effect, Operator, Value, Width};
 
-use super::{Operand, Writer, emit};
+use super::{PtxOperand, Writer, emit};
 use crate::analysis::Known;
 
 /// The most arithmetic in a block that is copied onto an edge, and the most blocks.
@@ -30,11 +30,11 @@ impl Writer<'_> {
     fn is_junction(&self, block: Block) -> bool {
         let (predecessors, values) = (&self.graph[block].predecessors, &self.plan.schedule[block.index()]);
         let is_light = |&value: &Value| {
-            matches!(self.graph[value].op, Op::Phi(_) | Op::Primitive(..) | Op::Field(_))
+            matches!(self.graph[value].op, Operator::Phi(_) | Operator::Primitive(..) | Operator::Field(_))
                 || self.kernel.effect(value) == Some(&Effect::AnyActive)
         };
         let is_arithmetic = |value: &&Value| {
-            matches!(self.graph[**value].op, Op::Primitive(..)) && self.graph[**value].width != Width::Bool
+            matches!(self.graph[**value].op, Operator::Primitive(..)) && self.graph[**value].width != Width::Bool
         };
         self.plan.divergence.at(block)
             && predecessors.len() > 1
@@ -79,7 +79,9 @@ impl Writer<'_> {
     fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {
         self.known = known;
         let edge = self.graph.edge(from, to);
-        for &phi in self.plan.schedule[to.index()].iter().take_while(|&&value| self.graph[value].op == Op::Phi(to)) {
+        for &phi in
+            self.plan.schedule[to.index()].iter().take_while(|&&value| self.graph[value].op == Operator::Phi(to))
+        {
             for slot in self.slots(phi) {
                 let (register, value) = (self.incoming(phi, slot), self.operand(self.graph[phi].args[edge], slot));
                 self.assign(register, value);
@@ -92,7 +94,7 @@ impl Writer<'_> {
         emit!(self, "bra {to}");
     }
 
-    pub(super) fn incoming(&mut self, phi: Value, slot: usize) -> Operand {
+    pub(super) fn incoming(&mut self, phi: Value, slot: usize) -> PtxOperand {
         let known = self.incoming.get(&(phi, slot)).copied();
         let register = known.unwrap_or_else(|| self.new_register(self.graph[phi].width));
         self.incoming.insert((phi, slot), register);
@@ -100,8 +102,8 @@ impl Writer<'_> {
     }
 
     /// Writes what runs only if `condition` holds.
-    pub(super) fn when(&mut self, condition: Operand, body: impl FnOnce(&mut Self)) {
-        if condition == Operand::TRUE {
+    pub(super) fn when(&mut self, condition: PtxOperand, body: impl FnOnce(&mut Self)) {
+        if condition == PtxOperand::TRUE {
             return body(self);
         }
         let after = self.new_label();

@@ -1,13 +1,13 @@
 //! Values that differ by lane, and operations across lanes.
 
 use ir::Width::{self, Bool, W32, W64};
-use ir::{Op, Value};
+use ir::{Operator, Value};
 
-use super::{Operand, Writer, emit};
-use crate::analysis::Layout;
+use super::{PtxOperand, Writer, emit};
+use crate::analysis::ThreadLayout;
 use crate::record::Factors;
 
-pub const WHOLE_WARP: Operand = Operand::Constant(W32, u32::MAX as u64);
+pub const WHOLE_WARP: PtxOperand = PtxOperand::Constant(W32, u32::MAX as u64);
 
 /// What each bit of a position adds to the first entry, if that is all there is to the table.
 fn weights(entries: &[u64], width: Width) -> Option<Vec<u64>> {
@@ -21,20 +21,21 @@ fn weights(entries: &[u64], width: Width) -> Option<Vec<u64>> {
 }
 
 impl Writer<'_> {
-    pub(super) fn lane_table(&mut self, width: Width, slot: usize, of_lane: impl Fn(usize) -> u64) -> Operand {
+    pub(super) fn lane_table(&mut self, width: Width, slot: usize, of_lane: impl Fn(usize) -> u64) -> PtxOperand {
         let entries: Vec<u64> =
             (0..self.layout.positions()).map(|position| of_lane(self.layout.lane(position, slot))).collect();
         self.table(width, &entries)
     }
 
     /// The entry at the thread's position, by arithmetic if possible.
-    fn table(&mut self, width: Width, entries: &[u64]) -> Operand {
+    fn table(&mut self, width: Width, entries: &[u64]) -> PtxOperand {
         if entries.iter().all(|&entry| entry == entries[0]) {
-            return Operand::Constant(width, entries[0]);
+            return PtxOperand::Constant(width, entries[0]);
         }
         if width == Bool {
             let mask = entries.iter().rev().fold(0, |mask, entry| mask << 1 | entry);
-            return self.bit(Operand::Constant(if entries.len() > 32 { W64 } else { W32 }, mask), Operand::POSITION);
+            return self
+                .bit(PtxOperand::Constant(if entries.len() > 32 { W64 } else { W32 }, mask), PtxOperand::POSITION);
         }
         if let Some(weights) = weights(entries, width) {
             return self.weighted_sum(width, entries[0], &weights);
@@ -42,17 +43,17 @@ impl Writer<'_> {
         self.stepped_table(width, entries).unwrap_or_else(|| self.stored_table(width, entries))
     }
 
-    fn weighted_sum(&mut self, width: Width, base: u64, weights: &[u64]) -> Operand {
-        let (mut sum, mut first) = (Operand::Constant(width, base), 0);
+    fn weighted_sum(&mut self, width: Width, base: u64, weights: &[u64]) -> PtxOperand {
+        let (mut sum, mut first) = (PtxOperand::Constant(width, base), 0);
         for run in weights.chunk_by(|&weight, &next| next == weight << 1 & width.ones()) {
             if run[0] != 0 {
-                let mut field = self.compute(W32, "shr.u32", &[Operand::POSITION, first.into()]);
+                let mut field = self.compute(W32, "shr.u32", &[PtxOperand::POSITION, first.into()]);
                 field = self.compute(W32, "and.b32", &[field, ((1 << run.len()) - 1).into()]);
                 field = if width == W64 { self.compute(W64, "cvt.u64.u32", &[field]) } else { field };
                 sum = self.compute(
                     width,
                     format_args!("mad.lo.u{}", width.bits()),
-                    &[field, Operand::Constant(width, run[0]), sum],
+                    &[field, PtxOperand::Constant(width, run[0]), sum],
                 );
             }
             first += run.len() as u32;
@@ -61,7 +62,7 @@ impl Writer<'_> {
     }
 
     /// A multiple of the position plus one of two numbers, as in a shift of lanes that stops at the edge.
-    fn stepped_table(&mut self, width: Width, entries: &[u64]) -> Option<Operand> {
+    fn stepped_table(&mut self, width: Width, entries: &[u64]) -> Option<PtxOperand> {
         let rests = |step: u64| {
             (0..)
                 .zip(entries)
@@ -72,41 +73,41 @@ impl Writer<'_> {
             others.next().filter(|&other| others.all(|rest| rest == other)).map(|other| (step, other))
         })?;
         let is_other = self.table(Bool, &rests(step).map(|rest| (rest == other).into()).collect::<Vec<_>>());
-        let rest = self.select(is_other, Operand::Constant(width, other), Operand::Constant(width, entries[0]));
+        let rest = self.select(is_other, PtxOperand::Constant(width, other), PtxOperand::Constant(width, entries[0]));
         let multiple =
             self.table(width, &(0..entries.len() as u64).map(|position| step * position).collect::<Vec<_>>());
         Some(self.compute(width, format_args!("add.u{}", width.bits()), &[multiple, rest]))
     }
 
-    fn stored_table(&mut self, width: Width, entries: &[u64]) -> Operand {
+    fn stored_table(&mut self, width: Width, entries: &[u64]) -> PtxOperand {
         let number = self.tables.iter().position(|table| table == entries).unwrap_or_else(|| {
             self.tables.push(entries.to_vec());
             self.tables.len() - 1
         });
         let (start, entry) = (self.new_register(W64), self.new_register(width));
         emit!(self, "mov.u64 {start}, table{number}");
-        let address = self.compute(W64, "mad.wide.u32", &[Operand::POSITION, 8.into(), start]);
+        let address = self.compute(W64, "mad.wide.u32", &[PtxOperand::POSITION, 8.into(), start]);
         emit!(self, "ld.global.nc.b{} {entry}, [{address}]", width.bits());
         entry
     }
 
-    fn bit(&mut self, mask: Operand, index: Operand) -> Operand {
+    fn bit(&mut self, mask: PtxOperand, index: PtxOperand) -> PtxOperand {
         let (width, size) = (mask.width(), mask.width().bits());
         let shifted = self.compute(width, format_args!("shr.u{size}"), &[mask, index]);
         let bit = self.compute(width, format_args!("and.b{size}"), &[shifted, 1.into()]);
         self.compute(Bool, format_args!("setp.ne.u{size}"), &[bit, 0.into()])
     }
 
-    pub(super) fn lane_bit(&mut self, mask: Value, slot: usize) -> Operand {
+    pub(super) fn lane_bit(&mut self, mask: Value, slot: usize) -> PtxOperand {
         let (mask, lane) = (self.operand(mask, 0), self.lane_table(W32, slot, |lane| lane as u64));
         self.bit(mask, lane)
     }
 
-    pub(super) fn ballot(&mut self, bits: Value) -> Operand {
+    pub(super) fn ballot(&mut self, bits: Value) -> PtxOperand {
         let slots = 0..self.graph.lanes / 32;
         let word = |slot| {
             let bit = match self.layout {
-                Layout::MATRICES => {
+                ThreadLayout::MATRICES => {
                     let sources = Sources::Fixed((32 * slot..32 * slot + 32).collect());
                     let numbers = [0, 1].map(|slot| {
                         let bit = self.operand(bits, slot);
@@ -126,19 +127,19 @@ impl Writer<'_> {
     }
 
     /// Whether it holds in one of the thread's own lanes.
-    pub(super) fn any_own(&mut self, bits: Value) -> Operand {
-        let own: Vec<Operand> = self.slots(bits).map(|slot| self.operand(bits, slot)).collect();
+    pub(super) fn any_own(&mut self, bits: Value) -> PtxOperand {
+        let own: Vec<PtxOperand> = self.slots(bits).map(|slot| self.operand(bits, slot)).collect();
         if own.len() == 1 { own[0] } else { self.compute(Bool, "or.pred", &own) }
     }
 
-    pub(super) fn vote(&mut self, bits: Value) -> Operand {
+    pub(super) fn vote(&mut self, bits: Value) -> PtxOperand {
         let own = self.any_own(bits);
         self.in_any_thread(own)
     }
 
-    pub(super) fn permute(&mut self, value: Value, sources: Value, slot: usize) -> Operand {
-        let values: Vec<Operand> = (0..self.layout.slots()).map(|slot| self.operand(value, slot)).collect();
-        let sources = if let Op::Table(_) | Op::Constant(_) = self.graph[sources].op {
+    pub(super) fn permute(&mut self, value: Value, sources: Value, slot: usize) -> PtxOperand {
+        let values: Vec<PtxOperand> = (0..self.layout.slots()).map(|slot| self.operand(value, slot)).collect();
+        let sources = if let Operator::Table(_) | Operator::Constant(_) = self.graph[sources].op {
             let source = |position| self.graph.lane_of(sources, self.layout.lane(position, slot)).unwrap_or(0) as usize;
             Sources::Fixed((0..self.layout.positions()).map(source).collect())
         } else {
@@ -148,7 +149,7 @@ impl Writer<'_> {
     }
 
     /// `values` has one for each slot.
-    fn gather(&mut self, values: &[Operand], sources: Sources) -> Operand {
+    fn gather(&mut self, values: &[PtxOperand], sources: Sources) -> PtxOperand {
         let (thread, is_second) = match sources {
             Sources::Fixed(lanes) => {
                 let holders: Vec<usize> = lanes.into_iter().map(|lane| self.layout.holder(lane)).collect();
@@ -160,7 +161,7 @@ impl Writer<'_> {
             }
             Sources::Computed(lane) => {
                 let holder = self.holder(lane);
-                (Some(holder), if values.len() == 1 { Operand::FALSE } else { self.bit(holder, 5.into()) })
+                (Some(holder), if values.len() == 1 { PtxOperand::FALSE } else { self.bit(holder, 5.into()) })
             }
         };
         let mut shuffled = |value| match thread {
@@ -171,7 +172,7 @@ impl Writer<'_> {
             None => value,
         };
         match is_second {
-            Operand::Constant(_, slot) => shuffled(values[slot as usize]),
+            PtxOperand::Constant(_, slot) => shuffled(values[slot as usize]),
             _ => {
                 let [first, second] = [values[0], values[1]].map(shuffled);
                 self.select(is_second, second, first)
@@ -179,10 +180,10 @@ impl Writer<'_> {
         }
     }
 
-    /// [`Layout::holder`] of a lane that is known only when the kernel runs. Its higher bits mean nothing.
-    fn holder(&mut self, lane: Operand) -> Operand {
-        let Layout::Paired(bits) = self.layout else { return lane };
-        if self.layout == Layout::HALVES {
+    /// [`ThreadLayout::holder`] of a lane that is known only when the kernel runs. Its higher bits mean nothing.
+    fn holder(&mut self, lane: PtxOperand) -> PtxOperand {
+        let ThreadLayout::Paired(bits) = self.layout else { return lane };
+        if self.layout == ThreadLayout::HALVES {
             return lane;
         }
         (0..).zip(bits).fold(0.into(), |holder, (to, from): (u32, _)| {
@@ -231,5 +232,5 @@ impl Writer<'_> {
 enum Sources {
     /// By position.
     Fixed(Vec<usize>),
-    Computed(Operand),
+    Computed(PtxOperand),
 }

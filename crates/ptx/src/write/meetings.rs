@@ -3,7 +3,7 @@
 use ir::Width::{Bool, W32};
 
 use super::lanes::WHOLE_WARP;
-use super::{Operand, Writer, emit};
+use super::{PtxOperand, Writer, emit};
 
 impl Writer<'_> {
     /// Also orders the threads' accesses to memory.
@@ -16,11 +16,11 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn in_any_thread(&mut self, holds: Operand) -> Operand {
+    pub(super) fn in_any_thread(&mut self, holds: PtxOperand) -> PtxOperand {
         if self.plan.links.is_none() {
             return self.compute(Bool, "vote.sync.any.pred", &[holds, WHOLE_WARP]);
         }
-        let result = self.in_register(Operand::FALSE);
+        let result = self.in_register(PtxOperand::FALSE);
         for (is_own, barrier) in self.barriers() {
             emit!(self, "{}bar.red.or.pred {result}, {barrier}, 64, {holds}", is_own.guard());
         }
@@ -28,11 +28,11 @@ impl Writer<'_> {
     }
 
     /// That of each wave, and whether it is the thread's. The first is the workgroup's.
-    fn barriers(&mut self) -> Vec<(Operand, u32)> {
+    fn barriers(&mut self) -> Vec<(PtxOperand, u32)> {
         if self.waves == 1 {
-            return vec![(Operand::TRUE, 1)];
+            return vec![(PtxOperand::TRUE, 1)];
         }
-        let own = self.compute(W32, "shr.u32", &[Operand::Named("%thread"), 6.into()]);
+        let own = self.compute(W32, "shr.u32", &[PtxOperand::Named("%thread"), 6.into()]);
         (0..self.waves).map(|wave| (self.compute(Bool, "setp.eq.u32", &[own, wave.into()]), wave + 1)).collect()
     }
 }

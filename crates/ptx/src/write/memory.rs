@@ -5,33 +5,33 @@ use ir::Width::{Bool, W32, W64};
 use ir::{Effect, MemoryAccess, Value};
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
-use super::{Operand, Writer, emit, operand};
+use super::{PtxOperand, Writer, emit, operand};
 
 /// One lane's access.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct PtxAddress {
     /// As instructions name it.
     pub space: &'static str,
-    pub base: Operand,
+    pub base: PtxOperand,
     pub offset: i64,
-    pub is_active: Operand,
+    pub is_active: PtxOperand,
     /// How many bytes are in range, unless all are.
-    pub room: Option<Operand>,
+    pub room: Option<PtxOperand>,
 }
 
 #[derive(Clone, Copy)]
 struct Transfer<'a> {
-    target: Target,
+    target: PtxAddress,
     /// The start of the instruction.
     verb: &'a str,
     bytes: u32,
-    dwords: &'a [Operand],
+    dwords: &'a [PtxOperand],
 }
 
 impl Writer<'_> {
     /// A compiler takes a scalar load if no store can come before it. One may still follow, so `ld.global.nc` would
     /// be unsound: NVIDIA's compiler moves that past stores and barriers.
-    pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<Operand> {
+    pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<PtxOperand> {
         let (address, bytes) = (self.graph[effect].args[0], u32::from(access.bytes));
         let plain = self
             .graph
@@ -44,20 +44,20 @@ impl Writer<'_> {
         dwords
     }
 
-    pub(super) fn load(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<Operand> {
+    pub(super) fn load(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<PtxOperand> {
         let is_volatile = access.space != Space::Scratch && (access.coherent || self.plan.signals.is_poll(effect));
         let dwords = self.zeros(access.bytes.into());
         self.transfer(effect, access, slot, if is_volatile { "ld.volatile" } else { "ld" }, &dwords);
         dwords
     }
 
-    pub(super) fn store(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<Operand> {
+    pub(super) fn store(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Vec<PtxOperand> {
         let graph = self.graph;
         let data = |&dword: &Value| {
             let dword = self.operand(dword, slot);
             self.in_register(dword)
         };
-        let dwords: Vec<Operand> = graph.access_operands(effect).data.iter().map(data).collect();
+        let dwords: Vec<PtxOperand> = graph.access_operands(effect).data.iter().map(data).collect();
         let is_volatile = access.space != Space::Scratch && access.coherent;
         self.transfer(effect, access, slot, if is_volatile { "st.volatile" } else { "st" }, &dwords);
         Vec::new()
@@ -65,42 +65,45 @@ impl Writer<'_> {
 
     /// What is out of range reads as zero. And a register that is only ever written under a predicate counts as live
     /// from the start of the kernel.
-    pub(super) fn zeros(&mut self, bytes: u32) -> Vec<Operand> {
+    pub(super) fn zeros(&mut self, bytes: u32) -> Vec<PtxOperand> {
         (0..bytes.div_ceil(4)).map(|_| self.in_register(0.into())).collect()
     }
 
-    pub(super) fn target(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> Target {
+    pub(super) fn target(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> PtxAddress {
         let ir::AccessOperands { mask, address, in_range: room, .. } = self.graph.access_operands(effect);
         let is_whole = self.graph.constant_of(room).is_some_and(|room| room >= access.bytes.into());
         let room = (!is_whole).then(|| self.operand(room, slot));
-        let target = Target { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) };
+        let target =
+            PtxAddress { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) };
         if access.space == Space::Lds { self.within_lds(effect, access, slot, target) } else { target }
     }
 
     /// Beyond LDS, AMD's GPUs read zero and drop stores, and libraries count on that. NVIDIA's fault.
-    fn within_lds(&mut self, effect: Value, access: MemoryAccess, slot: usize, target: Target) -> Target {
+    fn within_lds(&mut self, effect: Value, access: MemoryAccess, slot: usize, target: PtxAddress) -> PtxAddress {
         let (address, bytes) = (self.graph.access_operands(effect).address, u32::from(access.bytes));
         let end = self.graph[address].facts.max + u64::from(bytes);
         if end <= self.lds_bytes.into() {
             self.lds.least_bytes = self.lds.least_bytes.max(end as u32);
             return target;
         }
-        let (own, limit) = (self.operand(address, slot), Operand::Named("%lds_bytes"));
+        let (own, limit) = (self.operand(address, slot), PtxOperand::Named("%lds_bytes"));
         if self.variant.may_pad_lds && matches!(self.kernel.effect(effect), Some(Effect::Load(_))) {
             self.lds.is_padded = true;
-            let (first, clamped) =
-                (self.compute(W32, "mov.u32", &[Operand::Named("lds")]), self.compute(W32, "min.u32", &[own, limit]));
-            return Target { base: self.compute(W32, "add.u32", &[first, clamped]), offset: 0, ..target };
+            let (first, clamped) = (
+                self.compute(W32, "mov.u32", &[PtxOperand::Named("lds")]),
+                self.compute(W32, "min.u32", &[own, limit]),
+            );
+            return PtxAddress { base: self.compute(W32, "add.u32", &[first, clamped]), offset: 0, ..target };
         }
         if self.plan.alignments.of(address) >= bytes {
             let is_within = self.compute(Bool, "setp.lt.u32", &[own, limit]);
-            return Target { is_active: self.both(target.is_active, is_within), ..target };
+            return PtxAddress { is_active: self.both(target.is_active, is_within), ..target };
         }
         let farther = self.compute(W32, "max.u32", &[own, limit]);
-        Target { room: Some(self.compute(W32, "sub.u32", &[farther, own])), ..target }
+        PtxAddress { room: Some(self.compute(W32, "sub.u32", &[farther, own])), ..target }
     }
 
-    fn locate(&mut self, space: Space, address: Value, slot: usize) -> Target {
+    fn locate(&mut self, space: Space, address: Value, slot: usize) -> PtxAddress {
         let unused_bits = 64 - self.graph[address].width.bits();
         let sum = self
             .graph
@@ -110,7 +113,7 @@ impl Writer<'_> {
             sum.filter(|(_, offset)| offset.abs_diff(0) < 1 << 22 && space != Space::Flat).unwrap_or((address, 0));
         let (base, scratch_start) = (self.operand(base, slot), slot as u32 * self.scratch_bytes());
         let mut within = |variable, start: u32| {
-            let first = self.compute(W32, "mov.u32", &[Operand::Named(variable)]);
+            let first = self.compute(W32, "mov.u32", &[PtxOperand::Named(variable)]);
             let first = if start == 0 { first } else { self.compute(W32, "add.u32", &[first, start.into()]) };
             self.compute(W32, "add.u32", &[first, base])
         };
@@ -120,15 +123,15 @@ impl Writer<'_> {
             Space::Global => (if self.exposes_parameter { "" } else { ".global" }, self.in_register(base)),
             Space::Flat => ("", self.generic_address(base, scratch_start)),
         };
-        Target { space, base, offset, is_active: Operand::TRUE, room: None }
+        PtxAddress { space, base, offset, is_active: PtxOperand::TRUE, room: None }
     }
 
     /// NVIDIA's windows onto shared and local memory are not where AMD's code believes the apertures to be.
-    fn generic_address(&mut self, flat: Operand, scratch_start: u32) -> Operand {
+    fn generic_address(&mut self, flat: PtxOperand, scratch_start: u32) -> PtxOperand {
         let [low, high] = self.split(flat);
         let windows = [(SHARED_APERTURE, "shared", "lds", 0), (PRIVATE_APERTURE, "local", "scratch", scratch_start)];
         windows.into_iter().fold(flat, |otherwise, (aperture, space, variable, start)| {
-            let window = self.compute(W64, format_args!("cvta.{space}.u64"), &[Operand::Named(variable)]);
+            let window = self.compute(W64, format_args!("cvta.{space}.u64"), &[PtxOperand::Named(variable)]);
             let offset = self.compute(W32, "add.u32", &[low, start.into()]);
             let within = self.compute(W64, "mad.wide.u32", &[offset, 1.into(), window]);
             let is_within = self.compute(Bool, "setp.eq.u32", &[high, aperture.into()]);
@@ -137,7 +140,7 @@ impl Writer<'_> {
     }
 
     /// Tries ever narrower pieces, down to those that are sure to be aligned and that the range check can tell apart.
-    fn transfer(&mut self, effect: Value, access: MemoryAccess, slot: usize, verb: &str, dwords: &[Operand]) {
+    fn transfer(&mut self, effect: Value, access: MemoryAccess, slot: usize, verb: &str, dwords: &[PtxOperand]) {
         let (target, bytes) = (self.target(effect, access, slot), u32::from(access.bytes));
         let (proved, widest) =
             (self.plan.alignments.of(self.graph.access_operands(effect).address), 1 << bytes.ilog2());
@@ -156,13 +159,13 @@ impl Writer<'_> {
             return self.pieces(Transfer { target, verb, bytes, dwords }, sure);
         }
         self.when(target.is_active, |this| {
-            let (target, done) = (Target { is_active: Operand::TRUE, ..target }, this.new_label());
+            let (target, done) = (PtxAddress { is_active: PtxOperand::TRUE, ..target }, this.new_label());
             for width in widths {
-                let is_aligned = if width > proved { this.is_aligned(target, width) } else { Operand::TRUE };
+                let is_aligned = if width > proved { this.is_aligned(target, width) } else { PtxOperand::TRUE };
                 let (target, fits) = if width > 4 {
-                    (Target { room: None, ..target }, this.reaches(target, bytes))
+                    (PtxAddress { room: None, ..target }, this.reaches(target, bytes))
                 } else {
-                    (target, Operand::TRUE)
+                    (target, PtxOperand::TRUE)
                 };
                 let applies = this.both(is_aligned, fits);
                 this.when(applies, |this| {
@@ -175,20 +178,21 @@ impl Writer<'_> {
         });
     }
 
-    fn is_aligned(&mut self, Target { base, offset, .. }: Target, width: u32) -> Operand {
+    fn is_aligned(&mut self, PtxAddress { base, offset, .. }: PtxAddress, width: u32) -> PtxOperand {
         let low = if base.width() == W64 { self.split(base)[0] } else { base };
         let excess = self.compute(W32, "and.b32", &[low, (width - 1).into()]);
         self.compute(Bool, "setp.eq.u32", &[excess, (offset.wrapping_neg() as u32 % width).into()])
     }
 
     /// Whether the lane is active, and so many of its bytes are in range.
-    pub(super) fn reaches(&mut self, target: Target, bytes: u32) -> Operand {
-        let fits = target.room.map_or(Operand::TRUE, |room| self.compute(Bool, "setp.ge.u32", &[room, bytes.into()]));
+    pub(super) fn reaches(&mut self, target: PtxAddress, bytes: u32) -> PtxOperand {
+        let fits =
+            target.room.map_or(PtxOperand::TRUE, |room| self.compute(Bool, "setp.ge.u32", &[room, bytes.into()]));
         self.both(target.is_active, fits)
     }
 
     fn pieces(&mut self, Transfer { target, verb, bytes, dwords }: Transfer<'_>, width: u32) {
-        let (Target { space, base, offset, .. }, is_store) = (target, verb.starts_with("st"));
+        let (PtxAddress { space, base, offset, .. }, is_store) = (target, verb.starts_with("st"));
         let mut start = 0;
         while start < bytes {
             let size = width.min(1 << (bytes - start).ilog2());

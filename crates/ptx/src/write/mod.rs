@@ -12,12 +12,12 @@ mod services;
 use std::fmt::{self, Write};
 
 use device::Fault;
-use ir::{Effect, FenceScope, Graph, Kernel, Op, Value, Width};
+use ir::{Effect, FenceScope, Graph, LiftedKernel, Operator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::operand::Operand;
-use crate::analysis::{Known, Layout, Plan, Truths};
-use crate::{Launches, Lds, Textures, Translation, Variant, abi};
+use self::operand::PtxOperand;
+use crate::analysis::{Known, Plan, ThreadLayout, Truths};
+use crate::{LaunchFacts, Lds, PtxTranslation, PtxVariant, Textures, abi};
 
 /// Writes one instruction.
 macro_rules! emit {
@@ -31,11 +31,11 @@ use emit;
 const USUAL_PARAMETER_BYTES: usize = 4096;
 
 struct Writer<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a LiftedKernel,
     graph: &'a Graph,
     plan: &'a Plan,
-    layout: Layout,
-    variant: &'a Variant,
+    layout: ThreadLayout,
+    variant: &'a PtxVariant,
     /// In a workgroup.
     waves: u32,
     /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
@@ -48,11 +48,11 @@ struct Writer<'a> {
     registers: [u32; 3],
     labels: u32,
     /// By value and slot.
-    values: FxHashMap<(Value, usize), Operand>,
+    values: FxHashMap<(Value, usize), PtxOperand>,
     /// The dwords that an effect gave.
-    results: FxHashMap<(Value, usize), Vec<Operand>>,
+    results: FxHashMap<(Value, usize), Vec<PtxOperand>>,
     /// Where the edges into a block leave the operands of its phis.
-    incoming: FxHashMap<(Value, usize), Operand>,
+    incoming: FxHashMap<(Value, usize), PtxOperand>,
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
@@ -63,12 +63,12 @@ struct Writer<'a> {
     calls_host: bool,
 }
 
-pub fn write(kernel: Kernel, plan: Plan, textures: Textures, launches: &Launches<'_>) -> Translation {
+pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &LaunchFacts<'_>) -> PtxTranslation {
     let (graph, variant) = (&kernel.graph, launches.variant);
-    let is_parameter =
-        |arg: &Value| matches!(graph[*arg].op, Op::Input(input) if input <= ir::Input::DispatchPacket as u8);
-    let exposes =
-        |&value: &Value| !matches!(graph[value].op, Op::ReadOnly(_)) && graph[value].args.iter().any(is_parameter);
+    let is_parameter = |arg: &Value| matches!(graph[*arg].op, Operator::Input(input) if input <= ir::KernelInput::DispatchPacket as u8);
+    let exposes = |&value: &Value| {
+        !matches!(graph[value].op, Operator::ReadOnly(_)) && graph[value].args.iter().any(is_parameter)
+    };
     let exposes_parameter = plan.schedule.iter().flatten().any(exposes);
     let exposed_bytes = if exposes_parameter { kernel.shape.argument_bytes as usize } else { 0 };
     let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
@@ -100,7 +100,7 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, launches: &Launches
     let text = fmt::from_fn(|f| writer.module(f, launches, threads)).to_string();
     let Writer { faults, calls_host, lds, parameter_bytes, .. } = writer;
     let (has_fences, may_wait) = (plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
-    Translation {
+    PtxTranslation {
         text,
         threads,
         parameter_bytes,
@@ -116,7 +116,7 @@ pub fn write(kernel: Kernel, plan: Plan, textures: Textures, launches: &Launches
 }
 
 impl<'a> Writer<'a> {
-    fn module(&self, f: &mut fmt::Formatter<'_>, launches: &Launches<'_>, threads: u32) -> fmt::Result {
+    fn module(&self, f: &mut fmt::Formatter<'_>, launches: &LaunchFacts<'_>, threads: u32) -> fmt::Result {
         let bytes = self.parameter_bytes;
         let version = if bytes > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
         writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", launches.capability.min(90) / 10 * 10)?;
@@ -173,24 +173,24 @@ impl<'a> Writer<'a> {
         let _ = writeln!(self.body, "{label}:");
     }
 
-    fn new_register(&mut self, width: Width) -> Operand {
+    fn new_register(&mut self, width: Width) -> PtxOperand {
         self.registers[width as usize] += 1;
-        Operand::Register(width, self.registers[width as usize])
+        PtxOperand::Register(width, self.registers[width as usize])
     }
 
     /// An instruction whose result goes to a new register.
-    fn compute(&mut self, width: Width, instruction: impl fmt::Display, operands: &[Operand]) -> Operand {
+    fn compute(&mut self, width: Width, instruction: impl fmt::Display, operands: &[PtxOperand]) -> PtxOperand {
         let result = self.new_register(width);
         emit!(self, "{instruction} {result}, {}", operand::list(operands));
         result
     }
 
-    fn assign(&mut self, register: Operand, value: Operand) {
+    fn assign(&mut self, register: PtxOperand, value: PtxOperand) {
         emit!(self, "mov.{} {register}, {value}", operand::bits(register.width()));
     }
 
-    fn in_register(&mut self, operand: Operand) -> Operand {
-        let Operand::Constant(width, _) = operand else { return operand };
+    fn in_register(&mut self, operand: PtxOperand) -> PtxOperand {
+        let PtxOperand::Constant(width, _) = operand else { return operand };
         self.compute(width, format_args!("mov.{}", operand::bits(width)), &[operand])
     }
 
@@ -199,12 +199,12 @@ impl<'a> Writer<'a> {
         0..if self.graph[value].varying { self.layout.slots() } else { 1 }
     }
 
-    fn operand(&mut self, value: Value, slot: usize) -> Operand {
+    fn operand(&mut self, value: Value, slot: usize) -> PtxOperand {
         let node = &self.graph[value];
         let truth = (node.width == Width::Bool).then(|| self.truths().of(value, &self.known)).flatten();
         match (&node.op, truth.map(u64::from).or(self.graph.constant_of(value))) {
-            (_, Some(bits)) => Operand::Constant(node.width, bits),
-            (Op::Table(lanes), _) => self.lane_table(node.width, slot, |lane| lanes[lane]),
+            (_, Some(bits)) => PtxOperand::Constant(node.width, bits),
+            (Operator::Table(lanes), _) => self.lane_table(node.width, slot, |lane| lanes[lane]),
             _ => self.values[&(value, slot.min(self.slots(value).end - 1))],
         }
     }
@@ -224,25 +224,25 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn pure(&mut self, value: Value, slot: usize) -> Operand {
+    fn pure(&mut self, value: Value, slot: usize) -> PtxOperand {
         let node = &self.graph[value];
         match node.op {
-            Op::Primitive(primitive, width) => self.primitive(value, primitive, width, slot),
-            Op::Idiom(idiom) => self.idiom(idiom, &node.args, slot),
-            Op::Phi(_) => {
+            Operator::Primitive(primitive, width) => self.primitive(value, primitive, width, slot),
+            Operator::Idiom(idiom) => self.idiom(idiom, &node.args, slot),
+            Operator::Phi(_) => {
                 let incoming = self.incoming(value, slot);
                 self.compute(node.width, format_args!("mov.{}", operand::bits(node.width)), &[incoming])
             }
-            Op::Field(offset) => {
+            Operator::Field(offset) => {
                 let dwords = &self.results[&(node.args[0], slot)][offset as usize / 4..];
                 if node.width == Width::W64 { self.pack(dwords[0], dwords[1]) } else { dwords[0] }
             }
-            Op::Input(input) => self.input(ir::Input::ALL[usize::from(input)]),
-            Op::ReadOnly(offset) => self.read_only(node.args[0], offset, node.width),
-            Op::Ballot => self.ballot(node.args[0]),
-            Op::LaneBit => self.lane_bit(node.args[0], slot),
-            Op::Any => self.vote(node.args[0]),
-            Op::ReadLane | Op::Permute => self.permute(node.args[0], node.args[1], slot),
+            Operator::Input(input) => self.input(ir::KernelInput::ALL[usize::from(input)]),
+            Operator::ReadOnly(offset) => self.read_only(node.args[0], offset, node.width),
+            Operator::Ballot => self.ballot(node.args[0]),
+            Operator::LaneBit => self.lane_bit(node.args[0], slot),
+            Operator::Any => self.vote(node.args[0]),
+            Operator::ReadLane | Operator::Permute => self.permute(node.args[0], node.args[1], slot),
             ref op => unreachable!("{op:?} is not scheduled"),
         }
     }
@@ -258,7 +258,7 @@ impl<'a> Writer<'a> {
             Some(FenceScope::Device) => emit!(self, "fence.acq_rel.gpu"),
             None => {}
         }
-        let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<Operand>| {
+        let mut in_each_slot = |access: &dyn Fn(&mut Self, usize) -> Vec<PtxOperand>| {
             for slot in self.slots(value) {
                 let dwords = access(self, slot);
                 self.results.insert((value, slot), dwords);

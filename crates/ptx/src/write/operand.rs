@@ -5,14 +5,14 @@ use std::fmt::{self, Display, Formatter};
 use ir::Width;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
+pub enum PtxOperand {
     Register(Width, u32),
     Constant(Width, u64),
     /// A special register of 32 bits, or a variable's address.
     Named(&'static str),
 }
 
-impl Operand {
+impl PtxOperand {
     pub const TRUE: Self = Self::Constant(Width::Bool, 1);
     pub const FALSE: Self = Self::Constant(Width::Bool, 0);
     /// Of the thread within its wave.
@@ -31,13 +31,13 @@ impl Operand {
     }
 }
 
-impl From<u32> for Operand {
+impl From<u32> for PtxOperand {
     fn from(number: u32) -> Self {
         Self::Constant(Width::W32, number.into())
     }
 }
 
-impl Display for Operand {
+impl Display for PtxOperand {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Register(width, number) => write!(f, "%{}{number}", ["p", "r", "d"][width as usize]),
@@ -54,7 +54,7 @@ pub fn bits(width: Width) -> &'static str {
     ["pred", "b32", "b64"][width as usize]
 }
 
-pub fn list(operands: &[Operand]) -> impl Display {
+pub fn list(operands: &[PtxOperand]) -> impl Display {
     fmt::from_fn(move |f| {
         let separators = std::iter::once("").chain(std::iter::repeat(", "));
         separators.zip(operands).try_for_each(|(separator, operand)| write!(f, "{separator}{operand}"))

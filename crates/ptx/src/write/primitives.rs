@@ -2,11 +2,11 @@
 
 use ir::Primitive::{self, *};
 use ir::Width::{self, Bool, W32, W64};
-use ir::{Op, Value};
+use ir::{Operator, Value};
 use semantics::Idiom;
 
 use super::operand::bits;
-use super::{Operand, Writer, emit};
+use super::{PtxOperand, Writer, emit};
 
 /// The instruction of a primitive that is just one, up to the size that ends its name.
 fn instruction(primitive: Primitive) -> Option<&'static str> {
@@ -44,12 +44,12 @@ fn takes_floats(primitive: Primitive) -> bool {
 }
 
 impl Writer<'_> {
-    pub(super) fn primitive(&mut self, value: Value, primitive: Primitive, width: Width, slot: usize) -> Operand {
+    pub(super) fn primitive(&mut self, value: Value, primitive: Primitive, width: Width, slot: usize) -> PtxOperand {
         let args = &self.graph[value].args;
         if let Some(shorter) = self.shorter_form(value, primitive, slot) {
             return shorter;
         }
-        let mut operands: Vec<Operand> = args
+        let mut operands: Vec<PtxOperand> = args
             .iter()
             .map(|&arg| if takes_floats(primitive) { self.float(arg, slot) } else { self.operand(arg, slot) })
             .collect();
@@ -62,7 +62,7 @@ impl Writer<'_> {
     }
 
     /// Shift counts are in range, and floats are in registers.
-    fn apply(&mut self, primitive: Primitive, width: Width, operands: &[Operand]) -> Operand {
+    fn apply(&mut self, primitive: Primitive, width: Width, operands: &[PtxOperand]) -> PtxOperand {
         let (a, size, result) = (operands[0], width.bits(), primitive.result_width(width));
         let name = match primitive {
             _ if let Some(name) = instruction(primitive) => format!("{name}{size}"),
@@ -101,8 +101,8 @@ impl Writer<'_> {
     }
 
     /// For what is recorded in a graph of its own, with plain operands.
-    pub(super) fn apply_to_bits(&mut self, primitive: Primitive, width: Width, operands: &[Operand]) -> Operand {
-        let mut operands: Vec<Operand> = operands.iter().map(|&operand| self.in_register(operand)).collect();
+    pub(super) fn apply_to_bits(&mut self, primitive: Primitive, width: Width, operands: &[PtxOperand]) -> PtxOperand {
+        let mut operands: Vec<PtxOperand> = operands.iter().map(|&operand| self.in_register(operand)).collect();
         if let ShiftLeft | ShiftRight | ShiftRightSigned = primitive {
             operands[1] = self.compute(W32, "and.b32", &[operands[1], (width.bits() - 1).into()]);
         }
@@ -110,15 +110,15 @@ impl Writer<'_> {
     }
 
     /// Forms that depend on how the operands were made.
-    fn shorter_form(&mut self, value: Value, primitive: Primitive, slot: usize) -> Option<Operand> {
+    fn shorter_form(&mut self, value: Value, primitive: Primitive, slot: usize) -> Option<PtxOperand> {
         let (graph, node) = (self.graph, &self.graph[value]);
         match primitive {
             _ if node.width == Bool
                 && let Some(truth) = self.truths().of(value, &self.known) =>
             {
-                Some(Operand::Constant(Bool, truth.into()))
+                Some(PtxOperand::Constant(Bool, truth.into()))
             }
-            Add if self.is_thread_index(&node.args) => Some(Operand::Named("%thread")),
+            Add if self.is_thread_index(&node.args) => Some(PtxOperand::Named("%thread")),
             ShiftLeft | Mul if node.width == W64 => {
                 let (sign, factors) = self.narrow_factors(value, slot)?;
                 Some(self.compute(W64, format_args!("mul.wide.{sign}32"), &factors))
@@ -136,10 +136,10 @@ impl Writer<'_> {
             }
             FloatToHalf => {
                 let (name, args) = match graph[node.args[0]].op {
-                    Op::Primitive(primitive @ (FloatAdd | FloatSub | FloatMul), _) => {
+                    Operator::Primitive(primitive @ (FloatAdd | FloatSub | FloatMul), _) => {
                         (instruction(primitive)?, &graph[node.args[0]].args)
                     }
-                    Op::Idiom(Idiom::HalfMulAdd) => ("fma.rn.f", &graph[node.args[0]].args),
+                    Operator::Idiom(Idiom::HalfMulAdd) => ("fma.rn.f", &graph[node.args[0]].args),
                     _ => return None,
                 };
                 args.iter().all(|&arg| self.is_half(arg)).then(|| self.in_halves(name, args, slot))
@@ -149,7 +149,7 @@ impl Writer<'_> {
     }
 
     /// If the value is the whole product of two dwords: those, and the letter that says whether they have a sign.
-    fn narrow_factors(&mut self, value: Value, slot: usize) -> Option<(char, [Operand; 2])> {
+    fn narrow_factors(&mut self, value: Value, slot: usize) -> Option<(char, [PtxOperand; 2])> {
         let graph = self.graph;
         let shift = graph.made_by_constant(ShiftLeft, value).map(|(number, count)| (number, 1 << (count % 64)));
         let by_constant = shift.or(graph.made_by_constant(Mul, value));
@@ -174,7 +174,7 @@ impl Writer<'_> {
     fn is_thread_index(&self, terms: &[Value]) -> bool {
         let (graph, lanes) = (self.graph, self.graph.lanes);
         let is_first_lane = |(wave, count): (Value, u64)| {
-            graph[wave].op == Op::Input(ir::Input::WaveIndex as u8) && count == lanes.ilog2().into()
+            graph[wave].op == Operator::Input(ir::KernelInput::WaveIndex as u8) && count == lanes.ilog2().into()
         };
         self.layout.slots() == 1
             && graph.made_by_constant(ShiftLeft, terms[0]).is_some_and(is_first_lane)
@@ -195,7 +195,7 @@ impl Writer<'_> {
     }
 
     /// Changes of sign cost nothing if they are written as such.
-    fn float(&mut self, value: Value, slot: usize) -> Operand {
+    fn float(&mut self, value: Value, slot: usize) -> PtxOperand {
         let ((plain, changes), width) = (self.without_sign_change(value), self.graph[value].width);
         let operand = if changes.is_empty() { self.operand(plain, slot) } else { self.float(plain, slot) };
         let operand = self.in_register(operand);
@@ -211,7 +211,7 @@ impl Writer<'_> {
     }
 
     /// Arithmetic on f32 values that are all f16 values. The result is the bits of an f16.
-    fn in_halves(&mut self, name: &str, args: &[Value], slot: usize) -> Operand {
+    fn in_halves(&mut self, name: &str, args: &[Value], slot: usize) -> PtxOperand {
         let half = |&arg: &Value| {
             let (plain, changes) = self.without_sign_change(arg);
             let Some([bits]) = self.graph.made_by(HalfToFloat, plain) else {
@@ -221,14 +221,14 @@ impl Writer<'_> {
             let bits = self.operand(bits, slot);
             changes.iter().fold(bits, |bits, change| self.compute(W32, format_args!("{change}.f16x2"), &[bits]))
         };
-        let halves: Vec<Operand> = args.iter().map(half).collect();
+        let halves: Vec<PtxOperand> = args.iter().map(half).collect();
         let both = self.compute(W32, format_args!("{name}16x2"), &halves);
         self.compute(W32, "and.b32", &[both, 0xffff.into()])
     }
 
-    pub(super) fn idiom(&mut self, idiom: Idiom, args: &[Value], slot: usize) -> Operand {
+    pub(super) fn idiom(&mut self, idiom: Idiom, args: &[Value], slot: usize) -> PtxOperand {
         let width = self.graph[args[0]].width;
-        let mut operands: Vec<Operand> = args.iter().map(|&arg| self.float(arg, slot)).collect();
+        let mut operands: Vec<PtxOperand> = args.iter().map(|&arg| self.float(arg, slot)).collect();
         if let Idiom::SineOfTurns | Idiom::CosineOfTurns = idiom {
             let whole = self.apply(RoundEven, W32, &operands);
             let within_turn = self.apply(FloatSub, W32, &[operands[0], whole]);
@@ -260,34 +260,34 @@ impl Writer<'_> {
         self.compute(width, format_args!("{name}.f{}", width.bits()), &operands)
     }
 
-    pub(super) fn select(&mut self, condition: Operand, yes: Operand, no: Operand) -> Operand {
+    pub(super) fn select(&mut self, condition: PtxOperand, yes: PtxOperand, no: PtxOperand) -> PtxOperand {
         match condition {
-            Operand::TRUE => yes,
-            Operand::FALSE => no,
+            PtxOperand::TRUE => yes,
+            PtxOperand::FALSE => no,
             _ => self.compute(yes.width(), format_args!("selp.{}", bits(yes.width())), &[yes, no, condition]),
         }
     }
 
-    pub(super) fn both(&mut self, a: Operand, b: Operand) -> Operand {
+    pub(super) fn both(&mut self, a: PtxOperand, b: PtxOperand) -> PtxOperand {
         match (a, b) {
-            (Operand::TRUE, other) | (other, Operand::TRUE) => other,
+            (PtxOperand::TRUE, other) | (other, PtxOperand::TRUE) => other,
             _ => self.compute(Bool, "and.pred", &[a, b]),
         }
     }
 
-    pub(super) fn pack(&mut self, low: Operand, high: Operand) -> Operand {
+    pub(super) fn pack(&mut self, low: PtxOperand, high: PtxOperand) -> PtxOperand {
         let ([low, high], whole) = ([low, high].map(|half| self.in_register(half)), self.new_register(W64));
         emit!(self, "mov.b64 {whole}, {{{low}, {high}}}");
         whole
     }
 
-    pub(super) fn split(&mut self, whole: Operand) -> [Operand; 2] {
+    pub(super) fn split(&mut self, whole: PtxOperand) -> [PtxOperand; 2] {
         let (whole, [low, high]) = (self.in_register(whole), [W32; 2].map(|width| self.new_register(width)));
         emit!(self, "mov.b64 {{{low}, {high}}}, {whole}");
         [low, high]
     }
 
-    fn count(&mut self, primitive: Primitive, value: Operand) -> Operand {
+    fn count(&mut self, primitive: Primitive, value: PtxOperand) -> PtxOperand {
         let width = value.width();
         let value = if primitive == TrailingZeros { self.apply(ReverseBits, width, &[value]) } else { value };
         let name = if primitive == CountOnes { "popc" } else { "clz" };
@@ -295,7 +295,7 @@ impl Writer<'_> {
         if width == W64 { self.apply(ZeroExtend, W32, &[count]) } else { count }
     }
 
-    fn truncate(&mut self, primitive: Primitive, value: Operand) -> Operand {
+    fn truncate(&mut self, primitive: Primitive, value: PtxOperand) -> PtxOperand {
         let (sign, size) = (if primitive == FloatToSigned { 's' } else { 'u' }, value.width().bits());
         let whole = self.compute(W32, format_args!("cvt.rzi.{sign}32.f{size}"), &[value]);
         if size == 32 {
@@ -307,10 +307,10 @@ impl Writer<'_> {
     }
 
     /// The carry flag comes in through a sum that overflows if it is set, and goes out as 0 or 1, or as 0 or -1.
-    fn with_carry(&mut self, primitive: Primitive, operands: &[Operand]) -> Operand {
+    fn with_carry(&mut self, primitive: Primitive, operands: &[PtxOperand]) -> PtxOperand {
         let adds = matches!(primitive, AddCarry | CarryOut);
         let name = if adds { "add" } else { "sub" };
-        let result = if operands[2] == Operand::FALSE {
+        let result = if operands[2] == PtxOperand::FALSE {
             self.compute(W32, format_args!("{name}.cc.u32"), &operands[..2])
         } else {
             let carry = self.select(operands[2], 1.into(), 0.into());

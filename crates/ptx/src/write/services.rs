@@ -4,10 +4,10 @@ use std::mem::offset_of;
 
 use device::{Fault, WALL_CLOCK_KHZ};
 use ir::Width::{self, Bool, W32, W64};
-use ir::{Input, Op, Value};
+use ir::{KernelInput, Operator, Value};
 use semantics::Pause;
 
-use super::{Operand, Writer, emit};
+use super::{PtxOperand, Writer, emit};
 use crate::abi::{FaultRecord, Header, MAILBOX_SLOTS, Mailbox, QUEUE_BYTES};
 use crate::record::Own;
 
@@ -15,7 +15,7 @@ use crate::record::Own;
 const SLEEP_NANOSECONDS: u32 = 32;
 
 impl Writer<'_> {
-    fn parameter(&mut self, offset: usize, width: Width) -> Operand {
+    fn parameter(&mut self, offset: usize, width: Width) -> PtxOperand {
         if width == W64 && !offset.is_multiple_of(8) {
             let [low, high] = [offset, offset + 4].map(|offset| self.parameter(offset, W32));
             return self.pack(low, high);
@@ -26,44 +26,46 @@ impl Writer<'_> {
         value
     }
 
-    fn offset_of(input: Input) -> usize {
-        if input == Input::Arguments { size_of::<Header>() } else { offset_of!(Header, dispatch_packet) }
+    fn offset_of(input: KernelInput) -> usize {
+        if input == KernelInput::Arguments { size_of::<Header>() } else { offset_of!(Header, dispatch_packet) }
     }
 
-    pub(super) fn read_only(&mut self, base: Value, offset: u32, width: Width) -> Operand {
-        let Op::Input(input) = self.graph[base].op else { unreachable!("only inputs are read-only") };
-        self.parameter(Self::offset_of(Input::ALL[usize::from(input)]) + offset as usize, width)
+    pub(super) fn read_only(&mut self, base: Value, offset: u32, width: Width) -> PtxOperand {
+        let Operator::Input(input) = self.graph[base].op else { unreachable!("only inputs are read-only") };
+        self.parameter(Self::offset_of(KernelInput::ALL[usize::from(input)]) + offset as usize, width)
     }
 
-    pub(super) fn input(&mut self, input: Input) -> Operand {
+    pub(super) fn input(&mut self, input: KernelInput) -> PtxOperand {
         match input {
             // Nothing but `read_only` uses it.
-            Input::Arguments | Input::DispatchPacket if !self.exposes_parameter => Operand::Constant(W64, 0),
-            Input::Arguments | Input::DispatchPacket => {
-                let parameter = self.compute(W64, "mov.u64", &[Operand::Named("launch")]);
+            KernelInput::Arguments | KernelInput::DispatchPacket if !self.exposes_parameter => {
+                PtxOperand::Constant(W64, 0)
+            }
+            KernelInput::Arguments | KernelInput::DispatchPacket => {
+                let parameter = self.compute(W64, "mov.u64", &[PtxOperand::Named("launch")]);
                 let generic = self.compute(W64, "cvta.param.u64", &[parameter]);
                 self.compute(W64, "add.u64", &[generic, (Self::offset_of(input) as u32).into()])
             }
-            Input::Queue => self.parameter(offset_of!(Header, queue), W64),
-            Input::ImageBase => self.parameter(offset_of!(Header, image_base), W64),
-            Input::WorkgroupX => self.workgroup(0),
-            Input::WorkgroupY => self.workgroup(1),
-            Input::WorkgroupZ => self.workgroup(2),
-            Input::WaveIndex => {
-                self.compute(W32, "shr.u32", &[Operand::Named("%thread"), self.layout.positions().ilog2().into()])
+            KernelInput::Queue => self.parameter(offset_of!(Header, queue), W64),
+            KernelInput::ImageBase => self.parameter(offset_of!(Header, image_base), W64),
+            KernelInput::WorkgroupX => self.workgroup(0),
+            KernelInput::WorkgroupY => self.workgroup(1),
+            KernelInput::WorkgroupZ => self.workgroup(2),
+            KernelInput::WaveIndex => {
+                self.compute(W32, "shr.u32", &[PtxOperand::Named("%thread"), self.layout.positions().ilog2().into()])
             }
         }
     }
 
-    fn workgroup(&mut self, axis: usize) -> Operand {
-        let own = self.compute(W32, "mov.u32", &[Operand::Named(["%ctaid.x", "%ctaid.y", "%ctaid.z"][axis])]);
+    fn workgroup(&mut self, axis: usize) -> PtxOperand {
+        let own = self.compute(W32, "mov.u32", &[PtxOperand::Named(["%ctaid.x", "%ctaid.y", "%ctaid.z"][axis])]);
         let first = self.parameter(offset_of!(Header, first_workgroup) + 4 * axis, W32);
         self.compute(W32, "add.u32", &[own, first])
     }
 
     pub(super) fn any_active(&mut self, effect: Value) {
         let node = &self.graph[effect];
-        let diverges = matches!(node.op, Op::Effect { block, .. } if self.plan.divergence.at(block));
+        let diverges = matches!(node.op, Operator::Effect { block, .. } if self.plan.divergence.at(block));
         let any = if diverges { self.any_own(node.args[0]) } else { self.vote(node.args[0]) };
         self.results.insert((effect, 0), vec![any]);
     }
@@ -71,16 +73,16 @@ impl Writer<'_> {
     pub(super) fn own(&mut self, effect: Value, own: Own) {
         let dwords = match own {
             Own::WallClock => {
-                let nanoseconds = self.compute(W64, "mov.u64", &[Operand::Named("%globaltimer")]);
+                let nanoseconds = self.compute(W64, "mov.u64", &[PtxOperand::Named("%globaltimer")]);
                 let ticks = self.compute(W64, "div.u64", &[nanoseconds, (1_000_000 / WALL_CLOCK_KHZ).into()]);
                 self.split(ticks).into()
             }
             Own::Cycles => {
-                let cycles = self.compute(W64, "mov.u64", &[Operand::Named("%clock64")]);
+                let cycles = self.compute(W64, "mov.u64", &[PtxOperand::Named("%clock64")]);
                 self.split(cycles).into()
             }
             Own::Position => {
-                vec![self.compute(W32, "mov.u32", &[Operand::Named("%smid")]), self.input(Input::WaveIndex)]
+                vec![self.compute(W32, "mov.u32", &[PtxOperand::Named("%smid")]), self.input(KernelInput::WaveIndex)]
             }
             Own::Multiply(factors) => return self.multiply(effect, factors),
         };
@@ -91,13 +93,13 @@ impl Writer<'_> {
     fn for_wave(&mut self, scope: &str, work: impl FnOnce(&mut Self)) {
         emit!(self, "fence.acq_rel.{scope}");
         self.meet();
-        let is_first = self.compute(Bool, "setp.eq.u32", &[Operand::POSITION, 0.into()]);
+        let is_first = self.compute(Bool, "setp.eq.u32", &[PtxOperand::POSITION, 0.into()]);
         self.when(is_first, work);
         self.meet();
         emit!(self, "fence.acq_rel.{scope}");
     }
 
-    fn unless_zero(&mut self, value: Operand, work: impl FnOnce(&mut Self)) {
+    fn unless_zero(&mut self, value: PtxOperand, work: impl FnOnce(&mut Self)) {
         let is_set = self.compute(Bool, "setp.ne.u64", &[value, 0.into()]);
         self.when(is_set, work);
     }
@@ -138,7 +140,7 @@ impl Writer<'_> {
     }
 
     /// The last wave to arrive puts the count back to zero and begins the next round.
-    fn grid_barrier(&mut self, others: Operand) {
+    fn grid_barrier(&mut self, others: PtxOperand) {
         let queue = self.parameter(offset_of!(Header, queue), W64);
         let [arrived, round] = [QUEUE_BYTES, QUEUE_BYTES + 4].map(|offset| format!("[{queue}+{offset}]"));
         let ([before, earlier, now], again) = ([W32; 3].map(|width| self.new_register(width)), self.new_label());

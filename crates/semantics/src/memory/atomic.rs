@@ -9,7 +9,7 @@ use crate::math::float::{self, BFLOAT_EXPONENT, HALF_EXPONENT, flush, flush_both
 use crate::math::minifloat::{from_bfloat, to_bfloat};
 use crate::operand::vgpr_index;
 use crate::value::{Float, Integer};
-use crate::{Access, Alu, Bits, ConcreteWave, Machine, Mode, Space, U32, Value};
+use crate::{Access, Alu, Bits, ConcreteWave, LaneValue, Machine, Mode, Space, U32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum AtomicKind {
@@ -137,12 +137,12 @@ impl Atomic {
 
     #[inline(always)]
     fn update_as<A: Alu, S: Integer, F: Float>(self, old: A, [operand, second]: [A; 2]) -> A {
-        let [a, b, c] = [old, operand, second].map(Value::<A, F::Bits>::new);
-        let [zero, one] = [0, 1].map(Value::<A, F::Bits>::from_raw);
+        let [a, b, c] = [old, operand, second].map(LaneValue::<A, F::Bits>::new);
+        let [zero, one] = [0, 1].map(LaneValue::<A, F::Bits>::from_raw);
         let Flushing { inputs, result } = self.flushing[0];
-        let flushed = |value: Value<A, F>, flushes: bool| if flushes { flush(value) } else { value };
-        let input = |bits: Value<A, F::Bits>| flushed(bits.cast(), inputs);
-        let chosen = |extreme: Value<A, F>| match (inputs, result) {
+        let flushed = |value: LaneValue<A, F>, flushes: bool| if flushes { flush(value) } else { value };
+        let input = |bits: LaneValue<A, F::Bits>| flushed(bits.cast(), inputs);
+        let chosen = |extreme: LaneValue<A, F>| match (inputs, result) {
             (true, false) => extreme.bits().eq(input(a).bits()).select::<F::Bits>(a, b).0,
             _ => extreme.0,
         };
@@ -176,8 +176,8 @@ impl Atomic {
             AtomicKind::Wrap => a.ge(b).select::<F::Bits>(a - b, a + c).0,
             AtomicKind::MaskOr => ((a & !b) | c).0,
             AtomicKind::SwapMarked => {
-                let marks = b & Value::from_raw(0x8000_0000_8000_0000);
-                let written = (marks >> 31) * Value::from_raw(u32::MAX.into());
+                let marks = b & LaneValue::from_raw(0x8000_0000_8000_0000);
+                let written = (marks >> 31) * LaneValue::from_raw(u32::MAX.into());
                 ((a & !written) | ((b ^ marks) & written)).0
             }
         }

@@ -7,16 +7,16 @@ use crate::math::integer::*;
 use crate::meaning::Routine;
 use crate::operand::{Constants, scalar, set_scalar};
 use crate::primitive::Lane;
-use crate::{Alu, Bool, I32, Machine, U32, U64, Value};
+use crate::{Alu, Bool, I32, LaneValue, Machine, U32, U64};
 
 /// A type name in the table: how to read the source with this index.
 pub trait Source: Lane {
     const CONSTANTS: Constants;
 
     #[inline(always)]
-    fn read<M: Machine>(m: &mut M, inst: &Inst, index: usize) -> Value<M::Alu, Self> {
+    fn read<M: Machine>(m: &mut M, inst: &Inst, index: usize) -> LaneValue<M::Alu, Self> {
         match inst.src[index].place {
-            Place::None if inst.encoding == Encoding::Sopk => Value::from_raw(inst.immediate as u64),
+            Place::None if inst.encoding == Encoding::Sopk => LaneValue::from_raw(inst.immediate as u64),
             place => scalar(m, inst, place, Self::CONSTANTS),
         }
     }
@@ -35,7 +35,7 @@ sources!(u32: Unsigned, u64: Unsigned, i32: Signed, i64: Signed, f32: Float);
 /// The flag that follows a result: `nonzero` sets SCC from it, and `scc` takes SCC from a pair.
 macro_rules! finish {
     ($m:ident, $inst:ident, $result:ty, $body:block) => {{
-        let value: Value<M::Alu, $result> = $body;
+        let value: LaneValue<M::Alu, $result> = $body;
         set_scalar($m, $inst.dst, value);
     }};
     ($m:ident, $inst:ident, $result:ty, $body:block, nonzero) => {
@@ -44,14 +44,14 @@ macro_rules! finish {
             $inst,
             $result,
             {
-                let value: Value<M::Alu, $result> = $body;
+                let value: LaneValue<M::Alu, $result> = $body;
                 (value, !value.is_zero())
             },
             scc
         )
     };
     ($m:ident, $inst:ident, $result:ty, $body:block, scc) => {{
-        let (value, scc): (Value<M::Alu, $result>, Bool<M::Alu>) = $body;
+        let (value, scc): (LaneValue<M::Alu, $result>, Bool<M::Alu>) = $body;
         set_scalar($m, $inst.dst, value);
         $m.set_scc(scc);
     }};

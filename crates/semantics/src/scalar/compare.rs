@@ -10,7 +10,7 @@ use crate::mode::Precision;
 use crate::operand::{Constants, scalar32};
 use crate::predicate::{float_predicate, integer_predicate};
 use crate::value::Integer;
-use crate::{F32, Machine, Value};
+use crate::{F32, LaneValue, Machine};
 
 fn predicate_and_format(op: Op) -> Option<(&'static str, &'static str)> {
     op.name().strip_prefix("s_cmp_").or_else(|| op.name().strip_prefix("s_cmpk_"))?.split_once('_')
@@ -54,7 +54,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
 }
 
 #[inline(always)]
-fn operands<M: Machine, T: Source>(m: &mut M, inst: &Inst) -> [Value<M::Alu, T>; 2] {
+fn operands<M: Machine, T: Source>(m: &mut M, inst: &Inst) -> [LaneValue<M::Alu, T>; 2] {
     [T::read(m, inst, 0), T::read(m, inst, 1)]
 }
 
@@ -72,7 +72,7 @@ fn halves<M: Machine>(m: &mut M, inst: &Inst) -> [F32<M::Alu>; 2] {
 
 /// SOPK's constant is zero-extended here.
 #[inline(always)]
-fn unsigned_operands<M: Machine>(m: &mut M, inst: &Inst) -> [Value<M::Alu, u32>; 2] {
+fn unsigned_operands<M: Machine>(m: &mut M, inst: &Inst) -> [LaneValue<M::Alu, u32>; 2] {
     let [a, b] = operands::<M, u32>(m, inst);
     [a, if inst.encoding == Encoding::Sopk { b & 0xffff } else { b }]
 }

@@ -7,7 +7,7 @@ use crate::facts::{Bitwise, ScalarClass, ScalarOperation};
 use crate::meaning::Routine;
 use crate::operand::{Constants, scalar, set_scalar};
 use crate::value::Integer;
-use crate::{Machine, Value};
+use crate::{LaneValue, Machine};
 
 /// What a mnemonic such as `s_andn2_saveexec_b64` says.
 struct Update {
@@ -73,7 +73,7 @@ fn combine<M: Machine, T: Source + Integer>(
     m: &mut M,
     inst: &Inst,
     save: bool,
-    operation: impl Fn(Value<M::Alu, T>, Value<M::Alu, T>) -> Value<M::Alu, T>,
+    operation: impl Fn(LaneValue<M::Alu, T>, LaneValue<M::Alu, T>) -> LaneValue<M::Alu, T>,
 ) {
     let exec = Operand { place: Place::Sgpr(sgpr::EXEC), ..inst.dst };
     let old = scalar(m, inst, exec.place, Constants::Unsigned);

@@ -3,7 +3,7 @@
 use crate::mode::Precision;
 use crate::operand::Constants;
 use crate::primitive::Lane;
-use crate::{Alu, U32, U64, Value, Width};
+use crate::{Alu, LaneValue, U32, U64, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -80,10 +80,10 @@ pub trait Kind {
 
     /// Takes this operand's rows from the front of one lane's inputs.
     #[inline(always)]
-    fn take<A: Alu>(lane: &mut &[A]) -> Value<A, Self::Held> {
+    fn take<A: Alu>(lane: &mut &[A]) -> LaneValue<A, Self::Held> {
         let (own, rest) = lane.split_at(Self::FORMAT.rows());
         *lane = rest;
-        Value::new(if Self::Held::WIDTH == Width::W64 {
+        LaneValue::new(if Self::Held::WIDTH == Width::W64 {
             U32::new(own[0]).with_high(U32::new(own[1])).0
         } else {
             own[0]
@@ -92,7 +92,7 @@ pub trait Kind {
 
     /// The low and high rows of a result.
     #[inline(always)]
-    fn split<A: Alu>(value: Value<A, Self::Held>) -> [A; 2] {
+    fn split<A: Alu>(value: LaneValue<A, Self::Held>) -> [A; 2] {
         let wide = U64::new(value.0);
         if Self::Held::WIDTH == Width::W64 { [wide.low().0, wide.high().0] } else { [value.0; 2] }
     }

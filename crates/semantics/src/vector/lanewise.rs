@@ -63,7 +63,7 @@ macro_rules! lane {
                     let mut lane = &lane[..];
                     $(let $name = <$kind>::take(&mut lane);)*
                     #[allow(unused_braces)]
-                    let (value, carry): ($crate::Value<M::Alu, <$result as Kind>::Held>, $crate::Bool<M::Alu>) = $body;
+                    let (value, carry): ($crate::LaneValue<M::Alu, <$result as Kind>::Held>, $crate::Bool<M::Alu>) = $body;
                     let halves = <$result>::split(value);
                     std::array::from_fn(|output| if output < <$result>::FORMAT.rows() { halves[output] } else { carry.0 })
                 },

@@ -9,7 +9,7 @@ use super::source::{bits_of, flush_dword, flush_halves, flush_pair};
 use crate::math::float::clamp;
 use crate::operand::{set_scalar, vgpr_index};
 use crate::value::Float;
-use crate::{Alu, Machine, Mode, Precision, U32, Value};
+use crate::{Alu, LaneValue, Machine, Mode, Precision, U32};
 
 /// From what the meaning returned for `sources` to the bits for the register.
 #[inline(always)]
@@ -72,9 +72,10 @@ struct OutputModifiers {
 
 impl OutputModifiers {
     #[inline(always)]
-    fn apply<A: Alu, T: Float>(self, value: Value<A, T>) -> Value<A, T> {
+    fn apply<A: Alu, T: Float>(self, value: LaneValue<A, T>) -> LaneValue<A, T> {
         // Scaling also turns -0 into +0.
-        let scaled = if self.factor == 1.0 { value } else { value * Value::float(self.factor) + Value::float(0.0) };
+        let scaled =
+            if self.factor == 1.0 { value } else { value * LaneValue::float(self.factor) + LaneValue::float(0.0) };
         if self.clamp { clamp(scaled, self.nan_is_zero) } else { scaled }
     }
 }

@@ -6,13 +6,13 @@
 mod registers;
 mod taint;
 
-use device::{MemoryAccess, Operation, Segment, lanes_of};
+use device::{ObservedAccess, Operation, Segment, lanes_of};
 use isa::Inst;
 use report::Kind;
 use rustc_hash::FxHashMap;
 
 use self::registers::Registers;
-use self::taint::{Origin, Taint};
+use self::taint::{PoisonOrigin, Taint};
 use super::moment::{Moment, first_lane, lanes_where};
 use crate::launch::WavePosition;
 use crate::memory::{Region, Stamp};
@@ -100,7 +100,7 @@ impl Poison {
 
     /// What a store or an atomic takes from the registers.
     #[inline]
-    fn written(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> [Taint; 4] {
+    fn written(&self, now: Moment<'_>, access: &ObservedAccess<'_>) -> [Taint; 4] {
         let (registers, mut taints) = (&self.waves[now.wave.index].registers, [Taint::default(); 4]);
         if access.operation != Operation::Load && !registers.is_clean() && !now.site.is_scalar {
             let data = now.site.data_of(access).iter().map(|&register| registers.get(register).within(access.lanes));
@@ -109,7 +109,7 @@ impl Poison {
         taints
     }
 
-    pub fn check_written(&self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+    pub fn check_written(&self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         for taint in self.written(now, access).into_iter().filter(|taint| taint.bits != 0) {
             if access.operation == Operation::Atomic {
                 self.report(now, taint, "is an operand of an atomic operation");
@@ -122,7 +122,7 @@ impl Poison {
     /// Gives the part of a store that stays poison in memory. What has been reported does not, so that one bug
     /// makes one finding.
     #[inline]
-    pub fn in_data(&self, now: Moment<'_>, access: &MemoryAccess<'_>) -> PoisonData {
+    pub fn in_data(&self, now: Moment<'_>, access: &ObservedAccess<'_>) -> PoisonData {
         let stays = |taint: &Taint| access.segment == Segment::Lds || taint.origin.is_padding();
         let is_store = access.operation == Operation::Store;
         PoisonData(
@@ -132,7 +132,7 @@ impl Poison {
 
     /// The stack itself counts as initialised, but it hands back the poison that is put on it.
     #[inline]
-    pub fn through_scratch(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>) {
+    pub fn through_scratch(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         let (written, wave) = (self.written(now, access), &mut self.waves[now.wave.index]);
         if wave.scratch.is_empty() && written.iter().all(|taint| taint.bits == 0) {
             return;
@@ -159,26 +159,30 @@ impl Poison {
 
     /// For a scalar load of which only `room` bytes lie in its region.
     #[cold]
-    pub fn beyond_end(&mut self, now: Moment<'_>, access: &MemoryAccess<'_>, room: u64) {
+    pub fn beyond_end(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>, room: u64) {
         let inside = room.div_ceil(4);
         let index = self.note_source(now, Kind::OutOfBounds, access, 1, 4 * inside);
         for &register in now.site.data_of(access).iter().skip(inside as usize) {
             self.waves[now.wave.index].registers.load(
                 now,
                 register,
-                Taint { bits: 1, origin: Origin::new(index, false) },
+                Taint { bits: 1, origin: PoisonOrigin::new(index, false) },
             );
         }
     }
 
     /// For a load or an atomic that has met poison. A dword counts as initialised if any of its bytes is.
     #[cold]
-    pub fn found(&mut self, now: Moment<'_>, region: &Region, access: &MemoryAccess<'_>, seen: Seen) {
+    pub fn found(&mut self, now: Moment<'_>, region: &Region, access: &ObservedAccess<'_>, seen: Seen) {
         if access.operation != Operation::Load {
             let bits = seen.poison & !seen.initialised;
             if bits != 0 && now.site.builds_on_memory {
                 let index = self.note_source(now, Kind::UninitialisedRead, access, bits, 0);
-                self.report(now, Taint { bits, origin: Origin::new(index, false) }, "an atomic operation updates");
+                self.report(
+                    now,
+                    Taint { bits, origin: PoisonOrigin::new(index, false) },
+                    "an atomic operation updates",
+                );
             }
             return;
         }
@@ -191,20 +195,27 @@ impl Poison {
                 };
                 let has_origin = access.segment == Segment::Lds && stamp.touch == Touch::Poison;
                 if has_origin {
-                    passed_on = passed_on.or(Taint { bits: 1 << lane, origin: Origin(stamp.value) });
+                    passed_on = passed_on.or(Taint { bits: 1 << lane, origin: PoisonOrigin(stamp.value) });
                 }
                 !has_origin
             });
             if fresh != 0 {
                 let index = self.note_source(now, Kind::UninitialisedRead, access, fresh, start);
-                passed_on = passed_on.or(Taint { bits: fresh, origin: Origin::new(index, is_padding) });
+                passed_on = passed_on.or(Taint { bits: fresh, origin: PoisonOrigin::new(index, is_padding) });
             }
             self.waves[now.wave.index].registers.load(now, register, passed_on);
         }
     }
 
     /// The poison lies `start` bytes into each of these lanes' access.
-    fn note_source(&mut self, now: Moment<'_>, kind: Kind, access: &MemoryAccess<'_>, lanes: u64, start: u64) -> usize {
+    fn note_source(
+        &mut self,
+        now: Moment<'_>,
+        kind: Kind,
+        access: &ObservedAccess<'_>,
+        lanes: u64,
+        start: u64,
+    ) -> usize {
         let addresses = lanes_of(lanes).map(|lane| (now.lane_for(lane), access.addresses[lane] + start)).collect();
         let source = Source { kind, place: now.place(), segment: access.segment, addresses };
         let is_same =
@@ -235,7 +246,7 @@ impl Poison {
 }
 
 /// Whether the poison that a load has met looks like the gaps within or behind initialised data.
-fn is_padding(region: &Region, access: &MemoryAccess<'_>, seen: Seen) -> bool {
+fn is_padding(region: &Region, access: &ObservedAccess<'_>, seen: Seen) -> bool {
     let mut addresses = lanes_of(seen.poison & !seen.initialised).map(|lane| access.addresses[lane]);
     let follows_data = |address: u64, distance: u64| {
         let start = address.saturating_sub(distance).max(region.addresses.start);

@@ -2,9 +2,9 @@
 
 /// Where a value came from: the number of a source, from 1 on, and a low bit that marks untouched padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Origin(pub u32);
+pub struct PoisonOrigin(pub u32);
 
-impl Origin {
+impl PoisonOrigin {
     pub fn new(index: usize, is_padding: bool) -> Self {
         Self((index as u32 + 1) << 1 | u32::from(is_padding))
     }
@@ -28,7 +28,7 @@ impl Origin {
 pub struct Taint {
     pub bits: u64,
     /// Of some of them. It is padding only if all are.
-    pub origin: Origin,
+    pub origin: PoisonOrigin,
 }
 
 impl Taint {

@@ -21,7 +21,7 @@ use super::grid::{Grid, lds_bytes};
 use super::variant::Variant;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
+pub enum WorkgroupStop {
     Finished,
     Waiting(Wait),
     /// An observer has stopped one of its waves.
@@ -61,7 +61,7 @@ impl Slot {
 }
 
 /// `None` says that the workgroup keeps the thread.
-type Outcome = Result<Option<Progress>, Box<Fault>>;
+type Outcome = Result<Option<WorkgroupStop>, Box<Fault>>;
 
 #[derive(Default)]
 pub struct Workgroup {
@@ -123,7 +123,7 @@ impl Workgroup {
     }
 
     /// Runs the first of `claimed`, and with translated code as many more as finish without help.
-    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> Progress {
+    pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> WorkgroupStop {
         self.reset(grid, claimed.start);
         // A partial workgroup has another shape than the code was made for.
         let Some(compiled) = grid.variant.compiled().filter(|_| self.block == grid.launch.block) else {
@@ -138,7 +138,7 @@ impl Workgroup {
         }
     }
 
-    pub fn run(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
+    pub fn run(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> WorkgroupStop {
         let outcome = self.run_rounds(grid, engines);
         self.give_way(outcome, grid, engines)
     }
@@ -151,26 +151,35 @@ impl Workgroup {
         })
     }
 
-    fn give_way(&mut self, outcome: Result<Progress, Box<Fault>>, grid: &Grid<'_>, engines: &mut Engines) -> Progress {
+    fn give_way(
+        &mut self,
+        outcome: Result<WorkgroupStop, Box<Fault>>,
+        grid: &Grid<'_>,
+        engines: &mut Engines,
+    ) -> WorkgroupStop {
         match outcome {
-            Ok(Progress::Held) => Progress::Held,
-            Ok(Progress::Finished) => {
+            Ok(WorkgroupStop::Held) => WorkgroupStop::Held,
+            Ok(WorkgroupStop::Finished) => {
                 (self.osr, self.observer) = (None, None);
-                Progress::Finished
+                WorkgroupStop::Finished
             }
-            Ok(Progress::Waiting(wait)) => {
+            Ok(WorkgroupStop::Waiting(wait)) => {
                 self.consider_osr(grid);
-                Progress::Waiting(if engines.interpreter.clock.take_was_read() { wait.max(Wait::Clock) } else { wait })
+                WorkgroupStop::Waiting(if engines.interpreter.clock.take_was_read() {
+                    wait.max(Wait::Clock)
+                } else {
+                    wait
+                })
             }
             Err(fault) => {
                 self.observer = None;
                 grid.fail(Fault { workgroup: Some(self.id), ..*fault });
-                Progress::Finished
+                WorkgroupStop::Finished
             }
         }
     }
 
-    fn run_rounds(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Result<Progress, Box<Fault>> {
+    fn run_rounds(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Result<WorkgroupStop, Box<Fault>> {
         if self.round.is_empty() {
             self.executed_before = engines.interpreter.executed;
         }
@@ -182,10 +191,10 @@ impl Workgroup {
                 return Ok(progress);
             }
             if engines.interpreter.executed - self.executed_before > u64::from(TURN) * self.wave_count as u64 {
-                return Ok(Progress::Waiting(Wait::Busy));
+                return Ok(WorkgroupStop::Waiting(Wait::Busy));
             }
         }
-        Ok(Progress::Finished)
+        Ok(WorkgroupStop::Finished)
     }
 
     fn begin_round(&mut self, grid: &Grid<'_>) {
@@ -219,7 +228,7 @@ impl Workgroup {
                 let is_held = matches!(stop, Stop::Held);
                 self.end_turn(index, stop, grid, || engines.park())?;
                 if is_held {
-                    return Ok(Some(Progress::Held));
+                    return Ok(Some(WorkgroupStop::Held));
                 }
             }
             self.round.pop();
@@ -228,14 +237,14 @@ impl Workgroup {
     }
 
     /// Returns `None` if another round follows at once.
-    fn end_round(&mut self) -> Option<Progress> {
+    fn end_round(&mut self) -> Option<WorkgroupStop> {
         let statuses = self.waves.iter().fold(0, |statuses, slot| statuses | slot.status as u32);
         let end = turns::after_round::<Bits>(statuses.into());
         if end.gives_way.get() {
-            return Some(Progress::Waiting(Wait::of(statuses)));
+            return Some(WorkgroupStop::Waiting(Wait::of(statuses)));
         }
         if end.is_finished.get() {
-            return Some(Progress::Finished);
+            return Some(WorkgroupStop::Finished);
         }
         if end.resumes.get() == WaveStatus::AtBarrier as u32 {
             self.open_barrier();

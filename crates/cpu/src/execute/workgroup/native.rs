@@ -8,11 +8,11 @@ use messages::Log;
 use semantics::{CacheLine, Pause};
 use turns::{Wait, WaveStatus};
 
-use super::{Home, Outcome, Progress, Slot, Workgroup};
+use super::{Home, Outcome, Slot, Workgroup, WorkgroupStop};
 use crate::execute::engines::Engines;
 use crate::execute::grid::Grid;
 use crate::execute::native_run::{NativeExit, NativeRun};
-use crate::native::{Compiled, LdsWindow};
+use crate::native::{LdsWindow, NativeCode};
 
 /// What translated code is to run.
 pub enum Waves<'a> {
@@ -26,7 +26,7 @@ impl Workgroup {
     /// Afterwards this is the last workgroup that was begun, and it has no waves if it has finished.
     pub(super) fn run_native(
         &mut self,
-        compiled: &Compiled,
+        compiled: &NativeCode,
         waves: Waves<'_>,
         grid: &Grid<'_>,
         engines: &mut Engines,
@@ -89,7 +89,7 @@ impl Workgroup {
         }
         if !stopped_within || grid.should_stop() {
             self.waves.clear();
-            return Ok(Some(Progress::Finished));
+            return Ok(Some(WorkgroupStop::Finished));
         }
 
         let size = self.lds.len();
@@ -112,6 +112,6 @@ impl Workgroup {
             self.end_turn(index, stop, grid, || wave.take().expect("it is parked once"))?;
             engines.recycle(wave);
         }
-        Ok((!in_budget).then_some(Progress::Waiting(Wait::Busy)))
+        Ok((!in_budget).then_some(WorkgroupStop::Waiting(Wait::Busy)))
     }
 }

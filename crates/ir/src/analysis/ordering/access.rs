@@ -2,7 +2,7 @@
 
 use semantics::{Atomic, Space};
 
-use crate::{Effect, Kernel, Value};
+use crate::{Effect, LiftedKernel, Value};
 
 /// A set of these bits.
 pub type Spaces = u8;
@@ -26,7 +26,7 @@ pub struct SharedAccess {
 }
 
 impl SharedAccess {
-    pub fn of(kernel: &Kernel, effect: Value) -> Option<Self> {
+    pub fn of(kernel: &LiftedKernel, effect: Value) -> Option<Self> {
         let (access, address) = kernel.access(effect)?;
         let kind = match *kernel.effect(effect)? {
             Effect::Store(_) => SharedKind::Store,

@@ -2,14 +2,14 @@
 //!
 //! The waves of a workgroup see each other's accesses in the order of the code, and a release to other workgroups is no
 //! more than a wait for the wave's stores. A fence everywhere would be sound. One is left out where nothing that it
-//! would order has happened since the last, or where the write after it is no flag (see [`Signals`]).
+//! would order has happened since the last, or where the write after it is no flag (see [`FlagAccesses`]).
 
 use rustc_hash::FxHashMap;
 use semantics::Pause;
 
-use super::Signals;
+use super::FlagAccesses;
 use super::access::{SharedAccess, SharedKind};
-use crate::{Block, Effect, Kernel, Value};
+use crate::{Block, Effect, LiftedKernel, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FenceScope {
@@ -37,8 +37,8 @@ const AWAITED_WITH_LOAD: History = 64;
 const LOADING: History = 128;
 
 struct Search<'a> {
-    kernel: &'a Kernel,
-    signals: &'a Signals,
+    kernel: &'a LiftedKernel,
+    signals: &'a FlagAccesses,
     /// Whether anything here could be the other end of a release.
     acquires: bool,
     found: Fences,
@@ -46,7 +46,7 @@ struct Search<'a> {
 
 impl Fences {
     /// Takes the waits out of the kernel.
-    pub(super) fn find(kernel: &mut Kernel, signals: &Signals) -> Self {
+    pub(super) fn find(kernel: &mut LiftedKernel, signals: &FlagAccesses) -> Self {
         let acquires = |&value: &Value| match kernel.effect(value) {
             Some(Effect::Load(access)) => access.coherent && signals.is_used(value),
             effect => effect == Some(&Effect::Fence),
@@ -73,7 +73,7 @@ impl Fences {
 
 impl Search<'_> {
     fn run(&mut self) {
-        let Kernel { graph, cfg, .. } = self.kernel;
+        let LiftedKernel { graph, cfg, .. } = self.kernel;
         let mut histories = vec![0; graph.block_count()];
         histories[Block::ENTRY.index()] = TOUCHED;
         let mut changed = true;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::access::{LDS, SharedAccess};
 use crate::Primitive::{Add, Low, Mul, Or, Pack, ShiftLeft, SignExtend, Sub, Xor, ZeroExtend};
-use crate::{Graph, Op, Value};
+use crate::{Graph, Operator, Value};
 
 /// The most operations of an address that are looked into.
 const MOST_STEPS: u32 = 64;
@@ -64,12 +64,12 @@ impl Sum {
         }
         let constant = node.args.get(1).and_then(|&second| graph.constant_of(second)).map(|bits| bits as u32);
         let factors = match (&node.op, constant) {
-            (Op::Primitive(Add, _), _) => [1, 1],
-            (Op::Primitive(Or | Xor, _), _) if graph.are_disjoint(node.args[0], node.args[1]) => [1, 1],
-            (Op::Primitive(Sub, _), _) => [1, u32::MAX],
-            (Op::Primitive(Mul, _), Some(times)) => [times, 0],
-            (Op::Primitive(ShiftLeft, _), Some(count @ ..32)) => [1 << count, 0],
-            (Op::Primitive(Low | Pack | ZeroExtend | SignExtend, _), _) => [1, 0],
+            (Operator::Primitive(Add, _), _) => [1, 1],
+            (Operator::Primitive(Or | Xor, _), _) if graph.are_disjoint(node.args[0], node.args[1]) => [1, 1],
+            (Operator::Primitive(Sub, _), _) => [1, u32::MAX],
+            (Operator::Primitive(Mul, _), Some(times)) => [times, 0],
+            (Operator::Primitive(ShiftLeft, _), Some(count @ ..32)) => [1 << count, 0],
+            (Operator::Primitive(Low | Pack | ZeroExtend | SignExtend, _), _) => [1, 0],
             _ if node.varying => return None,
             _ => {
                 let known = self.scalars.entry(value).or_insert(0);

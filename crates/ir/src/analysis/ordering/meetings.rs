@@ -9,8 +9,8 @@ use semantics::{AtomicKind, Pause};
 
 use super::access::{GLOBAL, LDS, SharedAccess, SharedKind};
 use super::footprint::Footprint;
-use super::{FenceScope, Fences, Signals};
-use crate::{Block, Effect, Kernel, Value};
+use super::{FenceScope, Fences, FlagAccesses};
+use crate::{Block, Effect, LiftedKernel, Value};
 
 #[derive(Default)]
 pub struct Meetings {
@@ -86,15 +86,15 @@ impl Pending {
 }
 
 struct Search<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a LiftedKernel,
     sites: Vec<Site>,
     numbers: FxHashMap<Value, usize>,
     found: Meetings,
 }
 
 impl Meetings {
-    pub(super) fn find(kernel: &Kernel, has_lds: bool, signals: &Signals, fences: &Fences) -> Self {
-        let Kernel { graph, cfg, live, .. } = kernel;
+    pub(super) fn find(kernel: &LiftedKernel, has_lds: bool, signals: &FlagAccesses, fences: &Fences) -> Self {
+        let LiftedKernel { graph, cfg, live, .. } = kernel;
         let earliest = cfg.earliest_blocks(graph, live);
         let site = |&effect: &Value| {
             let mut access = SharedAccess::of(kernel, effect);
@@ -128,7 +128,7 @@ impl Meetings {
 
 impl Search<'_> {
     fn run(&mut self) {
-        let Kernel { graph, cfg, .. } = self.kernel;
+        let LiftedKernel { graph, cfg, .. } = self.kernel;
         let mut starts = vec![Pending(vec![0; self.sites.len().div_ceil(32)]); graph.block_count()];
         let mut is_due = vec![true; starts.len()];
         while cfg.order.iter().any(|block| is_due[block.index()]) {

@@ -11,11 +11,11 @@ mod signals;
 
 pub use self::fences::{FenceScope, Fences};
 pub use self::meetings::Meetings;
-pub use self::signals::Signals;
-use crate::Kernel;
+pub use self::signals::FlagAccesses;
+use crate::LiftedKernel;
 
 pub struct MemoryOrder {
-    pub signals: Signals,
+    pub signals: FlagAccesses,
     /// These keep the order between waves.
     pub fences: Fences,
     /// These keep the order between the lanes of one wave.
@@ -25,8 +25,8 @@ pub struct MemoryOrder {
 impl MemoryOrder {
     /// Takes the waits out of a kernel that was lifted whole, since the fences stand for them. `block` is the size of its
     /// workgroups, and `has_lds` says whether they have any LDS.
-    pub fn find(kernel: &mut Kernel, block: [u32; 3], has_lds: bool) -> Self {
-        let signals = Signals::find(kernel);
+    pub fn find(kernel: &mut LiftedKernel, block: [u32; 3], has_lds: bool) -> Self {
+        let signals = FlagAccesses::find(kernel);
         let fences = Fences::find(kernel, &signals);
         let meetings =
             if block == [1; 3] { Meetings::default() } else { Meetings::find(kernel, has_lds, &signals, &fences) };

@@ -8,10 +8,10 @@ use semantics::{AtomicKind, Pause, Space};
 
 use super::access::{LDS, SharedAccess, SharedKind, Spaces};
 use crate::analysis::{downstream, upstream};
-use crate::{Block, Effect, Kernel, Op, Value};
+use crate::{Block, Effect, LiftedKernel, Operator, Value};
 
 #[derive(Default)]
-pub struct Signals {
+pub struct FlagAccesses {
     /// The effects whose results are used.
     used: FxHashSet<Value>,
     /// The loads that stay at one address while their loop waits. A compiler would take them out of it.
@@ -24,10 +24,10 @@ pub struct Signals {
     heard: Spaces,
 }
 
-impl Signals {
-    pub(super) fn find(kernel: &Kernel) -> Self {
-        let Kernel { graph, cfg, live, .. } = kernel;
-        let fields = live.iter().filter(|&&value| matches!(graph[value].op, Op::Field(_)));
+impl FlagAccesses {
+    pub(super) fn find(kernel: &LiftedKernel) -> Self {
+        let LiftedKernel { graph, cfg, live, .. } = kernel;
+        let fields = live.iter().filter(|&&value| matches!(graph[value].op, Operator::Field(_)));
         let mut this = Self { used: fields.map(|&field| graph[field].args[0]).collect(), ..Self::default() };
         this.find_marked_listeners(kernel);
         let earliest = cfg.earliest_blocks(graph, live);
@@ -39,8 +39,8 @@ impl Signals {
     }
 
     /// Atomics and coherent loads whose results decide something.
-    fn find_marked_listeners(&mut self, kernel: &Kernel) {
-        let Kernel { graph, cfg, live, .. } = kernel;
+    fn find_marked_listeners(&mut self, kernel: &LiftedKernel) {
+        let LiftedKernel { graph, cfg, live, .. } = kernel;
         let branches = cfg.order.iter().filter_map(|&block| graph[block].terminator.operand());
         let operands = live.iter().flat_map(|&value| match kernel.effect(value) {
             // Unoptimised code passes what it read through scratch.
@@ -49,7 +49,7 @@ impl Signals {
             _ => &[],
         });
         for value in upstream(graph, branches.chain(operands.copied()), |value| is_computed(kernel, value)) {
-            if let (Some(access), &Op::Effect { block, .. }) = (SharedAccess::of(kernel, value), &graph[value].op)
+            if let (Some(access), &Operator::Effect { block, .. }) = (SharedAccess::of(kernel, value), &graph[value].op)
                 && (access.coherent || access.kind != SharedKind::Load)
             {
                 self.listeners.insert(value, block);
@@ -57,7 +57,7 @@ impl Signals {
         }
     }
 
-    fn search_loop(&mut self, kernel: &Kernel, header: Block, earliest: &[Block]) {
+    fn search_loop(&mut self, kernel: &LiftedKernel, header: Block, earliest: &[Block]) {
         let graph = &kernel.graph;
         let body = FxHashSet::from_iter(kernel.cfg.loop_body(graph, header));
         let effects = body.iter().flat_map(|&block| &graph[block].effects).copied();
@@ -82,7 +82,7 @@ impl Signals {
         self.listeners.extend(accesses.iter().filter(|it| is_walk || is_poll(it)).map(|it| (it.0, header)));
     }
 
-    fn find_flags(&mut self, kernel: &Kernel) {
+    fn find_flags(&mut self, kernel: &LiftedKernel) {
         let graph = &kernel.graph;
         let is_load = |value| matches!(kernel.effect(value), Some(Effect::Load(_)));
         let is_data = downstream(kernel, is_load, |value| kernel.effect(value).is_none());
@@ -132,7 +132,7 @@ impl Signals {
     }
 
     /// Whether it may spin until another workgroup has done something. Ordinary loads would never see that.
-    pub fn may_wait_for_others(&self, kernel: &Kernel) -> bool {
+    pub fn may_wait_for_others(&self, kernel: &LiftedKernel) -> bool {
         let is_far = |access: SharedAccess| access.is_global() && (access.coherent || access.kind != SharedKind::Load);
         let listens_far = self.used.iter().filter_map(|&effect| SharedAccess::of(kernel, effect)).any(is_far);
         listens_far && kernel.cfg.loop_depths(&kernel.graph).iter().any(|&depth| depth > 0)
@@ -144,6 +144,6 @@ impl Signals {
 }
 
 /// Whether the value follows from its operands alone.
-fn is_computed(kernel: &Kernel, value: Value) -> bool {
+fn is_computed(kernel: &LiftedKernel, value: Value) -> bool {
     matches!(kernel.effect(value), None | Some(Effect::AnyActive))
 }
