@@ -58,6 +58,12 @@ fn races_that_a_gpu_forgives_get_its_result() {
 }
 
 #[test]
+fn a_kernel_that_can_call_very_much_code_keeps_its_own_cuts() {
+    let run = Run::new(Build::new("engines/much_code.hip").targets(&["gfx1100"]).program());
+    run.engine("interpret").finish().succeeds();
+}
+
+#[test]
 fn the_checker_reports_the_races_that_are_forgiven() {
     let run = Run::new(Build::new("engines/races.hip").program()).arch("gfx1100").switch("--check");
     let outcome = run.finish();

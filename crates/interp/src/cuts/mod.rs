@@ -20,6 +20,10 @@ use semantics::facts::Control;
 use self::state::{CutEvent, CutState, Unsettled};
 use crate::Code;
 
+/// After so many instructions the search enters no more functions. RCCL's kernels may call any of thousands, which
+/// together have 100 MB of code, and a launch runs few of them. The kernel's own body is always searched in full.
+const STEPS_FOR_FUNCTIONS: usize = 1 << 19;
+
 /// The addresses of the instructions that a cut comes before, in order and counted from the base of the image.
 pub fn find(code: &dyn Code, descriptor: &KernelDescriptor, entry_point: u64, sharing: Sharing) -> Vec<u64> {
     let start = match sharing {
@@ -67,6 +71,9 @@ struct Search<'a> {
     /// By the first instruction of each block.
     states: BTreeMap<u64, CutState>,
     pending: BTreeSet<u64>,
+    /// Functions that are called and have not been entered, which wait until nothing else is pending.
+    unentered: BTreeMap<u64, CutState>,
+    steps: usize,
     /// Where calls come back to, and what any function leaves unsettled.
     return_sites: BTreeSet<u64>,
     returned: Unsettled,
@@ -84,6 +91,8 @@ impl<'a> Search<'a> {
             cut_before,
             states: BTreeMap::new(),
             pending: BTreeSet::new(),
+            unentered: BTreeMap::new(),
+            steps: 0,
             return_sites: BTreeSet::new(),
             returned: Unsettled::default(),
             cuts: BTreeSet::new(),
@@ -94,10 +103,23 @@ impl<'a> Search<'a> {
 
     fn run(mut self, entry_point: u64, start: &CutState) -> Self {
         self.flow_to(entry_point, start);
-        while let Some(pc) = self.pending.pop_first() {
-            self.walk_block(pc);
+        loop {
+            while let Some(pc) = self.pending.pop_first() {
+                self.walk_block(pc);
+            }
+            match self.unentered.pop_first().filter(|_| self.steps < STEPS_FOR_FUNCTIONS) {
+                Some((function, state)) => self.flow_to(function, &state),
+                None => return self,
+            }
         }
-        self
+    }
+
+    fn call(&mut self, function: u64, state: &CutState) {
+        if self.states.contains_key(&function) {
+            self.flow_to(function, state);
+        } else {
+            self.unentered.entry(function).or_insert_with(|| state.clone()).join(state);
+        }
     }
 
     fn flow_to(&mut self, pc: u64, state: &CutState) {
@@ -111,6 +133,7 @@ impl<'a> Search<'a> {
         let mut state = self.states[&pc].clone();
         let next_block = self.states.range(pc.saturating_add(1)..).next().map_or(u64::MAX, |(&start, _)| start);
         while let Some(inst) = self.decode(pc) {
+            self.steps += 1;
             let next = pc + u64::from(inst.size);
             let control = Control::of(inst.op);
             let target = control.and_then(|control| control.target(&inst, next));
@@ -137,7 +160,7 @@ impl<'a> Search<'a> {
         match control {
             Control::Call(_) => {
                 if let Some(function) = target.or(state.code_address.take()) {
-                    self.flow_to(function, &state);
+                    self.call(function, &state);
                 }
                 state.forget_results();
                 state.unsettled.join(self.returned);
