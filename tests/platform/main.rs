@@ -65,7 +65,7 @@ impl Client {
             platform.device.write(page.address, &[0; 4096]);
             platform.allocations.insert(page).address
         });
-        Self { gpu, code: LoadedCode::load(gpu, object, Vec::new()).unwrap(), packet, arguments, results }
+        Self { gpu, code: LoadedCode::load(gpu, object.into(), Vec::new()).unwrap(), packet, arguments, results }
     }
 
     /// The packet of a one-dimensional grid of 300 work-items, in blocks of 128.

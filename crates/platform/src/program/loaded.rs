@@ -53,6 +53,10 @@ impl LoadedCode {
         Ok(self.image.address + symbol.address..self.image.address + symbol.address + symbol.size)
     }
 
+    pub fn object(&self) -> &Arc<CodeObject<'static>> {
+        &self.object
+    }
+
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let kernels = self.object.kernels()?.collect::<codeobj::Result<Vec<_>>>()?;
         Ok(kernels.into_iter().filter(|it| it.kind == codeobj::KernelKind::Normal).map(|kernel| kernel.name).collect())
@@ -68,7 +72,7 @@ impl LoadedCode {
     }
 
     /// Loads a code object and runs its constructors. Managed variables that are not in `managed` get storage of their own.
-    pub fn load(gpu: &'static Gpu, object: CodeObject<'static>, mut managed: Vec<Managed>) -> Result<Self> {
+    pub fn load(gpu: &'static Gpu, object: Arc<CodeObject<'static>>, mut managed: Vec<Managed>) -> Result<Self> {
         let Platform { device, allocations, .. } = gpu.platform;
         // The back end starts before the target is chosen, and no kernel runs before this.
         if gpu.reaches_pageable_memory() {
@@ -97,7 +101,6 @@ impl LoadedCode {
         variables.sort_unstable_by_key(|variable| variable.start);
         let (buffer, size) = (Box::new(ImageBuffer(code.clone())), object.image_size() as u64);
         let image = allocations.insert(Allocation::of(gpu, buffer, size, Kind::Image(variables)));
-        let object = Arc::new(object);
         let loaded = Self { gpu, object, code, image, managed: managed.into(), functions: Mutex::default() };
         if let Some(constructors) = loaded.special_launch(CONSTRUCTORS)? {
             constructors.run(gpu);

@@ -19,7 +19,11 @@ pub struct Module {
 }
 
 impl Module {
-    pub(super) fn load(gpu: &'static Gpu, object: CodeObject<'static>, managed: Vec<Managed>) -> Result<Arc<Self>> {
+    pub(super) fn load(
+        gpu: &'static Gpu,
+        object: Arc<CodeObject<'static>>,
+        managed: Vec<Managed>,
+    ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self { code: LoadedCode::load(gpu, object, managed)?, texture_references: Mutex::default() }))
     }
 

@@ -34,7 +34,7 @@ impl Runtime {
 
     pub fn load_module(&self, image: &Image<'_>) -> Result<Handle> {
         let object = self.host.module_code(image, &self.configuration().target)?.into_owned();
-        Ok(self.programs.modules.insert(fresh_handle(), Module::load(self.current_gpu(), object, Vec::new())?))
+        Ok(self.programs.modules.insert(fresh_handle(), Module::load(self.current_gpu(), object.into(), Vec::new())?))
     }
 
     pub fn load_module_file(&self, path: &Path) -> Result<Handle> {

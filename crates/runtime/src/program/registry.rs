@@ -164,7 +164,11 @@ impl Runtime {
         let adopted = managed.into_iter().map(|(name, storage)| {
             Ok(Managed { name: host.name_at(name).to_string_lossy().into_owned(), storage: self.known(storage.start)? })
         });
-        let object = host.registered_code(code, &self.configuration().target)?;
+        // The GPUs share the file, which may have taken long to inflate.
+        let object = match self.gpus.iter().find_map(|other| loaded.get(&(handle, other.index))) {
+            Some(sibling) => sibling.code.object().clone(),
+            None => host.registered_code(code, &self.configuration().target)?.into(),
+        };
         let module = Module::load(gpu, object, adopted.collect::<Result<_>>()?)?;
         loaded.insert((handle, gpu.index), module.clone());
         Ok(module)
