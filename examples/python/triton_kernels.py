@@ -1,4 +1,4 @@
-"""Three Triton kernels, checked against NumPy."""
+"""Four Triton kernels, checked against NumPy."""
 
 import numpy as np
 import triton
@@ -28,8 +28,29 @@ def matmul(a: tl.tensor, b: tl.tensor, out: tl.tensor, size: int, BLOCK: tl.cons
     sums = tl.zeros((BLOCK, BLOCK), tl.float32)
     for k in range(0, size, BLOCK):
         left, right = tl.load(a + rows * size + k + inner[None, :]), tl.load(b + (k + inner[:, None]) * size + columns)
-        sums = tl.dot(left, right, sums)
+        sums = tl.dot(left, right, sums, input_precision="ieee")
     tl.store(out + rows * size + columns, sums)
+
+
+@triton.jit
+def attention(
+    q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr, BLOCK: tl.constexpr
+) -> None:
+    """Causal flash attention: the softmax is rescaled as each block of keys comes in."""
+    inner, columns = tl.arange(0, BLOCK), tl.arange(0, WIDTH)[None, :]
+    rows = tl.program_id(0) * BLOCK + inner
+    queries = tl.load(q + rows[:, None] * WIDTH + columns)
+    peak, total = tl.full((BLOCK,), -float("inf"), tl.float32), tl.zeros((BLOCK,), tl.float32)
+    sums = tl.zeros((BLOCK, WIDTH), tl.float32)
+    for start in range(0, (tl.program_id(0) + 1) * BLOCK, BLOCK):
+        at = (start + inner)[:, None] * WIDTH + columns
+        scores = tl.dot(queries, tl.trans(tl.load(k + at))) * WIDTH**-0.5
+        scores = tl.where(rows[:, None] >= (start + inner)[None, :], scores, -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(scores, 1))
+        weights, decay = tl.exp(scores - new_peak[:, None]), tl.exp(peak - new_peak)
+        sums = tl.dot(weights.to(tl.float16), tl.load(v + at), sums * decay[:, None])
+        peak, total = new_peak, total * decay + tl.sum(weights, 1)
+    tl.store(out + rows[:, None] * WIDTH + columns, sums / total[:, None])
 
 
 random = np.random.default_rng(0)
@@ -50,3 +71,10 @@ for dtype in [np.float32, np.float16]:
     matmul[(4, 4)](DeviceArray(a), DeviceArray(b), out, 128, BLOCK=32)
     np.testing.assert_allclose(out.numpy(), a.astype(np.float64) @ b.astype(np.float64), atol=1e-3)
     print(f"matmul of {a.dtype} matches NumPy")
+
+q, k, v = random.standard_normal((3, 128, 32)).astype(np.float16)
+out = DeviceArray(np.zeros((128, 32), np.float32))
+attention[(4,)](DeviceArray(q), DeviceArray(k), DeviceArray(v), out, WIDTH=32, BLOCK=32)
+weights = np.tril(np.exp(q.astype(np.float64) @ k.T / 32**0.5))
+np.testing.assert_allclose(out.numpy(), weights @ v / weights.sum(axis=1, keepdims=True), atol=2e-3)
+print("attention matches NumPy")

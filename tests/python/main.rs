@@ -19,6 +19,6 @@ fn tinygrad_trains_a_network() {
 #[test]
 fn triton_kernels_run() {
     for arch in harness::TARGETS {
-        run("triton_kernels.py", arch).succeeds().prints("matmul of float16 matches NumPy");
+        run("triton_kernels.py", arch).succeeds().prints("attention matches NumPy");
     }
 }
