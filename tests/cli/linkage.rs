@@ -19,7 +19,7 @@ const OPENER: &str = "#include <dlfcn.h>\n#include <stdio.h>\n\
         printf(\"%d\\n\", version / 10000000);
     }";
 
-fn library(name: &str, source: &str) -> PathBuf {
+pub fn library(name: &str, source: &str) -> PathBuf {
     compile_c(name, source, &["-shared", "-fPIC", &format!("-Wl,-soname,{name}")])
 }
 
@@ -28,7 +28,7 @@ fn amds_library() -> PathBuf {
     library("libamdhip64.so.6", "int hipGetDeviceCount(int* count) { return 100; }")
 }
 
-fn hsa_library() -> PathBuf {
+pub fn hsa_library() -> PathBuf {
     library("libhsa-runtime64.so.1", "int hsa_init() { return 0; }")
 }
 
@@ -49,7 +49,7 @@ fn an_rpath_to_rocm_is_overridden_in_children_too() {
 #[test]
 fn a_child_that_the_command_does_not_name_is_redirected_if_rocm_is_installed_or_on_request() {
     let run = shell("$HIDDEN").env("HIDDEN", linked_with_rpath("counter", COUNTER, &amds_library()));
-    run.finish().prints_exactly("0\n");
+    run.finish().prints_exactly("0\n").complains("libamdhip64.so.6, which is not rosehip's").complains("always");
     run.clone().flag("--redirect", "Always").finish().prints_exactly("1\n");
     let rocm = tempfile::tempdir().unwrap();
     write_script(&rocm.path().join("lib/libamdhip64.so"), "");
@@ -60,9 +60,50 @@ fn a_child_that_the_command_does_not_name_is_redirected_if_rocm_is_installed_or_
 fn an_absolute_path_opens_our_library_of_that_major() {
     let open = |path: &Path| Run::new(compile_c("opener", OPENER, &[])).arg(path).finish();
     open(&amds_library()).prints_exactly("6\n").is_quiet();
-    for (name, major) in [("so", "6\n"), ("so.5", "5\n"), ("so.7.2.70200", "7\n"), ("so.4", "0\n"), ("so.60", "0\n")] {
+    for (name, major) in [("so", "7\n"), ("so.5", "5\n"), ("so.7.2.70200", "7\n"), ("so.4", "0\n"), ("so.60", "0\n")] {
         open(format!("/opt/rocm/lib/libamdhip64.{name}").as_ref()).prints_exactly(major);
     }
+}
+
+#[test]
+fn a_name_without_a_version_follows_the_file_that_it_replaces_or_the_rocm_at_hand() {
+    let open = |name: &Path| Run::new(compile_c("opener", OPENER, &[])).arg(name);
+    let rocm = tempfile::tempdir().unwrap();
+    let (folder, bare) = (rocm.path().join("lib"), Path::new("libamdhip64.so"));
+    fs::create_dir(&folder).unwrap();
+    open(bare).finish().prints_exactly("7\n").is_quiet();
+    fs::copy(amds_library(), folder.join("libamdhip64.so.6")).unwrap();
+    open(bare).env("ROCM_PATH", rocm.path()).finish().prints_exactly("6\n").is_quiet();
+
+    fs::copy(library("libamdhip64.so.5", ""), folder.join(bare)).unwrap();
+    open(&folder.join(bare)).finish().prints_exactly("5\n").is_quiet();
+    open(bare).env("LD_LIBRARY_PATH", &folder).flag("--redirect", "never").finish().prints_exactly("5\n");
+    // A damaged file has no say.
+    let whole = fs::read(folder.join(bare)).unwrap();
+    for length in [0, 3, 70, whole.len() - 70] {
+        fs::write(folder.join(bare), &whole[..length]).unwrap();
+        open(&folder.join(bare)).finish().prints_exactly("7\n").is_quiet();
+    }
+}
+
+#[test]
+fn a_call_before_the_librarys_constructor_gets_its_major() {
+    let early = "#include <stdio.h>\nint hipRuntimeGetVersion(int*);\n__attribute__((constructor)) void early() {
+        int version = 0; hipRuntimeGetVersion(&version); printf(\"%d\\n\", version / 10000000); }";
+    let [hip, early] = [amds_library(), library("libearly.so", early)];
+    let flags = ["-Wl,--no-as-needed,--allow-shlib-undefined", hip.to_str().unwrap(), early.to_str().unwrap()];
+    let run = Run::new(compile_c("underlinked", "int main() {}", &flags));
+    run.env("LD_LIBRARY_PATH", early.parent().unwrap()).finish().succeeds().prints_exactly("6\n");
+}
+
+#[test]
+fn address_sanitizer_starts_behind_the_preloaded_library() {
+    let plain = compile_c("sanitised", "int main() {}", &["-fsanitize=address"]);
+    let own = "const char* __asan_default_options() { return \"\"; } int main() {}";
+    let own = compile_c("sanitised", own, &["-fsanitize=address"]);
+    // The sanitizer cannot start in some of the layouts that newer kernels choose at random.
+    let both = shell("ASAN_OPTIONS= setarch -R \"$0\" && setarch -R \"$1\"").arg(plain).arg(own);
+    both.finish().succeeds().is_quiet();
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The launcher, its stand-ins and the example.
 
+mod discovery;
 mod doctor;
 mod launches;
 mod linkage;
 mod sources;
 mod supervision;
+mod wheels;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -121,12 +123,6 @@ fn rocm_path_has_the_stand_ins_and_all_else_of_a_true_rocm() {
 }
 
 #[test]
-fn the_management_library_lists_the_gpus_that_hip_has() {
-    let run = Run::new(Build::new("cli/management.hip").targets(&["gfx1100"]).program()).flag("--gpus", "3");
-    run.finish().succeeds().prints("3 GPUs\n").prints("RSMI_STATUS_NOT_SUPPORTED");
-}
-
-#[test]
 fn completions_know_the_flags() {
     let complete = "source <(\"$0\" completions bash); COMP_WORDS=(rosehip run --ti); COMP_CWORD=2
         _rosehip rosehip --ti run; echo ${COMPREPLY[@]}";
@@ -157,7 +153,7 @@ fn unpacking_survives_races_and_cache_cleaners() {
     });
     let folder = library_folder(at_home);
     assert!(folder.starts_with(home.path()));
-    let library = folder.join("libamdhip64.so.6");
+    let library = folder.join("librosehip_core.so");
     for size in [0, library.metadata().unwrap().len()] {
         fs::write(&library, vec![0; size as usize]).unwrap();
         program.finish().succeeds();

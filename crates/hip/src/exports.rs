@@ -16,13 +16,14 @@ pub struct FunctionAddress(pub *const ());
 // SAFETY: it points at code, which never changes.
 unsafe impl Sync for FunctionAddress {}
 
+/// The fronts jump to `rosehip_NAME`.
 macro_rules! export {
-    ($name:ident, [$($version:literal),*], $function:path) => {
+    ($name:ident, $function:path) => {
         std::arch::global_asm!(
-            concat!(".globl rosehip_", stringify!($name)),
-            concat!(".type rosehip_", stringify!($name), ", @function"),
-            concat!("rosehip_", stringify!($name), ": jmp {}"),
-            $(concat!(".symver rosehip_", stringify!($name), ", ", stringify!($name), $version),)*
+            concat!(".globl entry_", stringify!($name)),
+            concat!(".type entry_", stringify!($name), ", @function"),
+            concat!("entry_", stringify!($name), ": jmp {}"),
+            concat!(".symver entry_", stringify!($name), ", rosehip_", stringify!($name), "@@rosehip"),
             sym $function
         );
     };

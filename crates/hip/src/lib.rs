@@ -1,12 +1,15 @@
-//! `libamdhip64.so`. Each entry point converts its arguments, calls the runtime and converts the result.
+//! `librosehip_core.so`, into which every `libamdhip64` jumps. Each entry point converts its arguments, calls the runtime
+//! and converts the result.
 
 mod api;
 mod boundary;
 mod exports;
 mod fat_binaries;
+mod front;
 mod host;
 mod launcher;
 mod logging;
+mod management;
 mod pointer;
 mod properties;
 mod start;

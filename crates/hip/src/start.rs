@@ -6,18 +6,10 @@ use process::Front;
 use runtime::{Result, Runtime};
 
 use crate::fat_binaries;
+pub use crate::front::major;
 use crate::host::CHost;
 
-/// The launcher makes the libraries of the other majors by patching the last byte.
-#[used]
-static MAJOR_MARKER: [u8; 15] = *b"rosehip-major:6";
-
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-
-pub fn major() -> u8 {
-    // SAFETY: the byte is part of a static. The read is volatile so that the compiler does not assume its value.
-    unsafe { (&raw const MAJOR_MARKER[14]).read_volatile() - b'0' }
-}
 
 /// That of the last release of the major whose functions are all here.
 pub fn version() -> i32 {

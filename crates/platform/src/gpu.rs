@@ -154,6 +154,15 @@ impl Drop for Charge {
 
 /// The identifier of the GPU in a slot. As on AMD's GPUs, its bytes are hexadecimal digits.
 pub fn uuid(slot: usize) -> [u8; 16] {
-    let digits = format!("{:016x}", slot + 1);
+    let digits = format!("{:016x}", unique_id(slot));
     std::array::from_fn(|index| digits.as_bytes()[index])
+}
+
+pub fn unique_id(slot: usize) -> u64 {
+    slot as u64 + 1
+}
+
+/// Each GPU is device 0 on a bus of its own, in domain 0.
+pub fn pci_bus(slot: usize) -> u8 {
+    slot as u8 + 1
 }

@@ -25,7 +25,7 @@ use settings::OnFault;
 use target::Target;
 
 pub use error::{Cause, Failure, Result};
-pub use gpu::{Charge, Gpu, Limit, uuid};
+pub use gpu::{Charge, Gpu, Limit, pci_bus, unique_id, uuid};
 pub use handles::Handle;
 pub use hardware::Hardware;
 use memory::Allocations;

@@ -5,7 +5,7 @@ use device::Device;
 use nvidia::{Capacity, Description, NvidiaDevice};
 use platform::{Cause, Hardware, Result};
 use settings::{Processor, Settings};
-use target::Target;
+use target::{Target, TargetId};
 
 #[derive(Clone, Copy)]
 pub struct BackEnd {
@@ -25,15 +25,24 @@ impl BackEnd {
         self.settings.gpus.unwrap_or(self.cards.map_or(1, <[_]>::len))
     }
 
+    pub fn gpu_memory(&self, host_memory: u64) -> u64 {
+        self.settings.memory.unwrap_or(self.fair_share(host_memory) >> 21 << 21)
+    }
+
     /// Of memory, for each GPU.
-    pub fn fair_share(&self, host_memory: u64) -> u64 {
+    fn fair_share(&self, host_memory: u64) -> u64 {
         let Some(cards) = self.cards else { return host_memory / 4 * 3 / self.gpus() as u64 };
         let smallest = cards.iter().take(self.gpus()).map(|card| card.memory_bytes).min().unwrap_or(0);
         smallest / self.gpus().div_ceil(cards.len()) as u64
     }
 
+    /// The one that was asked for, or one that suits the process's GPU code, or else the default.
+    pub fn choose_target(&self, code_targets: fn() -> Vec<Vec<TargetId>>) -> Target {
+        self.fit(self.settings.arch.unwrap_or_else(|| Target::chosen_for(&code_targets(), self.settings.xnack)))
+    }
+
     /// The same target, whose GPU has no more of anything than a card can give it.
-    pub fn fit(&self, target: Target) -> Target {
+    fn fit(&self, target: Target) -> Target {
         let Some(cards) = self.cards else { return target };
         if let Some(card) = cards.iter().take(self.gpus()).find(|card| target.xnack && !card.reaches_pageable_memory) {
             messages::say(format_args!(

@@ -2,6 +2,8 @@
 
 mod back_end;
 mod exit;
+mod machine;
+pub mod sysfs;
 mod visibility;
 mod watching;
 
@@ -13,10 +15,11 @@ use std::sync::{LazyLock, OnceLock};
 use check::Watcher;
 use platform::{Cause, Configuration, Platform, Result};
 use settings::{BadSetting, Processor, Settings};
-use target::{Target, TargetId};
+use target::TargetId;
 
 use crate::back_end::BackEnd;
 pub use crate::exit::wait_for_work;
+pub use crate::machine::Machine;
 pub use crate::watching::watcher;
 
 static SETTINGS: LazyLock<std::result::Result<Settings, BadSetting>> =
@@ -81,13 +84,12 @@ fn start(
     exit::wait_for_work_at_exit();
     messages::journal::find();
     let host_memory = host_memory();
-    let suited = move || Target::chosen_for(&(front.code_targets)(), settings.xnack);
-    let choose_target = move || back_end.fit(settings.arch.unwrap_or_else(suited));
+    let choose_target = move || back_end.choose_target(front.code_targets);
     let configuration = Configuration {
         target: LazyLock::new(Box::new(choose_target)),
         hardware: Box::leak(Box::new(back_end)),
         slots,
-        gpu_memory: settings.memory.unwrap_or(back_end.fair_share(host_memory) >> 21 << 21),
+        gpu_memory: back_end.gpu_memory(host_memory),
         host_memory,
         on_fault: settings.on_fault,
         leaves_faults_to_program: front.leaves_faults_to_program,

@@ -39,7 +39,7 @@ impl CarriedLibrary {
     }
 
     pub fn open(installation: &Path) -> Result<Self> {
-        let path = CString::new(installation.join("lib/libamdhip64.so").into_os_string().into_vec())?;
+        let path = CString::new(installation.join("lib").join(installation::CORE).into_os_string().into_vec())?;
         // SAFETY: the path is a C string, and the library was built with this launcher. Its functions have the types of
         // the fields, and `dlerror` gives a C string after a failure.
         unsafe {

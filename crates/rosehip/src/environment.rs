@@ -2,20 +2,26 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
 use crate::rocm::{self, Rocm};
-use crate::{installation, stand_in};
+use crate::{amds_libraries, installation, stand_in};
 
-/// The redirector reads it.
+/// The modules for the loader read it.
 const LIBRARIES_VARIABLE: &str = "ROSEHIP_LIBRARIES";
 const DEFAULT_PATH: &str = "/usr/bin:/bin";
 /// Where GCC and clang look after all that their command lines name.
 const SEARCHED_BY_COMPILERS: [(&str, &str); 3] =
     [("C_INCLUDE_PATH", "include"), ("CPLUS_INCLUDE_PATH", "include"), ("LIBRARY_PATH", "lib")];
+/// RCCL refuses an MI300 whose firmware it cannot check, unless this is set.
+const FOR_RCCL: (&str, &str) = ("HSA_NO_SCRATCH_RECLAIM", "1");
+/// AddressSanitizer refuses to start behind a preloaded library. That library says the same itself, but a program's own
+/// defaults would hide it.
+const FOR_ADDRESS_SANITIZER: &str = "verify_asan_link_order=0";
 
 pub fn set_up(command: &mut Command, installation: &Path) -> Result<()> {
     command.envs(variables(installation)?);
@@ -24,7 +30,7 @@ pub fn set_up(command: &mut Command, installation: &Path) -> Result<()> {
 
 /// What rosehip replaces comes first in each list. The SDK comes last, so that it hides nothing of the user's.
 pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
-    let libraries = installation.join("lib");
+    let libraries = installation.join(installation::libraries_for(amds_libraries::hip_major(installation)));
     let mut variables =
         vec![(stand_in::LAUNCHER_VARIABLE, env::current_exe()?.into()), (LIBRARIES_VARIABLE, libraries.clone().into())];
     let (mut more_programs, mut more_libraries) = (Vec::new(), Vec::new());
@@ -40,9 +46,25 @@ pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
         }
     };
     variables.extend(rocm_path.map(|folder| ("ROCM_PATH", folder.into())));
+    let missing = installation::IF_MISSING.iter().filter(|name| !amds_libraries::has(name, installation));
+    more_libraries.extend(missing.map(|name| libraries.join("if-missing").join(name)));
     variables.push(list("LD_LIBRARY_PATH", Some(libraries), &more_libraries));
     variables.push(list("PATH", Some(installation.join("bin")), &more_programs));
+    variables.push(("LD_PRELOAD", preloads(installation)));
+    variables.push(list("ASAN_OPTIONS", Some(FOR_ADDRESS_SANITIZER.into()), &[]));
+    variables.extend(env::var_os(FOR_RCCL.0).is_none().then(|| (FOR_RCCL.0, FOR_RCCL.1.into())));
     Ok(variables)
+}
+
+/// The user's come first, as sanitizers demand. Ours takes the place of one from a launcher further up.
+fn preloads(installation: &Path) -> OsString {
+    let path = installation.join("lib").join(installation::PRELOADED);
+    // The list is split at spaces too. A bare name is found through LD_LIBRARY_PATH.
+    let ours = if path.as_os_str().as_bytes().contains(&b' ') { installation::PRELOADED.as_ref() } else { &*path };
+    let inherited = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let others = inherited.as_bytes().split(|byte| b": ".contains(byte)).map(OsStr::from_bytes);
+    let others = others.filter(|other| !other.is_empty() && !Path::new(other).ends_with(installation::PRELOADED));
+    others.chain([ours.as_os_str()]).collect::<Vec<_>>().join(OsStr::new(":"))
 }
 
 /// What the installed parts of the SDK need in order to work here, unless the user has chosen otherwise.
@@ -50,8 +72,6 @@ fn defaults_for_sdk(root: &Path) -> impl Iterator<Item = (&'static str, OsString
     let defaults = [
         // comgr finds clang's own headers, such as stddef.h, by it.
         ("llvm", "LLVM_PATH", root.join("llvm").into()),
-        // RCCL then asks our stand-in for the GPUs, where it would read /sys/class/kfd.
-        ("lib/librccl.so", "RCCL_USE_ROCM_SMI_LIB", "1".into()),
         // Debian's MIOpen lacks its assembly kernels, and fails a convolution for which it picks one.
         ("lib/libMIOpen.so", "MIOPEN_DEBUG_GCN_ASM_KERNELS", "0".into()),
         ("lib/libMIOpen.so", "MIOPEN_DEBUG_CONV_WINOGRAD", "0".into()),

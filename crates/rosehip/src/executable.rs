@@ -6,7 +6,7 @@ use std::path::Path;
 use memchr::memmem;
 use memmap2::Mmap;
 use object::LittleEndian as LE;
-use object::elf::{DT_NEEDED, DT_RPATH, FileHeader64, PT_INTERP, SHT_DYNSYM};
+use object::elf::{DT_NEEDED, DT_RPATH, DT_SONAME, FileHeader64, PT_INTERP, SHT_DYNSYM};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 
 /// Refuses pipes and devices, which could keep the reader waiting.
@@ -47,6 +47,10 @@ impl<'a> Executable<'a> {
     /// Unlike `DT_RUNPATH`, it comes before `LD_LIBRARY_PATH`.
     pub fn has_rpath(&self) -> bool {
         !self.dynamic_strings(DT_RPATH).is_empty()
+    }
+
+    pub fn soname(&self) -> Option<&'a [u8]> {
+        self.dynamic_strings(DT_SONAME).pop()
     }
 
     pub fn imports(&self, function: &str) -> bool {

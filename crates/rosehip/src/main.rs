@@ -1,5 +1,6 @@
 //! The command line.
 
+mod amds_libraries;
 mod carried;
 mod doctor;
 mod environment;

@@ -1,7 +1,7 @@
 //! When to give the loader our redirector (`c/redirect.c`).
 //!
 //! It is not for every run: under any audit module valgrind reports false errors, and libraries with much thread-local
-//! storage do not load.
+//! storage do not load. Python gets it wherever it is started, from the preloaded library (`c/watch.c`).
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -16,6 +16,8 @@ use crate::executable::{self, Executable};
 use crate::{installation, rocm};
 
 const FLAG: &str = "redirect";
+/// It keeps the preloaded library from giving Python the redirector.
+const REFUSAL_VARIABLE: &str = "ROSEHIP_NO_REDIRECTION";
 const AMDS_LIBRARIES: [&str; 2] = ["libamdhip64", "libhsa-runtime64"];
 /// Larger files that are not programs are data.
 const LONGEST_SCRIPT: usize = 1 << 20;
@@ -43,22 +45,24 @@ pub fn flag() -> Arg {
         .ignore_case(true)
         .help(
             "Load rosehip's HIP library even where a DT_RPATH or an absolute path leads to AMD's. With auto, rosehip \
-             decides from the files on the command line [default: auto]",
+             does so for Python, and for other programs decides from the files on the command line [default: auto]",
         )
 }
 
 /// It also undoes the choice of a launcher further up, unless nothing is known.
 pub fn set_up(command: &mut Command, arguments: &ArgMatches, installation: &Path) {
-    let redirects = match arguments.get_one::<String>(FLAG).map(|choice| choice.to_ascii_lowercase()).as_deref() {
-        Some("always") => true,
-        Some("never") => false,
-        _ => match hint_of_command(command) {
-            Hint::None if !rocm::has_amds_library(installation) => return,
-            Hint::None | Hint::Needed => true,
-            Hint::Plain | Hint::Harmful => false,
-        },
+    let hint = match arguments.get_one::<String>(FLAG).map(|choice| choice.to_ascii_lowercase()).as_deref() {
+        Some("always") => Hint::Needed,
+        Some("never") => Hint::Harmful,
+        _ => hint_of_command(command),
     };
-    let ours = redirects.then(|| installation.join(installation::REDIRECTOR).into());
+    match hint {
+        Hint::None if !rocm::has_amds_library(installation) => return,
+        Hint::Harmful => command.env(REFUSAL_VARIABLE, "1"),
+        _ => command.env_remove(REFUSAL_VARIABLE),
+    };
+    let redirects = matches!(hint, Hint::None | Hint::Needed);
+    let ours = redirects.then(|| installation.join("lib").join(installation::REDIRECTOR).into());
     set_entry(command, "LD_AUDIT", installation::REDIRECTOR, ours);
     set_entry(command, "GLIBC_TUNABLES", MORE_THREAD_STORAGE, redirects.then(|| MORE_THREAD_STORAGE.into()));
 }

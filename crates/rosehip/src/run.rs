@@ -163,8 +163,7 @@ fn judge_launches(folder: &Path, settings: &Settings, ending: Ending) -> Ending 
         settings.run_folder.as_deref().inspect(|outer| running::note_launch(outer));
     } else if settings.require_launch && ending == Ending::Exit(0) {
         say("--require-launch: the program succeeded, but it launched no kernel, so it may have fallen back to the \
-             CPU. If it brings its own copy of libamdhip64, add --redirect always. --log info shows the HIP calls \
-             that failed.");
+             CPU. --log info shows the HIP calls that failed.");
         return Ending::Exit(NO_LAUNCH);
     }
     ending

@@ -17,6 +17,7 @@ use crate::unpack::with_parents;
 
 pub const HIPCC: &str = include_str!("../files/hipcc");
 pub const COMGR_SONAME: &str = "libamd_comgr.so.3";
+const CORE: &str = "librosehip_core.so";
 
 const FILES: [(&str, &str); 5] = [
     ("bin/hipcc", HIPCC),
@@ -68,6 +69,8 @@ pub fn add(tree: &Path, manifest: &Manifest, runtime: &Path) -> Result<()> {
     }
     let release = manifest.version(BASE).and_then(|version| version.split(['-', '+', '~']).next());
     write(".info/version", &format!("{}\n", release.unwrap_or_default()))?;
+    // The linker wants to see what libamdhip64 needs. Programs get the launcher's, which comes first on their path.
+    self::write(tree, &format!("lib/{CORE}"), &fs::read(runtime.join("lib").join(CORE))?)?;
 
     for hip in [5, 6, 7].into_iter().filter(|hip| *hip == 7 || manifest.has(&format!("hip{hip}"))) {
         let folder = hip_folder(hip);
@@ -86,6 +89,7 @@ pub fn add(tree: &Path, manifest: &Manifest, runtime: &Path) -> Result<()> {
                 &OLDER_HIP_LANG.replace("@VERSION@", &version),
             )?;
             link(&format!("{folder}bin"), "../bin")?;
+            link(&format!("{folder}lib/{CORE}"), &format!("../../lib/{CORE}"))?;
             // rosehip's library has hiprtc's functions too, and passes them on.
             link(&format!("{folder}lib/libhiprtc.so"), &library)?;
         }

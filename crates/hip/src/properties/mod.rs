@@ -188,5 +188,5 @@ pub fn properties<const BYTES: usize>(hip: &Runtime, gpu: &Gpu) -> [u8; BYTES] {
 }
 
 pub fn pci_bus(gpu: &Gpu) -> u64 {
-    gpu.slot() as u64 + 1
+    platform::pci_bus(gpu.slot()).into()
 }

@@ -1,78 +1,69 @@
 //! The files that the launcher carries.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, Write};
-
-use memchr::memmem;
 
 use crate::stand_in;
 
-pub const REDIRECTOR: &str = "lib/rosehip-redirect.so";
+/// These three are among the libraries.
+pub const CORE: &str = "librosehip_core.so";
+pub const REDIRECTOR: &str = "rosehip-redirect.so";
+pub const PRELOADED: &str = "rosehip-preload.so";
+/// Each has a folder of the same name under the libraries' `if-missing`.
+pub const IF_MISSING: [&str; 2] = ["libroctracer64.so.4", "librocprofiler-sdk.so.1"];
 /// Has commands that install the SDK when a build first calls them.
 pub const ON_DEMAND: &str = "on-demand";
 
-static HIP: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.so"));
-static SMI: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/smi.so"));
-static FIXED: [(&str, &[u8]); 4] = [
-    (REDIRECTOR, include_bytes!(concat!(env!("OUT_DIR"), "/redirect.so"))),
-    ("lib/librocm_smi64.so.1", SMI),
-    ("on-demand/hipcc", b"#!/bin/sh\nexec \"$ROSEHIP_LAUNCHER\" hipcc \"$@\"\n"),
+static LIBRARIES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+const ON_DEMAND_SCRIPTS: [(&str, &str); 2] = [
+    ("hipcc", "#!/bin/sh\nexec \"$ROSEHIP_LAUNCHER\" hipcc \"$@\"\n"),
     (
-        "on-demand/hipconfig",
-        b"#!/bin/sh\n\"$ROSEHIP_LAUNCHER\" hipcc --version >/dev/null &&\n\
-          exec \"$(\"$ROSEHIP_LAUNCHER\" sdk path)/bin/hipconfig\" \"$@\"\n",
+        "hipconfig",
+        "#!/bin/sh\n\"$ROSEHIP_LAUNCHER\" hipcc --version >/dev/null &&\n\
+         exec \"$(\"$ROSEHIP_LAUNCHER\" sdk path)/bin/hipconfig\" \"$@\"\n",
     ),
 ];
 
-/// Each link, and the file beside it that it names. Debian numbers the SMI library 1, and AMD by ROCm's major.
-pub static LINKS: [(&str, &str); 4] = [
-    ("lib/libamdhip64.so", "libamdhip64.so.6"),
-    ("lib/librocm_smi64.so.5", "librocm_smi64.so.1"),
-    ("lib/librocm_smi64.so.6", "librocm_smi64.so.1"),
-    ("lib/librocm_smi64.so.7", "librocm_smi64.so.1"),
-];
+/// For each major of HIP, a folder with all the libraries, and the major of libamd_smi that goes with it. The folders
+/// differ in where the names without a version lead. The first has the files, and the others link to them.
+const FOLDERS: [(u8, &str, u8); 3] = [(7, "lib", 26), (6, "lib-hip6", 25), (5, "lib-hip5", 24)];
 
-#[derive(Hash)]
-pub enum Contents {
-    Hip { major: u8 },
-    Fixed(&'static [u8]),
-    Script(String),
+/// The folder in which `libamdhip64.so` is that major, or else the newest.
+pub fn libraries_for(hip_major: Option<u8>) -> &'static str {
+    FOLDERS.iter().find(|(major, ..)| Some(*major) == hip_major).unwrap_or(&FOLDERS[0]).1
 }
 
-pub fn files() -> impl Iterator<Item = (String, Contents)> {
-    let hip = (5..=7).map(|major| (format!("lib/libamdhip64.so.{major}"), Contents::Hip { major }));
-    let stand_ins = stand_in::NAMES.map(|name| (format!("bin/{name}"), Contents::Script(stand_in::script(name))));
-    hip.chain(stand_ins).chain(FIXED.map(|(path, bytes)| (path.to_owned(), Contents::Fixed(bytes))))
+pub fn files() -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
+    LIBRARIES.iter().map(|&(name, bytes)| (format!("lib/{name}"), bytes.into())).chain(scripts())
+}
+
+fn scripts() -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
+    let stand_ins = stand_in::NAMES.map(|name| (format!("bin/{name}"), stand_in::script(name).into_bytes().into()));
+    let on_demand = ON_DEMAND_SCRIPTS.map(|(name, text)| (format!("{ON_DEMAND}/{name}"), text.as_bytes().into()));
+    stand_ins.into_iter().chain(on_demand)
+}
+
+/// Each link, and what it holds.
+pub fn links() -> Vec<(String, String)> {
+    let mut links = Vec::new();
+    for (hip, folder, smi) in FOLDERS {
+        let mut link = |name: &str, target: String| links.push((format!("{folder}/{name}"), target));
+        link("libamdhip64.so", format!("libamdhip64.so.{hip}"));
+        link("libamd_smi.so", format!("libamd_smi.so.{smi}"));
+        // This library's number has been 1, and ROCm's major.
+        for version in ["", ".5", ".6", ".7"] {
+            link(&format!("librocm_smi64.so{version}"), "librocm_smi64.so.1".into());
+        }
+        if folder != "lib" {
+            let files = LIBRARIES.iter().map(|&(name, _)| name).filter(|name| !name.contains('/'));
+            files.chain(["if-missing"]).for_each(|name| link(name, format!("../lib/{name}")));
+        }
+    }
+    links
 }
 
 /// Differs between builds whose files do.
 pub fn name() -> String {
-    let all = (env!("LIBRARY_HASH"), files().collect::<Vec<_>>(), LINKS);
+    let all = (env!("LIBRARY_HASH"), scripts().collect::<Vec<_>>(), links());
     format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), BuildHasherDefault::<DefaultHasher>::default().hash_one(all))
-}
-
-impl Contents {
-    fn template(&self) -> &[u8] {
-        match self {
-            Self::Hip { .. } => HIP,
-            Self::Fixed(bytes) => bytes,
-            Self::Script(text) => text.as_bytes(),
-        }
-    }
-
-    pub fn size(&self) -> u64 {
-        self.template().len() as u64
-    }
-
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut bytes = self.template().to_vec();
-        if let Self::Hip { major } = self {
-            // The majors differ in two digits: that of the soname, and the one by which the library knows its ABI.
-            for text in ["libamdhip64.so.6", "rosehip-major:6"] {
-                let start = memmem::find(HIP, text.as_bytes()).expect("the library is built as version 6");
-                bytes[start + text.len() - 1] = b'0' + major;
-            }
-        }
-        out.write_all(&bytes)
-    }
 }

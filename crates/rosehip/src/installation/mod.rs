@@ -4,6 +4,7 @@ mod contents;
 
 use std::cmp::Reverse;
 use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -13,7 +14,7 @@ use anyhow::{Result, bail, ensure};
 use rustix::fs::StatVfsMountFlags;
 use rustix::process::{Resource, geteuid, getrlimit};
 
-pub use self::contents::{ON_DEMAND, REDIRECTOR};
+pub use self::contents::{CORE, IF_MISSING, ON_DEMAND, PRELOADED, REDIRECTOR, libraries_for};
 
 /// Those of other builds are removed, but not at once: their programs may still start children.
 const INSTALLATIONS_KEPT: usize = 12;
@@ -68,8 +69,8 @@ fn unpacked_in(place: &Path) -> Result<PathBuf> {
 fn is_whole(folder: &Path) -> bool {
     let is_sealed = |file: &fs::Metadata| file.mtime() == SEAL.as_secs() as i64 && file.mode() & 0o500 == 0o500;
     contents::files().all(|(path, contents)| {
-        fs::metadata(folder.join(path)).is_ok_and(|file| file.len() == contents.size() && is_sealed(&file))
-    }) && contents::LINKS.iter().all(|(link, _)| folder.join(link).is_symlink())
+        fs::metadata(folder.join(path)).is_ok_and(|file| file.len() == contents.len() as u64 && is_sealed(&file))
+    }) && contents::links().iter().all(|(link, _)| folder.join(link).is_symlink())
 }
 
 /// Removes what is left of `damaged` and of launchers that were killed while writing, and the oldest installations.
@@ -89,12 +90,17 @@ fn write(folder: &Path) -> Result<()> {
     // Writing past it would end this process with a signal.
     let most_bytes = getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX);
     for (path, contents) in contents::files() {
-        ensure!(contents.size() <= most_bytes, "{path} is larger than `ulimit -f` allows");
+        ensure!(contents.len() as u64 <= most_bytes, "{path} is larger than `ulimit -f` allows");
         let path = folder.join(path);
         fs::create_dir_all(path.parent().expect("it is in a folder"))?;
         let mut file = File::options().write(true).create_new(true).mode(0o755).open(path)?;
-        contents.write(&mut file)?;
+        file.write_all(&contents)?;
         file.set_modified(SystemTime::UNIX_EPOCH + SEAL)?;
     }
-    Ok(contents::LINKS.iter().try_for_each(|(link, file)| symlink(file, folder.join(link)))?)
+    for (link, target) in contents::links() {
+        let link = folder.join(link);
+        fs::create_dir_all(link.parent().expect("it is in a folder"))?;
+        symlink(target, link)?;
+    }
+    Ok(())
 }

@@ -42,9 +42,6 @@ pub fn of_sdk(root: &Path, installation: &Path) -> io::Result<PathBuf> {
         for folder in ["bin", "lib"] {
             links.extend(links_within(installation, folder));
         }
-        if root.exists() {
-            links.insert("lib/libamdhip64.so".into(), installation.join("lib/libamdhip64.so.7"));
-        }
         // Several releases of ROCm give their comgr this name, and a program that brings its own must get that.
         links.remove(&Path::new("lib").join(sdk::COMGR_SONAME));
     })

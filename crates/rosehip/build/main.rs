@@ -1,9 +1,10 @@
 //! Builds the libraries for the launcher to carry, since `cargo install` installs no shared libraries.
 //!
-//! Cargo cannot make a binary depend on a `cdylib`, so HIP's is a nested build. It has its own target folder,
+//! Cargo cannot make a binary depend on a `cdylib`, so the core is a nested build. It has its own target folder,
 //! `target/library`, because the outer build holds the lock on the usual one.
 
-#[path = "../hip/sysroot.rs"]
+mod small_libraries;
+#[path = "../../hip/sysroot.rs"]
 mod sysroot;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -15,27 +16,23 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     // Nothing runs what clippy compiles.
-    let library = if env::var_os("CLIPPY_ARGS").is_some() { Vec::new() } else { build_library(&out) };
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&library);
+    let names = if env::var_os("CLIPPY_ARGS").is_some() { Vec::new() } else { build_libraries(&out) };
+    let contents: Vec<_> = names.iter().map(|name| fs::read(out.join(name)).expect("it has been built")).collect();
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&names, contents));
     println!("cargo::rustc-env=LIBRARY_HASH={hash:016x}");
-    fs::write(out.join("library.so"), library).expect("OUT_DIR is writable");
-    build_c("redirect", &["-ffreestanding", "-nostdlib", "-fno-stack-protector", "-Wl,-z,defs"], &out);
-    build_c("smi", &[], &out);
+    let rows: String = names.iter().map(|name| format!("({name:?}, include_bytes!({:?})),", out.join(name))).collect();
+    fs::write(out.join("libraries.rs"), format!("&[{rows}]")).expect("OUT_DIR is writable");
     sysroot::link_flags().iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
 }
 
-fn build_c(name: &str, flags: &[&str], out: &Path) {
-    let status = Command::new("cc")
-        .args(["-shared", "-fPIC", "-O1", "-s", "-Wall", "-Wextra", &format!("c/{name}.c"), "-o"])
-        .arg(out.join(format!("{name}.so")))
-        .args(flags)
-        .args(sysroot::link_flags())
-        .status()
-        .expect("cc starts");
-    assert!(status.success(), "{name}.c does not build");
+/// Returns their paths in `out`.
+fn build_libraries(out: &Path) -> Vec<String> {
+    const CORE: &str = "librosehip_core.so";
+    fs::copy(build_core(out), out.join(CORE)).expect("rosehip-hip builds the core");
+    [vec![CORE.to_owned()], small_libraries::build(out, &out.join(CORE))].concat()
 }
 
-fn build_library(out: &Path) -> Vec<u8> {
+fn build_core(out: &Path) -> PathBuf {
     for input in ["..", "../../Cargo.toml", "../../Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
@@ -53,5 +50,5 @@ fn build_library(out: &Path) -> Vec<u8> {
         .status()
         .expect("cargo starts");
     assert!(status.success(), "the library does not build");
-    fs::read(folder.join(subfolder).join("libamdhip64.so")).expect("rosehip-hip builds libamdhip64.so")
+    folder.join(subfolder).join("librosehip_core.so")
 }
