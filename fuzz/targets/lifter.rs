@@ -4,7 +4,7 @@
 
 use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
-use ir::{StartingPoint, LaunchShape, KernelSource};
+use ir::{KernelSource, LaunchShape, StartingPoint};
 use rosehip_fuzz::Kernel;
 
 const BLOCKS: [[u32; 3]; 4] = [[256, 1, 1], [16, 16, 1], [7, 3, 2], [1, 1, 1]];
@@ -21,7 +21,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         least_lds_bytes: descriptor.lds_bytes(),
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
-    let source = KernelSource { architecture, descriptor, origin: StartingPoint { pc: 0, resumed_in: None }, code: &code };
+    let source =
+        KernelSource { architecture, descriptor, origin: StartingPoint { pc: 0, resumed_in: None }, code: &code };
     let unit = if (bytes.len() / 16).is_multiple_of(2) { VectorUnit::Avx2 } else { VectorUnit::Avx512 };
     codegen::translate(&ir::lift(&source, shape, &CUTS), unit);
 });

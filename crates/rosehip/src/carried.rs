@@ -65,7 +65,7 @@ impl CarriedLibrary {
 
     /// Gives a line for each instruction, with addresses that count from `start`.
     pub fn disassemble(self, architecture: Architecture, wave: WaveSize, code: &[u8], start: u64) -> Result<String> {
-        let (architecture, lanes) = (architecture as usize, wave.lanes());
+        let (architecture, lanes) = (index_of(architecture), wave.lanes());
         // SAFETY: the pointer and the length are those of one slice.
         ask(|text| unsafe { (self.disassemble)(text, architecture, lanes, code.as_ptr(), code.len(), start) })
     }
@@ -78,12 +78,16 @@ impl CarriedLibrary {
         kernel: &str,
         forms: [bool; 2],
     ) -> Result<String> {
-        let architecture = architecture as usize;
+        let architecture = index_of(architecture);
         // SAFETY: each pointer and length are those of one slice.
         ask(|text| unsafe {
             (self.translate)(text, architecture, object.as_ptr(), object.len(), kernel.as_ptr(), kernel.len(), &forms)
         })
     }
+}
+
+fn index_of(architecture: Architecture) -> usize {
+    Architecture::ALL.iter().position(|&other| other == architecture).expect("all are listed")
 }
 
 /// # Safety

@@ -1,6 +1,6 @@
 //! Telling the launcher where the waves of a long launch are, so that `--timeout` can say where a kernel is stuck.
 //!
-//! The launcher cannot ask a process that it is about to kill. So such a launch halts now and then, and leaves a notice.
+//! The launcher cannot ask a process that it is about to kill. So the launch halts now and then to leave a notice.
 
 use std::collections::BTreeMap;
 use std::ffi::CString;

@@ -9,7 +9,7 @@ use super::typed::{ScalarType, Type};
 impl Writer<'_> {
     fn float_type(&self, phi: Value) -> Option<Type> {
         let node = &self.g[phi];
-        let is_float = |&arg: &Value| matches!(self.g[arg].op, Operator::Primitive(primitive, _) if is_float_arithmetic(primitive));
+        let is_float = |&arg: &Value| matches!(self.g[arg].op, Operator::Primitive(it, _) if is_float_arithmetic(it));
         (!node.varying && node.width != Width::Bool && node.args.iter().any(is_float))
             .then(|| Type::scalar(ScalarType::Float(node.width.bits())))
     }

@@ -70,7 +70,7 @@ impl Worker {
         }
     }
 
-    /// The resident workgroup at `place` has just run. If it is held, it runs again after the halt and before any other.
+    /// The resident workgroup at `place` has just run. If it is held, it is the first to run after the halt.
     /// Returns why it has given way, or `None` if it has finished.
     fn run_past_halts(
         &mut self,

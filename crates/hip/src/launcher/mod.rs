@@ -1,7 +1,7 @@
 //! What the launcher asks of the library that it carries, so that the translators are compiled only once.
 //!
-//! These functions are no part of HIP, and start no runtime. Each returns whether it has succeeded, and leaves its answer
-//! or its complaint in `text`, for the caller to `free`. An architecture is an index into [`Architecture::ALL`].
+//! These functions are no part of HIP, and start no runtime. Each returns whether it has succeeded, and leaves its
+//! answer or its complaint in `text`, for the caller to `free`. An architecture is an index into [`Architecture::ALL`].
 
 mod translation;
 

@@ -1,4 +1,4 @@
-//! From machine code to a [`LiftedKernel`]. Calls are inlined, and a block is lifted once for each MODE that reaches it.
+//! From machine code to the IR. Calls are inlined, and a block is lifted once for each MODE that reaches it.
 
 mod entry;
 mod guess;

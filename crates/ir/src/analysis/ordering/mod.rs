@@ -23,8 +23,8 @@ pub struct MemoryOrder {
 }
 
 impl MemoryOrder {
-    /// Takes the waits out of a kernel that was lifted whole, since the fences stand for them. `block` is the size of its
-    /// workgroups, and `has_lds` says whether they have any LDS.
+    /// Takes the waits out of a kernel that was lifted whole, since the fences stand for them. `block` is the size of
+    /// its workgroups, and `has_lds` says whether they have any LDS.
     pub fn find(kernel: &mut LiftedKernel, block: [u32; 3], has_lds: bool) -> Self {
         let signals = FlagAccesses::find(kernel);
         let fences = Fences::find(kernel, &signals);
