@@ -2,15 +2,14 @@
 //!
 //! The other end is the module `launcher` of the `hip` crate.
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::io::{self, Write};
 use std::mem::transmute_copy;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
-use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, ensure};
 use settings::Settings;
-use target::{Architecture, WaveSize};
 
 use crate::installation;
 
@@ -21,21 +20,16 @@ type Text<'a> = &'a mut *mut c_char;
 pub struct CarriedLibrary {
     check_driver: extern "C" fn(Text<'_>) -> bool,
     name_cards: extern "C" fn(Text<'_>) -> bool,
-    disassemble: unsafe extern "C" fn(Text<'_>, usize, usize, *const u8, usize, u64) -> bool,
-    translate: unsafe extern "C" fn(Text<'_>, usize, *const u8, usize, *const u8, usize, &[bool; 2]) -> bool,
+    demangle: unsafe extern "C" fn(Text<'_>, *const c_char) -> bool,
+    inspect: unsafe extern "C" fn(Text<'_>, *const u8, usize, &[*const c_char; 3], &[bool; 3], &mut Output) -> bool,
 }
 
 impl CarriedLibrary {
     /// Unpacks the library first, if need be.
     pub fn get() -> Result<Self> {
-        static OPENED: OnceLock<CarriedLibrary> = OnceLock::new();
-        if let Some(&library) = OPENED.get() {
-            return Ok(library);
-        }
         // A bad setting of some other kind is no concern here.
         let cache = Settings::from_env().ok().and_then(|settings| settings.cache);
-        let library = Self::open(&installation::unpacked(cache.as_deref())?)?;
-        Ok(*OPENED.get_or_init(|| library))
+        Self::open(&installation::unpacked(cache.as_deref())?)
     }
 
     pub fn open(installation: &Path) -> Result<Self> {
@@ -48,8 +42,8 @@ impl CarriedLibrary {
             Ok(Self {
                 check_driver: function(library, c"rosehip_check_driver")?,
                 name_cards: function(library, c"rosehip_name_cards")?,
-                disassemble: function(library, c"rosehip_disassemble")?,
-                translate: function(library, c"rosehip_translate")?,
+                demangle: function(library, c"rosehip_demangle")?,
+                inspect: function(library, c"rosehip_inspect")?,
             })
         }
     }
@@ -63,31 +57,52 @@ impl CarriedLibrary {
         ask(|text| (self.name_cards)(text))
     }
 
-    /// Gives a line for each instruction, with addresses that count from `start`.
-    pub fn disassemble(self, architecture: Architecture, wave: WaveSize, code: &[u8], start: u64) -> Result<String> {
-        let (architecture, lanes) = (index_of(architecture), wave.lanes());
-        // SAFETY: the pointer and the length are those of one slice.
-        ask(|text| unsafe { (self.disassemble)(text, architecture, lanes, code.as_ptr(), code.len(), start) })
+    pub fn demangle(self, name: &CStr) -> Result<String> {
+        // SAFETY: the name is a C string.
+        ask(|text| unsafe { (self.demangle)(text, name.as_ptr()) })
     }
 
-    /// `forms` says whether the kernel's IR is wanted, and whether its PTX is.
-    pub fn translate(
+    /// `file` is what `path` holds. `forms` are the flags `--disassemble`, `--ir` and `--ptx`.
+    pub fn inspect(
         self,
-        architecture: Architecture,
-        object: &[u8],
-        kernel: &str,
-        forms: [bool; 2],
-    ) -> Result<String> {
-        let architecture = index_of(architecture);
-        // SAFETY: each pointer and length are those of one slice.
-        ask(|text| unsafe {
-            (self.translate)(text, architecture, object.as_ptr(), object.len(), kernel.as_ptr(), kernel.len(), &forms)
-        })
+        file: &[u8],
+        path: &Path,
+        [target, filter]: [Option<&OsStr>; 2],
+        forms: [bool; 3],
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        // The words come from the command line, so none has a zero byte.
+        let words = [Some(path.as_os_str()), target, filter].map(|word| CString::new(word?.as_bytes()).ok());
+        let words = words.each_ref().map(|word| word.as_ref().map_or(std::ptr::null(), |word| word.as_ptr()));
+        let mut sink = Sink { out, outcome: Ok(()) };
+        let mut output = Output { context: (&raw mut sink).cast(), write: write_to_sink };
+        // SAFETY: the pointer and the length are those of one slice, and the words and the sink outlive the call.
+        let listed =
+            ask(|text| unsafe { (self.inspect)(text, file.as_ptr(), file.len(), &words, &forms, &mut output) });
+        sink.outcome?;
+        listed.map(drop)
     }
 }
 
-fn index_of(architecture: Architecture) -> usize {
-    Architecture::ALL.iter().position(|&other| other == architecture).expect("all are listed")
+#[repr(C)]
+struct Output {
+    context: *mut c_void,
+    write: unsafe extern "C" fn(*mut c_void, *const u8, usize) -> bool,
+}
+
+/// The library stops at a write that fails, and the error stays on this side.
+struct Sink<'a> {
+    out: &'a mut dyn Write,
+    outcome: io::Result<()>,
+}
+
+/// # Safety
+/// `sink` is a [`Sink`], and `start` points at `bytes` bytes.
+unsafe extern "C" fn write_to_sink(sink: *mut c_void, start: *const u8, bytes: usize) -> bool {
+    // SAFETY: the caller's contract above.
+    let (sink, bytes) = unsafe { (&mut *sink.cast::<Sink<'_>>(), std::slice::from_raw_parts(start, bytes)) };
+    sink.outcome = sink.out.write_all(bytes);
+    sink.outcome.is_ok()
 }
 
 /// # Safety

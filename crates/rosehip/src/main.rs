@@ -9,7 +9,6 @@ mod hipcc;
 mod inspect;
 mod installation;
 mod kernel_cache;
-mod listing;
 mod obstacle;
 mod probe;
 mod redirection;

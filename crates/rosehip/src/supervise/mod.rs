@@ -13,7 +13,7 @@ use messages::say;
 
 use self::family::Family;
 use self::signals::Signals;
-use crate::listing::demangled;
+use crate::carried::CarriedLibrary;
 
 /// As `timeout` has it.
 const TIMED_OUT: u8 = 124;
@@ -63,8 +63,8 @@ fn say_what_runs(limit: Duration, folder: &Path) {
         say(format_args!("timed out after {limit:?}; no kernel was running"));
     }
     for Running { process, kernel, details } in kernels {
-        let name = kernel.to_string_lossy();
-        let name = demangled(&name).unwrap_or_else(|| name.to_string());
+        let name = CarriedLibrary::get().and_then(|library| library.demangle(&kernel));
+        let name = name.unwrap_or_else(|_| kernel.to_string_lossy().into_owned());
         say(format_args!("timed out after {limit:?} in kernel {name} of process {process}{details}"));
     }
 }

@@ -5,9 +5,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use codeobj::{ArgumentKind, CodeObject, Kernel};
-use target::{GPUS, Gpu, WaveSize};
+use target::{Architecture, GPUS, Gpu, WaveSize};
 
-use crate::carried::CarriedLibrary;
+use crate::translation::Specimen;
 
 pub struct Listing<'a> {
     /// Only names that contain this, mangled or not, are listed.
@@ -18,7 +18,7 @@ pub struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    pub fn write(&self, object: &CodeObject<'_>, out: &mut dyn Write) -> Result<()> {
+    pub(crate) fn write(&self, object: &CodeObject<'_>, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "{}: code object v{}, {} bytes", object.target(), object.version(), object.bytes().len())?;
         let mut wave_sizes = HashMap::new();
         for kernel in object.kernels()? {
@@ -41,7 +41,7 @@ impl Listing<'_> {
 
     /// Says whether the name passed the filter.
     fn heading(&self, kind: &str, name: &str, out: &mut dyn Write) -> Result<bool> {
-        let signature = demangled(name);
+        let signature = Some(symbols::demangled(name)).filter(|signature| signature != name);
         let wanted =
             self.filter.is_none_or(|part| signature.as_deref().unwrap_or("").contains(part) || name.contains(part));
         if wanted {
@@ -55,8 +55,12 @@ impl Listing<'_> {
         let Some(gpu) = gpu_of(object) else {
             return Ok(writeln!(out, "    rosehip does not know this processor's instructions")?);
         };
-        let (library, forms) = (CarriedLibrary::get()?, [self.ir, self.ptx]);
-        Ok(write!(out, "{}", library.translate(gpu.architecture, object.bytes(), &kernel.name, forms)?)?)
+        let specimen = Specimen::new(gpu.architecture, object, kernel);
+        writeln!(out, "    lifted for blocks of {:?}", specimen.shape.block)?;
+        for text in [self.ir.then(|| specimen.ir()), self.ptx.then(|| specimen.ptx())].into_iter().flatten() {
+            write!(out, "{}", text.map_err(anyhow::Error::msg)?)?;
+        }
+        Ok(())
     }
 
     fn functions(
@@ -82,8 +86,7 @@ impl Listing<'_> {
                 let code = object.bytes_at(function.address).unwrap_or_default();
                 let code = code.get(..size as usize).unwrap_or(code);
                 let wave_size = wave_size_of(function.name).unwrap_or(usual);
-                let lines = CarriedLibrary::get()?.disassemble(gpu.architecture, wave_size, code, function.address)?;
-                write!(out, "{lines}")?;
+                instructions(gpu.architecture, wave_size, code, function.address, out)?;
             }
         }
         Ok(())
@@ -95,8 +98,23 @@ fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
     GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor))
 }
 
-pub fn demangled(name: &str) -> Option<String> {
-    cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?.demangle().ok()
+fn instructions(
+    architecture: Architecture,
+    wave: WaveSize,
+    code: &[u8],
+    start: u64,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut offset = 0;
+    while offset < code.len() {
+        let (size, text) = match isa::disassemble(architecture, wave, &code[offset..]) {
+            Ok((instruction, text)) => (instruction.size.into(), text),
+            Err(error) => (4, format!("; {error}")),
+        };
+        writeln!(out, "    {:#8x}  {text}", start + offset as u64)?;
+        offset += size;
+    }
+    Ok(())
 }
 
 fn resources(kernel: &Kernel) -> String {
