@@ -40,11 +40,6 @@ fn a_kernel_faults_in_registered_memory_that_is_protected_or_gone() {
 }
 
 #[test]
-fn clearing_memory_that_is_untouched_takes_no_ram() {
-    Run::new(program("untouched.hip")).flag("--memory", "1G").finish().succeeds().is_quiet();
-}
-
-#[test]
 fn a_bad_copy_or_fill_is_an_error() {
     for signals in ["plain", "blocked", "handled"] {
         let run = Run::new(program("bad_memory.hip")).flag("--threads", "4").arg("copies").arg(signals);

@@ -84,22 +84,6 @@ pub fn discard(Range { start, end }: Range<u64>) {
     unsafe { libc::madvise(start as *mut c_void, (end - start) as usize, libc::MADV_DONTNEED) };
 }
 
-/// Makes the pages zero without committing them, if none is committed yet. Returns whether it has.
-///
-/// A page that is not resident may still have contents, in swap or in a file. So the pages must also be private and
-/// anonymous, which `MADV_FREE` checks, and are discarded.
-pub fn zero_if_untouched(Range { start, end }: Range<u64>) -> bool {
-    let (address, size) = (start as *mut c_void, (end - start) as usize);
-    let mut states = vec![0u8; size.div_ceil(PAGE as usize)];
-    // SAFETY: the pages are device memory, to which no Rust reference points, and `states` has a byte for each.
-    unsafe {
-        libc::mincore(address, size, states.as_mut_ptr()) == 0
-            && states.iter().all(|state| state & 1 == 0)
-            && libc::madvise(address, size, libc::MADV_FREE) == 0
-            && libc::madvise(address, size, libc::MADV_DONTNEED) == 0
-    }
-}
-
 /// Puts fresh private pages in place of whatever is there.
 pub fn replace(Range { start, end }: Range<u64>, protection: c_int) {
     // SAFETY: the pages are device memory, to which no Rust reference points.

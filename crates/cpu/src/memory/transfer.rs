@@ -7,7 +7,7 @@ use device::host_memory::move_bytes;
 use device::{Denial, FaultKind, Fill, Strided, Transfer};
 use host::faults;
 
-use super::{AddressMap, LARGE_BYTES, mapping};
+use super::AddressMap;
 
 type Result = std::result::Result<(), FaultKind>;
 
@@ -32,18 +32,7 @@ pub fn fill(map: &AddressMap, &Fill { target, extent, pattern }: &Fill, threads:
     if !target.is_packed(extent) {
         return sides.access(|| target.rows(extent).for_each(|row| fill_bytes(row, extent[0], pattern)));
     }
-    let size = extent.iter().product();
-    // Libraries clear large buffers that they never use: RCCL does so with a gigabyte for each of eight GPUs.
-    if pattern == [0; 4] && size >= LARGE_BYTES && sides.0.is_none() {
-        let end = target.address + size;
-        let pages = target.address.next_multiple_of(device::PAGE)..end - end % device::PAGE;
-        if mapping::zero_if_untouched(pages.clone()) {
-            fill_bytes(target.address, pages.start - target.address, pattern);
-            fill_bytes(pages.end, end - pages.end, pattern);
-            return Ok(());
-        }
-    }
-    in_parts(size, threads, |Range { start, end }| {
+    in_parts(extent.iter().product(), threads, |Range { start, end }| {
         sides.access(|| fill_bytes(target.address + start, end - start, pattern))
     })
 }
