@@ -70,6 +70,15 @@ fn a_name_that_auditwheel_has_hashed_is_redirected() {
 }
 
 #[test]
+fn compilation_goes_to_a_wheels_own_hiprtc_under_a_hashed_name() {
+    let own = library("libhiprtc-1a2b3c4d.so.7", "int hiprtcVersion() { return 42; }");
+    let builtins = library("libhiprtc-builtins-1a2b3c4d.so.7", "");
+    let script = "import ctypes, sys; print([*map(ctypes.CDLL, sys.argv[1:])][-1].hiprtcVersion())";
+    let run = Run::new("python3").arg("-c").arg(script).arg(own).arg(builtins).arg("libamdhip64.so");
+    run.finish().succeeds().prints_exactly("42\n").is_quiet();
+}
+
+#[test]
 fn a_wheel_like_amds_opens_its_libraries_by_their_paths() {
     let wheel = wheel("libamdhip64.so.7", "libamdhip64.so.7", RUNPATH);
     let [hip, torch] = ["libamdhip64.so", "libtorch_hip.so"].map(|name| wheel.path().join(name));

@@ -40,7 +40,21 @@ pub fn clang(named: Option<&Path>) -> Result<PathBuf, String> {
 
 /// What to give `dlopen`, in order.
 pub fn hiprtc_names(major: u8) -> impl Iterator<Item = CString> {
-    [major, 7, 6].into_iter().flat_map(|major| rocm_library(format!("libhiprtc.so.{major}")))
+    let usual = [major, 7, 6].into_iter().flat_map(|major| rocm_library(format!("libhiprtc.so.{major}")));
+    loaded_under_hash("libhiprtc").into_iter().chain(usual)
+}
+
+/// A wheel's own copy of a library, which the process has loaded under a name such as `libhiprtc-1a2b3c4d.so.7`.
+fn loaded_under_hash(library: &str) -> Option<CString> {
+    let maps = fs::read("/proc/self/maps").ok()?;
+    let is_hashed = |path: &&[u8]| {
+        let name = path.rsplit(|&byte| byte == b'/').next().and_then(|name| str::from_utf8(name).ok());
+        let hash = name.and_then(|name| name.strip_prefix(library)?.strip_prefix('-')?.split_once(".so"));
+        hash.is_some_and(|(hash, _)| hash.chars().all(|digit| digit.is_ascii_hexdigit() || digit == '-'))
+    };
+    let lines = maps.split(|&byte| byte == b'\n');
+    let mut paths = lines.filter_map(|line| Some(&line[line.iter().position(|&byte| byte == b'/')?..]));
+    CString::new(paths.find(is_hashed)?).ok()
 }
 
 /// Likewise. Older versions have no SPIR-V.
