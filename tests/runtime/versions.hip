@@ -7,6 +7,7 @@
 int main() {
   constexpr int major = HIP_VERSION_MAJOR;
   CHECK(GET(int, hipRuntimeGetVersion) / 10'000'000 == major);
+  FAILS(major >= 7 ? hipSuccess : hipErrorInvalidValue, hipFreeAsync(nullptr, nullptr));
   const auto properties = GET(hipDeviceProp_t, hipGetDeviceProperties, 0);
   CHECK(!strcmp(properties.gcnArchName, "gfx1100") && properties.warpSize == 32 && properties.maxTexture2D[1] == 16384);
   CHECK(GET(int, hipChooseDevice, &properties) == 0);

@@ -27,7 +27,9 @@ runtime_entry_points!(
     }
 
     fn hipFreeAsync(hip: &Runtime, address: u64, stream: Handle) -> Result {
-        hip.free_later(address, &hip.stream(stream).or_status(Status::InvalidHandle)?)
+        let stream = hip.stream(stream).or_status(Status::InvalidHandle)?;
+        // rocSPARSE frees the null pointer that an empty allocation has given it, which HIP 6 refuses.
+        if address == 0 && hip.major >= 7 { Ok(()) } else { hip.free_later(address, &stream) }
     }
 
     fn hipDeviceGetDefaultMemPool(hip: &Runtime, pool: Out<Handle>, device: i32) -> Result {
