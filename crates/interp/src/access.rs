@@ -1,12 +1,14 @@
 //! Loads, stores and atomics of a whole wave: one check for all lanes where that will do, and one each otherwise.
 
 use device::{FaultKind, lanes_of};
-use semantics::{Access, Address, Atomic, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
+use semantics::{Access, Address, Atomic, AtomicKind, Bits, PRIVATE_APERTURE, SHARED_APERTURE, Space};
+
+use target::WaveSize;
 
 use crate::Interpreter;
-use crate::memory::{Memory, Window};
-use crate::rows::{Lanes, Row};
-use crate::window::{Span, all_within};
+use crate::memory::{Memory, Window, prefetch};
+use crate::rows::{Avx2, Lanes, RegisterRows, Row};
+use crate::window::{Span, all_within, with_constants};
 
 type Result<T> = std::result::Result<T, FaultKind>;
 
@@ -18,6 +20,7 @@ enum Plan {
     LaneByLane,
 }
 
+#[inline(always)]
 pub(crate) fn space_of(space: Space, high: u32) -> Space {
     match (space, high) {
         (Space::Flat, SHARED_APERTURE) => Space::Lds,
@@ -25,6 +28,17 @@ pub(crate) fn space_of(space: Space, high: u32) -> Space {
         (Space::Flat, _) => Space::Global,
         _ => space,
     }
+}
+
+#[target_feature(enable = "avx2")]
+fn load_span(span: Span, rows: &mut RegisterRows, bytes: u8, targets: [Row; 4]) {
+    with_constants!(bytes, rows.wave_size(), |SIZE, GROUPS| span
+        .load_sized::<SIZE, GROUPS>(&mut rows.storage, targets));
+}
+
+#[target_feature(enable = "avx2")]
+fn store_span(span: Span, rows: &RegisterRows, bytes: u8, data: [Row; 4]) {
+    with_constants!(bytes, rows.wave_size(), |SIZE, GROUPS| span.store_sized::<SIZE, GROUPS>(&rows.storage, data));
 }
 
 impl Interpreter {
@@ -51,20 +65,27 @@ impl Interpreter {
     fn plan_for_all(&mut self, access: Access<Row>, mask: u64, write: bool) -> Option<Plan> {
         let (Address { space, low, high }, rows) = (access.address, &self.wave.rows);
         let [first_low, first_high] = [low, high].map(|row| rows.lanes(row)[mask.trailing_zeros() as usize]);
-        if matches!(space, Space::Global | Space::Flat) && !all_within(rows, high, mask, first_high, 0) {
+        let are_all = |row, value| match rows.wave_size() {
+            WaveSize::Wave32 => all_within::<4>(Avx2::in_use(), &rows.storage, row, mask, value, 0),
+            WaveSize::Wave64 => all_within::<8>(Avx2::in_use(), &rows.storage, row, mask, value, 0),
+        };
+        if matches!(space, Space::Global | Space::Flat) && !are_all(high, first_high) {
             return None;
         }
         let window = match space_of(space, first_high) {
             Space::Lds => (self.memory.lds_window(), 0),
             Space::Scratch => {
                 let (first, bytes) = (first_low as usize, usize::from(access.bytes));
-                let whole_rows = (first | bytes).is_multiple_of(4) && all_within(rows, low, mask, first_low, 0);
+                let whole_rows = (first | bytes).is_multiple_of(4) && are_all(low, first_low);
                 let fits = (first + bytes) / 4 * rows.wave_size().lanes() <= self.memory.scratch().len();
                 return (whole_rows && fits).then_some(Plan::ScratchRows(first / 4));
             }
             _ => self.memory.window_around(u64::from(first_high) << 32, first_low, write)?,
         };
-        Span::new(rows, low, mask, access.bytes, window).map(|span| Plan::Window(span, window.0))
+        let span = with_constants!(access.bytes, rows.wave_size(), |SIZE, GROUPS| {
+            Span::new::<SIZE, GROUPS>(Avx2::in_use(), &rows.storage, low, mask, window, 0)
+        });
+        Some(Plan::Window(span?, window.0))
     }
 
     pub(crate) fn load_lanes(&mut self, access: Access<Row>) -> Result<[Row; 4]> {
@@ -72,7 +93,7 @@ impl Interpreter {
         let rows = if let Plan::Window(span, window) = plan {
             let targets = self.wave.rows.temporaries();
             // SAFETY: it took AVX2 to make the span, which only moves numbers.
-            unsafe { window.guard(false, || span.load(&mut self.wave.rows, targets)) }?;
+            unsafe { window.guard(false, || load_span(span, &mut self.wave.rows, access.bytes, targets)) }?;
             targets
         } else {
             self.load_without_window(access, plan, mask)?
@@ -111,7 +132,7 @@ impl Interpreter {
         let words = |lane: usize| data.map(|row| rows.lanes(row)[lane]);
         match plan {
             // SAFETY: it took AVX2 to make the span, which only moves numbers.
-            Plan::Window(span, window) => unsafe { window.guard(true, || span.store(rows, data)) }?,
+            Plan::Window(span, window) => unsafe { window.guard(true, || store_span(span, rows, access.bytes, data)) }?,
             Plan::ScratchRows(first) => {
                 let stored = self.memory.scratch()[first * lanes..].chunks_mut(lanes);
                 for (row, stored) in
@@ -135,9 +156,27 @@ impl Interpreter {
     }
 
     pub(crate) fn update_lanes(&mut self, access: Access<Row>, atomic: Atomic, data: [Row; 4]) -> Result<[Row; 2]> {
+        // The commonest atomic gets loops of its own, in which nothing is left to decide.
+        const ADD: Atomic = Atomic::new(AtomicKind::Add, 4);
+        let in_space = |space| Access { address: Address { space, ..access.address }, bytes: 4, in_range: None };
+        match (atomic == ADD && access.in_range.is_none(), access.address.space) {
+            (true, Space::Lds) => self.update_each_lane(in_space(Space::Lds), ADD, data),
+            (true, Space::Global) => self.update_each_lane(in_space(Space::Global), ADD, data),
+            _ => self.update_each_lane(access, atomic, data),
+        }
+    }
+
+    #[inline(always)]
+    fn update_each_lane(&mut self, access: Access<Row>, atomic: Atomic, data: [Row; 4]) -> Result<[Row; 2]> {
         let (mask, lanes) = (self.wave.exec(), self.wave.size().lanes());
         let (rows, older, [lows, highs]) = self.wave.rows.allocate();
         let data = data.map(|row| older.lanes(row));
+        if access.address.space == Space::Global {
+            // An atomic lets no later access start, so the cache's misses would otherwise come one after the other.
+            for lane in lanes_of(mask) {
+                prefetch(Place::of(access, |row| older.lanes(row), lane, lanes).address);
+            }
+        }
         let significant = u64::MAX >> (64 - 8 * access.bytes);
         for lane in lanes_of(mask) {
             let operand = |first: usize| {
@@ -145,16 +184,29 @@ impl Interpreter {
             };
             let place = Place::of(access, |row| older.lanes(row), lane, lanes);
             let atomic = if place.space == Space::Global { atomic } else { atomic.in_lds() };
-            let new = |old| atomic.update(Bits(old), [operand(0), operand(2)]).0;
+            let operands = [operand(0), operand(2)];
             let old = if place.bytes < access.bytes.into() {
                 0
             } else if place.space == Space::Global {
-                self.memory.update(place.address, access.bytes, new)?
-            } else {
+                self.memory.update(
+                    place.address,
+                    access.bytes,
+                    #[inline(always)]
+                    |old| atomic.update(Bits(old), operands).0,
+                )?
+            } else if let (Space::Lds, 4) = (place.space, access.bytes) {
                 // No other thread has this workgroup.
+                let word = self.memory.lds().get_mut(place.address as usize..).and_then(<[u8]>::first_chunk_mut);
+                word.map_or(0, |word| {
+                    let old = u32::from_le_bytes(*word).into();
+                    *word = (atomic.update(Bits(old), operands).0 as u32).to_le_bytes();
+                    old
+                })
+            } else {
                 let mut old = [0; 8];
                 self.memory.read_lane(place, &mut old)?;
-                self.memory.write_lane(place, &new(u64::from_le_bytes(old)).to_le_bytes())?;
+                self.memory
+                    .write_lane(place, &atomic.update(Bits(u64::from_le_bytes(old)), operands).0.to_le_bytes())?;
                 u64::from_le_bytes(old)
             };
             (lows[lane], highs[lane]) = (old as u32, (old >> 32) as u32);
@@ -196,6 +248,7 @@ impl Place {
 }
 
 /// How much of an access fits in `room` bytes, in whole dwords.
+#[inline(always)]
 pub(crate) fn whole_pieces(bytes: usize, room: usize) -> usize {
     if room >= bytes { bytes } else { room & !3 }
 }

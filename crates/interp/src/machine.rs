@@ -4,10 +4,11 @@ use std::sync::atomic::{Ordering, fence};
 
 use device::{FaultKind, Operation};
 use isa::Inst;
-use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, MOST_INPUTS, Machine, Mode, Pause, U32, U64};
+use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, LaneFunction, MOST_INPUTS, Machine, Mode, Pause, U32, U64};
 use target::{Architecture, WaveSize};
 
 use crate::rows::Row;
+use crate::threaded::LaneHandlers;
 use crate::{Interpreter, Stop};
 
 /// No stack has room for more calls than this. Code that gets further does not return from its calls.
@@ -16,6 +17,7 @@ const DEEPEST_CALLS: usize = 1 << 16;
 impl Machine for Interpreter {
     type Alu = Bits;
     type Row = Row;
+    type LaneHandlers = LaneHandlers;
 
     #[inline(always)]
     fn architecture(&self) -> Architecture {
@@ -97,15 +99,22 @@ impl Machine for Interpreter {
         self.wave.rows.map(rows, function)
     }
 
-    #[inline(always)]
-    fn map_into<const I: usize, const O: usize>(
+    fn map_into<F: LaneFunction<Self, I, O>, const I: usize, const O: usize>(
         &mut self,
         rows: &[Row; MOST_INPUTS],
         results: &mut [Row; 3],
-        function: impl Fn([Bits; I]) -> [Bits; O],
     ) {
+        if let Some(avx2) = self.wave.rows.avx2() {
+            return self.apply_to_rows::<F, I, O>(avx2, rows, results);
+        }
         let too_many = "a meaning has no more rows than there is room for";
-        self.wave.rows.map_into(rows.first_chunk().expect(too_many), results.first_chunk().expect(too_many), function);
+        let (inputs, outputs) = (rows.first_chunk().expect(too_many), results.first_chunk().expect(too_many));
+        self.wave.rows.map_without_avx2(inputs, outputs, &F::apply);
+    }
+
+    #[inline(always)]
+    fn lane_handlers<F: LaneFunction<Self, I, O>, const I: usize, const O: usize>() -> LaneHandlers {
+        LaneHandlers::of::<F, I, O>()
     }
 
     #[inline(always)]
@@ -115,7 +124,9 @@ impl Machine for Interpreter {
 
     #[inline(always)]
     fn lane_bits(&mut self, mask: U64<Bits>) -> Row {
-        self.wave.rows.expand(mask.get())
+        let [row] = self.wave.rows.temporaries();
+        self.wave.rows.expand_into(row, mask.get());
+        row
     }
 
     #[inline(always)]
@@ -128,14 +139,7 @@ impl Machine for Interpreter {
     }
 
     fn permute(&mut self, row: Row, sources: Row, readable: U64<Bits>) -> Row {
-        let (count, readable) = (self.wave.size().lanes(), readable.get());
-        let ([moved], older, [lanes]) = self.wave.rows.allocate();
-        let values = older.lanes(row);
-        for (lane, &source) in lanes[..count].iter_mut().zip(older.lanes(sources)) {
-            let source = source as usize & (count - 1);
-            *lane = values[source] & ((readable >> source) as u32 & 1).wrapping_neg();
-        }
-        moved
+        self.wave.rows.permute(row, sources, readable.get())
     }
 
     fn load_scalars(&mut self, first: u8, address: U64<Bits>, bytes: u8) {
@@ -191,6 +195,7 @@ impl Machine for Interpreter {
         self.wave.pc = target.get();
     }
 
+    #[inline(always)]
     fn pause(&mut self, pause: Pause<U32<Bits>>) {
         self.stop = Some(Stop::Paused(match pause {
             Pause::Barrier => Pause::Barrier,
@@ -199,6 +204,7 @@ impl Machine for Interpreter {
         }));
     }
 
+    #[inline(always)]
     fn end(&mut self) {
         self.stop = Some(Stop::Ended);
     }

@@ -1,5 +1,6 @@
 //! Checked access to global memory, LDS and scratch. All of the interpreter's raw pointers are here.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use device::{Denial, FaultKind, Permission};
 use semantics::AccessKind;
 
-use crate::regions::Regions;
+use crate::regions::{Hint, Regions};
 use crate::{AddressSpace, Interpreter, PermittedRegion};
 
 /// The memory that belongs to a wave's workgroup and to the wave itself.
@@ -20,7 +21,7 @@ pub struct Segments<'a> {
 }
 
 pub(crate) struct Memory {
-    regions: Regions,
+    pub regions: Regions,
     lds: NonNull<[u8]>,
     scratch: NonNull<[u32]>,
 }
@@ -39,8 +40,22 @@ pub(crate) struct Window {
 }
 
 impl Window {
+    #[inline(always)]
     fn of(bytes: &mut [u8]) -> Self {
         Self { start: bytes.as_mut_ptr(), size: bytes.len(), is_foreign: false }
+    }
+
+    /// `address` lies among `addresses`.
+    #[inline(always)]
+    fn at(addresses: &Range<u64>, is_foreign: bool, address: u64, size: usize) -> Option<Self> {
+        (addresses.end - address >= size as u64).then_some(Self { start: address as *mut u8, size, is_foreign })
+    }
+
+    /// As much of `addresses` as 32-bit offsets from `origin` can reach, and the offset of its start. Some offset does.
+    #[inline(always)]
+    fn from_origin(addresses: &Range<u64>, is_foreign: bool, origin: u64) -> (Self, u32) {
+        let (start, end) = (addresses.start.max(origin), addresses.end.min(origin + (1 << 32)));
+        (Self { start: start as *mut u8, size: (end - start) as usize, is_foreign }, (start - origin) as u32)
     }
 
     #[inline(always)]
@@ -127,13 +142,27 @@ impl Interpreter {
     }
 }
 
+/// Asks the cache for an address, which need not be mapped.
+#[inline(always)]
+pub(crate) fn prefetch(address: u64) {
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has this one.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
+}
+
+#[inline(always)]
 fn require_alignment(address: u64, bytes: u8) -> Result<(), FaultKind> {
     if address.is_multiple_of(bytes.into()) {
         return Ok(());
     }
-    Err(FaultKind::Instruction(format!("an atomic at the misaligned address {address:#x}")))
+    Err(misaligned(address))
 }
 
+#[cold]
+fn misaligned(address: u64) -> FaultKind {
+    FaultKind::Instruction(format!("an atomic at the misaligned address {address:#x}"))
+}
+
+#[inline(always)]
 fn empty<T>() -> NonNull<[T]> {
     NonNull::slice_from_raw_parts(NonNull::dangling(), 0)
 }
@@ -151,11 +180,13 @@ impl Memory {
         self.regions.end_launch();
     }
 
+    #[inline(always)]
     pub fn lds(&mut self) -> &mut [u8] {
         // SAFETY: it is empty, or `with_segments` holds the exclusive borrow that it came from.
         unsafe { self.lds.as_mut() }
     }
 
+    #[inline(always)]
     pub fn scratch(&mut self) -> &mut [u32] {
         // SAFETY: as for `lds`.
         unsafe { self.scratch.as_mut() }
@@ -166,27 +197,43 @@ impl Memory {
         Window::of(self.lds())
     }
 
+    #[inline(always)]
+    pub fn scratch_window(&mut self) -> Window {
+        Window::of(bytemuck::cast_slice_mut(self.scratch()))
+    }
+
     /// The region around `address`, if it allows that kind of access.
     #[inline(always)]
     fn allowed(&mut self, address: u64, write: bool) -> Option<&PermittedRegion> {
-        let allows = |permission| permission == Permission::ReadWrite || permission == Permission::Read && !write;
-        self.regions.around(address).filter(|region| allows(region.permission))
+        self.regions.around(address).filter(|region| region.allows(write))
     }
 
     /// `None` unless one region holds all the bytes, and allows the access.
     #[inline(always)]
     pub fn window(&mut self, address: u64, size: usize, write: bool) -> Option<Window> {
-        let &PermittedRegion { ref addresses, is_foreign, .. } = self.allowed(address, write)?;
-        (addresses.end - address >= size as u64).then_some(Window { start: address as *mut u8, size, is_foreign })
+        let region = self.allowed(address, write)?;
+        Window::at(&region.addresses, region.is_foreign, address, size)
+    }
+
+    /// The same within the hint's guess, for the hint's kind of access.
+    #[inline(always)]
+    pub fn guessed_window(&mut self, hint: Hint, address: u64, size: usize) -> Option<Window> {
+        let addresses = Some(&self.regions.guess(hint).addresses).filter(|it| it.contains(&address))?;
+        Window::at(addresses, false, address, size)
     }
 
     /// As much of the region around `origin + offset` as 32-bit offsets can reach, and the offset of its start.
     #[inline(always)]
     pub fn window_around(&mut self, origin: u64, offset: u32, write: bool) -> Option<(Window, u32)> {
-        let &PermittedRegion { ref addresses, is_foreign, .. } =
-            self.allowed(origin.checked_add(offset.into())?, write)?;
-        let (start, end) = (addresses.start.max(origin), addresses.end.min(origin + (1 << 32)));
-        Some((Window { start: start as *mut u8, size: (end - start) as usize, is_foreign }, (start - origin) as u32))
+        let region = self.allowed(origin.checked_add(offset.into())?, write)?;
+        Some(Window::from_origin(&region.addresses, region.is_foreign, origin))
+    }
+
+    /// The same within the hint's guess, for the hint's kind of access.
+    #[inline(always)]
+    pub fn guessed_window_around(&mut self, hint: Hint, origin: u64, offset: u32) -> Option<(Window, u32)> {
+        let (addresses, address) = (&self.regions.guess(hint).addresses, origin.checked_add(offset.into())?);
+        addresses.contains(&address).then(|| Window::from_origin(addresses, false, origin))
     }
 
     /// Like [`Self::window`], but the bytes may run from one region into the next.
@@ -230,10 +277,31 @@ impl Memory {
         let start = window.start;
         // SAFETY: the address is aligned, and mapped or guarded. `new` is not running when the word is touched.
         unsafe {
-            window.guard(true, || match bytes {
-                8 => AtomicU64::from_ptr(start.cast()).update(SeqCst, SeqCst, &new),
-                _ => AtomicU32::from_ptr(start.cast()).update(SeqCst, SeqCst, |old| new(old.into()) as u32).into(),
-            })
+            window.guard(
+                true,
+                #[inline(always)]
+                || {
+                    let (wide, narrow) = (start.cast(), start.cast());
+                    let mut old = if bytes == 8 {
+                        AtomicU64::from_ptr(wide).load(SeqCst)
+                    } else {
+                        AtomicU32::from_ptr(narrow).load(SeqCst).into()
+                    };
+                    loop {
+                        let new = new(old);
+                        let outcome = match bytes {
+                            8 => AtomicU64::from_ptr(wide).compare_exchange(old, new, SeqCst, SeqCst),
+                            _ => (AtomicU32::from_ptr(narrow).compare_exchange(old as u32, new as u32, SeqCst, SeqCst))
+                                .map(u64::from)
+                                .map_err(u64::from),
+                        };
+                        match outcome {
+                            Ok(_) => break old,
+                            Err(found) => old = found,
+                        }
+                    }
+                },
+            )
         }
     }
 }

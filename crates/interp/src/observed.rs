@@ -7,6 +7,7 @@ use semantics::{Access, Address, Meaning, Space};
 use crate::access::{space_of, whole_pieces};
 use crate::rows::{Lanes, Row};
 use crate::run::failure;
+use crate::threaded::Plainness;
 use crate::{DecodedCode, Interpreter, Segments, Stop, Wave};
 
 /// An observer, while one of its waves runs.
@@ -88,11 +89,13 @@ impl Interpreter {
                     self.wave.hold = Some(Hold { block: block.start, steps: done, budget });
                     return Stop::Held;
                 }
-                done += 1;
                 self.executed += 1;
-                if let Some(stop) = self.execute(program, step) {
+                if program.thread(block, Plainness::of(&self.wave)).run_step(done, self) {
+                    self.wave.pc = step.next_pc;
+                } else if let Some(stop) = self.execute_in_full(program, step) {
                     return stop;
                 }
+                done += 1;
                 if verdict == Verdict::RunAndShow
                     && let Some(watch) = &mut self.watch
                 {

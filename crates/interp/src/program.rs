@@ -1,19 +1,21 @@
 //! A kernel's instructions, decoded as they are first reached.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use device::FaultKind;
 use isa::{Encoding, Extra, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use semantics::facts::Control;
+use semantics::plain::may_change_mode;
 use semantics::{Meaning, Meanings};
 use target::{Architecture, WaveSize};
 
 use crate::Interpreter;
-use crate::prepared::{Plainness, Prepared, prepare};
+use crate::regions::Hint;
 use crate::sites::{Site, Sites};
+use crate::threaded::{Link, Plainness, Thread};
 
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
@@ -32,10 +34,12 @@ pub trait Code: Send + Sync {
 }
 
 pub struct DecodedCode {
+    /// No other has the same.
+    pub(crate) number: u64,
     pub(crate) code: Arc<dyn Code>,
-    wave_size: WaveSize,
+    pub(crate) wave_size: WaveSize,
     /// An observer is shown the instructions that do nothing too.
-    is_observed: bool,
+    pub(crate) is_observed: bool,
     cuts: Arc<[u64]>,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
@@ -43,12 +47,14 @@ pub struct DecodedCode {
     decoded: AtomicU32,
     /// Guesses, by address.
     recent: [AtomicU32; 509],
+    /// The same for the threads at which turns start.
+    links: Box<[Link; 251]>,
+    /// How many operations the threads have.
+    operations: AtomicUsize,
+    hints: AtomicU8,
 }
 
 pub(crate) struct Step {
-    /// What runs instead of the meaning, in a mode that is as plain as it `needs`.
-    pub prepared: Box<[Prepared]>,
-    pub needs: Plainness,
     /// For a meaning that is a routine.
     pub site: Site,
     pub meaning: Meaning<Interpreter>,
@@ -68,6 +74,7 @@ pub(crate) struct Block {
     pub obstacle: Option<FaultKind>,
     /// Guesses: the block that follows, and the one last jumped to.
     successors: [AtomicU32; 2],
+    threads: [OnceLock<Box<Thread>>; Plainness::ALL.len()],
 }
 
 /// A wave's turn ends before the block.
@@ -81,7 +88,9 @@ pub(crate) enum Cut {
 impl DecodedCode {
     /// `cuts` are as [`crate::cuts::find`] gives them.
     pub fn new(code: Arc<dyn Code>, wave_size: WaveSize, is_observed: bool, cuts: Arc<[u64]>) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         Self {
+            number: MADE.fetch_add(1, Ordering::Relaxed),
             code,
             wave_size,
             is_observed,
@@ -91,6 +100,9 @@ impl DecodedCode {
             sites: Mutex::default(),
             decoded: 0.into(),
             recent: [const { AtomicU32::new(0) }; _],
+            links: Box::new(std::array::from_fn(|_| Link::default())),
+            operations: 0.into(),
+            hints: 0.into(),
         }
     }
 
@@ -107,6 +119,25 @@ impl DecodedCode {
     #[inline]
     pub(crate) fn block_at(&self, pc: u64) -> &Block {
         self.follow(&self.recent[(pc / 4) as usize % self.recent.len()], pc)
+    }
+
+    #[inline(always)]
+    pub(crate) fn link_to(&self, pc: u64) -> &Link {
+        &self.links[(pc / 4) as usize % self.links.len()]
+    }
+
+    #[inline(always)]
+    pub(crate) fn thread<'a>(&'a self, block: &'a Block, plainness: Plainness) -> &'a Thread {
+        block.threads[plainness as usize].get_or_init(|| Box::new(Thread::new(self, block, plainness)))
+    }
+
+    pub(crate) fn take_hint(&self, write: bool) -> Hint {
+        Hint::new(self.hints.fetch_add(1, Ordering::Relaxed), write)
+    }
+
+    /// Gives the number of the first of so many call sites.
+    pub(crate) fn take_sites(&self, count: usize) -> usize {
+        self.operations.fetch_add(count, Ordering::Relaxed)
     }
 
     #[inline(always)]
@@ -145,7 +176,9 @@ impl DecodedCode {
                 cut = Some(flat_high_word(&step.inst).map_or(Cut::Always, Cut::UnlessPrivate));
             }
             end = step.next_pc;
-            let last = Control::of(step.inst.op).is_some() || has_cut(end);
+            // A thread is made for one MODE. Observed code looks its thread up at every step.
+            let changes_mode = !self.is_observed && may_change_mode::<Interpreter>(step.inst.op);
+            let last = Control::of(step.inst.op).is_some() || changes_mode || has_cut(end);
             if self.is_observed || !matches!(step.meaning, Meaning::Nothing) {
                 steps.push(step);
             }
@@ -154,7 +187,15 @@ impl DecodedCode {
             }
         }
         self.decoded.fetch_add(steps.len() as u32, Ordering::Relaxed);
-        Block { start, end, steps: steps.into(), cut, obstacle, successors: Default::default() }
+        Block {
+            start,
+            end,
+            steps: steps.into(),
+            cut,
+            obstacle,
+            successors: Default::default(),
+            threads: Default::default(),
+        }
     }
 
     fn foreign_bytes_from(&self, pc: u64) -> Result<&[u8], FaultKind> {
@@ -173,13 +214,18 @@ impl DecodedCode {
         let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)
             .map_err(|error| unrunnable(&error.to_string(), 8))?;
         let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
-        let sites = &mut self.sites.lock();
-        let (needs, prepared) = prepare(&meaning, &inst, self.wave_size, self.is_observed, sites);
         let needs_fence = matches!(inst.extra, Extra::Access(flags) if flags.may_synchronise());
-        let needs = if needs_fence { Plainness::Unreachable } else { needs };
-        let site = if let Meaning::Routine(routine) = meaning { sites.of(routine as usize) } else { Site::default() };
-        Ok(Step { prepared, needs, site, meaning, needs_fence, next_pc: pc + u64::from(inst.size), inst })
+        let site = match meaning {
+            Meaning::Routine(routine) if is_vector(inst.encoding) => self.sites.lock().of(routine as usize),
+            _ => Site::default(),
+        };
+        Ok(Step { site, meaning, needs_fence, next_pc: pc + u64::from(inst.size), inst })
     }
+}
+
+/// Few scalar instructions run in full, so they leave the sites to the others.
+fn is_vector(encoding: Encoding) -> bool {
+    !matches!(encoding, Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk | Encoding::Sopp)
 }
 
 fn flat_high_word(inst: &Inst) -> Option<u16> {

@@ -7,12 +7,14 @@ use device::lanes_of;
 use semantics::{Bits, Vectors};
 use target::WaveSize;
 
-use crate::storage::{Elements, Storage};
+use crate::storage::{Elements, RegisterFile, Storage};
 
 const MOST_LANES: usize = 64;
 /// Ordinary and accumulation registers, and room for an indexed operand to run over.
 const REGISTERS: usize = 512 + 32;
-const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES;
+/// So many rows of 32 lanes after the registers hold scalars for the rest of a block.
+pub const SPLAT_ROWS: usize = 16;
+const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES + SPLAT_ROWS * 32;
 
 pub type Lanes = [u32; MOST_LANES];
 /// All of a wave32, or half of a wave64. Loops over so many lanes become straight vector code.
@@ -20,7 +22,7 @@ pub type RowHalf = [u32; 32];
 
 /// Where a row starts. It is small so that several travel in one register.
 #[derive(Clone, Copy, Default)]
-pub struct Row(u16);
+pub struct Row(pub u16);
 
 impl Row {
     #[inline(always)]
@@ -28,6 +30,17 @@ impl Row {
         Self(index * wave_size.lanes() as u16)
     }
 
+    /// Where so many times 32 lanes have gone by.
+    #[inline(always)]
+    pub fn half(self, half: u8) -> Self {
+        Self(self.0.wrapping_add(32 * u16::from(half)))
+    }
+
+    pub const fn for_splat(index: usize) -> Self {
+        Self((REGISTERS * MOST_LANES + index * 32) as u16)
+    }
+
+    #[inline(always)]
     pub const fn temporary(index: usize) -> Self {
         Self((FIRST_TEMPORARY + index * MOST_LANES) as u16)
     }
@@ -35,7 +48,7 @@ impl Row {
 
 /// Temporaries lie above everything that they are computed from, which lets loops read and write without aliasing.
 pub struct RegisterRows {
-    storage: Storage,
+    pub storage: Storage,
     next_temporary: u16,
     wave_size: WaveSize,
     avx2: Option<Avx2>,
@@ -44,6 +57,15 @@ pub struct RegisterRows {
 /// Proof that the CPU has AVX2 and what comes with it.
 #[derive(Clone, Copy)]
 pub struct Avx2(());
+
+impl Avx2 {
+    /// Only code that is built for AVX2 can call this safely.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn in_use() -> Self {
+        Self(())
+    }
+}
 
 /// Evaluates `$body` in code built for AVX2 if `$avx2` is there. The arguments are passed as parameters, so that the
 /// compiler knows that they do not alias.
@@ -76,7 +98,71 @@ macro_rules! by_halves {
         }
     }};
 }
-pub(crate) use by_halves;
+
+impl RegisterFile {
+    /// The values of `row` in the lanes that `sources` names, which wrap at `lanes`. One outside `readable` gives zero.
+    #[inline(always)]
+    pub(crate) fn permuted(&self, row: Row, sources: RowHalf, lanes: u32, readable: u64) -> RowHalf {
+        let (values, mut moved) = (self.lanes(row), [0; 32]);
+        for (moved, source) in moved.iter_mut().zip(sources) {
+            *moved = values[(source & (lanes - 1)) as usize % MOST_LANES];
+        }
+        if !readable << (64 - lanes) != 0 {
+            for (moved, source) in moved.iter_mut().zip(sources) {
+                let word = if source & (lanes - 1) < 32 { readable as u32 } else { (readable >> 32) as u32 };
+                *moved &= (word >> (source % 32) & 1).wrapping_neg();
+            }
+        }
+        moved
+    }
+
+    /// In a wave32, what follows the row too.
+    #[inline(always)]
+    pub(crate) fn lanes(&self, row: Row) -> &Lanes {
+        view(&self.rows.0, row)
+    }
+
+    #[inline(always)]
+    pub(crate) fn half(&self, row: Row, first: usize) -> &RowHalf {
+        half(&self.rows.0, row, first)
+    }
+
+    #[inline(always)]
+    pub(crate) fn half_mut(&mut self, row: Row, first: usize) -> &mut RowHalf {
+        half_mut(&mut self.rows.0, row, first)
+    }
+
+    #[inline(always)]
+    pub(crate) fn eight(&self, row: Row, group: usize) -> &[u32; 8] {
+        &self.lanes(row).as_chunks().0[group % 8]
+    }
+
+    #[inline(always)]
+    pub(crate) fn eight_mut(&mut self, Row(start): Row, group: usize) -> &mut [u32; 8] {
+        self.rows.0[usize::from(start) + group % 8 * 8..].first_chunk_mut().expect("any row fits")
+    }
+}
+
+/// Hides from the compiler where a vector came from, so that it stays whole and in a register.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn opaque(mut vector: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
+}
+
+/// Takes from `new` the lanes that `mask` has in one of its four bytes. Plain code would be compiled to masked stores,
+/// which are very slow on some CPUs.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn blend_group(old: __m256i, new: __m256i, mask: u32, group: usize) -> __m256i {
+    let old = opaque(old);
+    let to_sign =
+        _mm256_sub_epi32(_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8 * group as i32));
+    let signs = _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), to_sign));
+    _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(old), _mm256_castsi256_ps(new), signs))
+}
 
 impl RegisterRows {
     pub fn new(wave_size: WaveSize, vectors: Vectors) -> Self {
@@ -94,6 +180,7 @@ impl RegisterRows {
         self.wave_size
     }
 
+    #[inline(always)]
     pub fn set_wave_size(&mut self, wave_size: WaveSize) {
         self.wave_size = wave_size;
     }
@@ -105,42 +192,22 @@ impl RegisterRows {
 
     #[inline(always)]
     pub fn registers(&self) -> &[u32] {
-        &self.storage[..FIRST_TEMPORARY]
+        &self.storage.rows.0[..FIRST_TEMPORARY]
     }
 
     pub fn registers_mut(&mut self) -> &mut [u32] {
-        &mut self.storage[..FIRST_TEMPORARY]
+        &mut self.storage.rows.0[..FIRST_TEMPORARY]
     }
 
     /// In a wave32, what follows the row too.
     #[inline(always)]
     pub fn lanes(&self, row: Row) -> &Lanes {
-        view(&self.storage[..], row)
+        self.storage.lanes(row)
     }
 
     #[inline(always)]
     pub fn lanes_mut(&mut self, Row(start): Row) -> &mut [u32] {
-        &mut self.storage[start as usize..][..self.wave_size.lanes()]
-    }
-
-    #[inline(always)]
-    pub fn half(&self, row: Row, first: usize) -> &RowHalf {
-        half(&self.storage, row, first)
-    }
-
-    #[inline(always)]
-    pub fn half_mut(&mut self, row: Row, first: usize) -> &mut RowHalf {
-        half_mut(&mut self.storage, row, first)
-    }
-
-    #[inline(always)]
-    pub fn eight(&self, row: Row, group: usize) -> &[u32; 8] {
-        &self.lanes(row).as_chunks().0[group % 8]
-    }
-
-    #[inline(always)]
-    pub fn eight_mut(&mut self, Row(start): Row, group: usize) -> &mut [u32; 8] {
-        self.storage[usize::from(start) + group % 8 * 8..].first_chunk_mut().expect("any row fits")
+        &mut self.storage.rows.0[start as usize..][..self.wave_size.lanes()]
     }
 
     #[inline(always)]
@@ -160,7 +227,7 @@ impl RegisterRows {
     #[inline(always)]
     pub fn allocate<const N: usize>(&mut self) -> ([Row; N], Older<'_>, &mut [Lanes; N]) {
         let rows = self.temporaries::<N>();
-        let (older, free) = self.storage.split_at_mut(rows[0].0.into());
+        let (older, free) = self.storage.rows.0.split_at_mut(rows[0].0.into());
         (rows, Older(older), free.as_chunks_mut().0.first_chunk_mut().expect("there is room for the temporaries"))
     }
 
@@ -171,23 +238,24 @@ impl RegisterRows {
         function: impl Fn([Bits; I]) -> [Bits; O],
     ) -> [Row; O] {
         let outputs = self.temporaries();
-        self.map_into(&inputs, &outputs, function);
+        if self.avx2.is_some() {
+            // SAFETY: an `Avx2` only exists where the CPU has these features.
+            unsafe { map_wide(&mut self.storage.rows.0, &inputs, &outputs, self.wave_size, function) };
+        } else {
+            self.map_without_avx2(&inputs, &outputs, &function);
+        }
         outputs
     }
 
-    #[inline(always)]
-    pub fn map_into<const I: usize, const O: usize>(
+    /// One loop serves every function here: a CPU without AVX2 is too rare to double the library for.
+    #[inline(never)]
+    pub fn map_without_avx2<const I: usize, const O: usize>(
         &mut self,
         inputs: &[Row; I],
         outputs: &[Row; O],
-        function: impl Fn([Bits; I]) -> [Bits; O],
+        function: &dyn Fn([Bits; I]) -> [Bits; O],
     ) {
-        if self.avx2.is_some() {
-            // SAFETY: an `Avx2` only exists where the CPU has these features.
-            unsafe { map_wide(&mut self.storage, inputs, outputs, self.wave_size, function) };
-        } else {
-            map_narrow(&mut self.storage, inputs, outputs, self.wave_size, &function);
-        }
+        map_lanes(&mut self.storage.rows.0, inputs, outputs, self.wave_size, function);
     }
 
     #[inline(always)]
@@ -198,8 +266,8 @@ impl RegisterRows {
     }
 
     #[inline(always)]
-    pub fn fill(&mut self, row: Row, value: u32) {
-        by_halves!(self.wave_size, first => { *self.half_mut(row, first) = [value; _]; });
+    fn fill(&mut self, row: Row, value: u32) {
+        by_halves!(self.wave_size, first => { *self.storage.half_mut(row, first) = [value; _]; });
     }
 
     /// Copies the lanes of `mask` from `source`.
@@ -213,41 +281,49 @@ impl RegisterRows {
         }
     }
 
-    /// Plain code would be compiled to masked stores, which are very slow on some CPUs.
     #[inline]
     #[target_feature(enable = "avx2")]
     fn blend_wide(&mut self, target: Row, source: Row, mask: u64) {
+        let file = &mut *self.storage;
         by_halves!(self.wave_size, first => {
-            let bits = _mm256_set1_epi32((mask >> first) as i32);
             for group in 0..4 {
-                let to_sign = cast([31, 30, 29, 28, 27, 26, 25, 24].map(|count| count - 8 * group as u32));
-                let [old, new] = [target, source].map(|row| cast(*self.eight(row, first / 8 + group)));
-                *self.eight_mut(target, first / 8 + group) = cast(_mm256_blendv_ps(old, new, cast(_mm256_sllv_epi32(bits, to_sign))));
+                let [old, new] = [target, source].map(|row| cast(*file.eight(row, first / 8 + group)));
+                *file.eight_mut(target, first / 8 + group) = cast(blend_group(old, new, (mask >> first) as u32, group));
             }
         });
     }
 
-    /// Each lane's bit, as 0 or 1.
+    /// Each lane takes the value of the lane that `sources` names, or zero if that is not in the mask `readable`.
     #[inline(always)]
-    pub fn expand(&mut self, mask: u64) -> Row {
-        let ([row], rows) = (self.temporaries(), self);
-        vectorised!(rows.avx2, |rows: &mut RegisterRows, row: Row, mask: u64| -> () { rows.expand_into(row, mask) });
-        row
+    pub fn permute(&mut self, row: Row, sources: Row, readable: u64) -> Row {
+        let ([moved], rows) = (self.temporaries(), self);
+        let places = [row, sources, moved];
+        vectorised!(rows.avx2, |rows: &mut RegisterRows, places: [Row; 3], readable: u64| -> () {
+            let ([row, sources, moved], lanes, file) = (places, rows.wave_size.lanes() as u32, &mut *rows.storage);
+            by_halves!(rows.wave_size, first => {
+                *file.half_mut(moved, first) = file.permuted(row, *file.half(sources, first), lanes, readable);
+            });
+        });
+        moved
     }
 
+    /// Each lane's bit, as 0 or 1.
     #[inline(always)]
     pub fn expand_into(&mut self, row: Row, mask: u64) {
-        by_halves!(self.wave_size, first => {
-            let bits = (mask >> first) as u32;
-            self.half_mut(row, first).iter_mut().zip(0..).for_each(|(truth, lane)| *truth = bits >> lane & 1);
+        let rows = self;
+        vectorised!(rows.avx2, |rows: &mut RegisterRows, row: Row, mask: u64| -> () {
+            by_halves!(rows.wave_size, first => {
+                let bits = (mask >> first) as u32;
+                rows.storage.half_mut(row, first).iter_mut().zip(0..).for_each(|(truth, lane)| *truth = bits >> lane & 1);
+            });
         });
     }
 
-    /// The inverse of [`Self::expand`].
+    /// The inverse of [`Self::expand_into`].
     #[inline(always)]
     pub fn compress(&self, row: Row) -> u64 {
         let mut mask = 0;
-        by_halves!(self.wave_size, first => { mask |= u64::from(lowest_bits(self.half(row, first))) << first; });
+        by_halves!(self.wave_size, first => { mask |= u64::from(lowest_bits(self.storage.half(row, first))) << first; });
         mask
     }
 }
@@ -295,18 +371,6 @@ fn map_wide<const I: usize, const O: usize>(
     outputs: &[Row; O],
     wave_size: WaveSize,
     function: impl Fn([Bits; I]) -> [Bits; O],
-) {
-    map_lanes(storage, inputs, outputs, wave_size, function);
-}
-
-/// One loop serves every function here: a CPU without AVX2 is too rare to double the library for.
-#[inline(never)]
-fn map_narrow<const I: usize, const O: usize>(
-    storage: &mut Elements,
-    inputs: &[Row; I],
-    outputs: &[Row; O],
-    wave_size: WaveSize,
-    function: &dyn Fn([Bits; I]) -> [Bits; O],
 ) {
     map_lanes(storage, inputs, outputs, wave_size, function);
 }

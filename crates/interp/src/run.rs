@@ -1,19 +1,18 @@
-//! Starting a wave, and running it until it stops.
+//! Running a wave until it stops.
 
 use std::sync::Arc;
 
-use codeobj::KernelDescriptor;
 use device::{Fault, FaultKind, lanes_of};
-use semantics::{Access, AccessKind, Address, CacheLine, Entry, Machine, Meaning, Pause, Space};
+use semantics::{Access, AccessKind, Address, CacheLine, Machine, Meaning, Pause, Space};
 use semantics::{PRIVATE_APERTURE, Vectors};
 use target::{Architecture, WaveSize};
 
 use crate::clock::WaveClock;
 use crate::memory::Memory;
 use crate::observed::Watch;
-use crate::prepared::Plainness;
 use crate::program::{Cut, Step};
-use crate::rows::Avx2;
+use crate::start::FirstState;
+use crate::threaded::Turn;
 use crate::{AddressSpace, DecodedCode, Segments, Wave};
 
 /// Why [`Interpreter::run`] returned. After all but the last two, the wave can go on.
@@ -31,20 +30,6 @@ pub enum Stop {
     Failed(Box<Fault>),
 }
 
-/// What a new wave is told.
-pub struct Start<'a> {
-    pub descriptor: &'a KernelDescriptor,
-    pub entry_point: u64,
-    pub dispatch_packet: u64,
-    pub queue: u64,
-    pub arguments: u64,
-    pub scratch_bytes: u32,
-    pub workgroup: [u32; 3],
-    /// The size of this workgroup.
-    pub block: [u32; 3],
-    pub wave_index: u32,
-}
-
 /// One thread's interpreter. It works on one wave at a time, which the caller swaps in.
 pub struct Interpreter {
     pub wave: Box<Wave>,
@@ -57,6 +42,9 @@ pub struct Interpreter {
     pub(crate) memory: Memory,
     pub(crate) stop: Option<Stop>,
     pub(crate) watch: Option<Watch>,
+    pub(crate) turn: Turn,
+    /// By the index of the wave.
+    pub(crate) first_states: Vec<FirstState>,
 }
 
 impl Interpreter {
@@ -72,12 +60,15 @@ impl Interpreter {
             memory: Memory::new(address_space),
             stop: None,
             watch: None,
+            turn: Turn::default(),
+            first_states: Vec::new(),
         }
     }
 
     /// Kernels may also read the ranges in `constants`, which must stay valid until the launch ends.
     pub fn begin_launch(&mut self, architecture: Architecture, gpu: usize, constants: [std::ops::Range<u64>; 2]) {
         self.architecture = architecture;
+        self.first_states.iter_mut().for_each(FirstState::forget);
         self.memory.begin_launch(gpu, constants);
     }
 
@@ -86,89 +77,14 @@ impl Interpreter {
         self.memory.end_launch();
     }
 
-    pub fn start(&mut self, start: &Start<'_>) {
-        let size = start.descriptor.wave_size();
-        let [width, height, depth] = start.block;
-        let (lanes, items) = (size.lanes() as u32, width * height * depth);
-        let first = start.wave_index * lanes;
-        self.wave.resize(size);
-        self.wave.pc = start.entry_point;
-        self.wave.callers.clear();
-        self.wave.is_past_cut = false;
-        self.wave.hold = None;
-        self.wave.position = (start.workgroup[0], start.wave_index);
-        self.wave.rows.drop_temporaries();
-
-        let (work_items, _, [xs, ys, zs]) = self.wave.rows.allocate();
-        let (mut lane, mut x, mut row) = (0, first % width, first / width);
-        while lane < size.lanes() {
-            let run = lane..size.lanes().min(lane + (width - x) as usize);
-            xs[run.clone()].iter_mut().zip(x..).for_each(|(id, x)| *id = x);
-            ys[run.clone()].fill(row % height);
-            zs[run.clone()].fill(row / height);
-            (lane, x, row) = (run.end, 0, row + 1);
-        }
-        let entry = Entry {
-            dispatch_packet: start.dispatch_packet.into(),
-            queue: start.queue.into(),
-            arguments: start.arguments.into(),
-            scratch_bytes: start.scratch_bytes.into(),
-            workgroup: start.workgroup.map(Into::into),
-            waves_in_workgroup: items.div_ceil(lanes),
-            wave_index: start.wave_index.into(),
-            work_items,
-            exec: (u64::MAX >> (64 - lanes.min(items - first))).into(),
-        };
-        semantics::enter(self, start.descriptor, entry);
-    }
-
     /// Runs for about `budget` instructions, up to the top of a loop, or until a block starts at `halt`.
+    #[inline(always)]
     pub fn run(&mut self, program: &DecodedCode, segments: Segments<'_>, budget: u64, halt: Option<u64>) -> Stop {
         let limit = self.executed + budget;
-        self.with_segments(segments, |this| match this.wave.rows.avx2() {
-            // SAFETY: an `Avx2` only exists where the CPU has it.
-            Some(avx2) => unsafe { this.run_with_avx2(program, limit, halt, avx2) },
-            None => this.run_blocks(program, limit, halt, None),
-        })
+        self.with_segments(segments, |this| this.run_threads(program, limit, halt.unwrap_or(u64::MAX)))
     }
 
-    #[target_feature(enable = "avx2,bmi1,bmi2")]
-    fn run_with_avx2(&mut self, program: &DecodedCode, limit: u64, halt: Option<u64>, avx2: Avx2) -> Stop {
-        self.run_blocks(program, limit, halt, Some(avx2))
-    }
-
-    #[inline(always)]
-    fn run_blocks(&mut self, program: &DecodedCode, limit: u64, halt: Option<u64>, avx2: Option<Avx2>) -> Stop {
-        let (mut block, mut plainness) = (program.block_at(self.wave.pc), Plainness::of(self.wave.mode));
-        loop {
-            if block.cut.is_some_and(|cut| self.stops_at(cut)) {
-                return Stop::Cut;
-            }
-            self.executed += block.steps.len() as u64 + 1;
-            self.wave.pc = block.end;
-            for step in &block.steps {
-                if self.execute_prepared(step, plainness, avx2) {
-                    continue;
-                }
-                if let Some(stop) = self.execute_in_full(program, step) {
-                    return stop;
-                }
-                plainness = Plainness::of(self.wave.mode);
-                if step.next_pc != block.end {
-                    self.wave.pc = block.end;
-                }
-            }
-            if let Some(obstacle) = &block.obstacle {
-                return failure(obstacle.clone(), program, &self.wave, block.end);
-            }
-            if (self.executed >= limit && self.wave.pc < block.end) || Some(self.wave.pc) == halt {
-                return Stop::OutOfBudget;
-            }
-            block = program.block_after(block, self.wave.pc);
-        }
-    }
-
-    #[cold]
+    #[inline]
     pub(crate) fn stops_at(&mut self, cut: Cut) -> bool {
         let wave = &mut *self.wave;
         wave.is_past_cut = match cut {
@@ -186,7 +102,7 @@ impl Interpreter {
     pub fn step(&mut self, program: &DecodedCode, segments: Segments<'_>) -> Option<Stop> {
         let block = program.block_at(self.wave.pc);
         match block.steps.first() {
-            Some(step) => self.with_segments(segments, |this| this.execute(program, step)),
+            Some(step) => self.with_segments(segments, |this| this.execute_in_full(program, step)),
             None => Some(failure(block.obstacle.clone()?, program, &self.wave, block.end)),
         }
     }
@@ -220,28 +136,8 @@ impl Interpreter {
         self.take_stop(program, step)
     }
 
-    pub(crate) fn execute(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
-        if self.execute_prepared(step, Plainness::of(self.wave.mode), self.wave.rows.avx2()) {
-            self.wave.pc = step.next_pc;
-            return None;
-        }
-        self.execute_in_full(program, step)
-    }
-
-    /// Returns whether that could be done. It leaves `pc` alone.
     #[inline(always)]
-    fn execute_prepared(&mut self, step: &Step, plainness: Plainness, avx2: Option<Avx2>) -> bool {
-        let Some(avx2) = avx2.filter(|_| step.needs <= plainness) else { return false };
-        for part in &step.prepared {
-            if !part.execute(self, avx2) {
-                return false;
-            }
-        }
-        true
-    }
-
-    #[inline(always)]
-    fn execute_in_full(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
+    pub(crate) fn execute_in_full(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
         self.wave.pc = step.next_pc;
         self.wave.rows.drop_temporaries();
         if let Meaning::Routine(routine) = step.meaning {

@@ -1,4 +1,4 @@
-//! Calling each meaning from a place of its own.
+//! Calling each routine that runs in full from a place of its own.
 //!
 //! Hosts of virtual machines often let the CPU predict only that an indirect call goes where it went last time. One
 //! call for all instructions would then be mispredicted at every step, while the branches that pick a place are not.

@@ -1,18 +1,18 @@
 //! The architectural state of a wave.
 
+use std::ops::{Deref, DerefMut};
+
 use isa::sgpr;
 use semantics::{Mode, Vectors};
 use target::WaveSize;
 
+use crate::RegisterFile;
 use crate::observed::Hold;
 use crate::rows::RegisterRows;
 
 pub struct Wave {
     /// The address of the next instruction.
     pub pc: u64,
-    /// Indexed by any byte, so that no operand needs a check.
-    pub sgprs: [u32; 256],
-    pub scc: bool,
     pub mode: Mode,
     /// The compute unit that the wave pretends to run on, and its index in its workgroup.
     pub position: (u32, u32),
@@ -24,21 +24,26 @@ pub struct Wave {
     pub(crate) rows: RegisterRows,
 }
 
+impl Deref for Wave {
+    type Target = RegisterFile;
+
+    #[inline(always)]
+    fn deref(&self) -> &RegisterFile {
+        &self.rows.storage
+    }
+}
+
+impl DerefMut for Wave {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut RegisterFile {
+        &mut self.rows.storage
+    }
+}
+
 impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
         let (callers, rows) = (Vec::new(), RegisterRows::new(size, vectors));
-        let (sgprs, mode) = ([0; 256], Mode::default());
-        Box::new(Self {
-            pc: 0,
-            sgprs,
-            scc: false,
-            mode,
-            position: (0, 0),
-            callers,
-            is_past_cut: false,
-            hold: None,
-            rows,
-        })
+        Box::new(Self { pc: 0, mode: Mode::default(), position: (0, 0), callers, is_past_cut: false, hold: None, rows })
     }
 
     #[inline(always)]
@@ -46,14 +51,14 @@ impl Wave {
         self.rows.wave_size()
     }
 
+    #[inline(always)]
     pub fn resize(&mut self, size: WaveSize) {
         self.rows.set_wave_size(size);
     }
 
     #[inline(always)]
     pub fn exec(&self) -> u64 {
-        let [low, high] = [0, 1].map(|word| u64::from(self.sgprs[usize::from(sgpr::EXEC) + word]));
-        (low | high << 32) & self.size().all_lanes()
+        self.sgpr_pair(sgpr::EXEC) & self.size().all_lanes()
     }
 
     /// The vector registers, one after the other, each with an element per lane.

@@ -29,7 +29,7 @@ pub fn enter<M: Machine>(m: &mut M, descriptor: &KernelDescriptor, entry: Entry<
     let bits = flags.iter().filter(|(set, _)| *set).fold(descriptor.float_mode(), |bits, (_, flag)| bits | flag);
     m.set_mode(Mode { bits, indexing: 0 });
     user_sgprs(m, descriptor, &entry);
-    system_sgprs(m, descriptor, &entry);
+    set_system_sgprs(m, descriptor, entry.workgroup, entry.wave_index, entry.waves_in_workgroup);
 
     m.set_mask(sgpr::EXEC, m.wave_size().all_lanes().into());
     let dimensions = descriptor.work_item_id_dimensions();
@@ -66,16 +66,23 @@ fn user_sgprs<M: Machine>(m: &mut M, descriptor: &KernelDescriptor, entry: &Entr
     }
 }
 
-fn system_sgprs<M: Machine>(m: &mut M, descriptor: &KernelDescriptor, entry: &Entry<M>) {
+/// The part of [`enter`] that differs between workgroups of one shape.
+#[inline(always)]
+pub fn set_system_sgprs<M: Machine>(
+    m: &mut M,
+    descriptor: &KernelDescriptor,
+    [x, y, z]: [U32<M::Alu>; 3],
+    wave_index: U32<M::Alu>,
+    waves_in_workgroup: u32,
+) {
     let enabled = descriptor.enables_workgroup_ids();
-    let [x, y, z] = entry.workgroup;
     if m.architecture().has_architected_workgroup_ids() {
         m.set_sgpr(sgpr::TTMP + 9, x);
         m.set_sgpr(sgpr::TTMP + 7, if enabled[2] { (y & 0xffff) | (z << 16) } else { y });
-        m.set_sgpr(sgpr::TTMP + 8, entry.wave_index << 25);
+        m.set_sgpr(sgpr::TTMP + 8, wave_index << 25);
     }
-    let first_wave = entry.wave_index.is_zero().select(1 << 31, 0);
-    let info = first_wave | (entry.wave_index << 20) | (entry.wave_index << 6) | entry.waves_in_workgroup;
+    let first_wave = wave_index.is_zero().select(1 << 31, 0);
+    let info = first_wave | (wave_index << 20) | (wave_index << 6) | waves_in_workgroup;
     let has_wave_offset = descriptor.enables_scratch() && !m.architecture().has_architected_scratch();
     let fields = [
         (enabled[0], x),

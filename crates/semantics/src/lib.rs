@@ -22,7 +22,7 @@ use alu::value;
 pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, LaneValue, U32, U64, Width, math, primitive};
 pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
-pub use entry::{Entry, enter};
+pub use entry::{Entry, enter, set_system_sgprs};
 pub use machine::{Access, AccessKind, Address, Machine, Pause, Space};
 pub use matrix::{Layout, Product, Reading};
 pub use meaning::{Concrete, Meaning, Meanings};
@@ -32,10 +32,14 @@ pub use mode::{Mode, Precision};
 pub use scalar::hardware_register;
 pub use simd::{CacheLine, Vectors};
 pub use target::{PRIVATE_APERTURE, SHARED_APERTURE};
-pub use vector::{Kernel, MOST_INPUTS};
+pub use vector::{LaneFunction, MOST_INPUTS, Signature};
 
 /// Common instructions as data, so that an engine can find their operands once instead of each time they run.
 pub mod plain {
-    pub use crate::memory::plain::{Base, PlainTransfer};
-    pub use crate::vector::plain::{Input, Origin, Output, Plain};
+    pub use crate::memory::plain::{Base, Piece, PlainScalarLoad, PlainTransfer, scratch_buffer_offset};
+    pub use crate::scalar::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
+    pub use crate::scalar::{may_change_mode, only_releases_registers};
+    pub use crate::vector::plain::{
+        AddressedLanes, NOWHERE, Origin, PlainArithmetic, PlainLanes, PlainPermute, PlainRow, PlainShuffle,
+    };
 }

@@ -4,7 +4,7 @@ use fault::FaultKind;
 use isa::{Inst, sgpr};
 use target::{Architecture, WaveSize};
 
-use crate::{Alu, Atomic, Bool, ConcreteWave, MOST_INPUTS, Mode, U32, U64};
+use crate::{Alu, Atomic, Bool, ConcreteWave, LaneFunction, MOST_INPUTS, Mode, U32, U64};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum Space {
@@ -57,6 +57,8 @@ pub enum Pause<Count> {
 pub trait Machine: Sized + 'static {
     type Alu: Alu;
     type Row: Copy + Default;
+    /// The engine's own code for a [`LaneFunction`], which it runs [plain](crate::plain) arithmetic with.
+    type LaneHandlers: Copy + Default + Send + Sync;
 
     fn architecture(&self) -> Architecture;
     fn wave_size(&self) -> WaveSize;
@@ -85,14 +87,16 @@ pub trait Machine: Sized + 'static {
     ) -> [Self::Row; O];
     /// [`Machine::map`] from the first of `rows` to the first of `results`. An engine that computes takes those as the
     /// places to write to, and they may be among `rows`.
-    #[inline(always)]
-    fn map_into<const I: usize, const O: usize>(
+    fn map_into<F: LaneFunction<Self, I, O>, const I: usize, const O: usize>(
         &mut self,
         rows: &[Self::Row; MOST_INPUTS],
         results: &mut [Self::Row; 3],
-        function: impl Fn([Self::Alu; I]) -> [Self::Alu; O],
     ) {
-        results[..O].copy_from_slice(&self.map(std::array::from_fn(|input| rows[input]), function));
+        results[..O].copy_from_slice(&self.map(std::array::from_fn(|input| rows[input]), F::apply));
+    }
+    #[inline(always)]
+    fn lane_handlers<F: LaneFunction<Self, I, O>, const I: usize, const O: usize>() -> Self::LaneHandlers {
+        Default::default()
     }
     /// Places for [`Machine::map_into`].
     fn room_for_results(&mut self) -> [Self::Row; 3] {

@@ -6,7 +6,7 @@ use isa::{Encoding, Extra, Inst, Op, Place};
 
 use crate::matrix::Product;
 use crate::memory::{self, Formatted, ImageOp, MemoryOp};
-use crate::plain::PlainTransfer;
+use crate::plain::{PlainScalarLoad, PlainTransfer};
 use crate::vector::{self, Lanewise};
 use crate::{Atomic, ConcreteWave, Machine, scalar};
 
@@ -61,8 +61,12 @@ impl<M: Machine> Meaning<M> {
         }
     }
 
-    pub fn plain_transfers(&self, inst: &Inst) -> Option<Vec<PlainTransfer>> {
+    pub fn plain_transfer(&self, inst: &Inst) -> Option<PlainTransfer> {
         if let Self::Memory(op) = self { op.plain(inst) } else { None }
+    }
+
+    pub fn plain_scalar_load(&self, inst: &Inst) -> Option<PlainScalarLoad> {
+        if let Self::Memory(op) = self { op.plain_scalar_load(inst) } else { None }
     }
 
     pub fn atomic(&self) -> Option<Atomic> {

@@ -53,11 +53,6 @@ impl Engines {
         self.spare_waves.extend(waves);
     }
 
-    pub fn unpark(&mut self, mut wave: Box<Wave>) {
-        swap(&mut wave, &mut self.interpreter.wave);
-        self.spare_waves.push(wave);
-    }
-
     /// Lets `work` run a copy of the interpreter's wave, and returns that copy too. Translated code knows where the
     /// original is, so that must be back in its place afterwards.
     pub fn on_copy<R>(&mut self, vgprs: u16, work: impl FnOnce(&mut Interpreter) -> R) -> (Box<Wave>, R) {

@@ -122,7 +122,8 @@ impl<'a> Grid<'a> {
         [0, 1, 2].map(|axis| block[axis].min(grid[axis] - id[axis] * block[axis]))
     }
 
-    pub fn start_of(&self, workgroup: [u32; 3], wave: usize) -> Start<'a> {
+    #[inline]
+    pub fn start_of(&self, workgroup: [u32; 3], block: [u32; 3], wave: usize) -> Start<'a> {
         Start {
             descriptor: &self.kernel.descriptor,
             entry_point: self.kernel.entry_point(),
@@ -131,7 +132,7 @@ impl<'a> Grid<'a> {
             arguments: self.arguments().start,
             scratch_bytes: self.launch.scratch_bytes,
             workgroup,
-            block: self.block_of(workgroup),
+            block,
             wave_index: wave as u32,
         }
     }

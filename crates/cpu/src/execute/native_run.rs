@@ -117,7 +117,7 @@ impl NativeRun<'_> {
                 None
             }
             InterpreterRequest::Start { finishes: true } => {
-                interpreter.start(&grid.start_of(context.workgroup, index));
+                interpreter.start(&grid.start_of(context.workgroup, grid.block_of(context.workgroup), index));
                 let Segments { lds, scratch } = segments;
                 loop {
                     match take_turn(interpreter, grid, Segments { lds, scratch }, None) {
@@ -131,7 +131,7 @@ impl NativeRun<'_> {
                 let vgprs = if let InterpreterRequest::Deoptimise { vgprs } = request { Some(vgprs) } else { None };
                 let (wave, stop) = self.engines.on_copy(vgprs.unwrap_or(0), |interpreter| {
                     if vgprs.is_none() {
-                        interpreter.start(&grid.start_of(context.workgroup, index));
+                        interpreter.start(&grid.start_of(context.workgroup, grid.block_of(context.workgroup), index));
                     }
                     take_turn(interpreter, grid, segments, None)
                 });

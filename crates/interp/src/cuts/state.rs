@@ -135,8 +135,9 @@ impl CutState {
 
     pub fn step(&mut self, inst: &Inst, next_pc: u64) -> CutEvent {
         if let Some(meaning @ Meaning::Memory(_)) = MEANINGS.of(inst) {
-            let transfers = if inst.encoding == Encoding::Ds { meaning.plain_transfers(inst) } else { None };
-            let offsets = transfers.iter().flatten().map(|transfer| (transfer.address, transfer.offset));
+            let transfer = if inst.encoding == Encoding::Ds { meaning.plain_transfer(inst) } else { None };
+            let pieces = transfer.iter().flat_map(|it| [Some(it.first), it.second].map(|piece| it.address.zip(piece)));
+            let offsets = pieces.flatten().map(|(address, piece)| (address, piece.offset));
             return self.access(inst, offsets.clone().min(), offsets.max());
         }
         match inst.op {

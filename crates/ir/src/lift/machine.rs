@@ -63,6 +63,7 @@ fn dwords<const N: usize>(effect: Value, bytes: u8) -> [Value; N] {
 
 impl Machine for Lifter {
     type Alu = Recorded;
+    type LaneHandlers = ();
     type Row = Value;
 
     fn architecture(&self) -> Architecture {

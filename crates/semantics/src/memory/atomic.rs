@@ -117,6 +117,7 @@ impl Atomic {
     }
 
     /// For a flat address that turns out not to be global.
+    #[inline(always)]
     pub fn in_lds(self) -> Self {
         Self { flushing: [self.flushing[1]; 2], ..self }
     }

@@ -2,12 +2,13 @@
 
 use isa::{Encoding, Inst, Op, Place};
 
+use super::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
 use crate::facts::ScalarClass;
 use crate::math::integer::*;
 use crate::meaning::Routine;
 use crate::operand::{Constants, scalar, set_scalar};
 use crate::primitive::Lane;
-use crate::{Alu, Bool, I32, LaneValue, Machine, U32, U64};
+use crate::{Alu, Bits, Bool, I32, LaneValue, Machine, U32, U64};
 
 /// A type name in the table: how to read the source with this index.
 pub trait Source: Lane {
@@ -32,28 +33,19 @@ macro_rules! sources {
 
 sources!(u32: Unsigned, u64: Unsigned, i32: Signed, i64: Signed, f32: Float);
 
-/// The flag that follows a result: `nonzero` sets SCC from it, and `scc` takes SCC from a pair.
-macro_rules! finish {
-    ($m:ident, $inst:ident, $result:ty, $body:block) => {{
-        let value: LaneValue<M::Alu, $result> = $body;
-        set_scalar($m, $inst.dst, value);
+/// A row's result and the new SCC. The flag `nonzero` sets SCC from the result, and `scc` takes it from a pair.
+macro_rules! outcome {
+    ($alu:ty, $result:ty, $body:block) => {{
+        let value: LaneValue<$alu, $result> = $body;
+        (value, None)
     }};
-    ($m:ident, $inst:ident, $result:ty, $body:block, nonzero) => {
-        finish!(
-            $m,
-            $inst,
-            $result,
-            {
-                let value: LaneValue<M::Alu, $result> = $body;
-                (value, !value.is_zero())
-            },
-            scc
-        )
-    };
-    ($m:ident, $inst:ident, $result:ty, $body:block, scc) => {{
-        let (value, scc): (LaneValue<M::Alu, $result>, Bool<M::Alu>) = $body;
-        set_scalar($m, $inst.dst, value);
-        $m.set_scc(scc);
+    ($alu:ty, $result:ty, $body:block, nonzero) => {{
+        let value: LaneValue<$alu, $result> = $body;
+        (value, Some(!value.is_zero()))
+    }};
+    ($alu:ty, $result:ty, $body:block, scc) => {{
+        let (value, scc): (LaneValue<$alu, $result>, Bool<$alu>) = $body;
+        (value, Some(scc))
     }};
 }
 
@@ -94,10 +86,39 @@ macro_rules! scalar_table {
                     $(let $name = <$type>::read(m, inst, indices.next().unwrap_or_default());)*
                     $(let $scc = m.scc();)?
                     $(let $old = scalar::<M, $result>(m, inst, inst.dst.place, Constants::Unsigned);)?
-                    finish!(m, inst, $result, $body $(, $flag)?)
+                    let (value, scc) = outcome!(M::Alu, $result, $body $(, $flag)?);
+                    set_scalar(m, inst.dst, value);
+                    if let Some(scc) = scc {
+                        m.set_scc(scc);
+                    }
                 },)*)*
                 _ => return None,
             })
+        }
+
+        pub fn plain<E: ScalarEngine>(inst: &Inst) -> Option<PlainScalar<E>> {
+            let mut indices = 0..;
+            match inst.op {
+                $($($(Op::$op)|+ => PlainScalar::new(
+                    &[
+                        $(ScalarSource::of::<$type>(inst, indices.next()?),)*
+                        $({
+                            let $old = inst.dst.place;
+                            ScalarSource::at($old, inst, <$result>::WIDTH, Constants::Unsigned)
+                        },)?
+                    ],
+                    inst.dst.place,
+                    E::handler(#[inline(always)] |sources, _scc| {
+                        let mut sources = sources.into_iter();
+                        $(let $name = LaneValue::<Bits, $type>::from_raw(sources.next().unwrap_or_default());)*
+                        $(let $scc = _scc;)?
+                        $(let $old = LaneValue::<Bits, $result>::from_raw(sources.next().unwrap_or_default());)?
+                        let (value, scc) = outcome!(Bits, $result, $body $(, $flag)?);
+                        ScalarResults { value: ScalarResults::sized(value), exec: None, scc }
+                    }),
+                ),)*)*
+                _ => None,
+            }
         }
     };
 }

@@ -1,8 +1,9 @@
 //! Scalar comparisons, whose mnemonics are `s_cmp[k]_PREDICATE_TYPE`, and bit tests.
 
-use isa::{Encoding, Inst, Op};
+use isa::{Encoding, Inst, Op, Place};
 
 use super::arithmetic::Source;
+use super::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
 use crate::facts::{ScalarClass, ScalarOperation};
 use crate::math::float::{flush, flush_half};
 use crate::meaning::Routine;
@@ -10,7 +11,7 @@ use crate::mode::Precision;
 use crate::operand::{Constants, scalar32};
 use crate::predicate::{float_predicate, integer_predicate};
 use crate::value::Integer;
-use crate::{F32, LaneValue, Machine};
+use crate::{Bits, F32, LaneValue, Machine};
 
 fn predicate_and_format(op: Op) -> Option<(&'static str, &'static str)> {
     op.name().strip_prefix("s_cmp_").or_else(|| op.name().strip_prefix("s_cmpk_"))?.split_once('_')
@@ -51,6 +52,34 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         "f16" => compare!(float_predicate, halves::<M>),
         _ => None,
     }
+}
+
+/// Only comparisons of integers are plain.
+pub fn plain<E: ScalarEngine>(inst: &Inst) -> Option<PlainScalar<E>> {
+    let (predicate, format) = predicate_and_format(inst.op)?;
+    macro_rules! compare {
+        ($type:ty) => {{
+            macro_rules! make {
+                (|$a:ident, $b:ident| $test:expr) => {
+                    E::handler(|[a, b], _| {
+                        let ($a, $b) = (LaneValue::<Bits, $type>::from_raw(a), LaneValue::<Bits, $type>::from_raw(b));
+                        ScalarResults { value: None, exec: None, scc: Some($test) }
+                    })
+                };
+            }
+            (integer_predicate!(predicate, make)?, [0, 1].map(|index| ScalarSource::of::<$type>(inst, index)))
+        }};
+    }
+    let (handler, mut sources) = match format {
+        "u32" => compare!(u32),
+        "i32" => compare!(i32),
+        "u64" => compare!(u64),
+        _ => return None,
+    };
+    if let (Some(ScalarSource::Constant(bits)), "u32", Encoding::Sopk) = (&mut sources[1], format, inst.encoding) {
+        *bits &= 0xffff;
+    }
+    PlainScalar::new(&sources, Place::None, handler)
 }
 
 #[inline(always)]

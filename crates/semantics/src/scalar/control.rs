@@ -38,13 +38,11 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     }
     Some(match Control::of(op)? {
         Control::End => |m, _| m.end(),
-        Control::Branch(Condition::Always) => |m, inst| branch(m, inst, |_| true.into()),
-        Control::Branch(Condition::Scc(false)) => |m, inst| branch(m, inst, |m| !m.scc()),
-        Control::Branch(Condition::Scc(true)) => |m, inst| branch(m, inst, |m| m.scc()),
-        Control::Branch(Condition::AnyVcc(false)) => |m, inst| branch(m, inst, |m| m.mask(sgpr::VCC).is_zero()),
-        Control::Branch(Condition::AnyVcc(true)) => |m, inst| branch(m, inst, |m| !m.mask(sgpr::VCC).is_zero()),
-        Control::Branch(Condition::AnyExec(false)) => |m, inst| branch(m, inst, |m| m.exec().is_zero()),
-        Control::Branch(Condition::AnyExec(true)) => |m, inst| branch(m, inst, |m| !m.exec().is_zero()),
+        Control::Branch(_) => |m, inst| {
+            let Some(Control::Branch(condition)) = Control::of(inst.op) else { return };
+            let taken = condition.holds(m);
+            m.branch(taken, inst.immediate * 4);
+        },
         Control::Jump => |m, inst| {
             let target = u64::read(m, inst, 0);
             m.jump(target);
@@ -78,10 +76,19 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     })
 }
 
-#[inline(always)]
-fn branch<M: Machine>(m: &mut M, inst: &Inst, condition: impl Fn(&mut M) -> Bool<M::Alu>) {
-    let taken = condition(m);
-    m.branch(taken, inst.immediate * 4);
+impl Condition {
+    #[inline(always)]
+    pub fn holds<M: Machine>(self, m: &mut M) -> Bool<M::Alu> {
+        match self {
+            Self::Always => true.into(),
+            Self::Scc(false) => !m.scc(),
+            Self::Scc(true) => m.scc(),
+            Self::AnyVcc(false) => m.mask(sgpr::VCC).is_zero(),
+            Self::AnyVcc(true) => !m.mask(sgpr::VCC).is_zero(),
+            Self::AnyExec(false) => m.exec().is_zero(),
+            Self::AnyExec(true) => !m.exec().is_zero(),
+        }
+    }
 }
 
 fn link<M: Machine>(m: &mut M, inst: &Inst) {

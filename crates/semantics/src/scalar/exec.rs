@@ -3,11 +3,12 @@
 use isa::{Inst, Op, Operand, Place, sgpr};
 
 use super::arithmetic::Source;
+use super::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
 use crate::facts::{Bitwise, ScalarClass, ScalarOperation};
 use crate::meaning::Routine;
 use crate::operand::{Constants, scalar, set_scalar};
 use crate::value::Integer;
-use crate::{LaneValue, Machine};
+use crate::{Bits, LaneValue, Machine};
 
 /// What a mnemonic such as `s_andn2_saveexec_b64` says.
 struct Update {
@@ -52,19 +53,55 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     })
 }
 
+/// Expands `$make!(|source, exec| new)` for the operation.
+macro_rules! by_operation {
+    ($operation:expr, $make:ident) => {
+        match $operation {
+            Bitwise::And => $make!(|source, exec| source & exec),
+            Bitwise::Or => $make!(|source, exec| source | exec),
+            Bitwise::Xor => $make!(|source, exec| source ^ exec),
+            Bitwise::Nand => $make!(|source, exec| !(source & exec)),
+            Bitwise::Nor => $make!(|source, exec| !(source | exec)),
+            Bitwise::Xnor => $make!(|source, exec| !(source ^ exec)),
+            Bitwise::NotAAndB => $make!(|source, exec| !source & exec),
+            Bitwise::AAndNotB => $make!(|source, exec| source & !exec),
+            Bitwise::NotAOrB => $make!(|source, exec| !source | exec),
+            Bitwise::AOrNotB => $make!(|source, exec| source | !exec),
+        }
+    };
+}
+
 fn combining<M: Machine, T: Source + Integer, const SAVE: bool>(operation: Bitwise) -> Routine<M> {
-    match operation {
-        Bitwise::And => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| source & exec),
-        Bitwise::Or => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| source | exec),
-        Bitwise::Xor => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| source ^ exec),
-        Bitwise::Nand => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| !(source & exec)),
-        Bitwise::Nor => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| !(source | exec)),
-        Bitwise::Xnor => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| !(source ^ exec)),
-        Bitwise::NotAAndB => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| !source & exec),
-        Bitwise::AAndNotB => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| source & !exec),
-        Bitwise::NotAOrB => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| !source | exec),
-        Bitwise::AOrNotB => |m, inst| combine::<M, T>(m, inst, SAVE, |source, exec| source | !exec),
+    macro_rules! make {
+        ($operation:expr) => {
+            |m, inst| combine::<M, T>(m, inst, SAVE, $operation)
+        };
     }
+    by_operation!(operation, make)
+}
+
+/// Only the forms that save EXEC are plain.
+pub fn plain<E: ScalarEngine>(inst: &Inst) -> Option<PlainScalar<E>> {
+    let Update { operation, is_wide, .. } = Update::of(inst.op).filter(|update| update.saves)?;
+    if is_wide { saving::<E, u64>(inst, operation) } else { saving::<E, u32>(inst, operation) }
+}
+
+fn saving<E: ScalarEngine, T: Source + Integer>(inst: &Inst, operation: Bitwise) -> Option<PlainScalar<E>> {
+    macro_rules! make {
+        (|$source:ident, $exec:ident| $new:expr) => {
+            E::handler(|[source, exec], _| {
+                let ($source, $exec) = (LaneValue::<Bits, T>::from_raw(source), LaneValue::<Bits, T>::from_raw(exec));
+                let new = $new;
+                ScalarResults {
+                    value: ScalarResults::sized($exec),
+                    exec: ScalarResults::sized(new),
+                    scc: Some(!new.is_zero()),
+                }
+            })
+        };
+    }
+    let sources = [ScalarSource::of::<T>(inst, 0), Some(ScalarSource::Sgpr(sgpr::EXEC))];
+    PlainScalar::new(&sources, inst.dst.place, by_operation!(operation, make))
 }
 
 /// The destination takes the old EXEC if `save`, and otherwise the new one.

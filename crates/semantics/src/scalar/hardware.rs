@@ -1,7 +1,7 @@
 //! Hardware registers, messages and clocks.
 
 use isa::{Inst, Op, Place};
-use target::Generation;
+use target::{Architecture, Generation};
 
 use super::arithmetic::Source;
 use crate::concrete::split_dwords;
@@ -13,9 +13,13 @@ const MODE: u32 = 1;
 /// The shader clock runs this many times faster than the wall clock.
 const CYCLES_PER_TICK: u64 = 20;
 
-pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
+/// Whether the instructions after this one may find another MODE.
+pub fn may_change_mode<M: Machine>(op: Op) -> bool {
+    changing_mode::<M>(op).is_some()
+}
+
+fn changing_mode<M: Machine>(op: Op) -> Option<Routine<M>> {
     Some(match op {
-        Op::s_getreg_b32 => get_register,
         Op::s_setreg_b32 => |m, inst| {
             let value = u32::read(m, inst, 0);
             set_register(m, inst, value);
@@ -38,6 +42,13 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
             |m, inst| set_indexing(m, m.mode().indexing & 0xff | (inst.immediate as u32 & 15) << 12)
         }
         Op::s_set_gpr_idx_off => |m, _| set_indexing(m, 0),
+        _ => return None,
+    })
+}
+
+pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
+    Some(match op {
+        Op::s_getreg_b32 => get_register,
         Op::s_sendmsg => send_message,
         Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 => |m, inst| {
             const DOORBELL: i32 = 128;
@@ -48,7 +59,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
                 _ => m.unsupported(inst, "this message"),
             }
         },
-        _ => return None,
+        _ => return changing_mode(op),
     })
 }
 
@@ -68,12 +79,19 @@ fn answer(value: u64, wave: &mut dyn ConcreteWave, inst: &Inst) {
     wave.set_dwords(inst.dst, 0, split_dwords(value.into()));
 }
 
+/// Whether this is the message that a wave needs its vector registers no longer, which has no effect here.
+pub fn only_releases_registers(architecture: Architecture, inst: &Inst) -> bool {
+    const RELEASE_REGISTERS: i32 = 3;
+    inst.op == Op::s_sendmsg
+        && inst.immediate & 15 == RELEASE_REGISTERS
+        && architecture.generation() >= Generation::Gfx11
+}
+
 fn send_message<M: Machine>(m: &mut M, inst: &Inst) {
     const INTERRUPT: i32 = 1;
-    const RELEASE_REGISTERS: i32 = 3;
     match inst.immediate & 15 {
         INTERRUPT => m.call_helper(inst, |wave, _| wave.interrupt_host()),
-        RELEASE_REGISTERS if m.architecture().generation() >= Generation::Gfx11 => {}
+        _ if only_releases_registers(m.architecture(), inst) => {}
         _ => m.unsupported(inst, "a graphics or privileged message"),
     }
 }

@@ -5,10 +5,13 @@ mod compare;
 mod control;
 mod exec;
 mod hardware;
+pub mod plain;
 mod relative;
 
 pub use control::only_tunes_timing;
-pub use hardware::{hardware_register, read_shader_clock, read_wall_clock, read_wave_index};
+pub use hardware::{
+    hardware_register, may_change_mode, only_releases_registers, read_shader_clock, read_wall_clock, read_wave_index,
+};
 use isa::Op;
 
 use crate::facts::ScalarClass;

@@ -1,12 +1,12 @@
 //! Instructions that move values between lanes, or tell a lane where it is.
 
 use isa::{Inst, Op, Place};
-use target::Generation;
+use target::{Architecture, Generation, WaveSize};
 
 use super::format::Format;
 use super::{result, source};
 use crate::operand::{Constants, scalar32, set_scalar, vgpr_index};
-use crate::{Machine, Meaning, U32, U64};
+use crate::{Alu, Machine, Meaning, U32, U64};
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
     Some(Meaning::Routine(match op {
@@ -100,13 +100,36 @@ fn swap_across<M: Machine>(m: &mut M, inst: &Inst, distance: u32) {
     m.set_vgpr(dst, rows[1]);
 }
 
-/// The lane that an LDS-style byte address names. On gfx10 and gfx11 each half of a wave64 keeps to itself.
+/// How LDS-style byte addresses name lanes.
+#[derive(Clone, Copy)]
+pub struct AddressedLanes {
+    offset: u32,
+    /// The bits of a lane's number that an address decides. On gfx10 and gfx11 each half of a wave64 keeps to itself.
+    reach: u32,
+}
+
+impl AddressedLanes {
+    pub(super) fn of(architecture: Architecture, wave_size: WaveSize, inst: &Inst) -> Self {
+        let halves = matches!(architecture.generation(), Generation::Gfx10 | Generation::Gfx11);
+        Self { offset: inst.immediate as u32, reach: if halves { 31 } else { wave_size.lanes() as u32 - 1 } }
+    }
+
+    /// The first lane that `lane` can name.
+    #[inline(always)]
+    pub fn first_for(self, lane: u32) -> u32 {
+        lane & !self.reach
+    }
+
+    #[inline(always)]
+    pub fn named<A: Alu>(self, address: U32<A>, first: U32<A>) -> U32<A> {
+        (((address + self.offset) >> 2) & self.reach) | first
+    }
+}
+
 fn addressed_lanes<M: Machine>(m: &mut M, inst: &Inst) -> M::Row {
-    let halves = matches!(m.architecture().generation(), Generation::Gfx10 | Generation::Gfx11);
-    let reach = if halves { 31 } else { m.wave_size().lanes() as u32 - 1 };
-    let offset = inst.immediate as u32;
-    let rows = [source::dword(m, inst, 0, Format::U32), m.constant_row(|lane| lane & !reach)];
-    m.each(rows, move |[address, half]| (((address + offset) >> 2) & reach) | half)
+    let lanes = AddressedLanes::of(m.architecture(), m.wave_size(), inst);
+    let rows = [source::dword(m, inst, 0, Format::U32), m.constant_row(|lane| lanes.first_for(lane))];
+    m.each(rows, move |[address, first]| lanes.named(address, first))
 }
 
 /// `ds_bpermute_b32`: each lane says where to read.

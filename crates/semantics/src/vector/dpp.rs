@@ -13,30 +13,49 @@ pub struct Shuffled<M: Machine> {
 }
 
 /// Marks a lane whose source lies outside its row or wave.
-const NOWHERE: u32 = 64;
+pub const NOWHERE: u32 = 64;
 
-/// The lane that each lane reads.
-fn sources<M: Machine>(m: &mut M, control: u32) -> Option<M::Row> {
+/// The lane that each lane reads, or `None` if the control is reserved.
+pub fn sources_by_rows(dpp: Dpp) -> Option<[u8; 64]> {
+    let control = u32::from(dpp.control);
     let amount = control & 15;
     let in_row = |lane: u32, position: u32| lane & !15 | position & 15;
     let unless = |outside: bool, lane: u32| if outside { NOWHERE } else { lane };
     Some(match control {
-        0x000..=0x0ff => m.constant_row(|lane| lane & !3 | control >> (2 * (lane & 3)) & 3),
-        0x100..=0x10f => m.constant_row(|lane| unless((lane & 15) + amount > 15, lane + amount)),
-        0x110..=0x11f => m.constant_row(|lane| unless(lane & 15 < amount, lane.wrapping_sub(amount))),
-        0x120..=0x12f => m.constant_row(|lane| in_row(lane, lane.wrapping_sub(amount))),
-        0x130 => m.constant_row(|lane| unless(lane == 63, lane + 1)),
-        0x134 => m.constant_row(|lane| (lane + 1) % 64),
-        0x138 => m.constant_row(|lane| unless(lane == 0, lane.wrapping_sub(1))),
-        0x13c => m.constant_row(|lane| (lane + 63) % 64),
-        0x140 => m.constant_row(|lane| lane ^ 15),
-        0x141 => m.constant_row(|lane| lane ^ 7),
-        0x142 => m.constant_row(|lane| unless(lane < 16, (lane & !15).wrapping_sub(1))),
-        0x143 => m.constant_row(|lane| unless(lane < 32, 31)),
-        0x150..=0x15f => m.constant_row(|lane| in_row(lane, amount)),
-        0x160..=0x16f => m.constant_row(|lane| lane ^ amount),
+        0x000..=0x0ff => table(|lane| lane & !3 | control >> (2 * (lane & 3)) & 3),
+        0x100..=0x10f => table(|lane| unless((lane & 15) + amount > 15, lane + amount)),
+        0x110..=0x11f => table(|lane| unless(lane & 15 < amount, lane.wrapping_sub(amount))),
+        0x120..=0x12f => table(|lane| in_row(lane, lane.wrapping_sub(amount))),
+        0x130 => table(|lane| unless(lane == 63, lane + 1)),
+        0x134 => table(|lane| (lane + 1) % 64),
+        0x138 => table(|lane| unless(lane == 0, lane.wrapping_sub(1))),
+        0x13c => table(|lane| (lane + 63) % 64),
+        0x140 => table(|lane| lane ^ 15),
+        0x141 => table(|lane| lane ^ 7),
+        0x142 => table(|lane| unless(lane < 16, (lane & !15).wrapping_sub(1))),
+        0x143 => table(|lane| unless(lane < 32, 31)),
+        0x150..=0x15f => table(|lane| in_row(lane, amount)),
+        0x160..=0x16f => table(|lane| lane ^ amount),
         _ => return None,
     })
+}
+
+pub fn sources_by_eights(dpp: Dpp8) -> [u8; 64] {
+    table(|lane| lane & !7 | dpp.selectors >> (3 * (lane & 7)) & 7)
+}
+
+fn table(source: impl Fn(u32) -> u32) -> [u8; 64] {
+    std::array::from_fn(|lane| source(lane as u32) as u8)
+}
+
+/// The lanes in the rows and banks that may be written.
+pub fn enabled_lanes(dpp: Dpp) -> u64 {
+    let banks = (0..4).filter(|bank| dpp.bank_mask >> bank & 1 != 0).fold(0, |mask, bank| mask | 15u64 << (4 * bank));
+    (0..4).filter(|row| dpp.row_mask >> row & 1 != 0).fold(0, |mask, row| mask | banks << (16 * row))
+}
+
+fn as_row<M: Machine>(m: &mut M, sources: [u8; 64]) -> M::Row {
+    m.constant_row(|lane| sources[lane as usize % 64].into())
 }
 
 /// `None` unless the instruction has a DPP form.
@@ -50,18 +69,16 @@ pub fn shuffle<M: Machine>(m: &mut M, inst: &Inst, format: Format) -> Option<Shu
 }
 
 fn by_eights<M: Machine>(m: &mut M, inst: &Inst, format: Format, dpp: Dpp8) -> Option<Shuffled<M>> {
-    let sources = m.constant_row(|lane| lane & !7 | dpp.selectors >> (3 * (lane & 7)) & 7);
+    let sources = as_row(m, sources_by_eights(dpp));
     Some(Shuffled { rows: read(m, inst, format, sources, dpp.fetch_inactive)?, writable: None })
 }
 
 fn by_rows<M: Machine>(m: &mut M, inst: &Inst, format: Format, dpp: Dpp) -> Option<Shuffled<M>> {
-    let Some(sources) = sources(m, dpp.control.into()) else {
+    let Some(sources) = sources_by_rows(dpp).map(|sources| as_row(m, sources)) else {
         m.unsupported(inst, "a reserved DPP control");
         return None;
     };
     let rows = read(m, inst, format, sources, dpp.fetch_inactive)?;
-    let banks = (0..4).filter(|bank| dpp.bank_mask >> bank & 1 != 0).fold(0, |mask, bank| mask | 15u64 << (4 * bank));
-    let enabled = (0..4).filter(|row| dpp.row_mask >> row & 1 != 0).fold(0, |mask, row| mask | banks << (16 * row));
     let candidates = if dpp.bound_ctrl {
         m.exec()
     } else {
@@ -70,7 +87,7 @@ fn by_rows<M: Machine>(m: &mut M, inst: &Inst, format: Format, dpp: Dpp) -> Opti
         let [found] = m.map([found], |[found]| [crate::U32::new(found).ne(0).0]);
         m.ballot(found)
     };
-    Some(Shuffled { rows, writable: Some(candidates & enabled) })
+    Some(Shuffled { rows, writable: Some(candidates & enabled_lanes(dpp)) })
 }
 
 fn read<M: Machine>(m: &mut M, inst: &Inst, format: Format, sources: M::Row, inactive: bool) -> Option<[M::Row; 2]> {

@@ -12,8 +12,8 @@ use crate::{Machine, U64};
 /// Three 64-bit sources and a mask.
 pub const MOST_INPUTS: usize = 7;
 
-/// From the sources' rows in order to the result's rows and then the carry, as [`Machine::map_into`] gives them.
-pub type Kernel<M> = fn(&mut M, &[<M as Machine>::Row; MOST_INPUTS], &mut [<M as Machine>::Row; 3]);
+/// [`Machine::map_into`] for one [`LaneFunction`].
+type Kernel<M> = fn(&mut M, &[<M as Machine>::Row; MOST_INPUTS], &mut [<M as Machine>::Row; 3]);
 
 pub struct Signature {
     pub sources: &'static [Format],
@@ -21,9 +21,53 @@ pub struct Signature {
     pub carries: bool,
 }
 
+impl Signature {
+    /// Whether the first source is one dword that code often takes from a scalar register or a constant.
+    pub const fn favours_scalar_first(&self) -> bool {
+        matches!(
+            (self.sources, self.result),
+            ([Format::U32 | Format::I32 | Format::F32, _, ..], _) | ([Format::U32], Format::U32)
+        )
+    }
+
+    /// A bit for each input that is the high word of a source.
+    pub const fn high_words(&self) -> u8 {
+        let (mut words, mut source, mut input) = (0, 0, 0);
+        while source < self.sources.len() {
+            input += self.sources[source].rows();
+            words |= (self.sources[source].rows() as u8 - 1) << (input - 1);
+            source += 1;
+        }
+        words
+    }
+
+    /// Whether it works on 64 bits throughout: some source has them, and the result has too or is a mask.
+    pub const fn is_wide(&self) -> bool {
+        self.high_words() != 0 && matches!(self.result.bits(), 1 | 64)
+    }
+
+    /// The last input is then a truth value.
+    pub const fn reads_mask(&self) -> bool {
+        matches!(self.sources, [.., Format::Mask])
+    }
+
+    /// The last output is then a truth value.
+    pub const fn makes_mask(&self) -> bool {
+        self.carries || matches!(self.result, Format::Mask)
+    }
+}
+
+/// One lane's arithmetic as a type, from the sources' rows in order to the result's rows and then the carry.
+pub trait LaneFunction<M: Machine, const I: usize, const O: usize> {
+    const SIGNATURE: &'static Signature;
+
+    fn apply(lane: [M::Alu; I]) -> [M::Alu; O];
+}
+
 pub struct Lanewise<M: Machine> {
     pub(super) signature: &'static Signature,
-    pub(super) kernel: Kernel<M>,
+    kernel: Kernel<M>,
+    pub(super) handlers: M::LaneHandlers,
     /// Two values lie side by side.
     pub(super) is_packed: bool,
     /// `v_cmpx`: the result also becomes EXEC.
@@ -49,26 +93,26 @@ macro_rules! lane {
     };
     (@ $carries:literal, |$($name:ident: $kind:ty),*| -> $result:ty $body:block) => {{
         use $crate::vector::format::Kind;
-        use $crate::vector::lanewise::{Lanewise, Signature};
+        use $crate::vector::lanewise::{LaneFunction, Lanewise, Signature};
         const INPUTS: usize = 0 $(+ <$kind>::FORMAT.rows())*;
         const OUTPUTS: usize = <$result>::FORMAT.rows() + $carries as usize;
-        const SIGNATURE: Signature =
-            Signature { sources: &[$(<$kind>::FORMAT),*], result: <$result>::FORMAT, carries: $carries };
-        Lanewise::new(&SIGNATURE, |m: &mut M, inputs, outputs| {
-            m.map_into::<INPUTS, OUTPUTS>(
-                inputs,
-                outputs,
-                #[inline(always)]
-                |lane| {
-                    let mut lane = &lane[..];
-                    $(let $name = <$kind>::take(&mut lane);)*
-                    #[allow(unused_braces)]
-                    let (value, carry): ($crate::LaneValue<M::Alu, <$result as Kind>::Held>, $crate::Bool<M::Alu>) = $body;
-                    let halves = <$result>::split(value);
-                    std::array::from_fn(|output| if output < <$result>::FORMAT.rows() { halves[output] } else { carry.0 })
-                },
-            );
-        })
+        struct ThisRow;
+        impl<M: $crate::Machine> LaneFunction<M, INPUTS, OUTPUTS> for ThisRow {
+            const SIGNATURE: &'static Signature =
+                &Signature { sources: &[$(<$kind>::FORMAT),*], result: <$result>::FORMAT, carries: $carries };
+
+            #[inline(always)]
+            fn apply(lane: [M::Alu; INPUTS]) -> [M::Alu; OUTPUTS] {
+                let mut lane = &lane[..];
+                $(let $name = <$kind>::take(&mut lane);)*
+                #[allow(unused_braces)]
+                let (value, carry): ($crate::LaneValue<M::Alu, <$result as Kind>::Held>, $crate::Bool<M::Alu>) = $body;
+                let [low, high] = <$result>::split(value);
+                let outputs = [low, if <$result>::FORMAT.rows() == 2 { high } else { carry.0 }, carry.0];
+                *outputs.first_chunk().expect("there are up to three outputs")
+            }
+        }
+        Lanewise::<M>::new::<ThisRow, INPUTS, OUTPUTS>()
     }};
 }
 
@@ -129,8 +173,10 @@ pub(super) fn sets_exec(op: Op) -> bool {
 }
 
 impl<M: Machine> Lanewise<M> {
-    pub fn new(signature: &'static Signature, kernel: Kernel<M>) -> Self {
-        Self { signature, kernel, is_packed: false, sets_exec: false, denormals: None }
+    #[inline(always)]
+    pub fn new<F: LaneFunction<M, I, O>, const I: usize, const O: usize>() -> Self {
+        let (kernel, handlers) = (M::map_into::<F, I, O>, M::lane_handlers::<F, I, O>());
+        Self { signature: F::SIGNATURE, kernel, handlers, is_packed: false, sets_exec: false, denormals: None }
     }
 
     pub(super) fn laid_out_for(self, op: Op) -> Self {

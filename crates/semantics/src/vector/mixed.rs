@@ -8,25 +8,36 @@ use crate::math::float::flushing_mul_add;
 use crate::operand::vgpr_index;
 use crate::{Machine, Meaning};
 
-pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
-    Some(Meaning::Routine(match op {
-        Op::v_fma_mix_f32 => |m, inst| multiply_add(m, inst, true, Part::Dword),
-        Op::v_fma_mixlo_f16 => |m, inst| multiply_add(m, inst, true, Part::Word(0)),
-        Op::v_fma_mixhi_f16 => |m, inst| multiply_add(m, inst, true, Part::Word(1)),
-        Op::v_mad_mix_f32 => |m, inst| multiply_add(m, inst, false, Part::Dword),
-        Op::v_mad_mixlo_f16 => |m, inst| multiply_add(m, inst, false, Part::Word(0)),
-        Op::v_mad_mixhi_f16 => |m, inst| multiply_add(m, inst, false, Part::Word(1)),
+/// Whether the opcode's operation is fused, and the part of the register that takes its result.
+pub fn form(op: Op) -> Option<(bool, Part)> {
+    Some(match op {
+        Op::v_fma_mix_f32 => (true, Part::Dword),
+        Op::v_fma_mixlo_f16 => (true, Part::Word(0)),
+        Op::v_fma_mixhi_f16 => (true, Part::Word(1)),
+        Op::v_mad_mix_f32 => (false, Part::Dword),
+        Op::v_mad_mixlo_f16 => (false, Part::Word(0)),
+        Op::v_mad_mixhi_f16 => (false, Part::Word(1)),
         _ => return None,
-    }))
+    })
 }
 
-fn multiply_add<M: Machine>(m: &mut M, inst: &Inst, fused: bool, part: Part) {
-    let Some(dst) = vgpr_index(inst.dst) else { return };
+pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
+    form(op).map(|_| Meaning::Routine(multiply_add))
+}
+
+/// The instruction with the usual modifiers, and the formats of its sources.
+pub fn sources(inst: &Inst) -> (Inst, [Format; 3]) {
     // Here `op_sel_hi` says that a source is an f16, and `neg_hi` asks for its absolute value.
     let mut inst = inst.clone();
     inst.modifiers.abs |= inst.modifiers.neg_hi;
     let formats =
         [0, 1, 2].map(|index| if inst.modifiers.op_sel_hi >> index & 1 != 0 { Format::F16 } else { Format::F32 });
+    (inst, formats)
+}
+
+fn multiply_add<M: Machine>(m: &mut M, inst: &Inst) {
+    let (Some(dst), Some((fused, part))) = (vgpr_index(inst.dst), form(inst.op)) else { return };
+    let (inst, formats) = sources(inst);
     let format = if part == Part::Dword { Format::F32 } else { Format::F16 };
     source::with_all(m, &inst, formats, |m, rows| {
         let sum = if fused {

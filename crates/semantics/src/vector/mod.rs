@@ -23,7 +23,7 @@ mod source;
 
 pub use cross_lane::{backward_permute, forward_permute, swizzle};
 use isa::Op;
-pub use lanewise::{Kernel, Lanewise, MOST_INPUTS, execute_dual};
+pub use lanewise::{LaneFunction, Lanewise, MOST_INPUTS, Signature, execute_dual};
 pub use moves::offset_register;
 pub use result::write_part;
 pub use source::part as register_part;

@@ -1,7 +1,7 @@
 //! Writing a vector instruction's result: output modifiers, rounding to f16, and the part of the register.
 
 use isa::{Extra, Inst, Op, Part, Unused};
-use target::Generation;
+use target::{Architecture, Generation};
 
 use super::format::Format;
 use super::rounding;
@@ -94,23 +94,32 @@ pub fn write<M: Machine>(m: &mut M, inst: &Inst, format: Format, [low, high]: [M
         let value = m.read_lane(low, 0.into());
         return set_scalar(m, inst.dst, value);
     };
+    if let Some((part, unused)) = part_written(m.architecture(), inst, format) {
+        return write_part(m, dst, low, part, unused);
+    }
+    m.set_vgpr(dst, low);
+    if format.bits() == 64 {
+        m.set_vgpr(dst + 1, high);
+    }
+}
+
+/// Where a result goes that does not fill its register, and what becomes of the rest.
+#[inline(always)]
+pub fn part_written(architecture: Architecture, inst: &Inst, format: Format) -> Option<(Part, Unused)> {
     match (&inst.extra, format.bits()) {
-        (_, 64) => {
-            m.set_vgpr(dst, low);
-            m.set_vgpr(dst + 1, high);
-        }
-        (Extra::Sdwa(sdwa), _) if sdwa.dst != Part::Dword => write_part(m, dst, low, sdwa.dst, sdwa.unused),
+        (_, 64) => None,
+        (Extra::Sdwa(sdwa), _) if sdwa.dst != Part::Dword => Some((sdwa.dst, sdwa.unused)),
         (_, 16) => {
             let upper = inst.modifiers.op_sel >> 3 & 1;
-            let keeps = upper == 1 || keeps_other_half(m, inst);
-            write_part(m, dst, low, Part::Word(upper), if keeps { Unused::Preserve } else { Unused::Pad });
+            let keeps = upper == 1 || keeps_other_half(architecture, inst);
+            Some((Part::Word(upper), if keeps { Unused::Preserve } else { Unused::Pad }))
         }
-        _ => m.set_vgpr(dst, low),
+        _ => None,
     }
 }
 
 /// On gfx9, only the 16-bit instructions that can choose their half leave the other alone.
-fn keeps_other_half<M: Machine>(m: &M, inst: &Inst) -> bool {
+fn keeps_other_half(architecture: Architecture, inst: &Inst) -> bool {
     use Op::*;
     if matches!(inst.extra, Extra::Sdwa(_)) {
         return false;
@@ -120,7 +129,7 @@ fn keeps_other_half<M: Machine>(m: &M, inst: &Inst) -> bool {
         v_mad_legacy_f16 | v_mad_legacy_u16 | v_mad_legacy_i16 | v_fma_legacy_f16 | v_div_fixup_legacy_f16
     );
     let three_sources = inst.src[2].place != isa::Place::None;
-    m.architecture().generation() > Generation::Gfx9
+    architecture.generation() > Generation::Gfx9
         || (three_sources && !legacy)
         || matches!(inst.op, v_add_i16 | v_sub_i16)
 }

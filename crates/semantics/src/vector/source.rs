@@ -97,14 +97,21 @@ pub fn fetch<M: Machine>(
                 None if bits == 32 && pick != Pick::Single => packed_dword(m, inst, index, upper),
                 None => dword(m, inst, index, format),
             };
-            let row = match &inst.extra {
-                Extra::Sdwa(sdwa) if index < 2 => part(m, row, sdwa.src[index], sdwa.sign_extend[index]),
-                _ if upper && (bits == 16 || format == Format::Count) => part(m, row, Part::Word(1), false),
-                _ => row,
-            };
+            let (selected, sign_extend) = part_read(inst, index, format, upper);
+            let row = part(m, row, selected, sign_extend);
             let row = with_sign(m, row, sign_bits, absolute, negate);
             [if bits == 32 && !flushes(m, format) { row } else { widen(m, row, format) }; 2]
         }
+    }
+}
+
+/// The part of its register that a source of up to 32 bits takes, and whether that is sign-extended.
+#[inline(always)]
+pub fn part_read(inst: &Inst, index: usize, format: Format, upper: bool) -> (Part, bool) {
+    match &inst.extra {
+        Extra::Sdwa(sdwa) if index < 2 => (sdwa.src[index], sdwa.sign_extend[index]),
+        _ if upper && (format.bits() == 16 || format == Format::Count) => (Part::Word(1), false),
+        _ => (Part::Dword, false),
     }
 }
 

@@ -5,12 +5,13 @@
 mod native;
 mod osr;
 
+use std::mem::{replace, swap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use codegen::abi::scratch_stride;
 use device::{Fault, LiveWave, WorkgroupObserver, WorkgroupStart};
-use interp::{Interpreter, Segments, Stop, Wave};
+use interp::{Interpreter, Segments, Start, Stop, Wave};
 use semantics::{Bits, CacheLine, Pause};
 use turns::{TURN, Wait, WaveOrder, WaveStatus};
 
@@ -48,6 +49,47 @@ impl Slot {
         Self { status: WaveStatus::Ready, ticket: 0, home }
     }
 
+    /// Has `run` interpret the wave, which begins as `start` says if it is new. Returns whether an observer holds it.
+    #[inline(always)]
+    fn take_turn(
+        &mut self,
+        start: &Start<'_>,
+        grid: &Grid<'_>,
+        engines: &mut Engines,
+        run: impl FnOnce(&mut Interpreter) -> Stop,
+    ) -> Result<bool, Box<Fault>> {
+        // A parked wave changes places with the interpreter's own for the length of its turn.
+        match &mut self.home {
+            Home::Parked(wave) => swap(wave, &mut engines.interpreter.wave),
+            _ => engines.interpreter.start(start),
+        }
+        let stop = run(&mut engines.interpreter);
+        let (is_held, is_over) = (matches!(stop, Stop::Held), matches!(stop, Stop::Ended | Stop::Failed(_)));
+        match (&mut self.home, is_over) {
+            (Home::Parked(wave), false) => swap(wave, &mut engines.interpreter.wave),
+            (home, false) => *home = Home::Parked(engines.park()),
+            (home, true) => {
+                if let Home::Parked(spare) = replace(home, Home::Nowhere) {
+                    engines.recycle([spare]);
+                }
+            }
+        }
+        self.end_turn(stop, grid).map(|()| is_held)
+    }
+
+    #[inline(always)]
+    fn end_turn(&mut self, stop: Stop, grid: &Grid<'_>) -> Result<(), Box<Fault>> {
+        match stop {
+            Stop::Failed(fault) => return Err(fault),
+            Stop::Ended => self.status = WaveStatus::Ended,
+            Stop::Cut | Stop::Interrupted => self.status = WaveStatus::AtCut,
+            Stop::OutOfBudget | Stop::Held => self.status = WaveStatus::Ready,
+            Stop::Paused(pause) => self.pause(pause, grid),
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn pause(&mut self, pause: Pause<u32>, grid: &Grid<'_>) {
         self.status = match pause {
             Pause::Barrier => WaveStatus::AtBarrier,
@@ -208,6 +250,10 @@ impl Workgroup {
 
     /// Runs the rest of the round. Translated code that has all the waves may go on for many rounds.
     fn take_turns(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Outcome {
+        let has_frames = self.waves.iter().any(|slot| matches!(slot.home, Home::Frame));
+        if self.observer.is_none() && self.osr.is_none() && !has_frames {
+            return self.interpret_round(grid, engines).map(|()| None);
+        }
         let osr = self.osr.clone();
         while let Some(&index) = self.round.last() {
             let is_interpreted = |slot: &Slot| slot.status == WaveStatus::Ready && !self.runs_natively(slot);
@@ -223,13 +269,8 @@ impl Workgroup {
                 }
                 continue;
             }
-            if is_interpreted(&self.waves[index]) {
-                let stop = self.interpret(index, grid, engines);
-                let is_held = matches!(stop, Stop::Held);
-                self.end_turn(index, stop, grid, || engines.park())?;
-                if is_held {
-                    return Ok(Some(WorkgroupStop::Held));
-                }
+            if self.waves[index].status == WaveStatus::Ready && self.interpret(index, grid, engines)? {
+                return Ok(Some(WorkgroupStop::Held));
             }
             self.round.pop();
         }
@@ -260,6 +301,7 @@ impl Workgroup {
         waiting.for_each(|slot| slot.status = WaveStatus::Ready);
     }
 
+    #[inline]
     fn runs_natively(&self, slot: &Slot) -> bool {
         slot.status == WaveStatus::Ready
             && match &slot.home {
@@ -269,26 +311,43 @@ impl Workgroup {
             }
     }
 
-    fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Stop {
+    /// The common round, in which the interpreter has every wave and nobody watches.
+    #[inline(never)]
+    fn interpret_round(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Result<(), Box<Fault>> {
         grid.launch.runs_in(device::Runner::Interpreter);
-        match std::mem::replace(&mut self.waves[index].home, Home::Nowhere) {
-            Home::Parked(wave) => engines.unpark(wave),
-            _ => engines.interpreter.start(&grid.start_of(self.id, index)),
+        let (slots, lds, scratch) = (&mut self.waves[..], &mut self.lds[..], &mut self.scratch[..]);
+        let (mut start, stride) = (grid.start_of(self.id, self.block, 0), self.scratch_per_wave);
+        for &index in self.round.iter().rev() {
+            if slots[index].status == WaveStatus::Ready {
+                start.wave_index = index as u32;
+                let segments = Segments { lds, scratch: &mut scratch[index * stride..][..stride] };
+                slots[index]
+                    .take_turn(&start, grid, engines, |interpreter| take_turn(interpreter, grid, segments, None))?;
+            }
         }
-        let halt = self.usable_osr().map(|osr| osr.entry_point());
+        self.round.clear();
+        Ok(())
+    }
+
+    /// Gives a wave its turn in the interpreter, and returns whether an observer holds it.
+    fn interpret(&mut self, index: usize, grid: &Grid<'_>, engines: &mut Engines) -> Result<bool, Box<Fault>> {
+        grid.launch.runs_in(device::Runner::Interpreter);
+        let (start, halt) = (grid.start_of(self.id, self.block, index), self.usable_osr().map(|osr| osr.entry_point()));
         let (lds, scratch) =
             (&mut self.lds[..], &mut self.scratch[index * self.scratch_per_wave..][..self.scratch_per_wave]);
-        loop {
-            let segments = Segments { lds, scratch };
-            if self.observer.is_none() {
-                break take_turn(&mut engines.interpreter, grid, segments, halt);
+        self.waves[index].take_turn(&start, grid, engines, |interpreter| {
+            loop {
+                let segments = Segments { lds, scratch };
+                if self.observer.is_none() {
+                    break take_turn(interpreter, grid, segments, halt);
+                }
+                let turn = || self.order.next_turn();
+                match interpreter.run_observed(&grid.variant.program, segments, turn, &mut self.observer) {
+                    Stop::Interrupted => grid.launch.host.interrupt(),
+                    stop => break stop,
+                }
             }
-            let turn = || self.order.next_turn();
-            match engines.interpreter.run_observed(&grid.variant.program, segments, turn, &mut self.observer) {
-                Stop::Interrupted => grid.launch.host.interrupt(),
-                stop => break stop,
-            }
-        }
+        })
     }
 
     /// Records how an interpreted wave has stopped. `park` takes its state, if it is to go on.
@@ -300,19 +359,14 @@ impl Workgroup {
         park: impl FnOnce() -> Box<Wave>,
     ) -> Result<(), Box<Fault>> {
         let slot = &mut self.waves[index];
-        match stop {
-            Stop::Failed(fault) => return Err(fault),
-            Stop::Ended => slot.status = WaveStatus::Ended,
-            Stop::Cut | Stop::Interrupted => slot.status = WaveStatus::AtCut,
-            Stop::OutOfBudget | Stop::Held => slot.status = WaveStatus::Ready,
-            Stop::Paused(pause) => slot.pause(pause, grid),
-        }
+        slot.end_turn(stop, grid)?;
         slot.home = if slot.status == WaveStatus::Ended { Home::Nowhere } else { Home::Parked(park()) };
         Ok(())
     }
 }
 
 /// Interprets the current wave for one turn, and serves its calls to the host meanwhile.
+#[inline(always)]
 pub fn take_turn(interpreter: &mut Interpreter, grid: &Grid<'_>, segments: Segments<'_>, halt: Option<u64>) -> Stop {
     let (Segments { lds, scratch }, end) = (segments, interpreter.executed + u64::from(TURN));
     loop {
