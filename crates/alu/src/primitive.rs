@@ -236,6 +236,10 @@ primitives! {
     LeadingZeros(a: U) -> U { a.leading_zeros().into() }
     TrailingZeros(a: U) -> U { a.trailing_zeros().into() }
     ReverseBits(a: U) -> U { a.reverse_bits() }
+    /// The sum of the products of four pairs of bytes. In the mixed form, those of `a` are the signed ones.
+    DotSigned(a: u32, b: u32) -> i32 { dot_of_bytes(a, b, [true, true]) }
+    DotUnsigned(a: u32, b: u32) -> i32 { dot_of_bytes(a, b, [false, false]) }
+    DotMixed(a: u32, b: u32) -> i32 { dot_of_bytes(a, b, [true, false]) }
     ZeroExtend(a: u32) -> u64 { a.into() }
     SignExtend(a: i32) -> i64 { a.into() }
     Low(a: u64) -> u32 { a as u32 }
@@ -273,6 +277,13 @@ primitives! {
     FloatToHalf(a: f32) -> u32 { float_to_half(a) }
     /// Marks the result of `v_div_fmas`, and changes nothing.
     RefinedQuotient(a: F) -> F { a }
+}
+
+#[inline(always)]
+fn dot_of_bytes(a: u32, b: u32, signed: [bool; 2]) -> i32 {
+    let byte = |bits: u32, signed: bool| if signed { i32::from(bits as i8) } else { i32::from(bits as u8) };
+    let product = |shift: u32| byte(a >> shift, signed[0]) * byte(b >> shift, signed[1]);
+    product(0) + product(8) + product(16) + product(24)
 }
 
 // These conversions exist in `as` and in the `half` crate too, but there they do not vectorise.

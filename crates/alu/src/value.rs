@@ -309,6 +309,9 @@ impl<A: Alu> U32<A> {
         carry_out(other: u32, carry: bool) -> bool => p::CarryOut;
         sub_borrow(other: u32, borrow: bool) -> u32 => p::SubBorrow;
         borrow_out(other: u32, borrow: bool) -> bool => p::BorrowOut;
+        dot_signed(other: u32) -> i32 => p::DotSigned;
+        dot_unsigned(other: u32) -> i32 => p::DotUnsigned;
+        dot_mixed(other: u32) -> i32 => p::DotMixed;
         extend() -> u64 => p::ZeroExtend;
         with_high(high: u32) -> u64 => p::Pack;
         half_to_float() -> f32 => p::HalfToFloat;

@@ -49,6 +49,11 @@ impl ConcreteWave for Interpreter {
         &mut self.wave.vgprs_mut()[usize::from(first) * lanes..][..usize::from(count) * lanes]
     }
 
+    fn copy_vgprs(&mut self, from: u16, to: u16, count: u8) {
+        let [from, to, length] = [from, to, count.into()].map(|index| usize::from(index) * self.wave.size().lanes());
+        self.wave.vgprs_mut().copy_within(from..from + length, to);
+    }
+
     fn read(&mut self, address: u64, bytes: &mut [u8]) {
         let address = self.shown_at(Operation::Load, address, bytes.len(), None);
         let outcome = self.memory.read(address, bytes);

@@ -21,6 +21,8 @@ pub trait ConcreteWave {
     /// So many registers, one after the other.
     fn vgprs(&self, first: u16, count: u8) -> &[u32];
     fn vgprs_mut(&mut self, first: u16, count: u8) -> &mut [u32];
+    /// The two runs of registers may overlap.
+    fn copy_vgprs(&mut self, from: u16, to: u16, count: u8);
     /// Reads global memory. An unmapped address fails the wave and reads as zero.
     fn read(&mut self, address: u64, bytes: &mut [u8]);
     /// Reads 1, 2 or 4 bytes at each of many offsets from one address, and replaces the offsets with them.

@@ -1,12 +1,16 @@
 //! Vector instructions for the meanings that work on plain numbers.
 
 use std::arch::x86_64::*;
+use std::mem::transmute;
 
 use crate::{Bits, U32};
 
 /// Proof that the CPU has vectors of so many bits.
 #[derive(Clone, Copy)]
 pub struct Vectors(u16);
+
+/// [`Vectors::sum_pair_products`] works on so many rows at once, which keeps the multipliers busy.
+pub(crate) const PAIR_ROWS: usize = 4;
 
 /// Memory that the widest vectors cover exactly.
 #[derive(Clone, Copy)]
@@ -48,6 +52,49 @@ impl Vectors {
             // SAFETY: likewise.
             256.. => unsafe { wide(work) },
             _ => work(),
+        }
+    }
+
+    /// Multiplies matrices whose dwords are pairs of 16-bit integers, with a row for each pair along the depth. It gives
+    /// these `rows` of the result, for one tile of 16 columns.
+    #[inline(always)]
+    #[allow(clippy::useless_transmute)] // Only the scalar form's is.
+    pub(crate) fn sum_pair_products<const SIZE: usize>(
+        self,
+        a: &[[u32; SIZE]],
+        rows: [usize; PAIR_ROWS],
+        b: &[[u32; SIZE]],
+        tile: usize,
+    ) -> [[i32; 16]; PAIR_ROWS] {
+        /// `$sum` is a sum after adding the products of a pair from A and a vector from B.
+        macro_rules! sums {
+            ($vector:ty, $count:literal, |$old:ident, $a:ident, $b:ident| $sum:expr) => {{
+                let mut sums =
+                    transmute::<[[i32; 16]; PAIR_ROWS], [[$vector; $count]; PAIR_ROWS]>([[0; 16]; PAIR_ROWS]);
+                for (a, b) in a.iter().zip(b) {
+                    let b = transmute::<[u32; 16], [$vector; $count]>(b.as_chunks::<16>().0[tile]);
+                    for index in 0..PAIR_ROWS {
+                        for part in 0..$count {
+                            let ($old, $a, $b) = (sums[index][part], a[rows[index] % SIZE] as i32, b[part]);
+                            sums[index][part] = $sum;
+                        }
+                    }
+                }
+                transmute::<[[$vector; $count]; PAIR_ROWS], [[i32; 16]; PAIR_ROWS]>(sums)
+            }};
+        }
+        let halves = |pair: i32| [i32::from(pair as i16), pair >> 16];
+        match self.0 {
+            // SAFETY: `self` proves that the CPU has these instructions, and any bits are a valid vector.
+            512.. => unsafe {
+                sums!(__m512i, 1, |sum, a, b| _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_set1_epi32(a), b)))
+            },
+            // SAFETY: likewise.
+            256.. => unsafe {
+                sums!(__m256i, 2, |sum, a, b| _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_set1_epi32(a), b)))
+            },
+            // SAFETY: any bits are a valid integer.
+            _ => unsafe { sums!(i32, 16, |sum, a, b| sum + halves(a)[0] * halves(b)[0] + halves(a)[1] * halves(b)[1]) },
         }
     }
 

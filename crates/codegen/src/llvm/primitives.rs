@@ -146,9 +146,34 @@ impl Writer<'_> {
                 let bits = self.convert("bitcast", half, ScalarType::Integer(16));
                 self.convert("zext", bits, ScalarType::I32)
             }
+            DotSigned => self.dot([(a, true), (b, true)]),
+            DotUnsigned => self.dot([(a, false), (b, false)]),
+            DotMixed => self.dot([(a, true), (b, false)]),
             RefinedQuotient => a.clone(),
             _ => unreachable!("{primitive:?} is one instruction"),
         }
+    }
+
+    /// Each factor comes with whether its bytes are signed. `vpmaddwd` takes the even bytes, and then the odd ones.
+    fn dot(&mut self, factors: [(&Typed, bool); 2]) -> Typed {
+        let ty = factors[0].0.ty;
+        if ty.lanes == 0 {
+            let [a, b] = factors.map(|(factor, is_signed)| {
+                let bytes = self.reinterpret(factor.clone(), ScalarType::Integer(8));
+                self.convert(if is_signed { "sext" } else { "zext" }, bytes, ScalarType::I32)
+            });
+            let products = self.binary("mul", &a, &b);
+            return self.call("vector.reduce.add.v4i32", Some(ty), &[&products]);
+        }
+        let [[a_even, a_odd], [b_even, b_odd]] = factors.map(|(factor, is_signed)| {
+            let pairs = self.reinterpret(factor.clone(), ScalarType::Integer(16));
+            let eight = Typed::constant(pairs.ty, |_| 8);
+            let raised = self.binary("shl", &pairs, &eight);
+            [raised, pairs].map(|pairs| self.binary(if is_signed { "ashr" } else { "lshr" }, &pairs, &eight))
+        });
+        let name = if ty.lanes == 8 { "x86.avx2.pmadd.wd" } else { "x86.avx512.pmaddw.d.512" };
+        let [even, odd] = [[&a_even, &b_even], [&a_odd, &b_odd]].map(|pair| self.call(name, Some(ty), &pair));
+        self.binary("add", &even, &odd)
     }
 
     pub(super) fn interleave(&mut self, low: &Typed, high: &Typed) -> Typed {

@@ -85,6 +85,9 @@ impl Writer<'_> {
             Narrow => "cvt.rn.f32.f64".into(),
             HalfToFloat => "cvt.f32.f16".into(),
             FloatToHalf => "cvt.rn.f16.f32".into(),
+            DotSigned => return self.dot("s32.s32", operands),
+            DotUnsigned => return self.dot("u32.u32", operands),
+            DotMixed => return self.dot("s32.u32", operands),
             RefinedQuotient => return a,
             Select => return self.select(a, operands[1], operands[2]),
             Pack => return self.pack(a, operands[1]),
@@ -98,6 +101,11 @@ impl Writer<'_> {
             _ => return self.with_carry(primitive, operands),
         };
         self.compute(result, name, operands)
+    }
+
+    fn dot(&mut self, types: &str, operands: &[PtxOperand]) -> PtxOperand {
+        let [a, b] = [0, 1].map(|index| self.in_register(operands[index]));
+        self.compute(W32, format_args!("dp4a.{types}"), &[a, b, 0.into()])
     }
 
     /// For what is recorded in a graph of its own, with plain operands.

@@ -1,6 +1,7 @@
 //! MFMA, WMMA and their sparse forms: `D = A × B + C` for matrices that are spread over a wave. They ignore EXEC.
 
 mod factor;
+mod integer;
 mod layout;
 mod multiply;
 mod reading;
@@ -59,13 +60,17 @@ impl Product {
         );
     }
 
-    /// Integers are multiplied as floats too: no sum of their products reaches 2^24.
+    /// Rare forms of integer products are computed in floats too: no sum of their products reaches 2^24.
     #[inline(always)]
     fn compute<T: Real>(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
         let layout = Layout::new(self, wave.architecture().generation(), wave.wave_size().lanes(), inst);
         let factor_size = self.depth * layout.width;
         let (count, mut workspace) = (2 * factor_size + self.size * layout.width, std::mem::take(wave.workspace()));
         workspace.resize(workspace.len().max((count * size_of::<T>()).div_ceil(64)), CacheLine([0; _]));
+        if integer::try_product(self, &layout, wave, inst, bytemuck::cast_slice_mut(&mut workspace)).is_some() {
+            *wave.workspace() = workspace;
+            return;
+        }
         let (factors, sums) = bytemuck::cast_slice_mut::<_, T>(&mut workspace)[..count].split_at_mut(2 * factor_size);
         for (index, values) in factors.chunks_exact_mut(factor_size).enumerate() {
             let reading = Reading::new(self, inst, wave.architecture(), index);

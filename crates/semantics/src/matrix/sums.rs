@@ -89,7 +89,7 @@ fn update<T: Copy>(lanes: &mut [u32], values: &[T], new: impl Fn(u32, T) -> u32)
 fn add_integers<T: Real>(wave: &dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
     let clamps = inst.modifiers.clamp;
     let add = |sum: &mut T, addend: u32| {
-        let (product, addend) = (F32::<Bits>::from_raw(sum.raw()).to_i32().get(), addend as i32);
+        let (product, addend) = (f32::from_bits(sum.raw() as u32) as i32, addend as i32);
         let total = if clamps { addend.saturating_add(product) } else { addend.wrapping_add(product) };
         *sum = T::holding((total as u32).into());
     };

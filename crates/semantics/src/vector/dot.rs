@@ -13,6 +13,12 @@ use crate::{Alu, F32, I32, Machine, Meaning, U32};
 /// The sum of the products of the fields of `bits` in `a` and `b`, each `signed` or not.
 #[inline(always)]
 fn integers<A: Alu>(a: U32<A>, b: U32<A>, bits: u32, signed: [bool; 2]) -> I32<A> {
+    match (bits, signed) {
+        (8, SIGNED) => return a.dot_signed(b),
+        (8, UNSIGNED) => return a.dot_unsigned(b),
+        (8, [true, false]) => return a.dot_mixed(b),
+        _ => {}
+    }
     let mut sum = I32::from(0);
     for offset in (0..32).step_by(bits as usize) {
         let field = |value: U32<A>, signed| {
