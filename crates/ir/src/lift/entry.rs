@@ -65,6 +65,10 @@ pub fn enter_by_osr(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
 fn work_items(m: &mut Lifter, [width, height, depth]: [u32; 3], wave_index: Number) -> [Number; 3] {
     let lanes = m.wave_size().lanes() as u32;
     let lane = Number::new(Recorded(m.constant_row(|lane| lane)));
+    if width * height * depth == 1 {
+        // The other lanes are never active, so all that follows from the ids can be scalar.
+        return [0.into(); 3];
+    }
     if height * depth == 1 {
         return [wave_index * lanes + lane, 0.into(), 0.into()];
     }

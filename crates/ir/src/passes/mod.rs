@@ -2,10 +2,12 @@
 
 mod barriers;
 mod blends;
+mod conditions;
 mod mask_tests;
 mod masks;
 mod memory;
 mod sets;
+mod stack;
 mod switches;
 
 pub use switches::{Pass, PassSet};
@@ -16,11 +18,19 @@ impl LiftedKernel {
     /// Afterwards the graph has no `Blend` and no `Active`, which no back end knows.
     pub fn optimise(&mut self) {
         self.tidy();
+        // A back end for threads relies on each block's masks as they were lifted.
+        let may_change_masks = !self.graph.keeps_idioms;
+        if may_change_masks && self.shape.scratch_bytes > 0 {
+            self.rewrite(Pass::ForwardStack, stack::forward);
+        }
         self.rewrite(Pass::ReadArguments, memory::read_arguments);
         self.rewrite(Pass::TestLanes, mask_tests::test_lanes);
         self.rewrite(Pass::MergeMasks, |kernel| masks::Masks::find(kernel).merge_equal(kernel));
         blends::remove(self);
         self.tidy();
+        if may_change_masks {
+            self.rewrite(Pass::KnownConditions, conditions::propagate);
+        }
         self.rewrite(Pass::ResolveFlat, memory::resolve_flat);
         // Without its blends, an address may show itself to be an argument's.
         self.rewrite(Pass::ReadArguments, memory::read_arguments);

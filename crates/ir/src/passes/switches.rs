@@ -18,6 +18,9 @@ pub enum Pass {
     DropBlends,
     ResolveFlat,
     DelayBarriers,
+    // These are too, but only the CPU has them.
+    ForwardStack,
+    KnownConditions,
     // These are in `codegen`.
     Tiles,
     Windows,

@@ -8,6 +8,7 @@ impl Graph {
         let a = args[0];
         match primitive {
             Pack => self.fuse(a, args[1]),
+            Add if self[a].width == Width::W64 => self.uncross(a, args[1]),
             Low => self.low_half(a),
             High => self.high_half(a),
             SignExtend if self.is_non_negative(a) => Some(self.unary(ZeroExtend, a)),
@@ -22,6 +23,9 @@ impl Graph {
     fn low_half(&mut self, wide: Value) -> Option<Value> {
         if let Some(low) = self.extended(wide).or_else(|| self.made_by(Pack, wide).map(|[low, _]| low)) {
             return Some(low);
+        }
+        if let Operator::ReadOnly(offset) = self[wide].op {
+            return Some(self.read_only(self[wide].args[0], offset, Width::W32));
         }
         // `v_mad_u64_u32` serves as a 32-bit multiply-add, with anything at all in the high word.
         let is_product =
@@ -60,10 +64,66 @@ impl Graph {
         let fused = self
             .fuse_halves(low, high)
             .or_else(|| self.fuse_sum(low, high))
+            .or_else(|| self.fuse_raised_sum(low, high))
             .or_else(|| self.fuse_selections(low, high))
             .or_else(|| self.fuse_sign_change(low, high));
         self.fused.insert([low, high], fused);
         fused
+    }
+
+    /// Machine code often computes a low word twice: by itself, and as part of a 64-bit value.
+    fn is_low_half(&mut self, low: Value, whole: Value) -> bool {
+        const DEEPEST_COMPARISON: u32 = 3;
+        self.agree_in_low_word(low, whole, DEEPEST_COMPARISON)
+    }
+
+    fn agree_in_low_word(&mut self, low: Value, whole: Value, depth: u32) -> bool {
+        if self.unary(Low, whole) == low {
+            return true;
+        }
+        let [(narrow, of_low), (wide, of_whole)] = [low, whole].map(|it| (self[it].op.clone(), self[it].args.clone()));
+        let mut agree = |pairs: [(usize, usize); 2]| {
+            depth > 0 && pairs.iter().all(|&(a, b)| self.agree_in_low_word(of_low[a], of_whole[b], depth - 1))
+        };
+        match (narrow, wide) {
+            (Operator::Field(offset), Operator::Field(other)) => offset == other && of_low == of_whole,
+            (Operator::Primitive(Add, _), Operator::Primitive(Add, _)) => {
+                agree([(0, 0), (1, 1)]) || agree([(0, 1), (1, 0)])
+            }
+            (Operator::Primitive(Select, _), Operator::Primitive(Select, _)) => {
+                of_low[0] == of_whole[0] && agree([(1, 1), (2, 2)])
+            }
+            _ => false,
+        }
+    }
+
+    /// [`Self::fuse_sum`] may have paired the halves of two terms crosswise, when too little was known of them.
+    ///
+    /// ```text
+    /// Add (ZeroExtend (Low %x)), (Pack %offset, (High %x))  =>  Add %x, (ZeroExtend %offset)
+    /// ```
+    fn uncross(&mut self, a: Value, b: Value) -> Option<Value> {
+        let terms = |(a, b)| Some((self.made_by(ZeroExtend, a)?, self.made_by(Pack, b)?));
+        let ([low], [offset, high]) = [(a, b), (b, a)].into_iter().find_map(terms)?;
+        let whole = self.fuse(low, high).filter(|&whole| self.made_by::<2>(Pack, whole).is_none())?;
+        let offset = self.unary(ZeroExtend, offset);
+        Some(self.add(whole, offset))
+    }
+
+    /// A 64-bit product is a `v_mad_u64_u32` of the low words, to whose high word the other partial products are added.
+    ///
+    /// ```text
+    /// Pack (Low %x), (Add (High %x), %rest)  =>  Add %x, (ShiftLeft (ZeroExtend %rest), 32)
+    /// ```
+    fn fuse_raised_sum(&mut self, low: Value, high: Value) -> Option<Value> {
+        let [a, b] = self.made_by(Add, high).filter(|_| self[high].varying)?;
+        let (whole, rest) = [(a, b), (b, a)].into_iter().find_map(|(part, rest)| {
+            let [whole] = self.made_by(High, part)?;
+            self.is_low_half(low, whole).then_some((whole, rest))
+        })?;
+        let rest = self.unary(ZeroExtend, rest);
+        let raised = self.shift_left_constant(rest, 32);
+        Some(self.add(whole, raised))
     }
 
     fn fuse_halves(&mut self, low: Value, high: Value) -> Option<Value> {
@@ -78,7 +138,7 @@ impl Graph {
             return Some(self.unary(SignExtend, low));
         }
         if let Some([whole]) = self.made_by(High, high) {
-            return (self.unary(Low, whole) == low).then_some(whole);
+            return self.is_low_half(low, whole).then_some(whole);
         }
         let (first, second) = (self[low].clone(), &self[high]);
         match (&first.op, &second.op) {
