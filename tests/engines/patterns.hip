@@ -12,11 +12,11 @@ struct alignas(Bytes & -Bytes) Record {
   unsigned char bytes[Bytes];
 };
 
-constexpr int Patterns = 7, Items = 192, Room = 4 * Items;
+constexpr int Patterns = 8, Items = 192, Room = 4 * Items;
 
 // Each is one-to-one, except the last two.
 __host__ __device__ inline int place(int pattern, int i, int stride, const int* shuffle) {
-  const int places[Patterns] = {i + 3, 3 * i, Items - i, i * stride, shuffle[i], i / 4, stride};
+  const int places[Patterns] = {i + 3, 3 * i, Items - i, i * stride, shuffle[i], i / 4 * 9 + i % 4, i / 4, stride};
   return places[pattern];
 }
 
@@ -117,6 +117,66 @@ void check_edge() {
   up_to_the_edge<<<1, 64>>>(end, 11);
   OK(hipDeviceSynchronize());
   EXPECT(end[-13] == 0 && end[-11] == 3 && end[-1] == 3);
+}
+
+// The same for lanes that lie apart. Wherever the last active one is, the inactive ones may be read only within its page.
+__global__ void strided_to_the_edge(const int* in, int* out, int count) {
+  if (int(threadIdx.x) < count) out[threadIdx.x] = in[3 * threadIdx.x];
+}
+
+void check_strided_edge() {
+  int *end = before_a_hole<int>(), *out = shared<int>(64);
+  for (int i = 1; i <= 1024; i++) end[-i] = i;
+  for (int count : {1, 9, 33})
+    for (int gap : {0, 60, 400}) {
+      const int* in = end - gap - (3 * count - 2);
+      strided_to_the_edge<<<1, 64>>>(in, out, count);
+      OK(hipDeviceSynchronize());
+      for (int i = 0; i < count; i++) EXPECT(out[i] == in[3 * i]);
+    }
+}
+
+// Lanes meet at one address, in their order: the last store stays, and each atomic sees those before it.
+__global__ void meet(int* last, unsigned* most, unsigned* before, int count) {
+  if (int(threadIdx.x) < count) *last = threadIdx.x, before[threadIdx.x] = atomicExch(most, 5 * threadIdx.x + 1);
+}
+
+void check_meeting() {
+  for (int count : {0, 1, 19, 32}) {
+    int* last = shared<int>(1);
+    unsigned *most = shared<unsigned>(1), *before = shared<unsigned>(32);
+    *last = -1;
+    meet<<<1, 32>>>(last, most, before, count);
+    OK(hipDeviceSynchronize());
+    EXPECT(*last == count - 1 && int(*most) == (count ? 5 * count - 4 : 0));
+    for (int i = 1; i < count; i++) EXPECT(int(before[i]) == 5 * i - 4);
+  }
+}
+
+// The pointer comes from memory, so only the running kernel knows where it leads: to the same place on every lane's stack,
+// to places that differ, to LDS, or to a mixture with global memory.
+template <class T>
+__global__ void through_any_pointer(T* global, T* out, int way) {
+  __shared__ T staged[64];
+  T own[4] = {};
+  const int i = threadIdx.x;
+  staged[i] = 0;
+  T* const places[] = {&own[2], &own[i % 4], &staged[63 - i], i % 2 ? &own[1] : &global[i]};
+  T* volatile chosen = places[way];
+  __syncthreads();
+  if (i % 7) *chosen = T(i), *chosen += T(100);
+  __syncthreads();
+  out[i] = own[0] + own[1] + own[2] + own[3] + staged[63 - i] + global[i];
+}
+
+template <class T>
+void check_any_pointer() {
+  for (int way = 0; way < 4; way++) {
+    T* out = shared<T>(64);
+    through_any_pointer<<<1, 64>>>(shared<T>(64), out, way);
+    OK(hipDeviceSynchronize());
+    for (int i = 0; i < 64; i++) EXPECT(out[i] == (i % 7 ? T(i + 100) : 0));
+  }
 }
 
 // Neighbours are merged into one load of several dwords, which overlaps the next lane's.
@@ -326,6 +386,8 @@ int main() {
   check_edge<float>();
   check_edge<double>();
   for (int count : {11, 64}) check_sliding(count);
+  check_strided_edge(), check_meeting();
+  check_any_pointer<unsigned char>(), check_any_pointer<int>(), check_any_pointer<double>();
   check_many_sums();
   check_lists<short>();
   check_lists<double>();

@@ -28,6 +28,16 @@ pub struct LlvmTranslation {
     pub frame_bytes: u32,
 }
 
+/// Guesses how many lines [`translate`] will give, at a small part of its cost. The guess is seldom too high.
+pub fn estimate_lines(kernel: &LiftedKernel, unit: VectorUnit) -> usize {
+    let lines_in_slice = |&value: &ir::Value| match kernel.access(value) {
+        Some((access, _)) if access.space == semantics::Space::Flat => 100,
+        Some(_) if kernel.graph[value].varying => 10,
+        _ => usize::from(kernel.graph[value].varying),
+    };
+    kernel.live.iter().map(lines_in_slice).sum::<usize>() * kernel.graph.lanes / lower::slice_lanes(kernel, unit)
+}
+
 pub fn translate(kernel: &LiftedKernel, unit: VectorUnit) -> LlvmTranslation {
     let mut lowered = lower::lower(kernel, unit);
     let cfg = Cfg::new(&lowered.graph);

@@ -180,20 +180,17 @@ impl Writer<'_> {
                     &[&pointer, &unaligned(), &mask, &Typed::constant(ty, |_| 0)],
                 )
             }
-            // A few vectors hold them all.
-            LaneLayout::Offsets(offsets)
-                if bytes <= 4
-                    && offsets
-                        .iter()
-                        .all(|&offset| (offset as usize).is_multiple_of(bytes) && offset < 8 * lanes as u32) =>
-            {
-                let pointer = self.pointer(args[0], transfer.displacement);
-                let span = self.load_whole_if(
-                    is_shared,
-                    ty.times(offsets.iter().max().map_or(0, |&last| last as usize / bytes) + 1),
-                    &pointer,
-                );
-                self.shuffle(&span, None, offsets.iter().map(|&offset| offset as usize / bytes))
+            LaneLayout::Offsets(offsets) if let Some(run) = longest_run(offsets, bytes) => {
+                let address = self.operand(args[0], false);
+                let load = |offsets: &[u32]| {
+                    let (first, last) = extremes(offsets);
+                    let pointer = self.displace(address.clone(), i64::from(transfer.displacement) + first as i64);
+                    let span =
+                        self.load_whole_if(is_shared || bytes == 8, ty.times((last - first) / bytes + 1), &pointer);
+                    self.shuffle(&span, None, offsets.iter().map(|&offset| (offset as usize - first) / bytes))
+                };
+                let runs = offsets.chunks(run).map(load).collect();
+                self.concatenate(runs)
             }
             _ if bytes <= 8 => {
                 let pointers = self.lane_pointers(transfer, args[0]);
@@ -287,6 +284,23 @@ impl Writer<'_> {
         let name = format!("masked.gather.{}.{}", ty.suffix(), pointers.ty.suffix());
         self.call(&name, Some(ty), &[&pointers, &unaligned(), &mask, &Typed::constant(ty, |_| 0)])
     }
+}
+
+fn extremes(offsets: &[u32]) -> (usize, usize) {
+    offsets
+        .iter()
+        .fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset as usize), last.max(offset as usize)))
+}
+
+/// How many neighbouring lanes lie so close together that a load of their span and a shuffle serve them, if any do.
+fn longest_run(offsets: &[u32], bytes: usize) -> Option<usize> {
+    let is_close = |run: &[u32]| {
+        let (first, last) = extremes(run);
+        // For a whole slice, even a span with holes repays its shuffle.
+        let room = run.len() * if run.len() == offsets.len() { 8 } else { bytes };
+        last - first < room && run.iter().all(|&offset| (offset as usize - first).is_multiple_of(bytes))
+    };
+    [16, 8, 4, 2].into_iter().find(|&run| bytes <= 8 && run <= offsets.len() && offsets.chunks(run).all(is_close))
 }
 
 fn unaligned() -> Typed {

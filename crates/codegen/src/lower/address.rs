@@ -1,5 +1,7 @@
 //! What an address is made of, and whether its lanes lie at fixed distances from each other.
 
+use std::ops::Range;
+
 use ir::Primitive::{self, *};
 use ir::{Graph, Operator, Value, Width};
 
@@ -62,6 +64,14 @@ pub fn is_loaded(graph: &Graph, value: Value, steps: u32) -> bool {
             }
             _ => false,
         }
+}
+
+/// Widens the span that has this key, or adds one.
+pub fn cover<K: PartialEq>(spans: &mut Vec<(K, Range<i64>)>, key: K, more: Range<i64>) {
+    match spans.iter_mut().find(|span| span.0 == key) {
+        Some((_, span)) => *span = span.start.min(more.start)..span.end.max(more.end),
+        None => spans.push((key, more)),
+    }
 }
 
 impl Lowerer<'_> {
@@ -212,6 +222,31 @@ impl Lowerer<'_> {
         let guards = if floor <= 0 { &mut search.formalities } else { &mut search.guards };
         guards.push(self.g.less_constant(above_floor, (ceiling - floor) as u64));
         Some((self.g.unary(extend, scalar), offsets))
+    }
+
+    /// Splits off a constant that fits an instruction's displacement.
+    pub(super) fn displacement_of(&self, address: Value) -> (Value, i64) {
+        let displaced = self.g.made_by_constant(Add, address);
+        let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?.into())));
+        displaced.unwrap_or((address, 0))
+    }
+
+    /// Each base that the patterns have, with the displacements from it that they cover.
+    pub(super) fn spans<'p>(
+        &self,
+        patterns: impl IntoIterator<Item = &'p Pattern>,
+        bytes: u8,
+    ) -> Vec<(Value, Range<i64>)> {
+        let mut spans = Vec::new();
+        for pattern in patterns {
+            let (base, start) = self.displacement_of(pattern.base);
+            cover(
+                &mut spans,
+                base,
+                start..start + i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes)),
+            );
+        }
+        spans
     }
 
     /// Uses 32-bit indices where all slices share a base.

@@ -12,7 +12,7 @@ use ir::{AccessOperands, Effect, MemoryAccess, Operator, Ordering, Pass, Termina
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::{AccessKind, Space};
 
-use super::address::{Pattern, Scattered};
+use super::address::{Pattern, Scattered, cover};
 use super::builder::{Otherwise, field};
 use super::{Lowerer, Slices};
 use crate::abi::{Permitted, Question, RANGES, SPANS};
@@ -161,18 +161,11 @@ impl Lowerer<'_> {
 
     /// Patterns with one base are covered together.
     fn probes<'p>(&self, accesses: impl IntoIterator<Item = (AccessSite, &'p [Pattern])>) -> Vec<Probe> {
-        let mut spans: Vec<(u8, Value, Range<i64>)> = Vec::new();
+        let mut spans = Vec::new();
         for (AccessSite { range, bytes, .. }, patterns) in accesses {
-            for pattern in patterns {
-                let (base, start) = self.displacement_of(pattern.base);
-                let end = start + i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes));
-                match spans.iter_mut().find(|span| (span.0, span.1) == (range, base)) {
-                    Some((.., span)) => *span = span.start.min(start)..span.end.max(end),
-                    None => spans.push((range, base, start..end)),
-                }
-            }
+            self.spans(patterns, bytes).into_iter().for_each(|(base, span)| cover(&mut spans, (range, base), span));
         }
-        let probes_of = |(range, base, Range { start, end })| {
+        let probes_of = |((range, base), Range { start, end })| {
             let probe = |displacement, class| Probe { range, base, displacement, class };
             match SPANS.iter().position(|&longest| end - start <= longest as i64) {
                 Some(class) => vec![probe(start, class)],
@@ -188,12 +181,6 @@ impl Lowerer<'_> {
         let distance = self.g.sub(base, start);
         let offset = self.g.add_constant(distance, displacement as u64);
         self.g.less(offset, limit)
-    }
-
-    fn displacement_of(&self, address: Value) -> (Value, i64) {
-        let displaced = self.g.made_by_constant(Add, address);
-        let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?.into())));
-        displaced.unwrap_or((address, 0))
     }
 
     /// Asks once for each base, about the slices that have it. `stashed` is what the stash holds already.

@@ -1,6 +1,8 @@
 //! Global memory, where inactive lanes must touch nothing.
 
-use ir::Ordering;
+use std::ops::Range;
+
+use ir::{Ordering, Value};
 
 use super::address::{Pattern, Regular, Scattered};
 use super::bounds::Patterned;
@@ -86,7 +88,7 @@ impl Lowerer<'_> {
     fn safe_to_load(&mut self, Regular { mut patterns, guard }: Regular, lanes: &SlicedAccess) -> Regular {
         let original = patterns.clone();
         let slides = patterns.iter().all(|pattern| pattern.is_sliding(lanes.bytes));
-        let mut must_be_full = Vec::new();
+        let mut whole = Vec::new();
         for (pattern, &mask) in patterns.iter_mut().zip(&lanes.mask) {
             if pattern.has_stride(0) {
                 let sharers = original.iter().zip(&lanes.mask).filter(|(other, _)| *other == pattern);
@@ -94,18 +96,33 @@ impl Lowerer<'_> {
                 let nowhere = self.context_address(field!(nowhere));
                 pattern.base = self.g.select(wanted, pattern.base, nowhere);
             } else if !slides && !pattern.is_plain_vector(lanes.bytes, self.unit) {
-                must_be_full.push(mask);
+                whole.push((pattern.clone(), mask));
             }
         }
-        let full = self.all_of(must_be_full);
-        Regular { patterns, guard: self.g.and(guard, full) }
+        let readable = self.are_readable_whole(&whole, lanes.bytes);
+        Regular { patterns, guard: self.g.and(guard, readable) }
+    }
+
+    /// Inactive lanes may be read if they lie in one page with an active one, since memory is mapped by the page.
+    fn are_readable_whole(&mut self, slices: &[(Pattern, Value)], bytes: u8) -> Value {
+        const PAGE: u64 = 4096;
+        let masks: Slices = slices.iter().map(|slice| slice.1).collect();
+        let full = self.all_of(masks.clone());
+        let spans = self.spans(slices.iter().map(|slice| &slice.0), bytes);
+        let [(base, Range { start, end })] = spans[..] else { return full };
+        let Some(room) = PAGE.checked_sub((end - start) as u64) else { return full };
+        let first = self.g.add_constant(base, start as u64);
+        let in_page = self.g.and_constant(first, PAGE - 1);
+        let (fits, any) = (self.g.less_constant(in_page, room + 1), self.any_of(&masks));
+        let shares_page = self.g.and(fits, any);
+        self.g.or(full, shares_page)
     }
 
     fn store_global(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
         let known = self.regular(&lanes.address, None, None).map(|regular| (regular, Otherwise::Seldom));
         let regular =
             known.or_else(|| Some((self.regular(&lanes.address, None, Some(lanes.bytes))?, Otherwise::Perhaps)));
-        // Where lanes share an address, as a rule only one is active.
+        // Of the lanes that share an address, the loop stores only one.
         let regular = regular.filter(|(regular, _)| !regular.patterns[0].has_stride(0));
         let Some((regular, otherwise)) = regular else { return self.each_global_lane(lanes) };
         let regular = self.guarded(regular, lanes);

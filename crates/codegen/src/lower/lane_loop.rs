@@ -4,14 +4,21 @@ use ir::{Ordering, Primitive, Recorded, Terminator, Value, Width};
 use semantics::{Atomic, AtomicKind};
 
 use super::address::Scattered;
-use super::builder::field;
+use super::builder::{Otherwise, field};
 use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
 use crate::abi::STASH_ROW_BYTES;
 use crate::effect::{LaneLayout, SliceEffect};
 
-/// The rows of the stash: two for the index, then the data. Results take the data's place.
+/// The rows of the stash: two for the index, four each for the data and the results, and one for a combined atomic.
 const FIRST_DATA_ROW: usize = 2;
+const FIRST_RESULT_ROW: usize = 6;
+const COMBINED_ROW: usize = 10;
+
+/// Such an atomic is usually made by one lane alone, for which its own instruction is quicker than a loop.
+fn is_one_instruction(atomic: Atomic) -> bool {
+    matches!(atomic.kind, AtomicKind::Add | AtomicKind::CompareSwap)
+}
 
 impl Lowerer<'_> {
     /// `shared` says that other threads may be using the memory.
@@ -24,8 +31,7 @@ impl Lowerer<'_> {
         let mut places = Vec::new();
         for (number, &row) in rows.iter().enumerate() {
             let first = rows.iter().position(|&other| other == row).unwrap_or(number);
-            let is_scalar = row.iter().all(|&slice| slice == row[0] && !self.g[slice].varying);
-            let place = (!is_scalar).then(|| stash_row(self, first));
+            let place = (!self.is_scalar(row)).then(|| stash_row(self, first));
             if let Some(address) = place.filter(|_| first == number) {
                 self.store_row(address, row);
             }
@@ -33,29 +39,73 @@ impl Lowerer<'_> {
         }
 
         let results: Vec<Value> =
-            (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_DATA_ROW + dword)).collect();
-        let mask = self.ballot(&lanes.mask);
+            (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_RESULT_ROW + dword)).collect();
+        let (mut mask, has_one_address) = (self.ballot(&lanes.mask), self.is_scalar(&scattered.index));
+        if has_one_address && lanes.operation == SlicedOperation::Store {
+            mask = self.highest_lane_alone(mask);
+        }
         let is_brief =
             !shared && matches!(lanes.operation, SlicedOperation::Atomic { .. }) && !self.g[self.block].fallback;
-        self.for_each_lane(mask, is_brief, |this, lane| {
-            let own = |(row, place): (&&Slices, Option<Value>)| {
-                let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
-                let address = this.element(place, lane, bytes.into());
-                this.load_scalar(address, bytes as u8, Ordering::Read)
-            };
-            let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
-            let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
-            let dwords = match lanes.operation {
-                SlicedOperation::Store => return this.store(address, lanes.bytes, LaneLayout::Scalar, data, None),
-                SlicedOperation::Load(ordering) => this.load(address, lanes.bytes, LaneLayout::Scalar, None, ordering),
-                SlicedOperation::Atomic { atomic, .. } => this.update(atomic, address, data, shared),
-            };
-            for (dword, &row) in dwords.into_iter().zip(&results) {
-                let address = this.element(row, lane, 4);
-                this.store_scalar(address, dword);
+        // With a `copy` of the memory, the lanes update that instead.
+        let each_lane = |this: &mut Self, copy: Option<Value>| {
+            this.for_each_lane(mask, is_brief, |this, lane| {
+                let own = |(row, place): (&&Slices, Option<Value>)| {
+                    let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
+                    let address = this.element(place, lane, bytes.into());
+                    this.load_scalar(address, bytes as u8, Ordering::Read)
+                };
+                let values: Vec<Value> = rows.iter().zip(places.iter().copied()).map(own).collect();
+                let (address, data) = (this.pointer(scattered, values[0]), &values[FIRST_DATA_ROW..]);
+                let dwords = match lanes.operation {
+                    SlicedOperation::Store => return this.store(address, lanes.bytes, LaneLayout::Scalar, data, None),
+                    SlicedOperation::Load(ordering) => {
+                        this.load(address, lanes.bytes, LaneLayout::Scalar, None, ordering)
+                    }
+                    SlicedOperation::Atomic { atomic, .. } => match copy {
+                        Some(copy) => this.update(atomic, copy, data, false),
+                        None => this.update(if shared { atomic } else { atomic.in_lds() }, address, data, shared),
+                    },
+                };
+                for (dword, &row) in dwords.into_iter().zip(&results) {
+                    let address = this.element(row, lane, 4);
+                    this.store_scalar(address, dword);
+                }
+            })
+        };
+        match lanes.operation {
+            SlicedOperation::Atomic { atomic, .. } if shared && has_one_address && !is_one_instruction(atomic) => {
+                let (address, copy) = (self.pointer(scattered, scattered.index[0]), stash_row(self, COMBINED_ROW));
+                let none = self.g.equal_constant(mask, 0);
+                // One compare-and-swap publishes what all the lanes have done in turn, so no other update comes between.
+                let combined = |this: &mut Self| {
+                    this.swap_until_unchanged(address, atomic.bytes, |this, expected| {
+                        this.store_scalar(copy, expected);
+                        each_lane(this, Some(copy));
+                        this.load_scalar(copy, atomic.bytes, Ordering::Fixed)
+                    });
+                    Vec::new()
+                };
+                let any = self.g.not(none);
+                self.choose(any, combined, Otherwise::Perhaps, |_| Vec::new());
             }
-        });
+            _ => each_lane(self, None),
+        }
         results.into_iter().map(|row| self.load_row(row, 4)).collect()
+    }
+
+    /// Where lanes store to one address, the last one's value stays.
+    fn highest_lane_alone(&mut self, mask: Value) -> Value {
+        let width = self.g[mask].width;
+        let (top, zeros) =
+            (self.g.constant(width, 1 << (width.bits() - 1)), self.g.unary(Primitive::LeadingZeros, mask));
+        let zeros = if width == Width::W64 { self.g.unary(Primitive::Low, zeros) } else { zeros };
+        let highest = self.g.shift_right(top, zeros);
+        self.g.and(mask, highest)
+    }
+
+    pub(super) fn lowest_lane(&mut self, mask: Value) -> Value {
+        let lane = self.g.unary(Primitive::TrailingZeros, mask);
+        if self.g[lane].width == Width::W64 { self.g.unary(Primitive::Low, lane) } else { lane }
     }
 
     /// A brief body is unrolled if the lanes are known.
@@ -73,8 +123,7 @@ impl Lowerer<'_> {
         self.g.terminate(self.block, Terminator::Branch(none, [after, header]));
         self.block = header;
         let left = self.g.phi(header, self.g[mask].width, false);
-        let lane = self.g.unary(Primitive::TrailingZeros, left);
-        let lane = if self.g[lane].width == Width::W64 { self.g.unary(Primitive::Low, lane) } else { lane };
+        let lane = self.lowest_lane(left);
         body(self, lane);
         let below = self.g.add_constant(left, u64::MAX);
         let rest = self.g.and(left, below);
@@ -91,7 +140,7 @@ impl Lowerer<'_> {
         let old = if shared {
             self.update_shared(atomic, address, operands)
         } else {
-            self.update_own(atomic.in_lds(), address, operands)
+            self.update_own(atomic, address, operands)
         };
         if is_wide { [Primitive::Low, Primitive::High].map(|half| self.g.unary(half, old)).into() } else { vec![old] }
     }
@@ -109,21 +158,28 @@ impl Lowerer<'_> {
 
     fn update_shared(&mut self, atomic: Atomic, address: Value, operands: [Value; 2]) -> Value {
         match atomic.kind {
-            AtomicKind::Add => return self.fixed(SliceEffect::FetchAdd, &[address, operands[0]]),
-            AtomicKind::CompareSwap => {
-                return self.fixed(SliceEffect::CompareExchange, &[address, operands[1], operands[0]]);
-            }
-            _ => {}
+            AtomicKind::Add => self.fixed(SliceEffect::FetchAdd, &[address, operands[0]]),
+            AtomicKind::CompareSwap => self.fixed(SliceEffect::CompareExchange, &[address, operands[1], operands[0]]),
+            _ => self.swap_until_unchanged(address, atomic.bytes, |this, old| this.updated(atomic, old, operands)),
         }
-        let first = self.load_scalar(address, atomic.bytes, Ordering::Fixed);
+    }
+
+    /// Replaces a value with what `update` makes of it, and returns the value that was replaced.
+    fn swap_until_unchanged(
+        &mut self,
+        address: Value,
+        bytes: u8,
+        update: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
+        let first = self.load_scalar(address, bytes, Ordering::Fixed);
         let [retry, after] = [self.g.new_block(), self.g.new_block()];
         self.g.terminate(self.block, Terminator::Jump(retry));
         self.block = retry;
         let expected = self.g.phi(retry, self.g[first].width, false);
-        let new = self.updated(atomic, expected, operands);
+        let new = update(self, expected);
         let found = self.fixed(SliceEffect::CompareExchange, &[address, expected, new]);
         let swapped = self.g.equal(found, expected);
-        self.g.terminate(retry, Terminator::Branch(swapped, [after, retry]));
+        self.g.terminate(self.block, Terminator::Branch(swapped, [after, retry]));
         self.g[expected].args.extend([first, found]);
         self.block = after;
         found

@@ -139,6 +139,9 @@ impl Lowerer<'_> {
             }
             results
         };
+        if access.space == Space::Flat && beyond.iter().all(|&beyond| self.g.constant_of(beyond) == Some(0)) {
+            return self.choose(ordinary, directly, Otherwise::Seldom, |this| this.by_aperture(&all, interpret));
+        }
         self.choose(ordinary, directly, Otherwise::Seldom, interpret)
     }
 

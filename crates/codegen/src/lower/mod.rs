@@ -5,6 +5,7 @@
 
 mod address;
 mod affine;
+mod apertures;
 mod bounds;
 mod builder;
 mod driver;
@@ -83,10 +84,14 @@ struct Lowerer<'a> {
     preconditions: Vec<Value>,
 }
 
-pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
+pub fn slice_lanes(kernel: &LiftedKernel, unit: VectorUnit) -> usize {
     let [width, height, depth] = kernel.shape.block;
     let rows_fit = width.is_multiple_of(16) || height * depth == 1;
-    let lanes = if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 };
+    if unit == VectorUnit::Avx512 && rows_fit { 16 } else { 8 }
+}
+
+pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
+    let lanes = slice_lanes(kernel, unit);
     let places = windows::find(kernel);
     let packs = kernel.runs(Pass::PackMasks);
     let to_pack = if packs { packed::choose(kernel, kernel.graph.lanes / lanes) } else { FxHashSet::default() };
@@ -240,6 +245,10 @@ impl Lowerer<'_> {
         let made = slices.map(each).collect();
         self.move_to_slice(0);
         made
+    }
+
+    fn is_scalar(&self, row: &Slices) -> bool {
+        row.iter().all(|&slice| slice == row[0] && !self.g[slice].varying)
     }
 
     fn uniform(&self, value: Value) -> Slices {

@@ -1,5 +1,7 @@
 //! LDS and scratch. No other thread sees them, so a masked store can be a load, a blend and a plain store.
 
+use std::ops::Range;
+
 use ir::{Ordering, Primitive, Value, Width};
 
 use super::address::{FARTHEST, Pattern, Scattered};
@@ -77,18 +79,9 @@ impl Lowerer<'_> {
 
     /// One condition for each base that the patterns have.
     fn patterns_fit(&mut self, patterns: &[Pattern], bytes: u8, origin: Value, size: Value) -> Vec<Value> {
-        let mut spans: Vec<(Value, i64, i64)> = Vec::new();
-        for pattern in patterns {
-            let (base, start) = self.g.made_by_constant(Primitive::Add, pattern.base).unwrap_or((pattern.base, 0));
-            let (start, length) =
-                (start as i64, i64::from(pattern.offsets.iter().max().unwrap_or(&0) + u32::from(bytes)));
-            match spans.iter_mut().find(|span| span.0 == base) {
-                Some(span) => *span = (base, span.1.min(start), span.2.max(start + length)),
-                None => spans.push((base, start, start + length)),
-            }
-        }
+        let spans = self.spans(patterns, bytes);
         let size = self.g.unary(Primitive::ZeroExtend, size);
-        let fits = |(base, start, end): (Value, i64, i64)| {
+        let fits = |(base, Range { start, end }): (Value, Range<i64>)| {
             let offset = self.g.sub(base, origin);
             let (first, room) =
                 (self.g.add_constant(offset, start as u64), self.g.add_constant(size, (start - end + 1) as u64));
@@ -102,7 +95,7 @@ impl Lowerer<'_> {
         spans.into_iter().map(fits).collect()
     }
 
-    fn active_lanes_fit(&mut self, lanes: &SlicedAccess, size: Value) -> Value {
+    pub(super) fn active_lanes_fit(&mut self, lanes: &SlicedAccess, size: Value) -> Value {
         let (room, zero) = (self.g.add_constant(size, 1u64.wrapping_sub(lanes.bytes.into())), self.number(0));
         let room = self.g.apply(Primitive::MaxSigned, Width::W32, &[room, zero]);
         self.all_active(lanes, |this, address| {
@@ -111,7 +104,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether `test` holds for the address of each active lane. A slice with one address counts as active.
-    fn all_active(&mut self, lanes: &SlicedAccess, test: impl Fn(&mut Self, Value) -> Value) -> Value {
+    pub(super) fn all_active(&mut self, lanes: &SlicedAccess, test: impl Fn(&mut Self, Value) -> Value) -> Value {
         let each: Slices = self.per_slice(|this, slice| {
             let (holds, inactive) = (test(this, lanes.address[slice]), this.g.not(lanes.mask[slice]));
             if this.g[lanes.address[slice]].varying { this.g.or(holds, inactive) } else { holds }
@@ -137,22 +130,29 @@ impl Lowerer<'_> {
         lanes: &SlicedAccess,
         interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
     ) -> Vec<Slices> {
+        let ordinary = self.stays_within_rows(lanes);
+        self.choose(ordinary, |this| this.scratch_rows(lanes), Otherwise::Seldom, interpret)
+    }
+
+    /// Whether [`Self::scratch_rows`] can do the access.
+    pub(super) fn stays_within_rows(&mut self, lanes: &SlicedAccess) -> Value {
         if let SlicedOperation::Atomic { .. } = lanes.operation {
-            return interpret(self);
+            return self.truth(false);
         }
         let size = scratch_stride(self.kernel.shape.scratch_bytes);
-        let ordinary = self.all_active(lanes, |this, offset| {
+        self.all_active(lanes, |this, offset| {
             let fits = this.g.less_constant(offset, (size + 1).saturating_sub(lanes.bytes.into()).into());
             let misalignment = this.g.and_constant(offset, u64::from(lanes.bytes.min(4)) - 1);
             let aligned = this.g.equal_constant(misalignment, 0);
             this.g.and(fits, aligned)
-        });
-        let by_rows = |this: &mut Self| {
-            let (all_waves, wave) = (this.setting(field!(scratch), Width::W64), this.wave_index());
-            let origin = this.element(all_waves, wave, u64::from(size) * this.kernel.graph.lanes as u64);
-            (0..lanes.bytes.div_ceil(4).into()).flat_map(|dword| this.scratch_row(origin, lanes, dword)).collect()
-        };
-        self.choose(ordinary, by_rows, Otherwise::Seldom, interpret)
+        })
+    }
+
+    pub(super) fn scratch_rows(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
+        let size = scratch_stride(self.kernel.shape.scratch_bytes);
+        let (all_waves, wave) = (self.setting(field!(scratch), Width::W64), self.wave_index());
+        let origin = self.element(all_waves, wave, u64::from(size) * self.kernel.graph.lanes as u64);
+        (0..lanes.bytes.div_ceil(4).into()).flat_map(|dword| self.scratch_row(origin, lanes, dword)).collect()
     }
 
     fn scratch_row(&mut self, origin: Value, whole: &SlicedAccess, dword: usize) -> Vec<Slices> {

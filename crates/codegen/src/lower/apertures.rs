@@ -1,0 +1,67 @@
+//! Flat accesses that turn out to reach the stack or LDS. An unoptimised build makes one for each use of a pointer.
+
+use ir::{Primitive, Value, Width};
+use semantics::{PRIVATE_APERTURE, SHARED_APERTURE};
+
+use super::address::Scattered;
+use super::builder::{Otherwise, field};
+use super::memory::{SlicedAccess, SlicedOperation};
+use super::{Lowerer, Slices};
+
+impl Lowerer<'_> {
+    /// Serves a wave whose active lanes all reach their stacks, or all reach LDS. At least one lane is
+    /// active. `interpret` takes the rest.
+    pub(super) fn by_aperture(
+        &mut self,
+        flat: &SlicedAccess,
+        interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
+    ) -> Vec<Slices> {
+        let [offsets, apertures] = [Primitive::Low, Primitive::High].map(|half| SlicedAccess {
+            address: self.per_slice(|this, slice| this.apply(half, Width::W64, &[flat.address[slice]])),
+            ..flat.clone()
+        });
+        let lies_in = |this: &mut Self, aperture: u32| {
+            this.all_active(&apertures, |this, high| this.g.equal_constant(high, aperture.into()))
+        };
+
+        let first = self.of_first_active_lane(&offsets.address, &flat.mask);
+        let on_stack = SlicedAccess { address: self.uniform(first), ..flat.clone() };
+        let is_private = lies_in(self, PRIVATE_APERTURE);
+        let is_one_place = self.all_active(&offsets, |this, offset| this.g.equal(offset, first));
+        let tests = [is_private, is_one_place, self.stays_within_rows(&on_stack)];
+        let is_one_row = self.all_of(tests);
+
+        let beyond_the_stack = |this: &mut Self| {
+            let size = this.setting(field!(lds_bytes), Width::W32);
+            let tests = [lies_in(this, SHARED_APERTURE), this.active_lanes_fit(&offsets, size)];
+            let is_in_lds = this.all_of(tests);
+            this.choose(is_in_lds, |this| this.within_lds(&offsets), Otherwise::Seldom, interpret)
+        };
+        let scattered = |this: &mut Self| {
+            let tests = [is_private, this.stays_within_rows(&offsets)];
+            let is_on_stack = this.all_of(tests);
+            this.choose(is_on_stack, |this| this.scratch_rows(&offsets), Otherwise::Perhaps, beyond_the_stack)
+        };
+        self.choose(is_one_row, |this| this.scratch_rows(&on_stack), Otherwise::Perhaps, scattered)
+    }
+
+    fn within_lds(&mut self, lanes: &SlicedAccess) -> Vec<Slices> {
+        let scattered =
+            Scattered { base: self.setting(field!(lds), Width::W64), index: lanes.address.clone(), scale: 1 };
+        match lanes.operation {
+            SlicedOperation::Load(ordering) => self.gather(&scattered, lanes, ordering),
+            _ => self.lane_by_lane(&scattered, lanes, false),
+        }
+    }
+
+    fn of_first_active_lane(&mut self, row: &Slices, mask: &Slices) -> Value {
+        if self.is_scalar(row) {
+            return row[0];
+        }
+        let (stash, active) = (self.context_address(field!(stash)), self.ballot(mask));
+        self.store_row(stash, row);
+        let lane = self.lowest_lane(active);
+        let address = self.element(stash, lane, 4);
+        self.load_scalar(address, 4, ir::Ordering::Read)
+    }
+}
