@@ -10,15 +10,19 @@ use harness::{Build, ENGINES, Outcome, Run, TARGETS};
 /// 2^-140, a denormal.
 const HALVED: &str = "0x200\n";
 
+const LONGEST_HEAT_ENTRY: u64 = 64;
+
 fn guest(factor: &str) -> PathBuf {
     Build::new("engines/guest.hip").targets(&["gfx1100"]).flags(&[&format!("-DFACTOR={factor}")]).program()
 }
 
+/// Leaves out those that hold no code yet.
 fn entries(cache: &Path) -> Vec<PathBuf> {
     let shards = fs::read_dir(cache).unwrap().flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
     shards
         .map(|entry| entry.unwrap().path())
         .filter(|path| !path.file_name().unwrap().to_str().unwrap().starts_with('.'))
+        .filter(|path| path.metadata().is_ok_and(|entry| entry.len() > LONGEST_HEAT_ENTRY))
         .collect()
 }
 
@@ -171,6 +175,24 @@ fn until_compiled(run: Run, count: usize) -> Outcome {
 #[test]
 fn a_busy_kernel_is_compiled_in_the_background() {
     until_compiled(Run::new(guest("0.5f")), 1).succeeds().prints_exactly(HALVED).complains("compiled the kernel");
+}
+
+/// This compiler outlasts every run that does not wait for it.
+#[test]
+fn a_short_program_that_runs_again_and_again_gets_compiled() {
+    let folder = tempfile::tempdir().unwrap();
+    let (clang, cache) = (folder.path().join("clang"), folder.path().join("cache"));
+    fs::write(&clang, "#!/bin/sh\nsleep 3\nexec clang-19 \"$@\"\n").unwrap();
+    fs::set_permissions(&clang, PermissionsExt::from_mode(0o755)).unwrap();
+    fs::create_dir(&cache).unwrap();
+    let program = Build::new("engines/short.hip").targets(&["gfx1100"]).program();
+    let run = Run::new(program).engine("auto").flag("--cache", &cache).flag("--clang", &clang);
+    let is_compiled = || {
+        run.clone().finish().succeeds().is_quiet();
+        !entries(&cache).is_empty()
+    };
+    assert!(!is_compiled());
+    assert!((0..200).any(|_| is_compiled()));
 }
 
 #[test]

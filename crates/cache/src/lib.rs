@@ -18,6 +18,8 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 const MOST_BYTES: u64 = 1 << 30;
 /// Keys are hashes, so each of these subfolders holds its share of the whole, and is trimmed by itself.
 const SHARDS: u128 = 64;
+/// A small entry still fills a block of the disk.
+const LEAST_ENTRY_BYTES: u64 = 4096;
 /// An entry's time of use is kept to about this, so that a hit seldom writes.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);
 
@@ -73,12 +75,12 @@ impl Cache {
         }
     }
 
-    fn put(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
+    pub fn put(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
         let mut entries = self.entries(key);
         entries.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.mtime()));
         let mut total = bytes.len() as u64;
         for (path, metadata) in entries {
-            total += metadata.len();
+            total += metadata.len().max(LEAST_ENTRY_BYTES);
             if total > self.most_bytes / SHARDS as u64 {
                 // Another process may have removed it first.
                 let _ = fs::remove_file(path);
@@ -152,13 +154,13 @@ mod tests {
     #[test]
     fn the_least_recently_used_make_room() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { folder: folder.path().into(), most_bytes: 2500 * SHARDS as u64 };
+        let cache = Cache { folder: folder.path().into(), most_bytes: 12500 * SHARDS as u64 };
         for (key, hours_ago) in [(0, 5), (SHARDS, 3)] {
-            cache.put(key, &[0; 1000]).unwrap();
+            cache.put(key, &[0; 5000]).unwrap();
             File::open(cache.path(key)).unwrap().set_modified(SystemTime::now() - USE_RESOLUTION * hours_ago).unwrap();
         }
         cache.get(0).unwrap();
-        cache.put(2 * SHARDS, &[0; 1000]).unwrap();
+        cache.put(2 * SHARDS, &[0; 5000]).unwrap();
         assert_eq!([0, SHARDS, 2 * SHARDS].map(|key| cache.get(key).is_some()), [true, false, true]);
     }
 }

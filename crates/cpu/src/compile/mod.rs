@@ -2,6 +2,7 @@
 
 mod child;
 mod clang;
+mod heat;
 mod link;
 mod queue;
 mod stored;
@@ -20,6 +21,7 @@ use settings::{CpuFeatures, Settings};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::clang::Clang;
+pub use self::heat::Heat;
 pub use self::queue::{CompileQueue, CompileTask};
 use self::stored::Stored;
 use crate::native::NativeCode;
@@ -50,7 +52,7 @@ impl Subject {
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
-    #[error("its translation has {lines} lines")]
+    #[error("its translation has at least {lines} lines")]
     TooLong { lines: usize },
     #[error("{0}")]
     Failed(String),
@@ -87,9 +89,22 @@ impl NativeCompiler {
         hash.digest128()
     }
 
-    pub fn cached(&self, subject: &Subject) -> Option<NativeCode> {
-        self.unit?;
-        Stored::decode(&self.cache.as_ref()?.get(self.key(subject))?, subject)?.load().ok()
+    /// Returns the kernel's code, or else what earlier runs have spent without it.
+    pub fn cached(&self, subject: &Subject) -> Result<NativeCode, Heat> {
+        let entry =
+            self.unit.and(self.cache.as_ref()).and_then(|cache| cache.get(self.key(subject))).unwrap_or_default();
+        let code = Stored::decode(&entry, subject).and_then(|stored| stored.load().ok());
+        code.ok_or_else(|| Heat::decode(&entry).unwrap_or_default())
+    }
+
+    /// Code that another process has stored meanwhile stays. The write has a thread of its own, as in [`Self::compile`].
+    pub fn keep_heat(&self, subject: &Subject, heat: Heat) {
+        let Some(cache) = self.unit.and(self.cache.as_ref()) else { return };
+        let key = self.key(subject);
+        if cache.get(key).is_none_or(|entry| Stored::decode(&entry, subject).is_none()) {
+            // A cache that cannot be written is reported when there is code to keep.
+            let _ = ir::with_deep_stack(|| cache.put(key, &heat.encode()));
+        }
     }
 
     /// A translation of over `most_lines` goes no further.
@@ -113,6 +128,10 @@ impl NativeCompiler {
         let source = KernelSource { architecture: subject.code.architecture(), descriptor, origin, code: &code };
         let (translation, sources, call_paths) = {
             let kernel = ir::lift(&source, subject.shape.clone(), &subject.cuts);
+            let lines = codegen::estimate_lines(&kernel, unit);
+            if lines > most_lines {
+                return Err(CompileError::TooLong { lines });
+            }
             (codegen::translate(&kernel, unit), kernel.code, kernel.call_paths)
         };
         let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());

@@ -78,6 +78,8 @@ impl device::Kernel for CpuKernel {
         let variant = self.variant_for(launch);
         if self.executor.engine == Engine::Jit {
             variant.compile_now()?;
+        } else {
+            variant.compile_if_overdue();
         }
         let grid = Grid::new(self, &variant, launch, &arguments);
         self.executor.address_map.during_launch(|| {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use settings::Engine;
 
 use super::{CpuKernel, Executor};
-use crate::compile::{CompileError, CompileTask, Subject};
+use crate::compile::{CompileError, CompileTask, Heat, Subject};
 use crate::native::NativeCode;
 
 /// What a compilation costs, as measured.
@@ -21,6 +21,8 @@ const COMPILE_NANOS_PER_LINE: u64 = 40_000;
 /// Inlining can make a translation far longer than its machine code suggests. One of more lines is put off until it too
 /// is likely to repay its cost.
 const LONG_TRANSLATION: usize = 150_000;
+/// Heat goes to the cache each time that it has grown by this much, or by half of this process's share if that is more.
+const HEAT_STEP_NANOS: u64 = 4_000_000;
 
 pub struct Variant {
     executor: Arc<Executor>,
@@ -29,7 +31,12 @@ pub struct Variant {
     subject: Subject,
     compiled: OnceLock<Result<NativeCode, CompileError>>,
     is_queued: AtomicBool,
+    /// What earlier runs have spent.
+    earlier: Heat,
+    /// It includes theirs.
     interpreted_nanos: AtomicU64,
+    /// When `interpreted_nanos` reaches this, it goes to the cache.
+    next_heat_nanos: AtomicU64,
     /// What compiling will cost, once that has been put off, and zero before.
     long_compile_nanos: AtomicU64,
     /// How long a workgroup took lately when interpreted and when compiled, or zero before the first.
@@ -63,15 +70,20 @@ impl Variant {
     }
 
     fn of(executor: Arc<Executor>, program: Arc<DecodedCode>, subject: Subject) -> Self {
-        let cached = if executor.engine == Engine::Interpret { None } else { executor.compiler.cached(&subject) };
+        let only_interprets = executor.engine == Engine::Interpret;
+        let cached = if only_interprets { Err(Heat::default()) } else { executor.compiler.cached(&subject) };
+        let earlier = cached.as_ref().err().copied().unwrap_or_default();
         Self {
-            is_queued: (cached.is_some() || executor.engine == Engine::Interpret).into(),
-            compiled: cached.map_or_else(OnceLock::new, |compiled| Ok(compiled).into()),
+            is_queued: (cached.is_ok() || only_interprets).into(),
+            compiled: cached.map_or_else(|_| OnceLock::new(), |compiled| Ok(compiled).into()),
             executor,
             program,
             subject,
-            interpreted_nanos: 0.into(),
-            long_compile_nanos: 0.into(),
+            earlier,
+            interpreted_nanos: earlier.interpreted_nanos.into(),
+            next_heat_nanos: if only_interprets { u64::MAX } else { earlier.interpreted_nanos + HEAT_STEP_NANOS }
+                .into(),
+            long_compile_nanos: earlier.long_compile_nanos().into(),
             workgroup_nanos: Default::default(),
             osr: Mutex::new(None),
         }
@@ -95,6 +107,23 @@ impl Variant {
         outcome.as_ref().map_err(|why| FaultKind::Compiler(why.to_string()))
     }
 
+    /// Earlier runs have ended before a compilation in the background could, so this one waits for it.
+    pub fn compile_if_overdue(self: &Arc<Self>) {
+        let was_put_off = self.long_compile_nanos.load(Relaxed) > self.earlier.long_compile_nanos();
+        if self.earlier.has_earned_code() && !was_put_off && !self.is_queued.swap(true, Relaxed) {
+            crate::progress::advance_throughout(|| self.clone().run());
+        }
+    }
+
+    fn keep_heat(&self) {
+        let (interpreted_nanos, is_long) =
+            (self.interpreted_nanos.load(Relaxed), self.long_compile_nanos.load(Relaxed) > 0);
+        if self.compiled.get().is_none() && self.subject.origin.resumed_in.is_none() {
+            let heat = Heat { interpreted_nanos, compile_nanos: self.compile_nanos(), is_long };
+            self.executor.compiler.keep_heat(&self.subject, heat);
+        }
+    }
+
     fn compile_soon(self: &Arc<Self>) {
         if !self.is_queued.swap(true, Relaxed) {
             let is_long = self.long_compile_nanos.load(Relaxed) > 0;
@@ -112,6 +141,7 @@ impl Variant {
         let cost = COMPILE_NANOS_PER_LINE * lines as u64;
         self.long_compile_nanos.store(cost, Relaxed);
         self.is_queued.store(false, Relaxed);
+        self.keep_heat();
         if self.interpreted_nanos.load(Relaxed) >= cost / 2 {
             self.compile_soon();
         }
@@ -124,6 +154,10 @@ impl Variant {
     /// Compiles in the background once interpreting has cost half as much as that, or is about to cost more.
     pub fn note_interpreting(self: &Arc<Self>, nanos: u64, nanos_to_come: u64) {
         let spent = self.interpreted_nanos.fetch_add(nanos, Relaxed) + nanos;
+        let step = HEAT_STEP_NANOS.max((spent - self.earlier.interpreted_nanos) / 2);
+        if self.next_heat_nanos.fetch_update(Relaxed, Relaxed, |next| (spent >= next).then_some(spent + step)).is_ok() {
+            self.keep_heat();
+        }
         let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
         if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos() {
             self.compile_soon();
@@ -167,7 +201,9 @@ impl CompileTask for Variant {
     }
 
     fn run(self: Arc<Self>) {
-        let most_lines = if self.long_compile_nanos.load(Relaxed) > 0 { usize::MAX } else { LONG_TRANSLATION };
+        // What it was put off for may have been an estimate.
+        let expected_lines = (self.long_compile_nanos.load(Relaxed) / COMPILE_NANOS_PER_LINE) as usize;
+        let most_lines = LONG_TRANSLATION.max(2 * expected_lines);
         let outcome = match self.executor.compiler.compile(&self.subject, most_lines) {
             Err(CompileError::TooLong { lines }) => return self.put_off(lines),
             outcome => outcome,

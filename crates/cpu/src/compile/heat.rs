@@ -1,0 +1,36 @@
+//! What a kernel has cost in the interpreter, kept from run to run.
+//!
+//! A compilation dies with its process. Without this record, a short program would be interpreted however often it ran.
+
+/// It holds the kernel's place in the cache until the kernel's code does.
+#[derive(Clone, Copy, Default)]
+pub struct Heat {
+    pub interpreted_nanos: u64,
+    /// What compiling is expected to cost.
+    pub compile_nanos: u64,
+    /// Whether that cost comes from a translation which was put off for its length.
+    pub is_long: bool,
+}
+
+impl Heat {
+    /// Whether interpreting has cost half of what compiling will.
+    pub fn has_earned_code(self) -> bool {
+        self.compile_nanos > 0 && self.interpreted_nanos >= self.compile_nanos / 2
+    }
+
+    /// Zero unless the translation was put off.
+    pub fn long_compile_nanos(self) -> u64 {
+        if self.is_long { self.compile_nanos } else { 0 }
+    }
+
+    /// It is shorter than any entry that holds code.
+    pub(super) fn encode(self) -> Vec<u8> {
+        [self.interpreted_nanos, self.compile_nanos, self.is_long.into()].map(u64::to_le_bytes).concat()
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (&[interpreted, compile, is_long], []) = bytes.as_chunks() else { return None };
+        let [interpreted_nanos, compile_nanos, is_long] = [interpreted, compile, is_long].map(u64::from_le_bytes);
+        Some(Self { interpreted_nanos, compile_nanos, is_long: is_long != 0 })
+    }
+}
