@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 
 use case::{Case, Target};
 use files::Files;
+use run::Engine;
 use target::{Architecture, Generation, WaveSize};
 
 /// Every architecture in its usual wave size, and each generation of RDNA in the other.
@@ -32,7 +33,7 @@ static CASES: LazyLock<Vec<(Target, Vec<Case>)>> = LazyLock::new(|| {
         .collect()
 });
 
-fn assert_all_pass(engine: &str, mut is_wanted: impl FnMut(&Case) -> bool) {
+fn assert_all_pass(engine: Engine, mut is_wanted: impl FnMut(&Case) -> bool) {
     let mut report = String::new();
     for (target, cases) in &*CASES {
         let cases: Vec<_> = cases.iter().filter(|case| is_wanted(case)).collect();
@@ -45,14 +46,20 @@ fn assert_all_pass(engine: &str, mut is_wanted: impl FnMut(&Case) -> bool) {
 
 #[test]
 fn every_case_passes_on_every_target_when_interpreted() {
-    assert_all_pass("interpret", |_| true);
+    assert_all_pass(Engine::Interpreter, |_| true);
+}
+
+/// The interpreter then prepares no vector instruction, and runs each in full.
+#[test]
+fn every_case_passes_when_interpreted_without_avx2() {
+    assert_all_pass(Engine::InterpreterWithoutAvx2, |_| true);
 }
 
 /// Compiling is slow, and targets and spellings share their meanings.
 #[test]
 fn every_entry_passes_in_one_spelling_when_compiled() {
     let mut seen = BTreeSet::new();
-    assert_all_pass("jit", |case| seen.insert((case.origin.clone(), case.op.name().split('_').next())));
+    assert_all_pass(Engine::Compiled, |case| seen.insert((case.origin.clone(), case.op.name().split('_').next())));
 }
 
 /// Each entry, once for each `variety` of target.
@@ -89,7 +96,10 @@ fn every_entry_passes_on_a_card() {
         let mut runs = Vec::new();
         for (target, cases) in &all {
             runs.extend(cases.chunks(64).map(|cases| {
-                (target, scope.spawn(|| run::failures(*target, "jit", cases, run::CASES_PER_KERNEL_ON_CARDS)))
+                (
+                    target,
+                    scope.spawn(|| run::failures(*target, Engine::Compiled, cases, run::CASES_PER_KERNEL_ON_CARDS)),
+                )
             }));
         }
         let named = |target: &Target, failure| format!("{} {:?}: {failure}", target.name(), target.wave);

@@ -14,6 +14,13 @@ use crate::kernel::Kernel;
 pub const CASES_PER_KERNEL: usize = 24;
 pub const CASES_PER_KERNEL_ON_CARDS: usize = 4;
 
+#[derive(Clone, Copy)]
+pub enum Engine {
+    Interpreter,
+    InterpreterWithoutAvx2,
+    Compiled,
+}
+
 /// The assembler takes either `v1.l` or `v1` for 16 bits, by a setting for the whole file.
 fn names_halves(case: &Case) -> bool {
     case.code.contains(".l") || case.code.contains(".h")
@@ -35,11 +42,11 @@ pub fn programs<'a>(target: Target, cases: &[&'a Case], per_kernel: usize) -> Ve
 }
 
 /// What went wrong, a line for each row.
-pub fn failures(target: Target, engine: &str, cases: &[&Case], per_kernel: usize) -> Vec<String> {
+pub fn failures(target: Target, engine: Engine, cases: &[&Case], per_kernel: usize) -> Vec<String> {
     programs(target, cases, per_kernel).iter().flat_map(|(kernels, code)| run(target, engine, kernels, code)).collect()
 }
 
-fn run(target: Target, engine: &str, kernels: &[Kernel], code: &Path) -> Vec<String> {
+fn run(target: Target, engine: Engine, kernels: &[Kernel], code: &Path) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let launches: Vec<_> = (0..)
         .zip(kernels)
@@ -52,7 +59,13 @@ fn run(target: Target, engine: &str, kernels: &[Kernel], code: &Path) -> Vec<Str
     fs::write(&data, bytemuck::cast_slice(&words.collect::<Vec<u32>>())).unwrap();
 
     let program = Build::new("instructions/launch.hip").targets(&["gfx1100"]).program();
-    let run = Run::new(program).arch(&target.name()).engine(engine).arg(code).arg(&data);
+    let run = Run::new(program).arch(&target.name());
+    let run = match engine {
+        Engine::Interpreter => run.engine("interpret"),
+        Engine::InterpreterWithoutAvx2 => run.engine("interpret").flag("--cpu-features", "baseline"),
+        Engine::Compiled => run.engine("jit"),
+    };
+    let run = run.arg(code).arg(&data);
     run.arg(target.wave.lanes().to_string()).timeout(600).finish().succeeds();
 
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(&fs::read(data).unwrap());

@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 use device::lanes_of;
+use semantics::plain::lower_lanes;
 use semantics::{Bits, Vectors};
 use target::WaveSize;
 
@@ -14,7 +15,9 @@ const MOST_LANES: usize = 64;
 const REGISTERS: usize = 512 + 32;
 /// So many rows of 32 lanes after the registers hold scalars for the rest of a block.
 pub const SPLAT_ROWS: usize = 16;
-const FIRST_TEMPORARY: usize = REGISTERS * MOST_LANES + SPLAT_ROWS * 32;
+/// Two rows hold the words of each lane's mask of lower lanes.
+const LOWER_LANES: usize = REGISTERS * MOST_LANES + SPLAT_ROWS * 32;
+const FIRST_TEMPORARY: usize = LOWER_LANES + 2 * MOST_LANES;
 
 pub type Lanes = [u32; MOST_LANES];
 /// All of a wave32, or half of a wave64. Loops over so many lanes become straight vector code.
@@ -34,6 +37,10 @@ impl Row {
     #[inline(always)]
     pub fn half(self, half: u8) -> Self {
         Self(self.0.wrapping_add(32 * u16::from(half)))
+    }
+
+    pub const fn of_lower_lanes(word: u8) -> Self {
+        Self((LOWER_LANES + word as usize * MOST_LANES) as u16)
     }
 
     pub const fn for_splat(index: usize) -> Self {
@@ -157,17 +164,26 @@ pub fn opaque(mut vector: __m256i) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn blend_group(old: __m256i, new: __m256i, mask: u32, group: usize) -> __m256i {
-    let old = opaque(old);
-    let to_sign =
-        _mm256_sub_epi32(_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8 * group as i32));
-    let signs = _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), to_sign));
+    let (old, signs) = (opaque(old), _mm256_castsi256_ps(mask_in_signs(mask, group)));
     _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(old), _mm256_castsi256_ps(new), signs))
+}
+
+/// Each lane's sign is its bit in one of the four bytes of `mask`.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn mask_in_signs(mask: u32, group: usize) -> __m256i {
+    let counts = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
+    _mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), _mm256_sub_epi32(counts, _mm256_set1_epi32(8 * group as i32)))
 }
 
 impl RegisterRows {
     pub fn new(wave_size: WaveSize, vectors: Vectors) -> Self {
         let avx2 = vectors.has_avx2().then_some(Avx2(()));
-        Self { storage: Storage::new(), next_temporary: FIRST_TEMPORARY as u16, wave_size, avx2 }
+        let mut storage = Storage::new();
+        for (element, index) in storage.rows.0[LOWER_LANES..FIRST_TEMPORARY].iter_mut().zip(0..) {
+            *element = lower_lanes(index % MOST_LANES as u32, (index / MOST_LANES as u32) as u8);
+        }
+        Self { storage, next_temporary: FIRST_TEMPORARY as u16, wave_size, avx2 }
     }
 
     #[inline(always)]

@@ -27,6 +27,7 @@ pub(crate) struct FirstState {
     block: [u32; 3],
     mode: Mode,
     exec: u64,
+    waves_in_workgroup: u32,
     /// The user's registers are among these.
     sgprs: [u32; 32],
     /// The registers that can hold work-item ids.
@@ -34,8 +35,14 @@ pub(crate) struct FirstState {
 }
 
 impl FirstState {
-    const UNKNOWN: Self =
-        Self { block: [0; 3], mode: Mode { bits: 0, indexing: 0 }, exec: 0, sgprs: [0; _], vgprs: [[0; _]; _] };
+    const UNKNOWN: Self = Self {
+        block: [0; 3],
+        mode: Mode { bits: 0, indexing: 0 },
+        exec: 0,
+        waves_in_workgroup: 0,
+        sgprs: [0; _],
+        vgprs: [[0; _]; _],
+    };
 
     pub fn forget(&mut self) {
         self.block = [0; 3];
@@ -68,7 +75,7 @@ impl Interpreter {
         if halves > 2 {
             file.rows.0[64..32 * halves].copy_from_slice(first.vgprs[2..halves].as_flattened());
         }
-        let waves = start.block.iter().product::<u32>().div_ceil(32).div_ceil((size.lanes() / 32) as u32);
+        let waves = first.waves_in_workgroup;
         semantics::set_system_sgprs(
             self,
             start.descriptor,
@@ -117,6 +124,7 @@ impl Interpreter {
         }
         let first = &mut self.first_states[index];
         (first.block, first.mode, first.exec) = (start.block, self.wave.mode, exec);
+        first.waves_in_workgroup = items.div_ceil(lanes);
         first.sgprs.copy_from_slice(&self.wave.sgprs[..32]);
         first.vgprs.as_flattened_mut()[..32 * halves].copy_from_slice(&self.wave.rows.registers()[..32 * halves]);
     }

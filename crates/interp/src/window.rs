@@ -7,7 +7,7 @@ use bytemuck::cast;
 use device::lanes_of;
 
 use crate::memory::Window;
-use crate::rows::{Avx2, Row, blend_group};
+use crate::rows::{Avx2, Row, blend_group, opaque};
 use crate::storage::RegisterFile;
 
 /// An access whose active lanes were all found to lie in a window. Its methods count a wave's lanes in groups of eight.
@@ -282,7 +282,7 @@ impl Span {
                     }
                 }
             } else {
-                gather::<SIZE>(file, packed(targets), start, lowest, addresses, mask);
+                gather::<SIZE>(file, packed::<SIZE>(targets), start, lowest, addresses, mask);
             }
         }
     }
@@ -299,7 +299,7 @@ impl Span {
                     write_eight::<SIZE>(places[group], *file.eight(data[0], group));
                 }
             } else {
-                scatter::<SIZE>(file, packed(data), start, lowest, addresses, mask);
+                scatter::<SIZE>(file, packed::<SIZE>(data), start, lowest, addresses, mask);
             }
         }
     }
@@ -320,8 +320,8 @@ fn steps<const SIZE: usize>() -> __m256i {
 }
 
 #[inline(always)]
-fn packed([a, b, c, d]: [Row; 4]) -> u64 {
-    cast([a.0, b.0, c.0, d.0])
+fn packed<const SIZE: usize>([a, b, c, d]: [Row; 4]) -> u64 {
+    if SIZE <= 4 { a.0.into() } else { cast([a.0, b.0, c.0, d.0]) }
 }
 
 /// The rows come packed, and the span in pieces, so that all travel in registers.
@@ -348,7 +348,8 @@ unsafe fn gather<const SIZE: usize>(
                 offsets = blend_group(_mm256_setzero_si256(), offsets, active.into(), 0);
             }
             let offsets: [u32; 8] = cast(offsets);
-            let place = |lane: usize| start.wrapping_add(offsets[lane] as usize);
+            // SAFETY: it is a reference. Reading memory takes less than taking the lanes out of a vector.
+            let place = |lane: usize| start.wrapping_add(unsafe { std::ptr::read_volatile(&offsets[lane]) } as usize);
             let mut dwords = [_mm256_setzero_si256(); 4];
             if SIZE > 4 {
                 // SAFETY: the caller's contract. Inactive lanes read the start.
@@ -361,8 +362,11 @@ unsafe fn gather<const SIZE: usize>(
                 dwords[0] = cast(unsafe { read_eight::<SIZE>(place(0)) });
             } else {
                 // SAFETY: likewise.
-                let lane = |lane: usize| unsafe { read_small::<SIZE>(place(lane)) };
-                dwords[0] = _mm256_setr_epi32(lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7));
+                let lane = |lane: usize| opaque(_mm256_set1_epi32(unsafe { read_small::<SIZE>(place(lane)) }));
+                // Broadcasts and blends are quicker than insertions, which wait for each other.
+                let two = |first: usize| _mm256_blend_epi32::<0b1010_1010>(lane(first), lane(first + 1));
+                let four = |first: usize| _mm256_blend_epi32::<0b1100_1100>(two(first), two(first + 2));
+                dwords[0] = _mm256_blend_epi32::<0b1111_0000>(four(0), four(4));
             }
             for dword in 0..SIZE.div_ceil(4) {
                 let target = file.eight_mut(targets[dword], group);

@@ -84,15 +84,16 @@ pub fn set_system_sgprs<M: Machine>(
     let first_wave = wave_index.is_zero().select(1 << 31, 0);
     let info = first_wave | (wave_index << 20) | (wave_index << 6) | waves_in_workgroup;
     let has_wave_offset = descriptor.enables_scratch() && !m.architecture().has_architected_scratch();
-    let fields = [
-        (enabled[0], x),
-        (enabled[1], y),
-        (enabled[2], z),
-        (descriptor.enables_workgroup_info(), info),
-        (has_wave_offset, 0.into()),
-    ];
-    let values = fields.into_iter().filter(|(enabled, _)| *enabled);
-    for (register, (_, value)) in (descriptor.user_sgpr_count() as u8..).zip(values) {
-        m.set_sgpr(register, value);
-    }
+    let mut register = descriptor.user_sgpr_count() as u8;
+    let mut give = |is_enabled: bool, value| {
+        if is_enabled {
+            m.set_sgpr(register, value);
+            register += 1;
+        }
+    };
+    give(enabled[0], x);
+    give(enabled[1], y);
+    give(enabled[2], z);
+    give(descriptor.enables_workgroup_info(), info);
+    give(has_wave_offset, 0.into());
 }

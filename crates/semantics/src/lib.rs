@@ -40,6 +40,6 @@ pub mod plain {
     pub use crate::scalar::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
     pub use crate::scalar::{may_change_mode, only_releases_registers};
     pub use crate::vector::plain::{
-        AddressedLanes, NOWHERE, Origin, PlainArithmetic, PlainLanes, PlainPermute, PlainRow, PlainShuffle,
+        AddressedLanes, NOWHERE, Origin, PlainArithmetic, PlainLanes, PlainPermute, PlainRow, PlainShuffle, lower_lanes,
     };
 }

@@ -8,11 +8,11 @@ use target::WaveSize;
 
 use super::dispatch::{Early, File, Handler, Next, Operation};
 use crate::Interpreter;
-use crate::rows::{Avx2, Row, RowHalf, blend_group, opaque};
+use crate::rows::{Avx2, Row, RowHalf, blend_group, mask_in_signs, opaque};
 use crate::storage::spare_sgpr;
 
 /// The operands that are not early, for one step on 32 lanes. The early ones are the outputs, and then the scalar
-/// registers of the mask that is made, of the active lanes and of the mask that is read.
+/// registers of the active lanes, of the mask that is read and, after a spare byte, of the mask that is made.
 #[derive(Clone, Copy)]
 pub struct Sources {
     pub rows: [Row; MOST_INPUTS - 1],
@@ -66,7 +66,7 @@ where
     // SAFETY: the interpreter is not used.
     let file = unsafe { file.get() };
     let (reads_mask, makes_mask) = const { (F::SIGNATURE.reads_mask(), F::SIGNATURE.makes_mask()) };
-    let ([mask_output, exec, mask_input, _], outputs) = (early.bytes(), early.rows());
+    let ([exec, mask_input, _, mask_output], outputs) = (early.bytes(), early.rows());
     let (active, given, mut made) = (file.sgpr(exec), file.sgpr(mask_input), 0);
     if active != 0 {
         let scalar = if SCALAR { file.sgpr(sources.rows[0].0 as u8) ^ sources.bits } else { 0 };
@@ -109,10 +109,11 @@ where
                 [results[O - 1], _] = unpaired(truths);
             }
         } else {
+            let truths = if reads_mask { truth_values(given) } else { [0; 32] };
             for lane in 0..32 {
                 let mut operands = [Bits(scalar.into()); I];
                 for input in usize::from(SCALAR)..I {
-                    let word = if reads_mask && input == I - 1 { given >> lane & 1 } else { row(input)[lane] };
+                    let word = if reads_mask && input == I - 1 { truths[lane] } else { row(input)[lane] };
                     operands[input] = Bits(word.into());
                 }
                 let words = F::apply(operands);
@@ -135,9 +136,11 @@ where
     Next::FOLLOWING
 }
 
-#[inline(always)]
+#[inline]
+#[target_feature(enable = "avx2")]
 fn truth_values(mask: u32) -> RowHalf {
-    std::array::from_fn(|lane| mask >> lane & 1)
+    let truths = |group| _mm256_srli_epi32::<31>(opaque(mask_in_signs(mask, group)));
+    cast([truths(0), truths(1), truths(2), truths(3)])
 }
 
 /// Joins low and high words. Within each eight, the lanes come in the order that spares shuffles across a vector's halves.
@@ -173,15 +176,14 @@ fn sign_bits(values: RowHalf) -> u32 {
 /// Writes the lanes of `mask`.
 #[inline]
 #[target_feature(enable = "avx2")]
-pub fn write_half(target: &mut RowHalf, values: RowHalf, mask: u32) {
-    if mask == u32::MAX {
-        *target = values;
-        return;
+pub fn write_half(target: &mut RowHalf, mut values: RowHalf, mask: u32) {
+    if mask != u32::MAX {
+        std::hint::cold_path();
+        let ([a, b, c, d], [e, f, g, h]): ([__m256i; 4], [__m256i; 4]) = (cast(*target), cast(values));
+        let blend = |old, new, group| blend_group(old, new, mask, group);
+        values = cast([blend(a, e, 0), blend(b, f, 1), blend(c, g, 2), blend(d, h, 3)]);
     }
-    std::hint::cold_path();
-    let ([a, b, c, d], [e, f, g, h]): ([__m256i; 4], [__m256i; 4]) = (cast(*target), cast(values));
-    let blend = |old, new, group| blend_group(old, new, mask, group);
-    *target = cast([blend(a, e, 0), blend(b, f, 1), blend(c, g, 2), blend(d, h, 3)]);
+    *target = values;
 }
 
 impl Interpreter {
@@ -229,7 +231,7 @@ pub fn halves(wave_size: WaveSize) -> u8 {
 fn operands_for_all_lanes([inputs @ .., _]: &[Row; MOST_INPUTS], outputs: &[Row; 3], half: u8) -> (Early, Sources) {
     let (outputs, mask) = ([outputs[0].half(half), outputs[1].half(half)], spare_sgpr::MASK + half);
     let sources = Sources { rows: inputs.map(|row| row.half(half)), bits: 0 };
-    (Early::new(outputs, [mask, spare_sgpr::ALL_LANES, mask, 0]), sources)
+    (Early::new(outputs, [spare_sgpr::ALL_LANES, mask, 0, mask]), sources)
 }
 
 /// Fills 32 lanes with `sgpr ^ bits`.

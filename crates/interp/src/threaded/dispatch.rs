@@ -18,7 +18,7 @@ use crate::storage::RegisterFile;
 const SITES: usize = 4096;
 const SITE_BYTES: usize = 32;
 
-/// The operands that a handler gets in a register: two rows and four bytes.
+/// The operands that a handler gets in a register: two rows and four bytes. The first of each is the quickest to take out.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Early(u64);
@@ -26,17 +26,17 @@ pub struct Early(u64);
 impl Early {
     #[inline(always)]
     pub fn new([first, second]: [Row; 2], bytes: [u8; 4]) -> Self {
-        Self(u64::from(first.0) | u64::from(second.0) << 16 | u64::from(u32::from_le_bytes(bytes)) << 32)
+        Self(u64::from(first.0) << 48 | u64::from(second.0) << 32 | u64::from(u32::from_le_bytes(bytes)))
     }
 
     #[inline(always)]
     pub fn rows(self) -> [Row; 2] {
-        [Row(self.0 as u16), Row((self.0 >> 16) as u16)]
+        [Row((self.0 >> 48) as u16), Row((self.0 >> 32) as u16)]
     }
 
     #[inline(always)]
     pub fn bytes(self) -> [u8; 4] {
-        ((self.0 >> 32) as u32).to_le_bytes()
+        (self.0 as u32).to_le_bytes()
     }
 }
 

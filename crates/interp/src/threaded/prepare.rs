@@ -203,6 +203,7 @@ impl Builder<'_> {
         let row = |row| match row {
             PlainRow::Vgpr(index) => Row::register(index, wave_size),
             PlainRow::Temporary(index) => Row::temporary(index.into()),
+            PlainRow::LowerLanes { word } => Row::of_lower_lanes(word),
         };
         let (made, given) = (step.mask_output.unwrap_or(spare_sgpr::SINK), step.mask_input.unwrap_or(spare_sgpr::ZERO));
         let (mut is_scalar_first, mut of_halves) = (false, [Sources { rows: Default::default(), bits: 0 }; 2]);
@@ -225,7 +226,7 @@ impl Builder<'_> {
         let handler = step.handlers.choose(is_scalar_first, drops_carry);
         let outputs = step.outputs.map(|output| output.map(row).unwrap_or_default());
         for (half, sources) in (0..halves(wave_size)).zip(of_halves) {
-            let early = Early::new(outputs.map(|row| row.half(half)), [made + half, exec + half, given + half, 0]);
+            let early = Early::new(outputs.map(|row| row.half(half)), [exec + half, given + half, 0, made + half]);
             self.operations.push(Operation::new(handler, early, sources));
         }
         self.forget_splats_of(made, halves(wave_size));

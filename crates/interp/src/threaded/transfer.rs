@@ -22,7 +22,7 @@ use crate::window::{Span, all_within};
 /// The early rows are the first data registers of the two pieces.
 struct Operands {
     step: StepPointer,
-    /// Those of the two pieces. The second is negative if there is only one.
+    /// Those of the two pieces.
     offsets: [i32; 2],
 }
 
@@ -60,6 +60,7 @@ pub fn transfer(
         [address, offset.unwrap_or(spare_sgpr::ZERO), descriptor, plain.address.is_some().into()]
     };
     let (handler, bytes) = match plain.base {
+        Base::Lds if plain.second.is_some() => (instance!(lds_twice, plain, wave_size; 4 8), [address, 0, 0, 0]),
         Base::Lds => (instance!(lds, plain, wave_size; 1 2 4 8 12 16), [address, 0, 0, 0]),
         Base::Sgprs(_) | Base::HighWord => {
             let base = if let Base::Sgprs(first) = plain.base { first } else { HIGH_WORD };
@@ -79,7 +80,7 @@ pub fn transfer(
         }
     };
     let data = [plain.first, plain.second.unwrap_or(plain.first)].map(|piece| Row::register(piece.data, wave_size));
-    let offsets = [plain.first.offset, plain.second.map_or(-1, |piece| piece.offset)];
+    let offsets = [plain.first.offset, plain.second.map_or(0, |piece| piece.offset)];
     Some(Operation::new(handler, Early::new(data, bytes), Operands { step: StepPointer::new(step), offsets }))
 }
 
@@ -112,6 +113,24 @@ fn move_piece<const SIZE: usize, const GROUPS: usize, const IS_LOAD: bool>(
 extern "sysv64-unwind" fn lds<const SIZE: usize, const GROUPS: usize, const IS_LOAD: bool>(
     file: File,
     early: Early,
+    operands: &Operands,
+    m: &mut Interpreter,
+) -> Next {
+    // SAFETY: the interpreter's wave is not used until `file` has been used for the last time.
+    let file = unsafe { file.get() };
+    let (exec, addresses) = (active_lanes::<GROUPS>(file), after::<GROUPS>(Row(0), early.bytes()[0].into()));
+    let window = (m.memory.lds_window(), operands.offsets[0].wrapping_neg() as u32);
+    let Some(span) = Span::new::<SIZE, GROUPS>(Avx2::in_use(), file, addresses, exec, window, 0) else {
+        return run_in_full(operands.step, m);
+    };
+    move_piece::<SIZE, GROUPS, IS_LOAD>(span, file, early.rows()[0]);
+    Next::FOLLOWING
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+extern "sysv64-unwind" fn lds_twice<const SIZE: usize, const GROUPS: usize, const IS_LOAD: bool>(
+    file: File,
+    early: Early,
     &Operands { step, offsets: [first, second] }: &Operands,
     m: &mut Interpreter,
 ) -> Next {
@@ -122,20 +141,14 @@ extern "sysv64-unwind" fn lds<const SIZE: usize, const GROUPS: usize, const IS_L
         return Next::FOLLOWING;
     }
     // One span covers both pieces.
-    let (lower, upper) = ((first as u32).min(second as u32), first.max(second) as u32);
+    let (lower, upper) = (first.min(second) as u32, first.max(second) as u32);
     let window = (m.memory.lds_window(), lower.wrapping_neg());
     let Some(span) = Span::new::<SIZE, GROUPS>(Avx2::in_use(), file, addresses, exec, window, upper - lower) else {
         return run_in_full(step, m);
     };
-    let (mut offset, [mut data, other]) = (first as u32, early.rows());
-    let mut is_last = second < 0;
-    loop {
-        move_piece::<SIZE, GROUPS, IS_LOAD>(span.shifted(offset - lower), file, data);
-        if is_last {
-            return Next::FOLLOWING;
-        }
-        (offset, data, is_last) = (second as u32, other, true);
-    }
+    move_piece::<SIZE, GROUPS, IS_LOAD>(span.shifted(first as u32 - lower), file, early.rows()[0]);
+    move_piece::<SIZE, GROUPS, IS_LOAD>(span.shifted(second as u32 - lower), file, early.rows()[1]);
+    Next::FOLLOWING
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2")]

@@ -28,8 +28,7 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
                 m.set_vgpr_lane(dst, lane, value);
             }
         },
-        Op::v_mbcnt_lo_u32_b32 => |m, inst| count_below(m, inst, 0),
-        Op::v_mbcnt_hi_u32_b32 => |m, inst| count_below(m, inst, 32),
+        _ if counted_word(op).is_some() => count_below,
         Op::v_permlane16_b32 | Op::v_permlane16_var_b32 => |m, inst| permute_rows(m, inst, 0),
         Op::v_permlanex16_b32 | Op::v_permlanex16_var_b32 => |m, inst| permute_rows(m, inst, 16),
         Op::v_permlane16_swap_b32 => |m, inst| swap_across(m, inst, 16),
@@ -57,11 +56,27 @@ fn readable_lanes<M: Machine>(m: &mut M, register: u16, fetch_inactive: bool) ->
     if fetch_inactive { (m.vgpr_of_all_lanes(register), u64::MAX.into()) } else { (m.vgpr(register), m.exec()) }
 }
 
-/// Counts the bits of a mask's word, which starts at lane `first`, that belong to lower lanes.
-fn count_below<M: Machine>(m: &mut M, inst: &Inst, first: u32) {
-    let below = m.constant_row(|lane| (((1u64 << lane) - 1) >> first) as u32);
+/// One word of the mask of the lanes below `lane`.
+pub fn lower_lanes(lane: u32, word: u8) -> u32 {
+    (((1u64 << lane) - 1) >> (32 * word)) as u32
+}
+
+#[inline(always)]
+pub(super) fn counted<A: Alu>(mask: U32<A>, lower_lanes: U32<A>, base: U32<A>) -> U32<A> {
+    (mask & lower_lanes).count_ones() + base
+}
+
+/// The word of a mask that `v_mbcnt` counts in.
+pub(super) fn counted_word(op: Op) -> Option<u8> {
+    [Op::v_mbcnt_lo_u32_b32, Op::v_mbcnt_hi_u32_b32].iter().zip(0..).find_map(|(&it, word)| (it == op).then_some(word))
+}
+
+/// Counts the bits of a mask's word that belong to lower lanes.
+fn count_below<M: Machine>(m: &mut M, inst: &Inst) {
+    let Some(word) = counted_word(inst.op) else { return };
+    let below = m.constant_row(|lane| lower_lanes(lane, word));
     let [mask, base] = [0, 1].map(|index| source::dword(m, inst, index, Format::U32));
-    let count = m.each([mask, below, base], |[mask, below, base]| (mask & below).count_ones() + base);
+    let count = m.each([mask, below, base], |[mask, below, base]| counted(mask, below, base));
     write(m, inst, count);
 }
 

@@ -5,7 +5,8 @@
 use isa::{Extra, Inst, Op, Part, Place, Unused, sgpr};
 use target::{Architecture, WaveSize};
 
-pub use super::cross_lane::AddressedLanes;
+pub use super::cross_lane::{AddressedLanes, lower_lanes};
+use super::cross_lane::{counted, counted_word};
 use super::denormals::Exception;
 pub use super::dpp::NOWHERE;
 use super::format::Format;
@@ -20,6 +21,10 @@ pub enum PlainRow {
     Vgpr(u16),
     /// It lasts until the end of the instruction.
     Temporary(u8),
+    /// Each lane has its [`lower_lanes`] here. No step writes it.
+    LowerLanes {
+        word: u8,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,9 +127,18 @@ impl<M: Machine> PlainArithmetic<M> {
                 let registers = [vgpr_index(inst.dst)?, vgpr_index(other.dst)?];
                 are_dwords.then(|| self.both(halves, registers))
             }
-            (Meaning::Routine(_), Extra::None) => self.mixed(inst),
+            (Meaning::Routine(_), Extra::None) => self.count_below(inst).or_else(|| self.mixed(inst)),
             _ => None,
         }
+    }
+
+    fn count_below(&mut self, inst: &Inst) -> Option<()> {
+        let (below, dst) = (PlainRow::LowerLanes { word: counted_word(inst.op)? }, vgpr_index(inst.dst)?);
+        let source = |place| origin(place, 0, constant32(inst, place, Constants::Unsigned));
+        let inputs = [source(inst.src[0].place)?, Origin::Row(below), source(inst.src[1].place)?];
+        let function = lane!(|mask: u32, below: u32, base: u32| -> u32 { counted(mask, below, base) });
+        self.write(step_of(function, &inputs), PlainRow::Vgpr(dst));
+        Some(())
     }
 
     fn mixed(&mut self, inst: &Inst) -> Option<()> {

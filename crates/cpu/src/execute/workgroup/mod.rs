@@ -70,7 +70,7 @@ impl Slot {
             (home, false) => *home = Home::Parked(engines.park()),
             (home, true) => {
                 if let Home::Parked(spare) = replace(home, Home::Nowhere) {
-                    engines.recycle([spare]);
+                    engines.recycle(Some(spare));
                 }
             }
         }
