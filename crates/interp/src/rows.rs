@@ -13,10 +13,10 @@ use crate::storage::{Elements, RegisterFile, Storage};
 const MOST_LANES: usize = 64;
 /// Ordinary and accumulation registers, and room for an indexed operand to run over.
 const REGISTERS: usize = 512 + 32;
-/// So many rows of 32 lanes after the registers hold scalars for the rest of a block.
-pub const SPLAT_ROWS: usize = 16;
+/// So many rows after the registers hold scalars for the rest of a block.
+pub const SPLAT_ROWS: usize = 12;
 /// Two rows hold the words of each lane's mask of lower lanes.
-const LOWER_LANES: usize = REGISTERS * MOST_LANES + SPLAT_ROWS * 32;
+const LOWER_LANES: usize = REGISTERS * MOST_LANES + SPLAT_ROWS * MOST_LANES;
 const FIRST_TEMPORARY: usize = LOWER_LANES + 2 * MOST_LANES;
 
 pub type Lanes = [u32; MOST_LANES];
@@ -44,7 +44,7 @@ impl Row {
     }
 
     pub const fn for_splat(index: usize) -> Self {
-        Self((REGISTERS * MOST_LANES + index * 32) as u16)
+        Self(((REGISTERS + index) * MOST_LANES) as u16)
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use crate::Interpreter;
 use crate::rows::{Avx2, Row, RowHalf, blend_group, mask_in_signs, opaque};
 use crate::storage::spare_sgpr;
 
-/// The operands that are not early, for one step on 32 lanes. The early ones are the outputs, and then the scalar
+/// The operands that are not early, for one step on 32 or 64 lanes. The early ones are the outputs, and then the scalar
 /// registers of the active lanes, of the mask that is read and, after a spare byte, of the mask that is made.
 #[derive(Clone, Copy)]
 pub struct Sources {
@@ -20,32 +20,45 @@ pub struct Sources {
     pub bits: u32,
 }
 
-/// Every function has the first handler. The others exist only where they pay, to keep the build short.
+type ByFlag<T> = [T; 2];
+
+/// Every function has the handler for 32 lanes of rows. The others exist only where they pay, to keep the build short.
 #[derive(Clone, Copy, Default)]
-pub struct LaneHandlers([[Option<Handler<Sources>>; 2]; 2]);
+pub struct LaneHandlers(ByFlag<ByFlag<ByFlag<Option<Handler<Sources>>>>>);
 
 impl LaneHandlers {
     #[inline(always)]
     pub(crate) fn of<F: LaneFunction<Interpreter, I, O>, const I: usize, const O: usize>() -> Self {
-        macro_rules! handler {
-            ($scalar:literal, $drops_carry:literal) => {
-                if const { (!$scalar || F::SIGNATURE.favours_scalar_first()) && (!$drops_carry || F::SIGNATURE.carries) } {
-                    Some(apply::<F, I, O, $scalar, $drops_carry> as Handler<Sources>)
+        macro_rules! handlers {
+            ($($flag:literal)*; $_:tt $($rest:tt)*) => {
+                [handlers!($($flag)* false; $($rest)*), handlers!($($flag)* true; $($rest)*)]
+            };
+            ($scalar:literal $both_halves:literal $drops_carry:literal;) => {
+                if const {
+                    (!$scalar || F::SIGNATURE.favours_scalar_first())
+                        && (!$both_halves || F::SIGNATURE.is_light())
+                        && (!$drops_carry || F::SIGNATURE.carries && F::SIGNATURE.is_common)
+                } {
+                    Some(apply::<F, I, O, $scalar, $both_halves, $drops_carry> as Handler<Sources>)
                 } else {
                     None
                 }
             };
         }
-        Self([[handler!(false, false), handler!(false, true)], [handler!(true, false), handler!(true, true)]])
+        Self(handlers!(; scalar both_halves drops_carry))
     }
 
-    pub(super) fn takes_scalar_first(self) -> bool {
-        self.0[1][0].is_some()
+    pub(super) fn takes_scalar_first(&self) -> bool {
+        self.0[1][0][0].is_some()
+    }
+
+    pub(super) fn takes_both_halves(&self) -> bool {
+        self.0[0][1][0].is_some()
     }
 
     /// With `drops_carry`, the handler may leave the carry's register alone.
-    pub(super) fn choose(self, is_scalar_first: bool, drops_carry: bool) -> Handler<Sources> {
-        let [plain, without_carry] = self.0[usize::from(is_scalar_first)];
+    pub(super) fn choose(&self, is_scalar_first: bool, both_halves: bool, drops_carry: bool) -> Handler<Sources> {
+        let [plain, without_carry] = self.0[usize::from(is_scalar_first)][usize::from(both_halves)];
         without_carry.filter(|_| drops_carry).or(plain).expect("the function has such a handler")
     }
 }
@@ -54,7 +67,14 @@ impl LaneHandlers {
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
 #[inline(never)]
 #[allow(clippy::needless_range_loop)] // Iterators would cost build time in each of a thousand copies.
-extern "sysv64-unwind" fn apply<F, const I: usize, const O: usize, const SCALAR: bool, const DROPS_CARRY: bool>(
+extern "sysv64-unwind" fn apply<
+    F,
+    const I: usize,
+    const O: usize,
+    const SCALAR: bool,
+    const BOTH_HALVES: bool,
+    const DROPS_CARRY: bool,
+>(
     file: File,
     early: Early,
     sources: &Sources,
@@ -67,17 +87,20 @@ where
     let file = unsafe { file.get() };
     let (reads_mask, makes_mask) = const { (F::SIGNATURE.reads_mask(), F::SIGNATURE.makes_mask()) };
     let ([exec, mask_input, _, mask_output], outputs) = (early.bytes(), early.rows());
-    let (active, given, mut made) = (file.sgpr(exec), file.sgpr(mask_input), 0);
-    if active != 0 {
-        let scalar = if SCALAR { file.sgpr(sources.rows[0].0 as u8) ^ sources.bits } else { 0 };
-        let row = |input: usize| file.half(sources.rows[input % (MOST_INPUTS - 1)], 0);
-        // A mask's lanes become all ones or zeros.
-        let mut results = [[0; 32]; O];
-        if const { F::SIGNATURE.is_wide() } {
-            // Here the lanes have the order that `paired` gives them.
-            let is_high = |input: usize| const { F::SIGNATURE.high_words() } >> input & 1 != 0;
-            // Each input is a variable of its own, so that those which are not needed cost nothing.
-            macro_rules! inputs {
+    let scalar = if SCALAR { file.sgpr(sources.rows[0].0 as u8) ^ sources.bits } else { 0 };
+    for half in 0..1 + u8::from(BOTH_HALVES) {
+        let first = 32 * usize::from(half);
+        let (active, given, mut made) =
+            (file.sgpr(exec.wrapping_add(half)), file.sgpr(mask_input.wrapping_add(half)), 0);
+        if active != 0 {
+            let row = |input: usize| file.half(sources.rows[input % (MOST_INPUTS - 1)], first);
+            // A mask's lanes become all ones or zeros.
+            let mut results = [[0; 32]; O];
+            if const { F::SIGNATURE.is_wide() } {
+                // Here the lanes have the order that `paired` gives them.
+                let is_high = |input: usize| const { F::SIGNATURE.high_words() } >> input & 1 != 0;
+                // Each input is a variable of its own, so that those which are not needed cost nothing.
+                macro_rules! inputs {
                 ($($input:literal)*) => {
                     [$(&if const { $input < I && $input >= SCALAR as usize && F::SIGNATURE.high_words() >> $input & 1 == 0 } {
                         match (reads_mask && $input == I - 1, is_high($input + 1)) {
@@ -90,48 +113,49 @@ where
                     }),*]
                 };
             }
-            let inputs = inputs!(0 1 2 3 4 5 6);
-            let (mut values, mut truths) = ([0; 32], [0; 32]);
-            for lane in 0..32 {
-                let mut operands = [Bits(scalar.into()); I];
-                for input in usize::from(SCALAR)..I {
-                    let word = if is_high(input) { inputs[input - 1][lane] >> 32 } else { inputs[input][lane] };
-                    operands[input] = Bits((word as u32).into());
+                let inputs = inputs!(0 1 2 3 4 5 6);
+                let (mut values, mut truths) = ([0; 32], [0; 32]);
+                for lane in 0..32 {
+                    let mut operands = [Bits(scalar.into()); I];
+                    for input in usize::from(SCALAR)..I {
+                        let word = if is_high(input) { inputs[input - 1][lane] >> 32 } else { inputs[input][lane] };
+                        operands[input] = Bits((word as u32).into());
+                    }
+                    let words = F::apply(operands);
+                    values[lane] = u64::from(words[0].0 as u32) | words[1 % O].0 << 32;
+                    truths[lane] = u64::from(words[O - 1].0 as u32).wrapping_neg();
                 }
-                let words = F::apply(operands);
-                values[lane] = u64::from(words[0].0 as u32) | words[1 % O].0 << 32;
-                truths[lane] = u64::from(words[O - 1].0 as u32).wrapping_neg();
-            }
-            if O > 1 {
-                [results[0], results[1 % O]] = unpaired(values);
-            }
-            if makes_mask {
-                [results[O - 1], _] = unpaired(truths);
-            }
-        } else {
-            let truths = if reads_mask { truth_values(given) } else { [0; 32] };
-            for lane in 0..32 {
-                let mut operands = [Bits(scalar.into()); I];
-                for input in usize::from(SCALAR)..I {
-                    let word = if reads_mask && input == I - 1 { truths[lane] } else { row(input)[lane] };
-                    operands[input] = Bits(word.into());
+                if O > 1 {
+                    [results[0], results[1 % O]] = unpaired(values);
                 }
-                let words = F::apply(operands);
-                for output in 0..O {
-                    let word = words[output].0 as u32;
-                    results[output][lane] = if makes_mask && output == O - 1 { word.wrapping_neg() } else { word };
+                if makes_mask {
+                    [results[O - 1], _] = unpaired(truths);
                 }
+            } else {
+                let truths = if reads_mask { truth_values(given) } else { [0; 32] };
+                for lane in 0..32 {
+                    let mut operands = [Bits(scalar.into()); I];
+                    for input in usize::from(SCALAR)..I {
+                        let word = if reads_mask && input == I - 1 { truths[lane] } else { row(input)[lane] };
+                        operands[input] = Bits(word.into());
+                    }
+                    let words = F::apply(operands);
+                    for output in 0..O {
+                        let word = words[output].0 as u32;
+                        results[output][lane] = if makes_mask && output == O - 1 { word.wrapping_neg() } else { word };
+                    }
+                }
+            }
+            if makes_mask && !DROPS_CARRY {
+                made = sign_bits(results[O - 1]) & active;
+            }
+            for output in 0..O - usize::from(makes_mask) {
+                write_half(file.half_mut(outputs[output % 2], first), results[output], active);
             }
         }
         if makes_mask && !DROPS_CARRY {
-            made = sign_bits(results[O - 1]) & active;
+            file.sgprs[usize::from(mask_output.wrapping_add(half))] = made;
         }
-        for output in 0..O - usize::from(makes_mask) {
-            write_half(file.half_mut(outputs[output % 2], 0), results[output], active);
-        }
-    }
-    if makes_mask && !DROPS_CARRY {
-        file.sgprs[usize::from(mask_output)] = made;
     }
     Next::FOLLOWING
 }
@@ -201,7 +225,7 @@ impl Interpreter {
         for half in 0..std::hint::black_box(halves(self.wave.size())) {
             let (early, sources) = operands_for_all_lanes(inputs, outputs, half);
             // SAFETY: an `Avx2` only exists where the CPU has these features.
-            unsafe { apply::<F, I, O, false, false>(File::of(self), early, &sources, self) };
+            unsafe { apply::<F, I, O, false, false, false>(File::of(self), early, &sources, self) };
         }
         if const { F::SIGNATURE.makes_mask() } {
             self.expand_spare_mask(outputs[O - 1]);
@@ -234,14 +258,23 @@ fn operands_for_all_lanes([inputs @ .., _]: &[Row; MOST_INPUTS], outputs: &[Row;
     (Early::new(outputs, [spare_sgpr::ALL_LANES, mask, 0, mask]), sources)
 }
 
-/// Fills 32 lanes with `sgpr ^ bits`.
-pub fn splat(row: Row, sgpr: u8, bits: u32) -> Operation {
+/// Fills a row with `sgpr ^ bits`.
+pub fn splat(row: Row, sgpr: u8, bits: u32, wave_size: WaveSize) -> Operation {
     #[target_feature(enable = "avx2")]
-    extern "sysv64-unwind" fn handler(file: File, early: Early, bits: &u32, _: &mut Interpreter) -> Next {
+    extern "sysv64-unwind" fn handler<const HALVES: usize>(
+        file: File,
+        early: Early,
+        bits: &u32,
+        _: &mut Interpreter,
+    ) -> Next {
         // SAFETY: the interpreter is not used.
         let file = unsafe { file.get() };
-        *file.half_mut(early.rows()[0], 0) = [file.sgpr(early.bytes()[0]) ^ bits; _];
+        let value = file.sgpr(early.bytes()[0]) ^ bits;
+        for half in 0..HALVES {
+            *file.half_mut(early.rows()[0], 32 * half) = [value; _];
+        }
         Next::FOLLOWING
     }
+    let handler: Handler<u32> = if wave_size == WaveSize::Wave32 { handler::<1> } else { handler::<2> };
     Operation::new(handler, Early::new([row; 2], [sgpr, 0, 0, 0]), bits)
 }

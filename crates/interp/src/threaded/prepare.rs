@@ -136,7 +136,7 @@ impl Builder<'_> {
         let index = self.splats.iter().position(|splat| splat.0 == Some(scalar)).unwrap_or_else(|| {
             let (held, row) = &mut self.splats[0];
             *held = Some(scalar);
-            self.operations.push(arithmetic::splat(*row, scalar.0, scalar.1));
+            self.operations.push(arithmetic::splat(*row, scalar.0, scalar.1, self.program.wave_size));
             0
         });
         self.splats[index..].rotate_left(1);
@@ -197,7 +197,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Adds an operation for each half of the wave. `exec` is the register that holds the active lanes.
+    /// Adds an operation for each half of the wave, or one for both. `exec` is the register that holds the active lanes.
     fn lanes(&mut self, step: &PlainLanes<Interpreter>, exec: u8, drops_carry: bool) {
         let wave_size = self.program.wave_size;
         let row = |row| match row {
@@ -223,9 +223,10 @@ impl Builder<'_> {
                 }
             };
         }
-        let handler = step.handlers.choose(is_scalar_first, drops_carry);
+        let both_halves = halves(wave_size) == 2 && step.handlers.takes_both_halves();
+        let handler = step.handlers.choose(is_scalar_first, both_halves, drops_carry);
         let outputs = step.outputs.map(|output| output.map(row).unwrap_or_default());
-        for (half, sources) in (0..halves(wave_size)).zip(of_halves) {
+        for (half, sources) in (0..halves(wave_size) - u8::from(both_halves)).zip(of_halves) {
             let early = Early::new(outputs.map(|row| row.half(half)), [exec + half, given + half, 0, made + half]);
             self.operations.push(Operation::new(handler, early, sources));
         }

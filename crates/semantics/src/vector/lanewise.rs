@@ -19,15 +19,26 @@ pub struct Signature {
     pub sources: &'static [Format],
     pub result: Format,
     pub carries: bool,
+    /// Code has many instructions with this function, so an engine may spend more code on it.
+    pub is_common: bool,
 }
 
 impl Signature {
     /// Whether the first source is one dword that code often takes from a scalar register or a constant.
     pub const fn favours_scalar_first(&self) -> bool {
-        matches!(
-            (self.sources, self.result),
-            ([Format::U32 | Format::I32 | Format::F32, _, ..], _) | ([Format::U32], Format::U32)
-        )
+        self.is_common
+            && matches!(
+                (self.sources, self.result),
+                ([Format::U32 | Format::I32 | Format::F32, _, ..], _) | ([Format::U32], Format::U32)
+            )
+    }
+
+    /// Whether it is so common and so simple that the call of it is much of its cost.
+    pub const fn is_light(&self) -> bool {
+        self.is_common
+            && matches!(self.sources, [Format::U32 | Format::I32 | Format::F32, ..])
+            && self.result.bits() != 64
+            && self.high_words() == 0
     }
 
     /// A bit for each input that is the high word of a source.
@@ -83,23 +94,28 @@ impl<M: Machine> Clone for Lanewise<M> {
 
 impl<M: Machine> Copy for Lanewise<M> {}
 
-/// Makes a [`Lanewise`] from a closure-like meaning. `-> kind, carry` returns a pair with the carry.
+/// Makes a [`Lanewise`] from a closure-like meaning. `-> kind, carry` returns a pair with the carry, and a row
+/// of a table names its opcodes first.
 macro_rules! lane {
-    (|$($name:ident: $kind:ty),*| -> $result:ty $body:block) => {
-        $crate::vector::lanewise::lane!(@ false, |$($name: $kind),*| -> $result { ($body, $crate::Bool::from(false)) })
+    ($(for $($op:ident)+,)? |$($name:ident: $kind:ty),*| -> $result:ty $body:block) => {
+        $crate::vector::lanewise::lane!(@ [$($($op)+)?] false, |$($name: $kind),*| -> $result { ($body, $crate::Bool::from(false)) })
     };
-    (|$($name:ident: $kind:ty),*| -> $result:ty, carry $body:block) => {
-        $crate::vector::lanewise::lane!(@ true, |$($name: $kind),*| -> $result $body)
+    ($(for $($op:ident)+,)? |$($name:ident: $kind:ty),*| -> $result:ty, carry $body:block) => {
+        $crate::vector::lanewise::lane!(@ [$($($op)+)?] true, |$($name: $kind),*| -> $result $body)
     };
-    (@ $carries:literal, |$($name:ident: $kind:ty),*| -> $result:ty $body:block) => {{
+    (@ [$($op:ident)*] $carries:literal, |$($name:ident: $kind:ty),*| -> $result:ty $body:block) => {{
         use $crate::vector::format::Kind;
         use $crate::vector::lanewise::{LaneFunction, Lanewise, Signature};
         const INPUTS: usize = 0 $(+ <$kind>::FORMAT.rows())*;
         const OUTPUTS: usize = <$result>::FORMAT.rows() + $carries as usize;
         struct ThisRow;
         impl<M: $crate::Machine> LaneFunction<M, INPUTS, OUTPUTS> for ThisRow {
-            const SIGNATURE: &'static Signature =
-                &Signature { sources: &[$(<$kind>::FORMAT),*], result: <$result>::FORMAT, carries: $carries };
+            const SIGNATURE: &'static Signature = &Signature {
+                sources: &[$(<$kind>::FORMAT),*],
+                result: <$result>::FORMAT,
+                carries: $carries,
+                is_common: $crate::vector::plain::is_common(&[$(isa::Op::$op),*]),
+            };
 
             #[inline(always)]
             fn apply(lane: [M::Alu; INPUTS]) -> [M::Alu; OUTPUTS] {
@@ -144,7 +160,9 @@ macro_rules! lanewise_table {
         $(#[$doc])*
         pub fn $table<M: $crate::Machine>(op: isa::Op) -> Option<$crate::vector::Lanewise<M>> {
             Some(match op {
-                $($(isa::Op::$op)|+ => $crate::vector::lanewise::lane!(|$($name: $kind),*| -> $result $(, $carry)? $body),)*
+                $($(isa::Op::$op)|+ => {
+                    $crate::vector::lanewise::lane!(for $($op)+, |$($name: $kind),*| -> $result $(, $carry)? $body)
+                })*
                 _ => return None,
             })
         }

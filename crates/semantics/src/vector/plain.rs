@@ -99,6 +99,22 @@ pub struct PlainArithmetic<M: Machine> {
     architecture: Architecture,
 }
 
+/// Whether compilers emit the function with these opcodes all the time. Comparisons and the steps that are made here
+/// have no opcodes of their own, and count too.
+pub(super) const fn is_common(ops: &[Op]) -> bool {
+    use Op::*;
+    matches!(
+        ops,
+        [] | [v_mov_b32 | v_cndmask_b32, ..]
+            | [v_add_u32 | v_sub_u32 | v_subrev_u32 | v_add3_u32 | v_add_co_u32 | v_addc_co_u32, ..]
+            | [v_lshl_add_u32 | v_add_lshl_u32 | v_mul_lo_u32 | v_mul_u32_u24 | v_mad_u32_u24 | v_mad_u64_u32, ..]
+            | [v_and_b32 | v_or_b32 | v_xor_b32 | v_not_b32 | v_and_or_b32 | v_lshl_or_b32 | v_or3_b32, ..]
+            | [v_lshlrev_b32 | v_lshrrev_b32 | v_ashrrev_i32 | v_lshlrev_b64 | v_lshrrev_b64 | v_ashrrev_i64, ..]
+            | [v_bfe_u32 | v_alignbit_b32 | v_min_u32 | v_min_i32 | v_max_u32 | v_max_i32, ..]
+            | [v_add_f32 | v_sub_f32 | v_subrev_f32 | v_mul_f32 | v_fma_f32 | v_min_f32 | v_max_f32, ..]
+    )
+}
+
 /// Shifts left by the low byte of `shifts` and then right by the next, which takes a field out of a value.
 #[inline(always)]
 fn field<A: Alu>(shifts: U32<A>, value: U32<A>, is_signed: bool) -> U32<A> {
