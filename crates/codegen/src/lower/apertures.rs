@@ -1,12 +1,36 @@
 //! Flat accesses that turn out to reach the stack or LDS. An unoptimised build makes one for each use of a pointer.
 
-use ir::{Primitive, Value, Width};
-use semantics::{PRIVATE_APERTURE, SHARED_APERTURE};
+use ir::{LiftedKernel, Primitive, Value, Width};
+use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use super::address::Scattered;
 use super::builder::{Otherwise, field};
 use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
+
+/// Each takes several times as many lines as a request to the interpreter, and compiling a long kernel costs enough.
+const MOST_FLAT_ACCESSES: usize = 400;
+
+/// The apertures for which a kernel's flat accesses get code. Any choice is sound, since the interpreter takes the rest.
+#[derive(Clone, Copy, Default)]
+pub struct Apertures {
+    stack: bool,
+    lds: bool,
+}
+
+impl Apertures {
+    /// A kernel that makes no other use of a memory is unlikely to point into it.
+    pub fn likely_in(kernel: &LiftedKernel) -> Self {
+        let accesses = || kernel.live.iter().filter_map(|&value| kernel.access(value));
+        let count = |space: Space| accesses().filter(|(access, _)| access.space == space).count();
+        if count(Space::Flat) > MOST_FLAT_ACCESSES {
+            return Self::default();
+        }
+        // In an unoptimised kernel, which always uses its stack, all accesses to dynamic LDS may be flat.
+        let stack = count(Space::Scratch) > 0;
+        Self { stack, lds: stack || kernel.shape.least_lds_bytes > 0 || count(Space::Lds) > 0 }
+    }
+}
 
 impl Lowerer<'_> {
     /// Serves a wave whose active lanes all reach their stacks, or all reach LDS. At least one lane is
@@ -16,6 +40,9 @@ impl Lowerer<'_> {
         flat: &SlicedAccess,
         interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
     ) -> Vec<Slices> {
+        if !self.apertures.lds {
+            return interpret(self);
+        }
         let [offsets, apertures] = [Primitive::Low, Primitive::High].map(|half| SlicedAccess {
             address: self.per_slice(|this, slice| this.apply(half, Width::W64, &[flat.address[slice]])),
             ..flat.clone()
@@ -24,6 +51,16 @@ impl Lowerer<'_> {
             this.all_active(&apertures, |this, high| this.g.equal_constant(high, aperture.into()))
         };
 
+        let beyond_the_stack = |this: &mut Self| {
+            let size = this.setting(field!(lds_bytes), Width::W32);
+            let tests = [lies_in(this, SHARED_APERTURE), this.active_lanes_fit(&offsets, size)];
+            let is_in_lds = this.all_of(tests);
+            this.choose(is_in_lds, |this| this.within_lds(&offsets), Otherwise::Seldom, interpret)
+        };
+        if !self.apertures.stack {
+            return beyond_the_stack(self);
+        }
+
         let first = self.of_first_active_lane(&offsets.address, &flat.mask);
         let on_stack = SlicedAccess { address: self.uniform(first), ..flat.clone() };
         let is_private = lies_in(self, PRIVATE_APERTURE);
@@ -31,12 +68,6 @@ impl Lowerer<'_> {
         let tests = [is_private, is_one_place, self.stays_within_rows(&on_stack)];
         let is_one_row = self.all_of(tests);
 
-        let beyond_the_stack = |this: &mut Self| {
-            let size = this.setting(field!(lds_bytes), Width::W32);
-            let tests = [lies_in(this, SHARED_APERTURE), this.active_lanes_fit(&offsets, size)];
-            let is_in_lds = this.all_of(tests);
-            this.choose(is_in_lds, |this| this.within_lds(&offsets), Otherwise::Seldom, interpret)
-        };
         let scattered = |this: &mut Self| {
             let tests = [is_private, this.stays_within_rows(&offsets)];
             let is_on_stack = this.all_of(tests);

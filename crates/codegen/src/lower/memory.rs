@@ -139,7 +139,8 @@ impl Lowerer<'_> {
             }
             results
         };
-        if access.space == Space::Flat && beyond.iter().all(|&beyond| self.g.constant_of(beyond) == Some(0)) {
+        let is_whole = beyond.iter().all(|&beyond| self.g.constant_of(beyond) == Some(0));
+        if access.space == Space::Flat && is_whole {
             return self.choose(ordinary, directly, Otherwise::Seldom, |this| this.by_aperture(&all, interpret));
         }
         self.choose(ordinary, directly, Otherwise::Seldom, interpret)

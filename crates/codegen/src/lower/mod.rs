@@ -28,6 +28,7 @@ use semantics::Space;
 use smallvec::SmallVec;
 
 use self::address::Sum;
+use self::apertures::Apertures;
 use self::bounds::RangeNumbers;
 pub use self::driver::{Driver, Suspension};
 use self::memory::SlicedOperation;
@@ -61,6 +62,7 @@ struct Lowerer<'a> {
     serial_loops: &'a FxHashMap<Block, SerialLoop>,
     /// The other loops' headers, as [`pauses::loops_that_yield`] gives them.
     yielding_loops: &'a FxHashMap<Block, u32>,
+    apertures: Apertures,
     slice_count: usize,
     g: Graph,
     effects: Vec<SliceEffect>,
@@ -103,6 +105,7 @@ pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
         kernel.cfg.order.iter().filter(|_| kernel.runs(Pass::SerialLoops)).filter_map(serial_loop).collect();
     let mut yielding_loops = pauses::loops_that_yield(kernel);
     yielding_loops.retain(|header, _| !serial_loops.contains_key(header));
+    let apertures = Apertures::likely_in(kernel);
     let mut claims = Claims::default();
     loop {
         let mut lowerer = Lowerer {
@@ -113,6 +116,7 @@ pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
             answered: &answered,
             serial_loops: &serial_loops,
             yielding_loops: &yielding_loops,
+            apertures,
             packed_masks: FxHashMap::default(),
             preconditions: Vec::new(),
             slice_count: kernel.graph.lanes / lanes,
