@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::ptr;
 
-use process::Machine;
+use process::EmulatedMachine;
 
 use crate::fat_binaries;
 
@@ -27,8 +27,8 @@ struct Description {
 }
 
 /// Says why, if a setting is wrong.
-fn machine() -> Option<Machine> {
-    Machine::find(fat_binaries::targets).ok()
+fn machine() -> Option<EmulatedMachine> {
+    EmulatedMachine::find(fat_binaries::targets).ok()
 }
 
 #[unsafe(no_mangle)]
@@ -48,7 +48,7 @@ extern "C" fn rosehip_describe_gpu(slot: u32, description: &mut std::mem::MaybeU
         name,
         unique_id: platform::unique_id(slot),
         memory_bytes: machine.gpu_memory,
-        used_bytes: Machine::used_bytes(slot),
+        used_bytes: EmulatedMachine::used_bytes(slot),
         pci_bus: platform::pci_bus(slot).into(),
         pci_device_id: gpu.pci_chip_id.into(),
         compute_units: gpu.compute_units,
@@ -66,7 +66,7 @@ extern "C" fn rosehip_describe_gpu(slot: u32, description: &mut std::mem::MaybeU
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rosehip_make_sysfs(libraries: *const c_char, is_for_pci: bool) -> *const c_char {
     // NVIDIA's driver looks for PCI devices as it starts, and counting the cards would wait for that.
-    if is_for_pci && !Machine::is_on_cpu() {
+    if is_for_pci && !EmulatedMachine::is_on_cpu() {
         return ptr::null();
     }
     // SAFETY: the caller's contract above.

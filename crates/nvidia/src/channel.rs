@@ -15,14 +15,14 @@ use crate::card::{Card, Track};
 use crate::compile::Compiled;
 use crate::driver::{Event, Result, Status, cuda};
 use crate::kernel::{NvidiaKernel, Part};
-use crate::machine::Machine;
+use crate::machine::CardMachine;
 use crate::{memory, transfer};
 
 /// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
 const TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct NvidiaChannel {
-    machine: &'static Machine,
+    machine: &'static CardMachine,
     card: &'static Card,
     track: Track,
     steps: VecDeque<Pending>,
@@ -65,7 +65,7 @@ fn may_wait(code: &[Arc<Compiled>]) -> bool {
 }
 
 impl NvidiaChannel {
-    pub fn open(machine: &'static Machine, card: &'static Card) -> Result<Self> {
+    pub fn open(machine: &'static CardMachine, card: &'static Card) -> Result<Self> {
         let (track, (steps, held, milestones)) = (card.take_track()?, Default::default());
         machine.open_channel();
         Ok(Self { machine, card, track, steps, held, popped: 0, ended: 0, milestones, failure: None })

@@ -14,9 +14,9 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use crate::card::Card;
 use crate::channel::refusal;
 use crate::driver::{self, Function, Module, cuda, output};
-use crate::machine::Machine;
+use crate::machine::CardMachine;
 
-pub struct Compiler {
+pub struct PtxCompiler {
     cache: Option<Cache>,
 }
 
@@ -25,12 +25,12 @@ pub struct Compiled {
     /// Without its text.
     pub translation: PtxTranslation,
     pub made: Instant,
-    machine: &'static Machine,
+    machine: &'static CardMachine,
     code: Vec<u8>,
     loaded: Mutex<Vec<(&'static Card, Module, Function)>>,
 }
 
-impl Compiler {
+impl PtxCompiler {
     pub fn new(settings: &Settings) -> Self {
         Self { cache: settings.cache.clone().map(Cache::new) }
     }
@@ -51,7 +51,7 @@ impl Compiler {
 
 impl Compiled {
     /// `card` has been entered.
-    pub fn new(machine: &'static Machine, card: &Card, request: &PtxRequest<'_>) -> Result<Self, Fault> {
+    pub fn new(machine: &'static CardMachine, card: &Card, request: &PtxRequest<'_>) -> Result<Self, Fault> {
         let started = Instant::now();
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));

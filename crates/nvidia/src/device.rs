@@ -13,20 +13,20 @@ use target::Architecture;
 use crate::capacity::Capacity;
 use crate::card::Description;
 use crate::channel::NvidiaChannel;
-use crate::compile::Compiler;
+use crate::compile::PtxCompiler;
 use crate::driver::{self, Stream, cuda};
 use crate::kernel::{LoadedImage, NvidiaProgram};
-use crate::machine::Machine;
-use crate::memory::{self, Allocation, Registration};
+use crate::machine::CardMachine;
+use crate::memory::{self, CardAllocation, Registration};
 use crate::transfer;
 use crate::virtual_memory::{Addresses, GRANULARITY, NvidiaBacking};
 
-pub struct NvidiaDevice(&'static Machine);
+pub struct NvidiaDevice(&'static CardMachine);
 
 impl NvidiaDevice {
     /// Takes what [`crate::cards`] gave.
     pub fn new(cards: &'static [Description], capacity: Capacity, settings: &Settings) -> Self {
-        Self(Box::leak(Box::new(Machine::new(cards, capacity, Compiler::new(settings)))))
+        Self(Box::leak(Box::new(CardMachine::new(cards, capacity, PtxCompiler::new(settings)))))
     }
 
     /// Runs a transfer apart from every channel. It fails only on a card that has faulted, which channels report.
@@ -61,7 +61,7 @@ impl NvidiaDevice {
 
 impl Device for NvidiaDevice {
     fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(Allocation::new(self.0, gpu, size, alignment, placement)?))
+        Ok(Box::new(CardAllocation::new(self.0, gpu, size, alignment, placement)?))
     }
 
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
@@ -69,7 +69,7 @@ impl Device for NvidiaDevice {
     }
 
     fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(Allocation::import(self.0, gpu, shared)?))
+        Ok(Box::new(CardAllocation::import(self.0, gpu, shared)?))
     }
 
     fn is_pageable(&self, addresses: Range<u64>) -> bool {
@@ -124,7 +124,7 @@ impl Device for NvidiaDevice {
         architecture: Architecture,
         object: &CodeObject<'_>,
     ) -> Result<Box<dyn Program>> {
-        let memory = Allocation::new(self.0, gpu, object.image_size() as u64, PAGE, Placement::Device)?;
+        let memory = CardAllocation::new(self.0, gpu, object.image_size() as u64, PAGE, Placement::Device)?;
         let mut image = vec![0; object.image_size()];
         object.write_image(&mut image, memory.address())?;
         self.write(memory.address(), &image);

@@ -104,7 +104,7 @@ pub struct PhysicalProperties {
 
 /// `CUmemAccessDesc`.
 #[repr(C)]
-pub struct Permission {
+pub struct AccessDescriptor {
     pub location: Location,
     pub flags: u32,
 }
@@ -171,7 +171,7 @@ functions! {
     cuMemRelease(Physical);
     cuMemMap(u64, u64, u64, Physical, u64);
     cuMemUnmap(u64, u64);
-    cuMemSetAccess(u64, u64, &Permission, u64);
+    cuMemSetAccess(u64, u64, &AccessDescriptor, u64);
     cuMemExportToShareableHandle(&mut i32, Physical, u32, u64);
     cuMemImportFromShareableHandle(&mut Physical, usize, u32);
 

@@ -18,8 +18,8 @@ use crate::card::{Card, Track};
 use crate::channel::{NvidiaChannel, refusal};
 use crate::compile::Compiled;
 use crate::driver::{self, Function, cuda};
-use crate::machine::Machine;
-use crate::memory::Allocation;
+use crate::machine::CardMachine;
+use crate::memory::CardAllocation;
 
 /// The most workgroups that one CUDA launch has along each axis.
 const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -27,11 +27,11 @@ const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 const MOST_SPECIAL_VARIANTS: usize = 8;
 
 pub struct LoadedImage {
-    pub machine: &'static Machine,
+    pub machine: &'static CardMachine,
     pub card: &'static Card,
     pub architecture: Architecture,
     pub object: CodeObject<'static>,
-    pub memory: Allocation,
+    pub memory: CardAllocation,
 }
 
 pub struct NvidiaProgram(pub Arc<LoadedImage>);

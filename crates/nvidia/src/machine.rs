@@ -8,15 +8,15 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::capacity::Capacity;
 use crate::card::{Card, Description};
-use crate::compile::Compiler;
+use crate::compile::PtxCompiler;
 use crate::driver::{Result, Status};
 use crate::hostcalls::Mailboxes;
 
 type Release = Box<dyn FnOnce() + Send>;
 
-pub struct Machine {
+pub struct CardMachine {
     pub capacity: Capacity,
-    pub compiler: Compiler,
+    pub compiler: PtxCompiler,
     pub mailboxes: Mailboxes,
     descriptions: &'static [Description],
     cards: Vec<OnceLock<Result<Card>>>,
@@ -37,8 +37,8 @@ struct Activity {
     postponed: Vec<(&'static Card, Release)>,
 }
 
-impl Machine {
-    pub fn new(descriptions: &'static [Description], capacity: Capacity, compiler: Compiler) -> Self {
+impl CardMachine {
+    pub fn new(descriptions: &'static [Description], capacity: Capacity, compiler: PtxCompiler) -> Self {
         let cards = descriptions.iter().map(|_| OnceLock::new()).collect();
         let (mailboxes, shared, activity) = Default::default();
         Self { capacity, compiler, mailboxes, descriptions, cards, shared, activity }

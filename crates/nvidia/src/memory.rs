@@ -12,15 +12,15 @@ use ptx::abi::{FaultRecord, Mailbox};
 
 use crate::card::Card;
 use crate::driver::{SharedHandle, Status, cuda, output};
-use crate::machine::Machine;
+use crate::machine::CardMachine;
 
 /// Pinned memory that is portable and mapped.
 pub const FOR_ALL_CARDS: u32 = 3;
 /// Of the driver's own allocations.
 const LEAST_ALIGNMENT: u64 = 256;
 
-pub struct Allocation {
-    machine: &'static Machine,
+pub struct CardAllocation {
+    machine: &'static CardMachine,
     card: &'static Card,
     /// As the driver knows it.
     start: u64,
@@ -30,8 +30,14 @@ pub struct Allocation {
     handle: Mutex<Option<File>>,
 }
 
-impl Allocation {
-    pub fn new(machine: &'static Machine, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Self> {
+impl CardAllocation {
+    pub fn new(
+        machine: &'static CardMachine,
+        gpu: usize,
+        size: u64,
+        alignment: u64,
+        placement: Placement,
+    ) -> Result<Self> {
         const FOR_ALL_STREAMS: u32 = 1;
         let card = machine.enter(gpu)?;
         let padded =
@@ -57,7 +63,7 @@ impl Allocation {
     }
 
     pub fn import(
-        machine: &'static Machine,
+        machine: &'static CardMachine,
         gpu: usize,
         &SharedBuffer([process, file, offset, _]): &SharedBuffer,
     ) -> Result<Self> {
@@ -77,7 +83,7 @@ impl Allocation {
     }
 }
 
-impl Buffer for Allocation {
+impl Buffer for CardAllocation {
     fn address(&self) -> u64 {
         self.address
     }
@@ -98,7 +104,7 @@ impl Buffer for Allocation {
     }
 }
 
-impl Drop for Allocation {
+impl Drop for CardAllocation {
     fn drop(&mut self) {
         let (free, start) = (self.free, self.start);
         self.machine.forget_shared(start);
@@ -108,12 +114,12 @@ impl Drop for Allocation {
 
 /// The program's own memory, pinned.
 pub struct Registration {
-    machine: &'static Machine,
+    machine: &'static CardMachine,
     address: u64,
 }
 
 impl Registration {
-    pub fn new(machine: &'static Machine, addresses: Range<u64>) -> Result<Self> {
+    pub fn new(machine: &'static CardMachine, addresses: Range<u64>) -> Result<Self> {
         machine.enter_any()?;
         (cuda().cuMemHostRegister_v2)(addresses.start, addresses.end - addresses.start, FOR_ALL_CARDS).check()?;
         machine.note_shared(addresses.clone(), true);

@@ -5,8 +5,8 @@ use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 use device::{Backing, Buffer, Error, Result};
 
-use crate::driver::{Location, Permission, Physical, PhysicalProperties, Status, cuda, output};
-use crate::machine::Machine;
+use crate::driver::{AccessDescriptor, Location, Physical, PhysicalProperties, Status, cuda, output};
+use crate::machine::CardMachine;
 
 /// Of every card so far.
 pub const GRANULARITY: u64 = 2 << 20;
@@ -18,13 +18,13 @@ fn on_card(card: i32) -> Location {
 
 /// A reservation or a mapping. Each is undone at once, since the program may map the same addresses again next.
 pub struct Addresses {
-    machine: &'static Machine,
+    machine: &'static CardMachine,
     range: Range<u64>,
     undo: extern "C" fn(u64, u64) -> Status,
 }
 
 impl Addresses {
-    pub fn reserve(machine: &'static Machine, size: u64, alignment: u64, hint: u64) -> Result<Self> {
+    pub fn reserve(machine: &'static CardMachine, size: u64, alignment: u64, hint: u64) -> Result<Self> {
         machine.enter_any()?;
         let size = size.checked_next_multiple_of(GRANULARITY).ok_or(Error::OutOfMemory(size))?;
         let hint = if hint.is_multiple_of(GRANULARITY) { hint } else { 0 };
@@ -48,13 +48,13 @@ impl Drop for Addresses {
 }
 
 pub struct NvidiaBacking {
-    machine: &'static Machine,
+    machine: &'static CardMachine,
     handle: Physical,
     size: u64,
 }
 
 impl NvidiaBacking {
-    pub fn create(machine: &'static Machine, gpu: usize, size: u64, exportable: bool) -> Result<Self> {
+    pub fn create(machine: &'static CardMachine, gpu: usize, size: u64, exportable: bool) -> Result<Self> {
         const PINNED: u32 = 1;
         let card = machine.enter(gpu)?;
         let (handle_types, location) =
@@ -67,7 +67,7 @@ impl NvidiaBacking {
     }
 
     /// The driver does not tell its size, and checks each mapping itself.
-    pub fn import(machine: &'static Machine, descriptor: RawFd) -> Result<Self> {
+    pub fn import(machine: &'static CardMachine, descriptor: RawFd) -> Result<Self> {
         machine.enter_any()?;
         let handle =
             output(|handle| (cuda().cuMemImportFromShareableHandle)(handle, descriptor as usize, FILE_DESCRIPTOR))?;
@@ -88,7 +88,12 @@ impl Backing for NvidiaBacking {
         let mapping = Addresses { machine: self.machine, range, undo: cuda().cuMemUnmap };
         // Cards that are no peers of its own refuse.
         let permit = |card| {
-            (cuda().cuMemSetAccess)(start, size, &Permission { location: on_card(card), flags: READ_AND_WRITE }, 1)
+            (cuda().cuMemSetAccess)(
+                start,
+                size,
+                &AccessDescriptor { location: on_card(card), flags: READ_AND_WRITE },
+                1,
+            )
         };
         self.machine
             .descriptions()

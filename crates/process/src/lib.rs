@@ -19,7 +19,7 @@ use target::TargetId;
 
 use crate::back_end::BackEnd;
 pub use crate::exit::wait_for_work;
-pub use crate::machine::Machine;
+pub use crate::machine::EmulatedMachine;
 pub use crate::watching::watcher;
 
 static SETTINGS: LazyLock<std::result::Result<Settings, BadSetting>> =

@@ -8,14 +8,14 @@ use target::{Target, TargetId};
 
 use crate::back_end::BackEnd;
 
-pub struct Machine {
+pub struct EmulatedMachine {
     pub target: Target,
     pub gpus: usize,
     pub gpu_memory: u64,
     pub host_memory: u64,
 }
 
-impl Machine {
+impl EmulatedMachine {
     /// This neither starts the core nor fixes its target. Until that is fixed, the target is the one that the core
     /// would have chosen when this was first called.
     pub fn find(code_targets: fn() -> Vec<Vec<TargetId>>) -> Result<Self> {

@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
 
-use crate::Machine;
+use crate::EmulatedMachine;
 
 const AMD: u64 = 0x1002;
 const TOPOLOGY: &str = "sys/devices/virtual/kfd/kfd/topology";
@@ -33,7 +33,7 @@ pub fn driver_id(slot: usize) -> u32 {
 }
 
 /// Returns the tree's root, within `folder`. Processes that have the same GPUs share it.
-pub fn make(machine: &Machine, folder: &Path) -> io::Result<PathBuf> {
+pub fn make(machine: &EmulatedMachine, folder: &Path) -> io::Result<PathBuf> {
     let mut tree = Tree::default();
     tree.add_driver();
     tree.add_host(machine);
@@ -121,7 +121,7 @@ impl Tree {
         self.properties(&format!("{TOPOLOGY}/nodes/{node}/mem_banks/0"), &bank);
     }
 
-    fn add_host(&mut self, machine: &Machine) {
+    fn add_host(&mut self, machine: &EmulatedMachine) {
         const SYSTEM_HEAP: u64 = 0;
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let gpus: Vec<_> = (0..machine.gpus).map(node).collect();
@@ -131,7 +131,7 @@ impl Tree {
         self.file(format!("{TOPOLOGY}/nodes/0/name"), "");
     }
 
-    fn add_gpu(&mut self, machine: &Machine, slot: usize) {
+    fn add_gpu(&mut self, machine: &EmulatedMachine, slot: usize) {
         const VISIBLE_DEVICE_HEAP: u64 = 1;
         let (gpu, own) = (machine.target.gpu, node(slot));
         let (major, minor, stepping) = gpu.version();
@@ -161,7 +161,7 @@ impl Tree {
         self.file(format!("{TOPOLOGY}/nodes/{own}/name"), gpu.name);
     }
 
-    fn add_pci_device(&mut self, machine: &Machine, slot: usize) {
+    fn add_pci_device(&mut self, machine: &EmulatedMachine, slot: usize) {
         let bus = format!("0000:{:02x}", platform::pci_bus(slot));
         let (bridge, address) = (format!("devices/pci{bus}"), format!("{bus}:00.0"));
         let files = [

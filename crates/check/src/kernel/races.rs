@@ -9,7 +9,7 @@ use super::happens_before::{Clocks, Horizon};
 use super::moment::{Moment, first_lane};
 use super::poison::{PoisonData, Seen};
 use crate::launch::WAVES;
-use crate::memory::{Nature, Page, Piece, Region, Stamp};
+use crate::memory::{Nature, Page, Region, ShadowPiece, Stamp};
 use crate::touch::Touch;
 
 /// Corrects the instruction's own [`Touch`] by what this access does.
@@ -87,13 +87,13 @@ impl<'a> Visit<'a> {
     }
 
     #[inline(always)]
-    fn compare(&mut self, piece: Piece, old: &Stamp) {
+    fn compare(&mut self, piece: ShadowPiece, old: &Stamp) {
         if !self.follows(old) && !self.stamp.touch.goes_with(old.touch) {
             self.rival.get_or_insert((piece.lane.into(), *old));
         }
     }
 
-    fn load(&mut self, page: &mut Page, pieces: &[Piece]) {
+    fn load(&mut self, page: &mut Page, pieces: &[ShadowPiece]) {
         let ((writes, grain), mut seen) = (page.writes.whole(), self.seen);
         if let [only] = writes {
             let lanes = pieces.iter().fold(0, |lanes, piece| lanes | 1 << piece.lane);
@@ -115,7 +115,7 @@ impl<'a> Visit<'a> {
 
     /// Of two reads with no order, the earlier stays: a later write by this wave still races with it. The wave that
     /// made the earlier one may come back to write, so one other reader of its workgroup is noted beside it.
-    fn leave_reads(&mut self, page: &mut Page, pieces: &[Piece]) {
+    fn leave_reads(&mut self, page: &mut Page, pieces: &[ShadowPiece]) {
         let ((reads, grain), stamp) = (page.reads.fitted(pieces, 0), self.stamp);
         let (first_lane, mut last_bytes) = (self.now.lane_for(0) as u8, 0..0);
         for &piece in pieces {
@@ -135,7 +135,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn write(&mut self, page: &mut Page, pieces: &[Piece], access: &ObservedAccess<'_>) {
+    fn write(&mut self, page: &mut Page, pieces: &[ShadowPiece], access: &ObservedAccess<'_>) {
         let (writes, grain) = page.writes.fitted(pieces, 4);
         let (stamp, ones, is_initialised) = (self.stamp, u32::MAX >> (32 - (8 << grain)), self.poison.is_empty());
         let is_plain = stamp.touch == Touch::Store && is_initialised && !self.now.site.acquires;
@@ -179,7 +179,7 @@ impl<'a> Visit<'a> {
 
     /// Compares a write with the one before. `mask` picks the bits of their values that they have in common.
     #[inline]
-    fn weigh(&mut self, piece: Piece, old: &Stamp, new: &mut Stamp, mask: u32) {
+    fn weigh(&mut self, piece: ShadowPiece, old: &Stamp, new: &mut Stamp, mask: u32) {
         let is_fellow_lane = (old.work, old.wave, old.time) == (new.work, new.wave, new.time);
         let is_same = old.work == new.work && old.value & mask == new.value;
         match (old.touch, new.touch) {

@@ -5,5 +5,5 @@ mod shadow;
 mod stamp;
 
 pub use region::{Freed, Nature, Region, Regions, Tenure};
-pub use shadow::{Page, Piece};
+pub use shadow::{Page, ShadowPiece};
 pub use stamp::Stamp;

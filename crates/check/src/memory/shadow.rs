@@ -34,7 +34,7 @@ pub struct Plane {
 
 /// The part of one lane's access that lies in one page.
 #[derive(Clone, Copy, Default)]
-pub struct Piece {
+pub struct ShadowPiece {
     start: u16,
     end: u16,
     pub lane: u16,
@@ -42,7 +42,7 @@ pub struct Piece {
     pub before: u16,
 }
 
-impl Piece {
+impl ShadowPiece {
     #[inline]
     pub fn bytes(self) -> Range<usize> {
         self.start.into()..self.end.into()
@@ -82,7 +82,7 @@ impl Plane {
 
     /// Stamps for exactly `bytes`.
     pub fn exactly(&mut self, bytes: &Range<usize>) -> &mut [Stamp] {
-        let piece = Piece { start: bytes.start as u16, end: bytes.end as u16, ..Piece::default() };
+        let piece = ShadowPiece { start: bytes.start as u16, end: bytes.end as u16, ..ShadowPiece::default() };
         let (stamps, grain) = self.fitted(&[piece], 0);
         &mut stamps[piece.indices(grain)]
     }
@@ -95,7 +95,7 @@ impl Plane {
 
     /// The same, fine enough for each piece to have stamps of its own, of at most `widest` bytes.
     #[inline]
-    pub fn fitted(&mut self, pieces: &[Piece], widest: u16) -> (&mut [Stamp], u32) {
+    pub fn fitted(&mut self, pieces: &[ShadowPiece], widest: u16) -> (&mut [Stamp], u32) {
         let grain = pieces.iter().fold(widest, |bounds, piece| bounds | piece.start | piece.end).trailing_zeros();
         if grain < self.grain {
             self.refine(grain);
@@ -160,10 +160,10 @@ impl Shadow {
         lanes: u64,
         offset: impl Fn(usize) -> u64,
         bytes: u16,
-        mut visit: impl FnMut(&mut Page, &[Piece]),
+        mut visit: impl FnMut(&mut Page, &[ShadowPiece]),
     ) {
         const END: u16 = PAGE as u16;
-        let (mut pieces, mut lanes) = ([Piece::default(); 65], lanes_of(lanes).peekable());
+        let (mut pieces, mut lanes) = ([ShadowPiece::default(); 65], lanes_of(lanes).peekable());
         // The rest of a lane that has run into the next page.
         let mut rest = None;
         while let Some((number, piece)) = rest.take().or_else(|| Some((offset(*lanes.peek()?) / PAGE, None))) {
@@ -173,12 +173,12 @@ impl Shadow {
             }
             while let Some(lane) = lanes.next_if(|&lane| offset(lane) / PAGE == number) {
                 let (start, lane) = ((offset(lane) % PAGE) as u16, lane as u16);
-                pieces[count] = Piece { start, end: END.min(start + bytes), lane, before: 0 };
+                pieces[count] = ShadowPiece { start, end: END.min(start + bytes), lane, before: 0 };
                 count += 1;
                 if start + bytes > END {
                     rest = Some((
                         number + 1,
-                        Some(Piece { start: 0, end: start + bytes - END, lane, before: END - start }),
+                        Some(ShadowPiece { start: 0, end: start + bytes - END, lane, before: END - start }),
                     ));
                     break;
                 }

@@ -44,7 +44,7 @@ pub struct Memory {
 }
 
 /// Whole pages, as on the hardware: so it can be shared alone, and a read just past its end does no harm.
-pub struct Allocation {
+pub struct CpuAllocation {
     memory: Arc<Memory>,
     addresses: Range<u64>,
     home: Option<usize>,
@@ -56,7 +56,7 @@ pub struct Allocation {
 
 impl Memory {
     /// Memory without a `home` is open to every GPU.
-    pub fn allocate(self: &Arc<Self>, home: Option<usize>, size: u64, alignment: u64) -> Result<Allocation> {
+    pub fn allocate(self: &Arc<Self>, home: Option<usize>, size: u64, alignment: u64) -> Result<CpuAllocation> {
         if size > ADDRESS_SPACE {
             return Err(Error::OutOfMemory(size));
         }
@@ -68,7 +68,7 @@ impl Memory {
             (own.address(), Some(own))
         };
         let (granted, shared) = (Mutex::new(Permissions::NONE), Mutex::default());
-        Ok(Allocation { memory: self.clone(), addresses: start..start + size, home, own, granted, shared })
+        Ok(CpuAllocation { memory: self.clone(), addresses: start..start + size, home, own, granted, shared })
     }
 
     fn take_from_arena(&self, home: Option<usize>, size: u64) -> Result<u64> {
@@ -130,7 +130,7 @@ fn listed(mapping: Owned, home: Option<usize>) -> Owned {
     mapping
 }
 
-impl Buffer for Allocation {
+impl Buffer for CpuAllocation {
     fn address(&self) -> u64 {
         self.addresses.start
     }
@@ -158,7 +158,7 @@ impl Buffer for Allocation {
     }
 }
 
-impl Drop for Allocation {
+impl Drop for CpuAllocation {
     fn drop(&mut self) {
         if *self.granted.get_mut() != Permissions::NONE {
             self.memory.map.grant(self.addresses.clone(), Permissions::NONE);

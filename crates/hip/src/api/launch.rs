@@ -2,7 +2,7 @@
 
 use abi::{HIP_LAUNCH_CONFIG, dim3, hipFunctionLaunchParams, hipLaunchAttribute, hipLaunchConfig_t, hipLaunchParams};
 use runtime::Action;
-use runtime::program::{Arguments, KernelLaunch, LaunchShape, cooperative};
+use runtime::program::{Arguments, KernelLaunch, LaunchConfiguration, cooperative};
 use runtime::stream::Stream;
 use runtime::thread::{Stack, empty_stack};
 use runtime::{Error, Handle, Result, Runtime, Status, require};
@@ -127,7 +127,8 @@ runtime_entry_points!(
     ) -> Result {
         let is_short = hip.major >= 7 || blocks_y.max(blocks_z) <= 1 << 16;
         require(blocks_x <= i32::MAX as u32 && is_short, "the grid has too many blocks")?;
-        let shape = LaunchShape::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
+        let shape =
+            LaunchConfiguration::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
         let (stream, launch) = by_handle(hip, function, shape, Given::either(parameters, extra), stream)?;
         hip.submit(&stream, Action::Kernel(launch))
     }
@@ -149,7 +150,7 @@ runtime_entry_points!(
         start: Handle,
         stop: Handle,
     ) -> Result {
-        let shape = LaunchShape {
+        let shape = LaunchConfiguration {
             grid: [grid_x, grid_y, grid_z].map(u64::from),
             block: [block_x, block_y, block_z],
             dynamic_lds: lds,
@@ -167,7 +168,7 @@ runtime_entry_points!(
         let config = config.get()?;
         let blocks = [config.gridDimX, config.gridDimY, config.gridDimZ];
         let block = [config.blockDimX, config.blockDimY, config.blockDimZ];
-        let shape = LaunchShape::of_blocks(blocks, block, config.sharedMemBytes.into());
+        let shape = LaunchConfiguration::of_blocks(blocks, block, config.sharedMemBytes.into());
         let prepared = by_handle(hip, function, shape, Given::either(parameters, extra), config.hStream)?;
         submit_with(hip, prepared, In::of_field(config.attrs), config.numAttrs)
     }
@@ -185,7 +186,8 @@ runtime_entry_points!(
         stream: Handle,
         parameters: Parameters,
     ) -> Result {
-        let shape = LaunchShape::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
+        let shape =
+            LaunchConfiguration::of_blocks([blocks_x, blocks_y, blocks_z], [block_x, block_y, block_z], lds.into());
         let (stream, launch) = by_handle(hip, function, shape, Ok(Given::Each(parameters)), stream)?;
         hip.submit(&stream, Action::Kernel(cooperative(launch)?))
     }
@@ -218,7 +220,7 @@ runtime_entry_points!(
             let blocks = [launch.gridDimX, launch.gridDimY, launch.gridDimZ];
             let block = [launch.blockDimX, launch.blockDimY, launch.blockDimZ];
             check_one_of_several(block, launch.hStream)?;
-            let shape = LaunchShape::of_blocks(blocks, block, launch.sharedMemBytes.into());
+            let shape = LaunchConfiguration::of_blocks(blocks, block, launch.sharedMemBytes.into());
             let given = Given::Each(In::of_field(launch.kernelParams));
             by_handle(hip, launch.function, shape, Ok(given), launch.hStream).and_then(all_resident)
         })
@@ -264,8 +266,8 @@ impl Arguments for Given {
 
 type Prepared = (Stream, KernelLaunch);
 
-pub(super) fn shape(blocks: dim3, block: dim3, lds: u64) -> LaunchShape {
-    LaunchShape::of_blocks(blocks.to_array(), block.to_array(), lds)
+pub(super) fn shape(blocks: dim3, block: dim3, lds: u64) -> LaunchConfiguration {
+    LaunchConfiguration::of_blocks(blocks.to_array(), block.to_array(), lds)
 }
 
 fn launch_stream(hip: &Runtime, stream: Handle) -> Result<Stream> {
@@ -273,7 +275,7 @@ fn launch_stream(hip: &Runtime, stream: Handle) -> Result<Stream> {
     if hip.major >= 7 { found } else { found.or_status(Status::InvalidValue) }
 }
 
-fn by_key(hip: &Runtime, key: u64, shape: LaunchShape, given: &Given, stream: Handle) -> Result<Prepared> {
+fn by_key(hip: &Runtime, key: u64, shape: LaunchConfiguration, given: &Given, stream: Handle) -> Result<Prepared> {
     let stream = launch_stream(hip, stream)?;
     Ok((stream, hip.prepare_launch(hip.any_function(key, stream.gpu)?, key, shape, given)?))
 }
@@ -281,7 +283,7 @@ fn by_key(hip: &Runtime, key: u64, shape: LaunchShape, given: &Given, stream: Ha
 fn by_handle(
     hip: &Runtime,
     function: Handle,
-    shape: LaunchShape,
+    shape: LaunchConfiguration,
     given: Result<Given>,
     stream: Handle,
 ) -> Result<Prepared> {

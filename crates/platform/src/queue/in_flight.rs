@@ -15,7 +15,7 @@ const STEPS_BETWEEN_POLLS: usize = 1024;
 /// A card cannot be stopped. Work that is cancelled gets this long to end by itself, and is then abandoned.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub struct InFlight {
+pub struct SubmittedWork {
     gpu: &'static Gpu,
     /// Each work comes with its ticket.
     works: VecDeque<(u64, Work, Extras)>,
@@ -25,7 +25,7 @@ pub struct InFlight {
     cancelled_since: Option<Instant>,
 }
 
-impl InFlight {
+impl SubmittedWork {
     pub fn new(gpu: &'static Gpu) -> Option<Self> {
         let channel = gpu.platform.device.open_channel(gpu.slot())?;
         Some(Self { gpu, works: VecDeque::new(), channel, notice: None, cancelled_since: None })
@@ -61,7 +61,7 @@ impl InFlight {
     }
 }
 
-impl scheduler::InFlight for InFlight {
+impl scheduler::InFlight for SubmittedWork {
     fn owner(&self) -> &'static dyn Owner {
         self.gpu
     }

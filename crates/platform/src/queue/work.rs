@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use device::Fill;
 
-use super::in_flight::InFlight;
+use super::in_flight::SubmittedWork;
 use super::scheduler::{Owner, Runnable};
 use super::{CopyTask, WordTask};
 use crate::Gpu;
@@ -42,7 +42,7 @@ impl Work {
 }
 
 impl Runnable for Task {
-    type InFlight = InFlight;
+    type InFlight = SubmittedWork;
 
     fn owner(&self) -> &'static dyn Owner {
         self.gpu
@@ -82,8 +82,8 @@ impl Runnable for Task {
         is_for_device && self.gpu.platform.device.has_channels()
     }
 
-    fn submit(self, ticket: u64, in_flight: &mut Option<Box<InFlight>>) {
-        *in_flight = in_flight.take().or_else(|| InFlight::new(self.gpu).map(Box::new));
+    fn submit(self, ticket: u64, in_flight: &mut Option<Box<SubmittedWork>>) {
+        *in_flight = in_flight.take().or_else(|| SubmittedWork::new(self.gpu).map(Box::new));
         match in_flight.as_mut().filter(|_| !self.gpu.health.is_cancelled()) {
             Some(in_flight) => in_flight.add(ticket, self.work),
             None => drop(self.run()),

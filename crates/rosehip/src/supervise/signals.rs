@@ -14,7 +14,7 @@ const FROM_TERMINAL: [i32; 3] = [SIGINT, SIGQUIT, SIGWINCH];
 
 pub struct Signals(libc::sigset_t);
 
-pub struct Signal {
+pub struct ReceivedSignal {
     pub number: i32,
     /// It is meant for the program, which has not had it.
     pub is_for_program: bool,
@@ -43,7 +43,7 @@ impl Signals {
     }
 
     /// `None` once the deadline has passed.
-    pub fn next(&self, deadline: Option<Instant>) -> Option<Signal> {
+    pub fn next(&self, deadline: Option<Instant>) -> Option<ReceivedSignal> {
         loop {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let left =
@@ -56,7 +56,7 @@ impl Signals {
             };
             if number > 0 {
                 let reached_group = information.si_code == libc::SI_KERNEL && FROM_TERMINAL.contains(&number);
-                return Some(Signal { number, is_for_program: number != SIGCHLD && !reached_group });
+                return Some(ReceivedSignal { number, is_for_program: number != SIGCHLD && !reached_group });
             }
             if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
                 return None;

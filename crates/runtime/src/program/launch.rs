@@ -11,7 +11,7 @@ use crate::stream::{Stream, Synchronise, Work};
 use crate::{Action, Error, Result, Runtime, Status, require};
 
 #[derive(Clone, Copy, Debug)]
-pub struct LaunchShape {
+pub struct LaunchConfiguration {
     /// In work-items.
     pub grid: [u64; 3],
     pub block: [u32; 3],
@@ -24,7 +24,7 @@ pub trait Arguments {
     fn read(&self, index: usize, offset: usize, bytes: &mut [u8]) -> Result;
 }
 
-impl LaunchShape {
+impl LaunchConfiguration {
     pub fn of_blocks(blocks: [u32; 3], block: [u32; 3], dynamic_lds: u64) -> Self {
         Self { grid: std::array::from_fn(|axis| u64::from(blocks[axis]) * u64::from(block[axis])), block, dynamic_lds }
     }
@@ -45,10 +45,10 @@ impl Runtime {
         &self,
         function: Arc<Function>,
         key: u64,
-        shape: LaunchShape,
+        shape: LaunchConfiguration,
         given: &dyn Arguments,
     ) -> Result<KernelLaunch> {
-        let LaunchShape { grid, block, mut dynamic_lds } = shape;
+        let LaunchConfiguration { grid, block, mut dynamic_lds } = shape;
         Status::InvalidConfiguration.unless(
             grid.iter().all(|&size| size <= u32::MAX.into()),
             "the grid has 2^32 work-items or more along an axis",
