@@ -86,7 +86,8 @@ impl Printer<'_> {
         let sign_extends =
             matches!(self.inst.extra, Extra::Sdwa(sdwa) if sdwa.sign_extend.get(index as usize) == Some(&true));
         let is_constant = matches!(operand.place, Place::Int(_) | Place::Float(_) | Place::Literal);
-        let is_integer = matches!(slot, Slot::Bits(1) | Slot::I16 | Slot::HalfI16);
+        // A selection has a float's modifiers, whatever its constants are.
+        let is_integer = matches!(slot, Slot::Bits(1) | Slot::I16 | Slot::HalfI16) && self.inst.op != Op::v_cndmask_b16;
         match (bits(modifiers.neg, index, 1), bits(modifiers.abs | modifiers.neg_hi, index, 1)) {
             _ if sign_extends => format!("sext({name})"),
             (1, _) if is_integer && self.inst.encoding == Encoding::Vop3 => format!("sext({name})"),
