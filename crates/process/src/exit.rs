@@ -49,26 +49,21 @@ pub fn spare_orphans_the_drivers_exit() {
         if OWNER.load(Relaxed) != std::process::id() {
             // SAFETY: a null stream means all of them.
             unsafe { libc::fflush(null_mut()) };
-            _exit(status);
+            rosehip_exit_at_once(status);
         }
     }
     // SAFETY: the handler is a plain function of a library that is never unloaded.
     unsafe { on_exit(end_if_orphaned, null_mut()) };
 }
 
-/// Stands before the C library's, which calls no handler, and which is how forked children usually end.
+/// A front puts this before the C library's `_exit`, which calls no handler, and which is how forked children usually end.
 #[unsafe(no_mangle)]
-extern "C" fn _exit(status: c_int) -> ! {
+extern "C" fn rosehip_exit_at_once(status: c_int) -> ! {
     let status = if hides_fault(status) { FAILED } else { status };
     loop {
         // SAFETY: the call takes no pointers.
         unsafe { libc::syscall(libc::SYS_exit_group, status) };
     }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn _Exit(status: c_int) -> ! {
-    _exit(status)
 }
 
 extern "C" fn before_constructors() {

@@ -6,3 +6,10 @@ void rosehip_note_hip_major(unsigned char major);
 const unsigned char rosehip_hip_major = MAJOR;
 
 __attribute__((constructor)) static void introduce(void) { rosehip_note_hip_major(MAJOR); }
+
+// The loader looks in a program's own libraries before the C library, and in the core only after it. The call is bound
+// when the front is loaded, since a signal handler may make it.
+__attribute__((noreturn, noplt)) void rosehip_exit_at_once(int status);
+
+void _exit(int status) { rosehip_exit_at_once(status); }
+void _Exit(int status) { rosehip_exit_at_once(status); }
