@@ -28,7 +28,7 @@ fn assert_all_assemble(target: &str) {
     for source in sources_of_kernels() {
         let build = Build::new(&source).targets(&[target]).flags(&["-DFACTOR=0.5f", "-DNAME=answer"]);
         let build = match source.file_name().unwrap().to_str().unwrap() {
-            "hip7.hip" => build.hip(7),
+            "hip7.hip" | "hip7_18.hip" => build.hip(7),
             "linked.hip" | "compile_at_run_time.hip" => continue,
             "printf.cl" => build.flags(&["-Xclang", "-mlink-builtin-bitcode-postopt"]),
             _ => build,
