@@ -26,6 +26,14 @@ fn gcc_finds_the_headers_and_the_library() {
     Tools::new().shell(script).finish().succeeds().prints("7.2.").prints("clang version 22").is_quiet();
 }
 
+/// A program's own comgr names its device libraries so, and reads clang's settings through `LLVM_PATH`.
+#[test]
+fn another_rocm_path_brings_its_own_device_libraries() {
+    let script = "mkdir -p other/amdgcn && cp -rL $ROCM_PATH/amdgcn/bitcode other/amdgcn && touch empty.hip
+        $LLVM_PATH/bin/clang -### -c --offload-arch=gfx1100 --rocm-path=other empty.hip 2>&1";
+    Tools::new().shell(script).finish().succeeds().prints("other/amdgcn/bitcode/ocml.bc");
+}
+
 #[test]
 fn the_printed_set_up_works_in_a_shell_and_may_be_repeated() {
     let tools = Tools::new();

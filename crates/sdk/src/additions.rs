@@ -119,9 +119,15 @@ fn clang_settings(clang: u8, hip: u8, version: &str) -> String {
     let root = "<CFGDIR>/../..";
     let rocm = format!("{root}/{}", hip_folder(hip));
     let rocm = rocm.trim_end_matches('/');
-    let bitcode = if clang == 22 { "amdgcn/bitcode" } else { "llvm-19/amdgcn/bitcode" };
+    let bitcode = match (clang, hip) {
+        // It follows from --rocm-path. A program's own comgr reads this file too, and its --rocm-path must then win,
+        // since an older LLVM cannot read our bitcode.
+        (22, 7) => String::new(),
+        (22, _) => format!(" --rocm-device-lib-path={root}/amdgcn/bitcode"),
+        _ => format!(" --rocm-device-lib-path={root}/llvm-19/amdgcn/bitcode"),
+    };
     let mut lines = vec![
-        format!("--rocm-path={rocm} --hip-path={rocm} --hip-version={version} --rocm-device-lib-path={root}/{bitcode}"),
+        format!("--rocm-path={rocm} --hip-path={rocm} --hip-version={version}{bitcode}"),
         // With --rocm-path alone, any HIP headers in /usr/include would win.
         format!("-isystem {rocm}/include -L{rocm}/lib -fuse-ld=lld"),
         host::gcc()
