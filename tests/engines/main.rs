@@ -34,6 +34,11 @@ fn every_pattern_of_access_moves_the_right_bytes() {
 }
 
 #[test]
+fn lanes_that_share_an_address_take_turns() {
+    harness::passes("engines/one_address.hip");
+}
+
+#[test]
 fn kernels_that_wait_for_each_other_finish() {
     for run in Build::new("engines/waiting.hip").runs() {
         for threads in ["1", "3"] {

@@ -136,23 +136,6 @@ void check_strided_edge() {
     }
 }
 
-// Lanes meet at one address, in their order: the last store stays, and each atomic sees those before it.
-__global__ void meet(int* last, unsigned* most, unsigned* before, int count) {
-  if (int(threadIdx.x) < count) *last = threadIdx.x, before[threadIdx.x] = atomicExch(most, 5 * threadIdx.x + 1);
-}
-
-void check_meeting() {
-  for (int count : {0, 1, 19, 32}) {
-    int* last = shared<int>(1);
-    unsigned *most = shared<unsigned>(1), *before = shared<unsigned>(32);
-    *last = -1;
-    meet<<<1, 32>>>(last, most, before, count);
-    OK(hipDeviceSynchronize());
-    EXPECT(*last == count - 1 && int(*most) == (count ? 5 * count - 4 : 0));
-    for (int i = 1; i < count; i++) EXPECT(int(before[i]) == 5 * i - 4);
-  }
-}
-
 // The pointer comes from memory, so only the running kernel knows where it leads: to the same place on every lane's stack,
 // to places that differ, to LDS, or to a mixture with global memory.
 template <class T>
@@ -386,7 +369,7 @@ int main() {
   check_edge<float>();
   check_edge<double>();
   for (int count : {11, 64}) check_sliding(count);
-  check_strided_edge(), check_meeting();
+  check_strided_edge();
   check_any_pointer<unsigned char>(), check_any_pointer<int>(), check_any_pointer<double>();
   check_many_sums();
   check_lists<short>();
