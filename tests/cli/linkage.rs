@@ -125,6 +125,26 @@ fn libraries_with_much_thread_storage_load_beside_the_redirector() {
     Run::new(program).finish().succeeds().is_quiet();
 }
 
+/// Storage on the heap does not exist until its thread uses it.
+#[test]
+fn the_cores_thread_storage_is_static_beside_the_redirector() {
+    let source = r#"#define _GNU_SOURCE
+        #include <link.h>
+        #include <pthread.h>
+        #include <string.h>
+        int hipGetDeviceCount(int*);
+        int has_storage(struct dl_phdr_info* object, size_t size, void* unused) {
+          return strstr(object->dlpi_name, "librosehip_core") && object->dlpi_tls_data;
+        }
+        void* look(void* found) { *(int*)found = dl_iterate_phdr(has_storage, 0); return 0; }
+        int main() {
+          int count, found = 0;
+          pthread_t thread;
+          return hipGetDeviceCount(&count) || pthread_create(&thread, 0, look, &found) || pthread_join(thread, 0) || !found;
+        }"#;
+    Run::new(linked_with_rpath("storage", source, &amds_library())).finish().succeeds();
+}
+
 #[test]
 fn direct_use_of_hsa_is_explained_once() {
     let direct = linked_with_rpath("direct", DIRECT, &hsa_library());

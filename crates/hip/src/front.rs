@@ -9,6 +9,17 @@ const UNKNOWN: u8 = 0;
 
 static MAJOR: AtomicU8 = AtomicU8::new(UNKNOWN);
 
+// The preloaded library refers to this, so that the core's thread-local storage is static if a program starts with it.
+std::arch::global_asm!(
+    ".pushsection .tbss.anchor, \"awT\", @nobits",
+    ".globl thread_anchor",
+    ".type thread_anchor, @tls_object",
+    "thread_anchor: .zero 1",
+    ".size thread_anchor, 1",
+    ".symver thread_anchor, rosehip_thread_anchor@@rosehip",
+    ".popsection",
+);
+
 pub fn major() -> u8 {
     match MAJOR.load(Relaxed) {
         UNKNOWN => major_before_constructors(),

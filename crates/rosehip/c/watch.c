@@ -19,6 +19,12 @@
 
 __attribute__((weak)) void __tsan_init(void), __lsan_init(void);
 
+// With an audit module, the loader puts even a program's own libraries' thread-local storage on the heap. A newer glibc can
+// then give a thread a fresh block while another thread allocates its first, which loses the current GPU. This reference
+// makes the core's storage static. Where the core is opened later it binds to nothing, and the fault does not arise.
+extern __thread char rosehip_thread_anchor __attribute__((weak, tls_model("initial-exec")));
+__attribute__((used)) static char* pin_thread_storage(void) { return &rosehip_thread_anchor; }
+
 static bool variable_has(const char* name, const char* text) { return getenv(name) && strstr(getenv(name), text); }
 
 static void prepend(const char* name, const char* start, const char* end) {
