@@ -187,7 +187,7 @@ fn a_busy_kernel_is_compiled_in_the_background() {
 fn a_short_program_that_runs_again_and_again_gets_compiled() {
     let folder = tempfile::tempdir().unwrap();
     let (clang, cache) = (folder.path().join("clang"), folder.path().join("cache"));
-    fs::write(&clang, "#!/bin/sh\nsleep 3\nexec clang-19 \"$@\"\n").unwrap();
+    fs::write(&clang, "#!/bin/sh\nsleep 1.5\nexec clang-19 \"$@\"\n").unwrap();
     fs::set_permissions(&clang, PermissionsExt::from_mode(0o755)).unwrap();
     fs::create_dir(&cache).unwrap();
     let program = Build::new("engines/short.hip").targets(&["gfx1100"]).program();
@@ -198,6 +198,16 @@ fn a_short_program_that_runs_again_and_again_gets_compiled() {
     };
     assert!(!is_compiled());
     assert!((0..200).any(|_| is_compiled()));
+}
+
+#[test]
+fn a_short_program_does_not_hang_on_a_compiler_that_never_finishes() {
+    let folder = tempfile::tempdir().unwrap();
+    let clang = harness::write_script(&folder.path().join("clang"), "exec sleep 1000");
+    let program = Build::new("engines/short.hip").targets(&["gfx1100"]).program();
+    let run = Run::new(program).engine("auto").flag("--cache", folder.path().join("cache")).flag("--clang", clang);
+    // A launch that waited for the compiler's own time limit would report its failure.
+    (0..12).for_each(|_| _ = run.clone().finish().succeeds().is_quiet());
 }
 
 #[test]

@@ -2,17 +2,28 @@
 //!
 //! A compilation dies with its process. Without this record, a short program would be interpreted however often it ran.
 
+use std::time::Duration;
+
 /// It holds the kernel's place in the cache until the kernel's code does.
 #[derive(Clone, Copy, Default)]
 pub struct Heat {
     pub interpreted_nanos: u64,
     /// What compiling is expected to cost.
     pub compile_nanos: u64,
-    /// Whether that cost comes from a translation which was put off for its length.
+    /// Whether that cost comes from a translation which was put off for its length, or which outlasted a wait.
     pub is_long: bool,
 }
 
 impl Heat {
+    /// A launch waits no longer than this for code that earlier runs have earned.
+    pub const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+    /// A compilation that nobody would wait for must be earned within one run. Otherwise every short run would begin it.
+    fn carried_over(self) -> Self {
+        let is_brief = !self.is_long && Duration::from_nanos(self.compile_nanos) < Self::LONGEST_WAIT / 2;
+        Self { interpreted_nanos: if is_brief { self.interpreted_nanos } else { 0 }, ..self }
+    }
+
     /// Whether interpreting has cost half of what compiling will.
     pub fn has_earned_code(self) -> bool {
         self.compile_nanos > 0 && self.interpreted_nanos >= self.compile_nanos / 2
@@ -31,6 +42,6 @@ impl Heat {
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
         let (&[interpreted, compile, is_long], []) = bytes.as_chunks() else { return None };
         let [interpreted_nanos, compile_nanos, is_long] = [interpreted, compile, is_long].map(u64::from_le_bytes);
-        Some(Self { interpreted_nanos, compile_nanos, is_long: is_long != 0 })
+        Some(Self { interpreted_nanos, compile_nanos, is_long: is_long != 0 }.carried_over())
     }
 }

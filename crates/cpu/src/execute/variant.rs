@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use device::{FaultKind, Launch};
 use interp::{Code, DecodedCode, Wave};
@@ -109,10 +110,22 @@ impl Variant {
 
     /// Earlier runs have ended before a compilation in the background could, so this one waits for it.
     pub fn compile_if_overdue(self: &Arc<Self>) {
-        let was_put_off = self.long_compile_nanos.load(Relaxed) > self.earlier.long_compile_nanos();
-        if self.earlier.has_earned_code() && !was_put_off && !self.is_queued.swap(true, Relaxed) {
-            crate::progress::advance_throughout(|| self.clone().run());
+        let is_long = || self.long_compile_nanos.load(Relaxed) > 0;
+        if !self.earlier.has_earned_code() || is_long() || self.is_queued.load(Relaxed) {
+            return;
         }
+        self.compile_soon();
+        let started = Instant::now();
+        crate::progress::advance_throughout(|| {
+            while self.compiled.get().is_none() && !is_long() {
+                std::thread::sleep(Duration::from_millis(1));
+                // The estimate was far too low, so no later run waits.
+                if started.elapsed() > Heat::LONGEST_WAIT {
+                    self.long_compile_nanos.fetch_max(started.elapsed().as_nanos() as u64, Relaxed);
+                    self.keep_heat();
+                }
+            }
+        });
     }
 
     fn keep_heat(&self) {
