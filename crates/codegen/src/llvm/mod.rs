@@ -57,11 +57,12 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         VectorUnit::Avx512 => ("x86-64-v4", 512),
     };
     let declarations: String = writer.declarations.into_iter().collect();
+    // The empty `alloca` has LLVM align the stack. Without it, spilled vectors straddle cache lines.
     let entry = Block::ENTRY;
     format!(
         "target triple = \"x86_64-unknown-linux-gnu\"\n\
          define void @kernel(ptr %context) #0 {{\n\
-         br label %{entry}\n{}}}\n{declarations}\
+         %aligned = alloca [0 x i8], align 64\nbr label %{entry}\n{}}}\n{declarations}\
          attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"+fast-gather\" \
          \"min-legal-vector-width\"=\"{bits}\" \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \
          \"no-jump-tables\"=\"true\" }}\n\
