@@ -29,8 +29,8 @@ fn gcc_finds_the_headers_and_the_library() {
 /// A program's own comgr names its device libraries so, and reads clang's settings through `LLVM_PATH`.
 #[test]
 fn another_rocm_path_brings_its_own_device_libraries() {
-    let script = "mkdir -p other/amdgcn && cp -rL $ROCM_PATH/amdgcn/bitcode other/amdgcn && touch empty.hip
-        $LLVM_PATH/bin/clang -### -c --offload-arch=gfx1100 --rocm-path=other empty.hip 2>&1";
+    let script = r#"mkdir -p other/amdgcn && cp -rL "$ROCM_PATH/amdgcn/bitcode" other/amdgcn && touch empty.hip
+        "$LLVM_PATH/bin/clang" '-###' -c --offload-arch=gfx1100 --rocm-path=other empty.hip 2>&1"#;
     Tools::new().shell(script).finish().succeeds().prints("other/amdgcn/bitcode/ocml.bc");
 }
 
