@@ -12,6 +12,7 @@ use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int, c_void};
 
 const LAZY: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+const DISTANCE: u64 = 4 << 40;
 
 /// Pages that are unmapped when it is dropped.
 pub struct Mapping(Range<u64>);
@@ -24,13 +25,16 @@ impl Mapping {
 
     /// The same, terabytes below the other mappings if there is room, so that no overrun of theirs lands in it.
     pub fn remote(size: u64) -> Result<Self> {
-        const DISTANCE: u64 = 4 << 40;
-        const ROOM: u64 = 1 << 40;
         static USED: AtomicU64 = AtomicU64::new(0);
-        // The loader has put this library where Linux puts mappings.
-        let usual = (&raw const USED) as u64 / PAGE * PAGE;
-        let hint = usual.checked_sub(DISTANCE).map_or(0, |start| start + USED.fetch_add(size, Relaxed) % ROOM);
-        Self::new(size, PAGE, hint, PROT_READ | PROT_WRITE)
+        Self::new(size, PAGE, far_below(DISTANCE, &USED, size), PROT_READ | PROT_WRITE)
+    }
+
+    /// The same, as far again below those. AMD's driver hands out ever lower addresses, and the heap of LLVM's OpenMP
+    /// works only if it lies below the code that was loaded before it.
+    pub fn lowest(size: u64, alignment: u64) -> Result<Self> {
+        static USED: AtomicU64 = AtomicU64::new(0);
+        let hint = far_below(2 * DISTANCE, &USED, size.saturating_add(alignment) / PAGE * PAGE);
+        Self::new(size, alignment, hint, PROT_READ | PROT_WRITE)
     }
 
     pub fn reservation(size: u64, alignment: u64, hint: u64) -> Result<Self> {
@@ -67,6 +71,14 @@ impl Mapping {
     pub fn size(&self) -> u64 {
         self.0.end - self.0.start
     }
+}
+
+/// An address to ask for, after those that `used` has counted.
+fn far_below(distance: u64, used: &'static AtomicU64, size: u64) -> u64 {
+    const ROOM: u64 = 1 << 40;
+    // The loader has put this library where Linux puts mappings.
+    let usual = used.as_ptr() as u64 / PAGE * PAGE;
+    usual.checked_sub(distance).map_or(0, |start| start + used.fetch_add(size, Relaxed) % ROOM)
 }
 
 impl Drop for Mapping {

@@ -93,7 +93,7 @@ impl Memory {
         drop(spare);
         Ok(self.map.own(match size {
             ..HUGE_PAGE => Mapping::anonymous(size, alignment)?,
-            _ => Mapping::anonymous(size, alignment.max(HUGE_PAGE))?.with_huge_pages(),
+            _ => Mapping::lowest(size, alignment.max(HUGE_PAGE))?.with_huge_pages(),
         }))
     }
 
