@@ -86,6 +86,12 @@ impl KernelCode {
         Self { module, wave_size: descriptor.wave_size(), entry, names: OnceLock::new() }
     }
 
+    /// Whether clang or GCC has made it from a region of OpenMP or OpenACC.
+    pub fn is_from_directives(&self) -> bool {
+        let symbol = &self.names()[1];
+        symbol.starts_with("__omp_offloading_") || symbol.contains("._omp_fn.")
+    }
+
     /// Demangled, and as the linker has it.
     pub fn names(&self) -> &[String; 2] {
         self.names.get_or_init(|| {

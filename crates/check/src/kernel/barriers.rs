@@ -18,6 +18,10 @@ impl Barriers {
     }
 
     pub fn arrive(&mut self, now: Moment<'_>) {
+        // OpenMP's and OpenACC's runtimes have one thread meet its workers at barriers, which count only waves.
+        if now.run.outline.kernel.is_from_directives() {
+            return;
+        }
         let (present, all) = (now.wave.exec.count_ones(), self.lanes.min(self.threads - now.wave.index * self.lanes));
         if (present as usize) < all {
             now.run.watcher.findings.report(Kind::DivergentBarrier, now.key(), || {
