@@ -28,8 +28,9 @@ fn amds_library() -> PathBuf {
     library("libamdhip64.so.6", "int hipGetDeviceCount(int* count) { return 100; }")
 }
 
+/// As on a machine without a GPU.
 pub fn hsa_library() -> PathBuf {
-    library("libhsa-runtime64.so.1", "int hsa_init() { return 0; }")
+    library("libhsa-runtime64.so.1", "int hsa_init() { return 8; }")
 }
 
 fn linked_with_rpath(name: &str, source: &str, library: &Path) -> PathBuf {
@@ -146,15 +147,16 @@ fn the_cores_thread_storage_is_static_beside_the_redirector() {
 }
 
 #[test]
-fn direct_use_of_hsa_is_explained_once() {
+fn hsa_is_replaced_however_it_is_reached() {
     let direct = linked_with_rpath("direct", DIRECT, &hsa_library());
-    let opened = Run::new(compile_c("opener", OPENER, &[])).arg(hsa_library());
+    let opener = "#include <dlfcn.h>
+        int main(int n, char** paths) { return ((int (*)())dlsym(dlopen(paths[1], RTLD_NOW), \"hsa_init\"))(); }";
+    let opened = Run::new(compile_c("opener", opener, &[])).arg(hsa_library());
     let [hip, hsa] = [amds_library(), hsa_library()].map(|library| library.display().to_string());
     let both = compile_c("both", DIRECT, &["-Wl,--no-as-needed", &hip, &hsa]);
     let both = Run::new(both).env("LD_LIBRARY_PATH", hsa_library().parent().unwrap());
     for run in [Run::new(&direct), shell(&format!("cd /; '{}'", direct.display())), opened, both] {
-        let outcome = run.finish();
-        assert_eq!(outcome.succeeds().stderr.matches("only HIP is replaced").count(), 1, "{outcome}");
+        run.finish().succeeds().is_quiet();
     }
 }
 

@@ -4,7 +4,7 @@ mod halts;
 
 use std::sync::LazyLock;
 
-use device::Placement;
+use device::{ClientPacket, Placement};
 use harness::Build;
 use platform::memory::{Allocation, Kind};
 use platform::program::{KernelLaunch, LoadedCode};
@@ -70,13 +70,14 @@ impl Client {
 
     /// The packet of a one-dimensional grid of 300 work-items, in blocks of 128.
     fn words(&self) -> [u64; 8] {
-        let descriptor = self.code.descriptor_address(&self.code.function("tell").unwrap());
+        let descriptor = self.code.addresses().start + self.code.function("tell").unwrap().metadata.descriptor_address;
         [2 | 1 << 16 | 128 << 32 | 1 << 48, 1 | 300 << 32, 1 | 1 << 32, 0, descriptor, self.arguments, 0, 0]
     }
 
     fn launch(&self, words: [u64; 8]) -> platform::Result<KernelLaunch> {
         self.gpu.platform.device.write(self.packet, bytemuck::cast_slice(&words));
-        KernelLaunch::of_packet(&self.code, self.packet, 0)
+        let packet = ClientPacket { address: self.packet, queue: 0, words: bytemuck::cast(words) };
+        KernelLaunch::of_packet(self.gpu.platform, self.code.function("tell").unwrap(), packet)
     }
 }
 
@@ -103,8 +104,8 @@ fn a_malformed_packet_is_refused() {
     let damage = [
         (0, good[0] | 2048 << 32, Cause::InvalidArgument),
         (1, 1, Cause::InvalidArgument),
-        (3, 1 << 52, Cause::InvalidArgument),
-        (4, good[4] + 64, Cause::NoSuchSymbol),
+        (3, 1 << 52, Cause::OutOfMemory),
+        (3, 1 << 30, Cause::LaunchOutOfResources),
         (5, good[5] + 4, Cause::InvalidArgument),
         (5, 0, Cause::InvalidArgument),
     ];
@@ -113,5 +114,4 @@ fn a_malformed_packet_is_refused() {
         words[index] = word;
         assert_eq!(client.launch(words).err().map(|failure| failure.cause), Some(cause), "{words:x?}");
     }
-    assert!(KernelLaunch::of_packet(&client.code, 4096, 0).is_err());
 }

@@ -74,7 +74,7 @@ impl Watcher {
         self.findings.count_call();
         let (name, timeline) = (name.to_str().unwrap_or_default(), &self.timeline);
         // Functions with other names are called only by code that the compiler adds.
-        let start = timeline.start().filter(|_| name.starts_with("hip"));
+        let start = timeline.start().filter(|_| name.starts_with("hip") || name.starts_with("hsa"));
         (Entered::new(name), start.map(|start| TimedCall { timeline, name, start }))
     }
 

@@ -24,6 +24,8 @@ pub struct CodeObject<'a> {
     segments: Vec<Segment>,
     exports: OnceLock<NameIndex>,
     metadata: OnceLock<Result<Metadata>>,
+    /// The addresses of variables that it uses and does not define, by name.
+    externals: Vec<(String, u64)>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -37,6 +39,7 @@ impl<'a> CodeObject<'a> {
             segments: load::segments(header, &bytes)?,
             exports: OnceLock::new(),
             metadata: OnceLock::new(),
+            externals: Vec::new(),
             bytes,
         };
         if object.symbol_table(SHT_DYNSYM)?.is_empty() {
@@ -47,8 +50,13 @@ impl<'a> CodeObject<'a> {
 
     /// Copies the file if it is borrowed.
     pub fn into_owned(self) -> CodeObject<'static> {
-        let Self { bytes, target, version, segments, exports, metadata } = self;
-        CodeObject { bytes: bytes.into_owned().into(), target, version, segments, exports, metadata }
+        let Self { bytes, target, version, segments, exports, metadata, externals } = self;
+        CodeObject { bytes: bytes.into_owned().into(), target, version, segments, exports, metadata, externals }
+    }
+
+    /// Gives [`Self::write_image`] the addresses of variables that lie outside the object.
+    pub fn with_externals(self, externals: Vec<(String, u64)>) -> Self {
+        Self { externals, ..self }
     }
 
     /// The ELF file.
@@ -81,7 +89,7 @@ impl<'a> CodeObject<'a> {
             let contents = &self.bytes[segment.file.clone()];
             image[segment.addresses.start as usize..][..contents.len()].copy_from_slice(contents);
         }
-        load::relocate(&self.sections()?, &self.bytes, image, base)
+        load::relocate(&self.sections()?, &self.bytes, image, base, &self.externals)
     }
 
     /// The parts of the image that hold instructions.
@@ -105,9 +113,14 @@ impl<'a> CodeObject<'a> {
             .find(|symbol| symbol.name == name)
     }
 
+    /// The exported variables and kernel descriptors.
+    pub fn data_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+        self.symbols(SHT_DYNSYM).filter(|symbol| symbol.kind == SymbolKind::Object)
+    }
+
     /// The exported variables.
     pub fn variables(&self) -> impl Iterator<Item = Symbol<'_>> {
-        self.symbols(SHT_DYNSYM).filter(|symbol| symbol.kind == SymbolKind::Object && !symbol.name.ends_with(".kd"))
+        self.data_symbols().filter(|symbol| symbol.kernel_name().is_none())
     }
 
     /// Kernels and device functions, in no particular order. A stripped object names only those that it exports.

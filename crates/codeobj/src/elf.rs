@@ -12,6 +12,8 @@ use crate::{Error, Result, limits};
 pub(crate) type Header = FileHeader64<LE>;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
+/// How every code object starts: 64 bits, little-endian, version 1, for HSA.
+pub(crate) const IDENTITY: &[u8] = &[0x7f, b'E', b'L', b'F', 2, 1, 1, ELFOSABI_AMDGPU_HSA];
 pub(crate) const HEADER_BYTES: u64 = size_of::<Header>() as u64;
 pub(crate) const WHAT: &str = "code object";
 

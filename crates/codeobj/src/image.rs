@@ -10,6 +10,15 @@ use crate::compressed::{self, Compressed};
 use crate::reader::{Cursor, Prefix, exactly, starts_with};
 use crate::{CodeObject, Error, Result, elf};
 
+/// Where a translation unit's code objects are in a process.
+#[derive(Clone, Copy)]
+pub enum FatBinary {
+    /// In the image at this address.
+    Embedded(u64),
+    /// In the kpack archives that the reference at this address names.
+    Packed { reference: u64, unit: u32 },
+}
+
 #[derive(Debug)]
 pub struct Image<'a> {
     storage: Storage<'a>,
@@ -33,6 +42,17 @@ impl<'a> Image<'a> {
     /// Reads the image at the start of `bytes`. More may follow it.
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         Self::from_prefix(|length| &bytes[..length.min(bytes.len())])
+    }
+
+    /// The bare code objects that lie anywhere among `bytes`, as OpenMP's compilers leave them in a section.
+    pub fn embedded_in(bytes: &'a [u8]) -> Vec<Self> {
+        let (mut images, mut rest) = (Vec::new(), bytes);
+        while let Some(start) = memchr::memmem::find(rest, elf::IDENTITY) {
+            let image = Self::parse(&rest[start..]).ok();
+            rest = &rest[start + image.as_ref().map_or(1, Self::size)..];
+            images.extend(image);
+        }
+        images
     }
 
     /// Reads an image of unknown length, such as one behind a bare pointer. `prefix(n)` gives its first `n` bytes, or

@@ -21,10 +21,21 @@ mod symbol;
 pub use code_object::CodeObject;
 pub use descriptor::{KernelDescriptor, UserSgprs};
 pub use error::{Error, Result, advice};
-pub use image::{BundleEntry, Image};
+pub use image::{BundleEntry, FatBinary, Image};
 pub use kpack::{KpackArchive, KpackEntry, KpackReference};
 pub use metadata::{Argument, ArgumentKind, HiddenArgument, Kernel, KernelKind};
 pub use symbol::{Symbol, SymbolKind};
+
+/// The section of a host's ELF file in which OpenMP's or OpenACC's code objects lie, given which sections it has.
+pub fn offload_section(has_section: impl Fn(&str) -> bool) -> Option<&'static str> {
+    // clang has a section for them. gcc, and clang before 16, put them among the constants.
+    const MARKS: [(&str, &str); 3] = [
+        (".llvm.offloading", ".llvm.offloading"),
+        (".gnu.offload_funcs", ".rodata"),
+        ("omp_offloading_entries", ".rodata"),
+    ];
+    MARKS.into_iter().find(|(mark, _)| has_section(mark)).map(|(_, section)| section)
+}
 
 /// Past these, input is refused with [`Error::TooLarge`].
 pub mod limits {

@@ -45,13 +45,19 @@ pub(crate) fn segments(header: &Header, bytes: &[u8]) -> Result<Vec<Segment>> {
     if segments.is_empty() { Err(Error::damaged(WHAT, "it has nothing to load")) } else { Ok(segments) }
 }
 
-pub(crate) fn relocate(sections: &SectionTable<'_, Header>, bytes: &[u8], image: &mut [u8], base: u64) -> Result<()> {
+pub(crate) fn relocate(
+    sections: &SectionTable<'_, Header>,
+    bytes: &[u8],
+    image: &mut [u8],
+    base: u64,
+    externals: &[(String, u64)],
+) -> Result<()> {
     for section in sections.iter().filter(|section| section.sh_flags(LE) & u64::from(SHF_ALLOC) != 0) {
         let Some((relocations, link)) = section.rela(LE, bytes)? else { continue };
         let symbols = sections.symbol_table_by_index(LE, bytes, link)?;
         for relocation in relocations {
             let origin = match relocation.symbol(LE, false) {
-                Some(index) => symbol_address(&symbols, index, base)?,
+                Some(index) => symbol_address(&symbols, index, base, externals)?,
                 None => base,
             };
             let value = origin.wrapping_add_signed(relocation.r_addend(LE)).to_le_bytes();
@@ -69,15 +75,20 @@ pub(crate) fn relocate(sections: &SectionTable<'_, Header>, bytes: &[u8], image:
     Ok(())
 }
 
-fn symbol_address(symbols: &SymbolTable<'_, Header>, index: SymbolIndex, base: u64) -> Result<u64> {
+fn symbol_address(
+    symbols: &SymbolTable<'_, Header>,
+    index: SymbolIndex,
+    base: u64,
+    externals: &[(String, u64)],
+) -> Result<u64> {
     let symbol = symbols.symbol(index)?;
     if symbol.is_absolute(LE) {
         Ok(symbol.st_value(LE))
     } else if !symbol.is_undefined(LE) {
         Ok(base.wrapping_add(symbol.st_value(LE)))
-    } else if symbol.is_weak() {
-        Ok(0)
     } else {
-        Err(Error::UndefinedSymbol(String::from_utf8_lossy(symbols.symbol_name(LE, symbol)?).into_owned()))
+        let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol)?);
+        let given = externals.iter().find(|(known, _)| *known == name).map(|&(_, address)| address);
+        given.or(symbol.is_weak().then_some(0)).ok_or_else(|| Error::UndefinedSymbol(name.into_owned()))
     }
 }

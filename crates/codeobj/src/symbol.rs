@@ -24,6 +24,11 @@ pub enum SymbolKind {
 }
 
 impl<'a> Symbol<'a> {
+    /// The kernel whose descriptor it is.
+    pub fn kernel_name(&self) -> Option<&'a str> {
+        self.name.strip_suffix(".kd")
+    }
+
     /// Gives `None` for labels, undefined symbols and whatever lies outside an image of `image_size` bytes.
     pub(crate) fn read(table: &SymbolTable<'a, Header>, symbol: &Sym64<LE>, image_size: usize) -> Option<Self> {
         let kind = match symbol.st_type() {

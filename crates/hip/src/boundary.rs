@@ -9,7 +9,7 @@ use runtime::thread::DEFAULT_STREAM_IS_OWN;
 use runtime::{Result, Status};
 
 use crate::exports::EXPORTS;
-use crate::logging::{self, readable};
+use crate::logging;
 
 thread_local! {
     /// The result of the previous call, and the last failure since that was read.
@@ -98,7 +98,7 @@ macro_rules! entry_points {
             $($argument: $type),*
         ) -> <($($returned)?) as $crate::boundary::Returned>::C {
             fn body($($argument: $type),*) -> runtime::Result<($($returned)?)> $body
-            let arguments = || vec![$($crate::logging::describe(stringify!($argument), &$argument)),*];
+            let arguments = || vec![$(host::call_log::argument(stringify!($argument), &$argument)),*];
             $crate::boundary::cross(EXPORT, &arguments, &|| body($($argument),*))
         }
     )*};
@@ -147,10 +147,8 @@ pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, bo
     if !logging::is_on(failure.is_some()) {
         return T::into_c(outcome.map_err(|error| error.status));
     }
-    let reason = failure.map(|error| format!(": {}", error.reason)).unwrap_or_default();
+    let reason = failure.map(|error| error.reason.clone());
     let returned = T::into_c(outcome.map_err(|error| error.status));
-    let results = logging::take_results();
-    let (name, arguments) = (export.name.to_string_lossy(), arguments().join(", "));
-    messages::say(format_args!("{name}({arguments}) = {}{results}{reason}", readable(&returned)));
+    messages::say(host::call_log::line(&export.name.to_string_lossy(), &arguments(), &returned, reason.as_deref()));
     returned
 }

@@ -4,7 +4,6 @@
 mod api;
 mod boundary;
 mod exports;
-mod fat_binaries;
 mod front;
 mod host;
 mod launcher;
@@ -14,3 +13,6 @@ mod pointer;
 mod properties;
 mod start;
 mod test_runner;
+
+// HSA's entry points are part of the same library, so that both fronts have one core.
+use hsa as _;

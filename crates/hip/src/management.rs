@@ -8,7 +8,7 @@ use std::ptr;
 
 use process::EmulatedMachine;
 
-use crate::fat_binaries;
+use crate::host::code_targets;
 
 /// `struct Gpu` of `gpus.h`.
 #[repr(C)]
@@ -28,7 +28,7 @@ struct Description {
 
 /// Says why, if a setting is wrong.
 fn machine() -> Option<EmulatedMachine> {
-    EmulatedMachine::find(fat_binaries::targets).ok()
+    EmulatedMachine::find(code_targets).ok()
 }
 
 #[unsafe(no_mangle)]

@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 use process::Front;
 use runtime::{Result, Runtime};
 
-use crate::fat_binaries;
 pub use crate::front::major;
-use crate::host::CHost;
+use crate::host::{CHost, code_targets};
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
@@ -27,8 +26,7 @@ pub fn runtime() -> Result<&'static Runtime> {
         return Ok(runtime);
     }
     // AMD's runtime aborts at a fault before HIP 7. From then on the program decides.
-    let platform =
-        process::platform(Front { code_targets: fat_binaries::targets, leaves_faults_to_program: major() >= 7 })?;
+    let platform = process::platform(Front { code_targets, leaves_faults_to_program: major() >= 7 })?;
     Ok(RUNTIME.get_or_init(|| Runtime::new(platform, major(), &CHost)))
 }
 

@@ -1,12 +1,14 @@
-//! Living inside another program's process: its signals, its threads, its limits and its sanitizer.
+//! Living inside another program's process: its pointers, its signals, its threads, its limits and its sanitizer.
 //!
 //! This crate knows Linux, glibc and x86-64, and nothing about GPUs.
 
 pub mod alias;
 mod call;
+pub mod call_log;
 pub mod faults;
 pub mod limits;
 pub mod mappings;
+pub mod pointer;
 pub mod printf;
 pub mod sanitizer;
 pub mod signals;

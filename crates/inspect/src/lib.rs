@@ -45,11 +45,27 @@ fn section<'a>(file: &'a [u8], name: &str) -> object::Result<Option<object::Resu
 
 /// The file itself, or the bundles of a host program, which has one for each source file.
 fn images(file: &[u8]) -> Result<Vec<Image<'_>>> {
-    let mut rest = match Image::parse(file) {
-        Err(Error::Unrecognized) if file.starts_with(&ELFMAG) => fat_binary(file)?,
+    let bytes = match Image::parse(file) {
+        Err(Error::Unrecognized) if file.starts_with(&ELFMAG) => match offloaded(file) {
+            images if images.is_empty() => fat_binary(file)?,
+            images => {
+                let of_hip = fat_binary(file).map_or(Ok(Vec::new()), bundles)?;
+                return Ok(of_hip.into_iter().chain(images).collect());
+            }
+        },
         Ok(image) if image.is_bare() => return Ok(vec![image]),
         _ => file,
     };
+    bundles(bytes)
+}
+
+/// The code objects of OpenMP or OpenACC.
+fn offloaded(file: &[u8]) -> Vec<Image<'_>> {
+    let find = |name: &str| section(file, name).ok()??.ok();
+    codeobj::offload_section(|name| find(name).is_some()).and_then(find).map(Image::embedded_in).unwrap_or_default()
+}
+
+fn bundles(mut rest: &[u8]) -> Result<Vec<Image<'_>>> {
     let mut images = Vec::new();
     loop {
         let image = Image::parse(rest)?;
@@ -65,7 +81,9 @@ fn images(file: &[u8]) -> Result<Vec<Image<'_>>> {
 fn fat_binary(file: &[u8]) -> Result<&[u8]> {
     let damaged = "the ELF file is damaged or cut short";
     let section = section(file, ".hip_fatbin").context(damaged)?;
-    section.context("no GPU code: it has no .hip_fatbin section")?.context(damaged)
+    section
+        .context("no GPU code: it has no .hip_fatbin section, and none that OpenMP offloads to an AMD GPU")?
+        .context(damaged)
 }
 
 fn list(images: &[Image<'_>], target: Option<&Target>, listing: &Listing<'_>, out: &mut dyn Write) -> Result<()> {

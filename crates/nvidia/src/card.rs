@@ -201,11 +201,11 @@ impl Card {
         self.enter()?;
         let stream = output(|stream| (cuda().cuStreamCreate)(stream, NON_BLOCKING))?;
         let index = u64::from(self.track_count.fetch_add(1, Relaxed) % MOST_TRACKS);
-        Ok(Track {
-            stream,
-            queue: self.queues + index * QUEUE_STRIDE,
-            fault_record: self.records + index * RECORD_STRIDE,
-        })
+        let queue = self.queues + index * QUEUE_STRIDE;
+        for (offset, aperture) in target::QUEUE_APERTURES {
+            (cuda().cuMemsetD32Async)(queue + offset, aperture, 1, stream).check()?;
+        }
+        Ok(Track { stream, queue, fault_record: self.records + index * RECORD_STRIDE })
     }
 
     pub fn return_track(&self, track: Track) {

@@ -30,6 +30,8 @@ pub struct Health {
 
 struct Standing {
     cause: Cause,
+    /// `None` is a bug in rosehip.
+    kind: Option<FaultKind>,
     reason: String,
     since: Instant,
 }
@@ -65,9 +67,9 @@ impl Health {
     }
 
     /// The first fault is the one that stands.
-    fn fail(&self, cause: Cause, reason: String) {
+    fn fail(&self, cause: Cause, kind: Option<FaultKind>, reason: String) {
         let mut fault = self.fault.lock();
-        fault.get_or_insert(Standing { cause, reason, since: Instant::now() });
+        fault.get_or_insert(Standing { cause, kind, reason, since: Instant::now() });
         self.has_faulted.store(true, Relaxed);
         self.cancelled.store(true, Relaxed);
     }
@@ -77,7 +79,7 @@ impl Health {
             return Ok(());
         }
         match &*self.fault.lock() {
-            Some(Standing { cause, reason, since })
+            Some(Standing { cause, reason, since, .. })
                 if self.has_told_program.load(Relaxed) || since.elapsed() >= delay =>
             {
                 self.has_told_program.store(true, Relaxed);
@@ -101,6 +103,11 @@ impl Gpu {
 
     pub fn has_faulted(&self) -> bool {
         self.health.has_faulted.load(Relaxed)
+    }
+
+    /// What the standing fault was, unless it is a bug in rosehip.
+    pub fn fault_kind(&self) -> Option<FaultKind> {
+        self.health.fault.lock().as_ref()?.kind.clone()
     }
 
     /// Explains a kernel's fault at once, and keeps it.
@@ -146,7 +153,7 @@ impl Gpu {
             FaultKind::Resources(_) => Cause::LaunchOutOfResources,
             _ => Cause::KernelFailed,
         };
-        self.health.fail(cause, message);
+        self.health.fail(cause, Some(fault.kind.clone()), message);
     }
 }
 
@@ -154,6 +161,6 @@ impl Owner for Gpu {
     fn work_panicked(&self) {
         let message = "a stream's work met a bug in rosehip, described above";
         journal::add_fault(message);
-        self.health.fail(Cause::Internal, message.to_owned());
+        self.health.fail(Cause::Internal, None, message.to_owned());
     }
 }

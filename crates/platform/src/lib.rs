@@ -28,7 +28,7 @@ pub use error::{Cause, Failure, Result};
 pub use gpu::{Charge, Gpu, Limit, pci_bus, unique_id, uuid};
 pub use handles::Handle;
 pub use hardware::Hardware;
-use memory::Allocations;
+use memory::{Allocations, VirtualMemory};
 pub use observer::{Observer, Prerequisite, Ticket};
 use queue::{Scheduler, Task};
 
@@ -55,14 +55,17 @@ pub struct Platform {
     pub device: Box<dyn Device>,
     pub allocations: Allocations,
     pub scheduler: Scheduler<Task>,
+    /// For a front whose clients serve their kernels themselves. It is called when a wave interrupts the host.
+    pub on_interrupt: OnceLock<fn()>,
+    virtual_memory: VirtualMemory,
     gpus: OnceLock<Vec<Gpu>>,
 }
 
 impl Platform {
     pub fn start(configuration: Configuration, device: Box<dyn Device>) -> &'static Self {
         let scheduler = Scheduler::new(configuration.observer);
-        let (allocations, gpus) = Default::default();
-        Box::leak(Box::new(Self { configuration, device, allocations, scheduler, gpus }))
+        let (allocations, on_interrupt, virtual_memory, gpus) = Default::default();
+        Box::leak(Box::new(Self { configuration, device, allocations, scheduler, on_interrupt, virtual_memory, gpus }))
     }
 
     pub fn gpus(&'static self) -> &'static [Gpu] {

@@ -42,6 +42,16 @@ pub fn wait_for_work() -> bool {
     crate::started().is_none_or(|platform| platform.wait_while_advancing(&cpu::is_advancing))
 }
 
+/// Ends a program that cannot be told of a fault, and would wait for its work for ever. Its other threads are still
+/// running, so no destructor is called.
+pub fn end_after_fault() -> ! {
+    messages::say("the exit status is 86, since the program has no handler for a GPU's fault");
+    watching::watcher().map(Watcher::finish);
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(null_mut()) };
+    rosehip_exit_at_once(FAILED)
+}
+
 /// NVIDIA's driver tidies up at exit, which crashes a forked child: its mappings are not inherited. So there the exit
 /// ends just before the driver's handlers, which are older than this one.
 pub fn spare_orphans_the_drivers_exit() {

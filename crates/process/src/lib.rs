@@ -1,6 +1,7 @@
 //! The one core of a process, which all fronts share: its settings, its back end, its tools, its start and its end.
 
 mod back_end;
+pub mod code;
 mod exit;
 mod machine;
 pub mod sysfs;
@@ -18,7 +19,7 @@ use settings::{BadSetting, Processor, Settings};
 use target::TargetId;
 
 use crate::back_end::BackEnd;
-pub use crate::exit::wait_for_work;
+pub use crate::exit::{end_after_fault, wait_for_work};
 pub use crate::machine::EmulatedMachine;
 pub use crate::watching::watcher;
 
@@ -39,7 +40,7 @@ pub struct Front {
 /// Starts the core, unless it has started.
 pub fn platform(front: Front) -> Result<&'static Platform> {
     if IS_ORPHANED.load(Relaxed) {
-        let reason = "HIP cannot be used in a process forked after the first HIP call; fork before it, or exec";
+        let reason = "HIP cannot be used in a process forked after the first HIP call, nor HSA after `hsa_init`; fork before it, or exec";
         return Err(Cause::CannotStart.because(reason).announced());
     }
     if let Some(platform) = PLATFORM.get() {

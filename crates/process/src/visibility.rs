@@ -3,7 +3,7 @@
 use std::env;
 
 use platform::{Cause, Result};
-use settings::{Processor, Settings};
+use settings::{Processor, Replace, Settings};
 
 use crate::back_end::BackEnd;
 
@@ -13,7 +13,9 @@ pub fn slots(settings: &'static Settings) -> Result<Vec<usize>> {
     let variable = |name| env::var_os(name).map(|list| list.to_string_lossy().into_owned());
     // NVIDIA's driver has applied its own variable to the cards.
     let of_cuda = variable("CUDA_VISIBLE_DEVICES").filter(|_| settings.device == Processor::Cpu);
-    let lists = [variable("ROCR_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES").or(of_cuda)];
+    // AMD's HIP library applies these two itself.
+    let of_hip = variable("HIP_VISIBLE_DEVICES").or(of_cuda).filter(|_| settings.replace == Replace::All);
+    let lists = [variable("ROCR_VISIBLE_DEVICES"), of_hip];
     let slots = lists.iter().flatten().fold((0..BackEnd::find(settings)?.gpus()).collect(), |slots: Vec<_>, list| {
         let named = list.split(',').map(str::trim).map_while(|entry| match entry.strip_prefix("GPU-") {
             Some(uuid) => slots.iter().find(|&&slot| platform::uuid(slot) == uuid.as_bytes()),

@@ -12,7 +12,7 @@ pub struct Header {
     /// Names the launch in a [`FaultRecord`].
     pub serial: u32,
     pub image_base: u64,
-    /// Zeros in device memory: [`QUEUE_BYTES`] that stand for the queue, then the grid barrier's two counters.
+    /// In device memory: [`QUEUE_BYTES`] that stand for the queue, then the grid barrier's two counters.
     pub queue: u64,
     pub fault_record: u64,
     /// The word in which waves list their requests to the host.

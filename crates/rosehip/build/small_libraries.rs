@@ -1,4 +1,4 @@
-//! The libraries around the core, which are made from `c/`: HIP's fronts, the modules for the loader, and stand-ins.
+//! The libraries around the core, which are made from `c/`: the fronts of HIP and HSA, the modules for the loader, and stand-ins.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -7,6 +7,8 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::sysroot;
+
+const ASSEMBLY_START: &str = ".section .note.GNU-stack, \"\", @progbits\n.text\n";
 
 /// Returns their paths in `out`.
 pub fn build(out: &Path, core: &Path) -> Vec<String> {
@@ -19,9 +21,11 @@ pub fn build(out: &Path, core: &Path) -> Vec<String> {
     let with_core = [core.to_str().expect("cargo needs that too"), "-Wl,-rpath,$ORIGIN,--enable-new-dtags,-z,lazy"];
     let [jumps, versions] = write_front(out);
     for major in 5..=7 {
-        let flags = ["c/front.c", &jumps, &versions, &format!("-DMAJOR={major}"), "-Wl,-z,nodelete"];
+        let flags = ["c/front.c", "c/exit.c", &jumps, &versions, &format!("-DMAJOR={major}"), "-Wl,-z,nodelete"];
         link(format!("libamdhip64.so.{major}"), &[&flags[..], &with_core].concat());
     }
+    let flags = ["c/hsa.c", "c/exit.c", &write_hsa_front(out), "-Wl,--version-script=c/hsa.map,-z,nodelete"];
+    link("libhsa-runtime64.so.1".into(), &[&flags[..], &with_core].concat());
 
     let without_libc = ["c/redirect.c", "-ffreestanding", "-nostdlib", "-fno-stack-protector", "-Wl,-z,defs"];
     link("rosehip-redirect.so".into(), &without_libc);
@@ -66,7 +70,7 @@ fn lines(list: &str) -> Vec<String> {
 
 /// Writes a jump into the core for each of HIP's functions, and their versions. Returns the flags that name the two.
 fn write_front(out: &Path) -> [String; 2] {
-    let mut jumps = ".section .note.GNU-stack, \"\", @progbits\n.text\n".to_owned();
+    let mut jumps = ASSEMBLY_START.to_owned();
     let mut nodes = BTreeSet::new();
     for line in lines("../hip/exports.txt") {
         let columns: Vec<_> = line.split_whitespace().collect();
@@ -87,6 +91,18 @@ fn write_front(out: &Path) -> [String; 2] {
         out.join(name).display().to_string()
     });
     [source, format!("-Wl,--version-script={map}")]
+}
+
+/// The same for HSA, whose functions all have one version. Returns the source's path.
+fn write_hsa_front(out: &Path) -> String {
+    let jump = |line: String| {
+        let (name, server) = line.split_once(' ').unwrap_or((&line, &line));
+        let server = if server == "unsupported" { name } else { server };
+        format!(".globl {name}\n.type {name}, @function\n{name}: jmp rosehip_{server}@PLT\n")
+    };
+    let jumps: String = lines("../hsa/exports.txt").into_iter().map(jump).collect();
+    fs::write(out.join("hsa.s"), ASSEMBLY_START.to_owned() + &jumps).expect("OUT_DIR is writable");
+    out.join("hsa.s").display().to_string()
 }
 
 /// Writes the header that makes each name in the stand-in's list another name for its function `unsupported`.

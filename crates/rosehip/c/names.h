@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #define HIP "libamdhip64"
+#define HSA "libhsa-runtime64"
 #define CORE "librosehip_core"
 #define LIBRARIES_VARIABLE "ROSEHIP_LIBRARIES"
 #define IF_MISSING "if-missing"

@@ -15,7 +15,7 @@
 
 enum { LONGEST_PATH = 4096 };
 
-static const char* const REPLACED[] = {HIP, "libamd_smi", "librocm_smi64"};
+static const char* const REPLACED[] = {HIP, HSA, "libamd_smi", "librocm_smi64"};
 
 struct Path {
   size_t length;
@@ -32,7 +32,6 @@ struct Name {
 };
 
 static struct Path our_folder;
-static bool has_hip, has_hsa, has_warned;
 
 static long call(long number, long a, long b, long c, long d, long e) {
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = 0;
@@ -141,16 +140,6 @@ static bool gives_way(const char* path, const struct link_map* user) {
   return folder && after(folder, IF_MISSING "/") && in_run_path(user, file_name(path));
 }
 
-// Libraries that use HIP often link HSA too, and never call it. Packages may load the two in either order, so this is
-// judged when the program starts and when it ends.
-__attribute__((destructor)) static void warn_of_hsa(void) {
-  static const char text[] =
-      "rosehip: a program loads AMD's HSA runtime, which will find no emulated GPU: only HIP is replaced\n";
-  if (!has_hsa || has_hip || has_warned) return;
-  call(SYS_write, STDERR_FILENO, (long)text, sizeof text - 1, 0, 0);
-  has_warned = true;
-}
-
 __attribute__((constructor)) static void find_libraries(int count, char** arguments, char** environment) {
   (void)count, (void)arguments;
   const char* folder = NULL;
@@ -161,16 +150,12 @@ __attribute__((constructor)) static void find_libraries(int count, char** argume
 // Later versions of the interface change nothing that is used here.
 unsigned la_version(unsigned version) { return version; }
 
-void la_preinit(uintptr_t* cookie) { (void)cookie, warn_of_hsa(); }
-
 // The loader calls this with the name that was asked for, and then with each path that it is about to try.
 static const char* redirect(const char* path, const struct link_map* user, unsigned stage) {
   const char* file = file_name(path);
-  has_hsa |= after(file, "libhsa-runtime64") != NULL;
   if (stage == LA_SER_ORIG && after(path, CORE ".so")) return ours(CORE, 0, path);
   struct Name name;
   if (!parse(file, &name)) return gives_way(path, user) ? NULL : path;
-  has_hip |= after(file, HIP) != NULL;
   // Symbol versions refer to a library by the name that was asked for. If ours is loaded already, the loader gives it
   // that name only when it has been found by a search. So any other name than its soname is replaced during the search.
   const bool is_searched = stage == LA_SER_ORIG ? file == path && !name.is_soname : stage != LA_SER_DEFAULT && !exists(path);

@@ -1,4 +1,4 @@
-// The part of the preloaded library that sees to it that a process gets our HIP: it gives Python the redirector, and
+// The part of the preloaded library that sees to it that a process gets our HIP and HSA: it gives Python the redirector, and
 // speaks up if any process has loaded AMD's library all the same.
 #define _GNU_SOURCE
 #include <link.h>
@@ -56,17 +56,26 @@ __attribute__((constructor)) static void restart_python(int count, char** argume
   unsetenv(NAME_VARIABLE);
 }
 
+// With --replace hsa, the launcher's folder has no HIP library.
+static bool is_replaced(const char* file) {
+  const char* folder = getenv(LIBRARIES_VARIABLE);
+  const char* rest = after(file, HIP) ? after(file, HIP) : after(file, HSA);
+  if (!rest || (*rest != '.' && *rest != '-')) return false;
+  char ours[4096];
+  snprintf(ours, sizeof ours, "%s/%s.so", folder ? folder : "", HIP);
+  return !folder || after(file, HSA) || access(ours, F_OK) == 0;
+}
+
 // A redirected library may have the path of the file that it replaces, so ours is known by its need for the core.
 static int warn_if_amds(struct dl_phdr_info* object, size_t size, void* unused) {
   (void)size, (void)unused;
-  const char* rest = after(file_name(object->dlpi_name), HIP);
-  if (!rest || (*rest != '.' && *rest != '-')) return false;
+  if (!is_replaced(file_name(object->dlpi_name))) return false;
   for (const Elf64_Phdr* segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
     const Elf64_Dyn* entries = (const void*)(object->dlpi_addr + segment->p_vaddr);
     if (segment->p_type == PT_DYNAMIC && dynamic_string(entries, object->dlpi_addr, DT_NEEDED, CORE)) return false;
   }
   const char* advice = variable_has("LD_AUDIT", REDIRECTOR)
-                           ? "rosehip replaces only HIP 5, 6 and 7"
+                           ? "rosehip replaces only HIP 5, 6 and 7, but `rosehip run --replace hsa` runs others on its HSA"
                            : "`rosehip run --redirect always` replaces it, but not under Valgrind or GCC's thread and leak sanitizers";
   dprintf(STDERR_FILENO, "rosehip: the program has loaded %s, which is not rosehip's and finds no emulated GPU. %s\n",
           object->dlpi_name, advice);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use settings::{Replace, Settings};
 
 use crate::rocm::{self, Rocm};
 use crate::{amds_libraries, installation, stand_in};
@@ -19,27 +20,31 @@ const SEARCHED_BY_COMPILERS: [(&str, &str); 3] =
     [("C_INCLUDE_PATH", "include"), ("CPLUS_INCLUDE_PATH", "include"), ("LIBRARY_PATH", "lib")];
 /// RCCL refuses an MI300 whose firmware it cannot check, unless this is set.
 const FOR_RCCL: (&str, &str) = ("HSA_NO_SCRATCH_RECLAIM", "1");
+/// LLVM's OpenMP would otherwise reuse small buffers without freeing them, which hides bugs from the checker.
+const FOR_CHECKING_OPENMP: (&str, &str) = ("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
 /// AddressSanitizer refuses to start behind a preloaded library. That library says the same itself, but a program's own
 /// defaults would hide it.
 const FOR_ADDRESS_SANITIZER: &str = "verify_asan_link_order=0";
 
-pub fn set_up(command: &mut Command, installation: &Path) -> Result<()> {
-    command.envs(variables(installation)?);
+pub fn set_up(command: &mut Command, installation: &Path, settings: &Settings) -> Result<()> {
+    command.envs(variables(installation, settings)?);
     Ok(())
 }
 
 /// What rosehip replaces comes first in each list. The SDK comes last, so that it hides nothing of the user's.
-pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
-    let libraries = installation.join(installation::libraries_for(amds_libraries::hip_major(installation)));
+pub fn variables(installation: &Path, settings: &Settings) -> Result<Vec<(&'static str, OsString)>> {
+    let libraries =
+        installation.join(installation::libraries_for(settings.replace, amds_libraries::hip_major(installation)));
     let mut variables =
         vec![(stand_in::LAUNCHER_VARIABLE, env::current_exe()?.into()), (LIBRARIES_VARIABLE, libraries.clone().into())];
     let (mut more_programs, mut more_libraries) = (Vec::new(), Vec::new());
-    let rocm_path = match rocm::for_programs(installation) {
+    let rocm_path = match rocm::for_programs(installation, settings.replace) {
         Rocm::Users(mirror) => mirror,
         Rocm::Bare(folder) => Some(folder),
         Rocm::Ours { root, mirror } => {
             more_programs = vec![root.join("bin"), installation.join(installation::ON_DEMAND)];
             more_libraries = vec![mirror.join("lib")];
+            more_libraries.extend((settings.replace == Replace::Hsa).then(|| root.join(sdk::AMDS_HIP)));
             variables.extend(SEARCHED_BY_COMPILERS.map(|(name, folder)| list(name, None, &[mirror.join(folder)])));
             variables.extend(defaults_for_sdk(&root));
             Some(mirror)
@@ -52,7 +57,9 @@ pub fn variables(installation: &Path) -> Result<Vec<(&'static str, OsString)>> {
     variables.push(list("PATH", Some(installation.join("bin")), &more_programs));
     variables.push(("LD_PRELOAD", preloads(installation)));
     variables.push(list("ASAN_OPTIONS", Some(FOR_ADDRESS_SANITIZER.into()), &[]));
-    variables.extend(env::var_os(FOR_RCCL.0).is_none().then(|| (FOR_RCCL.0, FOR_RCCL.1.into())));
+    let defaults = [FOR_RCCL].into_iter().chain(settings.tools.checks.any().then_some(FOR_CHECKING_OPENMP));
+    variables
+        .extend(defaults.filter(|(name, _)| env::var_os(name).is_none()).map(|(name, value)| (name, value.into())));
     Ok(variables)
 }
 
@@ -72,6 +79,8 @@ fn defaults_for_sdk(root: &Path) -> impl Iterator<Item = (&'static str, OsString
     let defaults = [
         // comgr finds clang's own headers, such as stddef.h, by it.
         ("llvm", "LLVM_PATH", root.join("llvm").into()),
+        // OpenCL's loader finds AMD's implementation by it.
+        (sdk::OPENCL_VENDORS, "OCL_ICD_VENDORS", root.join(sdk::OPENCL_VENDORS).into()),
         // Debian's MIOpen lacks its assembly kernels, and fails a convolution for which it picks one.
         ("lib/libMIOpen.so", "MIOPEN_DEBUG_GCN_ASM_KERNELS", "0".into()),
         ("lib/libMIOpen.so", "MIOPEN_DEBUG_CONV_WINOGRAD", "0".into()),

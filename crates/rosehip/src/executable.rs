@@ -6,8 +6,8 @@ use std::path::Path;
 use memchr::memmem;
 use memmap2::Mmap;
 use object::LittleEndian as LE;
-use object::elf::{DT_NEEDED, DT_RPATH, DT_SONAME, FileHeader64, PT_INTERP, SHT_DYNSYM};
-use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
+use object::elf::{DT_NEEDED, DT_RPATH, DT_SONAME, FileHeader64, PT_INTERP};
+use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable};
 
 /// Refuses pipes and devices, which could keep the reader waiting.
 pub fn map(path: &Path) -> anyhow::Result<Mmap> {
@@ -53,9 +53,11 @@ impl<'a> Executable<'a> {
         self.dynamic_strings(DT_SONAME).pop()
     }
 
-    pub fn imports(&self, function: &str) -> bool {
-        let table = self.sections.symbols(LE, self.bytes, SHT_DYNSYM).unwrap_or_default();
-        table.iter().any(|symbol| symbol.is_undefined(LE) && table.symbol_name(LE, symbol) == Ok(function.as_bytes()))
+    /// Whether it has OpenMP's or OpenACC's code for an AMD GPU.
+    pub fn offloads(&self) -> bool {
+        let name = codeobj::offload_section(|name| self.section(name).is_some());
+        name.and_then(|name| self.section(name)?.ok())
+            .is_some_and(|bytes| !codeobj::Image::embedded_in(bytes).is_empty())
     }
 
     fn dynamic_strings(&self, tag: u32) -> Vec<&'a [u8]> {

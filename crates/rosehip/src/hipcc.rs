@@ -1,21 +1,18 @@
 //! The HIP compiler at hand, for `rosehip run kernel.hip`, and `rosehip hipcc`, which is the SDK's.
 
-use std::ffi::{OsStr, OsString};
-use std::io::{Read, Write};
+use std::ffi::OsString;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io, process};
+use std::{env, process};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use sdk::Sdk;
 use settings::Settings;
 use target::Target;
-use tempfile::TempDir;
 
 use crate::{installation, probe, rocm, stand_in};
-
-const SOURCE_EXTENSIONS: [&str; 5] = ["hip", "cu", "cpp", "cc", "cxx"];
 
 pub fn command() -> Command {
     let arguments = Arg::new("arguments").num_args(0..).trailing_var_arg(true).allow_hyphen_values(true);
@@ -33,7 +30,7 @@ pub fn hipcc(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
         return Ok(comment.try_for_each(|line| writeln!(out, "{}", line.strip_prefix(' ').unwrap_or(line)))?);
     }
     let components = components_for(&words)?;
-    let script = installed_hipcc(&components, &installation::unpacked(Settings::from_env()?.cache.as_deref())?)?;
+    let script = sdk_command("hipcc", &components, &installation::unpacked(Settings::from_env()?.cache.as_deref())?)?;
     let error = process::Command::new(&script).args(words).env(stand_in::LAUNCHER_VARIABLE, env::current_exe()?).exec();
     Err(error).with_context(|| format!("cannot run {}, which needs /bin/bash", script.display()))
 }
@@ -54,39 +51,12 @@ fn components_for(words: &[&OsString]) -> Result<Vec<&'static str>> {
     }
 }
 
-fn installed_hipcc(components: &[&str], installation: &Path) -> Result<PathBuf> {
+/// Installs the components unless they are there.
+pub fn sdk_command(name: &str, components: &[&str], installation: &Path) -> Result<PathBuf> {
     let sdk = Sdk::from_env()?;
     sdk.ensure(components, installation)?;
     rocm::show_changes(&sdk, installation);
-    Ok(sdk.root().join("bin/hipcc"))
-}
-
-/// A program may have such a name too.
-pub fn is_source(program: &OsStr) -> bool {
-    let extension = Path::new(program).extension().unwrap_or_default();
-    let mut start = Vec::new();
-    SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        && fs::File::open(program).and_then(|file| file.take(4).read_to_end(&mut start)).is_ok()
-        && start != object::elf::ELFMAG
-        && !start.starts_with(b"#!")
-}
-
-/// A program that is removed when this is dropped.
-pub struct Built {
-    pub program: PathBuf,
-    _folder: TempDir,
-}
-
-impl Built {
-    pub fn from_source(source: &Path, target: Option<Target>, installation: &Path) -> Result<Self> {
-        let of_sdk = || installed_hipcc(&[sdk::BASE], installation).map(|program| Compiler { program, is_ours: true });
-        let compiler = Compiler::of_user(installation).map_or_else(of_sdk, Ok);
-        let compiler = compiler.with_context(|| format!("no HIP compiler for {}", source.display()))?;
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let program = folder.path().join("program");
-        compiler.compile(source, target, &program)?;
-        Ok(Self { program, _folder: folder })
-    }
+    Ok(sdk.root().join("bin").join(name))
 }
 
 pub struct Compiler {
@@ -105,6 +75,12 @@ impl Compiler {
         variable("HIPCC").or_else(|| found.find(is_users)).map(|program| Self { program, is_ours: false })
     }
 
+    /// The user's, or else the SDK's, which is installed if need be.
+    pub fn at_hand(installation: &Path) -> Result<Self> {
+        let of_sdk = || sdk_command("hipcc", &[sdk::BASE], installation).map(|program| Self { program, is_ours: true });
+        Self::of_user(installation).map_or_else(of_sdk, Ok)
+    }
+
     /// The SDK's, if that is installed.
     pub fn of_sdk() -> Option<Self> {
         let program = system::find_program(Sdk::from_env().ok()?.root().join("bin/hipcc"))?;
@@ -116,25 +92,8 @@ impl Compiler {
     }
 
     /// Debian 12's is too old for the usual one.
-    fn default_gpu(&self) -> &'static str {
+    pub fn default_gpu(&self) -> &'static str {
         let is_old = !self.is_ours && self.version().is_ok_and(|line| line.contains("HIP version: 5.2."));
         if is_old { "gfx1030" } else { Target::default().gpu.name }
-    }
-
-    /// With line tables, so that findings can name their lines.
-    fn compile(&self, source: &Path, target: Option<Target>, output: &Path) -> Result<()> {
-        let gpu = target.map_or_else(|| self.default_gpu(), |target| target.gpu.name);
-        let mut command = process::Command::new(&self.program);
-        command
-            .args(["-O3", "-std=c++17", "-gline-tables-only", &format!("--offload-arch={gpu}"), "-x", "hip"])
-            .arg(Path::new(".").join(source))
-            .args(["-x", "none"])
-            .args(env::var("HIPFLAGS").unwrap_or_default().split_whitespace())
-            .arg("-o")
-            .arg(output);
-        let status = command.stdin(process::Stdio::null()).stdout(io::stderr()).status();
-        let status = status.with_context(|| format!("cannot run {}", self.program.display()))?;
-        ensure!(status.success(), "{} does not compile for {gpu} ({status})", source.display());
-        Ok(())
     }
 }

@@ -10,6 +10,7 @@ mod inspect;
 mod installation;
 mod kernel_cache;
 mod obstacle;
+mod openmp;
 mod probe;
 mod redirection;
 mod results;
@@ -17,6 +18,7 @@ mod rocm;
 mod run;
 mod sdk_command;
 mod shell_set_up;
+mod source;
 mod stand_in;
 mod supervise;
 

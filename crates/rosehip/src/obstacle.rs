@@ -21,11 +21,6 @@ pub fn find(program: &OsStr) -> Option<&'static str> {
         )
     } else if file.is_static && has_hip() {
         Some("is linked statically, so its HIP runtime cannot be replaced. Link it with the shared libamdhip64")
-    } else if file.links("libomptarget") {
-        Some("offloads with OpenMP, which goes through HSA and will find no emulated GPU: only HIP is replaced")
-    // The redirector speaks to those that have no HIP.
-    } else if file.links("libamdhip64") && file.imports("hsa_init") {
-        Some("calls AMD's HSA runtime directly, which will find no emulated GPU: only HIP is replaced")
     } else {
         None
     }

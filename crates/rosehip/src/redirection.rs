@@ -44,7 +44,7 @@ pub fn flag() -> Arg {
         .hide_possible_values(true)
         .ignore_case(true)
         .help(
-            "Load rosehip's HIP library even where a DT_RPATH or an absolute path leads to AMD's. With auto, rosehip \
+            "Load rosehip's libraries even where a DT_RPATH or an absolute path leads to AMD's. With auto, rosehip \
              does so for Python, and for other programs decides from the files on the command line [default: auto]",
         )
 }
@@ -100,7 +100,7 @@ fn hint_of_word(word: &Path) -> Hint {
     match Executable::parse(&bytes) {
         Ok(file) if file.links("libtsan") || file.links("liblsan") => Hint::Harmful,
         Ok(file) if file.has_rpath() => Hint::Needed,
-        Ok(file) if file.links("libamdhip64") => Hint::Plain,
+        Ok(file) if AMDS_LIBRARIES.iter().any(|name| file.links(name)) => Hint::Plain,
         Ok(file) if AMDS_LIBRARIES.iter().any(|name| file.mentions(name)) => Hint::Needed,
         Err(_) if bytes.len() <= LONGEST_SCRIPT && names_amds(&bytes) => Hint::Needed,
         _ => Hint::None,

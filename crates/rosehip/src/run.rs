@@ -14,10 +14,10 @@ use settings::{BadSetting, Processor, SETTINGS, Setting, Settings};
 use thiserror::Error;
 
 use crate::carried::CarriedLibrary;
-use crate::hipcc::{self, Built};
 use crate::results::{self, Inbox};
+use crate::source::{Built, Language};
 use crate::supervise::{self, Ending};
-use crate::{environment, installation, obstacle, redirection};
+use crate::{environment, installation, obstacle, openmp, redirection};
 
 #[derive(Debug, Error)]
 pub enum Failure {
@@ -52,6 +52,7 @@ const AFTER_HELP: &str = "\
 Examples:
   rosehip run ./program                          Run it on a GPU that it has code for
   rosehip run saxpy.hip                          Compile a source file and run it
+  rosehip run --arch gfx90a jacobi.f90           The same for OpenMP or OpenACC, in C or Fortran
   rosehip run --arch mi300x --gpus 4 -- ctest    Run a test suite on four MI300X GPUs
   rosehip run --check ./program                  Find races and bad memory accesses
   rosehip run --log info ./program               See which kernels run, and how
@@ -69,7 +70,7 @@ A flag overrides its environment variable. The exit status is the program's own,
 pub fn command() -> Command {
     let program = Arg::new("program")
         .value_name("PROGRAM")
-        .help("The program to run, or a HIP source file to compile and run, followed by its arguments")
+        .help("The program to run, or a source file of HIP or OpenMP to compile and run, followed by its arguments")
         .required(true)
         .num_args(1..)
         .trailing_var_arg(true)
@@ -119,7 +120,8 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
 
     let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();
     let named = words.next().expect("clap requires a program");
-    let built = hipcc::is_source(named).then(|| Built::from_source(named.as_ref(), settings.arch, &folder));
+    let built =
+        Language::of(named).map(|language| Built::from_source(named.as_ref(), language, settings.arch, &folder));
     let built = built.transpose().map_err(Failure::SetUp)?;
     let program = built.as_ref().map_or(named.as_os_str(), |built| built.program.as_os_str());
     if let Some(obstacle) = obstacle::find(program) {
@@ -128,7 +130,8 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
 
     let mut command = process::Command::new(program);
     command.args(words).envs(&flags);
-    environment::set_up(&mut command, &folder).map_err(Failure::SetUp)?;
+    environment::set_up(&mut command, &folder, &settings).map_err(Failure::SetUp)?;
+    openmp::forbid_fallback(&mut command);
     redirection::set_up(&mut command, arguments, &folder);
     // A relative folder would move with the program's working directory.
     if let (Some(cache), Some(_)) = (&settings.cache, lookup("ROSEHIP_CACHE")) {
@@ -163,7 +166,7 @@ fn judge_launches(folder: &Path, settings: &Settings, ending: Ending) -> Ending 
         settings.run_folder.as_deref().inspect(|outer| running::note_launch(outer));
     } else if settings.require_launch && ending == Ending::Exit(0) {
         say("--require-launch: the program succeeded, but it launched no kernel, so it may have fallen back to the \
-             CPU. --log info shows the HIP calls that failed.");
+             CPU. --log info shows the calls that failed.");
         return Ending::Exit(NO_LAUNCH);
     }
     ending

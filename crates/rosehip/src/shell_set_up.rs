@@ -13,7 +13,7 @@ use crate::{environment, installation};
 
 /// Those that say which GPUs there are. Any other setting's variable can simply be exported.
 fn offered() -> impl Iterator<Item = &'static Setting> {
-    SETTINGS.iter().filter(|setting| ["arch", "gpus"].contains(&setting.flag))
+    SETTINGS.iter().filter(|setting| ["arch", "gpus", "replace"].contains(&setting.flag))
 }
 
 pub fn command() -> Command {
@@ -32,7 +32,7 @@ pub fn env(arguments: &ArgMatches, out: &mut dyn Write) -> Result<()> {
     let given: Vec<_> = offered().filter_map(given).collect();
     let flag = |name: &str| given.iter().find(|(variable, _)| *variable == name).map(|(_, value)| value.clone());
     let settings = Settings::from_variables(|name: &str| flag(name).or_else(|| env::var_os(name)))?;
-    let variables = environment::variables(&installation::unpacked(settings.cache.as_deref())?)?;
+    let variables = environment::variables(&installation::unpacked(settings.cache.as_deref())?, &settings)?;
     for (name, value) in variables.iter().chain(&given) {
         let parts: Vec<_> = value.as_bytes().split(|&byte| byte == b'\'').collect();
         out.write_all(&[b"export ", name.as_bytes(), b"='", &parts.join(&b"'\\''"[..]), b"'\n"].concat())?;

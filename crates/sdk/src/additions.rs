@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use crate::catalogue::BASE;
 use crate::host;
-use crate::layout::PRIVATE;
+use crate::layout::{PRIVATE, way_up};
 use crate::manifest::{self, Manifest};
 use crate::unpack::with_parents;
 
@@ -27,6 +27,13 @@ const FILES: [(&str, &str); 5] = [
     ("llvm/bin/clang.cfg", "@../../share/rosehip/clang-22-hip-7.cfg\n"),
 ];
 const COMPILER: &str = include_str!("../files/compiler");
+const OMPCC: &str = include_str!("../files/ompcc");
+/// Each of these commands is that script, with the component that it comes with.
+const OFFLOADING_COMPILERS: [(&str, &str); 4] =
+    [("ompcc", "openmp"), ("ompc++", "openmp"), ("ompgcc", "gcc"), ("ompgfortran", "gcc")];
+/// What GCC runs for AMD's GPUs, and the program of LLVM's that serves as each.
+const GCC_TOOLS: [(&str, &str); 5] =
+    [("ar", "llvm-ar"), ("as", "llvm-mc"), ("ld", "lld"), ("nm", "llvm-nm"), ("ranlib", "llvm-ranlib")];
 const OLDER_HIP_LANG: &str = include_str!("../files/hip-lang-config.cmake");
 
 const LINKS: [(&str, &str); 11] = [
@@ -48,7 +55,7 @@ const TIME: Duration = Duration::from_secs(1 << 30);
 
 /// Differs when the additions would, apart from the HIP library, which is only linked with.
 pub fn stamp() -> String {
-    let inputs = (include_str!("additions.rs"), FILES, COMPILER, OLDER_HIP_LANG, host::gcc());
+    let inputs = (include_str!("additions.rs"), FILES, COMPILER, OMPCC, OLDER_HIP_LANG, host::gcc());
     format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(inputs))
 }
 
@@ -99,6 +106,13 @@ pub fn add(tree: &Path, manifest: &Manifest, runtime: &Path) -> Result<()> {
             write(&format!("share/rosehip/{name}"), &COMPILER.replace("@LLVM@", llvm))?;
             write(&format!("share/rosehip/{name}.cmake"), &toolchain(&name, &folder))?;
         }
+    }
+    for (command, _) in OFFLOADING_COMPILERS.iter().filter(|(_, component)| manifest.has(component)) {
+        write(&format!("bin/{command}"), OMPCC)?;
+    }
+    for (tool, program) in GCC_TOOLS.iter().filter(|_| manifest.has("gcc")) {
+        let path = format!("gcc/libexec/gcc/x86_64-linux-gnu/14/accel/amdgcn-amdhsa/{tool}");
+        link(&path, &format!("{}llvm-19/bin/{program}", way_up(&path)))?;
     }
     write(manifest::FILE, &manifest.text())
 }

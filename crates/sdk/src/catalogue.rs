@@ -112,6 +112,24 @@ components! {
         group(DEBIAN_12, Destination::Private, "libllvm19 libclang-cpp19"),
         group(DEBIAN_13, Destination::OlderLlvm, "rocm-device-libs-17"),
     ];
+    // Debian's later versions of LLVM lack OpenMP's library for the device.
+    "openmp", "OpenMP offloading for C and C++: ompcc and ompc++", (2, 35), ["clang19"], [
+        group(DEBIAN_12, Destination::Offload, "libomp-19-dev libomp5-19"),
+    ];
+    "gcc", "GCC 14's OpenMP and OpenACC for Fortran and C: ompgfortran and ompgcc", (95, 560), ["clang19"], [
+        group(DEBIAN_13, Destination::Gcc, "gcc-14-offload-amdgcn gcc-14-x86-64-linux-gnu cpp-14-x86-64-linux-gnu"),
+        group(DEBIAN_13, Destination::Gcc, "gfortran-14-x86-64-linux-gnu libgcc-14-dev libgfortran-14-dev"),
+        group(DEBIAN_13, Destination::Gcc, "libgomp1 libgomp-plugin-amdgcn1 libgfortran5 libquadmath0 libatomic1"),
+        group(DEBIAN_12, Destination::Private, "libisl23 libmpc3 libmpfr6 libgmp10"),
+    ];
+    "opencl", "AMD's OpenCL, with the loader, the headers and clinfo", (1, 4), [], [
+        rocm("rocm-opencl-icd"),
+        group(DEBIAN_12, Destination::Rocm, "ocl-icd-libopencl1 ocl-icd-opencl-dev opencl-c-headers clinfo"),
+    ];
+    "amd-hip", "AMD's own HIP 6 and 7 libraries, for --replace hsa", (20, 55), [], [
+        group(ROCM, Destination::AmdsHip, "libamdhip64-7"),
+        group(ROCM_6, Destination::AmdsHip, "libamdhip64-6"),
+    ];
     SYSROOT, "C and C++ headers and libraries", (12, 70), [], [
         group(DEBIAN_12, Destination::Sysroot, "libc6 libc6-dev linux-libc-dev libgcc-s1 libgcc-12-dev"),
         group(DEBIAN_12, Destination::Sysroot, "libstdc++6 libstdc++-12-dev"),

@@ -44,7 +44,9 @@ pub fn adapt(file: &File, path: &str) -> Result<()> {
         strings.extend(text.bytes().chain([0]));
     };
     let up = layout::way_up(path);
-    add(DT_RUNPATH, &format!("$ORIGIN/{up}{PRIVATE}:$ORIGIN/{up}lib"));
+    // GCC's OpenMP opens its plug-in, which lies beside it.
+    let own = if path.starts_with("gcc/lib/") { "$ORIGIN:" } else { "" };
+    add(DT_RUNPATH, &format!("{own}$ORIGIN/{up}{PRIVATE}:$ORIGIN/{up}lib"));
     if drop_new_versions(file, reader, &sections)? {
         add(DT_NEEDED, COMPAT);
     }

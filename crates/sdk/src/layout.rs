@@ -4,6 +4,9 @@ use std::path::{Component, Path};
 
 /// Libraries that only the SDK's own programs and libraries load. They must not hide the system's from other programs.
 pub const PRIVATE: &str = "deps";
+/// AMD's own `libamdhip64`, which is on no search path unless only HSA is replaced.
+pub const AMDS_HIP: &str = "amd-hip";
+pub const OPENCL_VENDORS: &str = "etc/OpenCL/vendors";
 pub const DEBIAN_LIB: &str = "lib/x86_64-linux-gnu";
 
 /// What the compiler runs, and what ROCm's users call by hand.
@@ -17,6 +20,11 @@ pub enum Destination {
     Llvm,
     OlderLlvm,
     OlderHip(u8),
+    /// OpenMP's libraries and header, beside the older LLVM.
+    Offload,
+    /// As under `/usr`, since GCC finds its parts by their places.
+    Gcc,
+    AmdsHip,
     /// Shared libraries alone, in `lib`.
     Public,
     /// Shared libraries alone, in [`PRIVATE`].
@@ -38,14 +46,26 @@ impl Destination {
             return Some(format!("share/doc/{package}/copyright"));
         }
         match self {
-            Self::Rocm => (bitcode.map(String::from))
-                .or_else(|| Some(format!("lib/{}", in_lib?)))
-                .or_else(|| is_in(&["bin/", "include/", "share/cmake/", "share/hip/"]).then(|| in_usr.into())),
+            Self::Rocm => (bitcode.map(String::from)).or_else(|| Some(format!("lib/{}", in_lib?))).or_else(|| {
+                is_in(&["bin/", "include/", "share/cmake/", "share/hip/", OPENCL_VENDORS]).then(|| in_usr.into())
+            }),
             Self::Llvm => Some(format!("llvm/{}", in_llvm.filter(|rest| is_part_of_compiler(rest))?)),
             Self::OlderLlvm => {
                 Some(format!("llvm-19/{}", bitcode.or(in_llvm.filter(|rest| is_part_of_compiler(rest)))?))
             }
             Self::OlderHip(major) => is_in(&["include/hip/", "share/hip/"]).then(|| format!("hip-{major}/{in_usr}")),
+            Self::Offload => {
+                let is_wanted = |rest: &&str| {
+                    rest.starts_with("lib/libomptarget") && !rest.contains("nvptx") || rest.starts_with("lib/clang/")
+                };
+                Some(format!("llvm-19/{}", in_llvm.filter(is_wanted)?))
+            }
+            Self::Gcc => {
+                // These are large, and of no use here: a tool for GCC's developers, and a copy of libc.a.
+                let is_spare = path.contains("lto-dump") || path.ends_with("/libg.a");
+                (is_in(&["bin/", "lib/", "libexec/"]) && !is_spare).then(|| format!("gcc/{in_usr}"))
+            }
+            Self::AmdsHip => Some(format!("{AMDS_HIP}/{}", in_lib.filter(is_library)?)),
             Self::Public => {
                 // LLVM's OpenMP library lies among others that need the whole of LLVM.
                 let openmp = in_llvm.and_then(|rest| rest.strip_prefix("lib/")).filter(|&name| name == "libomp.so.5");

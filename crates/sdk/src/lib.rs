@@ -29,6 +29,7 @@ use messages::say;
 pub use crate::additions::{COMGR_SONAME, HIPCC};
 pub use crate::catalogue::{BASE, COMPONENTS, Component, find};
 pub use crate::host::check_glibc;
+pub use crate::layout::{AMDS_HIP, OPENCL_VENDORS};
 pub use crate::manifest::FILE as MANIFEST;
 use crate::manifest::Manifest;
 use crate::store::Store;

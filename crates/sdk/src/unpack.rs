@@ -67,7 +67,12 @@ fn unpack_files(tar: impl Read, place: Destination, folder: &Path) -> Result<()>
 /// Code objects for GPUs are ELF files too, and the sanitizers' libraries become part of the user's programs.
 fn is_loaded_by_the_host(path: &str) -> bool {
     let is_library = path.contains(".so") && path.matches('/').count() == 1;
-    is_library || path.contains("/bin/") || path.ends_with("_helper")
+    let is_of_gcc = path.starts_with("gcc/libexec/") || path.starts_with(&format!("gcc/{}/", layout::DEBIAN_LIB));
+    is_library
+        || is_of_gcc
+        || path.ends_with("/libomptarget.so.19.1")
+        || path.contains("/bin/")
+        || path.ends_with("_helper")
 }
 
 pub fn with_parents(folder: &Path, path: &str) -> io::Result<PathBuf> {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use crate::{
     ARCH_VARIABLE, Checks, CpuFeatures, Engine, LOG_VARIABLE, Log, MAX_GPUS, MAX_THREADS, OnFault, Processor,
-    REQUIRE_LAUNCH_VARIABLE, Settings, TIMEOUT_VARIABLE, TracedThread, value,
+    REQUIRE_LAUNCH_VARIABLE, Replace, Settings, TIMEOUT_VARIABLE, TracedThread, value,
 };
 
 pub struct Setting {
@@ -63,6 +63,17 @@ pub static SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        flag: "replace",
+        variable: "ROSEHIP_REPLACE",
+        placeholder: Some("all|hsa"),
+        heading: GPUS,
+        help: "Replace both AMD's HIP and HSA libraries, or only HSA, with AMD's own HIP on top of it [default: all]",
+        apply: |settings, text| {
+            let choices = [("all", Replace::All), ("hsa", Replace::Hsa)];
+            value::choice(text, &choices).map(|replace| settings.replace = replace)
+        },
+    },
+    Setting {
         flag: "timeout",
         variable: TIMEOUT_VARIABLE,
         placeholder: Some("TIME"),
@@ -94,7 +105,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: LOG_VARIABLE,
         placeholder: Some("warn|info|debug"),
         heading: TESTS,
-        help: "With info, print each launch, its engine and each failed HIP call; with debug, every HIP call \
+        help: "With info, print each launch, its engine and each failed HIP or HSA call; with debug, every call \
                [default: warn]",
         apply: |settings, text| {
             let levels = [("warn", Log::Warn), ("info", Log::Info), ("debug", Log::Debug), ("api", Log::Debug)];

@@ -27,6 +27,7 @@ pub struct Settings {
     pub xnack: Option<bool>,
     pub gpus: Option<usize>,
     pub device: Processor,
+    pub replace: Replace,
     pub engine: Engine,
     pub threads: Option<usize>,
     /// Of each GPU, in bytes.
@@ -55,6 +56,14 @@ pub struct Settings {
 pub enum Processor {
     Cpu,
     Nvidia,
+}
+
+/// Which of AMD's runtimes rosehip stands in for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replace {
+    All,
+    /// AMD's own HIP library runs on top of it.
+    Hsa,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,6 +148,7 @@ impl Default for Settings {
             xnack: None,
             gpus: None,
             device: Processor::Cpu,
+            replace: Replace::All,
             engine: Engine::Auto,
             threads: None,
             memory: None,

@@ -2,13 +2,14 @@
 
 use alu::{Alu, Bool, U32, U64};
 
-use crate::{DecodedFormat, Image, Shape, TexelPlace, TextureUnit};
+use crate::{DecodedFormat, DecodedOrder, Image, Shape, TexelPlace, TextureUnit};
 
 /// An [`Image`] as a kernel finds it in a descriptor.
 #[derive(Clone, Copy)]
 pub struct DecodedImage<A> {
     pub address: U64<A>,
     pub format: DecodedFormat<A>,
+    pub order: DecodedOrder<A>,
     pub(crate) shape: U32<A>,
     pub size: [U32<A>; 3],
     pub(crate) row_pitch: U32<A>,

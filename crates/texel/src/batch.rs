@@ -65,12 +65,17 @@ impl Axis {
 }
 
 impl<'a> Footprints<'a> {
-    /// Batches need an image with texels, whose channels are whole words and whose offsets fit in 32 bits.
+    /// Batches need an image with texels, whose channels are whole words in plain order, and whose offsets fit in 32 bits.
     #[inline(always)]
     pub fn can_sample(image: &DecodedImage<Bits>) -> bool {
         let bytes =
             image.rows().extend() * image.row_pitch.extend() + image.size[0].extend() * image.format.bytes().extend();
-        (image.levels.eq(1) & image.size[0].ne(0) & !image.format.is_mixed() & bytes.high().is_zero()).get()
+        (image.levels.eq(1)
+            & image.size[0].ne(0)
+            & !image.format.is_mixed()
+            & image.order.is_plain()
+            & bytes.high().is_zero())
+        .get()
     }
 
     #[inline(always)]
@@ -186,6 +191,7 @@ mod tests {
             let image = Image {
                 address: 0,
                 format,
+                order: crate::Order::Plain,
                 shape,
                 size: [7, height, slices],
                 row_pitch: 128,

@@ -268,7 +268,7 @@ mod tests {
     use alu::Bits;
 
     use super::*;
-    use crate::{Format, Image, Number, Sampler};
+    use crate::{Format, Image, Number, Order, Sampler};
 
     const POINT: Sampler = Sampler {
         address_modes: [AddressMode::Wrap, AddressMode::Border, AddressMode::Border],
@@ -286,7 +286,16 @@ mod tests {
     /// Samples a line in which each texel holds its own index, with a second coordinate of 0.
     fn sample(sampler: Sampler, width: u32, levels: u32, x: f32, lod: Lod<Bits>) -> f32 {
         let (format, shape, size) = (Format::uniform(32, 1, Number::Float), Shape::Line, [width, 1, 1]);
-        let image = Image { address: 0, format, shape, size, row_pitch: 4 * width, levels, hidden_slices: [0; 2] };
+        let image = Image {
+            address: 0,
+            format,
+            order: Order::Plain,
+            shape,
+            size,
+            row_pitch: 4 * width,
+            levels,
+            hidden_slices: [0; 2],
+        };
         let mut memory: Vec<u8> = (0..2 * width).flat_map(|index| (index as f32).to_le_bytes()).collect();
         let point =
             SamplePoint { coordinates: [x, 0.0, 0.0].map(F32::from), lod, bias: 0.0.into(), least_lod: 0.0.into() };

@@ -4,11 +4,12 @@ use alu::{Alu, Bits, Bool, U32};
 use target::Generation;
 
 use crate::field::{self, ADDRESS, Field};
-use crate::{DecodedFormat, DecodedImage, Format, Number, buffer};
+use crate::{DecodedFormat, DecodedImage, DecodedOrder, Format, Number, Order, TexelPlace, buffer};
 
 /// The format has gfx9's code in every generation.
 const FORMAT: Field = Field::new(1, 16, 7);
-const SHAPE: Field = Field::new(1, 24, 8);
+const SHAPE: Field = Field::new(1, 24, 5);
+const ORDER: Field = Field::new(1, 29, 3);
 const LAST_ROW: Field = Field::new(2, 14, 14);
 const WIDTH: Field = Field::new(3, 0, 32);
 const LAST_SLICE: Field = Field::new(4, 0, 13);
@@ -38,6 +39,7 @@ pub enum Shape {
 pub struct Image {
     pub address: u64,
     pub format: Format,
+    pub order: Order,
     pub shape: Shape,
     /// Texels, rows and slices, each at least 1. A slice is a layer or a face unless the image is a volume.
     pub size: [u32; 3],
@@ -78,6 +80,7 @@ impl Image {
         field::encode(field::address(self.address).into_iter().chain([
             (FORMAT, self.format.code(Generation::Gfx9).unwrap_or(0)),
             (SHAPE, self.shape as u32),
+            (ORDER, self.order as u32),
             (LAST_ROW, height - 1),
             (WIDTH, width),
             (LAST_SLICE, slices - 1),
@@ -94,7 +97,7 @@ impl Image {
     /// For linear memory, which buffer instructions read: the first four dwords describe a buffer, if one can have the
     /// format. Image instructions find what those replace in the last of their eight, marked by a count of 0 levels.
     pub fn encode_as_buffer(&self, generation: Generation) -> Option<[u32; 12]> {
-        let mut dwords = self.encode();
+        let mut dwords = (self.order == Order::Plain).then(|| self.encode())?;
         [dwords[LEVELS.dword], dwords[DISPLACED]] = [0, dwords[FORMAT.dword]];
         dwords[..4].copy_from_slice(&buffer::descriptor(generation, self.address, self.size[0], self.format)?);
         Some(dwords)
@@ -123,6 +126,15 @@ impl Image {
         Self { address, size, row_pitch, levels: self.levels.saturating_sub(level), ..*self }
     }
 
+    /// What a kernel's store of these four registers leaves in memory.
+    pub fn texel_bytes(&self, registers: [u32; 4]) -> Vec<u8> {
+        let mut bytes = vec![0; self.format.bytes()];
+        let place = TexelPlace { address: 0.into(), exists: true.into() };
+        let texel = DecodedOrder::from(self.order).to_channels(registers.map(U32::from));
+        DecodedFormat::<Bits>::from(self.format).store(&mut bytes, place, texel);
+        bytes
+    }
+
     pub fn slice_pitch(&self) -> u64 {
         u64::from(self.row_pitch) * u64::from(self.size[1])
     }
@@ -143,6 +155,7 @@ impl<A: Alu> From<Image> for DecodedImage<A> {
         Self {
             address: image.address.into(),
             format: image.format.into(),
+            order: image.order.into(),
             shape: (image.shape as u32).into(),
             size: image.size.map(U32::from),
             row_pitch: image.row_pitch.into(),
@@ -171,6 +184,7 @@ impl<A: Alu> DecodedImage<A> {
         Self {
             address: ADDRESS[0].get(dwords).with_high(ADDRESS[1].get(dwords)),
             format,
+            order: DecodedOrder(ORDER.get(dwords)),
             shape,
             size: [is_valid.select(WIDTH.get(dwords), 0), LAST_ROW.get(dwords) + 1, LAST_SLICE.get(dwords) + 1],
             row_pitch: ROW_PITCH.get(dwords),
@@ -203,7 +217,16 @@ mod tests {
 
     fn layers() -> Image {
         let (format, shape) = (Format::uniform(16, 2, Number::Float), Shape::Planes);
-        Image { address: ADDRESS, format, shape, size: [5, 4, 3], row_pitch: 20, levels: 3, hidden_slices: [0; 2] }
+        Image {
+            address: ADDRESS,
+            format,
+            order: Order::Plain,
+            shape,
+            size: [5, 4, 3],
+            row_pitch: 20,
+            levels: 3,
+            hidden_slices: [0; 2],
+        }
     }
 
     fn decoded(dwords: [u32; 12]) -> DecodedImage<Bits> {

@@ -11,6 +11,7 @@ mod field;
 mod filtering;
 mod format;
 mod image;
+mod order;
 mod sampler;
 mod unit;
 
@@ -21,5 +22,6 @@ pub use conversion::Texel;
 pub use filtering::{Lod, SamplePoint, Sampling};
 pub use format::{DecodedFormat, Format, Number};
 pub use image::{Image, Shape};
+pub use order::{DecodedOrder, Order};
 pub use sampler::{AddressMode, Filter, Sampler};
 pub use unit::{ChannelMask, TexelMemory, TexelPlace, TexelWords, TextureUnit};

@@ -84,7 +84,6 @@ impl<M: TexelMemory> TextureUnit for M {
     }
 }
 
-#[cfg(test)]
 impl TexelMemory for Vec<u8> {
     fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) {
         bytes.copy_from_slice(&self[address as usize..][..bytes.len()]);

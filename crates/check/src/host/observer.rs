@@ -15,6 +15,7 @@ impl Observer for Watcher {
         let tenure = match allocation.kind {
             // The device's `malloc` carves up its blocks in ways of its own.
             Heap => return,
+            _ if allocation.may_leak => Tenure::Free,
             Device | Pinned | Managed | Pool(_) => Tenure::UntilFreed,
             Registered | ManagedVariable | Image(_) | Graph | Imported | Mapped => Tenure::Free,
         };
@@ -46,7 +47,7 @@ impl Observer for Watcher {
                 Some(region) => {
                     format!("The freed pointer is not the start of an allocation, but {}.", region.locate(address))
                 }
-                None => format!("The freed pointer, {address:#x}, was not allocated by HIP."),
+                None => format!("The freed pointer, {address:#x}, was not allocated by HIP or HSA."),
             };
             (
                 message,

@@ -3,11 +3,11 @@
 use std::ffi::c_char;
 use std::ops::Range;
 
+use process::code::image_at;
 use runtime::program::registry;
 use runtime::{Handle, Result, Runtime, Status, require};
 
 use crate::boundary::{Plain, Probe, runtime_entry_points};
-use crate::host::image_at;
 use crate::pointer::{Out, Text};
 
 runtime_entry_points!(

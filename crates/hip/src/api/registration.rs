@@ -1,16 +1,17 @@
 //! What the compiler's constructors call, before `main`.
 
+use process::code::Wrapper;
 use runtime::program::registry;
 use runtime::{Error, Handle};
 
 use crate::boundary::{Plain, entry_points};
-use crate::fat_binaries::Wrapper;
 use crate::pointer::{In, Out, Text};
 use crate::start;
 
 entry_points!(
     fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> Result<Plain<Handle>> {
-        Ok(Plain(registry::register_binary(wrapper.get()?.binary().map_err(Error::announced)?)))
+        let binary = wrapper.get()?.binary().map_err(|failure| Error::from(failure).announced())?;
+        Ok(Plain(registry::register_binary(binary)))
     }
 
     fn __hipUnregisterFatBinary(binary: Handle) -> Result<Plain<()>> {

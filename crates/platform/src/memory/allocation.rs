@@ -23,6 +23,8 @@ pub struct Allocation {
     pub id: u32,
     /// Whether copies to and from it block the host even where they need not.
     pub is_synchronous: AtomicBool,
+    /// Whether the program need not free it.
+    pub may_leak: bool,
     pub buffer: Box<dyn Buffer>,
     _charge: Option<Charge>,
 }
@@ -76,7 +78,8 @@ impl Allocation {
             Kind::ManagedVariable => Placement::Managed,
             _ => Placement::Device,
         };
-        Self { address, size, gpu, kind, placement, flags: 0, id, is_synchronous: false.into(), buffer, _charge: None }
+        let (flags, is_synchronous, may_leak) = Default::default();
+        Self { address, size, gpu, kind, placement, flags, id, is_synchronous, may_leak, buffer, _charge: None }
     }
 
     pub fn placed(self, placement: Placement) -> Self {
@@ -142,6 +145,13 @@ impl Allocations {
 
     pub fn overlaps(&self, addresses: Range<u64>) -> bool {
         self.0.read().range(..addresses.end).next_back().is_some_and(|(_, it)| it.addresses().end > addresses.start)
+    }
+
+    /// Those that have any of these addresses, in order.
+    pub fn within(&self, addresses: Range<u64>) -> Vec<Arc<Allocation>> {
+        let all = self.0.read();
+        let below = all.range(..addresses.start).next_back().filter(|(_, it)| it.addresses().end > addresses.start);
+        below.into_iter().chain(all.range(addresses)).map(|(_, it)| it.clone()).collect()
     }
 
     pub fn remove(&self, address: u64) -> bool {

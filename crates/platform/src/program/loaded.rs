@@ -71,8 +71,13 @@ impl LoadedCode {
         self.functions.lock().values().cloned().collect()
     }
 
-    /// Loads a code object and runs its constructors. Managed variables that are not in `managed` get storage of their own.
-    pub fn load(gpu: &'static Gpu, object: Arc<CodeObject<'static>>, mut managed: Vec<Managed>) -> Result<Self> {
+    /// The addresses of the whole image.
+    pub fn addresses(&self) -> Range<u64> {
+        self.image.addresses()
+    }
+
+    /// Puts a code object in the GPU's memory, and leaves its constructors and managed variables to the client.
+    pub fn place(gpu: &'static Gpu, object: Arc<CodeObject<'static>>) -> Result<Self> {
         let Platform { device, allocations, .. } = gpu.platform;
         // The back end starts before the target is chosen, and no kernel runs before this.
         if gpu.reaches_pageable_memory() {
@@ -80,13 +85,33 @@ impl LoadedCode {
         }
         let code: Arc<dyn device::Program> = device.load_program(gpu.slot(), gpu.model().architecture, &object)?.into();
         let base = code.base();
-        let mut variables = Vec::new();
-        for symbol in object.variables() {
-            variables.push(base + symbol.address..base + symbol.address + symbol.size);
+        let mut variables: Vec<_> =
+            object.variables().map(|it| base + it.address..base + it.address + it.size).collect();
+        variables.sort_unstable_by_key(|variable| variable.start);
+        let (buffer, size) = (Box::new(ImageBuffer(code.clone())), object.image_size() as u64);
+        let image = allocations.insert(Allocation::of(gpu, buffer, size, Kind::Image(variables)));
+        Ok(Self { gpu, object, code, image, managed: Arc::default(), functions: Mutex::default() })
+    }
+
+    /// Loads a code object and runs its constructors. Managed variables that are not in `managed` get storage of their own.
+    pub fn load(gpu: &'static Gpu, object: Arc<CodeObject<'static>>, managed: Vec<Managed>) -> Result<Self> {
+        let (mut loaded, allocations) = (Self::place(gpu, object)?, &gpu.platform.allocations);
+        loaded.managed = loaded.link_managed(managed).inspect_err(|_| _ = allocations.remove(loaded.image.address))?;
+        if let Some(constructors) = loaded.special_launch(CONSTRUCTORS)? {
+            constructors.run(gpu);
+            // A fault cuts them short, so the code must be loaded afresh after a reset.
+            gpu.outcome().inspect_err(|_| _ = allocations.remove(loaded.image.address))?;
+        }
+        Ok(loaded)
+    }
+
+    fn link_managed(&self, mut managed: Vec<Managed>) -> Result<Arc<[Managed]>> {
+        let (Platform { device, allocations, .. }, base) = (self.gpu.platform, self.image.address);
+        for symbol in self.object.variables() {
             if let Some(name) = symbol.name.strip_suffix(MANAGED_SUFFIX)
                 && !managed.iter().any(|managed| managed.name == name)
             {
-                let storage = Allocation::new(gpu, symbol.size, Placement::Managed, Kind::ManagedVariable)?;
+                let storage = Allocation::new(self.gpu, symbol.size, Placement::Managed, Kind::ManagedVariable)?;
                 let mut initial = vec![0; symbol.size as usize];
                 device.read(base + symbol.address, &mut initial);
                 device.write(storage.address, &initial);
@@ -94,20 +119,11 @@ impl LoadedCode {
             }
         }
         for Managed { name, storage } in &managed {
-            if let Some(pointer) = object.symbol(name).filter(|pointer| pointer.size == 8) {
+            if let Some(pointer) = self.object.symbol(name).filter(|pointer| pointer.size == 8) {
                 device.write(base + pointer.address, &storage.address.to_le_bytes());
             }
         }
-        variables.sort_unstable_by_key(|variable| variable.start);
-        let (buffer, size) = (Box::new(ImageBuffer(code.clone())), object.image_size() as u64);
-        let image = allocations.insert(Allocation::of(gpu, buffer, size, Kind::Image(variables)));
-        let loaded = Self { gpu, object, code, image, managed: managed.into(), functions: Mutex::default() };
-        if let Some(constructors) = loaded.special_launch(CONSTRUCTORS)? {
-            constructors.run(gpu);
-            // A fault cuts them short, so the code must be loaded afresh after a reset.
-            gpu.outcome().inspect_err(|_| _ = allocations.remove(loaded.image.address))?;
-        }
-        Ok(loaded)
+        Ok(managed.into())
     }
 
     /// Runs the destructors. Launches that are still queued keep the code and the variables alive.
@@ -130,17 +146,6 @@ impl LoadedCode {
     fn special_launch(&self, name: &str) -> Result<Option<KernelLaunch>> {
         let exists = self.object.symbol(&format!("{name}.kd")).is_some();
         exists.then(|| self.function(name).map(KernelLaunch::single)).transpose()
-    }
-
-    /// The address by which a dispatch packet names a kernel.
-    pub fn descriptor_address(&self, function: &Function) -> u64 {
-        self.image.address + function.metadata.descriptor_address
-    }
-
-    /// A client can know the address only of a kernel that it has asked for by name.
-    pub(super) fn function_at(&self, descriptor: u64) -> Result<Arc<Function>> {
-        let found = self.functions.lock().values().find(|it| self.descriptor_address(it) == descriptor).cloned();
-        found.ok_or_else(|| Cause::NoSuchSymbol.because(format!("no kernel's descriptor is at {descriptor:#x}")))
     }
 
     pub fn function(&self, name: &str) -> Result<Arc<Function>> {

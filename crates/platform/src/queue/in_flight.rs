@@ -43,19 +43,21 @@ impl SubmittedWork {
             },
             Work::Copy(copy) => self.channel.push(Step::Copy(&copy.transfer)),
             Work::Fill(fill, _) => self.channel.push(Step::Fill(fill)),
-            Work::Timestamp(_) => self.channel.push(Step::Timestamp),
+            Work::Timestamp(_) | Work::Completion(_) => self.channel.push(Step::Timestamp),
             _ => unreachable!("only the host can do that"),
         }
         self.works.push_back((ticket, work, extras));
     }
 
-    fn finish(&self, work: Work, extras: Extras, outcome: Outcome) {
-        if let Work::Timestamp(time) = &work {
-            time.get_or_init(|| outcome.clone().ok().flatten().unwrap_or_else(Instant::now));
+    fn finish(&self, ticket: u64, work: Work, extras: Extras, outcome: Outcome) {
+        if let Work::Kernel(launch) = work {
+            return launch.finish(self.gpu, extras, outcome.map(drop));
         }
-        match (work, outcome) {
-            (Work::Kernel(launch), outcome) => launch.finish(self.gpu, extras, outcome.map(drop)),
-            (_, Err(fault)) => self.gpu.keep(&fault, format!("a stream's work {fault}")),
+        let time = outcome.inspect_err(|fault| self.gpu.keep(fault, format!("a stream's work {fault}")));
+        let time = || time.ok().flatten().unwrap_or_else(Instant::now);
+        match work {
+            Work::Timestamp(slot) => drop(slot.get_or_init(time)),
+            Work::Completion(tell) => tell(ticket, time()),
             _ => {}
         }
     }
@@ -75,9 +77,9 @@ impl scheduler::InFlight for SubmittedWork {
             return self.works.clear();
         }
         while let Some(outcome) = self.channel.pop() {
-            let (_, work, extras) = self.works.pop_front().expect("each step is for one work");
+            let (ticket, work, extras) = self.works.pop_front().expect("each step is for one work");
             self.notice = None;
-            self.finish(work, extras, outcome);
+            self.finish(ticket, work, extras, outcome);
         }
         if let (None, Some((_, Work::Kernel(launch), _))) = (&self.notice, self.works.front()) {
             self.notice = launch.notice(self.gpu);

@@ -9,9 +9,9 @@ use device::Fill;
 use super::in_flight::SubmittedWork;
 use super::scheduler::{Owner, Runnable};
 use super::{CopyTask, WordTask};
-use crate::Gpu;
 use crate::memory::Allocation;
 use crate::program::KernelLaunch;
+use crate::{Gpu, Ticket};
 
 #[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
 pub enum Work {
@@ -22,6 +22,8 @@ pub enum Work {
     Host(Box<dyn FnOnce() + Send>),
     Callback(Box<dyn FnOnce() + Send>),
     Timestamp(Arc<OnceLock<Instant>>),
+    /// Tells a front, on any thread, that the queue has reached this ticket, and when. It must not wait for other work.
+    Completion(Box<dyn FnOnce(Ticket, Instant) + Send>),
     Word(WordTask),
     /// Tells other processes that an event has been reached.
     SharedRecord(WordTask),
@@ -37,7 +39,7 @@ pub struct Task {
 impl Work {
     /// Whoever waits for an event or a callback would otherwise wait for ever. A callback is told of the fault.
     fn outlasts_fault(&self) -> bool {
-        matches!(self, Self::Callback(_) | Self::Timestamp(_) | Self::SharedRecord(_))
+        matches!(self, Self::Callback(_) | Self::Timestamp(_) | Self::Completion(_) | Self::SharedRecord(_))
     }
 }
 
@@ -48,7 +50,7 @@ impl Runnable for Task {
         self.gpu
     }
 
-    fn run(self) -> Option<Self> {
+    fn run(self, ticket: Ticket) -> Option<Self> {
         let Self { gpu, work } = self;
         let device = &*gpu.platform.device;
         match work {
@@ -58,6 +60,7 @@ impl Runnable for Task {
             Work::Fill(fill, _target) => device.fill(&fill).unwrap_or_else(|fault| gpu.report_access("a fill", fault)),
             Work::Host(function) | Work::Callback(function) => host::sanitizer::call_program(function),
             Work::Timestamp(time) => drop(time.set(Instant::now())),
+            Work::Completion(tell) => tell(ticket, Instant::now()),
             Work::Word(task) => return task.attempt(gpu).map(|task| Self { gpu, work: Work::Word(task) }),
             Work::SharedRecord(task) => drop(task.attempt(gpu)),
             Work::Release(held) => drop(held),
@@ -77,7 +80,7 @@ impl Runnable for Task {
         let is_for_device = match &self.work {
             // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.
             Work::Copy(copy) => !copy.is_staged(),
-            work => matches!(work, Work::Kernel(_) | Work::Fill(..) | Work::Timestamp(_)),
+            work => matches!(work, Work::Kernel(_) | Work::Fill(..) | Work::Timestamp(_) | Work::Completion(_)),
         };
         is_for_device && self.gpu.platform.device.has_channels()
     }
@@ -86,7 +89,7 @@ impl Runnable for Task {
         *in_flight = in_flight.take().or_else(|| SubmittedWork::new(self.gpu).map(Box::new));
         match in_flight.as_mut().filter(|_| !self.gpu.health.is_cancelled()) {
             Some(in_flight) => in_flight.add(ticket, self.work),
-            None => drop(self.run()),
+            None => drop(self.run(ticket)),
         }
     }
 }

@@ -54,6 +54,7 @@ impl HostServices for Gpu {
         if let Some(requests) = self.requests() {
             self.serve(self.platform.device.exchange(requests, Width::Bits64, 0));
         }
+        self.platform.on_interrupt.get().inspect(|tell| tell());
     }
 
     fn texture(&self, address: u64) -> Option<[u32; 16]> {

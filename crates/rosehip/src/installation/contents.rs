@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use settings::Replace;
+
 use crate::stand_in;
 
 /// These three are among the libraries.
@@ -28,9 +30,16 @@ const ON_DEMAND_SCRIPTS: [(&str, &str); 2] = [
 /// differ in where the names without a version lead. The first has the files, and the others link to them.
 const FOLDERS: [(u8, &str, u8); 3] = [(7, "lib", 26), (6, "lib-hip6", 25), (5, "lib-hip5", 24)];
 
-/// The folder in which `libamdhip64.so` is that major, or else the newest.
-pub fn libraries_for(hip_major: Option<u8>) -> &'static str {
-    FOLDERS.iter().find(|(major, ..)| Some(*major) == hip_major).unwrap_or(&FOLDERS[0]).1
+/// It has all the libraries but HIP's.
+const WITHOUT_HIP: (u8, &str, u8) = (0, "lib-hsa", 26);
+const HIP: &str = "libamdhip64.so";
+
+/// The folder in which `libamdhip64.so` is that major, or else the newest, if HIP is to be replaced.
+pub fn libraries_for(replace: Replace, hip_major: Option<u8>) -> &'static str {
+    match replace {
+        Replace::All => FOLDERS.iter().find(|(major, ..)| Some(*major) == hip_major).unwrap_or(&FOLDERS[0]).1,
+        Replace::Hsa => WITHOUT_HIP.1,
+    }
 }
 
 pub fn files() -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
@@ -46,9 +55,14 @@ fn scripts() -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
 /// Each link, and what it holds.
 pub fn links() -> Vec<(String, String)> {
     let mut links = Vec::new();
-    for (hip, folder, smi) in FOLDERS {
-        let mut link = |name: &str, target: String| links.push((format!("{folder}/{name}"), target));
-        link("libamdhip64.so", format!("libamdhip64.so.{hip}"));
+    for (hip, folder, smi) in FOLDERS.into_iter().chain([WITHOUT_HIP]) {
+        let mut link = |name: &str, target: String| {
+            if !(folder == WITHOUT_HIP.1 && name.starts_with(HIP)) {
+                links.push((format!("{folder}/{name}"), target));
+            }
+        };
+        link(HIP, format!("{HIP}.{hip}"));
+        link("libhsa-runtime64.so", "libhsa-runtime64.so.1".into());
         link("libamd_smi.so", format!("libamd_smi.so.{smi}"));
         // This library's number has been 1, and ROCm's major.
         for version in ["", ".5", ".6", ".7"] {

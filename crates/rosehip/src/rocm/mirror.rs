@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
+use settings::Replace;
+
 use crate::stand_in;
 
 /// In a mirror, a file that has the time of the last change to what it mirrors.
@@ -37,11 +39,12 @@ pub fn of_rocm(rocm: &Path, installation: &Path) -> io::Result<PathBuf> {
 ///
 /// `include` and `lib` go on compilers' search paths. They are folders of their own, or else CMake would take the SDK's
 /// for the system's, leave them out of its commands, and so make builds that work only under the launcher.
-pub fn of_sdk(root: &Path, installation: &Path) -> io::Result<PathBuf> {
-    mirror(SDK_PREFIX, root, installation, &["bin", "include", "lib"], |links| {
-        for folder in ["bin", "lib"] {
-            links.extend(links_within(installation, folder));
-        }
+pub fn of_sdk(root: &Path, installation: &Path, replace: Replace) -> io::Result<PathBuf> {
+    let prefix = format!("{SDK_PREFIX}{}", if replace == Replace::Hsa { "-hsa" } else { "" });
+    mirror(&prefix, root, installation, &["bin", "include", "lib"], |links| {
+        links.extend(links_within(installation, "bin"));
+        let libraries = entries(&installation.join(crate::installation::libraries_for(replace, None)));
+        links.extend(libraries.flat_map(|path| Some((Path::new("lib").join(path.file_name()?), path))));
         // Several releases of ROCm give their comgr this name, and a program that brings its own must get that.
         links.remove(&Path::new("lib").join(sdk::COMGR_SONAME));
     })

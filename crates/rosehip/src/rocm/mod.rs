@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use sdk::Sdk;
+use settings::Replace;
 
 pub enum Rocm {
     /// The user's own, which always wins. The folder is a mirror of it, or `None` if the variable can stay as it is.
@@ -16,14 +17,14 @@ pub enum Rocm {
     Bare(PathBuf),
 }
 
-pub fn for_programs(installation: &Path) -> Rocm {
+pub fn for_programs(installation: &Path, replace: Replace) -> Rocm {
     match users(installation) {
         Some(rocm) if rocm.starts_with(installation) => Rocm::Users(None),
         Some(rocm) => Rocm::Users(mirror::of_rocm(&rocm, installation).ok()),
         None => {
             let root = Sdk::from_env().ok().map(|sdk| sdk.root());
-            let ours =
-                root.and_then(|root| Some(Rocm::Ours { mirror: mirror::of_sdk(&root, installation).ok()?, root }));
+            let ours = root
+                .and_then(|root| Some(Rocm::Ours { mirror: mirror::of_sdk(&root, installation, replace).ok()?, root }));
             ours.unwrap_or_else(|| Rocm::Bare(installation.into()))
         }
     }
@@ -31,7 +32,7 @@ pub fn for_programs(installation: &Path) -> Rocm {
 
 /// Lets programs that are already running under the launcher see what the SDK has now. If that fails, they see less.
 pub fn show_changes(sdk: &Sdk, installation: &Path) {
-    let _ = mirror::of_sdk(&sdk.root(), installation);
+    let _ = mirror::of_sdk(&sdk.root(), installation, Replace::All);
 }
 
 /// In a folder of its own, to which programs may have a `DT_RPATH`.

@@ -176,7 +176,16 @@ impl Runtime {
         let longest = size[..shape.axes()].iter().fold(1, |longest, &size| size.max(longest));
         require(levels <= longest.ilog2() + 1, "the array is too small for that many levels")?;
         let row_pitch = size[0] * format.bytes() as u32;
-        let image = Image { address: 0, format, shape, size, row_pitch, levels, hidden_slices: [0; 2] };
+        let image = Image {
+            address: 0,
+            format,
+            order: texel::Order::Plain,
+            shape,
+            size,
+            row_pitch,
+            levels,
+            hidden_slices: [0; 2],
+        };
         let gpu = self.current_gpu();
         let storage = self.making_room(gpu, || Allocation::new(gpu, image.bytes(), Placement::Device, Kind::Device))?;
         self.observer().inspect(|observer| observer.handed_out(&storage));

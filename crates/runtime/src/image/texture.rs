@@ -156,6 +156,15 @@ impl Runtime {
         require(address.is_multiple_of(PITCH_ALIGNMENT), "the memory is not aligned for a texture")?;
         self.known_range(address, (height - 1) * pitch + width * texel_bytes(format)?)?;
         let (format, size) = (ArrayFormat::of_channels(format)?.texel_format()?, [width as u32, height as u32, 1]);
-        Ok(Image { address, format, shape, size, row_pitch: pitch as u32, levels: 1, hidden_slices: [0; 2] })
+        Ok(Image {
+            address,
+            format,
+            order: texel::Order::Plain,
+            shape,
+            size,
+            row_pitch: pitch as u32,
+            levels: 1,
+            hidden_slices: [0; 2],
+        })
     }
 }

@@ -1,9 +1,8 @@
 //! Hints about managed memory. They move nothing, but programs can read them back page by page.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use device::PAGE;
+use platform::memory::PageMap;
 
 use super::Kind;
 use crate::{Error, Result, Runtime, Status, require};
@@ -11,7 +10,7 @@ use crate::{Error, Result, Runtime, Status, require};
 pub const HOST_ORDINAL: i32 = abi::hipCpuDeviceId;
 pub const NO_ORDINAL: i32 = abi::hipInvalidDeviceId;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Advice {
     pub is_read_mostly: bool,
     pub preferred_location: Option<i32>,
@@ -22,19 +21,16 @@ pub struct Advice {
     accessors: u128,
 }
 
-/// Each entry holds from its address up to the next.
-#[derive(Default)]
-pub struct AdviceMap(BTreeMap<u64, Advice>);
+pub type AdviceMap = PageMap<Advice>;
+
+impl Default for Advice {
+    fn default() -> Self {
+        let (is_read_mostly, preferred_location, last_prefetch_location, accessors) = Default::default();
+        Self { is_read_mostly, preferred_location, last_prefetch_location, is_coarse_grained: Some(false), accessors }
+    }
+}
 
 impl Advice {
-    const NONE: Self = Self {
-        is_read_mostly: false,
-        preferred_location: None,
-        last_prefetch_location: None,
-        is_coarse_grained: Some(false),
-        accessors: 0,
-    };
-
     /// The GPUs in order, and then the host.
     pub fn accessors(self) -> impl Iterator<Item = i32> {
         (0..127).chain([HOST_ORDINAL]).filter(move |ordinal| self.accessors >> (ordinal + 1) & 1 == 1)
@@ -52,33 +48,6 @@ impl Advice {
             is_coarse_grained: same(self.is_coarse_grained, other.is_coarse_grained),
             accessors: self.accessors & other.accessors,
         }
-    }
-}
-
-impl AdviceMap {
-    pub fn clear(&mut self, addresses: Range<u64>) {
-        if !self.0.is_empty() {
-            self.change(addresses, |advice| *advice = Advice::NONE);
-        }
-    }
-
-    fn at(&self, address: u64) -> Advice {
-        self.0.range(..=address).next_back().map_or(Advice::NONE, |(_, &advice)| advice)
-    }
-
-    fn change(&mut self, addresses: Range<u64>, change: impl Fn(&mut Advice)) {
-        let pages = addresses.start / PAGE * PAGE..addresses.end.next_multiple_of(PAGE);
-        for edge in [pages.start, pages.end] {
-            self.0.insert(edge, self.at(edge));
-        }
-        self.0.range_mut(pages.clone()).for_each(|(_, advice)| change(advice));
-        let mut before = self.at(pages.start.saturating_sub(1));
-        let repeats = |_: &u64, advice: &mut Advice| std::mem::replace(&mut before, *advice) == *advice;
-        self.0.extract_if(pages.start..=pages.end, repeats).for_each(drop);
-    }
-
-    fn over(&self, addresses: Range<u64>) -> Advice {
-        self.0.range(addresses.clone()).fold(self.at(addresses.start), |common, (_, &advice)| common.common(advice))
     }
 }
 
@@ -129,10 +98,10 @@ impl Runtime {
     pub fn advice(&self, address: u64, size: u64) -> Result<Advice> {
         require(size != 0, "the size is 0")?;
         if self.allocation(address).is_none() && self.current_gpu().reaches_pageable_memory() {
-            return self.advisable(address, size).map(|addresses| self.advice.lock().over(addresses));
+            return self.advisable(address, size).map(|addresses| self.advice.lock().over(addresses, Advice::common));
         }
         let allocation = self.known_range(address, size)?;
-        let mut advice = self.advice.lock().over(address..address + size);
+        let mut advice = self.advice.lock().over(address..address + size, Advice::common);
         match allocation.kind {
             _ if allocation.keeps_advice() => {}
             Kind::Pinned => advice.is_coarse_grained = Some(allocation.flags & abi::hipHostMallocNonCoherent != 0),

@@ -21,7 +21,7 @@ pub use ipc::IpcHandle;
 pub use platform::memory::{Allocation, Kind};
 pub(crate) use pool::pinned_pool_on;
 pub use pool::{Pool, PoolAttribute, PoolChoice};
-pub(crate) use virtual_memory::{VirtualMemory, checked_access};
+pub(crate) use virtual_memory::checked_access;
 
 use crate::stream::Stream;
 use crate::{Error, Gpu, Result, Runtime, Status, require};
@@ -126,7 +126,7 @@ impl Runtime {
     /// `address` lies in `allocation`.
     pub(crate) fn check_range(&self, allocation: &Allocation, address: u64, size: u64) -> Result {
         if matches!(allocation.kind, Kind::Mapped) {
-            return self.check_mapped_range(address, size, Permission::Read);
+            return Ok(self.platform.check_mapped_range(address, size, Permission::Read)?);
         }
         match allocation.extent_around(address).end - address {
             room if size <= room => Ok(()),
@@ -141,7 +141,7 @@ impl Runtime {
     /// Comes after [`Self::check_range`].
     pub(crate) fn check_writable(&self, allocation: &Allocation, address: u64, size: u64) -> Result {
         match allocation.kind {
-            Kind::Mapped => self.check_mapped_range(address, size, Permission::ReadWrite),
+            Kind::Mapped => Ok(self.platform.check_mapped_range(address, size, Permission::ReadWrite)?),
             _ => Ok(()),
         }
     }

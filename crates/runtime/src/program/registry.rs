@@ -3,6 +3,7 @@
 //! That happens before `main` and by the thousand, so only addresses are recorded. A binary is loaded on a GPU when
 //! one of its kernels or variables is first needed there.
 
+pub use codeobj::FatBinary;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,15 +28,6 @@ struct Registry {
     /// By key: the address of something in the host program that stands for it.
     kernels: FxHashMap<u64, Symbol>,
     variables: FxHashMap<u64, Symbol>,
-}
-
-/// Where a translation unit's code objects are.
-#[derive(Clone, Copy)]
-pub enum FatBinary {
-    /// In the image at this address.
-    Embedded(u64),
-    /// In the kpack archives that the reference at this address names.
-    Packed { reference: u64, unit: u32 },
 }
 
 struct Binary {

@@ -4,7 +4,7 @@ mod batch;
 
 use isa::{Extra, Inst, Op};
 use target::{Architecture, Generation};
-use texel::{DecodedImage, Lod, Number, SamplePoint, Sampling, Shape, Texel, TexelPlace};
+use texel::{DecodedImage, Lod, Number, Order, SamplePoint, Sampling, Shape, Texel, TexelPlace};
 
 use super::Atomic;
 use super::texture_lane::{ConcreteLane, TexelRegisters, TextureLane};
@@ -151,7 +151,7 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
         let Extra::Image(flags) = &inst.extra else { return None };
         let mut image = DecodedImage::decode(lane.operand_dwords(inst, inst.src[2]));
         if let Some(number) = op.packed {
-            image.format = image.format.packed(number);
+            (image.format, image.order) = (image.format.packed(number), Order::Plain.into());
         }
         Some(Self { op, inst, flags, architecture, image, sampler: lane.operand_dwords(inst, inst.src[3]) })
     }
@@ -163,8 +163,8 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
             Action::Sample | Action::Gather => self.filter(lane, dimensions),
             Action::Measure => self.measure(lane),
             Action::Load => {
-                let place = self.place(lane, dimensions);
-                self.image.format.load(lane, place, self.flags.dmask)
+                let (place, order) = (self.place(lane, dimensions), self.image.order);
+                order.to_registers(self.image.format.load(lane, place, order.channels_for(self.flags.dmask)))
             }
             Action::Store => self.store(lane, dimensions),
             Action::Atomic(atomic) => self.update(lane, dimensions, atomic),
@@ -249,7 +249,7 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
             _ => data[(mask & ((1 << index) - 1)).count_ones() as usize],
         };
         let texel = [channel(0), channel(1), channel(2), channel(3)];
-        format.store(lane, place, texel);
+        format.store(lane, place, self.image.order.to_channels(texel));
         [0.into(); 4]
     }
 
@@ -277,10 +277,10 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
                 [0, 1, 2].map(|neighbour| self.sample_point(lane, dimensions, Some(neighbour)).coordinates);
             point.lod = Lod::Gradients([across, down].map(|other| [0, 1, 2].map(|axis| other[axis] - corner[axis])));
         }
-        let sampling = self.sampling(dimensions);
+        let (sampling, order) = (self.sampling(dimensions), self.image.order);
         let texel = match self.op.action {
             Action::Gather => sampling.gather(lane, &point, self.channels().next().unwrap_or(0)),
-            _ => sampling.sample(lane, &point, self.flags.dmask),
+            _ => order.to_registers(sampling.sample(lane, &point, order.channels_for(self.flags.dmask))),
         };
         texel.map(|bits| self.flushes_samples().select(flush(bits.cast::<f32>()).bits(), bits))
     }

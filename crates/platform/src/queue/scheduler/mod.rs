@@ -11,6 +11,7 @@ mod threads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -37,7 +38,7 @@ pub trait Runnable: Send + Sized + 'static {
     fn owner(&self) -> &'static dyn Owner;
 
     /// Gives itself back if it must be tried again.
-    fn run(self) -> Option<Self>;
+    fn run(self, ticket: u64) -> Option<Self>;
 
     /// Whether it must not run on one of the program's threads.
     fn needs_stream_thread(&self) -> bool;
@@ -77,6 +78,10 @@ pub enum Synchronise {
 pub struct Scheduler<T: Runnable> {
     state: Mutex<State<T>>,
     wakeup: Condvar,
+    /// Ends the nap of a stream thread.
+    nudge: Condvar,
+    /// A copy of the last ticket, which a thread can watch without the lock.
+    newest: AtomicU64,
     observer: Option<&'static dyn Observer>,
 }
 
@@ -90,7 +95,8 @@ impl<T: Runnable> QueueEntry<T> {
 
 impl<T: Runnable> Scheduler<T> {
     pub fn new(observer: Option<&'static dyn Observer>) -> Self {
-        Self { state: Mutex::new(State::new()), wakeup: Condvar::new(), observer }
+        let (wakeup, nudge, newest) = Default::default();
+        Self { state: Mutex::new(State::new()), wakeup, nudge, newest, observer }
     }
 
     pub fn submit(&'static self, queue: Queue, entry: QueueEntry<T>, synchronise: Synchronise) -> Point {
@@ -104,6 +110,7 @@ impl<T: Runnable> Scheduler<T> {
         let is_first = was_idle && earlier.is_empty();
         state.last_ticket += 1;
         let point = Point { queue, ticket: state.last_ticket };
+        self.newest.store(point.ticket, Ordering::Relaxed);
         if let Some(observer) = self.observer {
             let prerequisite = match &entry {
                 QueueEntry::After(earlier) => Prerequisite::Entry(earlier.ticket),
@@ -295,14 +302,14 @@ impl<T: Runnable> Scheduler<T> {
     }
 
     fn perform(&self, work: T, point: Point) -> Option<T> {
-        let Some(observer) = self.observer else { return work.run() };
+        let Some(observer) = self.observer else { return work.run(point.ticket) };
         // A host function may tell the rest of the program that the stream has got here.
         if work.needs_stream_thread() {
             self.report_reached(point);
-            return work.run();
+            return work.run(point.ticket);
         }
         observer.performing(Some(point.ticket));
-        let unfinished = work.run();
+        let unfinished = work.run(point.ticket);
         observer.performing(None);
         unfinished
     }

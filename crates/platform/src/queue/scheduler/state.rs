@@ -24,6 +24,8 @@ pub struct State<T: Runnable> {
     /// Stream threads that are working, and those that will look at `ready` without being woken.
     pub serving: u32,
     pub watching: u32,
+    /// Set by [`super::Scheduler::hurry`], until a stream thread has looked for further work in vain.
+    pub is_hurried: bool,
 }
 
 pub struct Backlog<T: Runnable> {
@@ -58,6 +60,7 @@ impl<T: Runnable> State<T> {
             turns: 0,
             serving: 0,
             watching: 0,
+            is_hurried: false,
         }
     }
 

@@ -1,7 +1,8 @@
 //! The stream threads, which run the work that no thread of the program waits for.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
@@ -17,6 +18,8 @@ const PATIENCE_PER_THREAD: Duration = Duration::from_millis(2);
 pub const NAP: Duration = Duration::from_micros(200);
 /// How often a stream thread looks at work in flight that nobody waits for.
 const FLIGHT_NAP: Duration = Duration::from_micros(30);
+/// How long a thread that has been hurried looks for further work before it naps.
+const LINGER: Duration = Duration::from_micros(100);
 const IDLE_LIFETIME: Duration = Duration::from_secs(5);
 
 impl<T: Runnable> Scheduler<T> {
@@ -32,15 +35,35 @@ impl<T: Runnable> Scheduler<T> {
         }
     }
 
+    /// For a thread that waits for work and cannot do it itself. A stream thread begins at once, and expects more.
+    pub fn hurry(&self) {
+        self.state.lock().is_hurried = true;
+        self.nudge.notify_one();
+    }
+
+    /// Says whether something has been submitted after `ticket` within [`LINGER`].
+    fn linger(&self, ticket: u64) -> bool {
+        let start = Instant::now();
+        while self.newest.load(Relaxed) == ticket && start.elapsed() < LINGER {
+            thread::yield_now();
+        }
+        self.newest.load(Relaxed) != ticket
+    }
+
     /// A stream thread. It counts as watching at the top of the loop.
     fn serve(&'static self) {
         let mut state = self.state.lock();
         let mut seen_ticket = 0;
         loop {
             if state.ready.is_empty() {
+                if state.watching == 1 && state.is_hurried {
+                    let ticket = state.last_ticket;
+                    state.is_hurried = MutexGuard::unlocked(&mut state, || self.linger(ticket));
+                    continue;
+                }
                 if state.watching == 1 && seen_ticket != state.last_ticket {
                     seen_ticket = state.last_ticket;
-                    MutexGuard::unlocked(&mut state, || thread::sleep(NAP));
+                    self.nudge.wait_for(&mut state, NAP);
                     continue;
                 }
                 state.watching -= 1;

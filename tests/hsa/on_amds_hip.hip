@@ -1,0 +1,30 @@
+// What needs more of HSA than packets when AMD's HIP library is the client: hostcalls, the heap, events and textures.
+#include <dlfcn.h>
+
+#include "../runtime/check.h"
+
+__global__ void work(int* out, hipTextureObject_t texture) {
+  int* volatile own = (int*)malloc(sizeof(int));
+  *own = tex1Dfetch<int>(texture, threadIdx.x);
+  out[threadIdx.x] = *own * 2;
+  free(own);
+  if (threadIdx.x == 2) printf("thread %d\n", 2);
+}
+
+int main() {
+  int *in = on_device(Ints{1, 2, 3}), *out = on_device(Ints(3));
+  hipResourceDesc resource{hipResourceTypeLinear};
+  resource.res.linear = {in, hipCreateChannelDesc<int>(), 12};
+  hipTextureDesc how{};
+  auto texture = GET(hipTextureObject_t, hipCreateTextureObject, &resource, &how, nullptr);
+  auto stream = GET(hipStream_t, hipStreamCreate);
+  auto start = GET(hipEvent_t, hipEventCreate), end = GET(hipEvent_t, hipEventCreate);
+  OK(hipEventRecord(start, stream));
+  work<<<1, 3, 0, stream>>>(out, texture);
+  OK(hipEventRecord(end, stream));
+  OK(hipEventSynchronize(end));
+  CHECK(GET(float, hipEventElapsedTime, start, end) > 0 && fetch(out, 3) == Ints({2, 4, 6}));
+  Dl_info library;
+  CHECK(dladdr(dlsym(RTLD_NEXT, "hipInit"), &library));
+  puts(library.dli_fname);
+}
