@@ -39,6 +39,11 @@ fn lanes_that_share_an_address_take_turns() {
 }
 
 #[test]
+fn atomics_on_neighbouring_dwords_lose_no_update() {
+    Build::new("engines/dense_atomics.hip").runs().for_each(|run| _ = run.flag("--threads", "2").finish().succeeds());
+}
+
+#[test]
 fn kernels_that_wait_for_each_other_finish() {
     for run in Build::new("engines/waiting.hip").runs() {
         for threads in ["1", "3"] {
@@ -52,6 +57,13 @@ fn every_loop_lets_the_others_run() {
     for run in Build::new("engines/progress.hip").runs().map(|run| run.flag("--threads", "1")) {
         run.finish().succeeds();
         run.arg("endless").finish().succeeds().complains("trapped");
+    }
+}
+
+#[test]
+fn a_trap_ends_another_threads_endless_loop() {
+    for run in Build::new("engines/progress.hip").runs() {
+        run.flag("--threads", "2").arg("endless-rounds").finish().succeeds().complains("trapped");
     }
 }
 
@@ -180,6 +192,14 @@ fn until_compiled(run: Run, count: usize) -> Outcome {
 #[test]
 fn a_busy_kernel_is_compiled_in_the_background() {
     until_compiled(Run::new(guest("0.5f")), 1).succeeds().prints_exactly(HALVED).complains("compiled the kernel");
+}
+
+/// The cache gets the first translation, and one for each of the two usual arguments.
+#[test]
+fn a_busier_kernel_is_compiled_again_for_its_usual_arguments() {
+    let program = Build::new("engines/upgrades.hip").targets(&["gfx1100"]).program();
+    let outcome = until_compiled(Run::new(program).engine("auto"), 3);
+    assert!(outcome.succeeds().stderr.matches("compiled the kernel").count() >= 3);
 }
 
 /// This compiler outlasts every run that does not wait for it.

@@ -54,9 +54,23 @@ __global__ void endless() {
   while (true) asm volatile("s_nop 0");
 }
 
+// Every round of this loop ends the waves' turns, so unrolled code keeps it. It must notice another workgroup's trap.
+__global__ void endless_rounds(unsigned step) {
+  if (blockIdx.x == 1) __builtin_trap();
+  for (unsigned i = blockIdx.x; i != 1; i += step) {
+    asm volatile("s_nop 0");
+    __syncthreads();
+  }
+}
+
 int main(int count, char** words) {
   if (count > 1 && std::string(words[1]) == "endless") {
     endless<<<1, 128>>>();
+    EXPECT(hipDeviceSynchronize() != hipSuccess);
+    return hipDeviceReset();
+  }
+  if (count > 1 && std::string(words[1]) == "endless-rounds") {
+    endless_rounds<<<2, 128>>>(2);
     EXPECT(hipDeviceSynchronize() != hipSuccess);
     return hipDeviceReset();
   }

@@ -21,7 +21,7 @@ use std::fs;
 
 use codegen::VectorUnit;
 use harness::repository;
-use ir::{LiftedKernel, Pass, PassSet};
+use ir::{LiftedKernel, Pass, PassSet, Unrolling};
 
 /// The first argument of every kernel. The lookup takes it for a texture object, if the kernel is said to have one.
 const TEXTURE: u64 = 0x7000_0000;
@@ -41,6 +41,9 @@ fn result_of(case: &str, pass: Pass, is_on: bool) -> String {
     let needed = (pass == Pass::StaleMasks).then_some(Pass::PinIdleTests);
     kernel.passes = PassSet::of(is_on.then_some(pass).into_iter().chain(needed));
     kernel.optimise();
+    if let Some(unrolled) = Unrolling::plan(&kernel).and_then(Unrolling::unroll) {
+        return unrolled.into_text();
+    }
     if is_of_codegen(pass) {
         return codegen::translate(&kernel, VectorUnit::Avx2).llvm_ir;
     }

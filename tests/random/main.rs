@@ -2,6 +2,7 @@
 
 mod batches;
 mod generator;
+mod racing;
 mod talking;
 
 use std::ops::Range;

@@ -1,8 +1,9 @@
 //! The contract between translated code and its caller.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 
-use semantics::{AccessKind, Space};
+use semantics::{AccessKind, DenseProduct, Space};
 
 /// Runs workgroups along x from `workgroup` up to `end_x`. It returns early, with `workgroup` naming the unfinished
 /// one, when a wave needs something that only the caller can give.
@@ -15,6 +16,9 @@ pub type Interpret = unsafe extern "C" fn(*mut Context, request: u32) -> u32;
 /// call path are the low and high halves of `place`. The last argument is a [`Question`].
 /// Returns zero if the launch may go on.
 pub type CheckAccess = unsafe extern "C" fn(*mut Context, base: u64, lanes: u64, place: u64, question: u32) -> u32;
+
+/// Adds the product of the context's matrices to the sums in one slot. `product` is an encoded [`DenseProduct`].
+pub type Multiply = unsafe extern "C" fn(*mut Context, product: u32, slot: u32) -> u32;
 
 /// The offsets of loads from LDS are clamped, not checked: so many bytes on either side of its start must be readable,
 /// and zero outside it.
@@ -39,8 +43,28 @@ impl From<Range<u64>> for Permitted {
     }
 }
 
+/// The frame of a wave that never pauses.
+pub const LEAST_FRAME_BYTES: u32 = 64;
+
 pub const STASH_ROWS: usize = 40;
 pub const STASH_ROW_BYTES: u32 = 4 * 64;
+
+pub const SUM_SLOTS: usize = 4;
+
+/// Factors lie word after word, and sums row after row.
+#[repr(C, align(64))]
+pub struct Matrices {
+    pub a: [u32; 256],
+    pub b: [u32; 256],
+    pub workspace: [u32; DenseProduct::WORKSPACE],
+    pub sums: [[u32; 1024]; SUM_SLOTS],
+}
+
+impl Default for Matrices {
+    fn default() -> Self {
+        Self { a: [0; _], b: [0; _], workspace: [0; _], sums: [[0; _]; _] }
+    }
+}
 
 #[repr(C, align(64))]
 pub struct Context {
@@ -59,6 +83,8 @@ pub struct Context {
     pub frames: u64,
     pub interpret: Interpret,
     pub check: CheckAccess,
+    pub multiply: Multiply,
+    pub matrices: *mut Matrices,
     pub lds_bytes: u32,
     pub frame_bytes: u32,
     pub workgroup: [u32; 3],
@@ -80,6 +106,8 @@ pub struct Context {
     /// An index into [`ir::LiftedKernel::call_paths`].
     pub call_path: u32,
     pub wave: u32,
+    /// Once either of these is set, the launch is over.
+    pub stop_flags: [*const AtomicBool; 2],
     /// For the caller's own use.
     pub owner: *mut (),
     /// Only [`CheckAccess`] changes these.

@@ -48,7 +48,11 @@ pub enum SliceEffect {
     FetchAdd,
     /// `(address, expected, new)`.
     CompareExchange,
+    /// `(address, expected, new)`, for 16 aligned bytes. The last two are addresses too. It gives 1 if it has swapped.
+    SwapQuad,
     Fence,
+    /// It makes no code, but LLVM shares no load across it.
+    Partition,
     /// A function, and its arguments after the context.
     Call,
     /// `(frame, value)`.

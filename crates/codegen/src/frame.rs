@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use ir::{Block, Cfg, Graph, Operator, Ordering, Schedule, Terminator, Value};
 use rustc_hash::FxHashMap;
 
+use crate::abi::LEAST_FRAME_BYTES;
 use crate::effect::SliceEffect;
 use crate::lifetimes::Lifetimes;
 use crate::lower::{Lowered, Suspension};
@@ -17,7 +18,7 @@ const HEADER_BYTES: u32 = 8;
 pub fn save_across_pauses(lowered: &mut Lowered, schedule: &mut Schedule) -> u32 {
     let Lowered { graph, effects, driver, .. } = lowered;
     if driver.suspensions.is_empty() {
-        return 64;
+        return LEAST_FRAME_BYTES;
     }
     let lifetimes = Lifetimes::new(graph);
     for &Suspension { paused, resumed, .. } in &driver.suspensions {

@@ -9,7 +9,6 @@ use ir::Primitive::*;
 use ir::{Block, Cfg, Graph, Operator, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::abi::state;
 use crate::effect::{LaneLayout, Prefetch, SliceEffect};
 use crate::lower::Lowered;
 
@@ -35,9 +34,8 @@ struct Strides<'a> {
 }
 
 pub fn plan(Lowered { graph: g, effects, driver, .. }: &mut Lowered, cfg: &Cfg) {
-    let barriers = driver.suspensions.iter().filter(|suspension| suspension.state == state::AT_BARRIER);
-    let paused: FxHashSet<Block> = barriers.map(|barrier| barrier.paused).collect();
-    let has_barrier = |header: &Block| cfg.loop_body(g, *header).iter().any(|block| paused.contains(block));
+    let barriers: FxHashSet<Block> = driver.barriers.iter().copied().collect();
+    let has_barrier = |header: &Block| cfg.loop_body(g, *header).iter().any(|block| barriers.contains(block));
     let own_blocks = cfg.order.iter().copied().filter(|block| !driver.loops.contains(block));
     let (loops_with_barriers, live) = (own_blocks.filter(has_barrier).collect(), cfg.live_values(g));
     let mut strides =

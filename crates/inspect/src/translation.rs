@@ -28,6 +28,7 @@ impl<'a> Specimen<'a> {
             known_arguments: Vec::new(),
             scratch_bytes: kernel.descriptor.scratch_bytes(),
             least_lds_bytes: kernel.descriptor.lds_bytes(),
+            has_small_grid: false,
         };
         Self { architecture, object, kernel, shape }
     }

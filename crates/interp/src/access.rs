@@ -197,11 +197,11 @@ impl Interpreter {
             } else if let (Space::Lds, 4) = (place.space, access.bytes) {
                 // No other thread has this workgroup.
                 let word = self.memory.lds().get_mut(place.address as usize..).and_then(<[u8]>::first_chunk_mut);
-                word.map_or(0, |word| {
-                    let old = u32::from_le_bytes(*word).into();
-                    *word = (atomic.update(Bits(old), operands).0 as u32).to_le_bytes();
-                    old
-                })
+                let beyond_the_end = &mut [0; 4];
+                let word = word.unwrap_or(beyond_the_end);
+                let old = u32::from_le_bytes(*word).into();
+                *word = (atomic.update(Bits(old), operands).0 as u32).to_le_bytes();
+                old
             } else {
                 let mut old = [0; 8];
                 self.memory.read_lane(place, &mut old)?;

@@ -4,6 +4,7 @@ use crate::{Block, Graph, Operator, Value};
 
 const UNREACHABLE: u32 = u32::MAX;
 
+#[derive(Clone)]
 pub struct Cfg {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<Block>,
@@ -15,7 +16,7 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(graph: &Graph) -> Self {
-        let order = reverse_postorder(graph);
+        let order = reverse_postorder(graph, &[Block::ENTRY], |block| graph[block].terminator.successors());
         let count = graph.block_count();
         let mut number = vec![UNREACHABLE; count];
         order.iter().zip(0..).for_each(|(block, position)| number[block.index()] = position);
@@ -59,6 +60,11 @@ impl Cfg {
 
     pub fn is_reachable(&self, block: Block) -> bool {
         self.number[block.index()] != UNREACHABLE
+    }
+
+    /// Its index in [`Self::order`].
+    pub(crate) fn number(&self, block: Block) -> u32 {
+        self.number[block.index()]
     }
 
     /// Every cycle has such an edge.
@@ -160,17 +166,24 @@ impl Search<'_> {
     }
 }
 
-fn reverse_postorder(graph: &Graph) -> Vec<Block> {
-    let mut seen = vec![false; graph.block_count()];
-    seen[0] = true;
-    let (mut order, mut path) = (Vec::new(), vec![(Block::ENTRY, 0)]);
-    while let Some((block, visited)) = path.pop() {
-        match graph[block].terminator.successors().iter().nth_back(visited) {
-            None => order.push(block),
-            Some(&next) => {
-                path.push((block, visited + 1));
-                if !std::mem::replace(&mut seen[next.index()], true) {
-                    path.push((next, 0));
+pub(crate) fn reverse_postorder<'a>(
+    graph: &Graph,
+    starts: &[Block],
+    successors: impl Fn(Block) -> &'a [Block],
+) -> Vec<Block> {
+    let (mut seen, mut order, mut path) = (vec![false; graph.block_count()], Vec::new(), Vec::new());
+    for &start in starts {
+        if !std::mem::replace(&mut seen[start.index()], true) {
+            path.push((start, 0));
+        }
+        while let Some((block, visited)) = path.pop() {
+            match successors(block).iter().nth_back(visited) {
+                None => order.push(block),
+                Some(&next) => {
+                    path.push((block, visited + 1));
+                    if !std::mem::replace(&mut seen[next.index()], true) {
+                        path.push((next, 0));
+                    }
                 }
             }
         }

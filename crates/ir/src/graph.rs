@@ -152,7 +152,7 @@ pub struct BlockData {
     pub gains_edges: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Graph {
     /// How many lanes a varying value has.
     pub lanes: usize,
@@ -165,6 +165,8 @@ pub struct Graph {
     /// What each value has been replaced by, or the value itself.
     replacements: Vec<Value>,
     shared: FxHashMap<(Operator, Args, Width), Value>,
+    /// The value that is being made again, if any.
+    pub(crate) remade: Option<Value>,
     /// The phis that stand for an operation on phis.
     pub(crate) projections: FxHashMap<(Operator, Args), Value>,
     pub(crate) fused: FxHashMap<[Value; 2], Option<Value>>,
@@ -240,6 +242,11 @@ impl Graph {
 
     /// The one value with this operation and these operands.
     pub(crate) fn share(&mut self, op: Operator, args: &[Value], width: Width) -> Value {
+        // Most values that are made again turn out as they were, and the table is too large for the CPU's caches.
+        let is_same = |old: &Value| (&self[*old].op, &self[*old].args[..], self[*old].width) == (&op, args, width);
+        if let Some(old) = self.remade.filter(is_same) {
+            return old;
+        }
         let key = (op, Args::from_slice(args), width);
         if let Some(&known) = self.shared.get(&key) {
             return self.resolve(known);

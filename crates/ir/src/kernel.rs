@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use fault::Fault;
 use rustc_hash::FxHashSet;
-use semantics::{Atomic, Pause, Space};
+use semantics::{Atomic, DenseProduct, Pause, Space};
 
-use crate::{Block, Cfg, Graph, Operator, PassSet, Value};
+use crate::{Block, Cfg, Graph, Operator, PassSet, UnrolledWaves, Value};
 
 /// What all launches that share a translation have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,9 +19,19 @@ pub struct LaunchShape {
     pub scratch_bytes: u32,
     /// A launch may have more.
     pub least_lds_bytes: u32,
+    /// Whether the grid is at most [`Self::SMALL_GRID`] work-items long on each axis.
+    pub has_small_grid: bool,
 }
 
 impl LaunchShape {
+    /// Indices in such a grid are known not to be negative, and not to wrap when a little is added.
+    pub const SMALL_GRID: u32 = 1 << 30;
+
+    /// The highest id that a workgroup may have on an axis.
+    pub fn last_workgroup(&self, axis: usize) -> u32 {
+        if self.has_small_grid { (Self::SMALL_GRID - 1) / self.block[axis] } else { u32::MAX }
+    }
+
     /// Reads [`Self::known_arguments`] from a launch's arguments.
     pub fn dwords_at(offsets: impl Iterator<Item = u32>, arguments: &[u8]) -> Vec<(u32, u32)> {
         offsets.filter_map(|offset| Some((offset, dword(arguments, offset)?))).collect()
@@ -138,6 +148,12 @@ pub enum Effect {
         reads: Vec<WaveRegister>,
         writes: Vec<WaveRegister>,
     },
+    /// The operands are the registers of A, B and C, and field `4 * n` is the `n`th of D. `rows` says which row of those
+    /// each run of lanes has.
+    Multiply {
+        product: DenseProduct,
+        rows: Vec<u8>,
+    },
     /// On-stack replacement: the wave comes from the interpreter. Field `4 * n` is the `n`th of these registers.
     OsrEntry(Vec<WaveRegister>),
     /// The interpreter takes the wave over. The operands are the values of these registers.
@@ -159,6 +175,7 @@ pub enum Effect {
 }
 
 /// Its blocks return after `End`, after `Deoptimise`, and after an instruction that is sure to fail.
+#[derive(Clone)]
 pub struct LiftedKernel {
     pub graph: Graph,
     pub cfg: Cfg,
@@ -175,6 +192,8 @@ pub struct LiftedKernel {
     pub call_paths: Vec<Vec<u64>>,
     /// The optimisations that it gets, here and in a back end.
     pub passes: PassSet,
+    /// If this is there, the graph runs the turns of all waves of a workgroup.
+    pub unrolled: Option<UnrolledWaves>,
     pub(crate) effects: Vec<Effect>,
     /// EXEC at the start of each block.
     pub(crate) execs: Vec<(Block, Value)>,
@@ -192,6 +211,7 @@ impl LiftedKernel {
             code: Vec::new(),
             call_paths: Vec::new(),
             passes: PassSet::chosen(),
+            unrolled: None,
             effects,
             execs: Vec::new(),
         }

@@ -16,6 +16,7 @@ mod record;
 mod schedule;
 mod simplify;
 mod text;
+mod unroll;
 mod verify;
 
 pub use analysis::{
@@ -27,13 +28,14 @@ pub use graph::{Block, BlockData, Graph, Node, Operator, Ordering, Terminator, V
 pub use kernel::{
     AccessOperands, Effect, KernelInput, LaunchShape, LiftedKernel, MemoryAccess, SCC_AT_OSR_ENTRY, WaveRegister,
 };
-pub use lift::{KernelSource, Lifter, RecordedProduct, Standalone, StartingPoint, lift, lift_whole};
+pub use lift::{KernelSource, Lifter, RecordedProduct, Standalone, StartingPoint, lift, lift_at_most, lift_whole};
 pub use passes::{Pass, PassSet};
 pub use record::Recorded;
 pub use schedule::{Schedule, schedule};
 pub use semantics::Width;
 pub use semantics::primitive::Primitive;
 pub use text::ParseError;
+pub use unroll::{UnrolledWaves, Unrolling};
 
 /// Passes recurse along chains of values, so they run on a thread with a stack to match.
 pub fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {

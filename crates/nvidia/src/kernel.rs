@@ -129,6 +129,7 @@ impl NvidiaKernel {
                 known_arguments: LaunchShape::dwords_at(kernel.workgroup_size_offsets(), arguments),
                 scratch_bytes: launch.scratch_bytes,
                 least_lds_bytes: kernel.descriptor.lds_bytes(),
+                has_small_grid: false,
             },
             block,
             has_lds: launch.lds_bytes > 0,

@@ -56,6 +56,12 @@ impl Element {
         }
     }
 
+    /// For f16, bf16 and f32.
+    #[inline(always)]
+    pub fn least_normal(self) -> f32 {
+        if self == Self::F16 { 1.0 / 16384.0 } else { f32::MIN_POSITIVE }
+    }
+
     /// The item in the low bits of `code`. Not for `F64`.
     #[inline(always)]
     pub fn float<A: Alu>(self, code: U32<A>) -> F32<A> {

@@ -24,7 +24,7 @@ pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter, set_system_sgprs};
 pub use machine::{Access, AccessKind, Address, Machine, Pause, Space};
-pub use matrix::{Layout, Product, Reading};
+pub use matrix::{DenseFactor, DenseProduct, Layout, Product, Reading};
 pub use meaning::{Concrete, Meaning, Meanings};
 pub use memory::atomic::{Atomic, AtomicKind};
 pub use memory::{Formatted, FormattedAccess, ImageAccess, ImageOp, TextureLane};
@@ -40,6 +40,7 @@ pub mod plain {
     pub use crate::scalar::plain::{PlainScalar, ScalarEngine, ScalarResults, ScalarSource};
     pub use crate::scalar::{may_change_mode, only_releases_registers};
     pub use crate::vector::plain::{
-        AddressedLanes, NOWHERE, Origin, PlainArithmetic, PlainLanes, PlainPermute, PlainRow, PlainShuffle, lower_lanes,
+        AddressedLanes, NOWHERE, Origin, PlainArithmetic, PlainLaneMove, PlainLanes, PlainPermute, PlainRow,
+        PlainShuffle, lower_lanes,
     };
 }

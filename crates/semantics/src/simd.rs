@@ -35,6 +35,11 @@ impl Vectors {
         self.0 >= 256
     }
 
+    #[inline(always)]
+    pub(crate) fn has_vnni(self) -> bool {
+        self.0 >= 512 && is_x86_feature_detected!("avx512vnni")
+    }
+
     /// Runs `work`, which must be inlined, as code for these vectors.
     #[inline(always)]
     pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
@@ -95,6 +100,60 @@ impl Vectors {
             },
             // SAFETY: any bits are a valid integer.
             _ => unsafe { sums!(i32, 16, |sum, a, b| sum + halves(a)[0] * halves(b)[0] + halves(a)[1] * halves(b)[1]) },
+        }
+    }
+
+    /// Multiplies matrices whose dwords are four bytes, with a row for each four along the depth. `signs` says whose bytes
+    /// are signed. If both or neither are, A's must have had their top bits flipped.
+    ///
+    /// `take` is given the number of a segment, a tile of 16 columns, and that part of the segment's row.
+    #[inline(always)]
+    pub(crate) fn sum_byte_products<const SIZE: usize>(
+        self,
+        a: &[[u32; SIZE]],
+        b: &[[u32; SIZE]],
+        signs: [bool; 2],
+        row_of: impl Fn(usize) -> usize,
+        take: impl FnMut(usize, usize, [i32; 16]),
+    ) {
+        /// Flipping has added a multiple of B's sums, so those are taken off first.
+        #[inline]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        fn vnni<const SIZE: usize, const B_IS_SIGNED: bool>(
+            a: &[[u32; SIZE]],
+            b: &[[u32; SIZE]],
+            flips: bool,
+            row_of: impl Fn(usize) -> usize,
+            mut take: impl FnMut(usize, usize, [i32; 16]),
+        ) {
+            const ROWS: usize = 8;
+            let flipped = _mm512_set1_epi32(if flips { 0x8080_8080_u32 as i32 } else { 0 });
+            let add =
+                |sum, a, b| if B_IS_SIGNED { _mm512_dpbusd_epi32(sum, a, b) } else { _mm512_dpbusd_epi32(sum, b, a) };
+            for tile in 0..SIZE / 16 {
+                // SAFETY: any bits are a valid vector.
+                let columns = |word: &[u32; SIZE]| unsafe { transmute::<[u32; 16], __m512i>(word.as_chunks().0[tile]) };
+                let excess = b.iter().fold(_mm512_setzero_si512(), |sum, b| add(sum, flipped, columns(b)));
+                for first in (0..SIZE).step_by(ROWS) {
+                    let mut sums = [_mm512_sub_epi32(_mm512_setzero_si512(), excess); ROWS];
+                    for (a, b) in a.iter().zip(b) {
+                        for (index, sum) in sums.iter_mut().enumerate() {
+                            *sum = add(*sum, _mm512_set1_epi32(a[row_of(first + index) % SIZE] as i32), columns(b));
+                        }
+                    }
+                    // SAFETY: any bits are valid integers.
+                    let sums = unsafe { transmute::<[__m512i; ROWS], [[i32; 16]; ROWS]>(sums) };
+                    (first..).zip(sums).for_each(|(segment, sum)| take(segment, tile, sum));
+                }
+            }
+        }
+        assert!(self.has_vnni());
+        // SAFETY: the CPU has VNNI.
+        unsafe {
+            match signs {
+                [a_is_signed, true] => vnni::<SIZE, true>(a, b, a_is_signed, row_of, take),
+                [a_is_signed, false] => vnni::<SIZE, false>(a, b, !a_is_signed, row_of, take),
+            }
         }
     }
 

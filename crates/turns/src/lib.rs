@@ -6,5 +6,5 @@
 mod waves;
 mod workgroups;
 
-pub use waves::{RoundEnd, TURN, WaveOrder, WaveStatus, after_round, wave_after};
+pub use waves::{RoundEnd, TURN, WaveOrder, WaveStatus, after_round, usual_order, wave_after};
 pub use workgroups::{ROUNDS, ShuffledGrid, Wait, more_residents};

@@ -55,6 +55,15 @@ pub fn wave_after<A: Alu>(wave: U32<A>, waves: u32) -> (U32<A>, Bool<A>) {
     (next, next.lt(waves))
 }
 
+#[inline(always)]
+pub fn usual_order(waves: usize) -> impl Iterator<Item = usize> {
+    let following = move |&wave: &u32| {
+        let (next, exists) = wave_after::<Bits>(wave.into(), waves as u32);
+        exists.get().then(|| next.get())
+    };
+    std::iter::successors(Some(0), following).map(|wave| wave as usize)
+}
+
 /// The order and the length of the turns in a workgroup. Compiled code has only the usual one.
 #[derive(Default)]
 pub enum WaveOrder {
@@ -66,11 +75,7 @@ pub enum WaveOrder {
 impl WaveOrder {
     /// Adds the indices of `waves` waves to an empty `round`, so that popping them gives their order.
     pub fn plan_round(&mut self, waves: usize, round: &mut Vec<usize>) {
-        let following = |&wave: &u32| {
-            let (next, exists) = wave_after::<Bits>(wave.into(), waves as u32);
-            exists.get().then(|| next.get())
-        };
-        round.extend(std::iter::successors(Some(0), following).map(|wave| wave as usize));
+        round.extend(usual_order(waves));
         if let Self::Shuffled(rng) = self {
             rng.shuffle(round);
         }

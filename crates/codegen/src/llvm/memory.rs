@@ -15,6 +15,7 @@ pub enum Loaded {
     Whole(Typed),
     /// One element of up to 8 bytes for each lane.
     Elements(Typed),
+    Split([Typed; 2]),
     Dwords([Typed; 4]),
 }
 
@@ -74,7 +75,10 @@ impl Writer<'_> {
         match effect {
             SliceEffect::Load(transfer) => {
                 self.prefetch(transfer, args);
-                let loaded = self.load_lanes(transfer, args, self.g.is_fixed_effect(value));
+                let loaded = match self.load_split_pairs(value, transfer) {
+                    Some(dwords) => Loaded::Split(dwords),
+                    None => self.load_lanes(transfer, args, self.g.is_fixed_effect(value)),
+                };
                 self.loaded.insert(value, loaded);
             }
             SliceEffect::Gather { scale } => {
@@ -87,6 +91,7 @@ impl Writer<'_> {
                 self.store_lanes(transfer, &args[..args.len() - usize::from(has_distance)]);
             }
             SliceEffect::Fence => self.line(format_args!("fence seq_cst")),
+            SliceEffect::Partition => self.line(format_args!("fence syncscope(\"singlethread\") seq_cst")),
             SliceEffect::FetchAdd => {
                 let (pointer, addend) = (self.pointer(args[0], 0), scalar(self, 1));
                 return Some(self.compute(addend.ty, format_args!("atomicrmw add {pointer}, {addend} seq_cst")));
@@ -95,6 +100,18 @@ impl Writer<'_> {
                 let (pointer, expected, new) = (self.pointer(args[0], 0), scalar(self, 1), scalar(self, 2));
                 let pair = self.compute(new.ty, format_args!("cmpxchg {pointer}, {expected}, {new} seq_cst seq_cst"));
                 return Some(self.compute(new.ty, format_args!("extractvalue {{ {}, i1 }} {}, 0", new.ty, pair.name)));
+            }
+            SliceEffect::SwapQuad => {
+                let (pointer, ty) = (self.pointer(args[0], 0), Type::scalar(ScalarType::Integer(128)));
+                let [expected, new] = [1, 2].map(|index| {
+                    let source = self.pointer(args[index], 0);
+                    self.load_whole_if(false, ty, &source)
+                });
+                let pair =
+                    self.compute(ty, format_args!("cmpxchg {pointer}, {expected}, {new} seq_cst seq_cst, align 16"));
+                let flag = Type::scalar(ScalarType::I1);
+                let has_swapped = self.compute(flag, format_args!("extractvalue {{ {ty}, i1 }} {}, 1", pair.name));
+                return Some(self.convert("zext", has_swapped, ScalarType::I32));
             }
             SliceEffect::Call => {
                 let function = self.pointer(args[0], 0).name;
@@ -125,6 +142,7 @@ impl Writer<'_> {
                 self.shuffle(&dwords, None, (0..self.g.lanes).map(|lane| 2 * lane + dword))
             }
             Loaded::Elements(elements) => self.convert("zext", elements, ScalarType::Integer(node.width.bits())),
+            Loaded::Split(dwords) => dwords[dword].clone(),
             Loaded::Dwords(dwords) if is_wide => self.interleave(&dwords[dword], &dwords[dword + 1]),
             Loaded::Dwords(dwords) => dwords[dword].clone(),
         }
@@ -158,6 +176,29 @@ impl Writer<'_> {
             .collect()
     }
 
+    /// Loads two dwords for each lane, if they are only used apart and each two lanes are neighbours. AVX2 is slow to
+    /// shuffle across the halves of a register, so the loads put each part in the right half.
+    fn load_split_pairs(&mut self, load: Value, transfer: &SliceTransfer) -> Option<[Typed; 2]> {
+        (transfer.bytes == 8 && self.g.lanes == 8 && !self.used_whole.contains(&load)).then_some(())?;
+        let starts = match &transfer.layout {
+            LaneLayout::Dense => [0, 16, 32, 48],
+            LaneLayout::Offsets(offsets) if offsets.chunks(2).all(|pair| pair[1] == pair[0] + 8) => {
+                [0, 2, 4, 6].map(|lane| offsets[lane])
+            }
+            _ => return None,
+        };
+        let address = self.operand(self.g[load].args[0], false);
+        let [even, odd] = [0, 1].map(|part| {
+            let halves = [starts[part], starts[part + 2]].map(|start| {
+                let pointer = self.displace(address.clone(), i64::from(transfer.displacement) + i64::from(start));
+                self.load_whole_if(true, Type::I32.times(4), &pointer)
+            });
+            self.concatenate(halves.into())
+        });
+        let picks = |dword: usize| [0, 2, 8, 10, 4, 6, 12, 14].into_iter().map(move |pick| pick + dword);
+        Some([0, 1].map(|dword| self.shuffle(&even, Some(&odd), picks(dword))))
+    }
+
     fn load_lanes(&mut self, transfer: &SliceTransfer, args: &[Value], is_shared: bool) -> Loaded {
         let (bytes, lanes) = (usize::from(transfer.bytes), self.g.lanes);
         let ty = Type { element: ScalarType::Integer(8 * bytes as u32), lanes };
@@ -179,6 +220,19 @@ impl Writer<'_> {
                     Some(ty),
                     &[&pointer, &unaligned(), &mask, &Typed::constant(ty, |_| 0)],
                 )
+            }
+            LaneLayout::Offsets(offsets) if bytes < 4 && offsets.chunk_by(u32::eq).count() <= lanes / 4 => {
+                // Each run of lanes that share an address is one broadcast and one blend.
+                let (address, mut first_lane) = (self.operand(args[0], false), 0);
+                offsets.chunk_by(u32::eq).fold(Typed::poison(ty.of(ScalarType::I32)), |vector, run| {
+                    let pointer = self.displace(address.clone(), i64::from(transfer.displacement) + i64::from(run[0]));
+                    let element = self.load_whole_if(is_shared, ty.times(0), &pointer);
+                    let element = self.convert("zext", element, ScalarType::I32);
+                    let (everywhere, own) = (self.splat(&element), first_lane..);
+                    first_lane += run.len();
+                    let picks = (0..lanes).map(|lane| if own.contains(&lane) { lanes + lane } else { lane });
+                    self.shuffle(&vector, Some(&everywhere), picks)
+                })
             }
             LaneLayout::Offsets(offsets) if let Some(run) = longest_run(offsets, bytes) => {
                 let address = self.operand(args[0], false);

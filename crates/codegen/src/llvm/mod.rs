@@ -26,10 +26,13 @@ struct Writer<'a> {
     temporaries: u32,
     /// What each load has read, for its fields to pick from.
     loaded: FxHashMap<Value, memory::Loaded>,
+    /// The loads that have a field of 64 bits.
+    used_whole: FxHashSet<Value>,
 }
 
 pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String {
     let Lowered { graph: g, effects, unlikely, .. } = lowered;
+    let is_wide_field = |value: &&Value| matches!(g[**value].op, Operator::Field(_)) && g[**value].width == Width::W64;
     let mut writer = Writer {
         g,
         effects,
@@ -38,6 +41,7 @@ pub fn write(lowered: &Lowered, schedule: &Schedule, unit: VectorUnit) -> String
         declarations: BTreeSet::new(),
         temporaries: 0,
         loaded: FxHashMap::default(),
+        used_whole: schedule.iter().flatten().filter(is_wide_field).map(|&field| g[field].args[0]).collect(),
     };
     let unlikely = FxHashSet::from_iter(unlikely.iter().copied());
     let split = |block: Block| {

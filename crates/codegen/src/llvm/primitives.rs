@@ -146,6 +146,7 @@ impl Writer<'_> {
                 let bits = self.convert("bitcast", half, ScalarType::Integer(16));
                 self.convert("zext", bits, ScalarType::I32)
             }
+            DotSigned if node.varying => self.signed_dot(a, b),
             DotSigned => self.dot([(a, true), (b, true)]),
             DotUnsigned => self.dot([(a, false), (b, false)]),
             DotMixed => self.dot([(a, true), (b, false)]),
@@ -171,9 +172,29 @@ impl Writer<'_> {
             let raised = self.binary("shl", &pairs, &eight);
             [raised, pairs].map(|pairs| self.binary(if is_signed { "ashr" } else { "lshr" }, &pairs, &eight))
         });
-        let name = if ty.lanes == 8 { "x86.avx2.pmadd.wd" } else { "x86.avx512.pmaddw.d.512" };
-        let [even, odd] = [[&a_even, &b_even], [&a_odd, &b_odd]].map(|pair| self.call(name, Some(ty), &pair));
+        let [even, odd] = [[&a_even, &b_even], [&a_odd, &b_odd]].map(|[a, b]| self.sum_of_pair_products(a, b));
         self.binary("add", &even, &odd)
+    }
+
+    /// `vpmaddubsw` takes one factor as unsigned, so that factor's sign bits and its other bits go apart. The negated sum
+    /// of two products always fits 16 bits.
+    fn signed_dot(&mut self, a: &Typed, b: &Typed) -> Typed {
+        let pairs = Type { element: ScalarType::Integer(16), lanes: 2 * a.ty.lanes };
+        let name = if a.ty.lanes == 8 { "x86.avx2.pmadd.ub.sw" } else { "x86.avx512.pmaddubs.w.512" };
+        let b = self.reinterpret(b.clone(), ScalarType::Integer(8));
+        let [of_signs, of_rest] = [0x8080_8080, 0x7f7f_7f7f].map(|bits| {
+            let part = self.binary("and", a, &Typed::constant(a.ty, |_| bits));
+            let part = self.reinterpret(part, ScalarType::Integer(8));
+            self.call(name, Some(pairs), &[&part, &b])
+        });
+        let negated = self.binary("sub", &of_signs, &of_rest);
+        self.sum_of_pair_products(&negated, &Typed::constant(pairs, |_| u64::MAX))
+    }
+
+    /// `vpmaddwd`, on vectors of 16-bit numbers.
+    fn sum_of_pair_products(&mut self, a: &Typed, b: &Typed) -> Typed {
+        let name = if self.g.lanes == 8 { "x86.avx2.pmadd.wd" } else { "x86.avx512.pmaddw.d.512" };
+        self.call(name, Some(Type::I32.times(self.g.lanes)), &[a, b])
     }
 
     pub(super) fn interleave(&mut self, low: &Typed, high: &Typed) -> Typed {

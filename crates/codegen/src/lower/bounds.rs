@@ -118,12 +118,15 @@ impl Lowerer<'_> {
         if !mask.into_iter().chain([address]).all(|value| self.is_known_yet(value, &mut FxHashSet::default())) {
             return None;
         }
-        let (site, addresses) = (self.site(access, kind, address), self.slices(address));
-        let Some(mask) = mask.map(|mask| self.slices(mask)) else {
+        let (site, mut addresses) = (self.site(access, kind, address), self.slices(address));
+        let Some(mut mask) = mask.map(|mask| self.slices(mask)) else {
             self.stand_at(effect, 0);
             return Some(self.single(site, addresses[0]));
         };
         self.stand_at(effect, 0);
+        if kind == AccessKind::Load {
+            self.fill_empty_slices(&mut mask, [&mut addresses]);
+        }
         let regular = self.regular(&addresses, None, None)?;
         (self.g.constant_of(regular.guard) == Some(1)).then_some(Patterned { site, patterns: regular.patterns, mask })
     }

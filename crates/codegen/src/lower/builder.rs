@@ -72,10 +72,8 @@ impl Lowerer<'_> {
     }
 
     fn transfer(&mut self, address: Value, bytes: u8, layout: LaneLayout) -> (Value, SliceTransfer) {
-        let displaced = self.g.made_by_constant(Primitive::Add, address);
-        let displaced = displaced.and_then(|(base, offset)| Some((base, i32::try_from(offset as i64).ok()?)));
-        let (base, displacement) = displaced.unwrap_or((address, 0));
-        (base, SliceTransfer { bytes, displacement, layout, prefetch: Prefetch::No })
+        let (base, displacement) = self.displacement_of(address);
+        (base, SliceTransfer { bytes, displacement: displacement as i32, layout, prefetch: Prefetch::No })
     }
 
     /// Returns the dwords. `mask` belongs to [`LaneLayout::Masked`].

@@ -9,7 +9,7 @@ use turns::{RoundEnd, TURN};
 use super::Lowerer;
 use super::builder::{Otherwise, field};
 use super::pauses::state_after;
-use crate::abi::{InterpreterRequest, state};
+use crate::abi::{InterpreterRequest, LEAST_FRAME_BYTES, state};
 
 /// A place where a wave's turn ends before the wave does. Until values are scheduled, `paused` seems to lead straight
 /// to `resumed`.
@@ -17,6 +17,16 @@ pub struct Suspension {
     pub paused: Block,
     pub resumed: Block,
     pub state: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nest {
+    /// Workgroups, rounds and waves.
+    Rounds,
+    /// Waves and workgroups.
+    Rows,
+    /// Workgroups alone, since each is one pass through the graph.
+    Workgroups,
 }
 
 pub struct Driver {
@@ -28,9 +38,11 @@ pub struct Driver {
     pub frame: Value,
     /// In the order of their numbers from 1.
     pub suspensions: Vec<Suspension>,
+    /// The blocks that end or begin at a barrier.
+    pub barriers: Vec<Block>,
     /// Whether a wave may be unfinished after its first turn.
     has_state: bool,
-    /// Their headers, from the outermost.
+    /// The headers of the [`Nest`]'s loops, from the outermost.
     pub loops: Vec<Block>,
     pub workgroup_x: Value,
     wave: Value,
@@ -67,20 +79,29 @@ impl Lowerer<'_> {
             state_after(kernel, value).is_some()
                 || matches!(kernel.effect(value), Some(Effect::OsrEntry(_) | Effect::Deoptimise(_)))
         };
-        let has_state = !self.yielding_loops.is_empty() || kernel.live.iter().any(interrupts);
+        let yields = !self.budgeted_loops.is_empty() && kernel.unrolled.is_none();
+        let has_state = yields || kernel.live.iter().any(interrupts);
         let (first_x, zero) = (self.variable(field!(workgroup)), self.number(0));
         let first_resume = self.setting(field!(resume), Width::W32);
 
         let mut loops = vec![self.begin_loop()];
         let (mut resume, mut seen) = (first_resume, zero);
+        let last_x = kernel.shape.last_workgroup(0);
         let (workgroup_x, wave);
-        if kernel.runs(ir::Pass::FollowRows) && may_follow_rows(kernel, has_state) {
+        let nest = match kernel.unrolled.is_some() || kernel.waves() == 1 && !has_state {
+            true => Nest::Workgroups,
+            false if kernel.runs(ir::Pass::FollowRows) && may_follow_rows(kernel, has_state) => Nest::Rows,
+            false => Nest::Rounds,
+        };
+        if nest == Nest::Workgroups {
+            (workgroup_x, wave) = (self.counter(first_x, last_x), zero);
+        } else if nest == Nest::Rows {
             wave = self.counter(zero, kernel.waves() - 1);
             loops.push(self.begin_loop());
-            workgroup_x = self.counter(first_x, u32::MAX);
+            workgroup_x = self.counter(first_x, last_x);
             self.set_variable(field!(workgroup), workgroup_x);
         } else {
-            (workgroup_x, resume) = (self.counter(first_x, u32::MAX), self.counter(resume, u32::MAX));
+            (workgroup_x, resume) = (self.counter(first_x, last_x), self.counter(resume, u32::MAX));
             loops.push(self.begin_loop());
             if has_state {
                 resume = self.counter(resume, u32::MAX);
@@ -107,7 +128,7 @@ impl Lowerer<'_> {
             self.g.terminate(self.block, Terminator::Branch(skips, [next_wave, dispatch]));
             self.g[state].args.push(old);
             self.block = dispatch;
-            if !self.yielding_loops.is_empty() {
+            if yields {
                 let turn = self.number(TURN);
                 self.set_variable(field!(budget), turn);
             }
@@ -119,6 +140,7 @@ impl Lowerer<'_> {
             next_wave,
             frame,
             suspensions,
+            barriers: Vec::new(),
             has_state,
             loops,
             workgroup_x,
@@ -164,11 +186,26 @@ impl Lowerer<'_> {
         if self.g.constant_of(may_start) != Some(1) {
             let [yes, no] = self.fork(may_start, Otherwise::Seldom);
             self.block = no;
-            self.request(InterpreterRequest::Start { finishes: !has_state }, &[], &[]);
-            self.end_turn(state::ELSEWHERE);
+            if self.kernel.unrolled.is_some() {
+                self.hand_over_workgroup();
+            } else {
+                self.request(InterpreterRequest::Start { finishes: !has_state }, &[], &[]);
+                self.end_turn(state::ELSEWHERE);
+            }
             self.block = yes;
         }
         self.g.terminate(self.block, Terminator::Jump(start));
+    }
+
+    /// The interpreter takes the first round, and the call returns.
+    fn hand_over_workgroup(&mut self) {
+        let (frames, elsewhere) = (self.setting(field!(frames), Width::W64), self.number(state::ELSEWHERE));
+        for wave in 0..self.kernel.waves() {
+            self.unrolled_wave = Some(wave);
+            self.request(InterpreterRequest::Start { finishes: false }, &[], &[]);
+            let frame = self.g.add_constant(frames, (wave * LEAST_FRAME_BYTES).into());
+            self.store_scalar(frame, elsewhere);
+        }
     }
 
     pub(super) fn finish_driver(&mut self) -> Driver {
@@ -176,9 +213,10 @@ impl Lowerer<'_> {
         (self.block, self.g.place) = (driver.next_wave, Default::default());
         match driver.loops[..] {
             _ if self.g[self.block].predecessors.is_empty() => {}
+            [workgroups] => self.next_workgroup(&driver, workgroups),
             [waves, workgroups] => self.close_rows(&driver, waves, workgroups),
             [workgroups, rounds, waves] => self.close_workgroups(&driver, workgroups, rounds, waves),
-            _ => unreachable!("there are two orders"),
+            _ => unreachable!("there are three nests"),
         }
         driver
     }
@@ -210,7 +248,10 @@ impl Lowerer<'_> {
             self.repeat_if(in_budget, rounds, &[resumes.0.0]);
             self.block = after;
         }
+        self.next_workgroup(driver, workgroups);
+    }
 
+    fn next_workgroup(&mut self, driver: &Driver, workgroups: Block) {
         let (next, end) = (self.g.add_constant(driver.workgroup_x, 1), self.setting(field!(end_x), Width::W32));
         self.set_variable(field!(workgroup), next);
         let (more, new) = (self.g.less(next, end), self.number(state::NEW));
@@ -254,7 +295,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn wave_index(&mut self) -> Value {
-        self.driver().wave
+        self.unrolled_wave.map(|wave| self.number(wave)).unwrap_or(self.driver().wave)
     }
 }
 

@@ -4,6 +4,7 @@ use ir::{Ordering, Primitive, Recorded, Terminator, Value, Width};
 use semantics::{Atomic, AtomicKind};
 
 use super::address::Scattered;
+use super::affine::Affine;
 use super::builder::{Otherwise, field};
 use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
@@ -11,9 +12,11 @@ use crate::abi::STASH_ROW_BYTES;
 use crate::effect::{LaneLayout, SliceEffect};
 
 /// The rows of the stash: two for the index, four each for the data and the results, and one for a combined atomic.
-const FIRST_DATA_ROW: usize = 2;
-const FIRST_RESULT_ROW: usize = 6;
+pub const FIRST_DATA_ROW: usize = 2;
+pub const FIRST_RESULT_ROW: usize = 6;
 const COMBINED_ROW: usize = 10;
+/// So many lanes are quicker taken out of their registers than stashed.
+const FEW_LANES: u32 = 4;
 
 /// Such an atomic is usually made by one lane alone, for which its own instruction is quicker than a loop.
 fn is_one_instruction(atomic: Atomic) -> bool {
@@ -27,11 +30,22 @@ impl Lowerer<'_> {
             |this: &mut Self, row: usize| this.context_address(field!(stash) + row as u32 * STASH_ROW_BYTES);
         let rows = [&scattered.index; FIRST_DATA_ROW].into_iter().chain(&lanes.data);
         let rows: Vec<&Slices> = rows.collect();
-        // Where each row is stashed, unless it is one scalar.
+        let (mut mask, has_one_address) = (self.ballot(&lanes.mask), self.is_scalar(&scattered.index));
+        if has_one_address && lanes.operation == SlicedOperation::Store {
+            mask = self.highest_lane_alone(mask);
+        }
+        if let SlicedOperation::Atomic { atomic, .. } = lanes.operation
+            && shared
+            && !self.is_seldom
+        {
+            mask = self.update_quads(atomic, lanes, mask);
+        }
+        let has_few_lanes = self.g.constant_of(mask).is_some_and(|known| known.count_ones() <= FEW_LANES);
+        // Where each row is stashed, unless its lanes are read directly.
         let mut places = Vec::new();
         for (number, &row) in rows.iter().enumerate() {
             let first = rows.iter().position(|&other| other == row).unwrap_or(number);
-            let place = (!self.is_scalar(row)).then(|| stash_row(self, first));
+            let place = (!self.is_scalar(row) && !has_few_lanes).then(|| stash_row(self, first));
             if let Some(address) = place.filter(|_| first == number) {
                 self.store_row(address, row);
             }
@@ -40,17 +54,15 @@ impl Lowerer<'_> {
 
         let results: Vec<Value> =
             (0..lanes.result_dwords()).map(|dword| stash_row(self, FIRST_RESULT_ROW + dword)).collect();
-        let (mut mask, has_one_address) = (self.ballot(&lanes.mask), self.is_scalar(&scattered.index));
-        if has_one_address && lanes.operation == SlicedOperation::Store {
-            mask = self.highest_lane_alone(mask);
-        }
-        let is_brief =
-            !shared && matches!(lanes.operation, SlicedOperation::Atomic { .. }) && !self.g[self.block].fallback;
+        let is_brief = has_few_lanes
+            || !shared && matches!(lanes.operation, SlicedOperation::Atomic { .. }) && !self.g[self.block].fallback;
         // With a `copy` of the memory, the lanes update that instead.
         let each_lane = |this: &mut Self, copy: Option<Value>| {
             this.for_each_lane(mask, is_brief, |this, lane| {
                 let own = |(row, place): (&&Slices, Option<Value>)| {
-                    let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else { return row[0] };
+                    let (Some(place), bytes) = (place, this.g[row[0]].width.bits() / 8) else {
+                        return this.known_lane(row, this.g.constant_of(lane).unwrap_or(0) as usize);
+                    };
                     let address = this.element(place, lane, bytes.into());
                     this.load_scalar(address, bytes as u8, Ordering::Read)
                 };
@@ -91,6 +103,13 @@ impl Lowerer<'_> {
             _ => each_lane(self, None),
         }
         results.into_iter().map(|row| self.load_row(row, 4)).collect()
+    }
+
+    fn known_lane(&mut self, row: &Slices, lane: usize) -> Value {
+        let (slice, lane) = (row[lane / self.g.lanes], self.number((lane % self.g.lanes) as u32));
+        let Some(Affine { scalar, table }) = self.affine(slice) else { return self.g.read_lane(slice, lane) };
+        let own = self.g.read_lane(table, lane);
+        self.g.add(scalar, own)
     }
 
     /// Where lanes store to one address, the last one's value stays.

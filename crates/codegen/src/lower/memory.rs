@@ -98,8 +98,11 @@ impl Lowerer<'_> {
         mut args: Vec<Slices>,
     ) -> Vec<Slices> {
         let data = args.split_off(3);
-        let [mask, address, in_range] = args.try_into().expect("three are left");
-        let all = SlicedAccess { unchecked, operation, bytes: access.bytes, mask, address, data };
+        let [mask, address, mut in_range] = args.try_into().expect("three are left");
+        let mut all = SlicedAccess { unchecked, operation, bytes: access.bytes, mask, address, data };
+        if let SlicedOperation::Load(_) = operation {
+            self.fill_empty_slices(&mut all.mask, [&mut all.address, &mut in_range]);
+        }
         let beyond: Slices = self.per_slice(|this, slice| this.g.less_constant(in_range[slice], access.bytes.into()));
         let mut lanes = all.clone();
         let mut odd = Vec::new();
@@ -144,6 +147,15 @@ impl Lowerer<'_> {
             return self.choose(ordinary, directly, Otherwise::Seldom, |this| this.by_aperture(&all, interpret));
         }
         self.choose(ordinary, directly, Otherwise::Seldom, interpret)
+    }
+
+    /// For a load, a slice with no active lane may repeat another slice. Nothing uses its result, so it then costs nothing.
+    pub(super) fn fill_empty_slices<const N: usize>(&self, mask: &mut Slices, operands: [&mut Slices; N]) {
+        let is_empty: Vec<bool> = mask.iter().map(|&slice| self.g.constant_of(slice) == Some(0)).collect();
+        let Some(active) = is_empty.iter().position(|&is_empty| !is_empty) else { return };
+        for row in operands.into_iter().chain([mask]) {
+            (0..row.len()).filter(|&slice| is_empty[slice]).for_each(|slice| row[slice] = row[active]);
+        }
     }
 
     /// Reads every lane, active or not, except where `mask` says otherwise for a plain vector.

@@ -17,6 +17,8 @@ mod packed;
 mod pauses;
 mod phis;
 mod private;
+mod product;
+mod quads;
 mod serial_loop;
 mod tiles;
 mod values;
@@ -34,6 +36,7 @@ pub use self::driver::{Driver, Suspension};
 use self::memory::SlicedOperation;
 use self::pauses::Reentry;
 use self::phis::{Claims, OpenPhi};
+use self::product::ResidentSums;
 use self::serial_loop::SerialLoop;
 use crate::VectorUnit;
 use crate::effect::SliceEffect;
@@ -60,8 +63,8 @@ struct Lowerer<'a> {
     answered: &'a FxHashSet<Value>,
     /// By their one block.
     serial_loops: &'a FxHashMap<Block, SerialLoop>,
-    /// The other loops' headers, as [`pauses::loops_that_yield`] gives them.
-    yielding_loops: &'a FxHashMap<Block, u32>,
+    /// The other loops' headers, as [`pauses::loops_with_budget`] gives them.
+    budgeted_loops: &'a FxHashMap<Block, u32>,
     apertures: Apertures,
     slice_count: usize,
     g: Graph,
@@ -69,7 +72,9 @@ struct Lowerer<'a> {
     unlikely: Vec<Block>,
     /// Where effects are being added.
     block: Block,
-    /// Whether that seldom runs.
+    /// Whose turn that is, if the waves are unrolled.
+    unrolled_wave: Option<u32>,
+    /// Whether the block seldom runs.
     is_seldom: bool,
     /// Always there once the entry is built.
     driver: Option<Driver>,
@@ -82,6 +87,8 @@ struct Lowerer<'a> {
     open_phis: Vec<OpenPhi>,
     reentries: Vec<Reentry>,
     range_numbers: RangeNumbers,
+    /// Since the start of the block, or its last pause.
+    resident_sums: ResidentSums,
     /// What must hold for a wave to be run here at all.
     preconditions: Vec<Value>,
 }
@@ -103,8 +110,8 @@ pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
     let serial_loop = |&block: &Block| Some((block, SerialLoop::find(kernel, block)?));
     let serial_loops: FxHashMap<Block, SerialLoop> =
         kernel.cfg.order.iter().filter(|_| kernel.runs(Pass::SerialLoops)).filter_map(serial_loop).collect();
-    let mut yielding_loops = pauses::loops_that_yield(kernel);
-    yielding_loops.retain(|header, _| !serial_loops.contains_key(header));
+    let mut budgeted_loops = pauses::loops_with_budget(kernel);
+    budgeted_loops.retain(|header, _| !serial_loops.contains_key(header));
     let apertures = Apertures::likely_in(kernel);
     let mut claims = Claims::default();
     loop {
@@ -115,7 +122,8 @@ pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
             to_pack: &to_pack,
             answered: &answered,
             serial_loops: &serial_loops,
-            yielding_loops: &yielding_loops,
+            budgeted_loops: &budgeted_loops,
+            unrolled_wave: None,
             apertures,
             packed_masks: FxHashMap::default(),
             preconditions: Vec::new(),
@@ -132,6 +140,7 @@ pub fn lower(kernel: &LiftedKernel, unit: VectorUnit) -> Lowered {
             open_phis: Vec::new(),
             reentries: Vec::new(),
             range_numbers: RangeNumbers::default(),
+            resident_sums: ResidentSums::default(),
         };
         lowerer.begin_driver();
         lowerer.lower_blocks(&claims);
@@ -156,6 +165,8 @@ impl Lowerer<'_> {
         for &block in &cfg.order {
             self.block = starts[block.index()];
             self.g.place = ValuePlace { position: graph[block].position, ..self.g.place };
+            self.resident_sums = ResidentSums::default();
+            self.unrolled_wave = self.kernel.unrolled.as_ref().map(|unrolled| unrolled.wave_in(block));
             if let Some(serial) = serial_loops.get(&block) {
                 self.run_serially(serial);
                 self.g.terminate(self.block, Terminator::Jump(start(serial.exit)));
@@ -163,8 +174,16 @@ impl Lowerer<'_> {
                 continue;
             }
             graph[block].phis.iter().for_each(|&phi| self.open_phi(block, phi, claims));
-            if let Some(&instructions) = self.yielding_loops.get(&block) {
-                self.yield_when_spent(instructions);
+            match self.budgeted_loops.get(&block) {
+                Some(&instructions) if self.unrolled_wave.is_none() => {
+                    self.yield_when_spent(instructions, pauses::is_tight(self.kernel, block).then_some(block))
+                }
+                Some(&instructions) => self.look_for_stop_when_spent(instructions),
+                None => {}
+            }
+            // LLVM would keep what several waves read from LDS, and have to spill it.
+            if self.unrolled_wave.is_some() && !graph[block].effects.is_empty() {
+                self.fixed(SliceEffect::Partition, &[]);
             }
             self.lower_effects(&graph[block].effects);
             match graph[block].terminator {
@@ -178,6 +197,8 @@ impl Lowerer<'_> {
             ends[block.index()] = self.block;
         }
         self.dispatch_to(starts[0]);
+        let barriers = self.kernel.unrolled.iter().flat_map(|unrolled| &unrolled.barriers);
+        self.driver().barriers.extend(barriers.filter(|&&block| cfg.is_reachable(block)).map(|&block| start(block)));
         // Phis list their operands in the kernel's order.
         for &block in &cfg.order[1..] {
             let edges =
@@ -216,6 +237,7 @@ impl Lowerer<'_> {
                 access(self, update, SlicedOperation::Atomic { atomic, answers: self.answered.contains(&value) })
             }
             Effect::Interpret { reads, writes } => self.step(reads, &args, writes),
+            Effect::Multiply { product, rows } => self.multiply(*product, rows, &args),
             Effect::OsrEntry(registers) => self.enter_by_osr(registers),
             Effect::Fence => {
                 self.fixed(SliceEffect::Fence, &[]);

@@ -1,9 +1,9 @@
 //! Where a wave's turn ends: at barriers, sleeps and cuts, and in any loop that has gone on for long.
 //!
-//! Any loop may be waiting for another wave, so no attempt is made to tell which are. Each one counts instructions as
-//! the interpreter does, and yields when the turn's budget is spent.
+//! A loop counts instructions as the interpreter does, and yields when the turn's budget is spent. So every wait for
+//! another wave makes progress, whatever it looks like.
 
-use ir::{Block, Effect, LiftedKernel, Primitive, Terminator, Value, Width};
+use ir::{Block, Effect, LiftedKernel, Ordering, Primitive, Terminator, Value, Width};
 use rustc_hash::FxHashMap;
 use semantics::Pause;
 use turns::TURN;
@@ -19,6 +19,16 @@ pub struct Reentry {
     resumed: Block,
     /// One for each of the header's phis.
     values: Vec<Value>,
+    count: Option<Count>,
+}
+
+/// The budget of a tight loop.
+struct Count {
+    /// The kernel's.
+    block: Block,
+    /// A further phi of the header.
+    before: Value,
+    left: Value,
 }
 
 /// The state in which an effect leaves its wave, if it ends the turn.
@@ -33,9 +43,9 @@ pub fn state_after(kernel: &LiftedKernel, effect: Value) -> Option<u32> {
     }
 }
 
-/// The headers of the loops that must yield, each with about how many instructions a round has at least. A loop is
+/// The headers of the loops that spend the budget, each with about how many instructions a round has at least. A loop is
 /// left out only if every one of its rounds ends the turn anyway.
-pub fn loops_that_yield(kernel: &LiftedKernel) -> FxHashMap<Block, u32> {
+pub fn loops_with_budget(kernel: &LiftedKernel) -> FxHashMap<Block, u32> {
     let LiftedKernel { graph, cfg, .. } = kernel;
     let mut starts: Vec<u32> = cfg.order.iter().map(|&block| graph[block].position).collect();
     starts.sort_unstable();
@@ -59,24 +69,42 @@ pub fn loops_that_yield(kernel: &LiftedKernel) -> FxHashMap<Block, u32> {
     cfg.order.iter().filter_map(shortest_round).collect()
 }
 
+/// Whether the block is a loop by itself, in which nothing else can change the budget.
+pub fn is_tight(kernel: &LiftedKernel, block: Block) -> bool {
+    let (data, cfg) = (&kernel.graph[block], &kernel.cfg);
+    let is_quiet = |&effect: &Value| kernel.access(effect).is_some();
+    data.predecessors.iter().filter(|&&from| cfg.is_back_edge(from, block)).eq([&block])
+        && data.effects.iter().all(is_quiet)
+}
+
 impl Lowerer<'_> {
     /// Takes `amount` from a counter in the context. Returns whether any is left.
     pub(super) fn spend(&mut self, counter: u32, amount: u32) -> Value {
         let before = self.variable(counter);
+        self.spend_from(before, counter, amount).1
+    }
+
+    /// Also returns what is left.
+    fn spend_from(&mut self, before: Value, counter: u32, amount: u32) -> (Value, Value) {
         let left = self.g.add_constant(before, u64::from(amount).wrapping_neg());
         self.set_variable(counter, left);
         let zero = self.number(0);
-        self.g.apply(Primitive::LessSigned, Width::W32, &[zero, left])
+        (left, self.g.apply(Primitive::LessSigned, Width::W32, &[zero, left]))
     }
 
     /// Comes after the phis of a loop's header. The wave yields with copies of them, and comes back through the header,
     /// so that the loop's own values go to the frame only when it does yield.
-    pub(super) fn yield_when_spent(&mut self, instructions: u32) {
-        let (header, in_budget) = (self.block, self.spend(field!(budget), instructions));
+    ///
+    /// A `tight` loop is one block that leaves the budget alone. It counts in a register, since a round would otherwise
+    /// take as long as a trip through memory.
+    pub(super) fn yield_when_spent(&mut self, instructions: u32, tight: Option<Block>) {
+        let (header, phis) = (self.block, self.g[self.block].phis.clone());
+        let before =
+            if tight.is_some() { self.g.phi(header, Width::W32, false) } else { self.variable(field!(budget)) };
+        let (left, in_budget) = self.spend_from(before, field!(budget), instructions);
         self.g[header].gains_edges = true;
         let [goes_on, spent] = self.fork(in_budget, Otherwise::Seldom);
         self.block = spent;
-        let phis = self.g[header].phis.clone();
         let copy = |phi: Value| {
             let copy = self.g.phi(spent, self.g[phi].width, self.g[phi].varying);
             self.g[copy].args.push(phi);
@@ -84,14 +112,44 @@ impl Lowerer<'_> {
         };
         let values = phis.into_iter().map(copy).collect();
         self.suspend(state::READY);
-        self.reentries.push(Reentry { header, resumed: self.block, values });
+        self.reentries.push(Reentry {
+            header,
+            resumed: self.block,
+            values,
+            count: tight.map(|block| Count { block, before, left }),
+        });
         self.block = goes_on;
+    }
+
+    /// Unrolled waves cannot yield. Their loops may still be endless, so those end the call once the launch is over.
+    pub(super) fn look_for_stop_when_spent(&mut self, instructions: u32) {
+        let in_budget = self.spend(field!(budget), instructions);
+        let look = |this: &mut Self| {
+            let [first, second] = [0, 8].map(|offset| {
+                let flag = this.setting(field!(stop_flags) + offset, Width::W64);
+                this.load_scalar(flag, 1, Ordering::Fixed)
+            });
+            let (either, turn) = (this.g.or(first, second), this.number(TURN));
+            this.set_variable(field!(budget), turn);
+            let goes_on = this.g.equal_constant(either, 0);
+            this.require(goes_on);
+            Vec::new()
+        };
+        self.choose(in_budget, |_| Vec::new(), Otherwise::Seldom, look);
     }
 
     /// Adds their edges after the kernel's own, whose order the phis' operands follow.
     pub(super) fn close_reentries(&mut self) {
-        for Reentry { header, resumed, values } in std::mem::take(&mut self.reentries) {
+        for Reentry { header, resumed, values, count } in std::mem::take(&mut self.reentries) {
             self.g.terminate(resumed, Terminator::Jump(header));
+            if let Some(Count { block, before, left }) = count {
+                let repeats = self.kernel.graph.edge(block, block);
+                for (edge, from) in self.g[header].predecessors.clone().into_iter().enumerate() {
+                    self.block = from;
+                    let budget = if edge == repeats { left } else { self.variable(field!(budget)) };
+                    self.g[before].args.push(budget);
+                }
+            }
             self.g[header].phis.clone().into_iter().zip(values).for_each(|(phi, value)| self.g[phi].args.push(value));
         }
     }
@@ -104,6 +162,7 @@ impl Lowerer<'_> {
             self.store_scalar(address, count);
         }
         if let Some(state) = state_after(self.kernel, effect) {
+            self.resident_sums = Default::default();
             self.suspend(state);
         }
     }
@@ -111,6 +170,9 @@ impl Lowerer<'_> {
     fn suspend(&mut self, state: u32) {
         let (paused, resumed) = (self.block, self.g.new_block());
         self.driver().suspensions.push(Suspension { paused, resumed, state });
+        if state == state::AT_BARRIER {
+            self.driver().barriers.push(paused);
+        }
         let number = self.driver().suspensions.len() as u32;
         self.note_state(state | number << state::BITS);
         let (either, next_wave) = (self.g.undefined(Width::Bool), self.driver().next_wave);

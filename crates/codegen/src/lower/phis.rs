@@ -2,7 +2,7 @@
 //! only a scalar goes round the loop. That is claimed on the way in, checked on the back edges, and if it fails
 //! the kernel is lowered again.
 
-use ir::{Block, Facts, Value, Width};
+use ir::{Block, Facts, Operator, Value, Width};
 use rustc_hash::FxHashMap;
 
 use super::address::Sum;
@@ -56,12 +56,20 @@ impl Lowerer<'_> {
             });
         }
         let edges = node.args.iter().zip(&graph[block].predecessors);
-        let inputs: Vec<Slices> =
-            edges.filter(|&(_, &from)| !cfg.is_back_edge(from, block)).map(|(&input, _)| self.slices(input)).collect();
+        let mut entering: Vec<Value> =
+            edges.filter(|&(_, &from)| !cfg.is_back_edge(from, block)).map(|(&input, _)| input).collect();
+        let is_in_loop = entering.len() < node.args.len();
+        // An undefined value may be taken to have any form that exists on its edge too.
+        let defined: Vec<Value> = entering.iter().copied().filter(|&it| graph[it].op != Operator::Undefined).collect();
+        let is_affine = |&input: &Value| self.slices(input).into_iter().all(|it| self.residue(it).lanes.is_none());
+        if (1..entering.len()).contains(&defined.len()) && defined.iter().all(is_affine) {
+            entering = defined;
+        }
+        let inputs: Vec<Slices> = entering.into_iter().map(|input| self.slices(input)).collect();
         self.stand_at(original, 0);
         let residues: Vec<Sum> = inputs[0].iter().map(|&input| self.residue(input)).collect();
         let scalars: Option<Vec<Slices>> = inputs.iter().map(|input| self.scalars(input, &residues)).collect();
-        let gives_up = node.varying && inputs.len() < node.args.len() && claims.rounds >= MOST_ROUNDS;
+        let gives_up = node.varying && is_in_loop && claims.rounds >= MOST_ROUNDS;
         let claim = if gives_up || scalars.is_none() {
             Claim::Varying
         } else {
@@ -133,7 +141,9 @@ impl Lowerer<'_> {
         for (edge, &input) in self.kernel.graph[*original].args.iter().enumerate() {
             let values = match claim {
                 Claim::Packed => smallvec::smallvec![self.packed(input)],
-                Claim::Varying => self.slices(input),
+                _ if *claim == Claim::Varying || self.kernel.graph[input].op == Operator::Undefined => {
+                    self.slices(input)
+                }
                 _ => {
                     let slices = self.slices(input);
                     self.stand_at(input, 0);

@@ -114,6 +114,9 @@ impl Lowerer<'_> {
 
     fn blend_into(&mut self, patterns: &[Pattern], lanes: &SlicedAccess) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
+            if this.g.constant_of(lanes.mask[slice]) == Some(0) {
+                return;
+            }
             let (base, layout) = (patterns[slice].base, patterns[slice].layout(lanes.bytes));
             let old = this.load(base, lanes.bytes, layout.clone(), None, Ordering::Read);
             let new =

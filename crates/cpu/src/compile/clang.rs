@@ -13,7 +13,8 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 const TIMEOUT_PER_LINE: Duration = Duration::from_millis(10);
 
 /// The IR is optimised and scheduled already, so only the code generator runs.
-const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -mllvm -enable-misched=false";
+const FLAGS: &str = "-x ir - -c -o - -O2 -fPIC -w -Xclang -disable-llvm-passes -mllvm -enable-misched=false \
+                     -mllvm -disable-machine-sink";
 
 pub struct Clang {
     named: Option<PathBuf>,

@@ -2,6 +2,7 @@
 
 mod child;
 mod clang;
+pub mod cost;
 mod heat;
 mod link;
 mod queue;
@@ -15,7 +16,7 @@ use cache::Cache;
 use codegen::VectorUnit;
 use codeobj::KernelDescriptor;
 use interp::Code;
-use ir::{KernelSource, LaunchShape, StartingPoint};
+use ir::{KernelSource, LaunchShape, StartingPoint, Unrolling};
 use messages::{Log, say};
 use settings::{CpuFeatures, Settings};
 use xxhash_rust::xxh3::Xxh3;
@@ -24,7 +25,7 @@ use self::clang::Clang;
 pub use self::heat::Heat;
 pub use self::queue::{CompileQueue, CompileTask};
 use self::stored::Stored;
-use crate::native::NativeCode;
+use crate::native::{NativeCode, Prospects};
 
 pub struct NativeCompiler {
     /// `None` on a CPU without AVX2.
@@ -48,6 +49,15 @@ impl Subject {
     fn code_from(&self, offset: u64) -> Option<&[u8]> {
         self.code.bytes_from(self.code.base().checked_add(offset)?)
     }
+}
+
+/// How far a compilation may go.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// It keeps the loop over waves, and stops if the translation has more than so many lines.
+    Limited { most_lines: usize },
+    /// It unrolls the waves if it can.
+    Full,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -107,32 +117,42 @@ impl NativeCompiler {
         }
     }
 
-    /// A translation of over `most_lines` goes no further.
-    ///
     /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
     /// passing `ulimit -f` fails a write without ending the process.
-    pub fn compile(&self, subject: &Subject, most_lines: usize) -> Result<NativeCode, CompileError> {
+    pub fn compile(&self, subject: &Subject, effort: Effort) -> Result<NativeCode, CompileError> {
         ir::with_deep_stack(|| {
-            let stored = self.translate(subject, most_lines)?;
+            let stored = self.translate(subject, effort)?;
             self.cache.as_ref().inspect(|cache| cache.keep(self.key(subject), &stored.encode(subject)));
             Ok(stored.load()?)
         })?
     }
 
-    fn translate(&self, subject: &Subject, most_lines: usize) -> Result<Stored, CompileError> {
+    fn translate(&self, subject: &Subject, effort: Effort) -> Result<Stored, CompileError> {
         let unit = self.unit.ok_or_else(|| "the compiler needs a CPU with AVX2".to_owned())?;
         self.clang.path().map_err(String::clone)?;
         let started = Instant::now();
         let Subject { descriptor, origin, .. } = *subject;
         let code = |offset| subject.code_from(offset);
         let source = KernelSource { architecture: subject.code.architecture(), descriptor, origin, code: &code };
-        let (translation, sources, call_paths) = {
-            let kernel = ir::lift(&source, subject.shape.clone(), &subject.cuts);
+        let most_lines = if let Effort::Limited { most_lines } = effort { most_lines } else { usize::MAX };
+        let mut prospects = Prospects::default();
+        let (translation, sources, call_paths, copies) = {
+            let most = (most_lines / cost::LEAST_LINES_PER_INSTRUCTION).try_into().unwrap_or(u32::MAX);
+            let too_long = |count| CompileError::TooLong { lines: count as usize * cost::LEAST_LINES_PER_INSTRUCTION };
+            let mut kernel = ir::lift_at_most(most, &source, subject.shape.clone(), &subject.cuts).map_err(too_long)?;
+            if let Some(unrolling) = Unrolling::plan(&kernel) {
+                prospects.deciding_arguments = unrolling.deciding_arguments();
+                match effort {
+                    Effort::Full => kernel = unrolling.unroll().unwrap_or(kernel),
+                    Effort::Limited { .. } => prospects.may_unroll = unrolling.may_pay(),
+                }
+            }
+            let copies = if kernel.unrolled.is_some() { 1 } else { kernel.waves() };
             let lines = codegen::estimate_lines(&kernel, unit);
             if lines > most_lines {
                 return Err(CompileError::TooLong { lines });
             }
-            (codegen::translate(&kernel, unit), kernel.code, kernel.call_paths)
+            (codegen::translate(&kernel, unit), kernel.code, kernel.call_paths, copies)
         };
         let (translated, lines) = (started.elapsed(), translation.llvm_ir.lines().count());
         if lines > most_lines {
@@ -151,6 +171,7 @@ impl NativeCompiler {
                 started.elapsed() - translated,
             ));
         }
-        Ok(Stored { sources, frame_bytes: translation.frame_bytes, call_paths, machine_code })
+        prospects.lines = lines as u32 * copies;
+        Ok(Stored { sources, frame_bytes: translation.frame_bytes, prospects, call_paths, machine_code })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::mem::swap;
 
+use codegen::abi::Matrices;
 use interp::{Interpreter, Wave};
 use semantics::Vectors;
 use target::WaveSize;
@@ -16,10 +17,11 @@ pub struct Engines {
     pub interpreter: Interpreter,
     /// Made when translated code first needs it.
     pub lds_window: Option<LdsWindow>,
+    pub matrices: Box<Matrices>,
     pub permitted: PermittedRanges,
     #[allow(clippy::vec_box)] // They are swapped with the interpreter's.
     spare_waves: Vec<Box<Wave>>,
-    vectors: Vectors,
+    pub vectors: Vectors,
 }
 
 impl Engines {
@@ -28,6 +30,7 @@ impl Engines {
         Self {
             interpreter: Interpreter::new(address_map, vectors),
             lds_window: None,
+            matrices: Box::default(),
             permitted: PermittedRanges::default(),
             spare_waves: Vec::new(),
             vectors,

@@ -1,8 +1,8 @@
 //! A launch in progress: what its threads share.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use device::{ClientPacket, Fault, FaultKind, Launch};
 use interp::Start;
@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::CpuKernel;
 use super::halt::Halt;
+use super::upgrade::{LaunchCode, Upgrade};
 use super::variant::Variant;
 
 /// Compilers widen loads past the end of the arguments.
@@ -23,6 +24,7 @@ struct Packet([u32; 16 + 64]);
 pub struct Grid<'a> {
     pub kernel: &'a CpuKernel,
     pub variant: &'a Arc<Variant>,
+    specialised: OnceLock<Option<Arc<Upgrade>>>,
     pub launch: &'a Launch<'a>,
     /// How many workgroups there are in each dimension.
     pub size: [u32; 3],
@@ -64,6 +66,7 @@ impl<'a> Grid<'a> {
         Self {
             kernel,
             variant,
+            specialised: OnceLock::new(),
             launch,
             size,
             workgroups,
@@ -164,6 +167,18 @@ impl<'a> Grid<'a> {
             self.fail(FaultKind::Cancelled.into());
         }
         self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// It may arrive in the middle of the launch.
+    pub fn code(&self) -> Option<LaunchCode<'_>> {
+        let (first, upgrades) = (self.variant.compiled()?, &self.variant.upgrades);
+        let specialised = self.specialised.get_or_init(|| upgrades.specialised_for(first, self.launch.arguments));
+        Some(upgrades.for_launch(first, specialised.as_ref()))
+    }
+
+    /// What [`Self::should_stop`] looks at.
+    pub fn stop_flags(&self) -> [&AtomicBool; 2] {
+        [self.launch.cancelled, &self.stopped]
     }
 
     pub fn outcome(&self) -> Result<(), Fault> {

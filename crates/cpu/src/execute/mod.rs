@@ -9,6 +9,8 @@ mod kernel;
 mod native_run;
 mod permits;
 mod pool;
+mod stopwatch;
+mod upgrade;
 mod variant;
 mod worker;
 mod workgroup;

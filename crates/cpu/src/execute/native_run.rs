@@ -2,10 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use codegen::abi::{Context, InterpreterRequest, Question};
+use codegen::abi::{Context, InterpreterRequest, Matrices, Question};
 use device::{Fault, lanes_of};
 use interp::{Code, Segments, Stop, Wave};
-use semantics::{CacheLine, Mode, Pause};
+use semantics::{CacheLine, DenseFactor, DenseProduct, Mode, Pause};
 
 use super::engines::Engines;
 use super::grid::Grid;
@@ -54,6 +54,8 @@ impl NativeRun<'_> {
             frames: self.frames.as_mut_ptr() as u64,
             interpret,
             check,
+            multiply,
+            matrices: &raw mut *self.engines.matrices,
             lds_bytes: self.lds.len() as u32,
             frame_bytes: compiled.frame_bytes,
             workgroup: self.workgroup,
@@ -69,6 +71,7 @@ impl NativeRun<'_> {
             indexing: 0,
             call_path: 0,
             wave: 0,
+            stop_flags: grid.stop_flags().map(std::ptr::from_ref),
             owner: std::ptr::null_mut(),
             permitted: self.engines.permitted.of(compiled),
         };
@@ -182,6 +185,17 @@ unsafe extern "C" fn check(context: *mut Context, base: u64, lanes: u64, place: 
     };
     // SAFETY: as in `interpret`.
     unsafe { answer(context, check) }
+}
+
+unsafe extern "C" fn multiply(context: *mut Context, product: u32, slot: u32) -> u32 {
+    let multiply = |run: &mut NativeRun<'_>, _: &mut Context| {
+        let (product, Matrices { a, b, workspace, sums }) = (DenseProduct::decode(product), &mut *run.engines.matrices);
+        let factors = [a, b].map(|dwords| DenseFactor { dwords, stride: product.size.into() });
+        product.accumulate(run.engines.vectors, factors, &mut sums[slot as usize], workspace);
+        Ok(())
+    };
+    // SAFETY: as in `interpret`.
+    unsafe { answer(context, multiply) }
 }
 
 /// Returns zero if the launch may go on. Only the first fault is kept.

@@ -11,14 +11,11 @@ use ir::{LaunchShape, StartingPoint};
 use parking_lot::Mutex;
 use settings::Engine;
 
+use super::upgrade::Upgrades;
 use super::{CpuKernel, Executor};
-use crate::compile::{CompileError, CompileTask, Heat, Subject};
+use crate::compile::{CompileError, CompileTask, Effort, Heat, Subject, cost};
 use crate::native::NativeCode;
 
-/// What a compilation costs, as measured.
-const COMPILE_NANOS: u64 = 45_000_000;
-const COMPILE_NANOS_PER_INSTRUCTION: u64 = 250_000;
-const COMPILE_NANOS_PER_LINE: u64 = 40_000;
 /// Inlining can make a translation far longer than its machine code suggests. One of more lines is put off until it too
 /// is likely to repay its cost.
 const LONG_TRANSLATION: usize = 150_000;
@@ -31,7 +28,10 @@ pub struct Variant {
     pub program: Arc<DecodedCode>,
     subject: Subject,
     compiled: OnceLock<Result<NativeCode, CompileError>>,
+    pub upgrades: Upgrades,
     is_queued: AtomicBool,
+    /// Until when threads may wait for the code.
+    end_of_rest: OnceLock<Instant>,
     /// What earlier runs have spent.
     earlier: Heat,
     /// It includes theirs.
@@ -54,6 +54,10 @@ fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)>
     LaunchShape::dwords_at(offsets, launch.arguments)
 }
 
+fn has_small_grid(launch: &Launch<'_>) -> bool {
+    launch.grid.iter().all(|&length| length <= LaunchShape::SMALL_GRID)
+}
+
 impl Variant {
     pub fn new(kernel: &CpuKernel, launch: &Launch<'_>) -> Self {
         let shape = LaunchShape {
@@ -62,6 +66,7 @@ impl Variant {
             known_arguments: hidden_block_size(kernel, launch),
             scratch_bytes: launch.scratch_bytes,
             least_lds_bytes: kernel.descriptor.lds_bytes().min(launch.lds_bytes),
+            has_small_grid: has_small_grid(launch),
         };
         let origin = StartingPoint { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
         let program = kernel.program_for(launch.block).clone();
@@ -73,10 +78,14 @@ impl Variant {
     fn of(executor: Arc<Executor>, program: Arc<DecodedCode>, subject: Subject) -> Self {
         let only_interprets = executor.engine == Engine::Interpret;
         let cached = if only_interprets { Err(Heat::default()) } else { executor.compiler.cached(&subject) };
+        // Without the interpreter, nothing would tell when the best code has been earned.
+        let is_final = |code: &NativeCode| executor.engine != Engine::Jit || !code.prospects.may_unroll;
+        let cached = cached.and_then(|code| if is_final(&code) { Ok(code) } else { Err(Heat::default()) });
         let earlier = cached.as_ref().err().copied().unwrap_or_default();
         Self {
             is_queued: (cached.is_ok() || only_interprets).into(),
             compiled: cached.map_or_else(|_| OnceLock::new(), |compiled| Ok(compiled).into()),
+            upgrades: Upgrades::new(executor.clone(), subject.clone()),
             executor,
             program,
             subject,
@@ -86,6 +95,7 @@ impl Variant {
                 .into(),
             long_compile_nanos: earlier.long_compile_nanos().into(),
             workgroup_nanos: Default::default(),
+            end_of_rest: OnceLock::new(),
             osr: Mutex::new(None),
         }
     }
@@ -95,6 +105,7 @@ impl Variant {
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
             && *least_lds_bytes <= launch.lds_bytes
+            && (!shape.has_small_grid || has_small_grid(launch))
             && shape.has_known_arguments_of(launch.arguments)
     }
 
@@ -102,35 +113,57 @@ impl Variant {
         self.compiled.get()?.as_ref().ok()
     }
 
+    fn is_long(&self) -> bool {
+        self.long_compile_nanos.load(Relaxed) > 0
+    }
+
     pub fn compile_now(&self) -> Result<&NativeCode, FaultKind> {
-        let compile = || self.executor.compiler.compile(&self.subject, usize::MAX);
+        let compile = || self.executor.compiler.compile(&self.subject, Effort::Full);
         let outcome = self.compiled.get_or_init(|| crate::progress::advance_throughout(compile));
         outcome.as_ref().map_err(|why| FaultKind::Compiler(why.to_string()))
     }
 
     /// Earlier runs have ended before a compilation in the background could, so this one waits for it.
     pub fn compile_if_overdue(self: &Arc<Self>) {
-        let is_long = || self.long_compile_nanos.load(Relaxed) > 0;
-        if !self.earlier.has_earned_code() || is_long() || self.is_queued.load(Relaxed) {
+        if !self.earlier.has_earned_code() || self.is_long() || self.is_queued.load(Relaxed) {
             return;
         }
         self.compile_soon();
-        let started = Instant::now();
+        if !self.wait_for_code(Instant::now() + Heat::LONGEST_WAIT) {
+            // The estimate was far too low, so no later run waits.
+            self.long_compile_nanos.fetch_max(Heat::LONGEST_WAIT.as_nanos() as u64, Relaxed);
+            self.keep_heat();
+        }
+    }
+
+    /// Waits while the kernel is on its way through the compiler. Returns whether that ended before the deadline.
+    fn wait_for_code(&self, deadline: Instant) -> bool {
+        let is_on_its_way = || self.compiled.get().is_none() && self.is_queued.load(Relaxed);
         crate::progress::advance_throughout(|| {
-            while self.compiled.get().is_none() && !is_long() {
+            while is_on_its_way() && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_millis(1));
-                // The estimate was far too low, so no later run waits.
-                if started.elapsed() > Heat::LONGEST_WAIT {
-                    self.long_compile_nanos.fetch_max(started.elapsed().as_nanos() as u64, Relaxed);
-                    self.keep_heat();
-                }
             }
         });
+        !is_on_its_way()
+    }
+
+    /// Interpreting gets little done while the compiler runs, and takes cores from it. So a thread waits for the code once
+    /// the launch is sure to outlast the compiler, or interpreting has cost twice as much. Returns whether it may have.
+    pub fn rest_if_code_is_coming(&self, nanos_to_come: u64) -> bool {
+        if self.executor.engine != Engine::Auto || !self.is_queued.load(Relaxed) || self.is_long() {
+            return false;
+        }
+        let (cost, threads) = (self.compile_nanos(), self.executor.threads as u64);
+        let is_due = nanos_to_come / threads >= cost || self.interpreted_nanos.load(Relaxed) / threads >= 2 * cost;
+        if is_due {
+            let longest = Duration::from_nanos(4 * cost).min(Heat::LONGEST_WAIT);
+            self.wait_for_code(*self.end_of_rest.get_or_init(|| Instant::now() + longest));
+        }
+        is_due
     }
 
     fn keep_heat(&self) {
-        let (interpreted_nanos, is_long) =
-            (self.interpreted_nanos.load(Relaxed), self.long_compile_nanos.load(Relaxed) > 0);
+        let (interpreted_nanos, is_long) = (self.interpreted_nanos.load(Relaxed), self.is_long());
         if self.compiled.get().is_none() && self.subject.origin.resumed_in.is_none() {
             let heat = Heat { interpreted_nanos, compile_nanos: self.compile_nanos(), is_long };
             self.executor.compiler.keep_heat(&self.subject, heat);
@@ -139,19 +172,17 @@ impl Variant {
 
     fn compile_soon(self: &Arc<Self>) {
         if !self.is_queued.swap(true, Relaxed) {
-            let is_long = self.long_compile_nanos.load(Relaxed) > 0;
-            let queue = if is_long { &self.executor.long_background } else { &self.executor.background };
+            let queue = if self.is_long() { &self.executor.long_background } else { &self.executor.background };
             queue.add(Arc::downgrade(self) as _);
         }
     }
 
     pub fn compile_nanos(&self) -> u64 {
-        let guess = COMPILE_NANOS + COMPILE_NANOS_PER_INSTRUCTION * self.program.decoded() as u64;
-        guess.max(self.long_compile_nanos.load(Relaxed))
+        cost::of_instructions(self.program.decoded()).max(self.long_compile_nanos.load(Relaxed))
     }
 
     fn put_off(self: &Arc<Self>, lines: usize) {
-        let cost = COMPILE_NANOS_PER_LINE * lines as u64;
+        let cost = cost::of_lines(lines);
         self.long_compile_nanos.store(cost, Relaxed);
         self.is_queued.store(false, Relaxed);
         self.keep_heat();
@@ -172,7 +203,7 @@ impl Variant {
             self.keep_heat();
         }
         let stake = (2 * spent).max(spent.saturating_add(nanos_to_come));
-        if stake >= COMPILE_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos() {
+        if stake >= cost::LEAST_NANOS && !self.is_queued.load(Relaxed) && stake >= self.compile_nanos() {
             self.compile_soon();
         }
     }
@@ -215,9 +246,9 @@ impl CompileTask for Variant {
 
     fn run(self: Arc<Self>) {
         // What it was put off for may have been an estimate.
-        let expected_lines = (self.long_compile_nanos.load(Relaxed) / COMPILE_NANOS_PER_LINE) as usize;
+        let expected_lines = cost::lines_for(self.long_compile_nanos.load(Relaxed));
         let most_lines = LONG_TRANSLATION.max(2 * expected_lines);
-        let outcome = match self.executor.compiler.compile(&self.subject, most_lines) {
+        let outcome = match self.executor.compiler.compile(&self.subject, Effort::Limited { most_lines }) {
             Err(CompileError::TooLong { lines }) => return self.put_off(lines),
             outcome => outcome,
         };

@@ -12,6 +12,7 @@ use super::Executor;
 use super::engines::Engines;
 use super::grid::Grid;
 use super::halt::Attendance;
+use super::stopwatch::Stopwatch;
 use super::workgroup::{Workgroup, WorkgroupStop};
 
 /// Less work than this for each thread is done before another could join in.
@@ -92,7 +93,7 @@ impl Worker {
     }
 
     fn run_batches(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, recruit: &mut dyn FnMut(usize)) {
-        let mut started = Instant::now();
+        let (mut started, mut stopwatch) = (Instant::now(), Stopwatch::default());
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();
             let each = pace.load(Relaxed);
@@ -108,13 +109,20 @@ impl Worker {
             }
             let Some(count) = std::num::NonZero::new(claimed.end - claimed.start) else { break };
             self.run_batch(grid, attendance, claimed, recruit);
-            let now = Instant::now();
-            let each = ((now - started).as_nanos() as u64 / count).max(1);
+            let (now, code) = (Instant::now(), grid.code());
+            let spent = if code.is_some() { now - started } else { stopwatch.lap(now - started) }.as_nanos() as u64;
+            let each = (spent / count).max(1);
             pace.store(each, Relaxed);
-            if grid.variant.compiled().is_none() {
-                grid.variant.note_interpreting(each * count.get(), each.saturating_mul(grid.unclaimed()));
-            }
             started = now;
+            if let Some(code) = code {
+                code.note_running(spent);
+            } else {
+                let to_come = each.saturating_mul(grid.unclaimed());
+                grid.variant.note_interpreting(spent, to_come);
+                if grid.variant.rest_if_code_is_coming(to_come) {
+                    started = Instant::now();
+                }
+            }
         }
     }
 

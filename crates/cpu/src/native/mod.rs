@@ -10,9 +10,21 @@ pub use lds::LdsWindow;
 
 use crate::memory::mapping::Mapping;
 
+/// What another compilation could gain.
+#[derive(Clone, Default)]
+pub struct Prospects {
+    /// Whether unrolling is likely to give faster code.
+    pub may_unroll: bool,
+    /// As [`ir::Unrolling::deciding_arguments`].
+    pub deciding_arguments: Vec<u32>,
+    /// About how long either translation would be.
+    pub lines: u32,
+}
+
 pub struct NativeCode {
     code: Mapping,
     pub frame_bytes: u32,
+    pub prospects: Prospects,
     /// As [`ir::LiftedKernel::call_paths`].
     pub call_paths: Vec<Vec<u64>>,
 }
@@ -27,7 +39,11 @@ impl NativeCode {
             start.copy_from_nonoverlapping(machine_code.as_ptr(), machine_code.len());
             libc::mprotect(start.cast(), code.size() as usize, libc::PROT_READ | libc::PROT_EXEC) != 0
         };
-        if failed { Err(io::Error::last_os_error()) } else { Ok(Self { code, frame_bytes, call_paths }) }
+        if failed {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(Self { code, frame_bytes, prospects: Prospects::default(), call_paths })
+        }
     }
 
     /// # Safety

@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use isa::sgpr;
 use semantics::Bits;
-use semantics::plain::{AddressedLanes, NOWHERE, PlainPermute, PlainShuffle};
+use semantics::plain::{AddressedLanes, NOWHERE, PlainLaneMove, PlainPermute, PlainShuffle};
 use target::WaveSize;
 
 use super::arithmetic::write_half;
@@ -13,6 +13,35 @@ use super::dispatch::{Early, File, Handler, Next, Operation};
 use crate::Interpreter;
 use crate::rows::{Row, blend_group};
 use crate::storage::spare_sgpr;
+
+pub fn lane_move(plain: &PlainLaneMove, wave_size: WaveSize) -> Operation {
+    /// The early operands are the vector register, and then the scalar one and the lane, or a mask for its number.
+    extern "sysv64-unwind" fn handler<const WRITES_LANE: bool, const IS_FIRST: bool>(
+        file: File,
+        early: Early,
+        _: &(),
+        _: &mut Interpreter,
+    ) -> Next {
+        // SAFETY: the interpreter is not used.
+        let file = unsafe { file.get() };
+        let [scalar, lane, ..] = early.bytes().map(usize::from);
+        let first_active =
+            || (file.sgpr_pair(sgpr::EXEC) & u64::MAX >> (63 - lane % 64)).trailing_zeros() as usize & lane;
+        let element = usize::from(early.rows()[0].0) + if IS_FIRST { first_active() } else { lane } % 64;
+        if WRITES_LANE {
+            file.rows.0[element] = file.sgprs[scalar];
+        } else {
+            file.sgprs[scalar] = file.rows.0[element];
+        }
+        Next::FOLLOWING
+    }
+    let (handler, lane): (Handler<()>, u8) = match plain.lane {
+        None => (handler::<false, true>, wave_size.lanes() as u8 - 1),
+        Some(lane) if plain.writes_lane => (handler::<true, false>, lane),
+        Some(lane) => (handler::<false, false>, lane),
+    };
+    Operation::new(handler, Early::new([Row::register(plain.vgpr, wave_size); 2], [plain.sgpr, lane, 0, 0]), ())
+}
 
 pub fn permute(plain: &PlainPermute, wave_size: WaveSize) -> Operation {
     let readable = if plain.reads_inactive { spare_sgpr::ALL_LANES } else { sgpr::EXEC };

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use isa::{Extra, Inst, Operand, Place, sgpr};
 use semantics::facts::{Condition, Control};
-use semantics::plain::{Origin, PlainArithmetic, PlainLanes, PlainPermute, PlainRow, PlainScalar};
+use semantics::plain::{Origin, PlainArithmetic, PlainLaneMove, PlainLanes, PlainPermute, PlainRow, PlainScalar};
 use semantics::{Meaning, plain};
 
 use super::arithmetic::{self, Sources, halves};
@@ -113,6 +113,7 @@ impl Builder<'_> {
             _ if plain::only_releases_registers(self.program.code.architecture(), &step.inst) => Some(()),
             Meaning::Routine(_) => self
                 .scalar_arithmetic(step)
+                .or_else(|| self.lane_move(step))
                 .or_else(|| self.permute(step))
                 .or_else(|| self.vector_arithmetic(step, later)),
             Meaning::Memory(_) => self.scalar_load(step).or_else(|| self.transfer(step)),
@@ -162,6 +163,14 @@ impl Builder<'_> {
         let plain = step.meaning.plain_transfer(&step.inst).filter(|_| self.plainness >= Plainness::Accesses)?;
         self.operations
             .push(transfer::transfer(&plain, step, self.program.wave_size, || self.program.take_hint(!plain.is_load))?);
+        Some(())
+    }
+
+    fn lane_move(&mut self, step: &Step) -> Option<()> {
+        let plain = PlainLaneMove::of(self.program.wave_size, &step.inst);
+        let plain = plain.filter(|_| self.plainness >= Plainness::Integers)?;
+        self.operations.push(cross_lane::lane_move(&plain, self.program.wave_size));
+        self.forget_splats_of(plain.sgpr, (!plain.writes_lane).into());
         Some(())
     }
 

@@ -4,11 +4,12 @@
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
-use isa::sgpr;
-use semantics::SHARED_APERTURE;
+use isa::{Encoding, sgpr};
 use semantics::plain::{Base, PlainTransfer, scratch_buffer_offset};
+use semantics::{PRIVATE_APERTURE, SHARED_APERTURE};
 use target::WaveSize;
 
+use super::arithmetic::write_half;
 use super::control::{StepPointer, run_in_full};
 use super::dispatch::{Early, File, Handler, Next, Operation};
 use crate::Interpreter;
@@ -64,7 +65,10 @@ pub fn transfer(
         Base::Lds => (instance!(lds, plain, wave_size; 1 2 4 8 12 16), [address, 0, 0, 0]),
         Base::Sgprs(_) | Base::HighWord => {
             let base = if let Base::Sgprs(first) = plain.base { first } else { HIGH_WORD };
-            (instance!(global, plain, wave_size; 1 2 4 8 12 16), [address, base, hint().0, 0])
+            (
+                instance!(global, plain, wave_size; 1 2 4 8 12 16),
+                [address, base, hint().0, (step.inst.encoding == Encoding::Flat).into()],
+            )
         }
         Base::Scratch(_) | Base::Buffer { .. } => {
             let bytes = match plain.base {
@@ -169,8 +173,11 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
     let origin = if base == HIGH_WORD {
         let high = after::<GROUPS>(low, 1);
         let word = file.lanes(high)[leader];
-        if word >= SHARED_APERTURE || !all_within::<GROUPS>(Avx2::in_use(), file, high, exec, word, 0) {
+        if !all_within::<GROUPS>(Avx2::in_use(), file, high, exec, word, 0) {
             return run_in_full(step, m);
+        }
+        if word >= SHARED_APERTURE {
+            return in_aperture::<SIZE, GROUPS, IS_LOAD>(word, early, operands, m);
         }
         u64::from(word) << 32
     } else {
@@ -191,6 +198,61 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
     }
     move_piece::<SIZE, GROUPS, IS_LOAD>(span, file, early.rows()[0]);
     Next::FOLLOWING
+}
+
+/// For an access whose active lanes all have this high word. Unoptimised code reaches its stack and LDS in that way.
+#[inline(never)]
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+extern "sysv64-unwind" fn in_aperture<const SIZE: usize, const GROUPS: usize, const IS_LOAD: bool>(
+    high: u32,
+    early: Early,
+    &Operands { step, offsets: [offset, _] }: &Operands,
+    m: &mut Interpreter,
+) -> Next {
+    // SAFETY: the interpreter's wave is not used until `file` has been used for the last time.
+    let file = unsafe { File::of(m).get() };
+    let (exec, [address, _, _, is_flat], data) = (active_lanes::<GROUPS>(file), early.bytes(), early.rows()[0]);
+    let low = after::<GROUPS>(Row(0), address.into());
+    let is_done = match (high, u32::try_from(offset)) {
+        _ if is_flat == 0 => None,
+        (PRIVATE_APERTURE, Ok(offset)) if SIZE >= 4 => common_value::<GROUPS>(file, low, exec)
+            .and_then(|first| first.checked_add(offset))
+            .and_then(|offset| move_scratch_rows::<GROUPS, IS_LOAD>(file, m.memory.scratch(), offset, SIZE / 4, data)),
+        (SHARED_APERTURE, Ok(offset)) => {
+            Span::new::<SIZE, GROUPS>(Avx2::in_use(), file, low, exec, (m.memory.lds_window(), 0), offset)
+                .map(|span| move_piece::<SIZE, GROUPS, IS_LOAD>(span.shifted(offset), file, data))
+        }
+        _ => None,
+    };
+    if is_done.is_some() { Next::FOLLOWING } else { run_in_full(step, m) }
+}
+
+/// What all active lanes have in a row, if they agree.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn common_value<const GROUPS: usize>(file: &RegisterFile, row: Row, exec: u64) -> Option<u32> {
+    let first = file.lanes(row)[exec.trailing_zeros() as usize % 64];
+    all_within::<GROUPS>(Avx2::in_use(), file, row, exec, first, 0).then_some(first)
+}
+
+/// Moves the same dwords of each active lane's scratch. It does nothing and gives `None` unless they are aligned and there.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn move_scratch_rows<const GROUPS: usize, const IS_LOAD: bool>(
+    file: &mut RegisterFile,
+    scratch: &mut [u32],
+    offset: u32,
+    dwords: usize,
+    data: Row,
+) -> Option<()> {
+    let (halves, first) = (GROUPS / 4, offset.is_multiple_of(4).then_some(offset as usize / 4)?);
+    let stored = scratch.as_chunks_mut::<32>().0.get_mut(first * halves..(first + dwords) * halves)?;
+    for (index, stored) in stored.iter_mut().enumerate() {
+        let active = file.sgpr(sgpr::EXEC + (index % halves) as u8);
+        let register = file.half_mut(Row(data.0.wrapping_add(32 * index as u16)), 0);
+        if IS_LOAD { write_half(register, *stored, active) } else { write_half(stored, *register, active) }
+    }
+    Some(())
 }
 
 /// Runs `handler` again if `address` leads to a better guess at its region.
@@ -231,6 +293,18 @@ extern "sysv64-unwind" fn scratch<const SIZE: usize, const GROUPS: usize, const 
     };
     let Some(base) = base else { return run_in_full(step, m) };
     if exec == 0 {
+        return Next::FOLLOWING;
+    }
+    let own = if has_address == 0 {
+        Some(0)
+    } else {
+        common_value::<GROUPS>(file, after::<GROUPS>(Row(0), address.into()), exec)
+    };
+    let whole_rows = own.filter(|_| SIZE == 4).and_then(|own| {
+        let offset = base.wrapping_add(offset as u32).wrapping_add(own);
+        move_scratch_rows::<GROUPS, IS_LOAD>(file, m.memory.scratch(), offset, bytes as usize / 4, early.rows()[0])
+    });
+    if whole_rows.is_some() {
         return Next::FOLLOWING;
     }
     // A lane whose offset is misaligned or huge gets an address beyond any window.

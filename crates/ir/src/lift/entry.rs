@@ -32,14 +32,13 @@ pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &LaunchShape)
         if waves == 1 { 0.into() } else { input(KernelInput::WaveIndex, Facts::at_most((waves - 1).into())) };
     let last_lanes = u64::MAX >> (64 - (items - (waves - 1) * lanes));
     let exec: U64<Recorded> = wave_index.eq(waves - 1).select(last_lanes, m.wave_size().all_lanes());
-    let any_id = Facts::at_most(u32::MAX.into());
+    let ids = [KernelInput::WorkgroupX, KernelInput::WorkgroupY, KernelInput::WorkgroupZ];
     let entry = Entry {
         dispatch_packet: input(KernelInput::DispatchPacket, Facts::address(64)),
         queue: input(KernelInput::Queue, Facts::address(64)),
         arguments: input(KernelInput::Arguments, Facts::address(16)),
         scratch_bytes: shape.scratch_bytes.into(),
-        workgroup: [KernelInput::WorkgroupX, KernelInput::WorkgroupY, KernelInput::WorkgroupZ]
-            .map(|axis| input(axis, any_id)),
+        workgroup: [0, 1, 2].map(|axis| input(ids[axis], Facts::at_most(shape.last_workgroup(axis).into()))),
         waves_in_workgroup: waves,
         wave_index,
         work_items: work_items(m, shape.block, wave_index).map(|ids| ids.0.0),

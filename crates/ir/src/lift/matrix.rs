@@ -5,11 +5,11 @@ use semantics::math::float::flush;
 use semantics::math::integer::saturating_add;
 use semantics::math::minifloat::to_bfloat;
 use semantics::operand::{Constants, scalar32, scalar64, vgpr_index};
-use semantics::{Element, Layout, Machine, Precision, Product, Reading, scale_factor};
+use semantics::{DenseProduct, Element, Layout, Machine, Precision, Product, Reading, scale_factor};
 
 use super::{Fallback, Lifter};
-use crate::Recorded;
 use crate::record::recording;
+use crate::{Effect, Ordering, Recorded, Value, Width};
 
 type U32 = semantics::U32<Recorded>;
 type I32 = semantics::I32<Recorded>;
@@ -28,9 +28,27 @@ pub struct RecordedProduct<'a> {
 }
 
 impl Lifter {
-    /// Records a plain product of f32 or f64 matrices. Those are so shallow that handing the sums to the interpreter and
-    /// back would take longer than the arithmetic. For any other product, this records nothing and gives `None`.
+    /// For a product of a rare form, this records nothing and gives `None`.
     pub(super) fn multiply_matrices(&mut self, product: &Product, inst: &Inst) -> Option<()> {
+        self.call_dense_product(product, inst).or_else(|| self.record_shallow_product(product, inst))
+    }
+
+    fn call_dense_product(&mut self, product: &Product, inst: &Inst) -> Option<()> {
+        let layout = Layout::new(product, self.architecture.generation(), self.wave_size.lanes(), inst);
+        let dense = DenseProduct::of(product, &layout, self.architecture, inst);
+        let dense = dense.filter(|_| self.fallback == Fallback::Interpreter)?;
+        let effect =
+            Effect::Multiply { product: dense, rows: (0..layout.size).map(|it| layout.row(it) as u8).collect() };
+        RecordedProduct::record(self, inst, product, |recorded, m, addends| {
+            let args: Vec<Value> = recorded.factors.iter().flatten().chain(&addends).map(|dword| dword.0.0).collect();
+            let effect = m.effect(effect, Ordering::Fixed, &args, true);
+            let sum = |index: usize| recording(|graph| graph.field(effect, 4 * index as u32, Width::W32));
+            (0..addends.len()).map(|index| U32::new(Recorded(sum(index)))).collect()
+        })
+    }
+
+    /// Plain products of f32 or f64 matrices are so shallow that a call would take longer than the arithmetic.
+    fn record_shallow_product(&mut self, product: &Product, inst: &Inst) -> Option<()> {
         let is_shallow = match product.factors[0] {
             Element::F32 => !self.context.mode.flushes_inputs(Precision::Single),
             element => element == Element::F64,

@@ -122,6 +122,16 @@ pub struct Lifter {
 
 /// A wave's turn ends before each instruction whose address is among `cuts`, which are in order.
 pub fn lift(source: &KernelSource<'_>, shape: LaunchShape, cuts: &[u64]) -> LiftedKernel {
+    lift_at_most(u32::MAX, source, shape, cuts).expect("no kernel has more")
+}
+
+/// Gives just the number of instructions, with calls inlined, if there are over `most`. That takes far less time.
+pub fn lift_at_most(
+    most: u32,
+    source: &KernelSource<'_>,
+    shape: LaunchShape,
+    cuts: &[u64],
+) -> Result<LiftedKernel, u32> {
     let (mut lifter, mut graph) = Lifter::new(source, Fallback::Interpreter);
     lifter.cuts = cuts.into();
     let mut leaders = Leaders::default();
@@ -133,6 +143,9 @@ pub fn lift(source: &KernelSource<'_>, shape: LaunchShape, cuts: &[u64]) -> Lift
         lifter.go_to(source.origin.pc);
         lifter.lift_pending(source, &mut leaders, None);
     });
+    if graph.place.position > most {
+        return Err(graph.place.position);
+    }
     lifter.registers.fill_phis(&mut graph);
     let mut cfg = graph.normalise();
     // Most guesses have been proved by now, so that nothing leads to the exit and it keeps no register alive.
@@ -145,7 +158,7 @@ pub fn lift(source: &KernelSource<'_>, shape: LaunchShape, cuts: &[u64]) -> Lift
         lifter.registers.fill_phis(&mut graph);
         cfg = graph.normalise();
     }
-    lifter.finish(source, shape, graph, cfg, leaders)
+    Ok(lifter.finish(source, shape, graph, cfg, leaders))
 }
 
 impl Lifter {

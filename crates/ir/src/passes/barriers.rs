@@ -4,8 +4,9 @@
 use crate::{Effect, LiftedKernel, Operator, Value};
 
 /// Gives each barrier and each cut the position, short of the next effect, across which the fewest values live.
-pub fn delay(kernel: &mut LiftedKernel) {
-    let crossing = values_crossing(kernel);
+/// Only those count that `must_be_kept` accepts.
+pub fn delay(kernel: &mut LiftedKernel, must_be_kept: impl Fn(Value) -> bool) {
+    let crossing = values_crossing(kernel, must_be_kept);
     for &block in &kernel.cfg.order {
         let data = kernel.graph[block].clone();
         let successors = data.terminator.successors().iter().map(|&next| kernel.graph[next].position);
@@ -24,7 +25,7 @@ pub fn delay(kernel: &mut LiftedKernel) {
 }
 
 /// For each position, about how many dwords of varying values are made before it and used at or after it.
-fn values_crossing(LiftedKernel { graph, live, .. }: &LiftedKernel) -> Vec<i32> {
+fn values_crossing(LiftedKernel { graph, live, .. }: &LiftedKernel, counts: impl Fn(Value) -> bool) -> Vec<i32> {
     let position = |value: Value| graph[value].place.position as usize;
     let end = live.iter().map(|&value| position(value)).max().unwrap_or(0) + 1;
     let mut last_uses = vec![0; graph.value_count()];
@@ -33,7 +34,7 @@ fn values_crossing(LiftedKernel { graph, live, .. }: &LiftedKernel) -> Vec<i32> 
         graph[user].args.iter().for_each(|arg| last_uses[arg.index()] = used_at.max(last_uses[arg.index()]));
     }
     let mut changes = vec![0; end + 2];
-    for &value in live.iter().filter(|&&value| graph[value].varying && !graph.is_constant(value)) {
+    for &value in live.iter().filter(|&&value| graph[value].varying && !graph.is_constant(value) && counts(value)) {
         let dwords = graph[value].width.bits().div_ceil(32) as i32;
         changes[position(value) + 1] += dwords;
         changes[last_uses[value.index()].max(position(value)) + 1] -= dwords;

@@ -12,7 +12,7 @@ mod switches;
 
 pub use switches::{Pass, PassSet};
 
-use crate::LiftedKernel;
+use crate::{LiftedKernel, Value};
 
 impl LiftedKernel {
     /// Afterwards the graph has no `Blend` and no `Active`, which no back end knows.
@@ -29,14 +29,22 @@ impl LiftedKernel {
         blends::remove(self);
         self.tidy();
         if may_change_masks {
-            self.rewrite(Pass::KnownConditions, conditions::propagate);
+            self.propagate_conditions();
         }
         self.rewrite(Pass::ResolveFlat, memory::resolve_flat);
         // Without its blends, an address may show itself to be an argument's.
         self.rewrite(Pass::ReadArguments, memory::read_arguments);
+        self.delay_barriers(|_| true);
+    }
+
+    pub(crate) fn delay_barriers(&mut self, must_be_kept: impl Fn(Value) -> bool) {
         if self.runs(Pass::DelayBarriers) {
-            barriers::delay(self);
+            barriers::delay(self, must_be_kept);
         }
+    }
+
+    pub(crate) fn propagate_conditions(&mut self) {
+        self.rewrite(Pass::KnownConditions, conditions::propagate);
     }
 
     pub fn runs(&self, pass: Pass) -> bool {

@@ -21,6 +21,7 @@ pub enum Pass {
     // These are too, but only the CPU has them.
     ForwardStack,
     KnownConditions,
+    UnrollWaves,
     // These are in `codegen`.
     Tiles,
     Windows,

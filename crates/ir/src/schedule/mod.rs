@@ -1,6 +1,6 @@
 //! Giving every value a block and a place in it.
 
-mod homes;
+pub(crate) mod homes;
 
 use rustc_hash::FxHashMap;
 

@@ -66,6 +66,22 @@ impl Graph {
         self.share(Operator::Any, &[bits], Width::Bool)
     }
 
+    /// The same as [`Self::any`], if `bits` compares a table with a scalar: its least or its greatest lane decides. That
+    /// is no general rule, since a back end for threads knows an `if` by its `Any`.
+    pub(crate) fn compare_best_lane(&mut self, bits: Value) -> Option<Value> {
+        let negated = self.made_by_constant(Xor, bits).map(|(comparison, _)| comparison);
+        let node = self[negated.unwrap_or(bits)].clone();
+        let Operator::Primitive(primitive @ (Less | LessSigned), width) = node.op else { return None };
+        let side = (0..2).find(|&side| self.is_constant(node.args[side]) && !self[node.args[1 - side]].varying)?;
+        let bias = if primitive == LessSigned { 1 << (width.bits() - 1) } else { 0 };
+        let lanes = (0..self.lanes).filter_map(|lane| Some(self.lane_of(node.args[side], lane)? ^ bias));
+        let best = if (side == 0) == negated.is_none() { lanes.min() } else { lanes.max() };
+        let mut args = node.args;
+        args[side] = self.constant(width, best? ^ bias);
+        let holds = self.apply(primitive, width, &args);
+        Some(if negated.is_some() { self.not(holds) } else { holds })
+    }
+
     pub fn read_lane(&mut self, value: Value, lane: Value) -> Value {
         let width = self[value].width;
         if !self[value].varying {

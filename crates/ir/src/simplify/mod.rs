@@ -93,7 +93,10 @@ impl Graph {
 
     /// The pure operation of `value`, on other operands.
     pub(crate) fn remake(&mut self, value: Value, args: &[Value]) -> Value {
-        self.make(self[value].op.clone(), args, self[value].width)
+        self.remade = (self.resolve(value) == value).then_some(value);
+        let new = self.make(self[value].op.clone(), args, self[value].width);
+        self.remade = None;
+        new
     }
 
     pub(crate) fn make(&mut self, op: Operator, args: &[Value], width: Width) -> Value {

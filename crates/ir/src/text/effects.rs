@@ -1,7 +1,7 @@
 //! An effect's name and attributes, such as `Load(Global, 4, coherent, trapping)`, in both directions.
 
 use fault::FaultKind;
-use semantics::{Atomic, Pause};
+use semantics::{Atomic, DenseProduct, Pause};
 
 use crate::{Effect, MemoryAccess, Ordering, WaveRegister};
 
@@ -40,6 +40,10 @@ pub fn print(effect: &Effect, ordering: Ordering) -> (&'static str, Vec<String>)
         Effect::Interpret { reads, writes } => {
             ("Interpret", [names(reads), vec![WRITES.into()], names(writes)].concat())
         }
+        Effect::Multiply { product, rows } => (
+            "Multiply",
+            [format!("{:#x}", product.encode())].into_iter().chain(rows.iter().map(u8::to_string)).collect(),
+        ),
         Effect::OsrEntry(registers) => ("OsrEntry", names(registers)),
         Effect::Deoptimise(registers) => ("Deoptimise", names(registers)),
         Effect::Fail(_) => ("Fail", Vec::new()),
@@ -67,6 +71,10 @@ pub fn parse(name: &str, attributes: &[&str]) -> Option<(Effect, Ordering)> {
             let (reads, writes) = attributes.split_at(attributes.iter().position(|&word| word == WRITES)?);
             Effect::Interpret { reads: registers(reads)?, writes: registers(&writes[1..])? }
         }
+        ("Multiply", [code, rows @ ..]) => Effect::Multiply {
+            product: DenseProduct::decode(super::parse::number(code)?),
+            rows: rows.iter().map(|row| row.parse().ok()).collect::<Option<_>>()?,
+        },
         ("OsrEntry", _) => Effect::OsrEntry(registers(attributes)?),
         ("Deoptimise", _) => Effect::Deoptimise(registers(attributes)?),
         ("Fail", []) => Effect::Fail(FaultKind::Trap.into()),

@@ -81,6 +81,7 @@ fn parse_header(line: &str) -> Parsed<(usize, LaunchShape, bool)> {
         known_arguments: Vec::new(),
         scratch_bytes: 0,
         least_lds_bytes: 0,
+        has_small_grid: false,
     };
     for word in settings.split_whitespace() {
         let mut apply = || {

@@ -3,7 +3,7 @@
 use isa::{Inst, Place};
 
 use super::layout::Layout;
-use super::multiply::{Real, TILE, copy_items, copy_tile};
+use super::multiply::{Real, TILE, copy_items, copy_tile, flush_factors};
 use super::{Product, Reading};
 use crate::element::scale_factor;
 use crate::{Bits, ConcreteWave};
@@ -26,7 +26,9 @@ impl Factor<'_> {
         } else {
             self.copy_by_item(values);
         }
-        self.flush(values);
+        if let Some(least_normal) = self.reading.flushes_below(self.wave.mode()) {
+            flush_factors(values, least_normal);
+        }
         self.scale(values);
     }
 
@@ -105,16 +107,6 @@ impl Factor<'_> {
         let Some((span, start)) = broadcast else { return register };
         (0..64).for_each(|lane| spare[lane] = register[(start + (lane & (span - 1))) % register.len()]);
         spare
-    }
-
-    #[inline(always)]
-    fn flush<T: Real>(&self, values: &mut [T]) {
-        let Some(smallest_normal) = self.reading.flushes_below(self.wave.mode()).map(T::from) else { return };
-        for value in values {
-            // A choice between the value and zero would become a masked store, which is slow.
-            let is_denormal = (*value < smallest_normal) & (-*value < smallest_normal);
-            *value = *value * T::from(if is_denormal { 0.0 } else { 1.0 });
-        }
     }
 
     fn scale<T: Real>(&self, values: &mut [T]) {

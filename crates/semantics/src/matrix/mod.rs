@@ -1,7 +1,7 @@
 //! MFMA, WMMA and their sparse forms: `D = A × B + C` for matrices that are spread over a wave. They ignore EXEC.
 
+mod dense;
 mod factor;
-mod integer;
 mod layout;
 mod multiply;
 mod reading;
@@ -10,6 +10,7 @@ mod sums;
 use isa::{Extra, Inst, Op};
 use target::{Architecture, Generation};
 
+pub use self::dense::{DenseFactor, DenseProduct};
 use self::factor::Factor;
 pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
@@ -67,7 +68,8 @@ impl Product {
         let factor_size = self.depth * layout.width;
         let (count, mut workspace) = (2 * factor_size + self.size * layout.width, std::mem::take(wave.workspace()));
         workspace.resize(workspace.len().max((count * size_of::<T>()).div_ceil(64)), CacheLine([0; _]));
-        if integer::try_product(self, &layout, wave, inst, bytemuck::cast_slice_mut(&mut workspace)).is_some() {
+        if let Some(dense) = DenseProduct::of(self, &layout, wave.architecture(), inst) {
+            dense.execute(&layout, wave, inst, bytemuck::cast_slice_mut(&mut workspace));
             *wave.workspace() = workspace;
             return;
         }

@@ -10,7 +10,7 @@ use crate::element::Element;
 pub const TILE: usize = 16;
 
 /// Enough independent sums to keep a CPU's multipliers busy, and few enough to stay in its registers.
-const SUMS_AT_ONCE: usize = 64;
+pub const SUMS_AT_ONCE: usize = 64;
 
 pub trait Real: bytemuck::Pod + Default + PartialOrd + From<f32> + Neg<Output = Self> + Mul<Output = Self> {
     /// A holder for the bits of an item, which [`Real::decode`] turns into its value.
@@ -81,29 +81,41 @@ pub fn copy_tile<T: Real>(items: &mut [T; TILE], lanes: &[u32; TILE], shift: u32
     (0..TILE).for_each(|lane| items[lane] = T::holding((lanes[lane] >> shift).into()));
 }
 
+#[inline(always)]
+pub fn flush_factors<T: Real>(values: &mut [T], least_normal: f32) {
+    let least_normal = T::from(least_normal);
+    for value in values {
+        // A choice between the value and zero would become a masked store, which is slow.
+        let is_denormal = (*value < least_normal) & (-*value < least_normal);
+        *value = *value * T::from(if is_denormal { 0.0 } else { 1.0 });
+    }
+}
+
 /// Adds the product of the factors to `sums`, one position along the depth after the other.
 #[inline(always)]
 pub fn multiply<T: Real>(layout: &Layout, factors: (&[T], &[T]), sums: &mut [T]) {
+    let (width, row_of) = (layout.width, |segment| layout.row(segment));
     match (layout.size, layout.size == layout.width) {
-        (4, _) => multiply_rows::<T, 4, { SUMS_AT_ONCE / 4 }, false>(layout, factors, sums),
-        (16, true) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, true>(layout, factors, sums),
-        (16, false) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, false>(layout, factors, sums),
-        (_, true) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, true>(layout, factors, sums),
-        (_, false) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, false>(layout, factors, sums),
+        (4, _) => multiply_rows::<T, 4, { SUMS_AT_ONCE / 4 }, false>(width, row_of, factors, sums),
+        (16, true) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, true>(width, row_of, factors, sums),
+        (16, false) => multiply_rows::<T, 16, { SUMS_AT_ONCE / 16 }, false>(width, row_of, factors, sums),
+        (_, true) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, true>(width, row_of, factors, sums),
+        (_, false) => multiply_rows::<T, 32, { SUMS_AT_ONCE / 32 }, false>(width, row_of, factors, sums),
     }
 }
 
 /// With `ONE_BLOCK`, all rows share their loads of B.
 #[inline(always)]
-fn multiply_rows<T: Real, const SIZE: usize, const ROWS: usize, const ONE_BLOCK: bool>(
-    layout: &Layout,
+pub fn multiply_rows<T: Real, const SIZE: usize, const ROWS: usize, const ONE_BLOCK: bool>(
+    width: usize,
+    row_of: impl Fn(usize) -> usize,
     (a, b): (&[T], &[T]),
     sums: &mut [T],
 ) {
-    let width = if ONE_BLOCK { SIZE } else { layout.width };
+    let width = if ONE_BLOCK { SIZE } else { width };
     for (batch, stored) in sums.as_chunks_mut::<SIZE>().0.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
         let mut rows = [0; ROWS];
-        (0..ROWS).for_each(|index| rows[index] = layout.row(batch * ROWS + index) & (width - 1));
+        (0..ROWS).for_each(|index| rows[index] = row_of(batch * ROWS + index) & (width - 1));
         let mut sums = *stored;
         for (a, b) in a.chunks_exact(width).zip(b.chunks_exact(width)) {
             let blocks = b.as_chunks::<SIZE>().0;

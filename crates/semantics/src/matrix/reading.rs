@@ -86,12 +86,11 @@ impl<'a> Reading<'a> {
     /// The size below which values count as zero, if there is one.
     #[inline(always)]
     pub fn flushes_below(&self, mode: Mode) -> Option<f32> {
-        match (self.element, self.architecture) {
-            (Element::F16, Architecture::Gfx90a) => Some(1.0 / 16384.0),
-            (Element::Bf16, Architecture::Gfx90a) => Some(f32::MIN_POSITIVE),
-            (Element::F32, _) if mode.flushes_inputs(Precision::Single) => Some(f32::MIN_POSITIVE),
-            _ => None,
-        }
+        let flushes = match self.element {
+            Element::F16 | Element::Bf16 => self.architecture == Architecture::Gfx90a,
+            element => element == Element::F32 && mode.flushes_inputs(Precision::Single),
+        };
+        flushes.then(|| self.element.least_normal())
     }
 
     /// The operand that holds the scales, and the bit at which each lane's starts.

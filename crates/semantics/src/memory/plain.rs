@@ -12,7 +12,7 @@ pub enum Base {
     Lds,
     /// Global memory, from the address in this pair of scalar registers.
     Sgprs(u8),
-    /// The next vector register holds the high word. A flat address that leads to LDS or scratch is not plain.
+    /// The next vector register holds the high word. A flat address may lead to LDS or scratch.
     HighWord,
     /// The lane's scratch, from the offset in this scalar register.
     Scratch(Option<u8>),

@@ -90,6 +90,33 @@ impl PlainPermute {
     }
 }
 
+/// A move between a scalar register and one lane of a vector register. It holds while registers are not indexed.
+#[derive(Clone, Copy)]
+pub struct PlainLaneMove {
+    pub sgpr: u8,
+    pub vgpr: u16,
+    /// `None` stands for the first active lane, or lane 0 if there is none.
+    pub lane: Option<u8>,
+    pub writes_lane: bool,
+}
+
+impl PlainLaneMove {
+    pub fn of(wave_size: WaveSize, inst: &Inst) -> Option<Self> {
+        let (scalar, vector) = match inst.op {
+            Op::v_readlane_b32 | Op::v_readfirstlane_b32 => (inst.dst, inst.src[0]),
+            Op::v_writelane_b32 => (inst.src[0], inst.dst),
+            _ => return None,
+        };
+        let lane = match inst.src[1].place {
+            _ if inst.op == Op::v_readfirstlane_b32 => None,
+            Place::Int(lane) => Some(lane as u8 % wave_size.lanes() as u8),
+            _ => return None,
+        };
+        let Place::Sgpr(sgpr) = scalar.place else { return None };
+        Some(Self { sgpr, vgpr: vgpr_index(vector)?, lane, writes_lane: inst.op == Op::v_writelane_b32 })
+    }
+}
+
 /// It holds while registers are not indexed and, if it has floats, while MODE is the default.
 pub struct PlainArithmetic<M: Machine> {
     pub shuffle: Option<PlainShuffle>,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use codegen::abi::scratch_stride;
 use device::{Fault, LiveWave, WorkgroupObserver, WorkgroupStart};
-use interp::{Interpreter, Segments, Start, Stop, Wave};
+use interp::{DecodedCode, Interpreter, Segments, Start, Stop, Wave};
 use semantics::{Bits, CacheLine, Pause};
 use turns::{TURN, Wait, WaveOrder, WaveStatus};
 
@@ -19,6 +19,7 @@ use self::native::Waves;
 use self::osr::InterpretedTime;
 use super::engines::Engines;
 use super::grid::{Grid, lds_bytes};
+use super::upgrade::LaunchCode;
 use super::variant::Variant;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,7 +169,7 @@ impl Workgroup {
     pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> WorkgroupStop {
         self.reset(grid, claimed.start);
         // A partial workgroup has another shape than the code was made for.
-        let Some(compiled) = grid.variant.compiled().filter(|_| self.block == grid.launch.block) else {
+        let Some(compiled) = grid.code().map(LaunchCode::fastest).filter(|_| self.block == grid.launch.block) else {
             claimed.start += 1;
             self.prepare_to_interpret(grid);
             return self.run(grid, engines);
@@ -226,10 +227,12 @@ impl Workgroup {
             self.executed_before = engines.interpreter.executed;
         }
         while !grid.should_stop() {
-            if self.round.is_empty() {
-                self.begin_round(grid);
-            }
-            if let Some(progress) = self.take_turns(grid, engines)?.or_else(|| self.end_round()) {
+            let progress = if self.round.is_empty() && self.begin_round(grid) {
+                self.interpret_round(grid, engines).map(|()| None)
+            } else {
+                self.take_turns(grid, engines)
+            };
+            if let Some(progress) = progress?.or_else(|| self.end_round()) {
                 return Ok(progress);
             }
             if engines.interpreter.executed - self.executed_before > u64::from(TURN) * self.wave_count as u64 {
@@ -239,21 +242,24 @@ impl Workgroup {
         Ok(WorkgroupStop::Finished)
     }
 
-    fn begin_round(&mut self, grid: &Grid<'_>) {
-        for Slot { status, ticket, .. } in &mut self.waves {
+    /// Returns whether it is the common kind, in which the interpreter has every wave and nobody watches. Only other
+    /// rounds need a plan.
+    fn begin_round(&mut self, grid: &Grid<'_>) -> bool {
+        let mut is_common = self.observer.is_none() && self.osr.is_none() && matches!(self.order, WaveOrder::Usual);
+        for Slot { status, ticket, home } in &mut self.waves {
             if status.goes_on() || *status == WaveStatus::AtGridBarrier && grid.barriers_passed() >= *ticket {
                 *status = WaveStatus::Ready;
             }
+            is_common &= !matches!(home, Home::Frame);
         }
-        self.order.plan_round(self.wave_count, &mut self.round);
+        if !is_common {
+            self.order.plan_round(self.wave_count, &mut self.round);
+        }
+        is_common
     }
 
     /// Runs the rest of the round. Translated code that has all the waves may go on for many rounds.
     fn take_turns(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Outcome {
-        let has_frames = self.waves.iter().any(|slot| matches!(slot.home, Home::Frame));
-        if self.observer.is_none() && self.osr.is_none() && !has_frames {
-            return self.interpret_round(grid, engines).map(|()| None);
-        }
         let osr = self.osr.clone();
         while let Some(&index) = self.round.last() {
             let is_interpreted = |slot: &Slot| slot.status == WaveStatus::Ready && !self.runs_natively(slot);
@@ -311,21 +317,21 @@ impl Workgroup {
             }
     }
 
-    /// The common round, in which the interpreter has every wave and nobody watches.
     #[inline(never)]
     fn interpret_round(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> Result<(), Box<Fault>> {
         grid.launch.runs_in(device::Runner::Interpreter);
-        let (slots, lds, scratch) = (&mut self.waves[..], &mut self.lds[..], &mut self.scratch[..]);
+        let (lds, scratch, program) = (&mut self.lds[..], &mut self.scratch[..], &*grid.variant.program);
         let (mut start, stride) = (grid.start_of(self.id, self.block, 0), self.scratch_per_wave);
-        for &index in self.round.iter().rev() {
-            if slots[index].status == WaveStatus::Ready {
+        for index in turns::usual_order(self.wave_count) {
+            let slot = &mut self.waves[index];
+            if slot.status == WaveStatus::Ready {
                 start.wave_index = index as u32;
                 let segments = Segments { lds, scratch: &mut scratch[index * stride..][..stride] };
-                slots[index]
-                    .take_turn(&start, grid, engines, |interpreter| take_turn(interpreter, grid, segments, None))?;
+                slot.take_turn(&start, grid, engines, |interpreter| {
+                    run_turn(interpreter, program, grid, segments, None)
+                })?;
             }
         }
-        self.round.clear();
         Ok(())
     }
 
@@ -368,10 +374,21 @@ impl Workgroup {
 /// Interprets the current wave for one turn, and serves its calls to the host meanwhile.
 #[inline(always)]
 pub fn take_turn(interpreter: &mut Interpreter, grid: &Grid<'_>, segments: Segments<'_>, halt: Option<u64>) -> Stop {
+    run_turn(interpreter, &grid.variant.program, grid, segments, halt)
+}
+
+#[inline(always)]
+fn run_turn(
+    interpreter: &mut Interpreter,
+    program: &DecodedCode,
+    grid: &Grid<'_>,
+    segments: Segments<'_>,
+    halt: Option<u64>,
+) -> Stop {
     let (Segments { lds, scratch }, end) = (segments, interpreter.executed + u64::from(TURN));
     loop {
         let budget = end.saturating_sub(interpreter.executed);
-        match interpreter.run(&grid.variant.program, Segments { lds, scratch }, budget, halt) {
+        match interpreter.run(program, Segments { lds, scratch }, budget, halt) {
             Stop::Interrupted => grid.launch.host.interrupt(),
             stop => return stop,
         }
