@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use harness::{Build, ENGINES, Run, TARGETS, repository};
+use harness::{Build, ENGINES, Run, TARGETS, assert_assembles, ptx_of, repository};
 
 use crate::compile;
 
@@ -69,6 +69,13 @@ fn openmp_is_inspected_covered_and_profiled() {
     let line = line_of("The race.").replace("openmp.c", "DA");
     assert!(fs::read_to_string(coverage).unwrap().lines().any(|it| it.starts_with(&line) && !it.ends_with(",0")));
     assert!(fs::read_to_string(profile).unwrap().contains("_race_l"));
+}
+
+#[test]
+fn openmps_kernels_assemble_for_a_card() {
+    for target in TARGETS {
+        ptx_of(&openmp(target)).iter().for_each(|(name, ptx)| assert_assembles(name, ptx));
+    }
 }
 
 #[test]

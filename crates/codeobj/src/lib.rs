@@ -28,10 +28,10 @@ pub use symbol::{Symbol, SymbolKind};
 
 /// The section of a host's ELF file in which OpenMP's or OpenACC's code objects lie, given which sections it has.
 pub fn offload_section(has_section: impl Fn(&str) -> bool) -> Option<&'static str> {
-    // clang has a section for them. gcc, and clang before 16, put them among the constants.
+    // clang has a section for them. GCC puts them among the variables, and clang before 16 among the constants.
     const MARKS: [(&str, &str); 3] = [
         (".llvm.offloading", ".llvm.offloading"),
-        (".gnu.offload_funcs", ".rodata"),
+        (".gnu.offload_funcs", ".data"),
         ("omp_offloading_entries", ".rodata"),
     ];
     MARKS.into_iter().find(|(mark, _)| has_section(mark)).map(|(_, section)| section)

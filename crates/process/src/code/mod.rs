@@ -117,7 +117,8 @@ fn mapped(object: &dl_phdr_info, section: Range<u64>) -> &[u8] {
         return &[];
     }
     let start = object.dlpi_addr.wrapping_add(section.start) as *const u8;
-    // SAFETY: the bytes are mapped for as long as the object is, and nothing writes to these sections once it is loaded.
+    // SAFETY: the bytes are mapped for as long as the object is, and nothing writes to the code objects among them. Where
+    // GCC has put those among the program's variables, the others are only searched, and no conclusion rests on them.
     unsafe { slice::from_raw_parts(start, (section.end - section.start) as usize) }
 }
 
