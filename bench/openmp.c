@@ -9,7 +9,7 @@ enum { ELEMENTS = 1 << 24, SIDE = 2048, BODIES = 4096 };
 static float *a, *b, *c;
 
 static void triad(float* a, const float* b, const float* c) {
-#pragma omp target teams distribute parallel for simd
+#pragma omp target teams distribute parallel for
   for (int i = 0; i < ELEMENTS; i++) a[i] = b[i] + 3 * c[i];
 }
 
@@ -31,7 +31,7 @@ static void nbody(float* a, const float* b, const float* c) {
 }
 
 static void measure(const char* name, void (*kernel)(float*, const float*, const float*)) {
-  double best = INFINITY, sum = 0, end = omp_get_wtime() + 1;
+  double best = 1e9, sum = 0, end = omp_get_wtime() + 1;
   for (int round = 0; round < 3 || omp_get_wtime() < end; round++) {
     double start = omp_get_wtime();
     kernel(a, b, c);
