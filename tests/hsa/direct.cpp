@@ -61,7 +61,7 @@ static void packets() {
   submit(queue, barrier(HSA_PACKET_TYPE_BARRIER_AND, by_host, by_queue, {}));
   submit(queue, dispatch(kernel("append"), number, 2, both));
   submit(other, dispatch(kernel("append"), number, 1, by_queue));
-  CHECK(wait(by_queue) == 0 && wait(both, 0, 1000000) == 1 && *number == 1);
+  CHECK(wait(by_queue) == 0 && wait(both, 0, 10000000) == 1 && *number == 1);
   hsa_signal_store_screlease(done, 1);
   submit(other, barrier(HSA_PACKET_TYPE_BARRIER_OR, never, both, done));
   hsa_signal_subtract_screlease(by_host, 1);

@@ -11,6 +11,10 @@ __global__ void work(int* out, hipTextureObject_t texture) {
   if (threadIdx.x == 2) printf("thread %d\n", 2);
 }
 
+__global__ void delay(long long ticks) {
+  for (const long long start = wall_clock64(); wall_clock64() - start < ticks;) __builtin_amdgcn_s_sleep(1);
+}
+
 int main() {
   int *in = on_device(Ints{1, 2, 3}), *out = on_device(Ints(3));
   hipResourceDesc resource{hipResourceTypeLinear};
@@ -21,9 +25,10 @@ int main() {
   auto start = GET(hipEvent_t, hipEventCreate), end = GET(hipEvent_t, hipEventCreate);
   OK(hipEventRecord(start, stream));
   work<<<1, 3, 0, stream>>>(out, texture);
+  delay<<<1, 1, 0, stream>>>(200 * GET(int, hipDeviceGetAttribute, hipDeviceAttributeWallClockRate, 0));
   OK(hipEventRecord(end, stream));
   OK(hipEventSynchronize(end));
-  CHECK(GET(float, hipEventElapsedTime, start, end) > 0 && fetch(out, 3) == Ints({2, 4, 6}));
+  CHECK(GET(float, hipEventElapsedTime, start, end) >= 199 && fetch(out, 3) == Ints({2, 4, 6}));
   Dl_info library;
   CHECK(dladdr(dlsym(RTLD_NEXT, "hipInit"), &library));
   puts(library.dli_fname);

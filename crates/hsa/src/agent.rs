@@ -201,9 +201,10 @@ impl Hsa {
             HSA_AMD_AGENT_INFO_MEMORY_AVAIL => {
                 Answer::of(gpu.map_or(self.platform.configuration.host_memory, Gpu::free_bytes))
             }
-            HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY => Answer::of(clock::FREQUENCY),
+            HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY => Answer::of(clock::AGENT_FREQUENCY),
             HSA_AMD_AGENT_INFO_CLOCK_COUNTERS => {
-                Answer::of([clock::now(), clock::now(), clock::now(), clock::FREQUENCY])
+                let now = clock::agent_now();
+                Answer::of([now, clock::to_system_ticks(now), clock::to_system_ticks(now), clock::SYSTEM_FREQUENCY])
             }
             HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES => Answer::of(
                 u64::from(gpu.is_some_and(|gpu| gpu.model().integrated)) << HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU,

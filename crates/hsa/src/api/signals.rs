@@ -277,13 +277,12 @@ entry_points!(
         times.set(hsa.signal(signal)?.times())
     }
 
-    /// Signals hold their times in the system's ticks already.
     fn hsa_amd_profiling_convert_tick_to_system_domain(
         hsa: &Hsa,
         agent: Handle,
         tick: u64,
         converted: Out<u64>,
     ) -> Result {
-        hsa.gpu(agent).and_then(|_| converted.set(tick))
+        hsa.gpu(agent).and_then(|_| converted.set(clock::to_system_ticks(tick)))
     }
 );

@@ -41,8 +41,8 @@ entry_points!(
     fn hsa_system_get_info(hsa: &Hsa, attribute: u32, value: Out<u8>) -> Result {
         match attribute {
             HSA_SYSTEM_INFO_VERSION_MAJOR | HSA_SYSTEM_INFO_VERSION_MINOR => Answer::of(1u16),
-            HSA_SYSTEM_INFO_TIMESTAMP => Answer::of(clock::now()),
-            HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY => Answer::of(clock::FREQUENCY),
+            HSA_SYSTEM_INFO_TIMESTAMP => Answer::of(clock::to_system_ticks(clock::agent_now())),
+            HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY => Answer::of(clock::SYSTEM_FREQUENCY),
             HSA_SYSTEM_INFO_SIGNAL_MAX_WAIT => Answer::of(u64::MAX),
             HSA_SYSTEM_INFO_ENDIANNESS => Answer::of(HSA_ENDIANNESS_LITTLE),
             HSA_SYSTEM_INFO_MACHINE_MODEL => Answer::of(HSA_MACHINE_MODEL_LARGE),

@@ -130,9 +130,9 @@ impl Hsa {
     pub fn link_info(&self, agent: Agent, pool: Pool, attribute: u32) -> Result<Answer> {
         let (access, hardware) = (self.pool_access(agent, pool), self.platform.configuration.hardware);
         let is_linked = access == HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT;
-        let (has_atomics, hops) = match (agent.gpu(), pool.owner.gpu()) {
-            (Some(gpu), Some(peer)) => (hardware.has_peer_atomics(gpu.slot(), peer.slot()), 2),
-            (gpu, owner) => (gpu.or(owner).is_some_and(|gpu| hardware.has_host_atomics(gpu.slot())), 1),
+        let has_atomics = match (agent.gpu(), pool.owner.gpu()) {
+            (Some(gpu), Some(peer)) => hardware.has_peer_atomics(gpu.slot(), peer.slot()),
+            (gpu, owner) => gpu.or(owner).is_some_and(|gpu| hardware.has_host_atomics(gpu.slot())),
         };
         Ok(match attribute {
             HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS => Answer::of(access),
@@ -140,7 +140,7 @@ impl Hsa {
             HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO if is_linked => {
                 // Two latencies and two bandwidths, which are unknown, and then three booleans.
                 let abilities = u32::from_le_bytes([has_atomics.into(), has_atomics.into(), 0, 0]);
-                Answer::of([0, 0, 0, 0, abilities, HSA_AMD_LINK_INFO_TYPE_PCIE, hops * HOP])
+                Answer::of([0, 0, 0, 0, abilities, HSA_AMD_LINK_INFO_TYPE_PCIE, HOP])
             }
             HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO => Answer::letters(""),
             _ => return Err(Error::unknown_attribute(attribute)),

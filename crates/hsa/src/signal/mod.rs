@@ -131,7 +131,7 @@ impl Signal {
     /// The work up to `end` has ended. `times` are its start and its end, if they were asked for.
     pub fn complete(&self, end: Point, times: Option<[Instant; 2]>) {
         for (offset, time) in TIMES.into_iter().zip(times.into_iter().flatten()) {
-            self.cell.memory.word(offset).store(clock::ticks_at(time), SeqCst);
+            self.cell.memory.word(offset).store(clock::agent_ticks_at(time), SeqCst);
         }
         let mut completed = self.completed.lock();
         completed.retain(|earlier| earlier.queue != end.queue);
@@ -145,7 +145,7 @@ impl Signal {
     }
 
     pub fn times(&self) -> [u64; 2] {
-        TIMES.map(|offset| self.cell.memory.word(offset).load(SeqCst))
+        TIMES.map(|offset| clock::to_system_ticks(self.cell.memory.word(offset).load(SeqCst)))
     }
 
     /// The client has destroyed it, so what still waits for it is forgotten.

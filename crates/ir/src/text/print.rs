@@ -49,7 +49,8 @@ impl LiftedKernel {
 impl Printer<'_> {
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let LiftedKernel { graph, shape, starts_waves, .. } = self.kernel;
-        let LaunchShape { block: [x, y, z], argument_bytes, known_arguments, scratch_bytes, least_lds_bytes, .. } = shape;
+        let LaunchShape { block: [x, y, z], argument_bytes, known_arguments, scratch_bytes, least_lds_bytes, .. } =
+            shape;
         write!(f, "kernel lanes={} block={x}x{y}x{z} arguments={argument_bytes}", graph.lanes)?;
         write!(f, " scratch={scratch_bytes} lds={least_lds_bytes}")?;
         known_arguments.iter().try_for_each(|(offset, dword)| write!(f, " known={offset}:{dword:#x}"))?;
