@@ -6,7 +6,7 @@ CPU = native
 NATIVE = -O3 -march=$(CPU) -mprefer-vector-width=512 -ffast-math -fveclib=libmvec -fenable-matrix -Wno-psabi
 COMMON = $(patsubst %.cpp,$(OUT)/%.o,host/main.cpp host/parallel.cpp $(sort $(wildcard kernels/*.cpp)))
 
-all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co)
+all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co gfx1100-lines.co gfx90a-lines.co)
 
 $(OUT)/hip: LDLIBS = -L$(KIT)/link -lamdhip64 -Wl,--allow-shlib-undefined
 $(OUT)/opencl: LDLIBS = -lOpenCL
@@ -22,3 +22,7 @@ $(OUT)/%.o: %.cpp $(wildcard host/*.h) Makefile
 $(OUT)/%.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
 	mkdir -p $(@D)
 	../scripts/hipcc --genco --offload-arch=$* $< -o $@
+
+$(OUT)/%-lines.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
+	mkdir -p $(@D)
+	../scripts/hipcc --genco --offload-arch=$* -gline-tables-only $< -o $@

@@ -1,4 +1,4 @@
-"""The checker beside Oclgrind's race detector: the CPU time of one launch, and the peak memory of the process."""
+"""The tools beside a plain run and Oclgrind's race detector: the CPU time of a launch, and the process's peak memory."""
 
 import tempfile
 from dataclasses import replace
@@ -15,6 +15,12 @@ def rosehip(bench: Bench, case: Case, arch: str) -> Timing:
     with tempfile.NamedTemporaryFile("w") as suppressions:
         print("leak:device::open", file=suppressions, flush=True)
         return bench.rosehip_afresh(case, arch, "interpret", "--check", "--suppressions", suppressions.name, mode=MODE)
+
+
+def coverage(bench: Bench, case: Case, arch: str) -> Timing:
+    """Compiled, from a code object that has line information."""
+    with tempfile.NamedTemporaryFile() as file:
+        return bench.rosehip_afresh(case, arch, "jit", "--coverage", file.name, build="-lines")
 
 
 def oclgrind(bench: Bench, case: Case) -> Timing | None:

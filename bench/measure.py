@@ -55,9 +55,17 @@ class Bench:
         return self.known[key]
 
     def rosehip_afresh(
-        self, case: Case, arch: str, engine: str, *flags: str, mode: str = "", threads: int = 0, patience: float = 0
+        self,
+        case: Case,
+        arch: str,
+        engine: str,
+        *flags: str,
+        mode: str = "",
+        threads: int = 0,
+        patience: float = 0,
+        build: str = "",
     ) -> Timing:
-        """Starts from an empty cache."""
+        """Starts from an empty cache. `build` is the end of the code object's name."""
         threads = threads or self.threads
         with tempfile.TemporaryDirectory() as cache:
             launcher = [
@@ -71,7 +79,7 @@ class Bench:
                 str(threads),
                 *flags,
             ]
-            program = self.command("hip", case, self.programs / f"{arch}.co", mode, threads)
+            program = self.command("hip", case, self.programs / f"{arch}{build}.co", mode, threads)
             return self.run([*launcher, "--", *program], {"ROSEHIP_CACHE": cache}, patience)
 
     def pocls(self) -> list[Path]:

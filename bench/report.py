@@ -168,6 +168,20 @@ def scaling(plan: Plan) -> None:
     row("geometric mean", "", "", number(mean(gains)))
 
 
+def tools(plan: Plan) -> None:
+    bench = plan.bench
+    for arch in plan.targets:
+        costs: dict[str, list[float]] = {"--coverage": [], "--check": []}
+        table(f"Tools, {arch}", "kernel", "plain µs", *(f"{tool} / plain" for tool in costs))
+        for case in plan.cases:
+            plain = bench.rosehip(case, arch, "jit").seconds
+            costs["--coverage"].append(checker.coverage(bench, case, arch).seconds / plain)
+            costs["--check"].append(checker.rosehip(bench, case, arch).seconds / plain)
+            row(case.name, number(plain, 1e6), *(number(column[-1]) for column in costs.values()))
+        row("geometric mean", "", *(number(mean(column)) for column in costs.values()))
+        row("highest", "", *(number(extreme(max, column)) for column in costs.values()))
+
+
 def check(plan: Plan) -> None:
     gains: dict[str, list[float]] = {arch: [] for arch in plan.targets}
     figures = (f"{name} {unit}" for unit in ["ms", "MB"] for name in ["Oclgrind", *plan.targets])
@@ -192,6 +206,7 @@ PARTS: dict[str, Callable[[Plan], None]] = {
     "cold": cold,
     "startup": startup,
     "scaling": scaling,
+    "tools": tools,
     "check": check,
 }
 

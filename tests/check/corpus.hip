@@ -12,7 +12,12 @@
 #include "races.h"
 #include "streams.h"
 #include "uninitialised.h"
+#include "variables.h"
 #include "waits.h"
+#include "warps.h"
+// These use what those above define.
+#include "host.h"
+#include "innocent_host.h"
 
 int main(int count, char** words) {
   if (count != 3 || !cases().count(words[1])) return 2;

@@ -8,7 +8,21 @@ use serde_json::Value;
 
 use crate::{FOUND_BUGS, checked, findings_of};
 
-const FILES: [&str; 6] = ["memory.h", "uninitialised.h", "races.h", "streams.h", "barriers.h", "waits.h"];
+const FILES: [&str; 9] = [
+    "memory.h",
+    "variables.h",
+    "uninitialised.h",
+    "races.h",
+    "streams.h",
+    "host.h",
+    "barriers.h",
+    "waits.h",
+    "warps.h",
+];
+const WAVE32: &[&str] = &["gfx1030", "gfx1100", "gfx1201"];
+/// These are bugs only on some targets, or show only in their machine code.
+const ONLY_ON: [(&str, &[&str]); 4] =
+    [("block_scope", &["gfx1201"]), ("staged_late", &["gfx942"]), ("lane_32", WAVE32), ("counted_twice", WAVE32)];
 
 /// A line that a comment marks with a kind of finding, with `either` or with `also`.
 ///
@@ -51,7 +65,7 @@ fn is_reported(marks: &[&Mark], finding: &Value) -> bool {
         && marks.iter().all(|mark| frames().any(|frame| mark.is(frame)))
 }
 
-fn program() -> PathBuf {
+pub fn program() -> PathBuf {
     Build::new("check/corpus.hip").flags(&["-g"]).program()
 }
 
@@ -66,7 +80,9 @@ fn find_bugs(program: &Path, targets: &[&str], flags: &[&str], absent: &[(&str, 
         let all = marks(file);
         for name in names(file, "CASE(") {
             let marks: Vec<_> = all.iter().filter(|mark| mark.case == name).collect();
-            for target in targets.iter().filter(|target| !absent.contains(&(&name, target))) {
+            let has_bug =
+                |target: &&&str| ONLY_ON.iter().all(|(case, targets)| *case != name || targets.contains(target));
+            for target in targets.iter().filter(has_bug).filter(|target| !absent.contains(&(&name, target))) {
                 let (outcome, findings) = findings_of(case(program, target, flags, &name, "bug"));
                 let is_right_kind = |finding: &Value| marks.iter().any(|mark| finding["kind"] == mark.word);
                 if outcome.status.code() != Some(FOUND_BUGS)
@@ -80,14 +96,14 @@ fn find_bugs(program: &Path, targets: &[&str], flags: &[&str], absent: &[(&str, 
         }
     }
     assert!(failures.is_empty(), "{failures}");
-    assert!(count >= 40, "only {count} cases were found");
+    assert!(count >= 80, "only {count} cases were found");
 }
 
 /// `mistaken` names the known false alarms, each with its target.
 fn find_nothing(program: &Path, targets: &[&str], flags: &[&str], mistaken: &[(&str, &str)]) {
     let twins = FILES.into_iter().flat_map(|file| names(file, "CASE("));
     let mut failures = String::new();
-    for name in twins.chain(names("innocent.h", "INNOCENT(")) {
+    for name in twins.chain(["innocent.h", "innocent_host.h"].into_iter().flat_map(|file| names(file, "INNOCENT("))) {
         for target in targets.iter().filter(|target| !mistaken.contains(&(&name, target))) {
             let outcome = case(program, target, flags, &name, "fixed").finish();
             if !outcome.status.success() || !outcome.stderr.is_empty() {
@@ -120,7 +136,10 @@ fn unoptimised_code_is_checked_alike() {
     let program = Build::new("check/corpus.hip").flags(&["-g", "-O0"]).program();
     // One counter serves loads and stores there, so each wait for the stack is all that a release would be.
     // `atomicAdd` is a call here, and a race's earlier access has no callers. One thread fixes which is the earlier.
-    find_bugs(&program, TARGETS, &["--threads=1"], &[("missing_fence", "gfx90a")]);
+    // Values and pointers go through the stack, which hides what a shuffle is added to and where a pointer came from.
+    let mut hidden = vec![("counted_twice", "gfx1100"), ("missing_fence", "gfx90a")];
+    hidden.extend(TARGETS.iter().flat_map(|&target| [("through_pointer", target), ("into_next_array", target)]));
+    find_bugs(&program, TARGETS, &["--threads=1"], &hidden);
     // An atomic load for the workgroup is an ordinary instruction there, in a loop that works the stack.
     find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a"), ("long_wait", "gfx90a")]);
 }

@@ -108,6 +108,7 @@ __global__ void sum_in_last_block(int* partial, unsigned* arrived, int* out) {
   if (THREAD == 0) is_last = atomicAdd(arrived, 1) == gridDim.x - 1;
   __syncthreads();
   if (!is_last) return;
+  __threadfence();
   int sum = 0;
   for (int block = 0; block < gridDim.x; block++) sum += partial[block * 128 + 127 - THREAD];
   out[THREAD] = sum;
@@ -246,3 +247,59 @@ struct FreedAtExit {
   }
 } freed_at_exit;
 INNOCENT(static_destructor) { OK(hipMalloc(&freed_at_exit.data, 4)); }
+
+__global__ void write_halos(int* out) { out[blockIdx.x * 48 + THREAD] = blockIdx.x * 48 + THREAD; }
+INNOCENT(equal_stores_in_rows) { write_halos<<<64, 64>>>(Raw(64 * 48 + 16)); }
+
+__global__ void swap_buffers(int* out, int rounds) {
+  __shared__ int front[64], back[64], odd[64], even[64];
+  int *from = front, *to = back;
+  front[THREAD] = back[THREAD] = odd[THREAD] = even[THREAD] = THREAD;
+  for (int round = 0; round < rounds; round++) {
+    __syncthreads();
+    to[THREAD] = from[63 - THREAD] + (THREAD & 1 ? odd : even)[THREAD];
+    int* old = from;
+    from = to, to = old;
+  }
+  __syncthreads();
+  out[THREAD] = from[THREAD] + (THREAD < 32 ? odd[THREAD + 32] : even[THREAD - 32]);
+}
+INNOCENT(chosen_arrays) { swap_buffers<<<1, 64>>>(Raw(64), 3); }
+
+__device__ int first_of(const int* rows, int at) { return rows[at]; }
+__global__ void copy_between_arrays(float4* out, int at) {
+  __shared__ float4 left[32], right[32];
+  __shared__ int rows[32], columns[40];
+  __shared__ int* pointers[2];
+  float4 own[4], other[4];
+  right[THREAD] = make_float4(THREAD, 0, 0, 0), rows[THREAD] = columns[THREAD] = 1;
+  pointers[0] = rows, pointers[1] = columns;
+  for (int i = 0; i < 4; i++) other[i] = right[THREAD];
+  __syncthreads();
+  left[THREAD] = right[31 - THREAD];
+  own[at] = other[at];
+  const float4 copy = left[THREAD];
+  out[THREAD] = copy + own[at] * float(pointers[THREAD % 2][THREAD] + first_of(columns, THREAD));
+}
+INNOCENT(arrays_of_structures) { copy_between_arrays<<<1, 32>>>(Raw<float4>(32), 2); }
+
+__global__ void merge_branches(int* out, int side) {
+  __shared__ int near[64], far[96];
+  near[THREAD] = far[THREAD] = THREAD;
+  __syncthreads();
+  int value;
+  if (THREAD % 3)
+    value = near[63 - THREAD];
+  else
+    value = far[THREAD / 2];
+  __syncthreads();
+  if (side)
+    near[THREAD] = value;
+  else
+    far[THREAD] = value;
+  __syncthreads();
+  out[THREAD] = near[63 - THREAD] + far[63 - THREAD];
+}
+INNOCENT(merged_branches) {
+  for (int side : {0, 1, 0}) merge_branches<<<1, 64>>>(Raw(64), side);
+}

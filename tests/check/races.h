@@ -184,3 +184,53 @@ KERNEL sample_repeatedly(int* out, int rounds) {
   out[THREAD] = sum;
 }
 CASE(repeated_read) { sample_repeatedly<bug><<<1, 128>>>(Raw(128), 3); }
+
+KERNEL last_block_reads(int* partial, unsigned* arrived, int* out) {
+  __shared__ bool is_last;
+  if (THREAD == 0) partial[blockIdx.x] = blockIdx.x;  // no_acquire: also
+  __threadfence();
+  __syncthreads();
+  if (THREAD == 0) is_last = atomicAdd(arrived, 1) == gridDim.x - 1;
+  if (THREAD == 0 && !bug) __threadfence();
+  __syncthreads();
+  if (is_last && THREAD < gridDim.x) out[THREAD] = partial[THREAD];  // no_acquire: missing-fence
+}
+CASE(no_acquire) { last_block_reads<bug><<<8, 128>>>(Zeros(8), Zeros<unsigned>(1), Raw(8)); }
+
+__global__ void count_for_block(int* counts, int stride) {
+  __hip_atomic_fetch_add(counts + blockIdx.x * stride, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);  // block_scope: atomic-scope
+}
+CASE(block_scope) { count_for_block<<<4, 128>>>(Zeros(4), bug ? 0 : 1); }
+
+// The lanes are evenly spaced, and one lane's bytes lie in two pages of the shadow.
+KERNEL write_spaced(char* out) {
+  auto* own = reinterpret_cast<Unaligned*>(out + 900 + THREAD * 24 + blockIdx.x * (bug ? 7 : 8));
+  if (blockIdx.x == 0 || THREAD == 5) own->value = ~0ul / 255 * blockIdx.x;  // spaced_lanes: global-race
+}
+CASE(spaced_lanes) { write_spaced<bug><<<2, 64>>>(Raw<char>(4096)); }
+
+// The reader runs first, and finds nothing written. The race is the cause, and is all that is reported.
+KERNEL reverse_at_once(int* out) {
+  __shared__ int tile[128];
+  tile[THREAD] = THREAD;  // race_before_poison: lds-race
+  if (!bug) __syncthreads();
+  out[THREAD] = tile[127 - THREAD];  // race_before_poison: either
+}
+CASE(race_before_poison) { reverse_at_once<bug><<<1, 128>>>(Raw(128)); }
+
+// An earlier read of the same wave stands for a later one, unless a barrier lies between them.
+template <bool bug>
+__global__ void read_in_rounds(int* out, int rounds, int step) {
+  __shared__ int cells[128];
+  cells[THREAD] = THREAD;
+  for (int round = 0; round < rounds; round++) {
+    __syncthreads();
+    if (THREAD == 0) out[round] = cells[round * step];  // read_again: either, read_onwards: either
+  }
+  if (!bug) __syncthreads();
+  if (THREAD == 127) cells[(rounds - 1) * step] = 0;  // read_again: lds-race, read_onwards: lds-race
+  __syncthreads();
+  out[THREAD] = cells[THREAD];
+}
+CASE(read_again) { read_in_rounds<bug><<<1, 128>>>(Raw(128), 3, 0); }
+CASE(read_onwards) { read_in_rounds<bug><<<1, 128>>>(Raw(128), 3, 1); }

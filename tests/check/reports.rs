@@ -32,6 +32,61 @@ fn a_finding_names_its_thread_its_frames_and_its_allocation() {
 }
 
 #[test]
+fn findings_name_variables_and_elements() {
+    for (case, words) in [
+        ("write_past_end", "of 400 bytes (out[100])."),
+        ("read_before_start", "(in[-1])"),
+        ("lds_gap", "(tile[127])"),
+        ("into_next_array", "at bins[32], which lies outside the __shared__ array bins[32] and in above[0]."),
+        ("into_array_before", "at row[-1], which lies outside the __shared__ array row[64] and in weights[63][2]."),
+        ("into_next_local", "at keys[80], which lies outside the local array keys[80] and in values[0]."),
+        (
+            "short_grid",
+            "takes 32 bytes that nothing has written, from offset 768 of a device allocation of 800 bytes (out[192])",
+        ),
+        ("missing_edge", "No edge orders them."),
+    ] {
+        checked(crate::corpus::program()).arg(case).arg("bug").finish().exits(FOUND_BUGS).complains(words);
+    }
+}
+
+#[test]
+fn the_threads_of_a_race_are_named_exactly() {
+    let (_, findings) = findings_of(checked(crate::corpus::program()).arg("spaced_lanes").arg("bug"));
+    assert_eq!([0, 1].map(|site| &findings[0]["sites"][site]["thread"][0]), [5, 5]);
+}
+
+#[test]
+fn code_without_lines_may_read_beyond_lds_as_libraries_do() {
+    let program = Build::new("check/tools.hip").targets(&["gfx1100"]).program();
+    let run = |program: &Path, at: &str, keeps: &str| checked(program).arg("beyond").arg(at).arg(keeps).finish();
+    run(&program, "3932160", "1").succeeds().is_quiet();
+    run(&program, "2", "0").succeeds().is_quiet();
+    run(&program, "2", "1").exits(FOUND_BUGS).complains("summary: 1 finding");
+    run(&tools(), "3932160", "1").exits(FOUND_BUGS);
+}
+
+#[test]
+fn a_report_that_ends_in_sarif_is_sarif() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, tests) =
+        (folder.path().join("found.SARIF"), harness::repository().join("tests").canonicalize().unwrap());
+    let setting = format!("ROSEHIP_REPORT={}", file.display());
+    Run::new("env").arg("-C").arg(tests).arg(setting).arg(tools()).arg("overrun").finish().exits(FOUND_BUGS);
+    let (log, run) = (json(&file), &json(&file)["runs"][0]);
+    let (result, rules) = (&run["results"][0], &run["tool"]["driver"]["rules"]);
+    assert_eq!((&log["version"], &result["ruleId"]), (&"2.1.0".into(), &"out-of-bounds".into()));
+    assert_eq!(rules[result["ruleIndex"].as_u64().unwrap() as usize]["id"], result["ruleId"]);
+    assert!(result["message"]["text"].as_str().unwrap().ends_with(r"(out\[32\])."), "{result}");
+    let place = &result["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&"check/tools.hip".into(), &line("store").into())
+    );
+    assert_eq!(result["relatedLocations"][0]["message"]["text"], "allocated by hipMalloc");
+}
+
+#[test]
 fn the_readme_shows_a_real_report() {
     let outcome = checked(Build::new("../examples/racy_scan.hip").flags(&["-g"]).program()).finish();
     let in_checkout = |line: &str| match (line.split_once(" at /"), line.rsplit_once("/examples/")) {
@@ -200,4 +255,35 @@ fn the_shadow_grows_with_what_is_touched() {
     let outcome = checked(tools()).flag("--memory", "32G").arg("sparse").finish();
     let kilobytes: u64 = outcome.succeeds().stdout.parse().unwrap();
     assert!(kilobytes < 128 << 10, "16 bytes of 16 GiB took {kilobytes} KiB");
+}
+
+#[test]
+fn a_packaged_library_is_excused_as_if_it_had_no_lines() {
+    let source = "#include <hip/hip_runtime.h>
+        __global__ void leave() { if (threadIdx.x < 64) __syncthreads(); }
+        int main() { leave<<<1, 128>>>(); return hipDeviceSynchronize(); }";
+    let build = |flags| Build::generated("leave.hip", source).targets(&["gfx1100"]).flags(flags).program();
+    checked(build(&["-g"])).finish().exits(FOUND_BUGS).complains("divergent-barrier");
+    checked(build(&["-g", "-gz", "-ffile-prefix-map=/=./package/"])).finish().succeeds().is_quiet();
+}
+
+#[test]
+fn the_lanes_of_a_butterfly_are_told_apart() {
+    let source = "#include <hip/hip_runtime.h>
+        __device__ int out[128];
+        __global__ void swap(int step) {
+          __shared__ int keys[128];
+          keys[threadIdx.x] = step;
+          __syncthreads();
+          out[threadIdx.x] = keys[threadIdx.x ^ step];
+          if (threadIdx.x == 127) keys[9] = 0;
+          __syncthreads();
+          out[threadIdx.x] += keys[threadIdx.x];
+        }
+        int main() { swap<<<1, 128>>>(5); return hipDeviceSynchronize(); }";
+    let (outcome, findings) =
+        findings_of(checked(Build::generated("swap.hip", source).targets(&["gfx1100"]).program()));
+    let mut threads = [0, 1].map(|site| findings[0]["sites"][site]["thread"][0].as_u64());
+    threads.sort();
+    assert_eq!(threads, [Some(9 ^ 5), Some(127)], "{outcome}");
 }

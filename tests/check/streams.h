@@ -53,6 +53,7 @@ CASE(late_upload) {
   Zeros data(64), out(64);
   int* staged;
   OK(hipHostMalloc(&staged, 256));
+  std::memset(staged, 0, 256);
   Stream copies, kernels;
   Event uploaded;
   if (bug) OK(hipEventRecord(uploaded, copies));
@@ -83,4 +84,34 @@ CASE(freed_elsewhere) {
   fill_borrowed<<<1, 64, 0, user>>>(data);
   OK(hipFreeAsync(data, bug ? owner : user));  // freed_elsewhere: also
   OK(hipStreamSynchronize(user));
+}
+
+__global__ void through_scratch(int* scratch, int* out) {
+  scratch[THREAD] = THREAD;  // missing_edge: stream-race
+  __syncthreads();
+  out[THREAD] = scratch[63 - THREAD];
+}
+CASE(missing_edge) {
+  Raw scratch(64), left(64), right(64);
+  Stream origin, fork;
+  Event forked, joined;
+  hipGraph_t inner, outer;
+  hipGraphNode_t child;
+  hipGraphExec_t executable;
+  OK(hipStreamBeginCapture(origin, hipStreamCaptureModeGlobal));
+  if (bug) OK(hipEventRecord(forked, origin));
+  through_scratch<<<1, 64, 0, origin>>>(scratch, left);
+  if (!bug) OK(hipEventRecord(forked, origin));
+  OK(hipStreamWaitEvent(fork, forked, 0));
+  through_scratch<<<1, 64, 0, fork>>>(scratch, right);
+  OK(hipMemsetAsync(left, 0, 256, origin));
+  OK(hipEventRecord(joined, fork));
+  OK(hipStreamWaitEvent(origin, joined, 0));
+  OK(hipStreamEndCapture(origin, &inner));
+  OK(hipGraphCreate(&outer, 0));
+  OK(hipGraphAddChildGraphNode(&child, outer, nullptr, 0, inner));
+  OK(hipGraphAddChildGraphNode(&child, outer, &child, 1, inner));
+  OK(hipGraphInstantiate(&executable, outer, nullptr, nullptr, 0));
+  for (int launch = 0; launch < 2; launch++) OK(hipGraphLaunch(executable, origin));
+  EXPECT(right.at(1) == 62 && left.at(1) == 0);
 }

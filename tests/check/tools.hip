@@ -19,6 +19,24 @@ __global__ void classify(const int* in, int* out) {
   }
 }
 
+__global__ void count_down(const int* in, int* out, int rounds) {
+  int value = in[THREAD];
+  for (int round = 0; round < rounds; round++) {
+    if (value % 8 == 0) {  // divergent
+      atomicAdd(out, round);  // eight threads
+    }
+  }
+}
+
+// Tensile's kernels get zeroes in this way.
+__global__ void read_beyond_lds(int* out, int at, bool keeps) {
+  __shared__ int tile[64];
+  tile[THREAD] = THREAD;
+  __syncthreads();
+  const int value = *(volatile int*)&tile[at + THREAD] + *(volatile int*)&tile[at + THREAD + 1];
+  out[THREAD] = keeps ? value : 0;
+}
+
 __global__ void unused(int* out) { out[THREAD] = 2; }  // never launched
 
 namespace maths {
@@ -46,6 +64,8 @@ __global__ void take_tickets(int* next, int* owners) {
   if (THREAD % warpSize == 0) owners[atomicAdd(next, 1)] = INDEX / warpSize;
 }
 
+__global__ void write_all(float* data) { data[INDEX] = 1; }
+
 __global__ void touch_far_apart(char* data) { data[size_t(THREAD) << 30] = 1; }
 
 __global__ void strange(int* out) __asm__("odd\"name\\\x1b[2J<b>");
@@ -68,6 +88,14 @@ int main(int, char** words) {
     wait(nullptr);
   }
   if (part == "classify") classify<<<1, 64>>>(Ramp(64), Zeros(64));
+  if (part == "count_down") count_down<<<4, 64>>>(Ramp(64), Zeros(1), 5);
+  if (part == "beyond") read_beyond_lds<<<1, 64>>>(Raw(64), std::atoi(words[2]), std::atoi(words[3]));
+  if (part == "sequence") {
+    Raw<float> unwritten(128);
+    for (int count : {33, 32, 33}) overrun_once(count);
+    write_all<<<2, 64>>>(unwritten);
+    maths::square<float><<<2, 64>>>(unwritten);
+  }
   if (part == "square") maths::square<float><<<2, 64>>>(Ramp<float>(128));
   if (part == "raise") maths::raise<2><<<1, 1>>>(Zeros(1));
   if (part == "spread") {

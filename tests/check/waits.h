@@ -1,4 +1,4 @@
-// Hand-written assembly that reads a register before the wait for its load.
+// Hand-written assembly that uses the target of a load before the wait for it.
 
 #if defined(__GFX11__) || defined(__GFX12__)
 #define LOAD "global_load_b32 "
@@ -65,3 +65,26 @@ KERNEL load_scalars(const int* in, int* out) {
   out[THREAD] = first;
 }
 CASE(scalars_in_any_order) { load_scalars<bug><<<1, 64>>>(Ramp(2), Raw(64)); }
+
+KERNEL overwrite_by_hand(const int* in, int* out) {
+  int value;
+  asm volatile(LOAD "%0, %1, off\n" WAIT_LOADS "v_mov_b32 %0, 7\n" NO_LOADS  // overwritten: missing-waitcnt
+               : "=&v"(value)
+               : "v"(in + THREAD), [left] "n"(bug ? 9 : 0));
+  out[THREAD] = value;
+}
+CASE(overwritten) { overwrite_by_hand<bug><<<1, 64>>>(Ramp(64), Raw(64)); }
+
+// Two tiles are loaded straight into LDS, and the second may still be under way at the barrier.
+KERNEL stage_by_hand(const int* in, int* out) {
+#ifdef __gfx942__
+  __shared__ int tiles[2][128];
+  for (int tile = 0; tile < 2; tile++) {
+    const unsigned row = __builtin_amdgcn_readfirstlane(unsigned(uintptr_t(&tiles[tile][THREAD & 64])));
+    asm volatile("s_mov_b32 m0, %1\n s_nop 0\n global_load_lds_dword %0, off" ::"v"(in + THREAD), "s"(row) : "memory");
+  }
+  asm volatile(WAIT_LOADS "s_barrier" : : [left] "n"(bug ? 2 : 1) : "memory");
+  out[THREAD] = tiles[0][127 - THREAD];  // staged_late: missing-waitcnt
+#endif
+}
+CASE(staged_late) { stage_by_hand<bug><<<1, 128>>>(Ramp(128), Raw(128)); }

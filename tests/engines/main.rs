@@ -136,7 +136,12 @@ fn a_kernel_calls_into_another_code_object() {
     let module = build.code_object();
     for run in build.runs() {
         run.clone().arg(&module).finish().succeeds().is_quiet();
-        run.flag("--profile", "/dev/null").arg(&module).finish().exits(1).complains("another code object");
+        run.flag("--profile", "/dev/null")
+            .switch("--counts")
+            .arg(&module)
+            .finish()
+            .exits(1)
+            .complains("another code object");
     }
 }
 

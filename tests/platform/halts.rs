@@ -124,6 +124,7 @@ fn debug(kernel: &str, order: (&str, &str), is_breakpoint: fn(&Inst) -> bool) ->
         host: &NoHost,
         cancelled: &AtomicBool::new(false),
         observer: Some(&debugger),
+        counters: None,
         runners: None,
     };
     program.kernel(&metadata).run(&launch).unwrap();

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::path::Path;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use report::{Frame, Site};
@@ -17,6 +19,16 @@ pub struct HostCall {
     pub name: &'static str,
     /// The innermost first.
     pub returns: Vec<u64>,
+}
+
+/// What right libraries do on purpose is reported only of the user's own code.
+#[derive(Clone)]
+pub struct Caller {
+    pub module: Arc<str>,
+    /// Whether it is the user's code, and has line information.
+    pub has_lines: bool,
+    /// Without line information, only the program's own file counts as the user's.
+    pub is_users: bool,
 }
 
 thread_local! {
@@ -75,12 +87,38 @@ impl HostCall {
         call
     }
 
+    /// The file of the code that made the call, and whose code that is.
+    pub fn caller(&'static self) -> Caller {
+        static KNOWN: Mutex<BTreeMap<&HostCall, Caller>> = Mutex::new(BTreeMap::new());
+        let known = KNOWN.lock().get(self).cloned();
+        known.unwrap_or_else(|| {
+            let maps = maps();
+            let mut places = self.places(&maps).peekable();
+            let module = places.peek().map_or("", |&(path, _)| path);
+            let frames = places.take_while(|&(path, _)| path == module).flat_map(|(path, offset)| frames(path, offset));
+            let file = frames.filter(Frame::is_in_own_source).find_map(|frame| frame.file);
+            // SAFETY: it takes no pointers.
+            let program = file_at(&maps, unsafe { libc::getauxval(libc::AT_PHDR) });
+            let is_program = program.is_some_and(|(path, _)| path == module);
+            // Some libraries ship with line information, but not with their sources.
+            let has_lines = file.is_some_and(|file| is_program || Path::new(&file).is_file());
+            let caller = Caller { module: module.into(), has_lines, is_users: has_lines || is_program };
+            KNOWN.lock().insert(self, caller.clone());
+            caller
+        })
+    }
+
+    /// The file and the offset of each frame but rosehip's.
+    fn places<'a>(&'a self, maps: &'a str) -> impl Iterator<Item = (&'a str, u64)> {
+        let own_file = file_at(maps, prepare_to_unwind as *const () as u64).map(|(path, _)| path);
+        let places = self.returns.iter().filter_map(|&address| file_at(maps, address));
+        places.filter(move |&(path, _)| Some(path) != own_file)
+    }
+
     /// The stack runs from the program's last frame to `main`.
     pub fn site(&self, action: &str) -> Site {
-        let maps = String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned();
-        let own_file = file_at(&maps, prepare_to_unwind as *const () as u64).map(|(path, _)| path);
-        let places = self.returns.iter().filter_map(|&address| file_at(&maps, address));
-        let frames = places.filter(|&(path, _)| Some(path) != own_file).flat_map(|(path, offset)| frames(path, offset));
+        let maps = maps();
+        let frames = self.places(&maps).flat_map(|(path, offset)| frames(path, offset));
         let is_named = |frame: &Frame, name| frame.function.as_ref().is_some_and(|function| function.contains(name));
         let mut frames: Vec<_> = frames.filter(|frame| !is_named(frame, "__device_stub__")).collect();
         if let Some(main) = frames.iter().position(|frame| frame.function.as_deref() == Some("main")) {
@@ -89,6 +127,10 @@ impl HostCall {
         let call = Some(self.name.to_owned()).filter(|name| !name.is_empty());
         Site { call, ..Site::new(action, symbols::with_source(frames)) }
     }
+}
+
+fn maps() -> String {
+    String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned()
 }
 
 /// The file that is mapped at `address`, and the offset in it.

@@ -18,9 +18,9 @@ use target::Architecture;
 
 use crate::calls::HostCall;
 use crate::code::{KernelCode, WatchedModule};
-use crate::measure::MeasuredKernel;
-use crate::memory::{Freed, Nature, Region, Tenure};
-use crate::order::OUTSIDE;
+use crate::measure::{CoveragePlan, MeasuredKernel};
+use crate::memory::{self, Freed, Nature, Region, Tenure, Uses};
+use crate::order::{CURRENT, OUTSIDE};
 use crate::touch::Touch;
 use crate::watcher::Watcher;
 
@@ -44,6 +44,10 @@ struct Quarantine {
 }
 
 impl Watcher {
+    fn is_open_to_host(&self, address: u64) -> bool {
+        self.regions.containing(address).is_some_and(|region| region.is_open_to_host())
+    }
+
     /// Gives the device that the runtime should use in place of `back_end`.
     pub fn stand_before(&'static self, back_end: Box<dyn Device>) -> Box<dyn Device> {
         let back_end = &**self.back_end.get_or_init(|| back_end);
@@ -55,17 +59,39 @@ fn resolved(side: Strided) -> Strided {
     Strided { address: alias::resolve(side.address), ..side }
 }
 
+impl Watched {
+    /// Opens the guarded memory among a transfer's `sides` for it, and claims that afterwards. Each says if it is written.
+    fn using<R>(&self, sides: &[(Strided, bool)], extent: [u64; 3], transfer: impl FnOnce() -> R) -> R {
+        let (mut uses, mut is_waited_for) = (Uses::default(), false);
+        for &(side, writes) in sides {
+            match self.watcher.regions.containing(side.address) {
+                Some(region) if region.guard.is_some() => {
+                    uses.add(&region, &(side.address..side.end(extent).unwrap_or(u64::MAX)), writes);
+                }
+                // AMD's runtime finishes a copy to or from ordinary host memory before it returns.
+                region => is_waited_for |= region.is_none(),
+            }
+        }
+        let outcome = transfer();
+        self.watcher.claim(&mut uses, if is_waited_for { OUTSIDE } else { CURRENT.get() });
+        outcome
+    }
+}
+
 impl Device for Watched {
     fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
         let (watcher, is_guarded) = (self.watcher, self.watcher.checks(Check::Memory));
         let gap = if is_guarded { size.min(GAP.end).min(limits::share(256)).max(GAP.start) } else { 0 };
         let buffer = self.back_end.allocate(gpu, size.saturating_add(gap), alignment, placement)?;
         let mut start = buffer.address();
-        if is_guarded && placement == Placement::Device {
+        let is_on_device = placement == Placement::Device;
+        let watches_host = watcher.watches_host_for(if is_on_device { Check::Memory } else { Check::Stream });
+        if watches_host {
             watcher.catch_host_accesses();
-            start = alias::of(start);
+            start = if is_on_device { alias::of(start) } else { start };
         }
         let region = Region::new(start..start + size, Nature::Allocated(placement), watcher.host_call());
+        let region = if watches_host && !is_on_device { region.guarded() } else { region };
         let (region, quarantine) = (watcher.regions.insert(region), is_guarded.then(|| self.quarantine.clone()));
         Ok(Box::new(WatchedBuffer {
             watcher,
@@ -129,24 +155,31 @@ impl Device for Watched {
 
     fn exchange(&self, address: u64, width: Width, value: u64) -> u64 {
         self.watcher.note(Touch::Signal, Some(address..address + width as u64));
+        if self.watcher.is_open_to_host(address) {
+            self.watcher.signal_host(CURRENT.get());
+        }
         self.back_end.exchange(alias::resolve(address), width, value)
     }
 
     fn copy(&self, transfer: &Transfer) -> std::result::Result<(), FaultKind> {
         let Transfer { source, target, extent } = *transfer;
-        self.watcher.note_copy(transfer);
-        let start = self.watcher.timeline.start();
-        let outcome = self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
-        self.watcher.time_transfer(start, Some(source.address), target.address, extent);
-        outcome
+        self.using(&[(source, false), (target, true)], extent, || {
+            self.watcher.note_copy(transfer);
+            let start = self.watcher.timeline.start();
+            let outcome = self.back_end.copy(&Transfer { source: resolved(source), target: resolved(target), extent });
+            self.watcher.time_transfer(start, Some(source.address), target.address, extent);
+            outcome
+        })
     }
 
     fn fill(&self, fill: &Fill) -> std::result::Result<(), FaultKind> {
-        self.watcher.note_fill(fill.target, fill.extent);
-        let start = self.watcher.timeline.start();
-        let outcome = self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
-        self.watcher.time_transfer(start, None, fill.target.address, fill.extent);
-        outcome
+        self.using(&[(fill.target, true)], fill.extent, || {
+            self.watcher.note_fill(fill.target, fill.extent);
+            let start = self.watcher.timeline.start();
+            let outcome = self.back_end.fill(&Fill { target: resolved(fill.target), ..*fill });
+            self.watcher.time_transfer(start, None, fill.target.address, fill.extent);
+            outcome
+        })
     }
 
     fn load_program(
@@ -161,10 +194,10 @@ impl Device for Watched {
         let (addresses, nature) =
             (module.base..module.base + object.image_size() as u64, Nature::Image(Variables::read(object.bytes())));
         watcher.regions.insert(Region::new(addresses, nature, HostCall::UNKNOWN)).tenure.get_or_init(|| Tenure::Free);
-        if watcher.tools.coverage.is_some() {
-            watcher.modules.lock().push(module.clone());
-        }
-        Ok(Box::new(WatchedProgram(Arc::new(Loaded { watcher, module, program }))))
+        let is_covered = watcher.tools.coverage.is_some() && module.has_lines;
+        let coverage =
+            is_covered.then(|| watcher.modules.lock().push_mut(Arc::new(CoveragePlan::new(&module))).clone());
+        Ok(Box::new(WatchedProgram(Arc::new(Loaded { watcher, module, coverage, program }))))
     }
 }
 
@@ -201,6 +234,10 @@ impl Buffer for WatchedBuffer {
 impl Drop for WatchedBuffer {
     fn drop(&mut self) {
         let (regions, addresses) = (&self.watcher.regions, self.region.addresses.clone());
+        self.region.drop_claims(|_| true);
+        if self.region.is_heap.load(Relaxed) {
+            self.watcher.heap.remove_overlapping(&addresses);
+        }
         // A shared buffer holds a file open.
         let quarantine = self.quarantine.take().filter(|_| !self.is_shared.load(Relaxed));
         let Some((quarantine, buffer)) = quarantine.and_then(|it| Some((it, self.buffer.take()?))) else {
@@ -225,6 +262,7 @@ impl Drop for WatchedBuffer {
 struct Loaded {
     watcher: &'static Watcher,
     module: Arc<WatchedModule>,
+    coverage: Option<Arc<CoveragePlan>>,
     program: Box<dyn Program>,
 }
 
@@ -242,10 +280,10 @@ impl Program for WatchedProgram {
     }
 
     fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn device::Kernel> {
-        let Loaded { watcher, module, program } = &*self.0;
-        let code = Arc::new(KernelCode::new(module.clone(), metadata.descriptor_address));
+        let Loaded { watcher, module, program, .. } = &*self.0;
+        let code = Arc::new(KernelCode::new(module.clone(), metadata));
         let kernel = Arc::new(MeasuredKernel { code, tally: Mutex::default() });
-        if watcher.measures() {
+        if watcher.tools.profile.is_some() {
             watcher.kernels.lock().push(kernel.clone());
         }
         Arc::new(WatchedKernel { loaded: self.0.clone(), kernel, runner: program.kernel(metadata) })
@@ -260,10 +298,21 @@ struct WatchedKernel {
 
 impl device::Kernel for WatchedKernel {
     fn run(&self, launch: &Launch<'_>) -> std::result::Result<(), Fault> {
-        let watcher = self.loaded.watcher;
-        let (observer, start) = (watcher.begin_launch(&self.kernel, launch), watcher.timeline.start());
-        let outcome = self.runner.run(&Launch { observer: Some(&observer), ..*launch });
-        watcher.time_launch(start, &self.kernel, launch);
+        let (watcher, work) = (self.loaded.watcher, self.loaded.watcher.order.work(CURRENT.get()));
+        let is_chosen = !watcher.tools.are_narrowed() || work.is_some_and(|work| work.traits.is_chosen);
+        memory::note_launch(is_chosen);
+        let outcome = if is_chosen {
+            let (observer, start) = (watcher.begin_launch(&self.kernel, launch), watcher.timeline.start());
+            let counters =
+                self.loaded.coverage.as_ref().map(|coverage| &coverage.counters).filter(|it| !it.probes.is_empty());
+            let outcome =
+                self.runner.run(&Launch { observer: observer.as_ref().map(|it| it as _), counters, ..*launch });
+            watcher.time_launch(start, &self.kernel, launch);
+            outcome
+        } else {
+            watcher.has_unknown_blocks.store(true, Relaxed);
+            self.runner.run(launch)
+        };
         outcome.inspect_err(|_| watcher.has_faulted.store(true, Relaxed))
     }
 }

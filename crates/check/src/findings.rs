@@ -13,6 +13,8 @@ use report::{Finding, Identity, Kind, Process, Results, Site, Suppressions};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use settings::Settings;
 
+use crate::calls::HostCall;
+
 /// The program may die at any time, so each of the first findings is delivered at once. Later ones go in batches.
 const BATCH: usize = 64;
 
@@ -29,6 +31,14 @@ pub struct Findings {
     state: Mutex<State>,
     /// How many HIP calls have begun.
     calls: AtomicU64,
+    refusals: Mutex<Vec<Refusal>>,
+}
+
+/// A launch that was refused. It becomes a finding unless its thread reads the error first.
+pub struct Refusal {
+    pub thread: usize,
+    pub call: &'static HostCall,
+    pub error: String,
 }
 
 #[derive(Default)]
@@ -49,7 +59,15 @@ impl Findings {
             report::check_outputs(settings)?;
         }
         let suppressions = Suppressions::read(settings.tools.suppressions.as_deref())?;
-        Ok(Self { settings, process: OnceLock::new(), inbox, suppressions, state: Mutex::default(), calls: 0.into() })
+        Ok(Self {
+            settings,
+            process: OnceLock::new(),
+            inbox,
+            suppressions,
+            state: Mutex::default(),
+            calls: 0.into(),
+            refusals: Mutex::default(),
+        })
     }
 
     pub fn count_call(&self) {
@@ -60,15 +78,55 @@ impl Findings {
         self.state.lock().results.clone()
     }
 
+    pub fn suspect(&self, refusal: Refusal) {
+        self.refusals.lock().push(refusal);
+    }
+
+    pub fn acquit(&self, thread: usize) {
+        self.refusals.lock().retain(|refusal| refusal.thread != thread);
+    }
+
+    /// Reports the refusals of one thread, or of all.
+    pub fn report_refusals(&self, thread: Option<usize>) {
+        let is_chosen = |refusal: &mut Refusal| thread.is_none_or(|thread| thread == refusal.thread);
+        let chosen: Vec<_> = self.refusals.lock().extract_if(.., is_chosen).collect();
+        for Refusal { call, error, .. } in chosen {
+            let message = format!(
+                "A kernel did not run, and the program did not ask why. The launch was refused with {error}. Call \
+                 hipGetLastError right after each launch."
+            );
+            self.add(Kind::RefusedLaunch, FxBuildHasher.hash_one(call), 1, || (message, vec![call.site("launched")]));
+        }
+    }
+
+    pub fn has_any(&self, kind: Kind) -> bool {
+        self.state.lock().results.findings.iter().any(|finding| finding.kind == kind)
+    }
+
+    /// Whether a finding with the key that has this hash has been reported.
+    pub fn knows(&self, kind: Kind, hash: u64) -> bool {
+        self.state.lock().by_key.contains_key(&(kind, hash))
+    }
+
     /// `key` is a cheap way to know a repeat, for which `describe` is not called.
     #[cold]
     pub fn report(&self, kind: Kind, key: impl Hash, describe: impl FnOnce() -> FindingText) {
-        if !self.settings.tools.checks.has(kind.check()) {
-            return;
+        self.report_hashed(kind, FxBuildHasher.hash_one(key), 1, describe);
+    }
+
+    /// The same for something that has happened `times` times.
+    pub fn report_hashed(&self, kind: Kind, hash: u64, times: u64, describe: impl FnOnce() -> FindingText) {
+        if self.settings.tools.checks.has(kind.check()) {
+            // A kernel that never ran may well be the cause.
+            self.report_refusals(None);
+            self.add(kind, hash, times, describe);
         }
+    }
+
+    fn add(&self, kind: Kind, hash: u64, times: u64, describe: impl FnOnce() -> FindingText) {
         let State { results, by_key, by_identity, journalled } = &mut *self.state.lock();
         let known = results.findings.len();
-        let index = *by_key.entry((kind, FxBuildHasher.hash_one(key))).or_insert_with(|| {
+        let index = *by_key.entry((kind, hash)).or_insert_with(|| {
             let (message, sites) = describe();
             let finding = Finding { kind, message, count: 0, process: self.process().id, sites };
             *by_identity.entry(finding.identity()).or_insert_with(|| {
@@ -82,7 +140,7 @@ impl Findings {
             })
         });
         let Some(index) = index else { return };
-        results.findings[index].count += 1;
+        results.findings[index].count += times;
         // A repeat after a further call may belong to another test, which must fail too.
         let calls = self.calls.load(Relaxed);
         if journalled.insert(index, calls) != Some(calls) {

@@ -1,9 +1,12 @@
 //! Naming the waves and threads of a launch, while it runs and afterwards.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use device::Launch;
 use report::Thread;
+use smallvec::SmallVec;
 
 use crate::code::KernelCode;
 
@@ -17,6 +20,22 @@ pub struct Outline {
     grid: [u32; 3],
     block: [u32; 3],
     blocks: [u32; 3],
+    /// The first eight bytes of each parameter, if the code has line information.
+    values: SmallVec<[u64; 4]>,
+    /// Whether its threads have drawn numbers from an atomic counter, as those do that append to a list.
+    pub has_counted: AtomicBool,
+}
+
+/// One thread of a launch at one instruction.
+pub struct ThreadPosition {
+    pub outline: Arc<Outline>,
+    pub place: WavePosition,
+    pub lane: usize,
+}
+
+/// The eight bytes at `offset` of a launch's arguments.
+pub fn word_at(launch: &Launch<'_>, offset: usize) -> u64 {
+    launch.arguments.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u64::from_le_bytes(*bytes))
 }
 
 /// Where a wave was.
@@ -31,7 +50,20 @@ pub struct WavePosition {
 
 impl Outline {
     pub fn new(kernel: Arc<KernelCode>, launch: &Launch<'_>) -> Self {
-        Self { kernel, grid: launch.grid, block: launch.block, blocks: launch.workgroups() }
+        let parameters = kernel.parameters.iter().filter(|_| kernel.module.has_lines);
+        let (values, blocks) = (parameters.map(|&offset| word_at(launch, offset)).collect(), launch.workgroups());
+        Self { kernel, grid: launch.grid, block: launch.block, blocks, values, has_counted: false.into() }
+    }
+
+    /// `out[32]`, if one of the kernel's parameters points into the allocation. The address may lie outside that.
+    pub fn element_at(&self, allocation: &Range<u64>, address: u64) -> Option<String> {
+        let parameters = &self.kernel.scope()?.parameters;
+        let pointers = parameters.iter().zip(&self.values).filter_map(|(it, &value)| Some((it.as_ref()?, value)));
+        let pointers =
+            pointers.filter(|(_, value)| parameters.len() == self.values.len() && allocation.contains(value));
+        let (pointer, value) = pointers.min_by_key(|&(_, value)| (value > address, value.abs_diff(address)))?;
+        let index = (address.wrapping_sub(value) as i64).div_euclid(pointer.element_bytes as i64);
+        Some(format!("{}[{index}]", pointer.name))
     }
 
     /// The number of a workgroup's first wave. Past 2³² waves they repeat, which can hide a race but invents none.

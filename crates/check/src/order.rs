@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -33,7 +34,20 @@ struct Clock {
     ended: SmallVec<[(Queue, WorkId); 1]>,
 }
 
+/// What is known of work as it is submitted.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// Whether it is a launch that `--kernel` and `--launches` choose.
+    pub is_chosen: bool,
+    /// Whether it is given memory that the host can use too.
+    pub shares_memory: bool,
+    /// As [`platform::program::Function::occupancy`] gives it.
+    pub occupancy: Option<(f32, Option<&'static str>)>,
+}
+
 pub struct StreamWork {
+    pub traits: Traits,
+    pub has_ended: AtomicBool,
     pub queue: Queue,
     pub call: &'static HostCall,
     /// Set when it turns out to be a launch.
@@ -52,6 +66,8 @@ pub struct Order {
 #[derive(Default)]
 struct State {
     host: Clock,
+    /// The work that may have told the host of its progress through memory, and all before it.
+    signalled: Clock,
     /// Of the queues whose work is not all below the host's floor.
     last: BTreeMap<Queue, WorkId>,
 }
@@ -112,7 +128,14 @@ impl Order {
     }
 
     /// Tickets must come without gaps, from 1 on.
-    pub fn submit(&self, ticket: Ticket, queue: Queue, prerequisite: Prerequisite, call: &'static HostCall) {
+    pub fn submit(
+        &self,
+        ticket: Ticket,
+        queue: Queue,
+        prerequisite: Prerequisite,
+        call: &'static HostCall,
+        traits: Traits,
+    ) {
         let (id, mut state) = (ticket as WorkId, self.state.lock());
         let mut clock = state.host.clone();
         let implied = state.last.iter().filter(|(other, _)| queue.follows(other)).map(|(_, &last)| last);
@@ -123,8 +146,21 @@ impl Order {
             // Any work may be what ends the wait, even some that is yet to be submitted.
             clock.raise_floor(WorkId::MAX);
         }
-        self.work.push(StreamWork { queue, call, launch: OnceLock::new(), clock });
+        self.work.push(StreamWork { traits, has_ended: false.into(), queue, call, launch: OnceLock::new(), clock });
         state.last.insert(queue, id);
+    }
+
+    /// Whether the host has waited for the work, or may have been told by it when to go on.
+    pub fn host_follows(&self, id: WorkId) -> bool {
+        let State { host, signalled, .. } = &*self.state.lock();
+        self.work(id).is_none_or(|work| host.covers(id, work.queue) || signalled.covers(id, work.queue))
+    }
+
+    pub fn signal_host(&self, id: WorkId) {
+        let State { host, signalled, .. } = &mut *self.state.lock();
+        self.work(id).inspect(|work| signalled.join(&work.clock));
+        signalled.floor = signalled.floor.min(self.work.count() as WorkId + 1);
+        signalled.raise_floor(host.floor);
     }
 
     pub fn host_waited_for(&self, id: WorkId) {
@@ -137,7 +173,7 @@ impl Order {
         self.learn(&mut state, &ends);
     }
 
-    fn learn(&self, State { host, last }: &mut State, ended: &[WorkId]) {
+    fn learn(&self, State { host, last, .. }: &mut State, ended: &[WorkId]) {
         ended.iter().filter_map(|&id| self.work(id)).for_each(|work| host.join(&work.clock));
         host.floor = host.floor.clamp(1, self.work.count() as WorkId + 1);
         let is_open = |id: &WorkId| self.work(*id).is_none_or(|work| !host.covers(*id, work.queue));

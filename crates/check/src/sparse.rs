@@ -25,11 +25,6 @@ impl<T> Sparse<T> {
         self.groups[index / GROUP].get_or_init(|| vacant(self.length.min(GROUP)))[index % GROUP].get_or_init(make)
     }
 
-    #[inline]
-    pub fn get(&self, index: usize) -> Option<&T> {
-        self.groups.get(index / GROUP)?.get()?.get(index % GROUP)?.get()
-    }
-
     /// The entries in use, with their indices.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &T)> {
         let groups = self.groups.iter().enumerate().filter_map(|(number, group)| Some((number * GROUP, group.get()?)));

@@ -33,6 +33,8 @@ impl Watcher {
         let mut tally = kernel.tally.lock();
         tally.launches += 1;
         tally.time += start.elapsed();
+        let occupancy = self.order.work(CURRENT.get()).and_then(|work| work.traits.occupancy);
+        tally.occupancy = tally.occupancy.into_iter().chain(occupancy).min_by(|one, other| one.0.total_cmp(&other.0));
         let [blocks, block] = [launch.workgroups(), launch.block].map(|[x, y, z]| format!("{x} x {y} x {z}"));
         let details =
             vec![("blocks", blocks), ("threads in a block", block), ("LDS bytes", launch.lds_bytes.to_string())];

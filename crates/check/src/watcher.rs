@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use settings::{Check, Settings, Tools};
 
 use crate::calls::{self, Entered, HostCall};
-use crate::code::WatchedModule;
 use crate::findings::Findings;
-use crate::measure::{MeasuredKernel, Timeline};
-use crate::memory::Regions;
+use crate::measure::{CoveragePlan, MeasuredKernel, Timeline};
+use crate::memory::{Region, Regions};
 use crate::order::Order;
+use crate::selection::Selection;
 
 /// There is one in a process that has a tool on, and it is never dropped.
 pub struct Watcher {
@@ -23,15 +23,25 @@ pub struct Watcher {
     pub(crate) run_folder: Option<&'static Path>,
     pub(crate) back_end: OnceLock<Box<dyn Device>>,
     pub(crate) regions: Regions,
+    /// The blocks that kernels have had from `malloc`, which lie within those regions.
+    pub(crate) heap: Regions,
+    /// Whether some kernel has used the heap in ways that were not seen.
+    pub(crate) has_unknown_blocks: AtomicBool,
+    /// The regions whose pages may be protected.
+    pub(crate) claimed: Mutex<Vec<Arc<Region>>>,
+    /// It changes as work advances. Its low half names the work that did so last.
+    pub(crate) progress: AtomicU64,
+    pub(crate) selection: Selection,
     pub(crate) order: Order,
     pub(crate) findings: Findings,
     pub(crate) timeline: Timeline,
     /// These list all that have been loaded, if a tool measures them.
-    pub(crate) modules: Mutex<Vec<Arc<WatchedModule>>>,
+    pub(crate) modules: Mutex<Vec<Arc<CoveragePlan>>>,
     pub(crate) kernels: Mutex<Vec<Arc<MeasuredKernel>>>,
     /// With XNACK on, kernels may use the program's ordinary memory.
     pub(crate) allows_pageable_memory: AtomicBool,
     pub(crate) has_faulted: AtomicBool,
+    pub(crate) has_met_traced_kernel: AtomicBool,
     pub(crate) has_traced: AtomicBool,
 }
 
@@ -58,6 +68,11 @@ impl Watcher {
             run_folder: settings.run_folder.as_deref(),
             back_end: OnceLock::new(),
             regions: Regions::default(),
+            heap: Regions::default(),
+            has_unknown_blocks: false.into(),
+            claimed: Mutex::default(),
+            progress: 0.into(),
+            selection: Selection::new(&settings.tools),
             order: Order::default(),
             findings,
             timeline: Timeline::new(settings.tools.profile.is_some()),
@@ -65,11 +80,12 @@ impl Watcher {
             kernels: Mutex::default(),
             allows_pageable_memory: false.into(),
             has_faulted: false.into(),
+            has_met_traced_kernel: false.into(),
             has_traced: false.into(),
         })
     }
 
-    /// The call lasts until the result is dropped.
+    /// The call lasts until the result is dropped. [`Self::settle`] comes just before that.
     pub fn enter_call(&self, name: &'static CStr) -> impl Sized {
         self.findings.count_call();
         let (name, timeline) = (name.to_str().unwrap_or_default(), &self.timeline);
@@ -83,8 +99,9 @@ impl Watcher {
         if self.tools.checks.any() { HostCall::current() } else { HostCall::UNKNOWN }
     }
 
-    pub(crate) fn measures(&self) -> bool {
-        self.tools.coverage.is_some() || self.tools.profile.is_some()
+    /// Compiled code cannot follow aliases or open protected pages, so only runs that watch every launch have those.
+    pub(crate) fn watches_host_for(&self, check: Check) -> bool {
+        self.checks(check) && !self.tools.are_narrowed()
     }
 
     pub(crate) fn checks(&self, check: Check) -> bool {

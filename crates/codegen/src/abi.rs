@@ -85,6 +85,8 @@ pub struct Context {
     pub check: CheckAccess,
     pub multiply: Multiply,
     pub matrices: *mut Matrices,
+    /// The table that code with probes adds to. No other thread uses it.
+    pub counts: *mut u64,
     pub lds_bytes: u32,
     pub frame_bytes: u32,
     pub workgroup: [u32; 3],

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Fault, LaunchObserver, Runner, Runners};
+use crate::{Counters, Fault, LaunchObserver, Runner, Runners};
 
 /// The rate of `wall_clock64()`.
 pub const WALL_CLOCK_KHZ: u32 = 100_000;
@@ -37,8 +37,9 @@ pub struct Launch<'a> {
     pub host: &'static dyn HostServices,
     /// Once set, the launch ends soon, even from an endless loop.
     pub cancelled: &'a AtomicBool,
-    /// Only a back end that was started with a tool on is given one.
+    /// Only the CPU's back end is given these two. A kernel's launches have the same of them, or else neither.
     pub observer: Option<&'a dyn LaunchObserver>,
+    pub counters: Option<&'a Counters>,
     /// Given only if launches are logged.
     pub runners: Option<&'a Runners>,
 }
@@ -82,6 +83,10 @@ impl Launch<'_> {
     /// Records that some of the launch's waves run in this way.
     pub fn runs_in(&self, runner: Runner) {
         self.runners.inspect(|runners| runners.add(runner));
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.observer.is_some() || self.counters.is_some()
     }
 
     /// Along each axis, partial ones included.

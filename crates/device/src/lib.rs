@@ -1,6 +1,7 @@
 //! What the core asks of a back end.
 
 mod channel;
+mod counters;
 mod device;
 pub mod host_memory;
 mod launch;
@@ -9,6 +10,7 @@ mod runner;
 mod transfer;
 
 pub use channel::{Channel, Outcome, Step};
+pub use counters::Counters;
 pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
 pub use fault::{Denial, Fault, FaultKind};
 pub use launch::{ClientPacket, GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};

@@ -27,10 +27,17 @@ pub struct WorkgroupStart {
 
 /// It is dropped when the workgroup has ended.
 pub trait WorkgroupObserver: Send {
-    /// Comes before every instruction, waits and hints included.
+    /// Whether the wave may run unseen through the instructions from `pc` on that only compute, as far as the first
+    /// that may branch. This is asked at the start of each block of code and, while the answers are yes, between an
+    /// instruction that is shown and one that is not. An observer that has said yes must not hold the wave before it is asked again.
+    fn can_skim(&mut self, _wave: usize, _pc: u64) -> bool {
+        false
+    }
+
+    /// Comes before every instruction that is not skimmed, waits and hints included.
     fn before(&mut self, inst: &Inst, wave: &WaveState<'_>) -> Verdict;
 
-    /// Comes before the instruction touches the memory.
+    /// Comes before the instruction touches the memory. A scalar load from what the back end provides may be left out.
     fn access(&mut self, access: &ObservedAccess<'_>, wave: &WaveState<'_>);
 
     fn after(&mut self, inst: &Inst, wave: &WaveState<'_>);
@@ -117,6 +124,8 @@ pub struct ObservedAccess<'a> {
     pub piece: Option<u8>,
     /// The dwords of a store, or of an atomic's operands, each with an element per lane.
     pub data: [&'a [u32; 64]; 4],
+    /// The workgroup's LDS, as it is before the access.
+    pub lds: &'a [u8],
 }
 
 /// The positions of a mask's set bits.

@@ -136,6 +136,11 @@ pub fn cross<T: Returned>(export: usize, arguments: &dyn Fn() -> Vec<String>, bo
     let outer = DEFAULT_STREAM_IS_OWN.replace(export.has_own_stream);
     let call = process::watcher().map(|watcher| watcher.enter_call(export.name));
     let outcome = catch_unwind(AssertUnwindSafe(body));
+    if let Some(watcher) = process::watcher() {
+        let failure = outcome.as_ref().ok().and_then(|outcome| outcome.as_ref().err());
+        crate::refusals::note_call(watcher, export.name, failure);
+        watcher.settle();
+    }
     drop(call);
     DEFAULT_STREAM_IS_OWN.set(outer);
     let outcome = outcome.unwrap_or_else(|_| Err(Status::Unknown.because("rosehip has a bug, described above")));

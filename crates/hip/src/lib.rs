@@ -11,6 +11,7 @@ mod logging;
 mod management;
 mod pointer;
 mod properties;
+mod refusals;
 mod start;
 mod test_runner;
 

@@ -30,3 +30,20 @@ fn parse(line: &[u8]) -> Option<HostMapping> {
         file: rest.iter().position(|&byte| byte == b'/').map(|slash| OsStr::from_bytes(&rest[slash..]).into()),
     })
 }
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Protection {
+    None = libc::PROT_NONE,
+    ReadOnly = libc::PROT_READ,
+    ReadWrite = libc::PROT_READ | libc::PROT_WRITE,
+}
+
+/// If Linux has no room for more mappings, the pages stay as they are.
+///
+/// # Safety
+/// No Rust reference points into the pages, and whatever faults there is dealt with.
+pub unsafe fn protect(pages: Range<u64>, protection: Protection) {
+    // SAFETY: the caller's contract.
+    unsafe { libc::mprotect(pages.start as _, (pages.end - pages.start) as usize, protection as i32) };
+}

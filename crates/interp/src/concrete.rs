@@ -64,7 +64,12 @@ impl ConcreteWave for Interpreter {
 
     fn gather(&mut self, base: u64, bytes: usize, offsets: &mut [u32]) {
         let span = offsets.iter().fold(0, |highest, &offset| offset.max(highest)) as usize + bytes;
-        match (self.memory.window(base, span, false).filter(|it| self.watch.is_none() && !it.is_foreign()), bytes) {
+        let start = if self.watch.is_some() { host::alias::resolve(base) } else { base };
+        let window = self.memory.window(start, span, false).filter(|window| !window.is_foreign());
+        if window.is_some() && self.watch.is_some() {
+            self.show_gather(base, bytes as u32, offsets);
+        }
+        match (window, bytes) {
             (Some(window), 1) => window.gather::<1>(offsets),
             (Some(window), 2) => window.gather::<2>(offsets),
             (Some(window), _) => window.gather::<4>(offsets),

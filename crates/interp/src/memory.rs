@@ -22,6 +22,8 @@ pub struct Segments<'a> {
 
 pub(crate) struct Memory {
     pub regions: Regions,
+    /// Plain accesses add this to their addresses. It is zero unless an observed one has an [alias](host::alias).
+    pub displacement: u64,
     lds: NonNull<[u8]>,
     scratch: NonNull<[u32]>,
 }
@@ -169,7 +171,7 @@ fn empty<T>() -> NonNull<[T]> {
 
 impl Memory {
     pub fn new(address_space: Arc<dyn AddressSpace>) -> Self {
-        Self { regions: Regions::new(address_space), lds: empty(), scratch: empty() }
+        Self { regions: Regions::new(address_space), displacement: 0, lds: empty(), scratch: empty() }
     }
 
     pub fn begin_launch(&mut self, gpu: usize, constants: [Range<u64>; 2]) {

@@ -1,10 +1,12 @@
-//! Running a wave in front of an observer, which is shown each instruction and each access.
+//! Running a wave in front of an observer, which is shown each access, and each instruction that it does not skim.
 
 use device::{ObservedAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, lanes_of};
 use host::alias;
-use semantics::{Access, Address, Meaning, Space};
+use semantics::plain::{Base, PlainScalarLoad, PlainTransfer, scratch_buffer_offset};
+use semantics::{Access, Address, Meaning, SHARED_APERTURE, Space};
 
 use crate::access::{space_of, whole_pieces};
+use crate::program::Step;
 use crate::rows::{Lanes, Row};
 use crate::run::failure;
 use crate::threaded::Plainness;
@@ -17,7 +19,13 @@ pub(crate) struct Watch {
     pc: u64,
     /// How many accesses that has made.
     pieces: u8,
+    /// Whether all its accesses have been shown ahead of it.
+    is_shown: bool,
+    /// Where skimming has ended: the address of a block, and how many of its steps have run.
+    pub skimmed_to: (u64, usize),
 }
+
+const NO_DATA: [&Lanes; 4] = [&[0; _]; 4];
 
 /// The rest of a turn that an observer has interrupted.
 pub(crate) struct Hold {
@@ -50,7 +58,7 @@ impl Wave {
 }
 
 impl Interpreter {
-    /// Like [`Self::run`], but past its budget the wave stops at the next wait for memory too. A wave that was held
+    /// Like [`Self::run`], but past its budget a wave that is not skimmed stops at the next wait for memory too. A wave that was held
     /// has the rest of its old budget, and asks for no new one.
     pub fn run_observed(
         &mut self,
@@ -59,7 +67,13 @@ impl Interpreter {
         budget: impl FnOnce() -> u64,
         observer: &mut Option<Box<dyn WorkgroupObserver>>,
     ) -> Stop {
-        self.watch = observer.take().map(|observer| Watch { observer, pc: self.wave.pc, pieces: 0 });
+        self.watch = observer.take().map(|observer| Watch {
+            observer,
+            pc: self.wave.pc,
+            pieces: 0,
+            is_shown: false,
+            skimmed_to: (0, 0),
+        });
         let hold = self.wave.hold.take();
         let limit = self.executed + hold.as_ref().map_or_else(budget, |hold| hold.budget);
         let stop = self.with_segments(segments, |this| this.run_watched(program, limit, hold));
@@ -77,29 +91,34 @@ impl Interpreter {
         if hold.is_none() && block.cut.is_some_and(|cut| self.stops_at(cut)) {
             return Stop::Cut;
         }
+        let mut is_held = hold.is_some();
         loop {
+            if !std::mem::take(&mut is_held) && self.can_skim(block.start) {
+                self.wave.is_past_cut = block.cut.is_some();
+                match (self.run_threads(program, limit, u64::MAX), &self.watch) {
+                    (Stop::Held, Some(Watch { skimmed_to: (start, steps), .. })) => {
+                        (block, done) = (program.block_at(*start), *steps);
+                    }
+                    (stop, _) => return stop,
+                }
+            }
             for step in &block.steps[done..] {
-                let pc = self.wave.pc;
-                let verdict = self.watch.as_mut().map_or(Verdict::Run, |watch| {
-                    (watch.pc, watch.pieces) = (pc, 0);
-                    watch.observer.before(&step.inst, &self.wave.state(pc))
-                });
+                let verdict = self.show_before(step);
                 if verdict == Verdict::Hold {
                     let budget = limit.saturating_sub(self.executed);
                     self.wave.hold = Some(Hold { block: block.start, steps: done, budget });
                     return Stop::Held;
                 }
                 self.executed += 1;
-                if program.thread(block, Plainness::of(&self.wave)).run_step(done, self) {
+                step.slot.inspect(|&slot| self.count(slot, step));
+                if program.stepwise(block, Plainness::of(&self.wave)).run_step(done, self) {
                     self.wave.pc = step.next_pc;
                 } else if let Some(stop) = self.execute_in_full(program, step) {
                     return stop;
                 }
                 done += 1;
-                if verdict == Verdict::RunAndShow
-                    && let Some(watch) = &mut self.watch
-                {
-                    watch.observer.after(&step.inst, &self.wave.state(pc));
+                if verdict == Verdict::RunAndShow {
+                    self.show_after(step);
                 }
                 if self.executed >= limit && matches!(step.meaning, Meaning::Nothing) {
                     return Stop::OutOfBudget;
@@ -116,6 +135,92 @@ impl Interpreter {
                 return Stop::Cut;
             }
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn can_skim(&mut self, pc: u64) -> bool {
+        self.watch.as_mut().is_some_and(|watch| watch.observer.can_skim(self.wave.position.1 as usize, pc))
+    }
+
+    #[inline(always)]
+    pub(crate) fn show_before(&mut self, step: &Step) -> Verdict {
+        self.watch.as_mut().map_or(Verdict::Run, |watch| {
+            (watch.pc, watch.pieces, watch.is_shown) = (step.next_pc - u64::from(step.inst.size), 0, false);
+            watch.observer.before(&step.inst, &self.wave.state(watch.pc))
+        })
+    }
+
+    pub(crate) fn show_after(&mut self, step: &Step) {
+        if let Some(watch) = &mut self.watch {
+            watch.observer.after(&step.inst, &self.wave.state(watch.pc));
+        }
+    }
+
+    /// Shows a plain load or store ahead of it, unless it turns out not to be plain. Says whether it has.
+    #[target_feature(enable = "avx2")]
+    pub(crate) fn show_transfer(&mut self, plain: &PlainTransfer) -> bool {
+        let (Some(watch), wave) = (&mut self.watch, &self.wave) else { return false };
+        let (state, row) = (wave.state(watch.pc), |register| wave.rows.lanes(wave.rows.register(register)));
+        let scalar = |register: Option<u8>| register.map_or(0, |register| wave.sgpr(register));
+        let (segment, origin) = match plain.base {
+            _ if state.exec == 0 => return true,
+            Base::Lds => (Segment::Lds, 0),
+            Base::Sgprs(first) => (Segment::Global, wave.sgpr_pair(first)),
+            Base::HighWord => {
+                let high = &row(plain.address.unwrap_or(0) + 1)[..state.lanes];
+                let word = high[state.exec.trailing_zeros() as usize];
+                let is_mixed = high.iter().fold(0, |differences, other| differences | other ^ word) != 0;
+                if word >= SHARED_APERTURE || is_mixed && lanes_of(state.exec).any(|lane| high[lane] != word) {
+                    return false;
+                }
+                (Segment::Global, u64::from(word) << 32)
+            }
+            Base::Scratch(offset) => (Segment::Scratch, scalar(offset).into()),
+            Base::Buffer { descriptor, scalar_offset } => {
+                let words = [0, 1, 2, 3].map(|word| wave.sgpr(descriptor.wrapping_add(word)));
+                let Some(start) = scratch_buffer_offset(words, scalar(scalar_offset), wave.size()) else {
+                    return false;
+                };
+                (Segment::Scratch, start.into())
+            }
+        };
+        let low = plain.address.map_or(NO_DATA[0], row);
+        let significant = if segment == Segment::Global { u64::MAX } else { u32::MAX.into() };
+        let (operation, bytes) = (if plain.is_load { Operation::Load } else { Operation::Store }, plain.bytes.into());
+        let are_swapped = plain.is_load && plain.second.is_some_and(|second| second.data < plain.first.data);
+        for index in 0..=u8::from(plain.second.is_some()) {
+            let piece = plain.second.as_ref().filter(|_| index == 1).unwrap_or(&plain.first);
+            let (origin, addresses) = (origin.wrapping_add_signed(piece.offset.into()), &mut *self.shown_addresses);
+            for (address, &low) in addresses[..state.lanes].iter_mut().zip(low) {
+                *address = origin.wrapping_add(low.into()) & significant;
+            }
+            if segment == Segment::Global {
+                let first = addresses[state.exec.trailing_zeros() as usize];
+                self.memory.displacement = alias::resolve(first).wrapping_sub(first);
+            }
+            let last = u16::from((plain.bytes - 1) / 4);
+            let data =
+                if plain.is_load { NO_DATA } else { [0, 1, 2, 3].map(|dword| row(piece.data + last.min(dword))) };
+            let (lanes, piece, lds) = (state.exec, Some(index ^ u8::from(are_swapped)), self.memory.lds());
+            let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data, lds };
+            watch.observer.access(&access, &state);
+        }
+        watch.is_shown = true;
+        true
+    }
+
+    /// The same for a scalar load, which is always plain.
+    #[inline(always)]
+    pub(crate) fn show_scalar_load(&mut self, plain: &PlainScalarLoad) -> bool {
+        let offset = plain.offset.map_or(0, |register| self.wave.sgpr(register));
+        let address = self.wave.sgpr_pair(plain.base).wrapping_add(offset.into());
+        let address = address.wrapping_add_signed(plain.immediate.into()) & !3;
+        if !self.memory.regions.is_constant(address) {
+            let resolved = self.show_one(Operation::Load, address, 4 * u32::from(plain.dwords), Some(0));
+            self.memory.displacement = resolved.wrapping_sub(address);
+            self.watch.iter_mut().for_each(|watch| watch.is_shown = true);
+        }
+        true
     }
 
     /// Shows an access to the observer, if there is one. Gives the access to make.
@@ -136,18 +241,32 @@ impl Interpreter {
 
     #[inline(never)]
     fn show_one(&mut self, operation: Operation, address: u64, bytes: u32, piece: Option<u8>) -> u64 {
-        const NO_DATA: &Lanes = &[0; _];
-        let (segment, addresses) = (Segment::Global, &[address; _]);
-        let access = ObservedAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: [NO_DATA; 4] };
-        if let Some(watch) = &mut self.watch {
+        if let Some(watch) = self.watch.as_mut().filter(|watch| !watch.is_shown) {
+            self.shown_addresses[0] = address;
+            let (segment, addresses, lds) = (Segment::Global, &*self.shown_addresses, self.memory.lds());
+            let access = ObservedAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: NO_DATA, lds };
             watch.observer.access(&access, &self.wave.state(watch.pc));
         }
         alias::resolve(address)
     }
 
+    /// Shows the reads of texels at these offsets from `base`.
+    #[inline(never)]
+    pub(crate) fn show_gather(&mut self, base: u64, bytes: u32, offsets: &[u32]) {
+        let Some(watch) = &mut self.watch else { return };
+        for offsets in offsets.chunks(self.wave.size().lanes()) {
+            let (addresses, lds) = (&mut *self.shown_addresses, self.memory.lds());
+            addresses.iter_mut().zip(offsets).for_each(|(address, &offset)| *address = base + u64::from(offset));
+            let (operation, segment, lanes) = (Operation::Load, Segment::Global, u64::MAX >> (64 - offsets.len()));
+            let access =
+                ObservedAccess { operation, segment, lanes, addresses, bytes, piece: None, data: NO_DATA, lds };
+            watch.observer.access(&access, &self.wave.state(watch.pc));
+        }
+    }
+
     #[inline(never)]
     fn show_lanes(&mut self, operation: Operation, access: Access<Row>, data: [Row; 4]) {
-        let (Some(watch), wave) = (&mut self.watch, &self.wave) else { return };
+        let (Some(watch @ Watch { is_shown: false, .. }), wave) = (&mut self.watch, &self.wave) else { return };
         let (state, bytes) = (wave.state(watch.pc), u32::from(access.bytes));
         let [low, high] = [access.address.low, access.address.high].map(|row| wave.rows.lanes(row));
         let in_range = access.in_range.map(|row| wave.rows.lanes(row));
@@ -164,14 +283,13 @@ impl Interpreter {
                 _ => continue,
             };
             let significant = if space == Space::Global { u32::MAX } else { 0 };
-            let mut addresses = [0; _];
+            let (addresses, lds) = (&mut *self.shown_addresses, &*self.memory.lds());
             for (address, (low, high)) in addresses[..state.lanes].iter_mut().zip(low.iter().zip(high)) {
                 *address = u64::from(high & significant) << 32 | u64::from(*low);
             }
             let mut show = |lanes, bytes| {
                 if lanes != 0 && bytes != 0 {
-                    let access =
-                        ObservedAccess { operation, segment, lanes, addresses: &addresses, bytes, piece, data };
+                    let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data, lds };
                     watch.observer.access(&access, &state);
                 }
             };

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use device::FaultKind;
+use device::{Counters, FaultKind};
 use isa::{Encoding, Extra, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -15,7 +15,7 @@ use target::{Architecture, WaveSize};
 use crate::Interpreter;
 use crate::regions::Hint;
 use crate::sites::{Site, Sites};
-use crate::threaded::{Link, Plainness, Thread};
+use crate::threaded::{Link, Plainness, Stepwise, Thread};
 
 /// Bounds what is decoded twice when a branch leads into the middle of a block.
 const LONGEST_BLOCK: usize = 128;
@@ -41,6 +41,8 @@ pub struct DecodedCode {
     /// An observer is shown the instructions that do nothing too.
     pub(crate) is_observed: bool,
     cuts: Arc<[u64]>,
+    /// As [`device::Counters`] has them.
+    probes: Arc<[u64]>,
     blocks: boxcar::Vec<Block>,
     by_address: Mutex<FxHashMap<u64, usize>>,
     sites: Mutex<Sites>,
@@ -61,6 +63,8 @@ pub(crate) struct Step {
     /// It may be a sequentially consistent load, which the host must not let pass an earlier store. The GPU's code has
     /// only a wait between the two.
     pub needs_fence: bool,
+    /// The first of its slots in the table of counts, if it is a probe.
+    pub slot: Option<u32>,
     pub inst: Inst,
     pub next_pc: u64,
 }
@@ -75,6 +79,8 @@ pub(crate) struct Block {
     /// Guesses: the block that follows, and the one last jumped to.
     successors: [AtomicU32; 2],
     threads: [OnceLock<Box<Thread>>; Plainness::ALL.len()],
+    /// For an observer that wants to see every step.
+    stepwise: OnceLock<Box<[OnceLock<Stepwise>; Plainness::ALL.len()]>>,
 }
 
 /// A wave's turn ends before the block.
@@ -95,6 +101,7 @@ impl DecodedCode {
             wave_size,
             is_observed,
             cuts,
+            probes: Arc::default(),
             blocks: boxcar::Vec::new(),
             by_address: Mutex::default(),
             sites: Mutex::default(),
@@ -104,6 +111,24 @@ impl DecodedCode {
             operations: 0.into(),
             hints: 0.into(),
         }
+    }
+
+    /// The code counts the threads that pass these instructions, in the interpreter's table.
+    pub fn with_probes(self, probes: Arc<[u64]>) -> Self {
+        Self { probes, ..self }
+    }
+
+    pub fn probes(&self) -> &Arc<[u64]> {
+        &self.probes
+    }
+
+    /// As [`device::Launch::is_watched`] says of the launches that it serves.
+    pub fn is_watched(&self) -> bool {
+        self.is_observed || !self.probes.is_empty()
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.is_observed
     }
 
     pub fn cuts(&self) -> &Arc<[u64]> {
@@ -129,6 +154,12 @@ impl DecodedCode {
     #[inline(always)]
     pub(crate) fn thread<'a>(&'a self, block: &'a Block, plainness: Plainness) -> &'a Thread {
         block.threads[plainness as usize].get_or_init(|| Box::new(Thread::new(self, block, plainness)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn stepwise<'a>(&'a self, block: &'a Block, plainness: Plainness) -> &'a Stepwise {
+        block.stepwise.get_or_init(Box::default)[plainness as usize]
+            .get_or_init(|| Stepwise::new(self, block, plainness))
     }
 
     pub(crate) fn take_hint(&self, write: bool) -> Hint {
@@ -176,8 +207,8 @@ impl DecodedCode {
                 cut = Some(flat_high_word(&step.inst).map_or(Cut::Always, Cut::UnlessPrivate));
             }
             end = step.next_pc;
-            // A thread is made for one MODE. Observed code looks its thread up at every step.
-            let changes_mode = !self.is_observed && may_change_mode::<Interpreter>(step.inst.op);
+            // A thread is made for one MODE.
+            let changes_mode = may_change_mode::<Interpreter>(step.inst.op);
             let last = Control::of(step.inst.op).is_some() || changes_mode || has_cut(end);
             if self.is_observed || !matches!(step.meaning, Meaning::Nothing) {
                 steps.push(step);
@@ -195,6 +226,7 @@ impl DecodedCode {
             obstacle,
             successors: Default::default(),
             threads: Default::default(),
+            stepwise: OnceLock::new(),
         }
     }
 
@@ -219,7 +251,9 @@ impl DecodedCode {
             Meaning::Routine(routine) if is_vector(inst.encoding) => self.sites.lock().of(routine as usize),
             _ => Site::default(),
         };
-        Ok(Step { site, meaning, needs_fence, next_pc: pc + u64::from(inst.size), inst })
+        let probe = self.probes.binary_search(&pc.wrapping_sub(self.code.base())).ok();
+        let slot = probe.map(|index| (index * Counters::SLOTS) as u32);
+        Ok(Step { site, meaning, needs_fence, slot, next_pc: pc + u64::from(inst.size), inst })
     }
 }
 

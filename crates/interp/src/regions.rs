@@ -88,6 +88,12 @@ impl Regions {
         }
     }
 
+    /// Whether `address` lies in the launch's constants.
+    #[inline(always)]
+    pub fn is_constant(&self, address: u64) -> bool {
+        self.near[RECENT..].iter().any(|region| region.addresses.contains(&address))
+    }
+
     pub fn end_launch(&mut self) {
         self.armed = None;
         self.far.clear();

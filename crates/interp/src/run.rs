@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use device::{Fault, FaultKind, lanes_of};
+use semantics::facts::{Condition, Control};
 use semantics::{Access, AccessKind, Address, CacheLine, Machine, Meaning, Pause, Space};
 use semantics::{PRIVATE_APERTURE, Vectors};
 use target::{Architecture, WaveSize};
@@ -36,12 +37,16 @@ pub struct Interpreter {
     /// How many instructions it has run.
     pub executed: u64,
     pub clock: WaveClock,
+    /// The table of [`device::Counters`] that code with probes adds to.
+    pub counts: Box<[u64]>,
     pub(crate) architecture: Architecture,
     pub(crate) vectors: Vectors,
     pub(crate) workspace: Vec<CacheLine>,
     pub(crate) memory: Memory,
     pub(crate) stop: Option<Stop>,
     pub(crate) watch: Option<Watch>,
+    /// Room for the addresses of an access that is shown.
+    pub(crate) shown_addresses: Box<[u64; 64]>,
     pub(crate) turn: Turn,
     /// By the index of the wave.
     pub(crate) first_states: Vec<FirstState>,
@@ -54,12 +59,14 @@ impl Interpreter {
             wave,
             executed: 0,
             clock: WaveClock::default(),
+            counts: Box::default(),
             architecture: Architecture::Gfx900,
             vectors,
             workspace: Vec::new(),
             memory: Memory::new(address_space),
             stop: None,
             watch: None,
+            shown_addresses: Box::new([0; _]),
             turn: Turn::default(),
             first_states: Vec::new(),
         }
@@ -96,6 +103,18 @@ impl Interpreter {
             }
         };
         wave.is_past_cut
+    }
+
+    /// Counts the wave's active lanes at the probe `step`, whose slots start at `slot`.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, slot: u32, step: &Step) {
+        let threads = u64::from(self.wave.exec().count_ones());
+        self.counts[slot as usize] += threads;
+        if let Some(Control::Branch(condition @ (Condition::Scc(_) | Condition::AnyVcc(_)))) = Control::of(step.inst.op)
+            && condition.holds(self).get()
+        {
+            self.counts[slot as usize + 1] += threads;
+        }
     }
 
     /// Runs the one instruction at the wave's `pc`.

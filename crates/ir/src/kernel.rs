@@ -142,6 +142,8 @@ pub enum Effect {
     Pause(Pause<()>),
     /// The wave's turn ends, so that the others of its workgroup can catch up.
     Cut,
+    /// The operand, of 64 bits, is added to this slot of the launch's table of counts.
+    Count(u32),
     /// The interpreter runs one instruction on the operands, which are the values of `reads`. Field `4 * n` is
     /// `writes[n]`.
     Interpret {

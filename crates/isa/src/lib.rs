@@ -3,7 +3,7 @@
 mod decode;
 mod inst;
 mod op;
-mod policy;
+pub mod policy;
 mod register;
 mod signature;
 mod table;

@@ -117,6 +117,7 @@ impl Gpu {
 
     /// Puts work at the end of one of this GPU's queues.
     pub fn submit(&'static self, queue: Queue, work: Work, synchronise: Synchronise) -> Point {
+        self.platform.configuration.observer.inspect(|observer| observer.submitting(&work));
         self.platform.scheduler.submit(queue, QueueEntry::Run(Task { gpu: self, work }), synchronise)
     }
 

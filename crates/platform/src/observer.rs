@@ -1,7 +1,7 @@
 //! What the runtime tells a tool that watches the program. The rest, such a tool sees at the back end.
 
 use crate::memory::Allocation;
-use crate::queue::Queue;
+use crate::queue::{Queue, Work};
 
 /// Names an entry of a stream. They rise by one, from 1, across all streams.
 pub type Ticket = u64;
@@ -30,6 +30,15 @@ pub trait Observer: Sync {
 
     /// A copy or a fill has named bytes that are not all allocated.
     fn refused_range(&self, address: u64, size: u64);
+
+    /// A copy's stated direction says that its source and its target are in device memory or not, and they are otherwise.
+    fn misdirected_copy(&self, stated: [bool; 2], actual: [bool; 2]);
+
+    /// Whether the branches of a graph should have queues of their own, so that only its edges order them.
+    fn tells_branches_apart(&self) -> bool;
+
+    /// The next entry that the calling thread submits is this work.
+    fn submitting(&self, work: &Work);
 
     fn submitted(&self, ticket: Ticket, queue: Queue, prerequisite: Prerequisite);
 

@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 
-use check::Watcher;
+pub use check::Watcher;
 use platform::{Cause, Configuration, Platform, Result};
 use settings::{BadSetting, Processor, Settings};
 use target::TargetId;

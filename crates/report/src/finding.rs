@@ -5,10 +5,11 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 use settings::Check;
 
+use crate::frame::shortened;
 use crate::{Frame, Printable, Stack};
 
 macro_rules! kinds {
-    ($($kind:ident = $name:literal, $check:ident;)*) => {
+    ($($kind:ident = $name:literal, $check:ident, $summary:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Kind {
             $(#[serde(rename = $name)] $kind),*
@@ -21,6 +22,11 @@ macro_rules! kinds {
                 [$($name),*][self as usize]
             }
 
+            /// One sentence that holds for all findings of the kind.
+            pub fn summary(self) -> &'static str {
+                [$($summary),*][self as usize]
+            }
+
             pub fn check(self) -> Check {
                 [$(Check::$check),*][self as usize]
             }
@@ -29,19 +35,26 @@ macro_rules! kinds {
 }
 
 kinds! {
-    OutOfBounds = "out-of-bounds", Memory;
-    UseAfterFree = "use-after-free", Memory;
-    InvalidFree = "invalid-free", Memory;
-    StackOverflow = "stack-overflow", Memory;
-    HostMemoryOnDevice = "host-memory-on-device", Memory;
-    DeviceMemoryOnHost = "device-memory-on-host", Memory;
-    UninitialisedRead = "uninitialised-read", Uninit;
-    Leak = "leak", Leak;
-    LdsRace = "lds-race", Race;
-    GlobalRace = "global-race", Race;
-    StreamRace = "stream-race", Stream;
-    DivergentBarrier = "divergent-barrier", Barrier;
-    MissingWaitcnt = "missing-waitcnt", Waitcnt;
+    OutOfBounds = "out-of-bounds", Memory, "An access goes outside an allocation or a variable.";
+    UseAfterFree = "use-after-free", Memory, "Memory is used after it was freed.";
+    InvalidFree = "invalid-free", Memory, "A pointer is freed twice, or is not the start of an allocation.";
+    StackOverflow = "stack-overflow", Memory, "A thread goes outside its stack.";
+    HostMemoryOnDevice = "host-memory-on-device", Memory, "A kernel uses ordinary host memory.";
+    DeviceMemoryOnHost = "device-memory-on-host", Memory, "Host code uses device memory.";
+    UninitialisedRead = "uninitialised-read", Uninit, "A kernel uses a value that nothing has written.";
+    UnwrittenResult = "unwritten-result", Uninit, "Memory that nothing has written is copied to the host.";
+    Leak = "leak", Leak, "Memory is never freed.";
+    LdsRace = "lds-race", Race, "Two threads race in __shared__ memory.";
+    GlobalRace = "global-race", Race, "Two threads race in global memory.";
+    MissingFence = "missing-fence", Race, "A block reads another's data with no fence after the signal for it.";
+    AtomicScope = "atomic-scope", Race, "Two blocks share an atomic variable whose scope is one block.";
+    StreamRace = "stream-race", Stream, "Work in two streams, or two nodes of a graph, race.";
+    HostRace = "host-race", Stream, "Host code races with a kernel or a copy that it has not waited for.";
+    DivergentBarrier = "divergent-barrier", Barrier, "Only part of a block reaches a __syncthreads().";
+    MissingWaitcnt = "missing-waitcnt", Waitcnt, "The target of a load is used before the wait for that load.";
+    AbsentLane = "absent-lane", Warp, "A shuffle reads a lane that is absent or inactive, and the result is used.";
+    RefusedLaunch = "refused-launch", Api, "A launch is refused, and the program does not read the error.";
+    CopyDirection = "copy-direction", Api, "A copy goes against its stated direction.";
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,11 +98,15 @@ impl Site {
         Self { action: action.to_owned(), file, line, stack, ..Self::default() }
     }
 
-    /// The same for all the copies that a compiler makes of a line's code, and in every process.
+    /// The same for all the copies that a compiler makes of a line's code, and in every process. Without lines, it
+    /// is the same throughout a kernel, since unrolling makes many instructions of one mistake.
     pub fn identity(&self) -> Vec<String> {
         let frames = self.stack.0.iter().filter(|frame| self.line.is_none() || frame.is_in_own_source());
         match &self.thread {
-            Some(thread) => [thread.kernel.clone()].into_iter().chain(self.stack.culprit().map(Frame::place)).collect(),
+            Some(thread) => [thread.kernel.clone()]
+                .into_iter()
+                .chain(self.line.and(self.stack.culprit()).map(Frame::place))
+                .collect(),
             None => frames.map(Frame::place).collect(),
         }
     }
@@ -99,9 +116,17 @@ impl Site {
 pub type Identity = (Kind, Vec<Vec<String>>);
 
 impl Finding {
+    /// Where it happened, in few words.
+    pub(crate) fn place(&self) -> Option<String> {
+        let site = self.sites.first()?;
+        let place = site.stack.culprit()?.place();
+        let kernel = site.thread.as_ref().filter(|_| site.line.is_none());
+        Some(kernel.map(|thread| format!("{place} of {}", shortened(&thread.kernel))).unwrap_or(place))
+    }
+
     pub fn identity(&self) -> Identity {
         let culprits = match self.kind {
-            Kind::LdsRace | Kind::GlobalRace | Kind::StreamRace => 2,
+            Kind::LdsRace | Kind::GlobalRace | Kind::StreamRace | Kind::MissingFence | Kind::AtomicScope => 2,
             _ => 1,
         };
         let mut sites: Vec<_> = self.sites.iter().take(culprits).map(Site::identity).collect();
@@ -117,20 +142,23 @@ impl Display for Finding {
     }
 }
 
-impl Display for Site {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.action)?;
+impl Site {
+    /// What happened here, and who did it.
+    pub(crate) fn heading(&self) -> String {
+        let mut text = self.action.clone();
         if let Some(Thread { kernel, block, thread, .. }) = &self.thread {
             let [block, thread] = [block, thread].map(|[x, y, z]| format!("({x}, {y}, {z})"));
-            write!(out, " by kernel {}, block {block}, thread {thread}", Printable(kernel))?;
+            text += &format!(" by kernel {}, block {block}, thread {thread}", Printable(kernel));
         }
-        if let Some(call) = &self.call {
-            write!(out, " by {call}")?;
-        }
-        if let Some(stream) = &self.stream {
-            write!(out, " in {stream}")?;
-        }
-        write!(out, "{}", self.stack)?;
+        text.extend(self.call.iter().map(|call| format!(" by {call}")));
+        text.extend(self.stream.iter().map(|stream| format!(" in {stream}")));
+        text
+    }
+}
+
+impl Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}{}", self.heading(), self.stack)?;
         match &self.thread {
             Some(thread) if self.line.is_none() => write!(out, "\n      {}", thread.instruction),
             _ => Ok(()),

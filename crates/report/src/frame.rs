@@ -64,8 +64,8 @@ impl Display for Stack {
                 continue;
             }
             let frame = &run[0];
-            let function = Printable(frame.function.as_deref().unwrap_or("??"));
-            write!(out, "\n    {function} at {}", Printable(&frame.place()))?;
+            let function = shortened(frame.function.as_deref().unwrap_or("??"));
+            write!(out, "\n    {} at {}", Printable(&function), Printable(&frame.place()))?;
             if frame.inlined {
                 write!(out, " (inlined)")?;
             }
@@ -78,6 +78,12 @@ impl Display for Stack {
         }
         Ok(())
     }
+}
+
+/// Templates and generated kernels have names of many lines.
+pub(crate) fn shortened(name: &str) -> String {
+    const MOST_CHARACTERS: usize = 120;
+    name.char_indices().nth(MOST_CHARACTERS).map_or_else(|| name.to_owned(), |(end, _)| format!("{}...", &name[..end]))
 }
 
 /// The user's text, with the characters that a terminal or a reader of lines would act on spelled out.

@@ -5,14 +5,17 @@
 mod coverage;
 mod finding;
 mod frame;
+mod pattern;
 mod profile;
 mod results;
+mod sarif;
 mod suppressions;
 
 pub use coverage::{Coverage, FileCoverage};
 pub use finding::{Finding, Identity, Kind, Site, Thread};
 pub use frame::{Frame, Printable, Stack};
-pub use profile::{Counts, KernelProfile, Profile, Span};
+pub use pattern::Pattern;
+pub use profile::{Counts, KernelProfile, Occupancy, Profile, Span};
 pub use results::{Process, Results, check_outputs, inbox};
 pub use suppressions::Suppressions;
 

@@ -40,8 +40,17 @@ pub struct Span {
 pub struct KernelProfile {
     pub launches: u64,
     pub time: Duration,
-    /// By source line, or by instruction without debug information.
+    /// The lowest of its launches.
+    pub occupancy: Option<Occupancy>,
+    /// By source line, or by instruction without debug information. It is empty unless counts were asked for.
     pub places: BTreeMap<String, Counts>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Occupancy {
+    /// Of the waves that a multiprocessor can hold.
+    pub share: f32,
+    pub limited_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -56,6 +65,12 @@ pub struct Counts {
     pub needed_cache_lines: u64,
     /// The passes over LDS beyond one for each group of lanes.
     pub bank_conflicts: u64,
+    /// What the active lanes read from global memory, wrote to it, and moved to or from LDS.
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+    pub lds_bytes: u64,
+    /// Floating-point operations, of which a multiply-add is two.
+    pub flops: u64,
 }
 
 impl AddAssign for Counts {
@@ -66,6 +81,10 @@ impl AddAssign for Counts {
         self.cache_lines += other.cache_lines;
         self.needed_cache_lines += other.needed_cache_lines;
         self.bank_conflicts += other.bank_conflicts;
+        self.bytes_read += other.bytes_read;
+        self.bytes_written += other.bytes_written;
+        self.lds_bytes += other.lds_bytes;
+        self.flops += other.flops;
     }
 }
 
@@ -81,7 +100,9 @@ impl Display for Counts {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [active, coalescing] = [(self.active_lanes, self.lanes), (self.needed_cache_lines, self.cache_lines)]
             .map(|(part, all)| if all == 0 { "-".into() } else { format!("{:.1}%", 100.0 * part as f64 / all as f64) });
-        write!(out, "{:>14} {active:>13} {coalescing:>11} {:>19}", self.instructions, self.bank_conflicts)
+        let Self { instructions, bank_conflicts, flops, .. } = self;
+        let bytes = self.bytes_read + self.bytes_written;
+        write!(out, "{instructions:>13} {active:>13} {coalescing:>11} {bank_conflicts:>19} {bytes:>13} {flops:>13}")
     }
 }
 
@@ -95,11 +116,16 @@ impl KernelProfile {
     pub fn add(&mut self, other: &Self) {
         self.launches += other.launches;
         self.time += other.time;
+        let occupancies = self.occupancy.take().into_iter().chain(other.occupancy.clone());
+        self.occupancy = occupancies.min_by(|one, other| one.share.total_cmp(&other.share));
         other.places.iter().for_each(|(place, &counts)| *self.places.entry(place.clone()).or_default() += counts);
     }
 }
 
 impl Profile {
+    /// The place of the code that a compiler gives to no line.
+    pub const NO_LINE: &str = "(no line)";
+
     pub(crate) fn add(&mut self, other: &Self) {
         self.spans.extend_from_slice(&other.spans);
         other.kernels.iter().for_each(|(name, kernel)| self.kernels.entry(name.clone()).or_default().add(kernel));
@@ -131,10 +157,11 @@ impl Profile {
         }
         let totals = self.kernels.iter().map(|(name, kernel)| {
             let (launches, seconds) = (kernel.launches, kernel.time.as_secs_f64());
-            (
-                name,
-                json!({ "launches": launches, "seconds": seconds, "counts": kernel.total(), "places": kernel.places }),
-            )
+            let mut entry = json!({ "launches": launches, "seconds": seconds, "occupancy": kernel.occupancy });
+            if !kernel.places.is_empty() {
+                (entry["counts"], entry["places"]) = (json!(kernel.total()), json!(kernel.places));
+            }
+            (name, entry)
         });
         writeln!(out, "\n],\n\"kernels\": {}}}", totals.collect::<Value>())
     }
@@ -142,19 +169,26 @@ impl Profile {
 
 impl Display for Profile {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "profile (exact counts; the time is this machine's, and predicts no GPU's)")?;
-        write!(
-            out,
-            "launches       time   instructions  active lanes  coalescing  LDS bank conflicts  kernel, worst lines"
-        )?;
         let mut kernels: Vec<_> = self.kernels.iter().collect();
-        kernels.sort_by_key(|(_, kernel)| Reverse(kernel.total().cost()));
+        kernels.sort_by_key(|(_, kernel)| Reverse((kernel.total().cost(), kernel.time)));
+        writeln!(out, "profile (the time is this machine's, and predicts no GPU's)")?;
+        write!(out, "launches       time  occupancy  limited by         kernel")?;
+        for (name, KernelProfile { launches, time, occupancy, .. }) in &kernels {
+            let share = occupancy.as_ref().map_or("-".to_owned(), |it| format!("{:.0}%", 100.0 * it.share));
+            let limit = occupancy.as_ref().and_then(|it| it.limited_by.as_deref()).unwrap_or("-");
+            write!(out, "\n{launches:>8} {time:>10.2?} {share:>10}  {limit:<17}  {}", Printable(name))?;
+        }
+        kernels.retain(|(_, kernel)| !kernel.places.is_empty());
+        if !kernels.is_empty() {
+            let columns = " instructions  active lanes  coalescing  LDS bank conflicts  global bytes         FLOPs";
+            write!(out, "\n\n{columns}  kernel, worst lines")?;
+        }
         for (name, kernel) in kernels {
-            write!(out, "\n{:>8} {:>10.2?} {}  {}", kernel.launches, kernel.time, kernel.total(), Printable(name))?;
-            let mut places: Vec<_> = kernel.places.iter().collect();
+            write!(out, "\n{}  {}", kernel.total(), Printable(name))?;
+            let mut places: Vec<_> = kernel.places.iter().filter(|(place, _)| *place != Self::NO_LINE).collect();
             places.sort_by_key(|(_, counts)| Reverse(counts.cost()));
             for (place, counts) in places.into_iter().take(WORST_LINES) {
-                write!(out, "\n{:19} {counts}    {}", "", Printable(place))?;
+                write!(out, "\n{counts}    {}", Printable(place))?;
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use settings::{Rank, Settings, Tools};
 
-use crate::{Coverage, Finding, Printable, Profile, counted};
+use crate::{Coverage, Finding, Printable, Profile, counted, sarif};
 
 /// Rises when a field of the report goes or changes its meaning.
 const REPORT_VERSION: u32 = 1;
@@ -52,8 +52,12 @@ fn with_id(path: &Path, id: u32) -> PathBuf {
 type Writer = fn(&Results, &mut dyn Write) -> io::Result<()>;
 
 fn outputs(tools: &Tools) -> impl Iterator<Item = (&Path, Writer)> {
+    let is_sarif = tools.report.as_deref().is_some_and(sarif::is_meant_by);
     let all: [(_, Writer); 3] = [
-        (&tools.report, Results::write_report),
+        (
+            &tools.report,
+            if is_sarif { |results, out| sarif::write(&results.findings, out) } else { Results::write_report },
+        ),
         (&tools.coverage, |results, out| results.coverage.write_lcov(out)),
         (&tools.profile, |results, out| results.profile.write_trace(out)),
     ];
@@ -174,7 +178,7 @@ impl Results {
             text += &format!(", and {} suppressed", self.suppressed);
         }
         for finding in &self.findings {
-            let place = finding.sites.first().and_then(|site| site.stack.culprit()).map(|frame| frame.place());
+            let place = finding.place();
             let (kind, times) = (finding.kind.name(), counted(finding.count, "time"));
             text += &format!("\n  {kind} at {} ({times})", Printable(place.as_deref().unwrap_or("an unknown place")));
         }

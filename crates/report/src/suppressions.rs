@@ -6,7 +6,7 @@ use std::path::Path;
 
 use settings::Check;
 
-use crate::{Finding, Kind, Printable};
+use crate::{Finding, Kind, Pattern, Printable};
 
 const MOST_BYTES: u64 = 16 << 20;
 
@@ -16,8 +16,7 @@ pub struct Suppressions(Vec<Rule>);
 #[derive(Debug)]
 struct Rule {
     kinds: Vec<Kind>,
-    /// The pattern's parts between its stars.
-    parts: Vec<String>,
+    pattern: Pattern,
 }
 
 impl Suppressions {
@@ -41,7 +40,9 @@ impl Suppressions {
         let frames = finding.sites.iter().flat_map(|site| &site.stack.0);
         let names: Vec<_> =
             kernels.chain(frames.flat_map(|frame| frame.function.clone().into_iter().chain([frame.place()]))).collect();
-        self.0.iter().any(|rule| rule.kinds.contains(&finding.kind) && names.iter().any(|name| rule.matches(name)))
+        self.0
+            .iter()
+            .any(|rule| rule.kinds.contains(&finding.kind) && names.iter().any(|name| rule.pattern.matches(name)))
     }
 }
 
@@ -71,16 +72,6 @@ impl Rule {
             .map(|names| names.join(", "));
             return Err(format!("expected *, a check ({checks}) or a kind of finding ({kinds}) before the colon"));
         }
-        Ok(Self { kinds, parts: pattern.split('*').map(str::to_owned).collect() })
-    }
-
-    /// Anywhere within `name`, except that a number is not cut short: `a.hip:1` is not `a.hip:12`.
-    fn matches(&self, name: &str) -> bool {
-        let is_digit = |character: char| character.is_ascii_digit();
-        let after = |text: &'_ str, part: &String| {
-            let ends = text.match_indices(part.as_str()).map(|(start, _)| start + part.len());
-            ends.into_iter().find(|&end| !(part.ends_with(is_digit) && text[end..].starts_with(is_digit)))
-        };
-        self.parts.iter().try_fold(name, |rest, part| Some(&rest[after(rest, part)?..])).is_some()
+        Ok(Self { kinds, pattern: Pattern::new(pattern) })
     }
 }

@@ -118,7 +118,7 @@ pub static SETTINGS: &[Setting] = &[
         placeholder: Some("[LIST]"),
         heading: BUGS,
         help: "Check for bugs, and exit with 86 if there are any. LIST picks among memory, uninit, leak, race, \
-               stream, barrier and waitcnt",
+               stream, barrier, waitcnt, warp and api",
         apply: |settings, text| Checks::parse(text).map(|checks| settings.tools.checks = checks),
     },
     Setting {
@@ -126,7 +126,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "ROSEHIP_REPORT",
         placeholder: Some("FILE"),
         heading: BUGS,
-        help: "Check for bugs, and write the findings to this file as JSON",
+        help: "Check for bugs, and write the findings to this file: as SARIF if it ends in .sarif, or else as JSON",
         apply: |settings, text| {
             if !settings.tools.checks.any() {
                 settings.tools.checks = Checks::ALL;
@@ -163,7 +163,7 @@ pub static SETTINGS: &[Setting] = &[
         variable: "ROSEHIP_COVERAGE",
         placeholder: Some("FILE"),
         heading: INSIDE,
-        help: "Write the line coverage of device code to this file, in lcov's format",
+        help: "Write the line and branch coverage of device code to this file, in lcov's format",
         apply: |settings, text| value::path(text).map(|file| settings.tools.coverage = Some(file)),
     },
     Setting {
@@ -173,6 +173,40 @@ pub static SETTINGS: &[Setting] = &[
         heading: INSIDE,
         help: "Write a timeline for Perfetto to this file, and print a table for each kernel",
         apply: |settings, text| value::path(text).map(|file| settings.tools.profile = Some(file)),
+    },
+    Setting {
+        flag: "counts",
+        variable: "ROSEHIP_COUNTS",
+        placeholder: None,
+        heading: INSIDE,
+        help: "Add exact counts of instructions, bytes and floating-point operations to the profile, which is slower",
+        apply: |settings, text| {
+            settings.tools.counts = value::switch(text)?;
+            let is_idle = settings.tools.counts && settings.tools.profile.is_none();
+            if is_idle { Err("the counts are part of the profile, so give --profile too".into()) } else { Ok(()) }
+        },
+    },
+    Setting {
+        flag: "kernel",
+        variable: "ROSEHIP_KERNEL",
+        placeholder: Some("PATTERN"),
+        heading: INSIDE,
+        help: "Apply the checker and the other tools only to kernels with this in their names; * stands for any text",
+        apply: |settings, text| {
+            settings.tools.kernel = Some(text.to_str().ok_or("expected UTF-8")?.to_owned());
+            settings.tools.require_any()
+        },
+    },
+    Setting {
+        flag: "launches",
+        variable: "ROSEHIP_LAUNCHES",
+        placeholder: Some("A..B"),
+        heading: INSIDE,
+        help: "Apply them only to these launches of those kernels, counted from 1, such as 3, 3..5 or 3..",
+        apply: |settings, text| {
+            settings.tools.launches = Some(crate::tools::launches(text)?);
+            settings.tools.require_any()
+        },
     },
     Setting {
         flag: "engine",

@@ -4,12 +4,15 @@ use std::io::Read;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use addr2line::Context;
-use gimli::{EndianArcSlice, LittleEndian, SectionId};
+use gimli::{EndianArcSlice, LittleEndian, Reader, SectionId};
 use object::{CompressedData, CompressionFormat, Object, ObjectSection};
 use parking_lot::Mutex;
 use report::Frame;
+
+use crate::Declarations;
 
 /// A compressed section that claims to be larger is taken for damaged.
 const MOST_SECTION_BYTES: u64 = 4 << 30;
@@ -30,9 +33,12 @@ const NEEDED: [SectionId; 10] = {
     ]
 };
 
-type Section = EndianArcSlice<LittleEndian>;
+pub type Section = EndianArcSlice<LittleEndian>;
 
-pub struct Dwarf(Mutex<Context<Section>>);
+pub struct Dwarf {
+    sections: Arc<gimli::Dwarf<Section>>,
+    context: Mutex<Context<Section>>,
+}
 
 impl Dwarf {
     pub fn load<'a>(elf: &impl Object<'a>) -> Option<Self> {
@@ -41,25 +47,40 @@ impl Dwarf {
             let bytes = found.and_then(|section| inflated(section.compressed_data().ok()?)).unwrap_or_default();
             Ok::<_, gimli::Error>(Section::new(bytes.into(), LittleEndian))
         };
-        Some(Self(Mutex::new(Context::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()?)))
+        let sections = Arc::new(gimli::Dwarf::load(section).ok()?);
+        Some(Self { context: Mutex::new(Context::from_arc_dwarf(sections.clone()).ok()?), sections })
     }
 
-    /// Each is marked as inlined.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
+    /// Each is marked as inlined, and comes with its column if that is known.
+    pub fn frames(&self, address: u64) -> Vec<(Frame, Option<u32>)> {
         self.ask(|context| {
             let mut found = context.find_frames(address).skip_all_loads().ok()?;
             let frames =
                 std::iter::from_fn(|| found.next().ok()?).map(|addr2line::Frame { function, location, .. }| {
                     let location = location.filter(|location| location.line.is_some());
-                    Frame {
+                    let frame = Frame {
                         function: function.and_then(|function| Some(function.raw_name().ok()?.into_owned())),
                         file: location.as_ref().and_then(|location| location.file).map(tidied),
-                        line: location.and_then(|location| location.line),
+                        line: location.as_ref().and_then(|location| location.line),
                         inlined: true,
                         ..Frame::default()
-                    }
+                    };
+                    (frame, location.and_then(|location| location.column).filter(|&column| column > 0))
                 });
             Some(frames.collect())
+        })
+    }
+
+    pub fn declarations(&self) -> Declarations {
+        self.ask(|_| Some(Declarations::read(&self.sections)))
+    }
+
+    /// The file that the first unit was compiled from.
+    pub fn first_source(&self) -> Option<PathBuf> {
+        self.ask(|_| {
+            let unit = self.sections.unit(self.sections.units().next().ok()??).ok()?;
+            let path = |text: &Section| Some(PathBuf::from(&*text.to_string_lossy().ok()?));
+            Some(Some(unit.comp_dir.as_ref().and_then(path).unwrap_or_default().join(path(unit.name.as_ref()?)?)))
         })
     }
 
@@ -72,8 +93,8 @@ impl Dwarf {
     }
 
     /// Damaged information gives no answer, even where it makes the parser panic.
-    fn ask<T>(&self, question: impl FnOnce(&Context<Section>) -> Option<Vec<T>>) -> Vec<T> {
-        catch_unwind(AssertUnwindSafe(|| question(&self.0.lock()))).ok().flatten().unwrap_or_default()
+    fn ask<T: Default>(&self, question: impl FnOnce(&Context<Section>) -> Option<T>) -> T {
+        catch_unwind(AssertUnwindSafe(|| question(&self.context.lock()))).ok().flatten().unwrap_or_default()
     }
 }
 

@@ -1,9 +1,12 @@
-//! From an address in an ELF file, the GPU's or the host's, to functions and source lines.
+//! From an address in an ELF file, the GPU's or the host's, to functions, source lines and variables.
 //!
 //! Whatever is missing or damaged leaves a frame with less in it. Nothing here fails.
 
+mod declarations;
 mod dwarf;
+mod layout;
 mod source;
+mod subscript;
 mod variables;
 
 use std::fs::File;
@@ -13,8 +16,10 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use report::{Frame, Stack};
 
+pub use declarations::{Declarations, FunctionScope, Pointer};
 use dwarf::Dwarf;
-pub use variables::Variables;
+pub use subscript::{Mention, Subscript};
+pub use variables::{Shape, Variable, Variables};
 
 #[derive(Default)]
 pub struct Symbols {
@@ -43,6 +48,7 @@ impl Symbols {
             .filter_map(|symbol| Some((span(symbol.address(), symbol.size()), symbol.name().ok()?.to_owned())))
             .collect();
         functions.sort_by_key(|(addresses, _)| addresses.start);
+        functions.dedup();
         let segments = elf.segments().map(|part| (span(part.file_range().0, part.file_range().1), part.address()));
         Self { functions, segments: segments.collect(), dwarf: Dwarf::load(&elf) }
     }
@@ -55,11 +61,37 @@ impl Symbols {
 
     /// The innermost first, and at least one. Their names are mangled.
     pub fn raw_frames(&self, address: u64) -> Vec<Frame> {
-        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let mut frames: Vec<_> = self.columns(address).into_iter().map(|(frame, _)| frame).collect();
         let mut outermost = frames.pop().unwrap_or_default();
         outermost.inlined = false;
         outermost.function = self.function_at(address).map(str::to_owned).or(outermost.function);
         frames.into_iter().chain([outermost]).map(|frame| Frame { offset: address, ..frame }).collect()
+    }
+
+    fn columns(&self, address: u64) -> Vec<(Frame, Option<u32>)> {
+        self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default()
+    }
+
+    /// What the programmer's source says of the memory that the instruction at `address` accesses. `None` if the
+    /// instruction stands for no one place there.
+    pub fn mention(&self, address: u64) -> Option<Mention> {
+        let mut frames = self.columns(address).into_iter().enumerate();
+        let (depth, (frame, column)) = frames.find(|(_, (frame, _))| frame.is_in_own_source())?;
+        Some(Mention::at(frame, column?, depth > 0))
+    }
+
+    /// Whether the file looks like a distribution's: its source has a relative path, and is not there.
+    pub fn is_packaged(&self) -> bool {
+        self.dwarf.as_ref().and_then(Dwarf::first_source).is_some_and(|path| path.is_relative() && !path.is_file())
+    }
+
+    pub fn declarations(&self) -> Declarations {
+        self.dwarf.as_ref().map(Dwarf::declarations).unwrap_or_default()
+    }
+
+    /// Where the code of each function lies, with its mangled name.
+    pub fn functions(&self) -> &[(Range<u64>, String)] {
+        &self.functions
     }
 
     pub fn frames(&self, address: u64) -> Vec<Frame> {
@@ -83,12 +115,20 @@ impl Symbols {
         self.dwarf.as_ref().map(Dwarf::line_ranges).unwrap_or_default()
     }
 
-    /// A function in hand-written assembly may have no size. It then reaches to the next.
     pub fn function_at(&self, address: u64) -> Option<&str> {
-        let before = self.functions.partition_point(|(addresses, _)| addresses.start <= address);
-        let (addresses, name) = self.functions[..before].last()?;
-        (addresses.is_empty() || addresses.contains(&address)).then_some(name)
+        self.function_around(address).map(|(_, name)| name.as_str())
     }
+
+    /// A function in hand-written assembly may have no size. It then reaches to the next.
+    pub fn function_around(&self, address: u64) -> Option<&(Range<u64>, String)> {
+        let before = self.functions.partition_point(|(addresses, _)| addresses.start <= address);
+        self.functions[..before].last().filter(|(addresses, _)| addresses.is_empty() || addresses.contains(&address))
+    }
+}
+
+/// Whether an ELF file has line information.
+pub fn has_lines(bytes: &[u8]) -> bool {
+    ElfFile64::<LittleEndian>::parse(bytes).is_ok_and(|elf| elf.section_by_name(".debug_line").is_some())
 }
 
 fn span(start: u64, size: u64) -> Range<u64> {

@@ -1,5 +1,7 @@
 //! Machine code, and what can be known of it before it runs.
 
+mod aim;
+mod flops;
 mod loops;
 mod site;
 mod values;
@@ -8,17 +10,19 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use codeobj::{CodeObject, KernelDescriptor};
-use isa::Inst;
+use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use isa::{Counter, Inst};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use semantics::facts::{InstClass, InstFacts, MemoryKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use semantics::facts::{Control, InstClass, InstFacts, MemoryKind, Timing};
 use smallvec::SmallVec;
-use symbols::Symbols;
+use symbols::{Declarations, Symbols, Variables};
 use target::{Architecture, WaveSize};
 
-use self::loops::{Decoded, LoopRole};
-pub use self::site::{CodeSite, Sketch};
+pub use self::aim::{Aim, Makeup};
+pub use self::loops::Decoded;
+use self::loops::LoopRole;
+pub use self::site::{CodeSite, Event, Shuffle, Sketch};
 use crate::sparse::Sparse;
 
 /// A loaded code object. Offsets count from its base.
@@ -28,25 +32,61 @@ pub struct WatchedModule {
     pub base: u64,
     pub architecture: Architecture,
     object: CodeObject<'static>,
+    pub has_lines: bool,
+    is_users: OnceLock<bool>,
     symbols: OnceLock<Symbols>,
-    /// By dword.
-    sites: Sparse<Box<CodeSite>>,
+    declarations: OnceLock<Declarations>,
+    variables: OnceLock<Variables>,
+    allocator: OnceLock<[Option<u64>; 2]>,
+    pub sites: &'static Sites,
     /// Whether the load at each offset polls. One search settles many loads.
     polls: Mutex<FxHashMap<u32, bool>>,
+    /// The offsets of the instructions that have raced.
+    pub raced: Mutex<FxHashSet<u32>>,
+}
+
+/// What is known of the instructions that waves have come to. Stamps name them, so it lasts as long as the process.
+pub struct Sites {
+    base: u64,
+    /// By dword: each instruction, and the registers of those from there on that can be skimmed.
+    all: Sparse<Box<CodeSite>>,
+    skimmed: Sparse<Box<Sketch>>,
+}
+
+impl Sites {
+    /// For the instruction that a wave of `kernel` is about to run.
+    #[inline(always)]
+    pub fn at(&self, pc: u64, inst: &Inst, kernel: &Arc<KernelCode>) -> &CodeSite {
+        let offset = (pc - self.base) as u32;
+        self.all.get_or_init(offset as usize / 4, || Box::new(kernel.new_site(offset, inst)))
+    }
+
+    /// The registers of the instructions that a wave at `pc` can skim.
+    #[inline(always)]
+    pub fn skimmed(&self, pc: u64, kernel: &Arc<KernelCode>) -> &Sketch {
+        let offset = (pc - self.base) as u32;
+        self.skimmed.get_or_init(offset as usize / 4, || Box::new(kernel.new_skimmed(offset)))
+    }
 }
 
 impl WatchedModule {
     pub fn new(architecture: Architecture, base: u64, object: CodeObject<'static>) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
-        let sites = Sparse::new(object.code_ranges().map(|code| code.end as usize / 4).max().unwrap_or(0));
+        let dwords = object.code_ranges().map(|code| code.end as usize / 4 + 1).max().unwrap_or(0);
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             base,
             architecture,
+            has_lines: symbols::has_lines(object.bytes()),
+            is_users: OnceLock::new(),
             object,
             symbols: OnceLock::new(),
-            sites,
+            declarations: OnceLock::new(),
+            variables: OnceLock::new(),
+            allocator: OnceLock::new(),
+            sites: Box::leak(Box::new(Sites { base, all: Sparse::new(dwords), skimmed: Sparse::new(dwords) })),
             polls: Mutex::default(),
+            raced: Mutex::default(),
         }
     }
 
@@ -54,10 +94,43 @@ impl WatchedModule {
         self.symbols.get_or_init(|| Symbols::of_bytes(self.object.bytes()))
     }
 
-    /// If a wave has been there.
+    /// Whether it has line information and is no packaged library. What right libraries do on purpose is reported only
+    /// of such code.
     #[inline]
-    pub fn known_site(&self, pc: u64) -> Option<&CodeSite> {
-        self.sites.get(pc.wrapping_sub(self.base) as usize / 4).map(Box::as_ref)
+    pub fn is_users(&self) -> bool {
+        self.has_lines && *self.is_users.get_or_init(|| !self.symbols().is_packaged())
+    }
+
+    pub fn declarations(&self) -> &Declarations {
+        self.declarations
+            .get_or_init(|| if self.has_lines { self.symbols().declarations() } else { Default::default() })
+    }
+
+    /// Its device variables.
+    pub fn variables(&self) -> &Variables {
+        self.variables.get_or_init(|| Variables::read(self.object.bytes()).described_by(self.declarations()))
+    }
+
+    /// The offsets of the device library's functions behind `malloc` and `free`.
+    pub fn allocator(&self) -> [Option<u64>; 2] {
+        let find = |name| self.symbols().functions().iter().find(|it| it.1 == name).map(|(code, _)| code.start);
+        *self.allocator.get_or_init(|| ["__ockl_dm_alloc", "__ockl_dm_dealloc"].map(find))
+    }
+
+    /// That of its first kernel. Compilers give them all the same.
+    pub fn wave_size(&self) -> WaveSize {
+        let first = self.object.kernels().ok().and_then(|mut kernels| kernels.next()?.ok());
+        first.map_or(WaveSize::Wave64, |kernel| kernel.descriptor.wave_size())
+    }
+
+    /// The instructions from `offset` on, up to the first that is not implemented.
+    pub fn decoded_from(&self, offset: u32, wave_size: WaveSize) -> impl Iterator<Item = Decoded> {
+        self.instructions(offset, wave_size)
+            .map_while(move |(offset, inst)| Some(Decoded { offset, halves: self.facts_of(&inst, wave_size)?, inst }))
+    }
+
+    fn facts_of(&self, inst: &Inst, wave_size: WaveSize) -> Option<SmallVec<[InstFacts; 1]>> {
+        inst.halves().map(|half| InstFacts::of(self.architecture.generation(), wave_size, half)).collect()
     }
 
     /// Each with its offset, up to the first that is not one.
@@ -75,21 +148,50 @@ pub struct KernelCode {
     pub module: Arc<WatchedModule>,
     pub wave_size: WaveSize,
     entry: u64,
+    /// Where its parameters lie among its arguments, and the address of the heap's state.
+    pub parameters: Vec<usize>,
+    pub heap_argument: Option<usize>,
+    pub static_lds_bytes: u32,
+    /// Whether clang or GCC has made it from a region of OpenMP or OpenACC.
+    pub is_from_directives: bool,
     names: OnceLock<[String; 2]>,
+    shared: OnceLock<Variables>,
 }
 
 impl KernelCode {
-    pub fn new(module: Arc<WatchedModule>, descriptor_address: u64) -> Self {
-        let bytes = module.object.bytes_at(descriptor_address).and_then(<[u8]>::first_chunk);
-        let descriptor = KernelDescriptor::parse(bytes.unwrap_or(&[0; _]));
-        let entry = descriptor_address.wrapping_add_signed(descriptor.entry_offset());
-        Self { module, wave_size: descriptor.wave_size(), entry, names: OnceLock::new() }
+    pub fn new(module: Arc<WatchedModule>, metadata: &codeobj::Kernel) -> Self {
+        let codeobj::Kernel { name, descriptor, descriptor_address, arguments, .. } = metadata;
+        let parameters = arguments.iter().filter(|it| !matches!(it.kind, ArgumentKind::Hidden(_)));
+        let heap = arguments.iter().find(|it| it.kind == ArgumentKind::Hidden(HiddenArgument::Heap));
+        Self {
+            module,
+            wave_size: descriptor.wave_size(),
+            entry: descriptor_address.wrapping_add_signed(descriptor.entry_offset()),
+            parameters: parameters.map(|parameter| parameter.offset as usize).collect(),
+            heap_argument: heap.map(|heap| heap.offset as usize),
+            static_lds_bytes: descriptor.lds_bytes(),
+            is_from_directives: name.starts_with("__omp_offloading_") || name.contains("._omp_fn."),
+            names: OnceLock::new(),
+            shared: OnceLock::new(),
+        }
     }
 
-    /// Whether clang or GCC has made it from a region of OpenMP or OpenACC.
-    pub fn is_from_directives(&self) -> bool {
-        let symbol = &self.names()[1];
-        symbol.starts_with("__omp_offloading_") || symbol.contains("._omp_fn.")
+    pub fn scope(&self) -> Option<&symbols::FunctionScope> {
+        self.module.declarations().functions.get(&self.entry)
+    }
+
+    /// Its `__shared__` variables, if their places can be worked out.
+    #[inline]
+    pub fn shared(&self) -> &Variables {
+        self.shared.get_or_init(|| {
+            let Some((code, _)) = self.scope().and_then(|_| self.module.symbols().function_around(self.entry)) else {
+                return Variables::default();
+            };
+            let instructions = self.module.instructions(self.entry as u32, self.wave_size);
+            let mut own = instructions.take_while(|&(offset, _)| u64::from(offset) < code.end);
+            let makes_calls = own.any(|(_, inst)| matches!(Control::of(inst.op), Some(Control::Call(_))));
+            self.module.declarations().shared_variables(self.entry, self.static_lds_bytes.into(), makes_calls)
+        })
     }
 
     /// Demangled, and as the linker has it.
@@ -104,16 +206,9 @@ impl KernelCode {
         &self.names()[0]
     }
 
-    /// For the instruction that a wave is about to run.
-    #[inline]
-    pub fn site(&self, pc: u64, inst: &Inst) -> &CodeSite {
-        let offset = (pc - self.module.base) as u32;
-        self.module.sites.get_or_init(offset as usize / 4, || Box::new(self.new_site(offset, inst)))
-    }
-
     #[cold]
     fn new_site(&self, offset: u32, inst: &Inst) -> CodeSite {
-        let halves = self.facts_of(inst).expect("a wave runs only what has facts");
+        let halves = self.module.facts_of(inst, self.wave_size).expect("a wave runs only what has facts");
         let is_float_sum = |operands| loops::is_float_sum(|from| self.decoded_from(from), offset, operands);
         let role = match halves[0].class {
             InstClass::Memory(memory) if memory.kind == MemoryKind::Load => {
@@ -124,18 +219,59 @@ impl KernelCode {
             }
             _ => None,
         };
-        CodeSite::new(offset, inst, halves, role)
+        let mut site = CodeSite::new(offset, inst, halves, role);
+        site.flops = flops::of(inst, self.wave_size.lanes() as u32);
+        match site.facts().class {
+            InstClass::Memory(memory) => {
+                site.is_narrow =
+                    self.module.is_users() && site::has_narrow_scope(self.module.architecture, inst, memory);
+                site.is_volatile = memory.kind == MemoryKind::Store && self.is_awaited_at_once(&site);
+            }
+            InstClass::BackwardPermute if self.module.is_users() => {
+                site.event = Event::Shuffle(self.shuffle(offset, inst))
+            }
+            _ => {}
+        }
+        site
     }
 
-    /// The instructions from `offset` on, up to the first that is not implemented.
+    #[cold]
+    fn new_skimmed(&self, offset: u32) -> Sketch {
+        let mut sketch = Sketch::default();
+        for Decoded { halves, .. } in self.decoded_from(offset).take_while(|it| it.halves[0].only_computes()) {
+            halves.iter().flat_map(|half| half.all_reads().chain(half.all_writes())).for_each(|it| sketch.add(it));
+            if matches!(halves[0].class, InstClass::Control(_)) {
+                break;
+            }
+        }
+        sketch
+    }
+
     fn decoded_from(&self, offset: u32) -> impl Iterator<Item = Decoded> {
-        self.module
-            .instructions(offset, self.wave_size)
-            .map_while(|(offset, inst)| Some(Decoded { offset, halves: self.facts_of(&inst)?, inst }))
+        self.module.decoded_from(offset, self.wave_size)
     }
 
-    fn facts_of(&self, inst: &Inst) -> Option<SmallVec<[InstFacts; 1]>> {
-        inst.halves().map(|half| InstFacts::of(self.module.architecture.generation(), self.wave_size, half)).collect()
+    /// A compiler waits for a volatile store at once. It does so for any other only before a barrier or a fence.
+    fn is_awaited_at_once(&self, store: &CodeSite) -> bool {
+        let Timing::Counts { counter, .. } = store.facts().timing else { return false };
+        let mut later = self.decoded_from(store.offset).skip(1).map(|it| (it.halves[0].timing, it.halves[0].class));
+        let is_awaited = matches!(later.next(), Some((Timing::Waits(limits), _)) if limits.on(counter) == Some(0));
+        is_awaited
+            && counter != Counter::Lds
+            && later.take(2).all(|(_, class)| class != InstClass::Control(Control::Barrier))
+    }
+
+    fn shuffle(&self, offset: u32, inst: &Inst) -> Shuffle {
+        const FARTHEST: usize = 32;
+        let mut functions = self.module.symbols().raw_frames(offset.into()).into_iter().filter_map(|it| it.function);
+        let is_from_hip = functions.any(|name| name.contains("__shfl"));
+        let [result, passed] = [inst.dst, inst.src[1]].map(|operand| operand.registers().next());
+        let reads = |inst: &Inst, register| inst.named_reads().any(|read| Some(read) == register);
+        let later =
+            self.decoded_from(offset).skip(1).take(FARTHEST).flat_map(|it| Vec::from_iter(it.inst.halves().cloned()));
+        let is_concerned = |it: &Inst| reads(it, result) || it.named_writes().any(|written| Some(written) == passed);
+        let is_sum = |it: Inst| it.op.name().starts_with("v_add_") && reads(&it, result) && reads(&it, passed);
+        Shuffle { is_from_hip, is_summed: result != passed && later.into_iter().find(is_concerned).is_some_and(is_sum) }
     }
 
     /// Whether the load at `offset` waits for another wave's store.

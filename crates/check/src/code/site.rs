@@ -1,31 +1,65 @@
 //! What the checks need to know of one instruction.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use device::ObservedAccess;
-use isa::{Inst, Part, Place, Register};
+use isa::{Encoding, Extra, Inst, Op, Part, Place, Register, policy};
 use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;
+use target::{Architecture, Generation};
 
+use super::aim::Aim;
 use super::loops::LoopRole;
 use crate::touch::Touch;
 
-/// A small set of registers, which may take one for another.
+/// A set of registers.
 #[derive(Clone, Copy, Default)]
-pub struct Sketch([u64; 6]);
+pub struct Sketch([u64; 11]);
 
 impl Sketch {
-    pub fn add(&mut self, register: Register) {
-        let bit = match register {
+    /// Consecutive registers have consecutive bits. SCC has that of `null`.
+    #[inline]
+    pub fn bit(register: Register) -> u16 {
+        match register {
             Register::Sgpr(index) => u16::from(index % 128),
-            Register::Vgpr(index) => 128 + index % 256,
-            Register::Scc => return,
-        };
-        self.0[usize::from(bit / 64)] |= 1 << (bit % 64);
+            Register::Vgpr(index) => 128 + index % 512,
+            Register::Scc => 124,
+        }
+    }
+
+    pub fn add(&mut self, register: Register) {
+        self.add_bits(Self::bit(register)..Self::bit(register) + 1);
+    }
+
+    pub fn remove(&mut self, register: Register) {
+        self.remove_bits(Self::bit(register)..Self::bit(register) + 1);
+    }
+
+    /// Takes fewer than 64 bits.
+    #[inline]
+    pub fn add_bits(&mut self, bits: Range<u16>) {
+        self.change(bits, |word, mask| *word |= mask);
     }
 
     #[inline]
-    pub fn meets(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).fold(0, |any, (own, other)| any | own & other) != 0
+    pub fn remove_bits(&mut self, bits: Range<u16>) {
+        self.change(bits, |word, mask| *word &= !mask);
+    }
+
+    #[inline(always)]
+    fn change(&mut self, Range { start, end }: Range<u16>, change: impl Fn(&mut u64, u64)) {
+        let (word, ones) = (usize::from(start / 64), (1u64 << (end - start)) - 1);
+        change(&mut self.0[word], ones << (start % 64));
+        if (end - 1) / 64 != start / 64 {
+            change(&mut self.0[word + 1], ones >> (64 - start % 64));
+        }
+    }
+
+    #[inline]
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |any, (own, other)| any | own & other) != 0
     }
 }
 
@@ -37,16 +71,37 @@ impl FromIterator<Register> for Sketch {
     }
 }
 
+/// What an instruction means to the checks, besides its accesses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    None,
+    Barrier,
+    GridBarrier,
+    /// A call, a return or a long branch.
+    Leap,
+    /// The compute unit forgets what it has cached, which is the part of a fence that acquires.
+    Invalidation,
+    Shuffle(Shuffle),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shuffle {
+    /// Whether it is known to come from one of HIP's `__shfl` functions.
+    pub is_from_hip: bool,
+    /// Whether its result is added to the very value that it passes on, as in a sum over a warp.
+    pub is_summed: bool,
+}
+
 pub struct CodeSite {
     pub offset: u32,
     pub is_scalar: bool,
     /// The registers that the operands name, in both halves of a dual instruction.
     pub reads: SmallVec<[Register; 8]>,
     pub writes: SmallVec<[Register; 8]>,
-    /// The sketch holds both of those.
+    /// The sketch holds those, and the ones that the opcode implies.
     pub named: Sketch,
-    /// Whether the instruction neither reaches memory, nor waits for it, nor meets other waves.
-    pub only_computes: bool,
+    pub event: Event,
+    pub timing: Timing,
     /// The facts about each half of the instruction.
     pub halves: SmallVec<[InstFacts; 1]>,
     /// What its accesses are taken for. A load acquires if it bypasses the cache or stands in a loop that waits.
@@ -62,13 +117,22 @@ pub struct CodeSite {
     data: Vec<Register>,
     /// The part of its last register that a load fills. The rest stays as it is.
     pub loaded_part: Part,
+    /// Whether it is a load that delivers to LDS.
+    pub loads_to_lds: bool,
+    /// Whether it is an atomic access that only its own workgroup is sure to see.
+    pub is_narrow: bool,
+    /// Whether it is a store that looks like a volatile one.
+    pub is_volatile: bool,
+    /// Those of one lane.
+    pub flops: u32,
+    pub(super) aim: OnceLock<Option<Aim>>,
 }
 
 impl CodeSite {
     pub(super) fn new(offset: u32, inst: &Inst, halves: SmallVec<[InstFacts; 1]>, role: Option<LoopRole>) -> Self {
         let reads: SmallVec<_> = halves.iter().flat_map(|half| &half.reads).copied().collect();
         let writes: SmallVec<_> = halves.iter().flat_map(|half| &half.writes).copied().collect();
-        let (class, timing) = (halves[0].class, halves[0].timing);
+        let class = halves[0].class;
         let memory = if let InstClass::Memory(memory) = class { Some(memory) } else { None };
         let load = memory.filter(|memory| memory.kind == MemoryKind::Load);
         let touch = match role {
@@ -81,10 +145,11 @@ impl CodeSite {
         Self {
             offset,
             is_scalar: inst.is_scalar(),
-            named: reads.iter().chain(&writes).copied().collect(),
+            named: halves.iter().flat_map(|half| half.all_reads().chain(half.all_writes())).collect(),
             reads,
             writes,
-            only_computes: timing == Timing::Prompt && class != InstClass::Control(Control::Barrier),
+            event: event_of(inst, class),
+            timing: halves[0].timing,
             halves,
             touch,
             polls: role == Some(LoopRole::Polls),
@@ -94,6 +159,11 @@ impl CodeSite {
                 .is_some_and(|it| matches!(it.kind, MemoryKind::Atomic(it) if !overwrites(it.kind))),
             data: memory.map(|memory| memory.data(inst)).unwrap_or_default(),
             loaded_part: load.map_or(Part::Dword, |load| load.part),
+            loads_to_lds: load.is_some_and(|load| load.writes(inst)),
+            is_narrow: false,
+            is_volatile: false,
+            flops: 0,
+            aim: OnceLock::new(),
         }
     }
 
@@ -108,6 +178,44 @@ impl CodeSite {
         let dwords = access.bytes.div_ceil(4) as usize;
         access.piece.and_then(|piece| self.data.chunks(dwords).nth(piece.into())).unwrap_or_default()
     }
+}
+
+fn policy_of(inst: &Inst) -> u8 {
+    if let Extra::Access(flags) = inst.extra { flags.policy } else { 0 }
+}
+
+/// gfx12's scopes are the compute unit, the shader engine, the device and the system.
+fn scope_of(inst: &Inst) -> u8 {
+    policy_of(inst) >> policy::SCOPE_SHIFT & 3
+}
+
+const DEVICE_SCOPE: u8 = 2;
+
+fn event_of(inst: &Inst, class: InstClass) -> Event {
+    match (class, inst.op) {
+        (InstClass::Control(Control::Barrier), _) => Event::Barrier,
+        (InstClass::Control(Control::GridBarrier), _) => Event::GridBarrier,
+        (InstClass::Control(Control::Call(_) | Control::Jump), _) => Event::Leap,
+        (InstClass::BackwardPermute, _) => Event::Shuffle(Shuffle::default()),
+        (_, Op::buffer_gl1_inv | Op::buffer_wbinvl1 | Op::buffer_wbinvl1_vol | Op::buffer_invl2) => Event::Invalidation,
+        (_, Op::buffer_inv) if policy_of(inst) & policy::SCC != 0 => Event::Invalidation,
+        (_, Op::global_inv | Op::global_wbinv) if scope_of(inst) >= DEVICE_SCOPE => Event::Invalidation,
+        _ => Event::None,
+    }
+}
+
+/// Whether an access says that its scope is the workgroup. gfx12 says so of all atomic ones, and gfx942 and gfx950 of
+/// loads and stores.
+pub(super) fn has_narrow_scope(architecture: Architecture, inst: &Inst, memory: MemoryClass) -> bool {
+    let is_update = matches!(memory.kind, MemoryKind::Atomic(_));
+    matches!(inst.encoding, Encoding::Global | Encoding::Flat)
+        && match architecture.generation() {
+            Generation::Gfx12 => (u8::from(!is_update)..DEVICE_SCOPE).contains(&scope_of(inst)),
+            Generation::Gfx9 if architecture.has_architected_scratch() => {
+                !is_update && policy_of(inst) & (policy::GLC | policy::SCC) == policy::GLC
+            }
+            _ => false,
+        }
 }
 
 fn touch_of(inst: &Inst, memory: MemoryClass) -> Touch {

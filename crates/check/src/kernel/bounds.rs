@@ -1,6 +1,7 @@
 //! Accesses to memory that is not there: beyond an allocation, freed, the host's own, or past the stack.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use device::{Fault, FaultKind, ObservedAccess, Operation, PAGE, Segment};
 use report::{Kind, counted};
@@ -22,7 +23,7 @@ pub struct RecentRegions(SmallVec<[Arc<Region>; RECENT]>);
 
 impl RecentRegions {
     #[inline]
-    pub fn find(&mut self, run: &Run, address: u64) -> Option<&Region> {
+    pub fn find(&mut self, run: &Run, address: u64) -> Option<&Arc<Region>> {
         let known = self.0.iter().position(|region| region.addresses.contains(&address));
         if known.is_none() {
             let region = run.region_containing(address)?;
@@ -47,7 +48,7 @@ fn subject(access: &ObservedAccess<'_>) -> String {
     format!("{article} {} of {}", touch_of(access).noun(), counted(access.bytes, "byte"))
 }
 
-fn describe(
+pub fn describe(
     now: Moment<'_>,
     access: &ObservedAccess<'_>,
     lane: usize,
@@ -64,21 +65,21 @@ pub fn check_lifetime(now: Moment<'_>, region: &Region, access: &ObservedAccess<
     let Some(freed) = region.freed() else { return };
     if freed.at == OUTSIDE || !now.run.watcher.order.precedes(now.run.work, freed.at) {
         let lane = first_lane(access.lanes);
-        now.run.watcher.findings.report(Kind::UseAfterFree, now.key(), || {
-            let what = format!("uses memory after it was freed, at {}", region.locate(access.addresses[lane]));
+        now.run.report(Kind::UseAfterFree, now.key(), || {
+            let what = format!("uses memory after it was freed, at {}", now.run.locate(region, access.addresses[lane]));
             describe(now, access, lane, what, Some(region))
         });
     }
 }
 
-/// For a lane whose bytes are not all in one region.
+/// For a lane whose bytes are not all in one region. `start` is the region that has the first of them.
 #[cold]
-pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, lds: Option<&Region>) {
+pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, start: Option<&Region>) {
     let (watcher, address) = (now.run.watcher, access.addresses[lane]);
     let out_of_bounds = |region: Option<&Region>| {
-        watcher.findings.report(Kind::OutOfBounds, now.key(), || {
+        now.run.report(Kind::OutOfBounds, now.key(), || {
             let what = match region {
-                Some(region) => format!("is out of bounds, at {}", region.locate(address)),
+                Some(region) => format!("is out of bounds, at {}", now.run.locate(region, address)),
                 None if address < 1 << 32 => {
                     format!("is out of bounds, at {address:#x}, probably through a null pointer")
                 }
@@ -88,7 +89,10 @@ pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, l
         });
     };
     if access.segment == Segment::Lds {
-        return out_of_bounds(lds);
+        return out_of_bounds(start);
+    }
+    if watcher.regions.containing(address).is_some_and(|region| region.is_heap.load(Relaxed)) {
+        return out_of_bounds(watcher.heap.nearest(address).as_ref().map(|(block, _)| &**block));
     }
     let nearest = watcher.regions.nearest(address).filter(|&(_, distance)| distance <= MOST_DISTANCE);
     let is_borrowed = |region: &Region| matches!(region.nature, Nature::Borrowed | Nature::Pageable);
@@ -101,7 +105,7 @@ pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, l
     if nearest.as_ref().is_some_and(|&(_, distance)| distance <= PAGE) || !is_pageable() {
         return out_of_bounds(nearest.as_ref().map(|(region, _)| &**region));
     }
-    watcher.findings.report(Kind::HostMemoryOnDevice, now.key(), || {
+    now.run.report(Kind::HostMemoryOnDevice, now.key(), || {
         let what = format!("uses ordinary host memory at {address:#x}, which HIP has neither allocated nor registered");
         describe(now, access, lane, what, None)
     });
@@ -109,7 +113,7 @@ pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, l
 
 pub fn report_fault(now: Moment<'_>, fault: &Fault) {
     if let FaultKind::StackOverflow { offset, size } = fault.kind {
-        now.run.watcher.findings.report(Kind::StackOverflow, now.key(), || {
+        now.run.report(Kind::StackOverflow, now.key(), || {
             let message = format!(
                 "A thread's stack overflowed, or an array on it was overrun: offset {} of its {} was used. \
                  hipLimitStackSize sets the room for calls.",

@@ -4,6 +4,8 @@
 //! followed it, and then an atomic or a store that another wave's acquire load finds. And the wave must have *acquired*
 //! since, by such a load or by an atomic that returns a value. The two need not use the same address, which keeps the
 //! cost constant for each access, and errs only towards silence.
+//!
+//! A load may still be served from a stale cache, unless the workgroup has had a fence after it acquired.
 
 use device::{ObservedAccess, Operation, Segment};
 use smallvec::SmallVec;
@@ -22,14 +24,19 @@ pub struct Clocks {
     waves: SmallVec<[WaveClock; 8]>,
     /// The workgroup has acquired from this work in other streams.
     acquired_work: Vec<WorkId>,
-    /// What the current access has reached.
+    /// How many of the launch's releases it had acquired at its last fence.
+    fenced_in_launch: Option<u64>,
+    /// Whether the current access is one that other workgroups can synchronise with.
     reaches_far: bool,
+    has_acquired: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 struct WaveClock {
     /// Its stores before this time are known to have landed.
     fenced: u32,
+    /// When it last did anything that could release its reads.
+    last_write: u32,
     /// Within the workgroup, where memory keeps its order with no fence: what the wave has released, and when it
     /// last acquired.
     released: u32,
@@ -61,19 +68,31 @@ impl Horizon {
 impl Clocks {
     pub fn new(waves: usize) -> Self {
         let waves = SmallVec::from_elem(WaveClock::default(), waves);
-        Self { time: 0, last_barrier: 0, waves, acquired_work: Vec::new(), reaches_far: false }
+        Self {
+            time: 0,
+            last_barrier: 0,
+            waves,
+            acquired_work: Vec::new(),
+            fenced_in_launch: None,
+            reaches_far: false,
+            has_acquired: false,
+        }
     }
 
     /// Comes before each access. `was_fenced` says that none of the wave's stores is under way.
     #[inline]
     pub fn tick(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>, was_fenced: bool) {
-        (self.time, self.reaches_far) = (self.time.saturating_add(1), access.segment == Segment::Global);
+        (self.time, self.reaches_far) =
+            (self.time.saturating_add(1), access.segment == Segment::Global && !now.site.is_narrow);
         let clock = &mut self.waves[now.wave.index];
         if was_fenced {
             clock.fenced = self.time;
         }
+        if access.operation != Operation::Load {
+            clock.last_write = self.time;
+        }
         // A volatile store to LDS releases nothing, unless another wave turns out to wait for it.
-        let is_far_store = self.reaches_far && access.operation == Operation::Store;
+        let is_far_store = access.segment == Segment::Global && access.operation == Operation::Store;
         if now.site.releases && (is_far_store || access.operation == Operation::Atomic) {
             clock.released = self.time.saturating_add(1);
             if self.reaches_far && now.run.watcher.looks_for_races() {
@@ -84,13 +103,14 @@ impl Clocks {
 
     /// For the current access.
     #[inline]
-    pub fn stamp(&self, now: Moment<'_>, touch: Touch) -> Stamp {
+    pub fn stamp(&self, now: Moment<'_>, touch: Touch, segment: Segment) -> Stamp {
         let clock = &self.waves[now.wave.index];
         let age = |then: u32| (self.time - then).try_into().unwrap_or(u8::MAX);
         Stamp {
             wave: now.wave_number,
             time: self.time,
             offset: now.site.offset,
+            is_narrow: now.site.is_narrow && segment == Segment::Global,
             unfenced_for: age(clock.fenced),
             unmet_for: age(self.last_barrier.max(clock.acquired)),
             ..Stamp::of_work(now.run.work, touch)
@@ -103,7 +123,7 @@ impl Clocks {
             return;
         }
         if flag.work != now.run.work {
-            self.acquired_work.push(flag.work);
+            self.acquired_work.extend(Some(flag.work).filter(|work| !self.acquired_work.contains(work)));
         } else if matches!(flag.touch, Touch::Store | Touch::Agreed) && flag.wave != now.wave_number {
             flag.touch = Touch::Signal;
             let [own, shared] = [flag.unfenced_for, flag.unmet_for].map(|age| flag.time - u32::from(age));
@@ -119,6 +139,7 @@ impl Clocks {
     /// Comes after an instruction that acquires.
     pub fn acquire(&mut self, now: Moment<'_>) {
         if now.site.acquires {
+            self.has_acquired = true;
             let own = self.reaches_far.then(|| now.run.releases.count());
             let acquired_in_launch = own.max(self.acquired_by_any());
             let clock = &mut self.waves[now.wave.index];
@@ -130,6 +151,18 @@ impl Clocks {
         self.waves.iter().filter_map(|wave| wave.acquired_in_launch).max()
     }
 
+    /// At the part of a fence that acquires. The waves of a workgroup share their cache.
+    pub fn invalidate(&mut self, now: Moment<'_>) {
+        self.fenced_in_launch = self.fenced_in_launch.max(self.waves[now.wave.index].acquired_in_launch);
+    }
+
+    /// For a store of another workgroup that precedes: whether an ordinary load is sure to see it.
+    pub fn has_fenced_since(&self, now: Moment<'_>, old: &Stamp) -> bool {
+        // HIP's barrier for a whole grid has its only fence before it.
+        let is_excused = now.run.is_cooperative || self.time == u32::MAX;
+        is_excused || self.fenced_in_launch.is_some_and(|count| now.run.releases.cover(old, count))
+    }
+
     /// At a barrier.
     pub fn meet(&mut self) {
         self.time = self.time.saturating_add(1);
@@ -139,14 +172,29 @@ impl Clocks {
     }
 
     /// At the hardware's barrier for a whole grid.
+    #[cold]
     pub fn meet_grid(&mut self, now: Moment<'_>) {
         now.run.releases.release(now.wave_number, self.time.saturating_add(1), self.last_barrier);
-        self.waves[now.wave.index].acquired_in_launch = Some(u64::MAX);
+        let clock = &mut self.waves[now.wave.index];
+        (clock.acquired_in_launch, clock.last_write) = (Some(u64::MAX), self.time);
+        (self.fenced_in_launch, self.has_acquired) = (Some(u64::MAX), true);
     }
 
     #[inline]
     pub fn horizon(&self, now: Moment<'_>) -> Horizon {
         Horizon { work: now.run.work, floor: now.run.floor, wave: now.wave_number, last_barrier: self.last_barrier }
+    }
+
+    /// See [`Reader::quiet_since`](crate::memory::Reader::quiet_since).
+    #[inline]
+    pub fn quiet_since(&self, now: Moment<'_>) -> u32 {
+        self.last_barrier.max(self.waves[now.wave.index].last_write.saturating_add(1))
+    }
+
+    /// Whether anything but barriers may order the workgroup's accesses after others of its launch.
+    #[inline]
+    pub fn has_signals(&self) -> bool {
+        self.has_acquired || self.time == u32::MAX
     }
 
     /// Whether `old` is sure to come before the wave's current access.
@@ -178,6 +226,6 @@ impl Clocks {
 
 /// For a stamp of the same launch: whether it is of the same workgroup.
 #[inline]
-fn is_near(now: Moment<'_>, old: &Stamp) -> bool {
+pub fn is_near(now: Moment<'_>, old: &Stamp) -> bool {
     old.wave / WAVES == now.wave_number / WAVES
 }

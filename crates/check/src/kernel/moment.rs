@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use device::{PAGE, WaveState};
 
+use super::causes::Withheld;
 use super::releases::Releases;
+use super::stores::StoresUnderWay;
 use super::whereabouts::Whereabouts;
 use crate::code::CodeSite;
 use crate::launch::{Outline, WavePosition};
@@ -23,7 +25,12 @@ pub struct Run {
     /// See [`crate::order::Order::floor_of`].
     pub floor: WorkId,
     pub lds_bytes: u32,
+    pub is_cooperative: bool,
+    /// The address of what the allocator behind `malloc` keeps for itself.
+    pub heap_state: Option<u64>,
     pub releases: Releases,
+    pub stores: StoresUnderWay,
+    pub withheld: Withheld,
     /// The pages of ordinary host memory that it has used. The program may free them unseen, so no history outlasts
     /// the launch.
     pub pageable: Regions,
@@ -32,9 +39,11 @@ pub struct Run {
     pub is_traced: bool,
 }
 
+/// It goes by reference, because copying one that has just been made stalls the CPU.
+pub type Moment<'a> = &'a WaveAtSite<'a>;
+
 /// One wave at one instruction.
-#[derive(Clone, Copy)]
-pub struct Moment<'a> {
+pub struct WaveAtSite<'a> {
     pub run: &'a Run,
     pub site: &'a CodeSite,
     pub wave: &'a WaveState<'a>,
@@ -52,13 +61,22 @@ impl Run {
         })
     }
 
+    pub fn is_users(&self) -> bool {
+        self.outline.kernel.module.is_users()
+    }
+
+    /// See [`Region::locate_for`].
+    pub fn locate(&self, region: &Region, address: u64) -> String {
+        region.locate_for(Some(&self.outline), address)
+    }
+
     /// Tells a finding at `place` from those elsewhere.
     pub fn key<'a>(&self, place: &'a WavePosition) -> impl std::hash::Hash + use<'a> {
         (self.outline.kernel.module.id, place.offset, &place.callers)
     }
 }
 
-impl Moment<'_> {
+impl WaveAtSite<'_> {
     pub fn place(&self) -> WavePosition {
         let base = self.run.outline.kernel.module.base;
         let callers = self.wave.callers.iter().map(|caller| caller.wrapping_sub(base)).collect();

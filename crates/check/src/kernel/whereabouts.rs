@@ -16,8 +16,8 @@ use report::counted;
 use crate::launch::{Outline, WavePosition};
 
 const PERIOD: Duration = Duration::from_millis(500);
-/// A workgroup asks whether a halt is due each time that it has run so many instructions.
-pub const INSTRUCTIONS_BETWEEN_LOOKS: u32 = 1 << 16;
+/// A workgroup asks whether a halt is due each time that it has been asked so often whether it can skim.
+pub const QUESTIONS_BETWEEN_LOOKS: u32 = 1 << 12;
 const MOST_PLACES: usize = 4;
 
 pub struct Whereabouts {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use report::{KernelProfile, Profile, Span};
+use report::{KernelProfile, Occupancy, Profile, Span};
 
 use super::tally::{KernelTally, MeasuredKernel};
 
@@ -15,18 +15,19 @@ pub fn profile(kernels: &[Arc<MeasuredKernel>], spans: Vec<Span>) -> Profile {
 }
 
 fn profile_of(kernel: &MeasuredKernel) -> KernelProfile {
-    let KernelTally { instructions, launches, time } = &*kernel.tally.lock();
-    let mut profile = KernelProfile { launches: *launches, time: *time, ..KernelProfile::default() };
-    let symbols = kernel.code.module.symbols();
-    let has_lines = instructions.iter().any(|(offset, _)| symbols.raw_frames(offset.into())[0].line.is_some());
-    for (offset, entry) in instructions.iter() {
-        let frames = report::Stack(symbols.raw_frames(offset.into()));
+    let KernelTally { instructions, launches, time, occupancy } = &*kernel.tally.lock();
+    let occupancy = occupancy.map(|(share, limit)| Occupancy { share, limited_by: limit.map(str::to_owned) });
+    let mut profile = KernelProfile { launches: *launches, time: *time, occupancy, ..KernelProfile::default() };
+    let symbols = || kernel.code.module.symbols();
+    let has_lines = instructions.iter().any(|(offset, _)| symbols().raw_frames(offset.into())[0].line.is_some());
+    for (offset, counts) in instructions.iter() {
+        let frames = report::Stack(symbols().raw_frames(offset.into()));
         let place = match frames.culprit().filter(|frame| frame.line.is_some()) {
             Some(frame) => frame.place(),
-            None if has_lines => "(no line)".to_owned(),
+            None if has_lines => Profile::NO_LINE.to_owned(),
             None => format!("{offset:#x} {}", kernel.code.disassembly(offset)),
         };
-        *profile.places.entry(place).or_default() += entry.counts;
+        *profile.places.entry(place).or_default() += counts;
     }
     profile
 }

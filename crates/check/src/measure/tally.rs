@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use device::{ObservedAccess, Segment, WaveState, lanes_of};
+use device::{ObservedAccess, Operation, Segment, WaveState, lanes_of};
 use parking_lot::Mutex;
 use report::Counts;
 use rustc_hash::FxHashMap;
@@ -27,41 +27,27 @@ pub struct KernelTally {
     pub instructions: Tally,
     pub launches: u64,
     pub time: Duration,
+    /// The lowest, and what limits it.
+    pub occupancy: Option<(f32, Option<&'static str>)>,
 }
 
 /// The counts of each instruction, by its offset.
 #[derive(Default)]
-pub struct Tally(FxHashMap<u32, InstTally>);
-
-#[derive(Clone, Copy, Default)]
-pub struct InstTally {
-    pub counts: Counts,
-    /// The active lanes of a scalar instruction too.
-    pub threads: u64,
-}
+pub struct Tally(FxHashMap<u32, Counts>);
 
 impl Tally {
-    pub fn iter(&self) -> impl Iterator<Item = (u32, &InstTally)> {
-        self.0.iter().map(|(&offset, entry)| (offset, entry))
-    }
-
-    pub fn threads_at(&self, offset: u32) -> u64 {
-        self.0.get(&offset).map_or(0, |entry| entry.threads)
+    pub fn iter(&self) -> impl Iterator<Item = (u32, Counts)> {
+        self.0.iter().map(|(&offset, &counts)| (offset, counts))
     }
 
     pub fn add(&mut self, other: &Self) {
-        for (offset, entry) in other.iter() {
-            let sum = self.0.entry(offset).or_default();
-            sum.counts += entry.counts;
-            sum.threads += entry.threads;
-        }
+        other.iter().for_each(|(offset, counts)| *self.0.entry(offset).or_default() += counts);
     }
 
     pub fn count_instruction(&mut self, site: &CodeSite, wave: &WaveState<'_>) {
-        let (InstTally { counts, threads }, active) =
-            (self.0.entry(site.offset).or_default(), u64::from(wave.exec.count_ones()));
+        let (counts, active) = (self.0.entry(site.offset).or_default(), u64::from(wave.exec.count_ones()));
         counts.instructions += 1;
-        *threads += active;
+        counts.flops += u64::from(site.flops) * if site.is_scalar { 1 } else { active };
         if !site.is_scalar {
             counts.lanes += wave.lanes as u64;
             counts.active_lanes += active;
@@ -69,7 +55,16 @@ impl Tally {
     }
 
     pub fn count_access(&mut self, site: &CodeSite, access: &ObservedAccess<'_>) {
-        let counts = &mut self.0.entry(site.offset).or_default().counts;
+        let counts = self.0.entry(site.offset).or_default();
+        let moved = u64::from(access.lanes.count_ones()) * u64::from(access.bytes);
+        match access.segment {
+            Segment::Global => {
+                counts.bytes_read += if access.operation == Operation::Store { 0 } else { moved };
+                counts.bytes_written += if access.operation == Operation::Load { 0 } else { moved };
+            }
+            Segment::Lds => counts.lds_bytes += moved,
+            Segment::Scratch => {}
+        }
         match access.segment {
             Segment::Global if !site.is_scalar && access.piece.is_some() => {
                 let (lines, bytes) = (units(access, access.lanes, CACHE_LINE).len() as u64, distinct_bytes(access));

@@ -1,17 +1,14 @@
-//! The last write and a last read of each byte.
-//!
-//! A page has one stamp until an access tells its parts apart, and then one for each dword, or as few bytes as it takes.
+//! The last write and a last read of each byte, in pages that threads lock one at a time.
 
 use std::ops::Range;
 
-use device::lanes_of;
 use parking_lot::{Mutex, MutexGuard};
-use smallvec::{SmallVec, smallvec};
 
-use super::stamp::Stamp;
+use super::plane::{PAGE, Plane, Stretch};
+use super::spans::Span;
+use super::stamp::{LaneMap, Stamp};
 use crate::sparse::Sparse;
 
-const PAGE: u64 = 1024;
 const PAGES_IN_CHUNK: u64 = 64;
 
 pub struct Shadow {
@@ -25,97 +22,20 @@ pub struct Page {
     pub reads: Plane,
 }
 
-/// Ranges count bytes from the start of the page, and are not empty.
-pub struct Plane {
-    /// Each stamp stands for 2 to this power bytes.
-    grain: u32,
-    stamps: SmallVec<[Stamp; 1]>,
+/// Keeps a page locked for as long as the next part of an access lies in it too.
+struct Cursor<'a> {
+    shadow: &'a Shadow,
+    number: u64,
+    held: Option<MutexGuard<'a, Page>>,
 }
 
-/// The part of one lane's access that lies in one page.
-#[derive(Clone, Copy, Default)]
-pub struct ShadowPiece {
-    start: u16,
-    end: u16,
-    pub lane: u16,
-    /// How many of the lane's bytes lie in the page before.
-    pub before: u16,
-}
-
-impl ShadowPiece {
-    #[inline]
-    pub fn bytes(self) -> Range<usize> {
-        self.start.into()..self.end.into()
-    }
-
-    /// Of its stamps, in a plane of this grain.
-    #[inline]
-    pub fn indices(self, grain: u32) -> Range<usize> {
-        usize::from(self.start) >> grain..(usize::from(self.end - 1) >> grain) + 1
-    }
-}
-
-impl Default for Plane {
-    fn default() -> Self {
-        Self::uniform(Stamp::default())
-    }
-}
-
-impl Plane {
-    fn uniform(stamp: Stamp) -> Self {
-        Self { grain: PAGE.ilog2(), stamps: smallvec![stamp] }
-    }
-
-    /// Those that touch `bytes`.
-    #[inline]
-    pub fn over(&self, bytes: &Range<usize>) -> &[Stamp] {
-        &self.stamps[bytes.start >> self.grain..=(bytes.end - 1) >> self.grain]
-    }
-
-    /// The same, each with its part of `bytes`.
-    pub fn runs(&self, bytes: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Stamp)> {
-        let stamps = (bytes.start >> self.grain..).zip(self.over(&bytes));
-        stamps.map(move |(index, stamp)| {
-            (bytes.start.max(index << self.grain)..bytes.end.min((index + 1) << self.grain), stamp)
-        })
-    }
-
-    /// Stamps for exactly `bytes`.
-    pub fn exactly(&mut self, bytes: &Range<usize>) -> &mut [Stamp] {
-        let piece = ShadowPiece { start: bytes.start as u16, end: bytes.end as u16, ..ShadowPiece::default() };
-        let (stamps, grain) = self.fitted(&[piece], 0);
-        &mut stamps[piece.indices(grain)]
-    }
-
-    /// All the stamps, and their grain.
-    #[inline]
-    pub fn whole(&self) -> (&[Stamp], u32) {
-        (&self.stamps, self.grain)
-    }
-
-    /// The same, fine enough for each piece to have stamps of its own, of at most `widest` bytes.
-    #[inline]
-    pub fn fitted(&mut self, pieces: &[ShadowPiece], widest: u16) -> (&mut [Stamp], u32) {
-        let grain = pieces.iter().fold(widest, |bounds, piece| bounds | piece.start | piece.end).trailing_zeros();
-        if grain < self.grain {
-            self.refine(grain);
+impl Cursor<'_> {
+    #[inline(always)]
+    fn page_of(&mut self, offset: u64) -> &mut Page {
+        if offset / PAGE != self.number {
+            (self.number, self.held) = (offset / PAGE, None);
         }
-        (&mut self.stamps, self.grain)
-    }
-
-    #[cold]
-    fn refine(&mut self, grain: u32) {
-        let mut finer = Vec::with_capacity(PAGE as usize >> grain);
-        self.stamps.iter().for_each(|&stamp| finer.extend(std::iter::repeat_n(stamp, 1 << (self.grain - grain))));
-        *self = Self { grain, stamps: finer.into() };
-    }
-
-    pub fn fill(&mut self, bytes: &Range<usize>, stamp: Stamp) {
-        if bytes.len() == PAGE as usize {
-            *self = Self::uniform(stamp);
-        } else {
-            self.exactly(bytes).fill(stamp);
-        }
+        self.held.get_or_insert_with(|| self.shadow.lock(self.number))
     }
 }
 
@@ -125,65 +45,55 @@ impl Shadow {
         Self { pages, chunks: Sparse::new(pages.div_ceil(PAGES_IN_CHUNK) as usize) }
     }
 
+    pub fn clear(&self) {
+        for page in self.chunks.iter().flat_map(|(_, chunk)| chunk) {
+            let Page { writes, reads } = &mut *page.lock();
+            writes.clear();
+            reads.clear();
+        }
+    }
+
+    #[inline(always)]
     fn lock(&self, page: u64) -> MutexGuard<'_, Page> {
         let new_chunk = || (0..self.pages.min(PAGES_IN_CHUNK)).map(|_| Mutex::default()).collect();
         self.chunks.get_or_init((page / PAGES_IN_CHUNK) as usize, new_chunk)[(page % PAGES_IN_CHUNK) as usize].lock()
     }
 
-    /// Calls `visit` for the part of each span in each page: with the span's label, the page, the bytes in it, and how
-    /// many of the span's came before.
+    /// Calls `visit` for the part of `offsets` in each page: with the page, the bytes in it, and how many came before.
     #[inline]
-    pub fn visit<Label: Copy>(
-        &self,
-        spans: impl IntoIterator<Item = (Label, Range<u64>)>,
-        mut visit: impl FnMut(Label, &mut Page, Range<usize>, u64),
-    ) {
-        let (mut number, mut held) = (0, None);
-        for (label, span) in spans {
-            let mut start = span.start;
-            while start < span.end {
-                if start / PAGE != number {
-                    (number, held) = (start / PAGE, None);
-                }
-                let (page, first) = (held.get_or_insert_with(|| self.lock(number)), number * PAGE);
-                let end = span.end.min(first + PAGE);
-                visit(label, page, (start - first) as usize..(end - first) as usize, start - span.start);
-                start = end;
-            }
+    pub fn visit(&self, offsets: Range<u64>, mut visit: impl FnMut(&mut Page, Range<usize>, u64)) {
+        let mut start = offsets.start;
+        while start < offsets.end {
+            let first = start - start % PAGE;
+            let end = offsets.end.min(first + PAGE);
+            visit(
+                &mut self.lock(start / PAGE),
+                (start - first) as usize..(end - first) as usize,
+                start - offsets.start,
+            );
+            start = end;
         }
     }
 
-    /// Calls `visit` for each run of lanes that stay in one page. Each has `bytes`, a page at most, from its `offset` on.
-    #[inline]
-    pub fn visit_lanes(
-        &self,
-        lanes: u64,
-        offset: impl Fn(usize) -> u64,
-        bytes: u16,
-        mut visit: impl FnMut(&mut Page, &[ShadowPiece]),
-    ) {
-        const END: u16 = PAGE as u16;
-        let (mut pieces, mut lanes) = ([ShadowPiece::default(); 65], lanes_of(lanes).peekable());
-        // The rest of a lane that has run into the next page.
-        let mut rest = None;
-        while let Some((number, piece)) = rest.take().or_else(|| Some((offset(*lanes.peek()?) / PAGE, None))) {
-            let mut count = 0;
-            if let Some(piece) = piece {
-                (pieces[0], count) = (piece, 1);
+    /// Calls `visit` for the part of each span in each page: with the page, its address and that part. Each lane has
+    /// `bytes`, and the shadow starts at the address `origin`.
+    #[inline(always)]
+    pub fn visit_spans(&self, origin: u64, spans: &[Span], bytes: u16, mut visit: impl FnMut(&mut Page, u64, Stretch)) {
+        let mut cursor = Cursor { shadow: self, number: 0, held: None };
+        for span in spans {
+            let first = span.address - origin;
+            let (mut next, end) =
+                (first, first + u64::from(span.stride) * u64::from(span.count - 1) + u64::from(bytes));
+            let is_simple = span.stride <= bytes && first / PAGE == (end - 1) / PAGE;
+            while next < end {
+                let (stretch, advance) = if is_simple {
+                    (dense(span, first, first..end), end - first)
+                } else {
+                    next_stretch(span, bytes.into(), first, next..end)
+                };
+                visit(cursor.page_of(next), origin + next - next % PAGE, stretch);
+                next += advance;
             }
-            while let Some(lane) = lanes.next_if(|&lane| offset(lane) / PAGE == number) {
-                let (start, lane) = ((offset(lane) % PAGE) as u16, lane as u16);
-                pieces[count] = ShadowPiece { start, end: END.min(start + bytes), lane, before: 0 };
-                count += 1;
-                if start + bytes > END {
-                    rest = Some((
-                        number + 1,
-                        Some(ShadowPiece { start: 0, end: start + bytes - END, lane, before: END - start }),
-                    ));
-                    break;
-                }
-            }
-            visit(&mut self.lock(number), &pieces[..count]);
         }
     }
 
@@ -193,7 +103,43 @@ impl Shadow {
         pages.find_map(|(number, page)| {
             let Page { writes, reads } = &*page.lock();
             let mut runs = [writes, reads].into_iter().flat_map(|plane| plane.runs(0..PAGE as usize));
-            runs.find(|(_, stamp)| is_wanted(stamp)).map(|(bytes, &stamp)| (number * PAGE + bytes.start as u64, stamp))
+            let (bytes, stamp) = runs.find(|(_, stamp)| is_wanted(stamp))?;
+            Some((number * PAGE + bytes.start as u64, stamp.at(bytes.start)))
         })
     }
+
+    /// The last write to one byte, and a last read.
+    pub fn at(&self, offset: u64) -> [Stamp; 2] {
+        let (Page { writes, reads }, byte) = (&*self.lock(offset / PAGE), (offset % PAGE) as usize);
+        [writes, reads].map(|plane| plane.runs(byte..byte + 1).map(|(_, it)| it.at(byte)).next().unwrap_or_default())
+    }
+}
+
+/// All of these offsets, which lie in one page. The span starts at the offset `first`.
+#[inline(always)]
+fn dense(span: &Span, first: u64, Range { start, end }: Range<u64>) -> Stretch {
+    let (lanes, sharers) = match span.stride {
+        0 => (LaneMap::only(span.lane.into()), span.count),
+        stride => {
+            (LaneMap::spaced(span.lane, first.wrapping_sub(start - start % PAGE) as i64, stride as u8, span.flips), 1)
+        }
+    };
+    Stretch { start: (start % PAGE) as u16, width: (end - start) as u16, stride: 0, count: 1, lanes, sharers }
+}
+
+/// What the span touches at the start of `rest`, with `width` bytes for each lane, and how far on its next stretch is.
+#[inline(always)]
+fn next_stretch(span: &Span, width: u64, first: u64, rest: Range<u64>) -> (Stretch, u64) {
+    let (step, room) = (u64::from(span.stride), (rest.end - rest.start).min(PAGE - rest.start % PAGE));
+    let mut stretch = dense(span, first, rest.start..rest.start + room);
+    if step <= width {
+        return (stretch, room);
+    }
+    // A lane's bytes may have begun in the page before, or may run into the next.
+    let done = if rest.start == first { 0 } else { (rest.start - first) % step };
+    stretch.width = room.min(width - done) as u16;
+    if done == 0 && room >= width {
+        (stretch.stride, stretch.count) = (span.stride, (room - width) as u16 / span.stride + 1);
+    }
+    (stretch, if done + room < width { room } else { step * u64::from(stretch.count) - done })
 }

@@ -57,6 +57,14 @@ impl Lowerer<'_> {
         self.store_scalar(address, value);
     }
 
+    pub(super) fn count(&mut self, slot: u32, amount: Value) {
+        let table = self.setting(field!(counts), Width::W64);
+        let address = self.g.add_constant(table, 8 * u64::from(slot));
+        let before = self.load_scalar(address, 8, Ordering::Fixed);
+        let after = self.g.add(before, amount);
+        self.store_scalar(address, after);
+    }
+
     pub(super) fn effect(&mut self, effect: SliceEffect, ordering: Ordering, args: &[Value], varying: bool) -> Value {
         self.effects.push(effect);
         self.g.effect(self.block, self.effects.len() - 1, ordering, args, varying)

@@ -243,6 +243,7 @@ impl Lowerer<'_> {
                 self.fixed(SliceEffect::Fence, &[]);
                 return;
             }
+            &Effect::Count(slot) => return self.count(slot, args[0][0]),
             Effect::Pause(_) | Effect::Cut => return self.pause(value, args.first().map(|count| count[0])),
             Effect::Deoptimise(registers) => return self.deoptimise(registers, &args),
             Effect::End => return self.end_turn(crate::abi::state::ENDED),

@@ -72,7 +72,8 @@ pub fn loops_with_budget(kernel: &LiftedKernel) -> FxHashMap<Block, u32> {
 /// Whether the block is a loop by itself, in which nothing else can change the budget.
 pub fn is_tight(kernel: &LiftedKernel, block: Block) -> bool {
     let (data, cfg) = (&kernel.graph[block], &kernel.cfg);
-    let is_quiet = |&effect: &Value| kernel.access(effect).is_some();
+    let is_quiet =
+        |&effect: &Value| kernel.access(effect).is_some() || matches!(kernel.effect(effect), Some(Effect::Count(_)));
     data.predecessors.iter().filter(|&&from| cfg.is_back_edge(from, block)).eq([&block])
         && data.effects.iter().all(is_quiet)
 }

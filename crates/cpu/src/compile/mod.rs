@@ -43,6 +43,7 @@ pub struct Subject {
     pub shape: LaunchShape,
     /// As the interpreter has them.
     pub cuts: Arc<[u64]>,
+    pub probes: Arc<[u64]>,
 }
 
 impl Subject {
@@ -93,9 +94,9 @@ impl NativeCompiler {
         const OPENING_BYTES: usize = 512;
         let code = subject.code_from(subject.origin.pc).unwrap_or_default();
         let mut hash = Xxh3::new();
-        let Subject { descriptor, origin, shape, cuts, .. } = subject;
+        let Subject { descriptor, origin, shape, cuts, probes, .. } = subject;
         (env!("TRANSLATOR_HASH"), self.unit, subject.code.architecture(), descriptor, origin, shape).hash(&mut hash);
-        (cuts, ir::PassSet::chosen(), code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
+        (cuts, probes, ir::PassSet::chosen(), code.len(), &code[..code.len().min(OPENING_BYTES)]).hash(&mut hash);
         hash.digest128()
     }
 
@@ -139,7 +140,8 @@ impl NativeCompiler {
         let (translation, sources, call_paths, copies) = {
             let most = (most_lines / cost::LEAST_LINES_PER_INSTRUCTION).try_into().unwrap_or(u32::MAX);
             let too_long = |count| CompileError::TooLong { lines: count as usize * cost::LEAST_LINES_PER_INSTRUCTION };
-            let mut kernel = ir::lift_at_most(most, &source, subject.shape.clone(), &subject.cuts).map_err(too_long)?;
+            let mut kernel = ir::lift_at_most(most, &source, subject.shape.clone(), &subject.cuts, &subject.probes)
+                .map_err(too_long)?;
             if let Some(unrolling) = Unrolling::plan(&kernel) {
                 prospects.deciding_arguments = unrolling.deciding_arguments();
                 match effort {

@@ -21,8 +21,8 @@ pub struct CpuKernel {
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
     pub(super) workgroup_size_offsets: Vec<u32>,
-    /// By [`Sharing`], which decides where their cuts are.
-    programs: [OnceLock<Arc<DecodedCode>>; 3],
+    /// By [`Sharing`], which decides where their cuts are, and then by whether a tool watches.
+    programs: [[OnceLock<Arc<DecodedCode>>; 2]; 3],
     variants: Mutex<Vec<Arc<Variant>>>,
     /// Its workgroups have waited for each other, so they should be handed out one at a time.
     pub(super) waits: AtomicBool,
@@ -49,11 +49,13 @@ impl CpuKernel {
         self.descriptor_address.wrapping_add_signed(self.descriptor.entry_offset())
     }
 
-    pub(super) fn program_for(&self, block: [u32; 3]) -> &Arc<DecodedCode> {
-        let sharing = Sharing::of(&self.descriptor, block);
-        self.programs[sharing as usize].get_or_init(|| {
+    pub(super) fn program_for(&self, launch: &Launch<'_>) -> &Arc<DecodedCode> {
+        let sharing = Sharing::of(&self.descriptor, launch.block);
+        self.programs[sharing as usize][usize::from(launch.is_watched())].get_or_init(|| {
             let cuts = cuts::find(&*self.image, &self.descriptor, self.entry_point(), sharing).into();
-            Arc::new(DecodedCode::new(self.image.clone(), self.descriptor.wave_size(), self.executor.is_observed, cuts))
+            let code =
+                DecodedCode::new(self.image.clone(), self.descriptor.wave_size(), launch.observer.is_some(), cuts);
+            Arc::new(code.with_probes(launch.counters.map(|counters| counters.probes.clone()).unwrap_or_default()))
         })
     }
 
@@ -76,7 +78,7 @@ impl device::Kernel for CpuKernel {
     fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
         let arguments = stage_arguments(launch.arguments);
         let variant = self.variant_for(launch);
-        if self.executor.engine == Engine::Jit {
+        if variant.engine() == Engine::Jit {
             variant.compile_now()?;
         } else {
             variant.compile_if_overdue();

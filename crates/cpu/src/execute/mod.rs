@@ -35,7 +35,6 @@ pub struct Executor {
     threads: usize,
     vectors: Vectors,
     engine: Engine,
-    is_observed: bool,
     /// The seed of `--schedule`.
     schedule: Option<u64>,
     compiler: NativeCompiler,
@@ -56,13 +55,11 @@ impl Executor {
         };
         // SAFETY: that level has just been found in this CPU.
         let vectors = unsafe { Vectors::assume(bits) };
-        let is_observed = settings.tools.any();
         Self {
             address_map,
             threads,
             vectors,
-            engine: if is_observed { Engine::Interpret } else { settings.engine },
-            is_observed,
+            engine: settings.engine,
             schedule: settings.tools.schedule,
             compiler: NativeCompiler::new(settings),
             background: CompileQueue::new(threads.div_ceil(2)),

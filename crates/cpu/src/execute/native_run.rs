@@ -56,6 +56,7 @@ impl NativeRun<'_> {
             check,
             multiply,
             matrices: &raw mut *self.engines.matrices,
+            counts: self.engines.interpreter.counts.as_mut_ptr(),
             lds_bytes: self.lds.len() as u32,
             frame_bytes: compiled.frame_bytes,
             workgroup: self.workgroup,

@@ -69,14 +69,15 @@ impl Variant {
             has_small_grid: has_small_grid(launch),
         };
         let origin = StartingPoint { pc: kernel.entry_point().wrapping_sub(kernel.image.base()), resumed_in: None };
-        let program = kernel.program_for(launch.block).clone();
-        let cuts = program.cuts().clone();
-        let subject = Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape, cuts };
+        let program = kernel.program_for(launch).clone();
+        let (cuts, probes) = (program.cuts().clone(), program.probes().clone());
+        let subject =
+            Subject { code: kernel.image.clone(), descriptor: kernel.descriptor, origin, shape, cuts, probes };
         Self::of(kernel.executor.clone(), program, subject)
     }
 
     fn of(executor: Arc<Executor>, program: Arc<DecodedCode>, subject: Subject) -> Self {
-        let only_interprets = executor.engine == Engine::Interpret;
+        let only_interprets = executor.engine == Engine::Interpret || program.is_observed();
         let cached = if only_interprets { Err(Heat::default()) } else { executor.compiler.cached(&subject) };
         // Without the interpreter, nothing would tell when the best code has been earned.
         let is_final = |code: &NativeCode| executor.engine != Engine::Jit || !code.prospects.may_unroll;
@@ -100,10 +101,16 @@ impl Variant {
         }
     }
 
+    /// Only the interpreter can show waves to an observer.
+    pub fn engine(&self) -> Engine {
+        if self.program.is_observed() { Engine::Interpret } else { self.executor.engine }
+    }
+
     pub fn serves(&self, launch: &Launch<'_>) -> bool {
         let shape @ LaunchShape { block, argument_bytes, scratch_bytes, least_lds_bytes, .. } = &self.subject.shape;
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
+            && self.program.is_watched() == launch.is_watched()
             && *least_lds_bytes <= launch.lds_bytes
             && (!shape.has_small_grid || has_small_grid(launch))
             && shape.has_known_arguments_of(launch.arguments)
@@ -211,7 +218,7 @@ impl Variant {
     /// Has OSR code compiled that starts where this wave is, unless some is on its way.
     pub fn request_osr(&self, wave: &Wave) {
         let mut osr = self.osr.lock();
-        if self.executor.engine == Engine::Interpret
+        if self.engine() == Engine::Interpret
             || self.subject.code.bytes_from(wave.pc).is_none()
             || osr.as_ref().is_some_and(|osr| osr.compiled().is_none())
         {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use device::Counters;
 use interp::Code;
 use turns::{ShuffledGrid, Wait};
 
@@ -42,10 +43,12 @@ impl Worker {
         self.engines.interpreter.begin_launch(grid.kernel.image.architecture(), grid.launch.gpu, constants);
         self.engines.permitted.forget();
         let attendance = grid.launch.observer.map(|observer| grid.halt.attend(observer));
-        match grid.kernel.executor.schedule {
+        self.engines.interpreter.counts = grid.launch.counters.map(Counters::take_table).unwrap_or_default();
+        match grid.kernel.executor.schedule.filter(|_| attendance.is_some()) {
             Some(seed) => self.run_shuffled(grid, attendance.as_ref(), seed),
             None => self.run_batches(grid, attendance.as_ref(), recruit),
         }
+        grid.launch.counters.inspect(|it| it.give_back(std::mem::take(&mut self.engines.interpreter.counts)));
         self.resident.clear();
         self.spare.truncate(SPARE_WORKGROUPS);
         self.engines.trim();

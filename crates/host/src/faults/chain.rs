@@ -212,8 +212,8 @@ fn dispatch(link: usize, number: c_int, info: *mut siginfo_t, context: *mut c_vo
     if recovery::recover(signal) {
         return;
     }
-    if signal.note() == 0 {
-        observer::notify(signal);
+    if signal.note() == 0 && observer::notify(signal) {
+        return;
     }
     CHAINS[usize::from(number != SIGNALS[0])].pass_on(link, signal);
 }

@@ -7,22 +7,21 @@ use super::BadAccess;
 use super::signal::Signal;
 use crate::thread::PROGRAM_STACK;
 
-/// It takes the access and the address of the instruction.
-type Observer = Box<dyn Fn(BadAccess, u64) + Send + Sync>;
+/// It takes the access and the address of the instruction, and says whether the instruction can now be tried again.
+type Observer = Box<dyn Fn(BadAccess, u64) -> bool + Send + Sync>;
 
 static OBSERVER: OnceLock<Observer> = OnceLock::new();
 
 /// Has `observer` called in the handler, before the program's action, for each fault outside a guarded access. Only
 /// the first observer is kept.
-pub fn observe(observer: impl Fn(BadAccess, u64) + Send + Sync + 'static) {
+pub fn observe(observer: impl Fn(BadAccess, u64) -> bool + Send + Sync + 'static) {
     OBSERVER.get_or_init(|| Box::new(observer));
     super::install();
 }
 
-pub(super) fn notify(signal: Signal) {
-    if let Some(observer) = OBSERVER.get().filter(|_| signal.has_address()) {
-        observer(signal.access(), signal.pc());
-    }
+/// Says whether the observer has removed the fault's cause.
+pub(super) fn notify(signal: Signal) -> bool {
+    signal.has_address() && OBSERVER.get().is_some_and(|observer| observer(signal.access(), signal.pc()))
 }
 
 /// An observer may find itself on an alternate signal stack of a few kilobytes. This moves it to a large one, from

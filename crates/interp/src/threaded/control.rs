@@ -52,6 +52,14 @@ impl StepPointer {
     pub fn new(step: &Step) -> Self {
         Self(step.into())
     }
+
+    /// # Safety
+    /// Only a handler may call this, for a step of its own.
+    #[inline(always)]
+    pub unsafe fn get<'a>(self) -> &'a Step {
+        // SAFETY: a handler's step belongs to the program that is running.
+        unsafe { self.0.as_ref() }
+    }
 }
 
 /// The operands of a thread's first operation, which describes the block and is never run.
@@ -243,6 +251,16 @@ pub fn obstacle(block: &Block) -> Operation {
         stop(block.end, failure(why, program, &m.wave, block.end), m)
     }
     Operation::new(handler, Early::default(), block.start)
+}
+
+/// Counts the lanes that come to a probe.
+pub fn count(step: &Step, slot: u32) -> Operation {
+    extern "sysv64-unwind" fn handler(_: File, early: Early, step: &StepPointer, m: &mut Interpreter) -> Next {
+        // SAFETY: this is the step's handler.
+        m.count(u32::from_le_bytes(early.bytes()), unsafe { step.get() });
+        Next::FOLLOWING
+    }
+    Operation::new(handler, Early::new(Default::default(), slot.to_le_bytes()), StepPointer::new(step))
 }
 
 pub fn in_full(step: &Step) -> Operation {

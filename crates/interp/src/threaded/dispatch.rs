@@ -73,6 +73,11 @@ impl Next {
     pub const STOP: Self = Self { site: 1, operation: MaybeUninit::new(std::ptr::null()) };
 
     #[inline(always)]
+    pub fn is_following(&self) -> bool {
+        self.site == 0
+    }
+
+    #[inline(always)]
     pub fn at(site: CallSite, operation: *const Operation) -> Self {
         Self { site: site.0, operation: MaybeUninit::new(operation) }
     }
@@ -114,14 +119,14 @@ impl Operation {
         (self.early, unsafe { &*self.late.get().cast() })
     }
 
-    /// Runs an operation that neither stops nor jumps.
+    /// Runs an operation that does not jump.
     ///
     /// # Safety
     /// The CPU has the features that its handler needs.
     #[inline(always)]
-    pub unsafe fn run_alone(&self, m: &mut Interpreter) {
+    pub unsafe fn run_alone(&self, m: &mut Interpreter) -> Next {
         // SAFETY: the caller's contract.
-        unsafe { (self.handler)(File::of(m), self.early, self, m) };
+        unsafe { (self.handler)(File::of(m), self.early, self, m) }
     }
 }
 

@@ -6,13 +6,14 @@ mod cross_lane;
 mod dispatch;
 mod prepare;
 mod scalar;
+mod skim;
 mod transfer;
 
 use semantics::Mode;
 
 pub use self::arithmetic::LaneHandlers;
 pub(crate) use self::control::{Link, Turn};
-pub(crate) use self::prepare::Thread;
+pub(crate) use self::prepare::{Stepwise, Thread};
 use crate::Wave;
 
 /// How much may be prepared, given the CPU and MODE. Each level includes those before it.

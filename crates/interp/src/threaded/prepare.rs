@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use isa::{Extra, Inst, Operand, Place, sgpr};
-use semantics::facts::{Condition, Control};
+use semantics::facts::{Condition, Control, InstFacts};
 use semantics::plain::{Origin, PlainArithmetic, PlainLaneMove, PlainLanes, PlainPermute, PlainRow, PlainScalar};
 use semantics::{Meaning, plain};
 
 use super::arithmetic::{self, Sources, halves};
 use super::cross_lane::{self, ShuffleTable};
 use super::dispatch::{CallSite, Early, Operation};
+use super::skim::{self, ShownStep};
 use super::{Plainness, control, scalar, transfer};
 use crate::program::{Block, Step};
 use crate::rows::{Row, SPLAT_ROWS};
@@ -19,38 +20,57 @@ use crate::{DecodedCode, Interpreter};
 /// A block's operations for one plainness: a header, those of the steps, the ways out and the padding.
 pub(crate) struct Thread {
     pub(super) operations: Box<[Operation]>,
-    plainness: Plainness,
-    /// In observed code, these are each step's operations. A step without any must run in full.
-    of_steps: Vec<Range<usize>>,
-    #[allow(clippy::vec_box)] // Operations point to them.
-    _tables: Vec<Box<ShuffleTable>>,
+    _kept: Kept,
+}
+
+/// What operations point to.
+#[derive(Default)]
+#[allow(clippy::vec_box)] // The boxes keep their places as the lists grow.
+struct Kept {
+    tables: Vec<Box<ShuffleTable>>,
+    shown: Vec<Box<ShownStep>>,
 }
 
 impl Thread {
     pub fn new(program: &DecodedCode, block: &Block, plainness: Plainness) -> Self {
-        let mut builder = Builder {
-            program,
-            plainness,
-            operations: Vec::with_capacity(2 * block.steps.len() + 4),
-            arithmetic: PlainArithmetic::new(program.code.architecture()),
-            tables: Vec::new(),
-            splats: std::array::from_fn(|index| (None, Row::for_splat(index))),
-        };
+        let mut builder = Builder::new(program, block, plainness);
         builder.operations.push(control::padding());
-        let of_steps = if program.is_observed { builder.observed_block(block) } else { builder.block(block) };
-        let Builder { mut operations, tables, .. } = builder;
+        builder.block(block);
+        let Builder { mut operations, kept, .. } = builder;
         operations[0] = control::header(block, plainness, CallSite::numbered(program.take_sites(operations.len() - 1)));
         operations.push(control::padding());
-        Self { operations: operations.into(), plainness, of_steps, _tables: tables }
+        Self { operations: operations.into(), _kept: kept }
+    }
+}
+
+/// A block's operations for an observer that sees every step. Only arithmetic is prepared, and each step stands alone.
+pub(crate) struct Stepwise {
+    operations: Vec<Operation>,
+    plainness: Plainness,
+    /// A step without operations must run in full.
+    of_steps: Vec<Range<usize>>,
+    _kept: Kept,
+}
+
+impl Stepwise {
+    pub fn new(program: &DecodedCode, block: &Block, plainness: Plainness) -> Self {
+        let mut builder = Builder::new(program, block, plainness);
+        let of_steps = block.steps.iter().map(|step| {
+            let start = builder.operations.len();
+            builder.splats.iter_mut().for_each(|splat| splat.0 = None);
+            builder.scalar_arithmetic(step).or_else(|| builder.vector_arithmetic(step, &[]));
+            start..builder.operations.len()
+        });
+        Self { of_steps: of_steps.collect(), operations: builder.operations, plainness, _kept: builder.kept }
     }
 
-    /// Runs one step of observed code, if it is plain. It leaves `pc` alone.
+    /// Runs one step, if it is plain. It leaves `pc` alone.
     #[inline(always)]
     pub fn run_step(&self, index: usize, m: &mut Interpreter) -> bool {
         assert!(self.plainness == Plainness::Scalars || m.wave.rows.avx2().is_some());
         let operations = &self.operations[self.of_steps[index].clone()];
         // SAFETY: only the lowest plainness runs without AVX2, and needs none.
-        operations.iter().for_each(|operation| unsafe { operation.run_alone(m) });
+        operations.iter().for_each(|operation| _ = unsafe { operation.run_alone(m) });
         !operations.is_empty()
     }
 }
@@ -63,30 +83,34 @@ struct Builder<'a> {
     plainness: Plainness,
     operations: Vec<Operation>,
     arithmetic: PlainArithmetic<Interpreter>,
-    #[allow(clippy::vec_box)] // Operations point to them.
-    tables: Vec<Box<ShuffleTable>>,
+    kept: Kept,
     /// What the rows for splats hold after the operations so far. The one that was used longest ago comes first.
     splats: [(Option<Scalar>, Row); SPLAT_ROWS],
 }
 
-impl Builder<'_> {
-    /// An observer must be shown each access, so only arithmetic is prepared. Each step stands alone.
-    fn observed_block(&mut self, block: &Block) -> Vec<Range<usize>> {
-        let of_steps = block.steps.iter().map(|step| {
-            let start = self.operations.len();
-            self.splats.iter_mut().for_each(|splat| splat.0 = None);
-            self.scalar_arithmetic(step).or_else(|| self.vector_arithmetic(step, &[]));
-            start..self.operations.len()
-        });
-        let of_steps = of_steps.collect();
-        self.operations.push(control::padding());
-        of_steps
+impl<'a> Builder<'a> {
+    fn new(program: &'a DecodedCode, block: &Block, plainness: Plainness) -> Self {
+        Self {
+            program,
+            plainness,
+            operations: Vec::with_capacity(2 * block.steps.len() + 4),
+            arithmetic: PlainArithmetic::new(program.code.architecture()),
+            kept: Kept::default(),
+            splats: std::array::from_fn(|index| (None, Row::for_splat(index))),
+        }
     }
 
-    fn block(&mut self, block: &Block) -> Vec<Range<usize>> {
+    fn block(&mut self, block: &Block) {
         let onwards = || control::branch(Condition::Always, block, block.end);
         let mut way_out = None;
+        if self.program.is_observed {
+            self.operations.push(skim::start_of_block(block));
+        }
         for (index, step) in block.steps.iter().enumerate() {
+            self.operations.extend(step.slot.map(|slot| control::count(step, slot)));
+            if self.program.is_observed && self.show(block, index) {
+                continue;
+            }
             match Control::of(step.inst.op) {
                 Some(branch @ Control::Branch(condition)) => {
                     let target = branch.target(&step.inst, step.next_pc).expect("a branch is relative");
@@ -104,7 +128,38 @@ impl Builder<'_> {
         self.operations.push(
             way_out.unwrap_or_else(|| if block.obstacle.is_some() { control::obstacle(block) } else { onwards() }),
         );
-        Vec::new()
+    }
+
+    fn is_shown(&self, step: &Step) -> bool {
+        let facts = InstFacts::of(self.program.code.architecture().generation(), self.program.wave_size, &step.inst);
+        facts.is_some_and(|facts| !facts.only_computes())
+    }
+
+    fn starts_with_skimming(&self, steps: &[Step]) -> bool {
+        let next = steps.iter().find(|step| !matches!(step.meaning, Meaning::Nothing) || self.is_shown(step));
+        next.is_none_or(|step| !self.is_shown(step))
+    }
+
+    /// Has the observer shown a step, unless it only computes. Says whether that runs the step too.
+    fn show(&mut self, block: &Block, index: usize) -> bool {
+        let step = &block.steps[index];
+        let does_nothing = matches!(step.meaning, Meaning::Nothing);
+        if !self.is_shown(step) {
+            return does_nothing && Control::of(step.inst.op).is_none();
+        }
+        if Control::of(step.inst.op).is_some() || plain::may_change_mode::<Interpreter>(step.inst.op) {
+            self.operations.push(skim::before_way_out(step));
+            return false;
+        }
+        let start = self.operations.len();
+        if !does_nothing {
+            self.step(step, &[]);
+        }
+        let precedes_skimming = self.starts_with_skimming(&block.steps[index + 1..]);
+        let shown = ShownStep::new(block, index, self.operations.split_off(start), self.plainness, precedes_skimming);
+        // SAFETY: the thread keeps the box.
+        self.operations.push(unsafe { skim::shown(self.kept.shown.push_mut(Box::new(shown))) });
+        true
     }
 
     fn step(&mut self, step: &Step, later: &[Step]) {
@@ -194,7 +249,7 @@ impl Builder<'_> {
         }
         let mut exec = sgpr::EXEC;
         if let Some(shuffle) = &self.arithmetic.shuffle {
-            let table = self.tables.push_mut(Box::new(ShuffleTable::new(&shuffle.sources, wave_size)?));
+            let table = self.kept.tables.push_mut(Box::new(ShuffleTable::new(&shuffle.sources, wave_size)?));
             // SAFETY: the thread keeps the table's box.
             self.operations.push(unsafe { cross_lane::shuffle(shuffle, table, wave_size) });
             exec = spare_sgpr::MASK;

@@ -90,7 +90,7 @@ extern "sysv64-unwind" fn load_dwords<const DWORDS: usize>(
     // SAFETY: the interpreter's wave is not used until `file` has been used for the last time.
     let file = unsafe { file.get() };
     let [first, base, offset, hint] = early.bytes();
-    let address = file.sgpr_pair(base).wrapping_add(file.sgpr(offset).into());
+    let address = file.sgpr_pair(base).wrapping_add(file.sgpr(offset).into()).wrapping_add(m.memory.displacement);
     let address = address.wrapping_add_signed(operands.immediate.into()) & !3;
     let registers = file.sgprs[usize::from(first)..].first_chunk_mut::<DWORDS>();
     match (m.memory.guessed_window(Hint(hint), address, 4 * DWORDS), registers) {

@@ -183,6 +183,7 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
     } else {
         file.sgpr_pair(base)
     };
+    let origin = origin.wrapping_add(m.memory.displacement);
     let (origin, first) = (origin.wrapping_add_signed(offset.into()), file.lanes(low)[leader]);
     let address = origin.wrapping_add(first.into());
     let Some(window) = m.memory.guessed_window_around(Hint(hint), origin, first) else {

@@ -225,7 +225,10 @@ impl Machine for Lifter {
         }
         let guess = recording(|graph| guess::number(graph, &self.registers, value.0.0)).unwrap_or(0) as u32;
         self.unless(value.eq(guess).0.0, |this| match this.fallback {
-            Fallback::Interpreter => this.leave_at(this.context.pc),
+            Fallback::Interpreter => {
+                this.take_count_back();
+                this.leave_at(this.context.pc);
+            }
             _ => this.try_each_index(value),
         });
         guess

@@ -5,6 +5,7 @@ mod guess;
 mod leaders;
 mod machine;
 mod matrix;
+mod probes;
 mod registers;
 mod texture;
 mod whole;
@@ -97,6 +98,7 @@ pub struct Lifter {
     architecture: Architecture,
     wave_size: WaveSize,
     cuts: Vec<u64>,
+    probes: Vec<u64>,
     effects: Vec<Effect>,
     registers: RegisterValues,
     blocks: FxHashMap<Context, Block>,
@@ -122,18 +124,21 @@ pub struct Lifter {
 
 /// A wave's turn ends before each instruction whose address is among `cuts`, which are in order.
 pub fn lift(source: &KernelSource<'_>, shape: LaunchShape, cuts: &[u64]) -> LiftedKernel {
-    lift_at_most(u32::MAX, source, shape, cuts).expect("no kernel has more")
+    lift_at_most(u32::MAX, source, shape, cuts, &[]).expect("no kernel has more")
 }
 
 /// Gives just the number of instructions, with calls inlined, if there are over `most`. That takes far less time.
+///
+/// The code counts the lanes at `probes`, which are addresses in order.
 pub fn lift_at_most(
     most: u32,
     source: &KernelSource<'_>,
     shape: LaunchShape,
     cuts: &[u64],
+    probes: &[u64],
 ) -> Result<LiftedKernel, u32> {
     let (mut lifter, mut graph) = Lifter::new(source, Fallback::Interpreter);
-    lifter.cuts = cuts.into();
+    (lifter.cuts, lifter.probes) = (cuts.into(), probes.into());
     let mut leaders = Leaders::default();
     graph.record(|| {
         match source.origin.resumed_in {
@@ -171,6 +176,7 @@ impl Lifter {
             architecture: source.architecture,
             wave_size,
             cuts: Vec::new(),
+            probes: Vec::new(),
             effects: Vec::new(),
             registers: RegisterValues::default(),
             blocks: FxHashMap::default(),
@@ -255,6 +261,7 @@ impl Lifter {
         if self.cuts.binary_search(&self.context.pc).is_ok() {
             self.cut(inst);
         }
+        self.count(inst);
         if back_end.is_some() {
             self.mark(inst);
         }

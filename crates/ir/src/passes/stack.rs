@@ -122,7 +122,7 @@ impl Round<'_> {
             (Some(Effect::Load(access)), _) if may_be_stack(access) => self.unread.clear(),
             (Some(Effect::Load(access) | Effect::Store(access) | Effect::Atomic(access, _)), _)
                 if !may_be_stack(access) => {}
-            (Some(Effect::LoadScalars(_) | Effect::Fence | Effect::Pause(_) | Effect::Cut), _) => {}
+            (Some(Effect::LoadScalars(_) | Effect::Fence | Effect::Pause(_) | Effect::Cut | Effect::Count(_)), _) => {}
             (Some(Effect::End), _) => self.dead_stores.extend(self.unread.drain().map(|(_, (store, _))| store)),
             _ => {
                 self.slots.clear();

@@ -47,6 +47,7 @@ pub fn print(effect: &Effect, ordering: Ordering) -> (&'static str, Vec<String>)
         Effect::OsrEntry(registers) => ("OsrEntry", names(registers)),
         Effect::Deoptimise(registers) => ("Deoptimise", names(registers)),
         Effect::Fail(_) => ("Fail", Vec::new()),
+        Effect::Count(slot) => ("Count", vec![slot.to_string()]),
         Effect::Own(number) => ("Own", vec![number.to_string()]),
         _ => (name_in(&PLAIN, effect).expect("the table has the rest"), Vec::new()),
     };
@@ -78,6 +79,7 @@ pub fn parse(name: &str, attributes: &[&str]) -> Option<(Effect, Ordering)> {
         ("OsrEntry", _) => Effect::OsrEntry(registers(attributes)?),
         ("Deoptimise", _) => Effect::Deoptimise(registers(attributes)?),
         ("Fail", []) => Effect::Fail(FaultKind::Trap.into()),
+        ("Count", [slot]) => Effect::Count(slot.parse().ok()?),
         ("Own", [number]) => Effect::Own(number.parse().ok()?),
         (_, []) => named_in(&PLAIN, name)?,
         _ => return None,

@@ -89,6 +89,7 @@ impl KernelLaunch {
             host: gpu,
             cancelled: &gpu.health.cancelled,
             observer: None,
+            counters: None,
             runners: runners.as_ref(),
         };
         configuration.run_folder.as_deref().inspect(|folder| running::note_launch(folder));

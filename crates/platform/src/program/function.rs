@@ -75,6 +75,19 @@ impl Function {
         }
     }
 
+    /// The share of a multiprocessor's room for waves that such blocks can fill, and what keeps it from being more.
+    pub fn occupancy(&self, block_size: u32, dynamic_lds: u64) -> (f32, Option<&'static str>) {
+        let (waves, vgprs) = (block_size.div_ceil(self.lanes()), self.metadata.vgprs);
+        let (blocks, room) = (self.resident_blocks(block_size, dynamic_lds), self.waves_that_fit(1, 1));
+        let limits = [
+            (room / waves, "block size"),
+            (self.waves_that_fit(vgprs, 1) / waves, "vector registers"),
+            (self.resident_waves() / waves, "scalar registers"),
+        ];
+        let limit = limits.into_iter().find(|&(most, _)| most <= blocks).map_or("__shared__ memory", |(_, name)| name);
+        ((blocks * waves) as f32 / room as f32, (blocks * waves < room).then_some(limit))
+    }
+
     /// The smallest grid that fills the GPU, and the block size for it. A limit of 0 is none.
     pub fn best_shape(&self, block_size_limit: u32, dynamic_lds: u64) -> (u32, u32) {
         let limit = if block_size_limit == 0 { u32::MAX } else { block_size_limit };
@@ -97,8 +110,11 @@ impl Function {
     }
 
     fn resident_waves(&self) -> u32 {
-        let codeobj::Kernel { descriptor, vgprs, sgprs, .. } = self.metadata;
+        self.waves_that_fit(self.metadata.vgprs, self.metadata.sgprs)
+    }
+
+    fn waves_that_fit(&self, vgprs: u32, sgprs: u32) -> u32 {
         let simds = self.model.multiprocessor.simds * self.model.multiprocessor_count() / self.multiprocessor_count();
-        simds * self.model.waves_per_simd(descriptor.wave_size(), vgprs, sgprs)
+        simds * self.model.waves_per_simd(self.metadata.descriptor.wave_size(), vgprs, sgprs)
     }
 }

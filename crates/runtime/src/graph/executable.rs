@@ -1,11 +1,12 @@
 //! A graph made ready to run. Its nodes run one after another on the stream that launches it: each kernel already has
-//! every core, so running branches side by side would gain nothing.
+//! every core, so running branches side by side would gain nothing. Only the checker has them [apart](super::branches).
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::branches::Branches;
 use super::user_object::UserObject;
 use super::{MOST_DEPTH, State};
 use crate::handles::fresh_handle;
@@ -22,6 +23,7 @@ pub(super) struct Executable {
     indices: FxHashMap<Handle, usize>,
     flags: u64,
     last_launch: Option<Point>,
+    branches: Branches,
 }
 
 struct Plan {
@@ -34,6 +36,8 @@ struct Step {
     node: Handle,
     action: Action,
     dependencies: usize,
+    /// The steps that must end before it begins.
+    after: Vec<usize>,
     /// How many of the following steps are a child graph's.
     descendants: usize,
     is_enabled: bool,
@@ -58,13 +62,14 @@ pub enum UpdateRefusal {
 impl State {
     fn plan(&mut self, graph: Handle) -> Result<Plan> {
         let mut plan = Plan { gpu: self.graph(graph)?.gpu, steps: Vec::new(), user_objects: Vec::new() };
-        self.extend_plan(&mut plan, graph, 0)?;
+        self.extend_plan(&mut plan, graph, None, 0)?;
         Ok(plan)
     }
 
-    fn extend_plan(&mut self, plan: &mut Plan, graph: Handle, depth: usize) -> Result {
+    fn extend_plan(&mut self, plan: &mut Plan, graph: Handle, parent: Option<usize>, depth: usize) -> Result {
         require(depth <= MOST_DEPTH, "child graphs are nested too deeply")?;
         plan.user_objects.extend(self.graph(graph)?.user_objects.values().map(|held| held.object.clone()));
+        let mut indices = FxHashMap::<Handle, usize>::default();
         for handle in self.in_order(graph)? {
             let node = &self.nodes[&handle];
             let action = match node.action.clone() {
@@ -72,7 +77,11 @@ impl State {
                 action => action,
             };
             let index = plan.steps.len();
+            let with_descendants = |node| indices[&node]..=indices[&node] + plan.steps[indices[&node]].descendants;
+            let after = node.dependencies.iter().flat_map(with_descendants).chain(parent).collect();
+            indices.insert(handle, index);
             plan.steps.push(Step {
+                after,
                 node: handle,
                 action,
                 dependencies: node.dependencies.len(),
@@ -80,7 +89,7 @@ impl State {
                 is_enabled: true,
             });
             if let Some(child) = node.child() {
-                self.extend_plan(plan, child, depth + 1)?;
+                self.extend_plan(plan, child, Some(index), depth + 1)?;
                 plan.steps[index].descendants = plan.steps.len() - index - 1;
             }
         }
@@ -115,7 +124,7 @@ impl Runtime {
         Status::NotSupported.unless(!is_refused, "a graph that allocates or frees can have only one executable")?;
         let indices = plan.steps.iter().enumerate().map(|(index, step)| (step.node, index)).collect();
         *executable = fresh_handle();
-        let made = Executable { id, plan, indices, flags, last_launch: None };
+        let made = Executable { id, plan, indices, flags, last_launch: None, branches: Branches::default() };
         Ok(self.graphs.executables.insert(*executable, Arc::new(Mutex::new(made))))
     }
 
@@ -134,28 +143,31 @@ impl Runtime {
     /// Launches of one executable never overlap.
     pub fn launch_graph(&self, handle: Handle, stream: &Stream) -> Result {
         let executable = self.executable(handle)?;
-        let mut executable = executable.lock();
-        let Plan { steps, user_objects, .. } = &executable.plan;
-        let actions = steps.iter().filter(|step| step.is_enabled).map(|step| &step.action);
+        let Executable { plan: Plan { steps, user_objects, .. }, flags, last_launch, branches, .. } =
+            &mut *executable.lock();
         if self.graphs.is_capturing(stream) {
-            let mut leaves = actions.filter(|action| !matches!(action, Action::Child(_)));
-            return leaves.try_for_each(|action| self.graphs.capture(stream, action.clone()));
+            let mut leaves = steps.iter().filter(|step| step.is_enabled && !matches!(step.action, Action::Child(_)));
+            return leaves.try_for_each(|step| self.graphs.capture(stream, step.action.clone()));
         }
-        if let Some(point) = executable.last_launch {
-            stream.wait_for(point);
-        }
-        for action in actions {
+        last_launch.inspect(|&point| stream.wait_for(point));
+        let run = |index: usize, stream: &Stream| {
+            let Step { action, is_enabled, .. } = &steps[index];
             if let Action::Allocate(memory) = action
-                && executable.flags & FREE_ON_LAUNCH != 0
+                && *flags & FREE_ON_LAUNCH != 0
             {
                 memory.take_live();
             }
-            self.enqueue(stream, action.clone())?;
+            if *is_enabled { self.enqueue(stream, action.clone()) } else { Ok(()) }
+        };
+        if self.observer().is_some_and(|observer| observer.tells_branches_apart()) {
+            branches.launch(stream, steps.iter().map(|step| &step.after[..]), run)?;
+        } else {
+            (0..steps.len()).try_for_each(|index| run(index, stream))?;
         }
         if !user_objects.is_empty() {
             stream.push(Work::Release(Arc::new(user_objects.clone())), Synchronise::Never);
         }
-        executable.last_launch = Some(stream.end());
+        *last_launch = Some(stream.end());
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Graphs: building them by hand or by capture, and running them.
 
+mod branches;
 mod capture;
 mod dot;
 mod executable;

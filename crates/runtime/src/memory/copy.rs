@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use device::{Strided, Transfer};
+use platform::Observer;
 use platform::queue::CopyTask;
 
 use super::{Allocation, Copy3D, CopyKind, CopyRequest, DriverCopy, LinearCopy, MemoryType, Side};
@@ -43,12 +44,25 @@ fn open_as_amd_does(copy: &CopyTask, request: &CopyRequest, current: &Gpu) {
     [&copy.source, &copy.target].into_iter().flatten().filter(|_| opens).for_each(|side| side.open_to_all());
 }
 
+/// Pinned and managed memory pass for either side's.
+fn check_direction(observer: &dyn Observer, copy: &CopyTask, kind: CopyKind) {
+    let Some(types) = kind.memory_types().ok().filter(|_| kind != CopyKind::DEFAULT) else { return };
+    let stated = types.map(|side| side == MemoryType::DEVICE);
+    let is_on_device =
+        |side: &Option<Arc<Allocation>>, stated| side.as_ref().is_some_and(|it| stated || !it.is_on_host());
+    let actual = [is_on_device(&copy.source, stated[0]), is_on_device(&copy.target, stated[1])];
+    if stated != actual {
+        observer.misdirected_copy(stated, actual);
+    }
+}
+
 impl Runtime {
     pub fn copy(&self, stream: &Stream, request: &CopyRequest, blocking: Blocking) -> Result {
         if blocking == Blocking::Yes {
             self.forbid_during_any_capture(Status::StreamCaptureImplicit)?;
         }
         let Some(copy) = self.resolve_copy(request)? else { return Ok(()) };
+        self.observer().inspect(|&observer| check_direction(observer, &copy, request.kind()));
         if self.is_captured(stream)? {
             return self.graphs.capture(stream, Action::Copy(*request));
         }

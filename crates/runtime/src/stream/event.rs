@@ -196,6 +196,8 @@ impl Runtime {
     pub fn elapsed_milliseconds(&self, start: &Event, stop: &Event) -> Result<f32> {
         Status::InvalidHandle.unless(start.gpu == stop.gpu, "the events are on different devices")?;
         let (gpu, times) = (stop.gpu, start.time()?.zip(stop.time()?));
+        let reached = [start, stop].into_iter().filter(|_| times.is_some()).filter_map(Event::point);
+        reached.for_each(|point| self.platform.scheduler.report_reached(point));
         let (start, stop) = times.ok_or_else(|| Status::NotReady.because("an event has not been reached"))?;
         gpu.outcome()?;
         Ok(((stop - start).as_secs_f32() - (start - stop).as_secs_f32()) * 1000.0)

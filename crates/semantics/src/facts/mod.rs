@@ -51,6 +51,14 @@ impl InstFacts {
         Some(Self { class, timing: timing(class, generation, inst), reads, writes, implied_reads, implied_writes })
     }
 
+    /// Whether the instruction concerns only the registers that it names, and keeps the wave within its function.
+    pub fn only_computes(&self) -> bool {
+        use Control::{Barrier, Call, GridBarrier, Jump};
+        let reaches_further =
+            matches!(self.class, InstClass::Control(Barrier | GridBarrier | Call(_) | Jump) | InstClass::Indexed);
+        self.timing == Timing::Prompt && !reaches_further
+    }
+
     pub fn all_reads(&self) -> impl Iterator<Item = Register> {
         self.reads.iter().chain(&self.implied_reads).copied()
     }

@@ -2,8 +2,11 @@
 //!
 //! Loading poison is no bug: compilers and libraries do it all the time, and drop what they get. It is reported, at
 //! the load, once it decides a branch, forms an address or leaves for global memory. Padding may be copied there too.
+//!
+//! What a shuffle takes from a lane that is not there, and what a library reads beyond LDS, are followed in the same way.
 
 mod registers;
+mod shuffles;
 mod taint;
 
 use device::{ObservedAccess, Operation, Segment, lanes_of};
@@ -14,9 +17,11 @@ use rustc_hash::FxHashMap;
 use self::registers::Registers;
 use self::taint::{PoisonOrigin, Taint};
 use super::moment::{Moment, first_lane, lanes_where};
+use crate::code::Sketch;
 use crate::launch::WavePosition;
-use crate::memory::{Region, Stamp};
+use crate::memory::Region;
 use crate::touch::Touch;
+use crate::watcher::Watcher;
 
 /// Poison is taken for padding if it follows initialised bytes within so many. Rows of pitched memory have up to 255.
 const GLOBAL_PADDING: u64 = 256;
@@ -27,7 +32,7 @@ struct Source {
     kind: Kind,
     place: WavePosition,
     segment: Segment,
-    /// By lane.
+    /// By lane. For a shuffle, they are the lanes that were named.
     addresses: Vec<(usize, u64)>,
 }
 
@@ -41,10 +46,13 @@ pub struct Seen {
 }
 
 impl Seen {
-    #[inline(always)]
-    pub fn note(&mut self, lane: u16, old: &Stamp) {
-        self.poison |= u64::from(old.leaves_poison()) << lane;
-        self.initialised |= u64::from(!old.leaves_poison()) << lane;
+    /// For a region whose contents say what has been written.
+    pub fn in_filled(region: &Region, access: &ObservedAccess<'_>) -> Self {
+        let dwords = |lane: usize| {
+            region.unwritten_dwords(access.addresses[lane]..access.addresses[lane] + u64::from(access.bytes))
+        };
+        let poison = lanes_where(access.lanes, |lane| dwords(lane).any(|is_unwritten| is_unwritten));
+        Self { poison, initialised: lanes_where(poison, |lane| dwords(lane).any(|is_unwritten| !is_unwritten)) }
     }
 }
 
@@ -53,6 +61,8 @@ impl Seen {
 pub struct PoisonData([Taint; 4]);
 
 impl PoisonData {
+    pub const NONE: Self = Self([Taint { bits: 0, origin: PoisonOrigin(0) }; 4]);
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(|taint| taint.bits == 0)
@@ -66,6 +76,7 @@ impl PoisonData {
 }
 
 /// The poison in one workgroup's waves.
+#[derive(Default)]
 pub struct Poison {
     sources: Vec<Source>,
     waves: Vec<Wave>,
@@ -79,19 +90,24 @@ struct Wave {
 }
 
 impl Poison {
-    pub fn new(waves: usize) -> Self {
-        Self { sources: Vec::new(), waves: (0..waves).map(|_| Wave::default()).collect() }
+    pub fn begin(&mut self, waves: usize) {
+        if !self.sources.is_empty() {
+            *self = Self::default();
+        }
+        self.waves.resize_with(waves, Wave::default);
     }
 
+    /// Those of a wave that hold poison, if any do.
     #[inline]
-    pub fn is_clean(&self, wave: usize) -> bool {
-        self.waves[wave].registers.is_clean()
+    pub fn registers(&self, wave: usize) -> Option<&Sketch> {
+        if self.sources.is_empty() { None } else { self.waves[wave].registers.tainted() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, now: Moment<'_>, inst: &Inst) {
-        let registers = &mut self.waves[now.wave.index].registers;
-        if !registers.is_clean()
+        if !self.sources.is_empty()
+            && let registers = &mut self.waves[now.wave.index].registers
+            && registers.are_concerned(now.site)
             && let Some((taint, purpose)) = registers.step(now, inst)
         {
             self.report(now, taint, purpose);
@@ -109,6 +125,7 @@ impl Poison {
         taints
     }
 
+    #[inline(never)]
     pub fn check_written(&self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         for taint in self.written(now, access).into_iter().filter(|taint| taint.bits != 0) {
             if access.operation == Operation::Atomic {
@@ -131,8 +148,15 @@ impl Poison {
     }
 
     /// The stack itself counts as initialised, but it hands back the poison that is put on it.
-    #[inline]
+    #[inline(always)]
     pub fn through_scratch(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
+        if !self.sources.is_empty() {
+            self.move_on_stack(now, access);
+        }
+    }
+
+    #[inline(never)]
+    fn move_on_stack(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
         let (written, wave) = (self.written(now, access), &mut self.waves[now.wave.index]);
         if wave.scratch.is_empty() && written.iter().all(|taint| taint.bits == 0) {
             return;
@@ -171,6 +195,26 @@ impl Poison {
         }
     }
 
+    /// For lanes that read beyond LDS, in code without line information. They get zeroes, and Tensile's kernels read
+    /// far beyond for that very purpose. Others let idle threads read a little too far, and drop what they get.
+    #[cold]
+    pub fn beyond_lds(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
+        const FAR: i32 = 1 << 20;
+        let bits = lanes_where(access.lanes, |lane| (access.addresses[lane] as i32) < FAR);
+        let registers = now.site.data_of(access).iter().filter(|_| bits != 0);
+        for (&register, start) in registers.zip((0..).step_by(4)) {
+            let bits = lanes_where(bits, |lane| access.addresses[lane] + start >= now.run.lds_bytes.into());
+            if bits != 0 {
+                let index = self.note_source(now, Kind::OutOfBounds, access, bits, start);
+                self.waves[now.wave.index].registers.load(
+                    now,
+                    register,
+                    Taint { bits, origin: PoisonOrigin::new(index, false) },
+                );
+            }
+        }
+    }
+
     /// For a load or an atomic that has met poison. A dword counts as initialised if any of its bytes is.
     #[cold]
     pub fn found(&mut self, now: Moment<'_>, region: &Region, access: &ObservedAccess<'_>, seen: Seen) {
@@ -190,12 +234,12 @@ impl Poison {
         for (start, &register) in (0..).step_by(4).zip(now.site.data_of(access)) {
             let (mut passed_on, length) = (Taint::default(), (u64::from(access.bytes) - start).min(4));
             let fresh = lanes_where(seen.poison, |lane| {
-                let Some(stamp) = region.poison_in(region.offsets(access.addresses[lane] + start, length)) else {
+                let Some(stamp) = region.poison_in(access.addresses[lane] + start, length) else {
                     return false;
                 };
                 let has_origin = access.segment == Segment::Lds && stamp.touch == Touch::Poison;
                 if has_origin {
-                    passed_on = passed_on.or(Taint { bits: 1 << lane, origin: PoisonOrigin(stamp.value) });
+                    passed_on = passed_on.or(Taint { bits: 1 << lane, origin: PoisonOrigin(stamp.extra) });
                 }
                 !has_origin
             });
@@ -217,9 +261,12 @@ impl Poison {
         start: u64,
     ) -> usize {
         let addresses = lanes_of(lanes).map(|lane| (now.lane_for(lane), access.addresses[lane] + start)).collect();
-        let source = Source { kind, place: now.place(), segment: access.segment, addresses };
-        let is_same =
-            |old: &Source| (old.kind, old.place.wave, old.place.offset) == (kind, now.wave_number, now.site.offset);
+        self.add_source(Source { kind, place: now.place(), segment: access.segment, addresses })
+    }
+
+    fn add_source(&mut self, source: Source) -> usize {
+        let name = |it: &Source| (it.kind, it.place.wave, it.place.offset);
+        let is_same = |old: &Source| name(old) == name(&source);
         let index = self.sources.iter().rposition(is_same).unwrap_or(self.sources.len());
         self.sources.splice(index..self.sources.len().min(index + 1), [source]);
         index
@@ -228,20 +275,29 @@ impl Poison {
     #[cold]
     fn report(&self, now: Moment<'_>, taint: Taint, purpose: &str) {
         let Source { kind, place, segment, addresses } = &self.sources[taint.origin.index()];
-        now.run.watcher.findings.report(*kind, now.run.key(place), || {
+        let describe = || {
             let user = first_lane(taint.bits);
             let &(lane, address) = addresses.iter().find(|(lane, _)| *lane == user).unwrap_or(&addresses[0]);
+            let action = if *kind == Kind::AbsentLane { "shuffled" } else { "read" };
+            let mut sites = vec![now.run.outline.site(action, place, lane), now.site("used", user)];
+            sites.dedup_by_key(|site| site.stack.culprit().map(|frame| frame.place()));
+            if *kind == Kind::AbsentLane {
+                return (shuffles::explain(lane, address as usize, now.wave.lanes, purpose), sites);
+            }
+            let Watcher { regions, heap, .. } = now.run.watcher;
             let region = match segment {
                 Segment::Lds => Some(Region::lds(now.run.lds_bytes).into()),
-                _ => now.run.watcher.regions.nearest(address).map(|(region, _)| region),
+                _ => heap.containing(address).or_else(|| regions.nearest(address).map(|(region, _)| region)),
             };
-            let at = region.as_ref().map_or_else(|| format!("{address:#x}"), |region| region.locate(address));
+            let at = region.as_ref().map_or_else(|| format!("{address:#x}"), |region| now.run.locate(region, address));
             let problem = if *kind == Kind::OutOfBounds { "out of bounds" } else { "of uninitialised memory" };
-            let mut sites = vec![now.run.outline.site("read", place, lane), now.site("used", user)];
-            sites.dedup_by_key(|site| site.identity());
             sites.extend(region.iter().flat_map(|region| region.history()));
             (format!("A read {problem}, at {at}, gives a value that {purpose}."), sites)
-        });
+        };
+        match kind {
+            Kind::UninitialisedRead => now.run.report_uninitialised(now.run.key(place), place.offset, describe),
+            _ => now.run.report(*kind, now.run.key(place), describe),
+        }
     }
 }
 
@@ -250,7 +306,7 @@ fn is_padding(region: &Region, access: &ObservedAccess<'_>, seen: Seen) -> bool 
     let mut addresses = lanes_of(seen.poison & !seen.initialised).map(|lane| access.addresses[lane]);
     let follows_data = |address: u64, distance: u64| {
         let start = address.saturating_sub(distance).max(region.addresses.start);
-        start < address && region.poison_in(region.offsets(start, address - start)).is_none()
+        start < address && region.poison_in(start, address - start).is_none()
     };
     if access.segment == Segment::Global {
         return addresses.all(|address| follows_data(address, GLOBAL_PADDING));

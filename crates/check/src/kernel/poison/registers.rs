@@ -8,6 +8,7 @@ use semantics::facts::{LaneClass, LaneOperation, ScalarClass, ScalarOperation};
 use smallvec::SmallVec;
 
 use super::taint::Taint;
+use crate::code::{CodeSite, Sketch};
 use crate::kernel::moment::{Moment, first_lane, lanes_where};
 
 const DWORD: u64 = u32::MAX as u64;
@@ -17,6 +18,8 @@ const BRANCHES: &str = "decides a branch";
 #[derive(Default)]
 pub struct Registers {
     taints: FxHashMap<Register, Taint>,
+    /// The registers that are listed there.
+    tainted: Sketch,
     /// What the register held that the current instruction loads half of.
     other_half: u64,
 }
@@ -30,6 +33,22 @@ impl Registers {
         self.taints.is_empty()
     }
 
+    #[inline]
+    pub fn tainted(&self) -> Option<&Sketch> {
+        (!self.is_clean()).then_some(&self.tainted)
+    }
+
+    /// Whether the instruction may read or overwrite poison.
+    #[inline]
+    pub fn are_concerned(&self, site: &CodeSite) -> bool {
+        self.tainted().is_some_and(|it| it.meets(&site.named) || site.facts().class == InstClass::Indexed)
+    }
+
+    fn take(&mut self, register: Register) -> Taint {
+        self.tainted.remove(register);
+        self.taints.remove(&register).unwrap_or_default()
+    }
+
     pub fn get(&self, register: Register) -> Taint {
         self.taints.get(&register).copied().unwrap_or_default()
     }
@@ -40,10 +59,11 @@ impl Registers {
             Register::Sgpr(_) | Register::Scc => taint.within(DWORD),
         };
         if taint.bits == 0 {
-            self.taints.remove(&register)
+            self.take(register);
         } else {
-            self.taints.insert(register, taint)
-        };
+            self.tainted.add(register);
+            self.taints.insert(register, taint);
+        }
     }
 
     /// Adds what the current instruction loads.
@@ -59,6 +79,7 @@ impl Registers {
     }
 
     /// Gives the poison that the instruction makes matter, if any, and how.
+    #[inline(never)]
     pub fn step(&mut self, now: Moment<'_>, inst: &Inst) -> Option<(Taint, &'static str)> {
         let (mut results, mut misuse, exec) = (Results::new(), None, now.wave.exec);
         let mut lanes = exec;
@@ -79,7 +100,7 @@ impl Registers {
                 | InstClass::Shuffle
                 | InstClass::Exchange => {}
                 // Any register may have been written, so nothing is known of any.
-                InstClass::Indexed => self.taints.clear(),
+                InstClass::Indexed => *self = Self::default(),
                 InstClass::Memory(_) => misuse = Some((self.address(inst).within(exec), "is used as an address")),
                 InstClass::Scalar(class) => self.scalar(now, inst, class, &mut results),
                 InstClass::Lanewise(_) if now.site.is_scalar => self.scalar_arithmetic(inst, &mut results),
@@ -119,7 +140,7 @@ impl Registers {
             .flat_map(InstFacts::all_writes)
             .for_each(|register| self.set(register, Taint::default(), lanes));
         results.into_iter().for_each(|(register, taint)| self.set(register, taint, lanes));
-        let [low, high] = [0, 1].map(|half| self.taints.remove(&Register::Sgpr(sgpr::EXEC + half)).unwrap_or_default());
+        let [low, high] = [0, 1].map(|half| self.take(Register::Sgpr(sgpr::EXEC + half)));
         let masked = low.or(Taint { bits: high.bits << 32, ..high });
         misuse.into_iter().chain([(masked, BRANCHES)]).find(|(taint, _)| taint.bits != 0)
     }
