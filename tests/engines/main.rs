@@ -131,6 +131,15 @@ fn a_fault_is_explained_in_the_same_words_by_both_engines() {
 }
 
 #[test]
+fn an_unoptimised_kernel_that_calls_a_function_twice_stays_compiled() {
+    let program = Build::new("engines/called_twice.hip").flags(&["-O0"]).program();
+    for target in TARGETS {
+        let outcome = Run::new(&program).arch(target).engine("jit").flag("--log", "info").finish();
+        outcome.succeeds().complains("ran as compiled code");
+    }
+}
+
+#[test]
 fn a_kernel_calls_into_another_code_object() {
     let build = Build::new("engines/callback.hip");
     let module = build.code_object();

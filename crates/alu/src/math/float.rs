@@ -177,7 +177,12 @@ pub fn half_mul_add<A: Alu>(a: F32<A>, b: F32<A>, c: F32<A>) -> F32<A> {
     let sum = product + c;
     let share_of_c = sum - product;
     let error = (product - (sum - share_of_c)) + (c - share_of_c);
-    towards(sum, error, !sum.bits().bit(0)).known_as(Idiom::HalfMulAdd, [a, b, c])
+    // Neither is below 2^-48 unless it is zero, so their product keeps its sign.
+    let direction = error * sum;
+    let (is_too_large, is_too_small) = (direction.lt(0.0), direction.gt(0.0));
+    let truncated = sum.bits() + is_too_large.select::<u32>(u32::MAX, 0);
+    let odd = truncated | (is_too_large | is_too_small).select::<u32>(1, 0);
+    odd.cast::<f32>().known_as(Idiom::HalfMulAdd, [a, b, c])
 }
 
 /// The nearest f16 value, or zero in place of a denormal one.

@@ -12,10 +12,11 @@ use super::{Lowerer, Slices};
 const MOST_FLAT_ACCESSES: usize = 400;
 
 /// The apertures for which a kernel's flat accesses get code. Any choice is sound, since the interpreter takes the rest.
-#[derive(Clone, Copy, Default)]
-pub struct Apertures {
-    stack: bool,
-    lds: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Apertures {
+    None,
+    Lds,
+    LdsAndStack,
 }
 
 impl Apertures {
@@ -24,11 +25,15 @@ impl Apertures {
         let accesses = || kernel.live.iter().filter_map(|&value| kernel.access(value));
         let count = |space: Space| accesses().filter(|(access, _)| access.space == space).count();
         if count(Space::Flat) > MOST_FLAT_ACCESSES {
-            return Self::default();
+            Self::None
+        } else if count(Space::Scratch) > 0 {
+            // In an unoptimised kernel, which always uses its stack, all accesses to dynamic LDS may be flat.
+            Self::LdsAndStack
+        } else if kernel.shape.least_lds_bytes > 0 || count(Space::Lds) > 0 {
+            Self::Lds
+        } else {
+            Self::None
         }
-        // In an unoptimised kernel, which always uses its stack, all accesses to dynamic LDS may be flat.
-        let stack = count(Space::Scratch) > 0;
-        Self { stack, lds: stack || kernel.shape.least_lds_bytes > 0 || count(Space::Lds) > 0 }
     }
 }
 
@@ -40,7 +45,7 @@ impl Lowerer<'_> {
         flat: &SlicedAccess,
         interpret: impl FnOnce(&mut Self) -> Vec<Slices>,
     ) -> Vec<Slices> {
-        if !self.apertures.lds {
+        if self.apertures == Apertures::None {
             return interpret(self);
         }
         let [offsets, apertures] = [Primitive::Low, Primitive::High].map(|half| SlicedAccess {
@@ -57,7 +62,7 @@ impl Lowerer<'_> {
             let is_in_lds = this.all_of(tests);
             this.choose(is_in_lds, |this| this.within_lds(&offsets), Otherwise::Seldom, interpret)
         };
-        if !self.apertures.stack {
+        if self.apertures == Apertures::Lds {
             return beyond_the_stack(self);
         }
 

@@ -196,9 +196,12 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// Writes every lane.
+    /// Writes every lane, except in slices that are known to have no active one.
     pub(super) fn store_patterns(&mut self, patterns: &[Pattern], lanes: &SlicedAccess) -> Vec<Slices> {
         self.per_slice::<(), ()>(|this, slice| {
+            if this.g.constant_of(lanes.mask[slice]) == Some(0) {
+                return;
+            }
             this.store(
                 patterns[slice].base,
                 lanes.bytes,

@@ -89,6 +89,11 @@ impl NativeCompiler {
         Self { unit, clang: Clang::new(settings), cache }
     }
 
+    /// How many of the CPU's vectors a wave takes up.
+    pub fn slices(&self, subject: &Subject) -> usize {
+        subject.descriptor.wave_size().lanes() / if self.unit == Some(VectorUnit::Avx512) { 16 } else { 8 }
+    }
+
     /// The key leaves out most of the code, which is not known until it is lifted. An entry lists that itself.
     fn key(&self, subject: &Subject) -> u128 {
         const OPENING_BYTES: usize = 512;

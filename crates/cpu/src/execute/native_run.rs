@@ -132,6 +132,7 @@ impl NativeRun<'_> {
             }
             // The turn goes on at once, so that the order of the waves does not show which engine has run them.
             InterpreterRequest::Start { finishes: false } | InterpreterRequest::Deoptimise { .. } => {
+                grid.launch.runs_in(device::Runner::Interpreter);
                 let vgprs = if let InterpreterRequest::Deoptimise { vgprs } = request { Some(vgprs) } else { None };
                 let (wave, stop) = self.engines.on_copy(vgprs.unwrap_or(0), |interpreter| {
                     if vgprs.is_none() {

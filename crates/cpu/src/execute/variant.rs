@@ -185,7 +185,8 @@ impl Variant {
     }
 
     pub fn compile_nanos(&self) -> u64 {
-        cost::of_instructions(self.program.decoded()).max(self.long_compile_nanos.load(Relaxed))
+        let slices = self.executor.compiler.slices(&self.subject);
+        cost::of_instructions(self.program.decoded(), slices).max(self.long_compile_nanos.load(Relaxed))
     }
 
     fn put_off(self: &Arc<Self>, lines: usize) {

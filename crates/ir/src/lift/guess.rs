@@ -4,13 +4,13 @@
 use rustc_hash::FxHashMap;
 
 use super::registers::RegisterValues;
-use crate::{Graph, KernelInput, Operator, Primitive, Value};
+use crate::{AccessOperands, Graph, KernelInput, Operator, Primitive, Value};
 
 /// Stands for the base of the image.
 const SOME_BASE: u64 = 1 << 40;
 
 pub fn number(graph: &Graph, registers: &RegisterValues, value: Value) -> Option<u64> {
-    Guesser { graph, registers, known: FxHashMap::default() }.lane(value, 0)
+    Guesser { graph, registers, stack: &[], known: FxHashMap::default() }.lane(value, 0)
 }
 
 /// Counted from the base of the image.
@@ -18,9 +18,17 @@ pub fn code_address(graph: &Graph, registers: &RegisterValues, value: Value) -> 
     number(graph, registers, value)?.checked_sub(SOME_BASE).filter(|offset| offset >> 32 == 0)
 }
 
+/// The same as [`code_address`], for one that may have been kept on the stack, as an unoptimised build keeps that of a
+/// function which it calls twice. `stack` has the accesses to scratch so far.
+pub fn spilled_address(graph: &Graph, registers: &RegisterValues, stack: &[Value], value: Value) -> Option<u64> {
+    let address = Guesser { graph, registers, stack, known: FxHashMap::default() }.lane(value, 0)?;
+    address.checked_sub(SOME_BASE).filter(|offset| offset >> 32 == 0)
+}
+
 struct Guesser<'a> {
     graph: &'a Graph,
     registers: &'a RegisterValues,
+    stack: &'a [Value],
     known: FxHashMap<(Value, usize), Option<u64>>,
 }
 
@@ -34,11 +42,24 @@ impl Guesser<'_> {
         guess
     }
 
+    /// What was last stored where a load from the stack reads this dword.
+    fn stored_before(&mut self, load: Value, dword: u64, lane: usize) -> Option<u64> {
+        let earlier = &self.stack[..self.stack.binary_search(&load).ok()?];
+        let wanted = self.lane(self.graph.access_operands(load).address, lane)? + 4 * dword;
+        let stored = earlier.iter().rev().find_map(|&access| {
+            let AccessOperands { address, data, .. } =
+                Some(self.graph.access_operands(access)).filter(|it| !it.data.is_empty())?;
+            data.get((wanted.checked_sub(self.lane(address, lane)?)? / 4) as usize).copied()
+        });
+        self.lane(stored?, lane)
+    }
+
     fn evaluate(&mut self, value: Value, lane: usize) -> Option<u64> {
         let node = &self.graph[value];
         match node.op {
             Operator::Input(input) if input == KernelInput::ImageBase as u8 => Some(SOME_BASE),
             Operator::Phi(_) => self.lane(self.registers.on_first_path(self.graph, value)?, lane),
+            Operator::Field(offset) => self.stored_before(node.args[0], (offset / 4).into(), lane),
             Operator::Active => self.lane(node.args[0], lane),
             Operator::Blend => self.lane(node.args[1], lane),
             Operator::ReadLane => {

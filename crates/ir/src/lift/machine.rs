@@ -41,7 +41,10 @@ impl Lifter {
         args.extend(data);
         let effect = effect(self.describe(address.space, access.bytes));
         let movable = matches!(effect, Effect::Load(_)) && !self.flags.coherent;
-        self.effect(effect, if movable { self.load_ordering(address.space) } else { Ordering::Fixed }, &args, true)
+        let ordering = if movable { self.load_ordering(address.space) } else { Ordering::Fixed };
+        let effect = self.effect(effect, ordering, &args, true);
+        self.stack.extend((address.space == Space::Scratch).then_some(effect));
+        effect
     }
 
     /// The interpreter refuses a bad address whether or not the result is used, so the code beside it must too.

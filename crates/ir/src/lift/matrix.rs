@@ -40,10 +40,19 @@ impl Lifter {
         let effect =
             Effect::Multiply { product: dense, rows: (0..layout.size).map(|it| layout.row(it) as u8).collect() };
         RecordedProduct::record(self, inst, product, |recorded, m, addends| {
-            let args: Vec<Value> = recorded.factors.iter().flatten().chain(&addends).map(|dword| dword.0.0).collect();
+            let (is_narrow, mut sums) = (product.sum.bits() == 16, addends.clone());
+            if is_narrow {
+                let place = |item| product.place_of_sum(m.architecture.generation(), inst, item);
+                let widened = |(register, shift)| read(product.sum, &addends[usize::from(register)..], shift as usize);
+                sums = (0..layout.items).map(place).map(widened).map(U32::new).collect();
+            }
+            let args: Vec<Value> = recorded.factors.iter().flatten().chain(&sums).map(|dword| dword.0.0).collect();
             let effect = m.effect(effect, Ordering::Fixed, &args, true);
-            let sum = |index: usize| recording(|graph| graph.field(effect, 4 * index as u32, Width::W32));
-            (0..addends.len()).map(|index| U32::new(Recorded(sum(index)))).collect()
+            let sum = |item: usize| Recorded(recording(|graph| graph.field(effect, 4 * item as u32, Width::W32)));
+            match is_narrow {
+                true => recorded.add_up(m, addends, |_, item, _| sum(item)),
+                false => (0..sums.len()).map(sum).map(U32::new).collect(),
+            }
         })
     }
 

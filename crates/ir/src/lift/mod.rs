@@ -116,6 +116,8 @@ pub struct Lifter {
     next_pc: u64,
     /// The current instruction's.
     flags: isa::Access,
+    /// The accesses to scratch, in the order in which they were lifted.
+    stack: Vec<Value>,
     /// The number of each chain of return addresses.
     call_paths: FxHashMap<Vec<u64>, u32>,
     answer: Option<u32>,
@@ -188,6 +190,7 @@ impl Lifter {
             context: Context::default(),
             next_pc: 0,
             flags: isa::Access::default(),
+            stack: Vec::new(),
             call_paths: FxHashMap::default(),
             answer: None,
             flow: None,
@@ -324,7 +327,8 @@ impl Lifter {
             self.jump_targets.extend(targets.map(|pc| Context { pc, ..self.context.clone() }));
             return self.deoptimise(pc);
         }
-        let Some(guess) = guess.filter(|_| can_inline) else { return self.deoptimise(pc) };
+        let spilled = || recording(|graph| guess::spilled_address(graph, &self.registers, &self.stack, target));
+        let Some(guess) = guess.or_else(spilled).filter(|_| can_inline) else { return self.deoptimise(pc) };
         let right = recording(|graph| {
             let expected = graph.add_constant(base, guess);
             graph.equal(target, expected)

@@ -1,6 +1,6 @@
-//! Products in their common form: dense, of one block, and with 32-bit sums. Translated code calls these directly.
+//! Products in their common form, which is dense and has one block. Translated code calls these directly.
 //!
-//! The results are those of the general routine. Floats are added in its order, and integer sums are exact in any.
+//! The sums have 32 bits here. The results are those of the general routine. Floats are added in its order, and integer sums are exact in any.
 
 use isa::{Inst, Place};
 use target::Architecture;
@@ -59,7 +59,7 @@ impl DenseProduct {
             (_, Element::Integer { signed: first, .. }, Element::Integer { signed: second, .. }) => {
                 flag(SIGNED, first) | flag(SIGNED << 1, second) | flag(CLAMPS, inst.modifiers.clamp)
             }
-            (Element::F32, Element::F16 | Element::Bf16, _) => {
+            (_, Element::F16 | Element::Bf16, _) => {
                 flag(BFLOAT, a.element == Element::Bf16) | flag(FLUSHES, a.flushes_below(Mode::default()).is_some())
             }
             _ => return None,

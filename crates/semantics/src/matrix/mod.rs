@@ -68,7 +68,9 @@ impl Product {
         let factor_size = self.depth * layout.width;
         let (count, mut workspace) = (2 * factor_size + self.size * layout.width, std::mem::take(wave.workspace()));
         workspace.resize(workspace.len().max((count * size_of::<T>()).div_ceil(64)), CacheLine([0; _]));
-        if let Some(dense) = DenseProduct::of(self, &layout, wave.architecture(), inst) {
+        if let Some(dense) =
+            DenseProduct::of(self, &layout, wave.architecture(), inst).filter(|_| self.sum.bits() == 32)
+        {
             dense.execute(&layout, wave, inst, bytemuck::cast_slice_mut(&mut workspace));
             *wave.workspace() = workspace;
             return;
