@@ -1,4 +1,4 @@
-# Run by scripts/bench, which sets OUT and KIT.
+# Run by scripts/bench, which sets OUT, KIT and ROSEHIP.
 CXX = clang++-19
 CXXFLAGS = -std=c++20 -O2 -Wall
 # The C versions may use all that this CPU has.
@@ -7,6 +7,7 @@ NATIVE = -O3 -march=$(CPU) -mprefer-vector-width=512 -ffast-math -fveclib=libmve
 COMMON = $(patsubst %.cpp,$(OUT)/%.o,host/main.cpp host/parallel.cpp $(sort $(wildcard kernels/*.cpp)))
 
 all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co gfx1100-lines.co gfx90a-lines.co)
+workloads: $(addprefix $(OUT)/,shapes-O3 shapes-O0 suite)
 
 $(OUT)/hip: LDLIBS = -L$(KIT)/link -lamdhip64 -Wl,--allow-shlib-undefined
 $(OUT)/opencl: LDLIBS = -lOpenCL
@@ -26,3 +27,12 @@ $(OUT)/%.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
 $(OUT)/%-lines.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
 	mkdir -p $(@D)
 	../scripts/hipcc --genco --offload-arch=$* -gline-tables-only $< -o $@
+
+TARGETS = --offload-arch=gfx1100 --offload-arch=gfx90a
+
+$(OUT)/shapes-%: shapes.hip
+	../scripts/hipcc $(TARGETS) -O3 -Xarch_device -$* $< -o $@
+
+$(OUT)/suite: suite.hip
+	$(ROSEHIP) sdk install rocprim
+	$(ROSEHIP) hipcc $(TARGETS) -std=c++17 -O3 $< -o $@

@@ -6,14 +6,17 @@ Every result is checked against the C version's. The exit status is 1 if any run
 import argparse
 import math
 import os
+import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import chart
 import checker
+import workloads
 from measure import Bench, Case
+from tables import extreme, mean, number, row, table
 
 TARGETS = ["gfx1100", "gfx90a"]
 # From few instructions to many, and from short launches to long.
@@ -30,34 +33,8 @@ class Plan:
     peers: bool
     quick: bool
     chart: Path | None
-
-
-def row(*cells: str) -> None:
-    print(f"| {cells[0]:34} | " + " | ".join(f"{cell:>13}" for cell in cells[1:]) + " |", flush=True)
-
-
-def table(title: str, *columns: str) -> None:
-    print(f"\n## {title}\n")
-    row(*columns)
-    row("-" * 34, *("-" * 12 + ":" for _ in columns[1:]))
-
-
-def number(value: float | None, scale: float = 1) -> str:
-    if value is None:
-        return "-"
-    if not math.isfinite(value):
-        return "FAILED" if math.isnan(value) else "gave up"
-    return f"{value * scale:.0f}" if value * scale >= 100 else f"{value * scale:.3g}"
-
-
-def mean(ratios: Iterable[float]) -> float | None:
-    logarithms = [math.log(ratio) for ratio in ratios]
-    return math.exp(sum(logarithms) / len(logarithms)) if logarithms else None
-
-
-def extreme(choose: Callable[[list[float]], float], ratios: Iterable[float]) -> float | None:
-    values = list(ratios)
-    return None if not values else math.nan if any(map(math.isnan, values)) else choose(values)
+    llama_bench: list[str]
+    models: list[Path]
 
 
 def summaries(columns: list[dict[Case, float]], blanks: int) -> None:
@@ -204,6 +181,9 @@ PARTS: dict[str, Callable[[Plan], None]] = {
     "avx2": lambda plan: variant(plan, "AVX2 alone", plan.engine, "--cpu-features", "avx2"),
     "interpreter": lambda plan: variant(plan, "The interpreter alone", "interpret"),
     "cold": cold,
+    "suite": lambda plan: workloads.suite(plan.bench, plan.targets[0]),
+    "shapes": lambda plan: workloads.shapes(plan.bench, plan.targets[0]),
+    "llama": lambda plan: workloads.llama(plan.bench, plan.targets, plan.llama_bench, plan.models),
     "startup": startup,
     "scaling": scaling,
     "tools": tools,
@@ -221,10 +201,14 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="measure briefly")
     parser.add_argument("--no-peers", action="store_true", help="run only rosehip")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the warm results")
+    parser.add_argument("--model", action="append", type=Path, default=[], metavar="GGUF", help="for the llama part")
+    parser.add_argument("--llama-bench", type=shlex.split, default="llama-bench", metavar="COMMAND", help="with HIP")
     parser.add_argument("--verbose", action="store_true", help="print each command, to run under a profiler")
     for name in ["--launcher", "--programs", "--conda"]:
         parser.add_argument(name, type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if "llama" in (options.part or []) and not options.model:
+        parser.error("the llama part needs --model")
 
     budget = 0.03 if options.quick else 0.2
     bench = Bench(options.launcher, options.programs, options.conda, options.threads, budget, options.verbose)
@@ -237,10 +221,12 @@ def main() -> int:
     chosen = [case for case in cases if not matches or any(case in found for found in matches.values())]
 
     targets = options.arch or TARGETS
-    plan = Plan(bench, chosen, tiny, targets, options.engine, not options.no_peers, options.quick, options.chart)
+    ways = (options.engine, not options.no_peers, options.quick, options.chart, options.llama_bench, options.model)
+    plan = Plan(bench, chosen, tiny, targets, *ways)
     cpu = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))
     print(f"{cpu.partition(': ')[2]}, threads: {options.threads}, builds of PoCL: {len(bench.pocls())}")
-    for part in options.part or (["warm"] if options.kernels else PARTS):
+    usual = ["warm"] if options.kernels else [part for part in PARTS if part != "llama" or options.model]
+    for part in options.part or usual:
         PARTS[part](plan)
     return 1 if bench.failures else 0
 
