@@ -73,6 +73,13 @@ static void packets() {
   submit(other, dispatch(kernel("set_signal"), (void*)never.handle, 0));
   CHECK(wait(done) == 0);
 
+  // GCC's kernels write their output just behind their arguments.
+  auto printing = dispatch(kernel("append"), nullptr, 4, done);
+  int* output = *(int**)printing.kernarg_address = (int*)printing.kernarg_address + 14;
+  hsa_signal_store_screlease(done, 1);
+  submit(queue, printing);
+  CHECK(wait(done) == 0 && *output == 4);
+
   OK(hsa_amd_profiling_set_profiler_enabled(queue, 1));
   auto now = [] { return ASK(uint64_t, hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP); };
   uint64_t before = now();
@@ -277,6 +284,18 @@ static void unheard_fault() {
   wait(done);
 }
 
+// As GCC's runtime does, the callback waits for more work.
+static void stubborn_callback() {
+  told = signal_at(1);
+  static auto packet = dispatch(kernel("append"), nullptr, 1, told);
+  auto queue = new_queue([](hsa_status_t, hsa_queue_t* queue, void*) {
+    submit(queue, packet);
+    wait(told);
+  });
+  submit(queue, packet);
+  wait(told);
+}
+
 // A thread that spins or polls would use the CPU or be switched to all the while, however busy the machine is.
 static void idle() {
   CHECK(is_usable(allocate(gpu)));
@@ -297,7 +316,8 @@ int main(int, char** words) {
   const std::map<std::string, void (*)()> cases = {
       {"agents", agents}, {"packets", packets}, {"signals", signals}, {"memory", memory},
       {"virtual-memory", virtual_memory}, {"svm", shared_virtual_memory}, {"executables", executables},
-      {"bad-handles", bad_handles}, {"bad-packets", bad_packets}, {"unheard-fault", unheard_fault}, {"idle", idle}};
+      {"bad-handles", bad_handles}, {"bad-packets", bad_packets}, {"unheard-fault", unheard_fault},
+      {"stubborn-callback", stubborn_callback}, {"idle", idle}};
   if (!strcmp(words[1], "ipc")) {
     between_processes(words[2]);
   } else {

@@ -77,6 +77,11 @@ fn a_fault_that_no_callback_hears_of_ends_the_program() {
 }
 
 #[test]
+fn a_callback_that_gives_a_faulted_gpu_more_work_ends_the_program() {
+    case("stubborn-callback").finish().exits(86).complains("append");
+}
+
+#[test]
 fn idle_queues_handlers_and_waiters_sleep() {
     case("idle").engine("interpret").finish().succeeds();
 }

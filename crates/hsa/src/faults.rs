@@ -1,5 +1,6 @@
 //! Telling clients of a kernel's fault or a malformed packet, which has been explained on standard error.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use device::{Denial, FaultKind};
@@ -10,6 +11,11 @@ use crate::agent::Agent;
 use crate::constants::*;
 use crate::queue::AqlQueue;
 use crate::{Hsa, Status, callbacks};
+
+thread_local! {
+    /// Whether this thread is telling a client of a fault.
+    pub static IS_TELLING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// `hsa_amd_event_t`.
 #[repr(C)]
@@ -83,10 +89,12 @@ impl Hsa {
         callbacks::post(move || {
             // From here on, the program decides how it ends.
             let _told = gpu.outcome();
+            IS_TELLING.set(true);
             let is_handled = self.announce(&event);
             if !queue.is_some_and(|queue| queue.call_back(status)) && !is_handled {
                 process::end_after_fault();
             }
+            IS_TELLING.set(false);
         });
     }
 }

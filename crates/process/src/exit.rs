@@ -42,10 +42,10 @@ pub fn wait_for_work() -> bool {
     crate::started().is_none_or(|platform| platform.wait_while_advancing(&cpu::is_advancing))
 }
 
-/// Ends a program that cannot be told of a fault, and would wait for its work for ever. Its other threads are still
+/// Ends a program that has not heeded a fault, and would wait for its work for ever. Its other threads are still
 /// running, so no destructor is called.
 pub fn end_after_fault() -> ! {
-    messages::say("the exit status is 86, since the program has no handler for a GPU's fault");
+    messages::say("the exit status is 86, since the program would wait for ever for a GPU that has faulted");
     watching::watcher().map(Watcher::finish);
     // SAFETY: a null stream means all of them.
     unsafe { libc::fflush(null_mut()) };

@@ -22,7 +22,7 @@ use platform::queue::{Point, Queue, QueueEntry, Role, Synchronise, Work};
 use self::packet::{Command, Packet};
 pub use self::ring::Ring;
 use crate::constants::*;
-use crate::faults::Event;
+use crate::faults::{Event, IS_TELLING};
 use crate::shared::Cell;
 use crate::signal::{Condition, Gate, Signal, Watch};
 use crate::{Error, Hsa, Result, Status};
@@ -99,7 +99,13 @@ pub fn all_units(gpu: &Gpu) -> Vec<u32> {
 }
 
 impl Wake for AqlQueue {
+    /// The doorbell has been rung.
     fn wake(self: Arc<Self>) {
+        // GCC's callback exits, which launches the code's destructors and would wait for them for ever.
+        let is_dead = |processor: &Processor| processor.is_stopped.load(Acquire) || processor.gpu.has_faulted();
+        if IS_TELLING.get() && self.processor.as_ref().is_some_and(is_dead) {
+            process::end_after_fault();
+        }
         self.resume();
     }
 }

@@ -9,8 +9,9 @@ use smallvec::smallvec;
 use super::{Function, KernelArguments, KernelLaunch};
 use crate::{Cause, Platform, Result};
 
-/// gcc's kernels declare no arguments and read some, so this many bytes are taken if the allocation has them.
-const LEAST_ARGUMENT_BYTES: u64 = 256;
+/// GCC's kernels read this many bytes, whatever they declare. No more may be taken, since arguments are read-only and
+/// the kernel's output follows them.
+const LEAST_ARGUMENT_BYTES: u64 = 56;
 const ARGUMENT_ALIGNMENT: u64 = 16;
 
 impl KernelLaunch {
