@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use harness::{Build, ENGINES, Run, TARGETS, assert_assembles, ptx_of, repository};
+use harness::{Build, ENGINES, Run, TARGETS, assert_assembles, compile_c, ptx_of, repository};
 
 use crate::compile;
 
@@ -94,4 +94,18 @@ fn amds_hip_runs_on_our_hsa() {
         let outcome = Run::new(program).flag("--replace", "hsa").finish();
         outcome.succeeds().prints("thread 2\n").prints(&format!("amd-hip/libamdhip64.so.{major}"));
     }
+}
+
+#[test]
+fn the_name_without_a_version_is_amds_hip_too() {
+    let source = r#"#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main() {
+            Dl_info found;
+            return !dladdr(dlsym(dlopen("libamdhip64.so", RTLD_LAZY), "hipInit"), &found) || puts(found.dli_fname) < 0;
+        }"#;
+    // cargo puts a folder with our own library on the path.
+    let run = Run::new(compile_c("opener", source, &[])).env("LD_LIBRARY_PATH", "");
+    run.flag("--replace", "hsa").finish().succeeds().prints("/amd-hip/");
 }

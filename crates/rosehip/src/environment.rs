@@ -43,8 +43,8 @@ pub fn variables(installation: &Path, settings: &Settings) -> Result<Vec<(&'stat
         Rocm::Bare(folder) => Some(folder),
         Rocm::Ours { root, mirror } => {
             more_programs = vec![root.join("bin"), installation.join(installation::ON_DEMAND)];
-            more_libraries = vec![mirror.join("lib")];
             more_libraries.extend((settings.replace == Replace::Hsa).then(|| root.join(sdk::AMDS_HIP)));
+            more_libraries.push(mirror.join("lib"));
             variables.extend(SEARCHED_BY_COMPILERS.map(|(name, folder)| list(name, None, &[mirror.join(folder)])));
             variables.extend(defaults_for_sdk(&root));
             Some(mirror)

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use crate::catalogue::BASE;
 use crate::host;
-use crate::layout::{PRIVATE, way_up};
+use crate::layout::{AMDS_HIP, PRIVATE, way_up};
 use crate::manifest::{self, Manifest};
 use crate::unpack::with_parents;
 
@@ -113,6 +113,10 @@ pub fn add(tree: &Path, manifest: &Manifest, runtime: &Path) -> Result<()> {
     for (tool, program) in GCC_TOOLS.iter().filter(|_| manifest.has("gcc")) {
         let path = format!("gcc/libexec/gcc/x86_64-linux-gnu/14/accel/amdgcn-amdhsa/{tool}");
         link(&path, &format!("{}llvm-19/bin/{program}", way_up(&path)))?;
+    }
+    // AMD's library opens itself by this name, for `hipGetProcAddress`.
+    if manifest.has("amd-hip") {
+        link(&format!("{AMDS_HIP}/libamdhip64.so"), "libamdhip64.so.7")?;
     }
     write(manifest::FILE, &manifest.text())
 }
