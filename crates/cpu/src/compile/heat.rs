@@ -8,6 +8,8 @@ use std::time::Duration;
 #[derive(Clone, Copy, Default)]
 pub struct Heat {
     pub interpreted_nanos: u64,
+    /// How many runs have added to that.
+    pub runs: u64,
     /// What compiling is expected to cost.
     pub compile_nanos: u64,
     /// Whether that cost comes from a translation which was put off for its length, or which outlasted a wait.
@@ -16,17 +18,19 @@ pub struct Heat {
 
 impl Heat {
     /// A launch waits no longer than this for code that earlier runs have earned.
-    pub const LONGEST_WAIT: Duration = Duration::from_secs(5);
+    pub const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
     /// A compilation that nobody would wait for must be earned within one run. Otherwise every short run would begin it.
+    /// The margin is for a low estimate and a busy machine.
     fn carried_over(self) -> Self {
-        let is_brief = !self.is_long && Duration::from_nanos(self.compile_nanos) < Self::LONGEST_WAIT / 2;
+        let is_brief = !self.is_long && Duration::from_nanos(self.compile_nanos) < Self::LONGEST_WAIT / 4;
         Self { interpreted_nanos: if is_brief { self.interpreted_nanos } else { 0 }, ..self }
     }
 
-    /// Whether interpreting has cost half of what compiling will.
+    /// Whether interpreting has cost half of what compiling will. The more runs there have been, the more are likely to
+    /// follow, so that share falls to an eighth.
     pub fn has_earned_code(self) -> bool {
-        self.compile_nanos > 0 && self.interpreted_nanos >= self.compile_nanos / 2
+        self.compile_nanos > 0 && self.interpreted_nanos >= self.compile_nanos / (2 * self.runs.clamp(1, 4))
     }
 
     /// Zero unless the translation was put off.
@@ -36,12 +40,13 @@ impl Heat {
 
     /// It is shorter than any entry that holds code.
     pub(super) fn encode(self) -> Vec<u8> {
-        [self.interpreted_nanos, self.compile_nanos, self.is_long.into()].map(u64::to_le_bytes).concat()
+        [self.interpreted_nanos, self.runs, self.compile_nanos, self.is_long.into()].map(u64::to_le_bytes).concat()
     }
 
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
-        let (&[interpreted, compile, is_long], []) = bytes.as_chunks() else { return None };
-        let [interpreted_nanos, compile_nanos, is_long] = [interpreted, compile, is_long].map(u64::from_le_bytes);
-        Some(Self { interpreted_nanos, compile_nanos, is_long: is_long != 0 }.carried_over())
+        let (&[interpreted, runs, compile, is_long], []) = bytes.as_chunks() else { return None };
+        let [interpreted_nanos, runs, compile_nanos, is_long] =
+            [interpreted, runs, compile, is_long].map(u64::from_le_bytes);
+        Some(Self { interpreted_nanos, runs, compile_nanos, is_long: is_long != 0 }.carried_over())
     }
 }

@@ -21,6 +21,8 @@ use crate::native::NativeCode;
 const LONG_TRANSLATION: usize = 150_000;
 /// Heat goes to the cache each time that it has grown by this much, or by half of this process's share if that is more.
 const HEAT_STEP_NANOS: u64 = 4_000_000;
+/// Threads wait no longer than this for code that their own launch has earned.
+const LONGEST_REST: Duration = Duration::from_secs(5);
 
 pub struct Variant {
     executor: Arc<Executor>,
@@ -163,7 +165,7 @@ impl Variant {
         let (cost, threads) = (self.compile_nanos(), self.executor.threads as u64);
         let is_due = nanos_to_come / threads >= cost || self.interpreted_nanos.load(Relaxed) / threads >= 2 * cost;
         if is_due {
-            let longest = Duration::from_nanos(4 * cost).min(Heat::LONGEST_WAIT);
+            let longest = Duration::from_nanos(4 * cost).min(LONGEST_REST);
             self.wait_for_code(*self.end_of_rest.get_or_init(|| Instant::now() + longest));
         }
         is_due
@@ -172,7 +174,8 @@ impl Variant {
     fn keep_heat(&self) {
         let (interpreted_nanos, is_long) = (self.interpreted_nanos.load(Relaxed), self.is_long());
         if self.compiled.get().is_none() && self.subject.origin.resumed_in.is_none() {
-            let heat = Heat { interpreted_nanos, compile_nanos: self.compile_nanos(), is_long };
+            let runs = self.earlier.runs + 1;
+            let heat = Heat { interpreted_nanos, runs, compile_nanos: self.compile_nanos(), is_long };
             self.executor.compiler.keep_heat(&self.subject, heat);
         }
     }
