@@ -17,7 +17,7 @@ LAUNCH_CASE, MATRIX_CASE = "tiny", "matrix_cores"
 def measure(case: str, build: str, mode: str = "card") -> dict[str, float]:
     """Runs in the folder that scripts/bench-nvidia has filled. A failure is NaN."""
     launcher = ["./rosehip", "run", "--device", "nvidia", "--arch", build, "--"]
-    program = ["./cuda", case, "all.cubin"] if build == "nvcc" else [*launcher, "./hip", case, f"{build}.co"]
+    program = ["card/cuda", case, "card/all.cubin"] if build == "nvcc" else [*launcher, "card/hip", case, f"card/{build}.co"]
     done = subprocess.run(["timeout", "120", *program, "1", mode, SECONDS], stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
         print(f"{case} failed for {build}", file=sys.stderr)
@@ -31,7 +31,7 @@ def row(name: str, cells: list[str]) -> None:
 
 
 def main() -> None:
-    listing = subprocess.run(["./cuda"], capture_output=True, text=True, check=True).stdout
+    listing = subprocess.run(["card/cuda"], capture_output=True, text=True, check=True).stdout
     cases = sys.argv[1:] or [line.split()[0] for line in listing.splitlines() if line.split()[0] != LAUNCH_CASE]
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = {(case, build): pool.submit(measure, case, build) for case in cases for build in BUILDS}

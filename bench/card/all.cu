@@ -2,13 +2,16 @@
 #include <cuda_fp16.h>
 #include <mma.h>
 
-#include "opencl_in_hip.h"
+#include "../kernels/opencl_in_hip.h"
 
-#include "arithmetic.cl"
-#include "cooperative.cl"
-#include "grids.cl"
-#include "matrices.cl"
-#include "streaming.cl"
+#include "../kernels/arithmetic.cl"
+#include "../kernels/cooperative.cl"
+#include "../kernels/grids.cl"
+#include "../kernels/matrices.cl"
+#include "../kernels/streaming.cl"
+
+#define SHUFFLE_XOR(value, step) __shfl_xor_sync(~0u, value, step)
+#include "kernels.h"
 
 kernel void reduce_shuffle(const float* restrict in, float* restrict sums) {
   local float partial[8];
