@@ -11,13 +11,16 @@ BUILDS = ["nvcc", *TARGETS]
 SECONDS = "0.03"
 AT_ONCE = 8
 LAUNCH_ROUNDS = 5
-LAUNCH_CASE, MATRIX_CASE = "tiny", "matrix_cores"
+LAUNCH_CASE = "tiny"
+# nvcc is told not to inline what rosehip does, and has other source for the matrix product.
+LEFT_OUT = ["calls", "matrix_cores"]
 
 
 def measure(case: str, build: str, mode: str = "card") -> dict[str, float]:
     """Runs in the folder that scripts/bench-nvidia has filled. A failure is NaN."""
     launcher = ["./rosehip", "run", "--device", "nvidia", "--arch", build, "--"]
-    program = ["card/cuda", case, "card/all.cubin"] if build == "nvcc" else [*launcher, "card/hip", case, f"card/{build}.co"]
+    translated = [*launcher, "card/hip", case, f"card/{build}.co"]
+    program = ["card/cuda", case, "card/all.cubin"] if build == "nvcc" else translated
     done = subprocess.run(["timeout", "120", *program, "1", mode, SECONDS], stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
         print(f"{case} failed for {build}", file=sys.stderr)
@@ -50,9 +53,9 @@ def main() -> None:
         row(case, cells)
     means = []
     for figure in figures:
-        ratios = [[time(c, t, figure) / time(c, "nvcc", figure) for c in cases if c != MATRIX_CASE] for t in TARGETS]
+        ratios = [[time(c, t, figure) / time(c, "nvcc", figure) for c in cases if c not in LEFT_OUT] for t in TARGETS]
         means += ["", *(f"{geometric_mean(column):.2f}" for column in ratios)]
-    row(f"**geometric mean**, without {MATRIX_CASE}", means)
+    row(f"**geometric mean**, without {' and '.join(LEFT_OUT)}", means)
 
     for mode, title in [("warm", "queued"), ("sync", "waited for")]:
         rounds = [[measure(LAUNCH_CASE, build, mode)["seconds"] for build in BUILDS[:2]] for _ in range(LAUNCH_ROUNDS)]

@@ -20,6 +20,29 @@ fn loops_around_a_compare_and_swap_keep_their_meaning() {
 }
 
 #[test]
+fn a_pointer_leads_to_a_function_of_another_code_object() {
+    for target in TARGETS {
+        let build = Build::new("nvidia/callback.hip").targets(&[target]);
+        let client = build.clone().flags(&["-DCLIENT"]).code_object();
+        Run::new(build.program()).arch(target).arg(client).finish().succeeds();
+    }
+}
+
+#[test]
+fn a_uniform_loop_ends_for_idle_lanes_too() {
+    harness::passes("nvidia/idle_lanes.hip");
+}
+
+#[test]
+fn fragments_reach_tensor_cores_in_every_way() {
+    let targets = ["gfx1100", "gfx1201"];
+    let program = Build::new("nvidia/fragments.hip").targets(&targets).program();
+    for target in targets {
+        Run::new(&program).arch(target).finish().succeeds();
+    }
+}
+
+#[test]
 #[ignore = "is for an NVIDIA card"]
 fn a_grid_that_the_occupancy_allows_is_resident() {
     let targets = ["gfx1100", "gfx906", "gfx942", "gfx950"];

@@ -6,7 +6,7 @@
 enum { UNITS = 14, THREADS = 1024, WORKGROUPS = 16, SHARED = 64 << 10, INVALID = 1, TOO_LARGE = 720 };
 
 int cuGetErrorString(int status, const char** text) { return *text = "refused", 0; }
-int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+int cuDriverGetVersion(int* version) { return *version = getenv("DRIVER") ? atoi(getenv("DRIVER")) : 13000, 0; }
 int cuDeviceGetCount(int* count) { return *count = 2, 0; }
 int cuDeviceTotalMem_v2(long* bytes) { return *bytes = 1 << 30, 0; }
 
@@ -37,4 +37,13 @@ int cuLaunchCooperativeKernel(const char* ptx, int x, int y, int z, int threads,
   const int each = (x + UNITS - 1) / UNITS;
   if (each > WORKGROUPS || each * threads > THREADS || each * shared > SHARED) return TOO_LARGE;
   return cuLaunchKernel(ptx, x, y, z, threads, rows, layers, shared);
+}
+
+int cuFuncGetAttribute(int* registers) { return *registers = getenv("REGISTERS") ? atoi(getenv("REGISTERS")) : 32, 0; }
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const char* ptx, int threads, size_t shared) {
+  int registers;
+  cuFuncGetAttribute(&registers);
+  for (*count = WORKGROUPS; *count * threads > THREADS || *count * threads * registers > 1 << 16 || *count * shared > SHARED;) --*count;
+  return 0;
 }

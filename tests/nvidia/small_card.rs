@@ -5,8 +5,12 @@ use harness::{Build, Run};
 use crate::stand_in;
 
 fn run(target: &str) -> Run {
+    run_source("nvidia/small_card.hip", target)
+}
+
+fn run_source(source: &str, target: &str) -> Run {
     let driver = stand_in::driver(include_str!("small_card.c").into(), 0);
-    let run = Run::new(Build::new("nvidia/small_card.hip").targets(&[target]).clang(22).program());
+    let run = Run::new(Build::new(source).targets(&[target]).clang(22).program());
     run.flag("--device", "nvidia").env("LD_LIBRARY_PATH", driver.parent().unwrap())
 }
 
@@ -28,4 +32,17 @@ fn gpus_on_one_card_share_it() {
 #[test]
 fn a_card_that_cannot_do_what_xnack_promises_is_named() {
     run("gfx950").env("HSA_XNACK", "1").finish().succeeds().complains("cannot use pageable memory");
+}
+
+#[test]
+fn what_a_card_cannot_hold_is_refused_by_name() {
+    for (what, kernel, words) in [
+        ("arguments", "tabled", "bytes of arguments, and the"),
+        ("registers", "plain", "needs 204800 registers for each workgroup"),
+        ("grid", "plain", "needs 28 workgroups to be resident at once"),
+    ] {
+        let run = run_source("nvidia/too_large.hip", "gfx1100").env("DRIVER", "11080").env("REGISTERS", "200");
+        let outcome = run.arg(what).finish();
+        outcome.complains(kernel).complains(words).prints_exactly("");
+    }
 }

@@ -11,12 +11,13 @@ fn kernels(source: &str, target: &str) -> HashMap<String, String> {
 /// In the order of the text: `L`oads, `S`tores, `A`tomics, `F`ences, `B`arriers, and `m` for the meetings of a wave.
 /// The translator's own accesses are left out.
 fn outline(ptx: &str) -> String {
+    let (_subroutines, ptx) = ptx.split_once(".entry").unwrap();
     let letter = |line: &str| {
         let instruction = line.trim().rsplit_once('@').map_or(line.trim(), |(_, rest)| rest.split_once(' ').unwrap().1);
         let kinds = [("ld.", 'L'), ("st.", 'S'), ("atom.", 'A'), ("fence.", 'F'), ("bar.sync 0", 'B')];
         let meetings = [("bar.sync", 'm'), ("bar.warp.sync", 'm')];
         let kind = kinds.into_iter().chain(meetings).find(|(start, _)| instruction.starts_with(start));
-        kind.filter(|_| !["ld.param", "ld.global.nc", "[%r0]"].iter().any(|own| instruction.contains(own)))
+        kind.filter(|_| !["ld.param", "st.param", "ld.global.nc", "[%r0]"].iter().any(|own| instruction.contains(own)))
             .map(|(_, letter)| letter)
     };
     let mut letters: Vec<char> = ptx.lines().filter_map(letter).collect();
@@ -66,7 +67,7 @@ fn accesses_stay_coherent_and_whole() {
     for target in TARGETS {
         let kernels = kernels("nvidia/order.hip", target);
         assert!(!kernels["scalar_then_store"].contains(".nc"), "for {target}");
-        assert!(kernels["counts"].contains("atom.sys.global.add"), "for {target}");
+        assert!(kernels["counts"].contains("atom.global.add"), "for {target}");
         for wanted in ["ld.volatile.v2", "st.v2"] {
             assert!(kernels["whole_words"].replace(".global", "").contains(wanted), "{target} lacks {wanted}");
         }

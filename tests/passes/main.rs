@@ -72,13 +72,15 @@ fn ptx_of(kernel: LiftedKernel) -> String {
         shape,
         block,
         has_lds: lds_bytes > 0,
+        starts_grid: true,
         shares_memory: false,
         may_pad_lds: true,
         least_resident: 1,
         is_cooperative: false,
     };
     let arguments = &[1u64 << 40, (2 << 40) + 4].map(u64::to_le_bytes).concat();
-    let launches = ptx::LaunchFacts { variant, arguments, lds_bytes, textures: &|_| None, capability: 90 };
+    let launches =
+        ptx::LaunchFacts { variant, arguments, lds_bytes, is_particular: false, textures: &|_| None, capability: 90 };
     ptx::translate_lifted(kernel, 32, &launches).text
 }
 

@@ -49,13 +49,25 @@ pub trait Alu: Copy {
     }
 }
 
-/// Floating-point functions that take many primitives here, and one instruction on most GPUs.
+/// Functions that take many primitives here, and one instruction or a few on most GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum Idiom {
     Min,
     Max,
     /// Of three f16 values, each held as an f32.
     HalfMulAdd,
+    Median,
+    /// Into `[0, 1]`, with 0 for a NaN.
+    Saturate,
+    /// `ldexp`.
+    Scale,
+    /// The two results of `frexp`.
+    Mantissa,
+    Exponent,
+    /// Of a float's bits and a set of classes.
+    InClass,
+    /// `(low, high, count)`: the low word of the pair after a shift to the right. The count wraps at 32.
+    FunnelShift,
     /// This and the rest are approximate. For f32 they flush denormals.
     Reciprocal,
     /// The first step of an integer division, which goes wrong if this is a little too large.
@@ -63,6 +75,9 @@ pub enum Idiom {
     Root,
     ReciprocalRoot,
     Exp2,
+    Log2,
+    /// Near 1, only its absolute error is small.
+    RoughLog2,
     SineOfTurns,
     CosineOfTurns,
 }

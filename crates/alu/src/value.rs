@@ -257,12 +257,6 @@ impl<A: Alu, T: Float> LaneValue<A, T> {
         refined_quotient() -> T => p::RefinedQuotient;
     }
 
-    /// See [`Alu::known_as`].
-    #[inline(always)]
-    pub fn known_as<const N: usize>(self, idiom: Idiom, operands: [Self; N]) -> Self {
-        Self::new(self.0.known_as(idiom, operands.map(|operand| operand.0)))
-    }
-
     #[inline(always)]
     pub fn float(value: f64) -> Self {
         T::from_f64(value).into()
@@ -370,5 +364,19 @@ impl<A: Alu> F32<A> {
 impl<A: Alu> F64<A> {
     methods! {
         narrow() -> f32 => p::Narrow;
+    }
+}
+
+impl<A: Alu, T: Lane> LaneValue<A, T> {
+    /// See [`Alu::known_as`].
+    #[inline(always)]
+    pub fn known_as<const N: usize>(self, idiom: Idiom, operands: [Self; N]) -> Self {
+        self.known_as_mixed(idiom, operands.map(|operand| operand.0))
+    }
+
+    /// The same, for operands of other types.
+    #[inline(always)]
+    pub fn known_as_mixed<const N: usize>(self, idiom: Idiom, operands: [A; N]) -> Self {
+        Self::new(self.0.known_as(idiom, operands))
     }
 }

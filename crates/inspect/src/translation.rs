@@ -52,6 +52,7 @@ impl<'a> Specimen<'a> {
             shape: shape.clone(),
             block,
             has_lds,
+            starts_grid: true,
             shares_memory: false,
             may_pad_lds: true,
             least_resident: 1,
@@ -61,9 +62,10 @@ impl<'a> Specimen<'a> {
             variant,
             arguments,
             lds_bytes: shape.least_lds_bytes.next_multiple_of(target::LDS_GRANULE),
+            is_particular: false,
             textures: &|_| None,
             capability: H100,
         };
-        Ok(ptx::translate(&ptx::PtxRequest { architecture, object, kernel, launches })?.text)
+        Ok(ptx::translate(&ptx::PtxRequest { architecture, object, kernel, launches, neighbours: &Vec::new })?.text)
     }
 }

@@ -34,7 +34,7 @@ impl Facts {
         Self::new(u64::MAX.checked_shl(trailing_zeros).unwrap_or(0), max)
     }
 
-    fn either(self, other: Self) -> Self {
+    pub(crate) fn either(self, other: Self) -> Self {
         Self::new(self.possible | other.possible, self.max.max(other.max))
     }
 }

@@ -164,7 +164,8 @@ pub enum Effect {
     End,
     /// The launch fails. Only a kernel that was lifted whole has this effect and those after it.
     Fail(Fault),
-    /// Whether a lane of the operand, which is EXEC, is set. It ends a block that branches.
+    /// Whether a lane of the first operand, which is EXEC, is set. It ends a block that branches. A thread that goes its
+    /// own way tests the last operand. At a branch on VCC that is `true`: a uniform loop never ends with EXEC empty.
     AnyActive,
     /// The wave waits for its stores, which is all that a release fence is on most AMD GPUs.
     AwaitStores,
@@ -230,6 +231,18 @@ impl LiftedKernel {
         if let Operator::Effect { id, .. } = self.graph[value].op {
             self.effects[id as usize] = effect;
         }
+    }
+
+    /// Adds an effect right after another, in its place and with its ordering.
+    pub fn add_effect_after(&mut self, earlier: Value, effect: Effect, args: &[Value]) -> Value {
+        let Operator::Effect { block, ordering, .. } = self.graph[earlier].op else { panic!("{earlier} is no effect") };
+        self.graph.place = self.graph[earlier].place;
+        let value = self.graph.effect(block, self.effects.len(), ordering, args, self.graph[earlier].varying);
+        self.effects.push(effect);
+        let effects = &mut self.graph[block].effects;
+        let at = effects.iter().position(|&other| other == earlier).expect("an effect is in its block");
+        effects[at + 1..].rotate_right(1);
+        value
     }
 
     /// If the value is any kind of access to memory, returns that and its address.

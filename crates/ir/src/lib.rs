@@ -20,7 +20,8 @@ mod unroll;
 mod verify;
 
 pub use analysis::{
-    FenceScope, Fences, FlagAccesses, Meetings, MemoryOrder, SwapSum, downstream, polling_loops, upstream,
+    FenceScope, Fences, FlagAccesses, Meetings, MemoryOrder, SwapSum, downstream, narrow_ranges, polling_loops,
+    upstream,
 };
 pub use cfg::Cfg;
 pub use facts::Facts;

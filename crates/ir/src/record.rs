@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use semantics::primitive::Evaluate;
 use semantics::{Alu, Idiom};
 
-use crate::{Graph, Operator, Primitive, Value, Width};
+use crate::{Graph, Primitive, Value, Width};
 
 thread_local! {
     /// Meanings use operators, which have no room for a graph among their arguments.
@@ -54,7 +54,7 @@ impl Alu for Recorded {
             if !graph.keeps_idioms || graph.is_constant(self.0) {
                 return self;
             }
-            Self(graph.share(Operator::Idiom(idiom), &operands.map(|operand| operand.0), graph[self.0].width))
+            Self(graph.idiom(idiom, &operands.map(|operand| operand.0), graph[self.0].width))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use device::{Channel, Fault, FaultKind, Fill, Outcome, Step, Transfer};
 use ptx::abi::FaultRecord;
@@ -20,6 +20,9 @@ use crate::{memory, transfer};
 
 /// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
 const TIMEOUT: Duration = Duration::from_millis(500);
+/// A stream that has been given a step so recently is taken to be busy, for up to so many steps.
+const FEEDING_PAUSE: Duration = Duration::from_micros(20);
+const MOST_UNSEEN_STEPS: u64 = 1000;
 
 pub struct NvidiaChannel {
     machine: &'static CardMachine,
@@ -33,13 +36,16 @@ pub struct NvidiaChannel {
     ended: u64,
     /// Each is reached when so many steps have ended.
     milestones: VecDeque<(u64, Event)>,
+    /// How many steps had been pushed when `pop` was last called, and when the driver was last asked.
+    pushed_at_pop: u64,
+    pushed_at_look: u64,
+    last_push: Instant,
     /// What the stream has failed with.
     failure: Option<Status>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
 enum Prepared {
-    Launch(SmallVec<[Part; 1]>),
+    Launch(Vec<Part>),
     Copy(Transfer),
     Fill(Fill),
     Timestamp,
@@ -68,7 +74,20 @@ impl NvidiaChannel {
     pub fn open(machine: &'static CardMachine, card: &'static Card) -> Result<Self> {
         let (track, (steps, held, milestones)) = (card.take_track()?, Default::default());
         machine.open_channel();
-        Ok(Self { machine, card, track, steps, held, popped: 0, ended: 0, milestones, failure: None })
+        Ok(Self {
+            machine,
+            card,
+            track,
+            steps,
+            held,
+            popped: 0,
+            ended: 0,
+            pushed_at_pop: 0,
+            pushed_at_look: 0,
+            last_push: Instant::now(),
+            milestones,
+            failure: None,
+        })
     }
 
     fn pushed(&self) -> u64 {
@@ -93,7 +112,7 @@ impl NvidiaChannel {
         let stream = self.track.stream;
         let pending = match step {
             Prepared::Launch(parts) => match self.launch(parts).transpose() {
-                Some(pending) => pending,
+                Some(pending) => Ok(pending.unwrap_or_else(|fault| Pending::Refused(fault.into()))),
                 None => return false,
             },
             Prepared::Copy(copy) => transfer::copy(copy, stream).map(|()| Pending::Transfer),
@@ -108,23 +127,27 @@ impl NvidiaChannel {
         true
     }
 
-    fn launch(&mut self, parts: &mut [Part]) -> Result<Option<Pending>> {
+    fn launch(&mut self, parts: &mut [Part]) -> std::result::Result<Option<Pending>, Fault> {
         let functions = loop {
-            let functions: Result<Option<SmallVec<[_; 1]>>> =
-                parts.iter().map(|part| part.compiled.function_on(self.card)).collect();
+            let functions: std::result::Result<Option<SmallVec<[_; 1]>>, Fault> =
+                parts.iter().map(|part| part.function_on(self.card)).collect();
             match functions? {
                 Some(functions) => break functions,
-                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.made.elapsed() < TIMEOUT) => {
+                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.age() < TIMEOUT) => {
                     return Ok(None);
                 }
                 // The kernels that are in the way may be waiting for this very one.
-                None => self.move_to(self.card.spare()?)?,
+                None => self.card.spare().and_then(|spare| self.move_to(spare)).map_err(refusal)?,
             }
         };
         let (code, serial) =
             (parts.iter().map(|part| part.compiled.clone()).collect::<SmallVec<_>>(), self.pushed() as u32);
         let mut waiting = may_wait(&code).then(|| self.card.waiting.lock());
-        parts.iter_mut().zip(functions).try_for_each(|(part, function)| part.start(function, self.track, serial))?;
+        parts
+            .iter_mut()
+            .zip(functions)
+            .try_for_each(|(part, function)| part.start(function, self.track, serial))
+            .map_err(refusal)?;
         waiting.iter_mut().for_each(|count| **count += 1);
         Ok(Some(Pending::Launch(code)))
     }
@@ -146,8 +169,17 @@ impl NvidiaChannel {
         }
     }
 
+    /// Asking the driver holds up the thread that is launching. Whoever waits asks twice, and so gets an answer.
+    fn is_being_fed(&mut self) -> bool {
+        let pushed = self.pushed();
+        std::mem::replace(&mut self.pushed_at_pop, pushed) != pushed
+            && pushed - self.pushed_at_look < MOST_UNSEEN_STEPS
+            && self.last_push.elapsed() < FEEDING_PAUSE
+    }
+
     /// Brings `ended` up to date. An event after every step would slow short kernels down, so there are few.
     fn look(&mut self) -> Result {
+        self.pushed_at_look = self.pushed();
         self.card.enter()?;
         match (cuda().cuStreamQuery)(self.track.stream).check() {
             Ok(()) => self.ended = self.pushed(),
@@ -201,11 +233,12 @@ impl Channel for NvidiaChannel {
         if !self.held.is_empty() || !self.begin(&mut step) {
             self.held.push_back(step);
         }
+        self.last_push = Instant::now();
     }
 
     fn pop(&mut self) -> Option<Outcome> {
         self.begin_held();
-        if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() {
+        if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() && !self.is_being_fed() {
             self.failure = self.look().err();
         }
         let failure = self.failure.filter(|_| self.ended <= self.popped);

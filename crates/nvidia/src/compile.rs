@@ -1,7 +1,8 @@
 //! From a kernel to a loaded module: the translator, the driver's compiler and the cache.
 
 use std::ffi::CStr;
-use std::time::Instant;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use cache::Cache;
 use device::{Fault, FaultKind};
@@ -15,6 +16,7 @@ use crate::card::Card;
 use crate::channel::refusal;
 use crate::driver::{self, Function, Module, cuda, output};
 use crate::machine::CardMachine;
+use crate::{assemblers, limits};
 
 pub struct PtxCompiler {
     cache: Option<Cache>,
@@ -24,9 +26,9 @@ pub struct Compiled {
     pub variant: PtxVariant,
     /// Without its text.
     pub translation: PtxTranslation,
-    pub made: Instant,
     machine: &'static CardMachine,
-    code: Vec<u8>,
+    /// Once it has been assembled, with the time at which that ended.
+    code: OnceLock<(Result<Vec<u8>, Fault>, Instant)>,
     loaded: Mutex<Vec<(&'static Card, Module, Function)>>,
 }
 
@@ -37,61 +39,75 @@ impl PtxCompiler {
 
     /// Translating is quick beside assembling, so it is the PTX that names a cache entry. With the card and
     /// the driver, that is all that shapes the code.
-    fn machine_code(&self, card: &Card, text: String) -> Result<Vec<u8>, Fault> {
+    fn key(card: &Card, text: &str) -> u128 {
         let seed = u64::from(card.description.capability) << 32 | card.description.driver_version as u64;
-        let key = xxh3_128_with_seed(text.as_bytes(), seed);
-        if let Some(code) = self.cache.as_ref().and_then(|cache| cache.get(key)) {
-            return Ok(code);
-        }
-        let code = assemble(text)?;
-        self.cache.as_ref().inspect(|cache| cache.keep(key, &code));
-        Ok(code)
+        xxh3_128_with_seed(text.as_bytes(), seed)
     }
 }
 
 impl Compiled {
-    /// `card` has been entered.
-    pub fn new(machine: &'static CardMachine, card: &Card, request: &PtxRequest<'_>) -> Result<Self, Fault> {
+    /// Unless the cache has its code, that is assembled in the background.
+    pub fn new(
+        machine: &'static CardMachine,
+        card: &'static Card,
+        request: &PtxRequest<'_>,
+    ) -> Result<Arc<Self>, Fault> {
         let started = Instant::now();
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
+        limits::check_translation(card.description, &translation, request.launches.lds_bytes)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
-        let code = machine.compiler.machine_code(card, text)?;
-        if Log::Info.is_on() {
-            let (name, block, rest) =
-                (&request.kernel.name, request.launches.variant.block, started.elapsed() - translated);
-            say(format_args!(
-                "translated {name} for blocks of {block:?} in {translated:.0?}, and assembled it in {rest:.0?}"
-            ));
+        let (variant, (code, loaded)) = (request.launches.variant.clone(), Default::default());
+        let compiled = Arc::new(Self { variant, translation, machine, code, loaded });
+
+        let (this, name) = (compiled.clone(), request.kernel.name.clone());
+        let finish = move |code| {
+            if Log::Info.is_on() {
+                let (block, rest) = (this.variant.block, started.elapsed() - translated);
+                say(format_args!(
+                    "translated {name} for blocks of {block:?} in {translated:.0?}, and assembled it in {rest:.1?}"
+                ));
+            }
+            this.code.get_or_init(|| (code, Instant::now()));
+        };
+        let (cache, key) = (machine.compiler.cache.as_ref(), PtxCompiler::key(card, &text));
+        match cache.and_then(|cache| cache.get(key)) {
+            Some(code) => finish(Ok(code)),
+            None => assemblers::assign(move || {
+                let code = card.enter().map_err(refusal).and_then(|()| assemble(text));
+                finish(code.inspect(|code| cache.into_iter().for_each(|cache| cache.keep(key, code))));
+            }),
         }
-        Ok(Self {
-            variant: request.launches.variant.clone(),
-            translation,
-            made: Instant::now(),
-            machine,
-            code,
-            loaded: Mutex::default(),
-        })
+        Ok(compiled)
     }
 
-    /// The driver loads nothing until all the kernels of a context have ended, so with `None` it would not be safe to ask.
-    /// `card` has been entered.
-    pub fn function_on(&self, card: &'static Card) -> driver::Result<Option<Function>> {
-        const MOST_DYNAMIC_SHARED_BYTES: u32 = 8;
+    /// For how long its code has been ready.
+    pub fn age(&self) -> Duration {
+        self.code.get().map_or(Duration::ZERO, |(_, made)| made.elapsed())
+    }
+
+    /// `None` while it is being assembled, and while it would not be safe to ask: the driver loads nothing until all the
+    /// kernels of a context have ended. `card` has been entered.
+    pub fn function_on(&self, card: &'static Card) -> Result<Option<Function>, Fault> {
         let mut loaded = self.loaded.lock();
         if let Some(&(.., function)) = loaded.iter().find(|(own, ..)| std::ptr::eq(*own, card)) {
             return Ok(Some(function));
         }
-        let waiting = card.waiting.lock();
-        if *waiting > 0 {
-            return Ok(None);
-        }
-        let module = output(|module| (cuda().cuModuleLoadData)(module, self.code.as_ptr()))?;
-        let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))?;
-        let most = card.description.limits.shared_bytes_per_workgroup;
-        (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, most).check()?;
+        let (waiting, code) = (card.waiting.lock(), self.code.get());
+        let Some((code, _)) = code.filter(|_| *waiting == 0) else { return Ok(None) };
+        let (module, function) = load(card, code.as_ref().map_err(Fault::clone)?).map_err(refusal)?;
+        limits::check_registers(card.description, function, self.translation.threads)
+            .inspect_err(|_| (cuda().cuModuleUnload)(module).ignore())?;
         loaded.push((card, module, function));
         Ok(Some(function))
     }
+}
+
+fn load(card: &Card, code: &[u8]) -> driver::Result<(Module, Function)> {
+    const MOST_DYNAMIC_SHARED_BYTES: u32 = 8;
+    let module = output(|module| (cuda().cuModuleLoadData)(module, code.as_ptr()))?;
+    let function = output(|function| (cuda().cuModuleGetFunction)(function, module, ptx::abi::ENTRY.as_ptr()))?;
+    let most = card.description.limits.shared_bytes_per_workgroup;
+    (cuda().cuFuncSetAttribute)(function, MOST_DYNAMIC_SHARED_BYTES, most).check().map(|()| (module, function))
 }
 
 impl Drop for Compiled {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::os::fd::RawFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use codeobj::CodeObject;
 use device::{Backing, Buffer, Channel, Device, FaultKind, Fill, PAGE, Placement, Program, Result};
@@ -128,8 +128,18 @@ impl Device for NvidiaDevice {
         let mut image = vec![0; object.image_size()];
         object.write_image(&mut image, memory.address())?;
         self.write(memory.address(), &image);
-        let (card, object) = (self.0.enter(gpu)?, CodeObject::parse(object.bytes().to_vec())?);
-        Ok(Box::new(NvidiaProgram(Arc::new(LoadedImage { machine: self.0, card, architecture, object, memory }))))
+        let (card, object) = (self.0.enter(gpu)?, CodeObject::parse(object.bytes().to_vec())?.into());
+        let image = Arc::new(LoadedImage {
+            machine: self.0,
+            gpu,
+            card,
+            architecture,
+            object,
+            memory,
+            callable: OnceLock::new(),
+        });
+        self.0.images.add(&image);
+        Ok(Box::new(NvidiaProgram(image)))
     }
 
     fn has_channels(&self) -> bool {

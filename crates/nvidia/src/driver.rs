@@ -196,9 +196,11 @@ functions! {
     cuModuleLoadData(&mut Module, *const u8);
     cuModuleUnload(Module);
     cuModuleGetFunction(&mut Function, Module, *const c_char);
+    cuFuncGetAttribute(&mut u32, u32, Function);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut u32, Function, u32, u64);
     cuFuncSetAttribute(Function, u32, u32);
-    cuLaunchKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &*const u8, usize);
-    cuLaunchCooperativeKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &*const u8);
+    cuLaunchKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &[*const u8; 2], usize);
+    cuLaunchCooperativeKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &[*const u8; 2]);
 }
 
 static CUDA: LazyLock<std::result::Result<Cuda, String>> = LazyLock::new(|| {

@@ -1,8 +1,7 @@
 //! Loaded code objects, and launching their kernels.
 
-use std::mem::offset_of;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use codeobj::CodeObject;
 use device::{Buffer, Channel, Fault, FaultKind, Launch, Step};
@@ -10,7 +9,7 @@ use ir::LaunchShape;
 use parking_lot::Mutex;
 use ptx::abi::{Header, LDS_PADDING};
 use ptx::{PtxRequest, PtxTranslation, PtxVariant};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use target::Architecture;
 use target::LDS_GRANULE;
 
@@ -18,6 +17,7 @@ use crate::card::{Card, Track};
 use crate::channel::{NvidiaChannel, refusal};
 use crate::compile::Compiled;
 use crate::driver::{self, Function, cuda};
+use crate::limits;
 use crate::machine::CardMachine;
 use crate::memory::CardAllocation;
 
@@ -25,20 +25,31 @@ use crate::memory::CardAllocation;
 const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// A kernel that has this many translations gets one for all kinds of texture.
 const MOST_SPECIAL_VARIANTS: usize = 8;
+/// Only so many translations for one shape count on the low bits of sizes and strides.
+const MOST_PARTICULAR_VARIANTS: usize = 2;
 
 pub struct LoadedImage {
     pub machine: &'static CardMachine,
+    pub gpu: usize,
     pub card: &'static Card,
     pub architecture: Architecture,
-    pub object: CodeObject<'static>,
+    pub object: Arc<CodeObject<'static>>,
     pub memory: CardAllocation,
+    /// The functions that other images' kernels may call, and their size.
+    pub callable: OnceLock<(Vec<u64>, u64)>,
+}
+
+impl LoadedImage {
+    pub fn base(&self) -> u64 {
+        self.memory.address()
+    }
 }
 
 pub struct NvidiaProgram(pub Arc<LoadedImage>);
 
 impl device::Program for NvidiaProgram {
     fn base(&self) -> u64 {
-        self.0.memory.address()
+        self.0.base()
     }
 
     fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn device::Kernel> {
@@ -74,17 +85,27 @@ pub struct Part {
     workgroups: [u32; 3],
     lds_bytes: u32,
     is_cooperative: bool,
-    parameter: SmallVec<[u8; 256]>,
+    header: Header,
+    arguments: SmallVec<[u8; 128]>,
 }
 
 impl Part {
+    /// `card` has been entered. See [`Compiled::function_on`] for `None`.
+    pub fn function_on(&self, card: &'static Card) -> Result<Option<Function>, Fault> {
+        let Some(function) = self.compiled.function_on(card)? else { return Ok(None) };
+        if self.is_cooperative {
+            let (threads, workgroups) =
+                (self.compiled.translation.threads, self.workgroups.map(u64::from).iter().product());
+            limits::check_resident(card.description, function, workgroups, threads, self.lds_bytes)?;
+        }
+        Ok(Some(function))
+    }
+
     pub fn start(&mut self, function: Function, track: Track, serial: u32) -> driver::Result {
-        let mut put = |offset: usize, bytes: &[u8]| self.parameter[offset..][..bytes.len()].copy_from_slice(bytes);
-        put(offset_of!(Header, serial), &serial.to_le_bytes());
-        put(offset_of!(Header, queue), &track.queue.to_le_bytes());
-        put(offset_of!(Header, fault_record), &track.fault_record.to_le_bytes());
+        self.header = Header { serial, queue: track.queue, fault_record: track.fault_record, ..self.header };
         let (([x, y, z], lds), threads) = ((self.workgroups, self.lds_bytes), self.compiled.translation.threads);
-        let parameter = self.parameter.as_ptr();
+        // The driver takes only as many as the kernel has.
+        let parameter = [self.arguments.as_ptr(), bytemuck::bytes_of(&self.header).as_ptr()];
         let status = if self.is_cooperative {
             (cuda().cuLaunchCooperativeKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter)
         } else {
@@ -96,8 +117,8 @@ impl Part {
 
 impl NvidiaKernel {
     /// The image's card has been entered.
-    pub fn parts(&self, launch: &Launch<'_>) -> Result<SmallVec<[Part; 1]>, Fault> {
-        let mut parts = SmallVec::new();
+    pub fn parts(&self, launch: &Launch<'_>) -> Result<Vec<Part>, Fault> {
+        let mut parts = Vec::with_capacity(1);
         for z in stretches(launch, 2) {
             for y in stretches(launch, 1) {
                 for x in stretches(launch, 0) {
@@ -117,7 +138,7 @@ impl NvidiaKernel {
         needed.min(promised.div_ceil(multiprocessors))
     }
 
-    fn compiled_for(&self, launch: &Launch<'_>, block: [u32; 3]) -> Result<Arc<Compiled>, Fault> {
+    fn compiled_for(&self, launch: &Launch<'_>, part: [Stretch; 3]) -> Result<Arc<Compiled>, Fault> {
         let LoadedImage { machine, card, architecture, ref object, .. } = *self.image;
         let (arguments, kernel) = (launch.arguments, &self.metadata);
         let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
@@ -131,7 +152,8 @@ impl NvidiaKernel {
                 least_lds_bytes: kernel.descriptor.lds_bytes(),
                 has_small_grid: false,
             },
-            block,
+            block: part.map(|stretch| stretch.size),
+            starts_grid: part.iter().all(|stretch| stretch.first == 0),
             has_lds: launch.lds_bytes > 0,
             shares_memory: false,
             may_pad_lds: lds_bytes + LDS_PADDING <= card.description.limits.shared_bytes_per_workgroup,
@@ -139,34 +161,41 @@ impl NvidiaKernel {
             is_cooperative: launch.is_cooperative,
         };
         let (mut variants, textures) = (self.variants.lock(), &|address| launch.host.texture(address));
+        let neighbours = &|| machine.images.neighbours(&self.image, kernel.descriptor.wave_size(), arguments);
+        let reaches_all = |known: &Vec<ptx::Neighbour>| {
+            neighbours().iter().all(|it| known.iter().any(|own| Arc::ptr_eq(&own.object, &it.object)))
+        };
         for known in variants.iter().rev() {
-            variant.shares_memory =
-                known.variant.shares_memory || known.translation.has_fences && machine.shares_memory();
-            let PtxTranslation { pointers, textures: assumed, lds, must_be_resident, .. } = &known.translation;
+            variant.shares_memory = known.variant.shares_memory
+                || known.translation.has_scopes && machine.shares_memory(launch.host.requests());
+            let PtxTranslation { aligned, textures: assumed, lds, must_be_resident, .. } = &known.translation;
             variant.least_resident = if *must_be_resident { least_resident } else { known.variant.least_resident };
             if known.variant == variant
                 && lds.least_bytes <= lds_bytes
-                && pointers.are_aligned_in(arguments)
+                && aligned.are_aligned_in(arguments)
                 && assumed.are_alike_in(arguments, textures)
+                && known.translation.neighbours.as_ref().is_none_or(reaches_all)
             {
                 return Ok(known.clone());
             }
         }
-        (variant.shares_memory, variant.least_resident) = (machine.shares_memory(), least_resident);
+        (variant.shares_memory, variant.least_resident) =
+            (machine.shares_memory(launch.host.requests()), least_resident);
         let launches = ptx::LaunchFacts {
             variant: &variant,
             arguments,
+            is_particular: variants.iter().filter(|known| known.variant == variant).count() < MOST_PARTICULAR_VARIANTS,
             lds_bytes,
             textures: if variants.len() < MOST_SPECIAL_VARIANTS { textures } else { &|_| None },
             capability: card.description.capability,
         };
-        let request = PtxRequest { architecture, object, kernel, launches };
-        Ok(variants.push_mut(Arc::new(Compiled::new(machine, card, &request)?)).clone())
+        let request = PtxRequest { architecture, object, kernel, launches, neighbours };
+        Ok(variants.push_mut(Compiled::new(machine, card, &request)?).clone())
     }
 
     fn part(&self, launch: &Launch<'_>, part: [Stretch; 3]) -> Result<Part, Fault> {
-        let compiled = self.compiled_for(launch, part.map(|stretch| stretch.size))?;
-        let (image_base, translation) = (self.image.memory.address(), &compiled.translation);
+        let compiled = self.compiled_for(launch, part)?;
+        let (image_base, translation) = (self.image.base(), &compiled.translation);
         let [requests, mailbox] =
             if translation.calls_host { self.image.machine.mailboxes.of(launch.host)? } else { [0; 2] };
         let header = Header {
@@ -178,13 +207,13 @@ impl NvidiaKernel {
             lds_bytes: launch.lds_bytes.next_multiple_of(LDS_GRANULE),
             ..Header::default()
         };
-        let mut parameter: SmallVec<_> = smallvec![0; translation.parameter_bytes];
-        let arguments = &launch.arguments[..launch.arguments.len().min(parameter.len() - size_of::<Header>())];
-        parameter[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
-        parameter[size_of::<Header>()..][..arguments.len()].copy_from_slice(arguments);
+        let mut arguments =
+            SmallVec::from_slice(&launch.arguments[..launch.arguments.len().min(translation.argument_bytes)]);
+        arguments.resize(translation.argument_bytes, 0);
         let lds_bytes = header.lds_bytes + if translation.lds.is_padded { LDS_PADDING } else { 0 };
+        limits::check_lds(self.image.card.description, lds_bytes)?;
         let workgroups = part.map(|stretch| stretch.count);
-        Ok(Part { compiled, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, parameter })
+        Ok(Part { compiled, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, header, arguments })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The back end that runs kernels on NVIDIA GPUs. It is the only crate that knows CUDA, whose driver it opens at run time.
 
+mod assemblers;
 mod capacity;
 mod card;
 mod channel;
@@ -9,11 +10,14 @@ mod device;
 mod driver;
 mod hostcalls;
 mod kernel;
+mod limits;
 mod machine;
 mod memory;
+mod neighbours;
 mod transfer;
 mod virtual_memory;
 
+pub use assemblers::is_assembling;
 pub use capacity::Capacity;
 pub use card::{Description, cards};
 pub use device::NvidiaDevice;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -11,6 +12,7 @@ use crate::card::{Card, Description};
 use crate::compile::PtxCompiler;
 use crate::driver::{Result, Status};
 use crate::hostcalls::Mailboxes;
+use crate::neighbours::Images;
 
 type Release = Box<dyn FnOnce() + Send>;
 
@@ -18,11 +20,14 @@ pub struct CardMachine {
     pub capacity: Capacity,
     pub compiler: PtxCompiler,
     pub mailboxes: Mailboxes,
+    pub images: Images,
     descriptions: &'static [Description],
     cards: Vec<OnceLock<Result<Card>>>,
     /// The memory that the host may touch while kernels do, by its start.
     shared: RwLock<BTreeMap<u64, Shared>>,
     activity: Mutex<Activity>,
+    /// Whether memory has gone to another process or come from one.
+    has_exchanged: AtomicBool,
 }
 
 struct Shared {
@@ -40,8 +45,8 @@ struct Activity {
 impl CardMachine {
     pub fn new(descriptions: &'static [Description], capacity: Capacity, compiler: PtxCompiler) -> Self {
         let cards = descriptions.iter().map(|_| OnceLock::new()).collect();
-        let (mailboxes, shared, activity) = Default::default();
-        Self { capacity, compiler, mailboxes, descriptions, cards, shared, activity }
+        let (mailboxes, images, shared, activity, has_exchanged) = Default::default();
+        Self { capacity, compiler, mailboxes, images, descriptions, cards, shared, activity, has_exchanged }
     }
 
     /// The card of a GPU, entered. GPUs are dealt out to the cards in turn.
@@ -76,9 +81,17 @@ impl CardMachine {
         self.shared.write().remove(&address);
     }
 
-    /// Whether kernels may be talking to the host or to another card.
-    pub fn shares_memory(&self) -> bool {
-        !self.shared.read().is_empty() || self.open_cards().count() > 1
+    pub fn note_exchange(&self) {
+        self.has_exchanged.store(true, Relaxed);
+    }
+
+    /// Whether kernels may be talking to the host or to another card, other than through the buffer at `requests`.
+    pub fn shares_memory(&self, requests: Option<u64>) -> bool {
+        let is_other = |(&start, shared): (&u64, &Shared)| requests.is_none_or(|it| !(start..shared.end).contains(&it));
+        self.shared.read().iter().any(is_other)
+            || self.open_cards().count() > 1
+            || self.has_exchanged.load(Relaxed)
+            || self.descriptions[0].reaches_pageable_memory
     }
 
     /// Asks nothing of the driver, which another thread may hold while it waits for a kernel that waits for us.

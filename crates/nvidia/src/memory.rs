@@ -69,6 +69,7 @@ impl CardAllocation {
     ) -> Result<Self> {
         const WITH_PEER_ACCESS: u32 = 1;
         let card = machine.enter(gpu)?;
+        machine.note_exchange();
         let handle = fs::read(format!("/proc/{process}/fd/{file}"))?.try_into();
         let handle = SharedHandle(handle.map_err(|_| io::Error::other("the memory is no longer shared"))?);
         let start = output(|start| (cuda().cuIpcOpenMemHandle_v2)(start, handle, WITH_PEER_ACCESS))?;
@@ -89,6 +90,7 @@ impl Buffer for CardAllocation {
     }
 
     fn share(&self) -> Result<SharedBuffer> {
+        self.machine.note_exchange();
         let mut kept = self.handle.lock();
         let file = match &mut *kept {
             Some(file) => file,

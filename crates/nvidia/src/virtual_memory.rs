@@ -68,6 +68,7 @@ impl NvidiaBacking {
 
     /// The driver does not tell its size, and checks each mapping itself.
     pub fn import(machine: &'static CardMachine, descriptor: RawFd) -> Result<Self> {
+        machine.note_exchange();
         machine.enter_any()?;
         let handle =
             output(|handle| (cuda().cuMemImportFromShareableHandle)(handle, descriptor as usize, FILE_DESCRIPTOR))?;
@@ -105,6 +106,7 @@ impl Backing for NvidiaBacking {
     }
 
     fn export(&self) -> Result<OwnedFd> {
+        self.machine.note_exchange();
         self.machine.enter_any()?;
         let descriptor = output(|file| (cuda().cuMemExportToShareableHandle)(file, self.handle, FILE_DESCRIPTOR, 0))?;
         // SAFETY: the driver has just opened it for us.

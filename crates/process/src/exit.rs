@@ -39,7 +39,7 @@ pub fn wait_for_work_at_exit() {
 
 /// Waits for the work of all GPUs, unless it stops advancing. Says whether it has finished.
 pub fn wait_for_work() -> bool {
-    crate::started().is_none_or(|platform| platform.wait_while_advancing(&cpu::is_advancing))
+    crate::started().is_none_or(|platform| platform.wait_while_advancing(&is_advancing))
 }
 
 /// Ends a program that has not heeded a fault, and would wait for its work for ever. Its other threads are still
@@ -89,7 +89,7 @@ extern "C" fn before_constructors() {
 
 extern "C" fn finish_work() {
     let _unwatched = host::sanitizer::enter_library();
-    crate::started().inspect(|platform| platform.prepare_to_exit(&cpu::is_advancing));
+    crate::started().inspect(|platform| platform.prepare_to_exit(&is_advancing));
 }
 
 extern "C" fn after_destructors() {
@@ -124,4 +124,8 @@ fn hides_fault(status: c_int) -> bool {
         unsafe { libc::write(libc::STDERR_FILENO, WORDS.as_ptr().cast(), WORDS.len()) };
     }
     hides
+}
+
+fn is_advancing() -> bool {
+    cpu::is_advancing() || nvidia::is_assembling()
 }

@@ -1,10 +1,10 @@
-//! What a translated kernel expects of whoever launches it. Its one parameter is a [`Header`] and then its arguments.
+//! What a translated kernel expects of whoever launches it. Its parameters are its arguments and, if it reads that, a [`Header`].
 
 /// Of every translated kernel.
 pub const ENTRY: &std::ffi::CStr = c"kernel";
 
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub struct Header {
     pub dispatch_packet: [u32; 16],
     /// A grid that is too large for one launch is run in parts.
@@ -22,6 +22,9 @@ pub struct Header {
     pub lds_bytes: u32,
     pub padding: u32,
 }
+
+/// That of a dispatch packet, which the card's copy of a [`Header`] has.
+pub const HEADER_ALIGNMENT: usize = 64;
 
 // SAFETY: its fields are integers that fill it without a gap.
 unsafe impl bytemuck::NoUninit for Header {}
@@ -53,5 +56,5 @@ pub const MAILBOX_SLOTS: usize = 1 << 14;
 
 /// With room for a load that is widened past the last argument.
 pub(crate) const fn parameter_bytes(argument_bytes: usize) -> usize {
-    size_of::<Header>() + (argument_bytes + 4).next_multiple_of(16)
+    (argument_bytes + 4).next_multiple_of(8)
 }

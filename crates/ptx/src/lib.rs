@@ -9,15 +9,19 @@ mod passes;
 mod record;
 mod write;
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 use codeobj::CodeObject;
 use device::Fault;
 use ir::{KernelSource, LaunchShape, LiftedKernel, StartingPoint};
 use target::Architecture;
 
+pub use self::analysis::AlignedArguments;
 use self::analysis::Plan;
-pub use self::analysis::Pointers;
 pub use self::passes::{Lookup, Textures, optimise};
 use self::record::Recorder;
+pub use self::record::indirect_targets;
 
 /// The first compute capability, as ten times its number, whose threads are scheduled independently.
 pub const LEAST_CAPABILITY: u32 = 70;
@@ -28,6 +32,24 @@ pub struct PtxRequest<'a> {
     pub object: &'a CodeObject<'a>,
     pub kernel: &'a codeobj::Kernel,
     pub launches: LaunchFacts<'a>,
+    /// Asked only if the kernel calls through a pointer that may lead anywhere.
+    pub neighbours: &'a (dyn Fn() -> Vec<Neighbour> + Sync),
+}
+
+/// Another loaded code object, whose functions a kernel may call.
+#[derive(Clone)]
+pub struct Neighbour {
+    pub object: Arc<CodeObject<'static>>,
+    /// From the base of the kernel's image to that of this one. It wraps.
+    pub distance: u64,
+    /// As [`indirect_targets`] gives them.
+    pub functions: Vec<u64>,
+}
+
+impl Neighbour {
+    fn bytes_at(&self, pc: u64) -> Option<&[u8]> {
+        self.object.bytes_at(pc.wrapping_sub(self.distance))
+    }
 }
 
 /// The launches that a translation is for, and the card that runs them.
@@ -35,20 +57,24 @@ pub struct LaunchFacts<'a> {
     pub variant: &'a PtxVariant,
     /// Those of the first launch. They show which arguments are pointers, and how these are aligned.
     pub arguments: &'a [u8],
+    /// Whether it may also count on the low bits of sizes and strides, which later launches are less likely to share.
+    pub is_particular: bool,
     /// Likewise, in whole [`target::LDS_GRANULE`]s.
     pub lds_bytes: u32,
     pub textures: Lookup<'a>,
     pub capability: u32,
 }
 
-/// What all launches that share a translation have in common, apart from what it assumes of their pointers, textures and LDS.
+/// What all launches that share a translation have in common, apart from what it assumes of their arguments, textures and LDS.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PtxVariant {
     pub shape: LaunchShape,
     /// The shape's own, or less at the edge of an uneven grid.
     pub block: [u32; 3],
+    /// Whether the grid's first workgroup is among them.
+    pub starts_grid: bool,
     pub has_lds: bool,
-    /// Whether fences must order accesses as the host and other cards see them too.
+    /// Whether fences and atomics must order accesses as the host and other cards see them too.
     pub shares_memory: bool,
     /// Whether the card has room for [`abi::LDS_PADDING`] too.
     pub may_pad_lds: bool,
@@ -62,18 +88,22 @@ pub struct PtxTranslation {
     /// In a workgroup.
     pub threads: u32,
     /// The arguments at the end that it never reads are left out, which makes a launch quicker.
-    pub parameter_bytes: usize,
-    pub pointers: Pointers,
+    pub argument_bytes: usize,
+    /// Of each thread.
+    pub stack_bytes: u64,
+    pub aligned: AlignedArguments,
     pub textures: Textures,
     pub lds: Lds,
     /// By the number in a [`abi::FaultRecord`].
     pub faults: Vec<Fault>,
     pub calls_host: bool,
     /// Whether [`PtxVariant::shares_memory`] has shaped it, and whether [`PtxVariant::least_resident`] has.
-    pub has_fences: bool,
+    pub has_scopes: bool,
     pub must_be_resident: bool,
     /// Whether it might not end until the host or another kernel has done something.
     pub may_wait: bool,
+    /// Those whose functions it can call, if it asked for any.
+    pub neighbours: Option<Vec<Neighbour>>,
 }
 
 #[derive(Default)]
@@ -87,13 +117,18 @@ pub struct Lds {
 /// The error says why, in words.
 pub fn translate(request: &PtxRequest<'_>) -> Result<PtxTranslation, String> {
     ir::with_deep_stack(|| {
-        let PtxRequest { architecture, object, kernel, ref launches } = *request;
+        let PtxRequest { architecture, object, kernel, ref launches, .. } = *request;
         let origin = StartingPoint { pc: kernel.entry_address(), resumed_in: None };
-        let source =
-            KernelSource { architecture, descriptor: kernel.descriptor, origin, code: &|pc| object.bytes_at(pc) };
+        let neighbours = &OnceCell::<Vec<Neighbour>>::new();
+        let code = &|pc: u64| {
+            let in_neighbour = |it| Neighbour::bytes_at(it, pc);
+            object.bytes_at(pc).or_else(|| neighbours.get()?.iter().find_map(in_neighbour))
+        };
+        let source = KernelSource { architecture, descriptor: kernel.descriptor, origin, code };
         let PtxVariant { shape, block, .. } = launches.variant;
-        let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder(request));
-        translate_lifted(lifted, kernel.vgprs, launches)
+        let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder { request, neighbours });
+        let neighbours = neighbours.get().cloned();
+        PtxTranslation { neighbours, ..translate_lifted(lifted, kernel.vgprs, launches) }
     })
 }
 

@@ -18,8 +18,7 @@ mod scalar;
 mod simd;
 mod vector;
 
-use alu::value;
-pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, LaneValue, U32, U64, Width, math, primitive};
+pub use alu::{Alu, Bits, Bool, F32, F64, I32, I64, Idiom, LaneValue, U32, U64, Width, math, primitive, value};
 pub use concrete::ConcreteWave;
 pub use element::{Element, scale_factor};
 pub use entry::{Entry, enter, set_system_sgprs};

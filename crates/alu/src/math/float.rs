@@ -104,6 +104,7 @@ pub fn median<A: Alu, T: Float>(a: LaneValue<A, T>, b: LaneValue<A, T>, c: LaneV
 pub fn clamp<A: Alu, T: Float>(value: LaneValue<A, T>, nan_is_zero: bool) -> LaneValue<A, T> {
     let [zero, one] = [0.0, 1.0].map(LaneValue::float);
     let clamped = value.gt(zero).select(value.lt(one).select(value, one), zero);
+    let clamped = if T::WIDTH.bits() == 32 { clamped.known_as(Idiom::Saturate, [value]) } else { clamped };
     if nan_is_zero { clamped } else { value.is_nan().select(value, clamped) }
 }
 

@@ -33,14 +33,19 @@ pub fn exp2<A: Alu>(x: F32<A>) -> F32<A> {
 
 #[inline(always)]
 pub fn log2<A: Alu>(x: F32<A>) -> F32<A> {
+    let special = is_zero(flush(x)).select(f32::NEG_INFINITY, x.lt(0.0).select(-f32::NAN, x + x));
+    (F32::from(f32::MIN_POSITIVE).float_le(x) & x.lt(f32::INFINITY)).select(log2_of_normal(x), special)
+}
+
+/// For a positive number that is finite and not denormal.
+#[inline(always)]
+pub fn log2_of_normal<A: Alu>(x: F32<A>) -> F32<A> {
     // The mantissa is taken from [sqrt(1/2), sqrt(2)), where the logarithm is small on both sides.
     let power = (x.bits() - std::f32::consts::FRAC_1_SQRT_2.to_bits()).cast::<i32>() >> 23;
     let excess = (x.bits() - (power << 23).cast::<u32>()).cast::<f32>() - 1.0;
     let [head, tail] = [std::f32::consts::LOG2_E, (std::f64::consts::LOG2_E - std::f32::consts::LOG2_E as f64) as f32];
     let rest = excess * polynomial(excess, LOG2).mul_add(excess, tail);
-    let result = excess.mul_add(head, rest) + power.to_float::<f32>();
-    let special = is_zero(flush(x)).select(f32::NEG_INFINITY, x.lt(0.0).select(-f32::NAN, x + x));
-    (F32::from(f32::MIN_POSITIVE).float_le(x) & x.lt(f32::INFINITY)).select(result, special)
+    excess.mul_add(head, rest) + power.to_float::<f32>()
 }
 
 /// The sine of `x` revolutions plus `extra_quarters` quarter turns.

@@ -13,9 +13,9 @@ pub fn number(graph: &Graph, registers: &RegisterValues, value: Value) -> Option
     Guesser { graph, registers, stack: &[], known: FxHashMap::default() }.lane(value, 0)
 }
 
-/// Counted from the base of the image.
-pub fn code_address(graph: &Graph, registers: &RegisterValues, value: Value) -> Option<u64> {
-    number(graph, registers, value)?.checked_sub(SOME_BASE).filter(|offset| offset >> 32 == 0)
+/// Counted from the base of the kernel's image, like `near`. It lies in the same image as that.
+pub fn code_address(graph: &Graph, registers: &RegisterValues, value: Value, near: u64) -> Option<u64> {
+    Some(number(graph, registers, value)?.wrapping_sub(SOME_BASE)).filter(|offset| offset.abs_diff(near) >> 32 == 0)
 }
 
 /// The same as [`code_address`], for one that may have been kept on the stack, as an unoptimised build keeps that of a

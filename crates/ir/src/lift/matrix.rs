@@ -114,6 +114,12 @@ impl<'a> RecordedProduct<'a> {
         })
     }
 
+    /// Whether C is whole dwords that are added as they are, and D is the sum as it is.
+    pub fn adds_plainly(&self, m: &Lifter) -> bool {
+        let is_unchanged = self.product.changes_to_addend(m.architecture(), self.inst) == (false, false);
+        is_unchanged && self.product.sum.bits() == 32 && !self.inst.modifiers.clamp
+    }
+
     /// Adds C to the items of A times B, which are integers or f32.
     pub fn add_products(&self, m: &mut Lifter, addends: Vec<U32>, products: &[U32]) -> Vec<U32> {
         self.add_up(m, addends, |_, item, first| match self.product.sum {
@@ -183,8 +189,13 @@ impl<'a> RecordedProduct<'a> {
             let indices = reading.is_sparse().then(|| dword(m, self.inst, self.inst.src[3], 0));
             let indices = indices.map(|own| fetch(m, own, group));
             for item in 0..reading.items() {
-                let (position, mut value) =
-                    (dealing.position(group, item), read(element, &registers, item * element.bits()));
+                let (position, bit) = (dealing.position(group, item), item * element.bits());
+                // A small float takes many steps to decode, so the lane that holds it does that for all.
+                let mut value = if element.bits() <= 8 && !matches!(element, Element::Integer { .. }) {
+                    m.shuffle(read(element, &self.factors[source], bit), holders(group))
+                } else {
+                    read(element, &registers, bit)
+                };
                 if let Some(least) = reading.flushes_below(mode) {
                     value = F32::new(value).abs().lt(least).select::<f32>(0.0, F32::new(value)).0;
                 }

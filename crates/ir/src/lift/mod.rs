@@ -108,6 +108,8 @@ pub struct Lifter {
     exit: Block,
     /// The targets that the dispatcher has yet to learn.
     jump_targets: Vec<Context>,
+    /// Whether nothing is known of where one of its calls leads.
+    calls_blindly: bool,
     /// EXEC at the start of each block.
     execs: Vec<(Block, Value)>,
     block: Block,
@@ -185,6 +187,7 @@ impl Lifter {
             pending: BTreeMap::new(),
             exit: graph.new_block(),
             jump_targets: Vec::new(),
+            calls_blindly: false,
             execs: Vec::new(),
             block: Block::ENTRY,
             context: Context::default(),
@@ -319,10 +322,12 @@ impl Lifter {
         let stack = &self.context.return_addresses;
         let expected_return = stack.last().copied().filter(|_| !is_call);
         let can_inline = !is_call || (stack.len() < DEEPEST_CALL && !stack.contains(&self.next_pc));
-        let guess = recording(|graph| guess::code_address(graph, &self.registers, target)).or(expected_return);
+        let guess =
+            recording(|graph| guess::code_address(graph, &self.registers, target, self.context.pc)).or(expected_return);
         let base = self.image_base();
         let pc = recording(|graph| graph.sub(target, base));
         if self.fallback == Fallback::Dispatcher {
+            self.calls_blindly |= is_call && guess.is_none();
             let targets = guess.into_iter().chain(is_call.then_some(self.next_pc));
             self.jump_targets.extend(targets.map(|pc| Context { pc, ..self.context.clone() }));
             return self.deoptimise(pc);

@@ -23,6 +23,9 @@ pub trait Standalone {
 
     /// Where the functions start that may be called through a pointer.
     fn indirect_targets(&self) -> Vec<u64>;
+
+    /// The same in other images, counted from the base of the kernel's own. Asked only if a call may lead anywhere.
+    fn foreign_targets(&self) -> Vec<u64>;
 }
 
 /// The result has no `Interpret` and no `Deoptimise`. `block` is the shape's own, or less at the edge of an uneven grid.
@@ -43,7 +46,7 @@ pub fn lift_whole(
             if fallback == Fallback::Dispatcher {
                 let functions = back_end.indirect_targets().into_iter();
                 lifter.jump_targets.extend(functions.map(|pc| Context { pc, ..start.clone() }));
-                lifter.dispatch(source, &mut leaders, back_end);
+                lifter.dispatch(source, &mut leaders, back_end, &start);
             }
         });
         lifter.registers.fill_phis(&mut graph);
@@ -61,15 +64,16 @@ impl Lifter {
     pub(super) fn mark(&mut self, inst: &Inst) {
         let generation = self.architecture().generation();
         let limit = |counter| WaitLimits::of(generation, inst)?.on(counter);
-        let (marker, exec) = match inst.op {
-            Op::s_cbranch_execz | Op::s_cbranch_execnz | Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
-                (Effect::AnyActive, Some(self.active_lanes()))
+        let (marker, operands) = match inst.op {
+            Op::s_cbranch_execz | Op::s_cbranch_execnz => (Effect::AnyActive, vec![self.active_lanes()]),
+            Op::s_cbranch_vccz | Op::s_cbranch_vccnz => {
+                (Effect::AnyActive, vec![self.active_lanes(), recording(|graph| graph.constant(Width::Bool, 1))])
             }
-            _ if limit(Counter::Store).is_some() => (Effect::AwaitStores, None),
-            _ if generation == Generation::Gfx9 && limit(Counter::Load) == Some(0) => (Effect::AwaitMemory, None),
+            _ if limit(Counter::Store).is_some() => (Effect::AwaitStores, Vec::new()),
+            _ if generation == Generation::Gfx9 && limit(Counter::Load) == Some(0) => (Effect::AwaitMemory, Vec::new()),
             _ => return,
         };
-        self.effect(marker, Ordering::Fixed, exec.as_slice(), false);
+        self.effect(marker, Ordering::Fixed, &operands, false);
     }
 
     pub fn interrupt_host(&mut self) {
@@ -77,8 +81,14 @@ impl Lifter {
     }
 
     /// An [`Effect::Own`], and the dwords of its result.
-    pub fn own_effect<const N: usize>(&mut self, id: u8, args: &[Value], varying: bool) -> [U32<Recorded>; N] {
-        let effect = self.effect(Effect::Own(id), Ordering::Fixed, args, varying);
+    pub fn own_effect<const N: usize>(
+        &mut self,
+        id: u8,
+        ordering: Ordering,
+        args: &[Value],
+        varying: bool,
+    ) -> [U32<Recorded>; N] {
+        let effect = self.effect(Effect::Own(id), ordering, args, varying);
         std::array::from_fn(|dword| {
             U32::new(Recorded(recording(|graph| graph.field(effect, 4 * dword as u32, Width::W32))))
         })
@@ -127,9 +137,15 @@ impl Lifter {
     }
 
     /// Makes the exit a chain of comparisons. Lifting one target may find more.
-    fn dispatch(&mut self, source: &KernelSource<'_>, leaders: &mut Leaders, back_end: &dyn Standalone) {
+    fn dispatch(
+        &mut self,
+        source: &KernelSource<'_>,
+        leaders: &mut Leaders,
+        back_end: &dyn Standalone,
+        start: &Context,
+    ) {
         self.block = self.exit;
-        let (pc, mut known) = (self.read(WaveRegister::Pc), FxHashSet::default());
+        let (pc, mut known, mut has_asked) = (self.read(WaveRegister::Pc), FxHashSet::default(), false);
         while let Some(target) = self.jump_targets.pop() {
             if known.insert(target.pc) {
                 let is_other = semantics::U64::new(Recorded(pc)).ne(target.pc);
@@ -139,8 +155,12 @@ impl Lifter {
                 self.lift_pending(source, leaders, Some(back_end));
                 self.block = chain;
             }
+            if self.calls_blindly && !std::mem::replace(&mut has_asked, true) {
+                self.jump_targets
+                    .extend(back_end.foreign_targets().into_iter().map(|pc| Context { pc, ..start.clone() }));
+            }
         }
-        let fault = FaultKind::Instruction("a call through a pointer to no function of its code object".into());
+        let fault = FaultKind::Instruction("a call through a pointer to no function that the kernel can reach".into());
         self.effect(Effect::Fail(fault.into()), Ordering::Fixed, &[], false);
     }
 }

@@ -42,11 +42,22 @@ fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
     let mut shortcuts: FxHashMap<Value, Value> =
         reads.map(|&read| (read, source_of(graph, &mut masks, read))).collect();
     let needed = needed_lanes(kernel, &mut masks, &shortcuts);
+    let mut idle_operands = Vec::new();
+    for &phi in live.iter().filter(|&&value| graph.keeps_idioms && graph[value].varying) {
+        let Operator::Phi(block) = graph[phi].op else { continue };
+        let is_idle =
+            |&edge: &usize| masks.across_edge(graph, &kernel.cfg, block, edge, needed[phi.index()]) == Set::NONE;
+        idle_operands.extend((0..graph[phi].args.len()).filter(is_idle).map(|edge| (phi, edge)));
+    }
     for &blend in live.iter().filter(|&&value| graph[value].op == Operator::Blend) {
         let mask = masks.of(graph, graph[blend].args[0]);
         if masks.sets.is_within(needed[blend.index()], mask) {
             shortcuts.insert(blend, graph[blend].args[1]);
         }
+    }
+    // Threads would otherwise compute whatever was left in the register on the way round an `if`.
+    for (phi, edge) in idle_operands.into_iter().filter(|&(phi, _)| needed[phi.index()] != Set::ALL) {
+        kernel.graph[phi].args[edge] = kernel.graph.undefined(kernel.graph[phi].width);
     }
     shortcuts
 }

@@ -59,7 +59,8 @@ impl LiftedKernel {
         }
     }
 
-    pub(crate) fn tidy(&mut self) {
+    /// Simplifies and drops what replacements allow.
+    pub fn tidy(&mut self) {
         self.cfg = self.graph.normalise();
         self.live = self.graph.drop_dead(&self.cfg);
         self.graph.verify_if_asked(&self.cfg);

@@ -36,6 +36,10 @@ pub enum Pass {
     AddingLoops,
     PinIdleTests,
     StaleMasks,
+    LibraryFunctions,
+    KeepFragments,
+    LoadFragments,
+    NarrowRanges,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -55,6 +55,10 @@ impl Graph {
         self.apply(Primitive::Pack, Width::W32, &[low, high])
     }
 
+    pub fn idiom(&mut self, idiom: semantics::Idiom, args: &[Value], width: Width) -> Value {
+        self.share(Operator::Idiom(idiom), args, width)
+    }
+
     pub fn apply(&mut self, primitive: Primitive, width: Width, args: &[Value]) -> Value {
         let mut args = Args::from_slice(args);
         let result = primitive.result_width(width);

@@ -6,7 +6,7 @@ use messages::running::{self, Notice};
 use messages::{Log, say};
 use smallvec::{SmallVec, smallvec};
 
-use super::{GridSync, KernelLaunch};
+use super::{Function, GridSync, KernelLaunch};
 use crate::memory::Allocation;
 use crate::services::PrintfBuffer;
 use crate::{Gpu, Limit, Result};
@@ -18,15 +18,37 @@ pub struct Extras {
     grid_sync: Option<Allocation>,
 }
 
+impl Extras {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.printf.is_none() && self.grid_sync.is_none()
+    }
+}
+
+impl Function {
+    pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
+        if let Some(buffer) = extras.printf {
+            buffer.print(&self.printf_formats);
+        }
+        if let Err(fault) = outcome {
+            gpu.report(&self.metadata.name, &fault, &self.call_stack(&fault));
+        }
+    }
+
+    /// Tells a waiting launcher that the kernel is running.
+    pub(crate) fn notice(&self, gpu: &Gpu) -> Option<Notice> {
+        Notice::post(gpu.platform.configuration.run_folder.as_deref()?, &self.name).ok()
+    }
+}
+
 impl KernelLaunch {
     /// Returns when the grid has ended. A fault goes to `gpu`.
     pub(crate) fn run(&self, gpu: &'static Gpu) {
-        let (_notice, mut extras) = (self.notice(gpu), Extras::default());
+        let (_notice, mut extras) = (self.function.notice(gpu), Extras::default());
         let outcome = self.dispatch(gpu, &mut extras, |launch| self.function.kernel.run(launch));
-        self.finish(gpu, extras, outcome);
+        self.function.finish(gpu, extras, outcome);
     }
 
-    /// Pushes one step, and gives what [`Self::finish`] takes when that has ended. Or else it reports why not.
+    /// Pushes one step, and gives what [`Function::finish`] takes when that has ended. Or else it reports why not.
     pub(crate) fn start(&self, gpu: &'static Gpu, channel: &mut dyn Channel) -> Option<Extras> {
         let mut extras = Extras::default();
         let outcome = self.dispatch(gpu, &mut extras, |launch| {
@@ -34,20 +56,6 @@ impl KernelLaunch {
             Ok(())
         });
         outcome.map(|()| extras).map_err(|fault| gpu.report(&self.function.metadata.name, &fault, "")).ok()
-    }
-
-    pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
-        if let Some(buffer) = extras.printf {
-            buffer.print(&self.function.printf_formats);
-        }
-        if let Err(fault) = outcome {
-            gpu.report(&self.function.metadata.name, &fault, &self.function.call_stack(&fault));
-        }
-    }
-
-    /// Tells a waiting launcher that the kernel is running.
-    pub(crate) fn notice(&self, gpu: &Gpu) -> Option<Notice> {
-        Notice::post(gpu.platform.configuration.run_folder.as_deref()?, &self.function.name).ok()
     }
 
     fn dispatch(

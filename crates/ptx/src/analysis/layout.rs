@@ -53,12 +53,33 @@ impl ThreadLayout {
     /// An MFMA's registers are then just what `mma.sync` wants for the transposed product.
     pub const MATRICES: Self = Self::Paired([4, 5, 0, 2, 3, 1]);
 
-    pub(super) fn choose(lanes: usize, reach: Option<Reach>) -> Self {
-        match reach {
-            Some(Reach::Matrix) if lanes == 64 => Self::MATRICES,
-            Some(Reach::Wave) if lanes == 64 => Self::HALVES,
-            _ => Self::Spread(lanes),
+    pub(super) fn choose(kernel: &LiftedKernel, reach: Option<Reach>) -> Self {
+        match (reach, kernel.graph.lanes) {
+            (Some(Reach::Matrix), 64) => Self::MATRICES,
+            (Some(Reach::Wave), 64) if 4 * Self::MATRICES.shuffles(kernel) < 3 * Self::HALVES.shuffles(kernel) => {
+                Self::MATRICES
+            }
+            (Some(Reach::Wave), 64) => Self::HALVES,
+            (_, lanes) => Self::Spread(lanes),
         }
+    }
+
+    /// About how many the kernel's permutations and ballots take. One serves both slots where they read the same lanes,
+    /// as they do in matrix products that are done lane by lane.
+    fn shuffles(self, LiftedKernel { graph, live, .. }: &LiftedKernel) -> usize {
+        let count = |&value: &Value| match graph[value].op {
+            Operator::Permute => {
+                let source = |position, slot| graph.lane_of(graph[value].args[1], self.lane(position, slot));
+                if (0..32).all(|position| source(position, 0).is_some_and(|it| Some(it) == source(position, 1))) {
+                    1
+                } else {
+                    2
+                }
+            }
+            Operator::Ballot if self == Self::MATRICES => 4,
+            _ => 0,
+        };
+        live.iter().map(count).sum()
     }
 
     pub fn positions(self) -> usize {

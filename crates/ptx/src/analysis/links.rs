@@ -13,6 +13,8 @@ use crate::record::Own;
 const MOST_WAVES: u32 = 8;
 /// A thread has room for two lanes of so many, and its warp then meets for nothing.
 const FEW_VGPRS: u32 = 64;
+/// With two lanes in each thread, twice as many stacks are resident, and larger ones overflow the cache.
+const SMALL_STACK: u32 = 64;
 
 pub struct Links {
     /// The blocks that branch on a scalar from memory. A race may give each warp another value of it.
@@ -30,7 +32,7 @@ impl Links {
         let meets_in = |block: &Block| graph[*block].effects.iter().any(|&effect| meetings.before(effect));
         let mut loops = cfg.order.iter().map(|&header| cfg.loop_body(graph, header)).filter(|body| !body.is_empty());
         let meets_often = meetings.are_in_lds || loops.all(|body| body.iter().any(meets_in));
-        let pairs_well = meets_often && vgprs <= FEW_VGPRS;
+        let pairs_well = meets_often && vgprs <= FEW_VGPRS && kernel.shape.scratch_bytes <= SMALL_STACK;
         if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;
         }

@@ -2,14 +2,16 @@
 
 mod alignment;
 mod divergence;
+mod guarded;
 mod layout;
 mod links;
 mod truths;
 
 use ir::{Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
 
-pub use self::alignment::{Alignments, Pointers, word};
+pub use self::alignment::{AlignedArguments, Alignments, word};
 pub use self::divergence::Divergence;
+pub use self::guarded::Guarded;
 use self::layout::Reach;
 pub use self::layout::ThreadLayout;
 pub use self::links::Links;
@@ -26,6 +28,7 @@ pub struct Plan {
     /// For a wave of 64 that is spread over two warps which meet.
     pub links: Option<Links>,
     pub divergence: Divergence,
+    pub guarded: Guarded,
     /// Whether the workgroups of a launch may wait for each other.
     pub must_be_resident: bool,
 }
@@ -34,23 +37,26 @@ impl Plan {
     pub fn new(kernel: &mut LiftedKernel, vgprs: u32, launches: &LaunchFacts<'_>) -> Self {
         let variant = launches.variant;
         let MemoryOrder { signals, fences, meetings } = MemoryOrder::find(kernel, variant.block, variant.has_lds);
-        let alignments = Alignments::find(kernel, launches.arguments);
         let must_be_resident = variant.is_cooperative || signals.may_wait_for_others(kernel);
         let is_crowded = must_be_resident && variant.least_resident > 1;
         let links = (kernel.graph.lanes == 64 && meetings.are_needed() && !is_crowded)
             .then(|| Links::find(kernel, vgprs, &meetings))
             .flatten();
         let schedule = schedule_as_written(kernel);
+        // Scheduling has copied some values.
+        kernel.live = kernel.cfg.live_values(&kernel.graph);
+        let alignments = Alignments::find(kernel, launches);
 
         let reach = |value| Reach::of(kernel, value);
         let widest = schedule.iter().flatten().map(|&value| reach(value)).max();
         let for_meetings = (meetings.are_needed() && links.is_none()).then_some(Reach::Wave);
-        let layout = ThreadLayout::choose(kernel.graph.lanes, widest.max(for_meetings));
+        let layout = ThreadLayout::choose(kernel, widest.max(for_meetings));
         let links = links.filter(|_| layout.slots() == 1);
         // A linked warp must stay for the other's sake, even when all its lanes are done.
         let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
         let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
-        Self { signals, fences, meetings, alignments, schedule, layout, links, divergence, must_be_resident }
+        let guarded = Guarded::find(kernel, &schedule);
+        Self { guarded, signals, fences, meetings, alignments, schedule, layout, links, divergence, must_be_resident }
     }
 }
 

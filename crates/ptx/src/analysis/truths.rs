@@ -116,10 +116,11 @@ impl Truths<'_> {
     }
 
     /// If the value says whether a lane is active: the mask, and whether only the thread's own lanes count.
-    fn tested_mask(self, value: Value) -> Option<(Value, bool)> {
+    pub fn tested_mask(self, value: Value) -> Option<(Value, bool)> {
         let graph = &self.kernel.graph;
         let test = &graph[*graph[value].args.first().filter(|_| matches!(graph[value].op, Operator::Field(_)))?];
         let Operator::Effect { block, .. } = test.op else { return None };
-        Some((test.args[0], self.plan.divergence.at(block)))
+        let is_own = self.plan.divergence.at(block);
+        Some((test.args[if is_own { test.args.len() - 1 } else { 0 }], is_own))
     }
 }

@@ -1,36 +1,35 @@
 //! Finding the functions whose addresses a code object takes.
 
+use codeobj::CodeObject;
 use isa::{Op, Place};
 use rustc_hash::FxHashSet;
+use target::{Architecture, WaveSize};
 
-use crate::PtxRequest;
-
-pub fn targets(request: &PtxRequest<'_>) -> Vec<u64> {
-    let object = request.object;
-    let mut taken = in_data(request);
-    for function in object.functions() {
-        in_code(request, function.address, function.size, &mut taken);
-    }
+/// Where they start.
+pub fn indirect_targets(architecture: Architecture, wave_size: WaveSize, object: &CodeObject<'_>) -> Vec<u64> {
     let is_kernel = |name: &str| object.symbol(&format!("{name}.kd")).is_some();
+    if object.functions().all(|function| is_kernel(function.name)) {
+        return Vec::new();
+    }
+    let mut taken = in_data(object);
+    let decode = |pc| isa::decode(architecture, wave_size, object.bytes_at(pc)?).ok();
+    object.functions().for_each(|function| in_code(&decode, function.address, function.size, &mut taken));
     let callable = object.functions().filter(|function| taken.contains(&function.address) && !is_kernel(function.name));
     callable.map(|function| function.address).collect()
 }
 
 /// The pointers that loading writes, as into a table of virtual functions.
-fn in_data(request: &PtxRequest<'_>) -> FxHashSet<u64> {
+fn in_data(object: &CodeObject<'_>) -> FxHashSet<u64> {
     const SOME_BASE: u64 = 0x1234 << 32;
-    let mut image = vec![0u64; request.object.image_size().div_ceil(8)];
-    let bytes = &mut bytemuck::cast_slice_mut(&mut image)[..request.object.image_size()];
+    let mut image = vec![0u64; object.image_size().div_ceil(8)];
+    let bytes = &mut bytemuck::cast_slice_mut(&mut image)[..object.image_size()];
     // An image that cannot be written cannot be loaded either, and says so then.
-    let _ = request.object.write_image(bytes, SOME_BASE);
+    let _ = object.write_image(bytes, SOME_BASE);
     image.into_iter().filter(|word| word >> 32 == SOME_BASE >> 32).map(|word| word - SOME_BASE).collect()
 }
 
 /// The addresses that a function works out from its PC, unless all that it does with one is to call it.
-fn in_code(request: &PtxRequest<'_>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
-    let decode = |pc| {
-        isa::decode(request.architecture, request.kernel.descriptor.wave_size(), request.object.bytes_at(pc)?).ok()
-    };
+fn in_code(decode: &dyn Fn(u64) -> Option<isa::Inst>, start: u64, size: u64, taken: &mut FxHashSet<u64>) {
     // Each register that holds an address, and whether it has been called.
     let (mut pc, mut base, mut held) = (start, None, Vec::<(Place, u64, bool)>::new());
     while let Some(inst) = decode(pc).filter(|_| pc < start + size) {

@@ -3,13 +3,16 @@
 mod indirect;
 mod tensor_cores;
 
-use ir::{Effect, LiftedKernel, Lifter, Recorded, Standalone, Value};
+use std::cell::OnceCell;
+
+use ir::{Effect, LiftedKernel, Lifter, Ordering, Recorded, Standalone, Value};
 use isa::{Inst, Op, Operand};
 use semantics::operand::{set_scalar, vgpr_index};
 use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product};
 use target::Generation;
 
-use crate::PtxRequest;
+pub use self::indirect::indirect_targets;
+use crate::{Neighbour, PtxRequest};
 
 type Bool = semantics::Bool<Recorded>;
 type U32 = semantics::U32<Recorded>;
@@ -22,9 +25,26 @@ pub enum Own {
     Cycles,
     /// The multiprocessor, and the wave's index in its workgroup.
     Position,
-    /// A 16x16x16 MFMA, on the registers of A, of B and then four of C. A wave32 has two values for each register: those
-    /// that a thread has in its two slots in [`crate::analysis::ThreadLayout::MATRICES`].
+    /// A 16x16x16 MFMA, on the registers of A, of B and then four of C. A wave32 has two values for each register: they
+    /// stand for those that a thread has in its two slots in [`crate::analysis::ThreadLayout::MATRICES`].
     Multiply(Factors),
+    /// None is left after [`crate::passes::optimise`].
+    Move(Move),
+}
+
+/// Takes registers of a wave32's WMMA, and gives those of an [`Own::Multiply`], or the other way round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Move {
+    Factor { side: Side, is_doubled: bool },
+    SumsIn,
+    SumsOut,
+}
+
+/// Whether a factor is A or B.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Rows,
+    Columns,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +56,7 @@ pub enum Factors {
 }
 
 impl Own {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 15] = [
         Self::WallClock,
         Self::Cycles,
         Self::Position,
@@ -46,6 +66,12 @@ impl Own {
         Self::Multiply(Factors::Bytes([false, true])),
         Self::Multiply(Factors::Bytes([true, false])),
         Self::Multiply(Factors::Bytes([true, true])),
+        Self::Move(Move::SumsIn),
+        Self::Move(Move::SumsOut),
+        Self::Move(Move::Factor { side: Side::Rows, is_doubled: true }),
+        Self::Move(Move::Factor { side: Side::Columns, is_doubled: true }),
+        Self::Move(Move::Factor { side: Side::Rows, is_doubled: false }),
+        Self::Move(Move::Factor { side: Side::Columns, is_doubled: false }),
     ];
 
     pub fn numbered(number: u8) -> Self {
@@ -58,7 +84,8 @@ impl Own {
 
     fn record<const N: usize>(self, m: &mut Lifter, args: &[Value]) -> [U32; N] {
         let number = Self::ALL.iter().position(|&own| own == self).expect("all are listed");
-        m.own_effect(number as u8, args, matches!(self, Self::Multiply(_)))
+        let ordering = if let Self::Move(_) = self { Ordering::Read } else { Ordering::Fixed };
+        m.own_effect(number as u8, ordering, args, matches!(self, Self::Multiply(_) | Self::Move(_)))
     }
 
     fn read_clock(self, m: &mut Lifter) -> U64 {
@@ -67,13 +94,17 @@ impl Own {
     }
 }
 
-pub struct Recorder<'a>(pub &'a PtxRequest<'a>);
+pub struct Recorder<'a> {
+    pub request: &'a PtxRequest<'a>,
+    /// Once they have been asked for.
+    pub neighbours: &'a OnceCell<Vec<Neighbour>>,
+}
 
 impl Standalone for Recorder<'_> {
     fn record(&self, m: &mut Lifter, inst: &Inst) -> bool {
         let architecture = m.architecture();
         let recorded = if let Some(product) = Product::of(inst.op) {
-            tensor_cores::multiply(m, inst, &product, self.0.launches.capability)
+            tensor_cores::multiply(m, inst, &product, self.request.launches.capability)
         } else if let Some(op) = ImageOp::of(inst.op) {
             let result = ImageAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
             result.map(|registers| set_dwords(m, inst.dst, registers))
@@ -87,7 +118,14 @@ impl Standalone for Recorder<'_> {
     }
 
     fn indirect_targets(&self) -> Vec<u64> {
-        indirect::targets(self.0)
+        let PtxRequest { architecture, object, kernel, .. } = *self.request;
+        indirect_targets(architecture, kernel.descriptor.wave_size(), object)
+    }
+
+    fn foreign_targets(&self) -> Vec<u64> {
+        let starts =
+            |it: &Neighbour| it.functions.iter().map(|start| start.wrapping_add(it.distance)).collect::<Vec<_>>();
+        self.neighbours.get_or_init(self.request.neighbours).iter().flat_map(starts).collect()
     }
 }
 

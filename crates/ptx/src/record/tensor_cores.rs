@@ -5,21 +5,16 @@ use isa::Inst;
 use semantics::{Element, Machine, Product};
 use target::{Generation, WaveSize};
 
-use super::{Factors, Own, U32, row, table};
-use crate::analysis::ThreadLayout;
+use super::{Factors, Move, Own, Side, U32, row, table};
 
 /// The first compute capability whose tensor cores multiply 16 by 8 by 16.
 const LEAST_CAPABILITY: u32 = 80;
-const WARP: usize = 32;
 
 /// Records a matrix instruction: on tensor cores where its shape allows, and otherwise lane by lane.
 pub fn multiply(m: &mut Lifter, inst: &Inst, product: &Product, capability: u32) -> Option<()> {
     RecordedProduct::record(m, inst, product, |this, m, addends| match operation(m, this, capability) {
         Some(kind) if m.architecture().generation() == Generation::Gfx9 => mfma(m, this, kind, addends),
-        Some(kind) => {
-            let products = wmma(m, this, kind);
-            this.add_products(m, addends, &products)
-        }
+        Some(kind) => wmma(m, this, kind, addends),
         None => this.lane_by_lane(m, addends),
     })
 }
@@ -68,57 +63,30 @@ fn eight_rows(m: &mut Lifter, a: U32, group: usize) -> U32 {
     rows & table(m, |lane| if (lane >> 4 ^ lane >> 2) & 1 == 0 { u32::MAX } else { 0 })
 }
 
-/// The product without C, item by item. The factors are moved to where an MFMA has them, and the result back.
-fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors) -> Vec<U32> {
-    let mut args = Vec::new();
-    for factor in &multiplication.factors {
-        args.extend(redistribute(m, factor, 2 * kind.registers(), |thread, index| {
-            let lane = ThreadLayout::MATRICES.lane(thread, index % 2);
-            let dword = lane / 16 * kind.registers() + index / 2;
-            (dword / factor.len() * 16 + lane % 16, dword % factor.len())
-        }));
+/// C is added in the threads that get the product, unless two of its items share a register.
+fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors, addends: Vec<U32>) -> Vec<U32> {
+    let moved = |m: &mut Lifter, how: Move, values: &[U32]| {
+        Own::Move(how).record::<8>(m, &values.iter().copied().map(row).collect::<Vec<_>>())
+    };
+    let (is_doubled, mut args) = (m.architecture().generation() == Generation::Gfx11, Vec::new());
+    for (side, factor) in [Side::Rows, Side::Columns].into_iter().zip(&multiplication.factors) {
+        args.extend(&moved(m, Move::Factor { side, is_doubled }, factor)[..2 * kind.registers()]);
     }
-    let args: Vec<_> = args.into_iter().chain([0.into(); 8]).map(row).collect();
-    let products = Own::Multiply(kind).record::<8>(m, &args);
-    redistribute(m, &products, 8, |lane, item| {
-        let row = multiplication.layout.row(2 * item + lane / 16);
-        let holder = ThreadLayout::MATRICES.holder(row / 4 * 16 + lane % 16);
-        (holder % WARP, row % 4 * 2 + holder / WARP)
-    })
-}
-
-/// `origin` gives the lane and the index in `values` that a lane's result comes from. In each shuffle, lanes offer
-/// different values and take different results, so that few are needed.
-fn redistribute(
-    m: &mut Lifter,
-    values: &[U32],
-    count: usize,
-    origin: impl Fn(usize, usize) -> (usize, usize),
-) -> Vec<U32> {
-    let (mut results, mut pending) = (vec![None; count], vec![Vec::from_iter(0..count); WARP]);
-    while pending.iter().any(|indices| !indices.is_empty()) {
-        let [mut offered, mut taken] = [[None; WARP]; 2];
-        for (lane, indices) in pending.iter_mut().enumerate() {
-            let mut origins = indices.iter().map(|&index| origin(lane, index)).enumerate();
-            if let Some((at, (from, value))) =
-                origins.find(|&(_, (from, value))| offered[from].is_none_or(|own| own == value))
-            {
-                (offered[from], taken[lane]) = (Some(value), Some(indices.remove(at)));
-            }
-        }
-        let offer = (0..).zip(values).fold(None, |rest, (index, &value)| put(m, &offered, index, value, rest));
-        let source = |lane: usize| taken[lane].map_or(lane, |index| origin(lane, index).0);
-        let received = U32::new(m.shuffle(offer.expect("the first lane that waits is served").0, source));
-        (0..).zip(&mut results).for_each(|(index, result)| *result = put(m, &taken, index, received, *result));
+    let multiply = |m: &mut Lifter, addends: [U32; 8]| {
+        Own::Multiply(kind).record::<8>(m, &args.iter().copied().chain(addends).map(row).collect::<Vec<_>>())
+    };
+    let zeros = [0.into(); 8];
+    if addends.len() < zeros.len() {
+        let products = multiply(m, zeros);
+        let products = moved(m, Move::SumsOut, &products);
+        return multiplication.add_products(m, addends, &products);
     }
-    results.into_iter().flatten().collect()
-}
-
-/// `value` in the lanes that have chosen `index`, and `rest` in the others.
-fn put(m: &mut Lifter, choices: &[Option<usize>], index: usize, value: U32, rest: Option<U32>) -> Option<U32> {
-    if !choices.contains(&Some(index)) {
-        return rest;
-    }
-    let is_chosen = table(m, |lane| (choices[lane as usize] == Some(index)).into()).ne(0);
-    Some(rest.map_or(value, |rest| is_chosen.select(value, rest)))
+    let addends = moved(m, Move::SumsIn, &addends);
+    let sums = if multiplication.adds_plainly(m) {
+        multiply(m, addends).into()
+    } else {
+        let products = multiply(m, zeros);
+        multiplication.add_products(m, addends.into(), &products)
+    };
+    moved(m, Move::SumsOut, &sums).into()
 }

@@ -32,12 +32,14 @@ fn instruction(atomic: Atomic) -> Option<String> {
     Some(format!("{name}{}", 8 * atomic.bytes))
 }
 
-/// Most of AMD's GPUs have one instruction for all scopes, so any atomic may be meant for other cards too.
-fn verb(PtxAddress { space, .. }: PtxAddress) -> String {
-    format!("atom{}{space}", if space == ".shared" { "" } else { ".sys" })
-}
-
 impl Writer<'_> {
+    /// Most of AMD's GPUs have one instruction for all scopes, so any atomic may be meant for the host or another card.
+    fn verb(&mut self, PtxAddress { space, .. }: PtxAddress) -> String {
+        let is_far = space != ".shared";
+        self.has_far_atomics |= is_far;
+        format!("atom{}{space}", if is_far && self.has_system_scope { ".sys" } else { "" })
+    }
+
     pub(super) fn atomic(
         &mut self,
         effect: Value,
@@ -63,7 +65,7 @@ impl Writer<'_> {
             AtomicKind::FloatAdd if width == W32 => self.is_far_from_denormals(first),
             _ => PtxOperand::TRUE,
         };
-        let (PtxAddress { base, offset, .. }, verb) = (target, verb(target));
+        let (PtxAddress { base, offset, .. }, verb) = (target, self.verb(target));
         let mut needs_loop = applies;
         if let Some(name) = instruction(atomic) {
             let guard = self.both(applies, is_exact).guard();
@@ -101,14 +103,16 @@ impl Writer<'_> {
         emit!(self, "ld.volatile{space}.b{} {old}, [{base}+{offset}]", width.bits());
         self.place_label(&again);
         let expected = self.compute(width, format_args!("mov.b{}", width.bits()), &[old]);
+        let atomic = if space == ".shared" { atomic.in_lds() } else { atomic };
         let mut new = self.update(atomic, width, [expected, first, second]);
-        if atomic.in_lds() != atomic {
+        if space.is_empty() && atomic.in_lds() != atomic {
             let near = self.update(atomic.in_lds(), width, [expected, first, second]);
             let is_near = self.compute(Bool, "isspacep.shared", &[base]);
             new = self.select(is_near, near, new);
         }
         let differs = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[new, expected]);
-        emit!(self, "@{differs} {}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", verb(target), width.bits());
+        let verb = self.verb(target);
+        emit!(self, "@{differs} {verb}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", width.bits());
         let has_changed = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[old, expected]);
         emit!(self, "@{has_changed} bra {again}");
     }

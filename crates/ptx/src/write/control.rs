@@ -1,5 +1,6 @@
 //! Blocks, and the edges between them.
 
+use ir::Primitive::{And, Equal, Less, LessSigned, Or, Xor};
 use ir::{Block, Effect, Operator, Value, Width};
 
 use super::{PtxOperand, Writer, emit};
@@ -60,23 +61,73 @@ impl Writer<'_> {
 
     fn block(&mut self, block: Block, known: Known, starts: &[Option<Known>]) {
         self.known = known;
+        self.at_hand.clear();
         self.plan.schedule[block.index()].iter().for_each(|&value| self.value(value));
         let mut exits = self.truths().exits(block, &self.known);
         let Some(last) = exits.pop() else { return emit!(self, "exit") };
-        let Some((first, condition)) = exits.pop().zip(self.graph[block].terminator.operand()) else {
+        let Some((first, test)) = exits.pop().zip(self.graph[block].terminator.operand()) else {
             return self.edge(block, last, starts);
         };
-        let (mut condition, taken) = (self.operand(condition, 0), self.new_label());
-        if !self.plan.divergence.at(block) && self.plan.links.as_ref().is_some_and(|links| links.must_agree_at(block)) {
+        let mut condition = self.operand(test, 0);
+        let must_agree =
+            !self.plan.divergence.at(block) && self.plan.links.as_ref().is_some_and(|links| links.must_agree_at(block));
+        if must_agree {
             condition = self.in_any_thread(condition);
         }
+        // NVIDIA's compiler unrolls a loop only if one plain branch leads straight back to its top.
+        let goes_back = |(to, _): &(Block, Known)| self.kernel.cfg.is_back_edge(block, *to);
+        // It sees that the threads which stay can meet for nothing only if the others leave by the branch.
+        let meets = |top: Block| {
+            let body = self.kernel.cfg.loop_body(self.graph, top);
+            body.iter().flat_map(|&it| &self.graph[it].effects).any(|&effect| self.plan.meetings.before(effect))
+        };
+        if [&first, &last].into_iter().any(|exit| goes_back(exit) && !(self.plan.divergence.at(block) && meets(exit.0)))
+        {
+            let (holds, (top, known), out) = if goes_back(&first) { (true, first, last) } else { (false, last, first) };
+            let comparison = (!must_agree).then(|| self.comparison(test, holds)).flatten();
+            let guard = comparison.map_or(format!("{}{condition}", if holds { "" } else { "!" }), |it| it.to_string());
+            let is_innermost = self.kernel.cfg.loop_body(self.graph, top)[1..].iter().all(|&inner| {
+                !self.graph[inner].predecessors.iter().any(|&from| self.kernel.cfg.is_back_edge(from, inner))
+            });
+            let is_uniform = !self.plan.divergence.at(block) && !is_innermost;
+            self.pass_phis(block, top, known);
+            emit!(self, "@{guard} bra{} {top}", if is_uniform { ".uni" } else { "" });
+            return self.edge(block, out, starts);
+        }
+        let taken = self.new_label();
         emit!(self, "@{condition} bra{} {taken}", if self.plan.divergence.at(block) { "" } else { ".uni" });
         self.edge(block, last, starts);
         self.place_label(taken);
+        self.at_hand.clear();
         self.edge(block, first, starts);
     }
 
-    fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {
+    /// Whether the test comes out as `holds`, as one comparison of integers if that is all that it is to this thread.
+    /// NVIDIA's compiler counts the rounds of a loop by no other form.
+    fn comparison(&mut self, test: Value, holds: bool) -> Option<PtxOperand> {
+        let node = &self.graph[test];
+        let (names, width) = match node.op {
+            Operator::Primitive(primitive @ (And | Or | Xor), Width::Bool) => {
+                let known = |side: usize| Some((node.args[1 - side], self.truths().of(node.args[side], &self.known)?));
+                let (open, truth) =
+                    known(0).or(known(1)).filter(|&(_, truth)| primitive == Xor || truth == (primitive == And))?;
+                return self.comparison(open, holds != (primitive == Xor && truth));
+            }
+            Operator::Primitive(Equal, width @ (Width::W32 | Width::W64)) => (["ne.s", "eq.s"], width),
+            Operator::Primitive(Less, width) => (["ge.u", "lt.u"], width),
+            Operator::Primitive(LessSigned, width) => (["ge.s", "lt.s"], width),
+            _ => {
+                let (mask, _) =
+                    self.truths().tested_mask(test).filter(|&(_, is_own)| is_own && self.layout.slots() == 1)?;
+                return self.comparison(mask, holds);
+            }
+        };
+        let operands = [0, 1].map(|index| self.operand(node.args[index], 0));
+        Some(self.compute(Width::Bool, format_args!("setp.{}{}", names[usize::from(holds)], width.bits()), &operands))
+    }
+
+    /// It does no harm to do this and then take another edge, since only the start of `to` reads these registers.
+    fn pass_phis(&mut self, from: Block, to: Block, known: Known) {
         self.known = known;
         let edge = self.graph.edge(from, to);
         for &phi in
@@ -87,6 +138,10 @@ impl Writer<'_> {
                 self.assign(register, value);
             }
         }
+    }
+
+    fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {
+        self.pass_phis(from, to, known);
         let known = self.truths().across(from, to, std::mem::take(&mut self.known));
         if self.is_junction(to) && self.is_shortcut(to, known.clone(), starts) {
             return self.block(to, known, starts);
@@ -101,6 +156,30 @@ impl Writer<'_> {
         register
     }
 
+    /// See [`crate::analysis::Guarded`].
+    pub(super) fn guarded_selection(&mut self, selection: Value, slot: usize) -> PtxOperand {
+        let (node, guarded) = (&self.graph[selection], &self.plan.guarded);
+        let (result, condition) = (self.new_register(node.width), self.operand(node.args[0], slot));
+        let side = |this: &mut Self, operand: usize| {
+            for &value in guarded.behind(selection, operand) {
+                let computed = this.pure(value, slot);
+                this.values.insert((value, slot.min(this.slots(value).end - 1)), computed);
+            }
+            let value = this.operand(node.args[operand], slot);
+            this.assign(result, value);
+        };
+        let done = self.new_label();
+        self.when(condition, |this| {
+            side(this, 1);
+            emit!(this, "bra {done}");
+        });
+        let at_hand = self.at_hand.len();
+        side(self, 2);
+        self.at_hand.truncate(at_hand);
+        self.place_label(done);
+        result
+    }
+
     /// Writes what runs only if `condition` holds.
     pub(super) fn when(&mut self, condition: PtxOperand, body: impl FnOnce(&mut Self)) {
         if condition == PtxOperand::TRUE {
@@ -108,7 +187,9 @@ impl Writer<'_> {
         }
         let after = self.new_label();
         emit!(self, "@!{condition} bra {after}");
+        let at_hand = self.at_hand.len();
         body(self);
+        self.at_hand.truncate(at_hand);
         self.place_label(after);
     }
 }

@@ -3,7 +3,7 @@
 use ir::Width::{self, Bool, W32, W64};
 use ir::{Operator, Value};
 
-use super::{PtxOperand, Writer, emit};
+use super::{PtxOperand, Reusable, Writer, emit};
 use crate::analysis::ThreadLayout;
 use crate::record::Factors;
 
@@ -28,23 +28,54 @@ impl Writer<'_> {
     }
 
     /// The entry at the thread's position, by arithmetic if possible.
-    fn table(&mut self, width: Width, entries: &[u64]) -> PtxOperand {
+    pub(super) fn table(&mut self, width: Width, entries: &[u64]) -> PtxOperand {
         if entries.iter().all(|&entry| entry == entries[0]) {
             return PtxOperand::Constant(width, entries[0]);
         }
+        self.reuse(Reusable::Table(width, entries.into()), |this| this.new_table(width, entries))
+    }
+
+    fn new_table(&mut self, width: Width, entries: &[u64]) -> PtxOperand {
         if width == Bool {
+            let is_bit =
+                |bit: &u32| (0..).zip(entries).all(|(position, &entry)| entry ^ entries[0] == position >> bit & 1);
+            if let Some(bit) = (0..entries.len().ilog2()).find(is_bit) {
+                let own = self.compute(W32, "and.b32", &[PtxOperand::POSITION, (1 << bit).into()]);
+                return self.compute(Bool, ["setp.ne.u32", "setp.eq.u32"][entries[0] as usize], &[own, 0.into()]);
+            }
             let mask = entries.iter().rev().fold(0, |mask, entry| mask << 1 | entry);
             return self
                 .bit(PtxOperand::Constant(if entries.len() > 32 { W64 } else { W32 }, mask), PtxOperand::POSITION);
         }
+        // Bits that the position flips cost one instruction together, and not one each as negative weights.
+        let flipped: Vec<u64> = entries.iter().map(|entry| entry ^ entries[0]).collect();
+        if flipped.iter().any(|bits| bits & entries[0] != 0) && weights(&flipped, width).is_some() {
+            let plain = self.table(width, &flipped);
+            return self.compute(
+                width,
+                format_args!("xor.b{}", width.bits()),
+                &[plain, PtxOperand::Constant(width, entries[0])],
+            );
+        }
+        if entries[0] != 0 && weights(entries, width).is_some() {
+            let plain = self.table(
+                width,
+                &Vec::from_iter(entries.iter().map(|entry| entry.wrapping_sub(entries[0]) & width.ones())),
+            );
+            return self.compute(
+                width,
+                format_args!("add.u{}", width.bits()),
+                &[plain, PtxOperand::Constant(width, entries[0])],
+            );
+        }
         if let Some(weights) = weights(entries, width) {
-            return self.weighted_sum(width, entries[0], &weights);
+            return self.weighted_sum(width, &weights);
         }
         self.stepped_table(width, entries).unwrap_or_else(|| self.stored_table(width, entries))
     }
 
-    fn weighted_sum(&mut self, width: Width, base: u64, weights: &[u64]) -> PtxOperand {
-        let (mut sum, mut first) = (PtxOperand::Constant(width, base), 0);
+    fn weighted_sum(&mut self, width: Width, weights: &[u64]) -> PtxOperand {
+        let (mut sum, mut first) = (PtxOperand::Constant(width, 0), 0);
         for run in weights.chunk_by(|&weight, &next| next == weight << 1 & width.ones()) {
             if run[0] != 0 {
                 let mut field = self.compute(W32, "shr.u32", &[PtxOperand::POSITION, first.into()]);
@@ -150,26 +181,23 @@ impl Writer<'_> {
 
     /// `values` has one for each slot.
     fn gather(&mut self, values: &[PtxOperand], sources: Sources) -> PtxOperand {
-        let (thread, is_second) = match sources {
+        let (threads, is_second) = match sources {
             Sources::Fixed(lanes) => {
                 let holders: Vec<usize> = lanes.into_iter().map(|lane| self.layout.holder(lane)).collect();
-                let is_own = holders.iter().enumerate().all(|(position, holder)| holder % 32 == position % 32);
-                let [threads, slots] = [|holder| holder % 32, |holder| holder / 32].map(|part: fn(usize) -> usize| {
-                    holders.iter().map(|&holder| part(holder) as u64).collect::<Vec<_>>()
-                });
-                ((!is_own).then(|| self.table(W32, &threads)), self.table(Bool, &slots))
+                let slots: Vec<u64> = holders.iter().map(|&holder| holder as u64 / 32).collect();
+                (Sources::Fixed(holders.iter().map(|holder| holder % 32).collect()), self.table(Bool, &slots))
             }
             Sources::Computed(lane) => {
                 let holder = self.holder(lane);
-                (Some(holder), if values.len() == 1 { PtxOperand::FALSE } else { self.bit(holder, 5.into()) })
+                (
+                    Sources::Computed(holder),
+                    if values.len() == 1 { PtxOperand::FALSE } else { self.bit(holder, 5.into()) },
+                )
             }
         };
-        let mut shuffled = |value| match thread {
-            Some(thread) => {
-                let value = self.in_register(value);
-                self.compute(W32, "shfl.sync.idx.b32", &[value, thread, 31.into(), WHOLE_WARP])
-            }
-            None => value,
+        let mut shuffled = |value| match &threads {
+            Sources::Fixed(threads) => self.shuffle(value, threads),
+            &Sources::Computed(thread) => self.shuffle_by_index(value, thread),
         };
         match is_second {
             PtxOperand::Constant(_, slot) => shuffled(values[slot as usize]),
@@ -228,7 +256,7 @@ impl Writer<'_> {
     }
 }
 
-/// The lane that each thread reads.
+/// The lane or the thread that each thread reads.
 enum Sources {
     /// By position.
     Fixed(Vec<usize>),

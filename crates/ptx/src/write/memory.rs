@@ -1,11 +1,11 @@
 //! Loads and stores, cut into pieces that NVIDIA's rules of alignment allow.
 
-use ir::Primitive::{Add, And};
+use ir::Primitive::{Add, And, Select};
 use ir::Width::{Bool, W32, W64};
 use ir::{Effect, MemoryAccess, Value};
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
-use super::{PtxOperand, Writer, emit, operand};
+use super::{PtxOperand, Reusable, Writer, emit, operand};
 
 /// One lane's access.
 #[derive(Clone, Copy)]
@@ -33,11 +33,7 @@ impl Writer<'_> {
     /// be unsound: NVIDIA's compiler moves that past stores and barriers.
     pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<PtxOperand> {
         let (address, bytes) = (self.graph[effect].args[0], u32::from(access.bytes));
-        let plain = self
-            .graph
-            .made_by_constant(And, address)
-            .filter(|&(plain, mask)| mask == !3 && self.plan.alignments.of(plain) >= 4);
-        let target = self.locate(Space::Global, plain.map_or(address, |(plain, _)| plain), 0);
+        let target = self.locate(Space::Global, address, 0);
         let dwords = self.zeros(bytes);
         let verb = if access.coherent { "ld.volatile" } else { "ld" };
         self.pieces(Transfer { target, verb, bytes, dwords: &dwords }, self.plan.alignments.of(address).max(4));
@@ -72,9 +68,16 @@ impl Writer<'_> {
     pub(super) fn target(&mut self, effect: Value, access: MemoryAccess, slot: usize) -> PtxAddress {
         let ir::AccessOperands { mask, address, in_range: room, .. } = self.graph.access_operands(effect);
         let is_whole = self.graph.constant_of(room).is_some_and(|room| room >= access.bytes.into());
-        let room = (!is_whole).then(|| self.operand(room, slot));
-        let target =
-            PtxAddress { is_active: self.operand(mask, slot), room, ..self.locate(access.space, address, slot) };
+        let all_or_nothing = self.graph.made_by(Select, room).filter(|&[_, yes, no]| {
+            self.graph.constant_of(yes) >= Some(access.bytes.into()) && self.graph.constant_of(no) == Some(0)
+        });
+        let mut is_active = self.operand(mask, slot);
+        if let Some([exists, ..]) = all_or_nothing {
+            let exists = self.operand(exists, slot);
+            is_active = self.both(is_active, exists);
+        }
+        let room = (!is_whole && all_or_nothing.is_none()).then(|| self.operand(room, slot));
+        let target = PtxAddress { is_active, room, ..self.locate(access.space, address, slot) };
         if access.space == Space::Lds { self.within_lds(effect, access, slot, target) } else { target }
     }
 
@@ -104,6 +107,8 @@ impl Writer<'_> {
     }
 
     fn locate(&mut self, space: Space, address: Value, slot: usize) -> PtxAddress {
+        let is_idle = |&(plain, mask): &(Value, u64)| !mask < self.plan.alignments.of(plain).into();
+        let address = self.graph.made_by_constant(And, address).filter(is_idle).map_or(address, |(plain, _)| plain);
         let unused_bits = 64 - self.graph[address].width.bits();
         let sum = self
             .graph
@@ -129,53 +134,92 @@ impl Writer<'_> {
     /// NVIDIA's windows onto shared and local memory are not where AMD's code believes the apertures to be.
     fn generic_address(&mut self, flat: PtxOperand, scratch_start: u32) -> PtxOperand {
         let [low, high] = self.split(flat);
+        let low = self.compute(W64, "cvt.u64.u32", &[low]);
         let windows = [(SHARED_APERTURE, "shared", "lds", 0), (PRIVATE_APERTURE, "local", "scratch", scratch_start)];
-        windows.into_iter().fold(flat, |otherwise, (aperture, space, variable, start)| {
-            let window = self.compute(W64, format_args!("cvta.{space}.u64"), &[PtxOperand::Named(variable)]);
-            let offset = self.compute(W32, "add.u32", &[low, start.into()]);
-            let within = self.compute(W64, "mad.wide.u32", &[offset, 1.into(), window]);
-            let is_within = self.compute(Bool, "setp.eq.u32", &[high, aperture.into()]);
-            self.select(is_within, within, otherwise)
-        })
+        let exists = [self.variant.has_lds, self.kernel.shape.scratch_bytes > 0];
+        windows.into_iter().zip(exists).filter(|it| it.1).fold(
+            flat,
+            |otherwise, ((aperture, space, variable, start), _)| {
+                let window = self.reuse(Reusable::Window(aperture, start), |this| {
+                    let first = this.compute(W64, format_args!("cvta.{space}.u64"), &[PtxOperand::Named(variable)]);
+                    this.compute(W64, "add.u64", &[first, start.into()])
+                });
+                let within = self.compute(W64, "add.u64", &[window, low]);
+                let is_within = self.compute(Bool, "setp.eq.u32", &[high, aperture.into()]);
+                self.select(is_within, within, otherwise)
+            },
+        )
     }
 
-    /// Tries ever narrower pieces, down to those that are sure to be aligned and that the range check can tell apart.
+    /// One access if it is sure to be aligned or passes a test, and otherwise narrower ones.
     fn transfer(&mut self, effect: Value, access: MemoryAccess, slot: usize, verb: &str, dwords: &[PtxOperand]) {
         let (target, bytes) = (self.target(effect, access, slot), u32::from(access.bytes));
-        let (proved, widest) =
-            (self.plan.alignments.of(self.graph.access_operands(effect).address), 1 << bytes.ilog2());
-        let sure = proved.min(widest).min(if target.room.is_some() { 4 } else { 16 });
+        if target.is_active == PtxOperand::FALSE {
+            return;
+        }
+        let (transfer, widest) = (Transfer { target, verb, bytes, dwords }, 1 << bytes.ilog2());
+        if self.plan.alignments.is_outlined(effect) {
+            return self.call_for_bytes(transfer);
+        }
+        let proved = self.plan.alignments.of_access(self.graph, self.graph.access_operands(effect)).min(widest);
         // An atomic load or store of 8 bytes looks like any other, and must stay in one piece if it is aligned.
         let may_be_atomic = match access.space {
             Space::Global | Space::Flat => true,
             Space::Lds => bytes == 8 && self.plan.signals.listens_in_lds(),
             Space::Scratch => false,
         };
-        let is_worth_test = |&width: &u32| width > sure && (sure < 4 || width <= proved || may_be_atomic);
-        let mut widths = vec![widest, widest.min(4)];
-        widths.dedup();
-        widths.retain(is_worth_test);
-        if widths.is_empty() {
-            return self.pieces(Transfer { target, verb, bytes, dwords }, sure);
+        // Where halves are proved and no more, as in arrays of 34-byte blocks, a test would only part the threads.
+        // But a flag must be read whole, and any store may raise one.
+        let reads_data = verb == "ld" && !self.plan.signals.is_listener(effect);
+        let is_in_halves = proved == 2 && widest == 4 && reads_data;
+        match proved {
+            8.. if proved == widest && target.room.is_some() => self.whole_if_possible(transfer, widest, proved),
+            _ if proved == widest || is_in_halves => self.pieces(transfer, proved),
+            4.. if !may_be_atomic => self.pieces(transfer, if target.room.is_some() { 4 } else { proved }),
+            _ => self.whole_if_possible(
+                transfer,
+                if may_be_atomic || access.space == Space::Lds { widest } else { widest.min(4) },
+                proved,
+            ),
         }
-        self.when(target.is_active, |this| {
-            let (target, done) = (PtxAddress { is_active: PtxOperand::TRUE, ..target }, this.new_label());
-            for width in widths {
-                let is_aligned = if width > proved { this.is_aligned(target, width) } else { PtxOperand::TRUE };
-                let (target, fits) = if width > 4 {
-                    (PtxAddress { room: None, ..target }, this.reaches(target, bytes))
-                } else {
-                    (target, PtxOperand::TRUE)
-                };
-                let applies = this.both(is_aligned, fits);
-                this.when(applies, |this| {
-                    this.pieces(Transfer { target, verb, bytes, dwords }, width);
-                    emit!(this, "bra {done}");
-                });
-            }
-            this.pieces(Transfer { target, verb, bytes, dwords }, sure);
-            this.place_label(done);
+    }
+
+    /// It is rare for an access to be misaligned or cut short by a range, so the whole one stays among the code around it.
+    fn whole_if_possible(&mut self, transfer: Transfer<'_>, width: u32, proved: u32) {
+        let target = transfer.target;
+        let is_aligned = if proved < width { self.is_aligned(target, width) } else { PtxOperand::TRUE };
+        let fits = self.reaches(target, transfer.bytes);
+        let is_whole = self.both(is_aligned, fits);
+        let whole = |is_active| Transfer { target: PtxAddress { is_active, room: None, ..target }, ..transfer };
+        let has_part = self.reaches(target, transfer.bytes.min(4));
+        let is_odd = self.compute(Bool, "xor.pred", &[is_whole, has_part]);
+        let odd = Transfer { target: PtxAddress { is_active: PtxOperand::TRUE, ..target }, ..transfer };
+        self.when(is_odd, |this| match proved {
+            1 => this.call_for_bytes(odd),
+            _ => this.pieces(odd, if target.room.is_some() { proved.min(4) } else { proved }),
         });
+        self.pieces(whole(is_whole), width);
+    }
+
+    /// Written out at each access, the bytes would be most of some kernels, and of the time that assembling them takes.
+    fn call_for_bytes(&mut self, Transfer { target, verb, bytes, dwords }: Transfer<'_>) {
+        let PtxAddress { space, mut base, offset, room, .. } = target;
+        base = self.compute(
+            base.width(),
+            format_args!("add.s{}", base.width().bits()),
+            &[base, PtxOperand::Constant(base.width(), offset as u64 & base.width().ones())],
+        );
+        if base.width() == W32 {
+            let wide = self.compute(W64, "cvt.u64.u32", &[base]);
+            base = self.compute(W64, format_args!("cvta{space}.u64"), &[wide]);
+        }
+        let count = room.filter(|_| bytes > 4).map_or(bytes.into(), |room| {
+            let within = self.compute(W32, "min.u32", &[room, bytes.into()]);
+            self.compute(W32, "and.b32", &[within, (!3).into()])
+        });
+        let has_part = self.reaches(target, bytes.min(4));
+        let count = self.select(has_part, count, 0.into());
+        self.unaligned(verb, base, count, dwords);
     }
 
     fn is_aligned(&mut self, PtxAddress { base, offset, .. }: PtxAddress, width: u32) -> PtxOperand {

@@ -2,17 +2,21 @@
 
 mod atomics;
 mod control;
+mod halves;
 mod lanes;
 mod meetings;
 mod memory;
 mod operand;
 mod primitives;
 mod services;
+mod shuffles;
+mod unaligned;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use device::Fault;
-use ir::{Effect, FenceScope, Graph, LiftedKernel, Operator, Value, Width};
+use ir::{Effect, FenceScope, Graph, LiftedKernel, Operator, Primitive, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::PtxOperand;
@@ -30,20 +34,32 @@ use emit;
 /// Larger parameters need a later PTX, and so a later driver.
 const USUAL_PARAMETER_BYTES: usize = 4096;
 
+#[derive(PartialEq)]
+enum Reusable {
+    Table(Width, Vec<u64>),
+    /// Of a value, from these threads.
+    Shuffle(PtxOperand, Vec<u64>),
+    /// The generic address of an aperture, plus an offset.
+    Window(u32, u32),
+}
+
 struct Writer<'a> {
     kernel: &'a LiftedKernel,
     graph: &'a Graph,
     plan: &'a Plan,
     layout: ThreadLayout,
     variant: &'a PtxVariant,
+    capability: u32,
     /// In a workgroup.
     waves: u32,
     /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
     exposes_parameter: bool,
-    /// How far the parameter is read.
-    parameter_bytes: usize,
+    /// How far the arguments are read.
+    argument_bytes: usize,
     body: String,
     tables: Vec<Vec<u64>>,
+    /// Those in [`unaligned`] that it calls.
+    subroutines: BTreeSet<String>,
     /// How many there are of each width.
     registers: [u32; 3],
     labels: u32,
@@ -56,11 +72,16 @@ struct Writer<'a> {
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
+    /// The tables and shuffles that have been computed on every way from the start of the block to here.
+    at_hand: Vec<(Reusable, PtxOperand)>,
     /// Those of the first launch, and what has been assumed of all.
     lds_bytes: u32,
     lds: Lds,
     faults: Vec<Fault>,
     calls_host: bool,
+    has_far_atomics: bool,
+    /// Whether the host or another card may be at the other end of an atomic or a fence.
+    has_system_scope: bool,
 }
 
 pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &LaunchFacts<'_>) -> PtxTranslation {
@@ -78,11 +99,13 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         plan: &plan,
         layout: plan.layout,
         variant,
+        capability: launches.capability,
         waves,
         exposes_parameter,
-        parameter_bytes: abi::parameter_bytes(exposed_bytes),
+        argument_bytes: abi::parameter_bytes(exposed_bytes),
         body: String::new(),
         tables: Vec::new(),
+        subroutines: BTreeSet::new(),
         registers: [0; 3],
         labels: 0,
         values: FxHashMap::default(),
@@ -90,56 +113,69 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
+        at_hand: Vec::new(),
         lds_bytes: launches.lds_bytes,
         lds: Lds::default(),
         faults: Vec::new(),
         calls_host: false,
+        has_far_atomics: false,
+        has_system_scope: variant.shares_memory
+            || kernel.live.iter().any(|&it| kernel.effect(it) == Some(&Effect::InterruptHost)),
     };
     writer.blocks();
     let threads = waves * plan.layout.positions() as u32;
     let text = fmt::from_fn(|f| writer.module(f, launches, threads)).to_string();
-    let Writer { faults, calls_host, lds, parameter_bytes, .. } = writer;
-    let (has_fences, may_wait) = (plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
+    let stack_bytes = writer.stack_bytes();
+    let Writer { faults, calls_host, has_far_atomics, lds, argument_bytes, .. } = writer;
+    let (has_scopes, may_wait) =
+        (has_far_atomics || plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
     PtxTranslation {
         text,
         threads,
-        parameter_bytes,
-        pointers: plan.alignments.pointers,
+        argument_bytes,
+        stack_bytes,
+        aligned: plan.alignments.arguments,
         textures,
         lds,
         faults,
         calls_host,
-        has_fences,
+        has_scopes,
         must_be_resident: plan.must_be_resident,
         may_wait,
+        neighbours: None,
     }
 }
 
 impl<'a> Writer<'a> {
     fn module(&self, f: &mut fmt::Formatter<'_>, launches: &LaunchFacts<'_>, threads: u32) -> fmt::Result {
-        let bytes = self.parameter_bytes;
-        let version = if bytes > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
+        let bytes = self.argument_bytes;
+        let version = if bytes + 2 * size_of::<abi::Header>() > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
         writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", launches.capability.min(90) / 10 * 10)?;
         writeln!(f, ".extern .shared .align 16 .b8 lds[];")?;
         for (number, table) in self.tables.iter().enumerate() {
             let entries: Vec<String> = table.iter().map(|entry| format!("{entry:#x}")).collect();
             writeln!(f, ".global .b64 table{number}[] = {{{}}};", entries.join(", "))?;
         }
-        let (name, alignment) = (abi::ENTRY.to_string_lossy(), align_of::<abi::Header>());
-        writeln!(f, ".visible .entry {name}(.param .align {alignment} .b8 launch[{bytes}])\n.reqntid {threads}")?;
+        self.subroutines.iter().try_for_each(|verb| unaligned::define(f, verb))?;
+        let (name, alignment) = (abi::ENTRY.to_string_lossy(), abi::HEADER_ALIGNMENT);
+        write!(f, ".visible .entry {name}(.param .align 16 .b8 arguments[{bytes}]")?;
+        if [" header;", "[header+", "%lds_bytes"].iter().any(|text| self.body.contains(text)) {
+            write!(f, ", .param .align {alignment} .b8 header[{}]", size_of::<abi::Header>())?;
+        }
+        writeln!(f, ")\n.reqntid {threads}")?;
         if self.plan.must_be_resident && launches.variant.least_resident > 1 {
             writeln!(f, ".minnctapersm {}", launches.variant.least_resident)?;
         }
         let [predicates, words, doubles] = self.registers.map(|count| count + 1);
         writeln!(f, "{{\n\t.reg .pred %p<{predicates}>, %true, %false;")?;
         writeln!(f, "\t.reg .b32 %r<{words}>, %thread, %position;\n\t.reg .b64 %d<{doubles}>;")?;
-        if self.body.contains(" scratch;") {
-            writeln!(f, "\t.local .align 16 .b8 scratch[{}];", self.scratch_bytes() * self.layout.slots() as u32)?;
+        if let bytes @ 1.. = self.stack_bytes() {
+            writeln!(f, "\t.local .align 16 .b8 scratch[{bytes}];")?;
         }
         writeln!(f, "\tmov.pred %true, 1;\n\tmov.pred %false, 0;\n\tmov.u32 %thread, %tid.x;")?;
         if self.body.contains("%lds_bytes") {
             let offset = std::mem::offset_of!(abi::Header, lds_bytes);
-            writeln!(f, "\t.reg .b32 %lds_bytes;\n\tld.param.b32 %lds_bytes, [launch+{offset}];")?;
+            writeln!(f, "\t.reg .b32 %lds_bytes;\n\tld.param.b32 %lds_bytes, [header+{offset}];")?;
         }
         if self.lds.is_padded {
             writeln!(
@@ -148,6 +184,10 @@ impl<'a> Writer<'a> {
             )?;
         }
         writeln!(f, "\tand.b32 %position, %thread, {};\n{}}}", self.layout.positions() - 1, self.body)
+    }
+
+    fn stack_bytes(&self) -> u64 {
+        if self.body.contains(" scratch;") { u64::from(self.scratch_bytes()) * self.layout.slots() as u64 } else { 0 }
     }
 
     /// Of each lane.
@@ -185,6 +225,18 @@ impl<'a> Writer<'a> {
         result
     }
 
+    fn reuse(&mut self, what: Reusable, compute: impl FnOnce(&mut Self) -> PtxOperand) -> PtxOperand {
+        /// Older ones would only hold registers.
+        const MOST_SEARCHED: usize = 256;
+        match self.at_hand.iter().rev().take(MOST_SEARCHED).find(|(known, _)| *known == what) {
+            Some(&(_, operand)) => operand,
+            None => {
+                let operand = compute(self);
+                self.at_hand.push_mut((what, operand)).1
+            }
+        }
+    }
+
     fn assign(&mut self, register: PtxOperand, value: PtxOperand) {
         emit!(self, "mov.{} {register}, {value}", operand::bits(register.width()));
     }
@@ -213,7 +265,7 @@ impl<'a> Writer<'a> {
         if let Some(effect) = self.kernel.effect(value) {
             return self.effect(value, effect);
         }
-        for slot in self.slots(value) {
+        for slot in self.slots(value).filter(|_| !self.plan.guarded.contains(value)) {
             let mut result = self.pure(value, slot);
             if self.repeated.contains(&value) {
                 let earlier = self.values.get(&(value, slot)).copied();
@@ -227,8 +279,13 @@ impl<'a> Writer<'a> {
     fn pure(&mut self, value: Value, slot: usize) -> PtxOperand {
         let node = &self.graph[value];
         match node.op {
+            Operator::Primitive(Primitive::Select, _)
+                if (1..3).any(|side| !self.plan.guarded.behind(value, side).is_empty()) =>
+            {
+                self.guarded_selection(value, slot)
+            }
             Operator::Primitive(primitive, width) => self.primitive(value, primitive, width, slot),
-            Operator::Idiom(idiom) => self.idiom(idiom, &node.args, slot),
+            Operator::Idiom(idiom) => self.idiom(idiom, value, slot),
             Operator::Phi(_) => {
                 let incoming = self.incoming(value, slot);
                 self.compute(node.width, format_args!("mov.{}", operand::bits(node.width)), &[incoming])
@@ -254,7 +311,7 @@ impl<'a> Writer<'a> {
         }
         match self.plan.fences.before(value) {
             Some(FenceScope::Workgroup) => emit!(self, "fence.acq_rel.cta"),
-            Some(FenceScope::Device) if self.variant.shares_memory => emit!(self, "fence.acq_rel.sys"),
+            Some(FenceScope::Device) if self.has_system_scope => emit!(self, "fence.acq_rel.sys"),
             Some(FenceScope::Device) => emit!(self, "fence.acq_rel.gpu"),
             None => {}
         }

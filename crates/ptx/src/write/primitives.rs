@@ -8,6 +8,9 @@ use semantics::Idiom;
 use super::operand::bits;
 use super::{PtxOperand, Writer, emit};
 
+/// The most earlier words of a sum that are added again, so that their carry need not go through a predicate.
+const LONGEST_CHAIN: u32 = 3;
+
 /// The instruction of a primitive that is just one, up to the size that ends its name.
 fn instruction(primitive: Primitive) -> Option<&'static str> {
     Some(match primitive {
@@ -83,11 +86,12 @@ impl Writer<'_> {
             UnsignedToFloat => format!("cvt.rn.f{size}.u32"),
             Widen => "cvt.f64.f32".into(),
             Narrow => "cvt.rn.f32.f64".into(),
-            HalfToFloat => "cvt.f32.f16".into(),
+            HalfToFloat => {
+                let half = self.in_register(a);
+                return self.compute(W32, "cvt.f32.f16", &[half]);
+            }
             FloatToHalf => "cvt.rn.f16.f32".into(),
-            DotSigned => return self.dot("s32.s32", operands),
-            DotUnsigned => return self.dot("u32.u32", operands),
-            DotMixed => return self.dot("s32.u32", operands),
+            DotSigned | DotUnsigned | DotMixed => return self.dot(primitive, [a, operands[1], 0.into()]),
             RefinedQuotient => return a,
             Select => return self.select(a, operands[1], operands[2]),
             Pack => return self.pack(a, operands[1]),
@@ -103,9 +107,23 @@ impl Writer<'_> {
         self.compute(result, name, operands)
     }
 
-    fn dot(&mut self, types: &str, operands: &[PtxOperand]) -> PtxOperand {
-        let [a, b] = [0, 1].map(|index| self.in_register(operands[index]));
-        self.compute(W32, format_args!("dp4a.{types}"), &[a, b, 0.into()])
+    fn dot(&mut self, primitive: Primitive, [a, b, sum]: [PtxOperand; 3]) -> PtxOperand {
+        let types = match primitive {
+            DotSigned => "s32.s32",
+            DotUnsigned => "u32.u32",
+            _ => "s32.u32",
+        };
+        let [a, b] = [a, b].map(|factor| self.in_register(factor));
+        self.compute(W32, format_args!("dp4a.{types}"), &[a, b, sum])
+    }
+
+    fn dot_with_sum(&mut self, terms: &[Value], slot: usize) -> Option<PtxOperand> {
+        [[terms[0], terms[1]], [terms[1], terms[0]]].into_iter().find_map(|[product, sum]| {
+            let node = &self.graph[product];
+            let Operator::Primitive(primitive @ (DotSigned | DotUnsigned | DotMixed), _) = node.op else { return None };
+            let operands = [node.args[0], node.args[1], sum].map(|value| self.operand(value, slot));
+            Some(self.dot(primitive, operands))
+        })
     }
 
     /// For what is recorded in a graph of its own, with plain operands.
@@ -126,7 +144,9 @@ impl Writer<'_> {
             {
                 Some(PtxOperand::Constant(Bool, truth.into()))
             }
-            Add if self.is_thread_index(&node.args) => Some(PtxOperand::Named("%thread")),
+            Add if node.width == W32 => {
+                self.share_of_thread(&node.args).or_else(|| self.dot_with_sum(&node.args, slot))
+            }
             ShiftLeft | Mul if node.width == W64 => {
                 let (sign, factors) = self.narrow_factors(value, slot)?;
                 Some(self.compute(W64, format_args!("mul.wide.{sign}32"), &factors))
@@ -142,15 +162,12 @@ impl Writer<'_> {
                 let divisor = self.float(node.args[1], slot);
                 Some(self.compute(node.width, format_args!("rcp.rn.f{}", node.width.bits()), &[divisor]))
             }
-            FloatToHalf => {
-                let (name, args) = match graph[node.args[0]].op {
-                    Operator::Primitive(primitive @ (FloatAdd | FloatSub | FloatMul), _) => {
-                        (instruction(primitive)?, &graph[node.args[0]].args)
-                    }
-                    Operator::Idiom(Idiom::HalfMulAdd) => ("fma.rn.f", &graph[node.args[0]].args),
-                    _ => return None,
-                };
-                args.iter().all(|&arg| self.is_half(arg)).then(|| self.in_halves(name, args, slot))
+            FloatToHalf => self.in_halves(node.args[0], slot),
+            Or if node.width == W32 => self.joined(value, slot),
+            AddCarry | CarryOut | SubBorrow | BorrowOut => {
+                let adds = matches!(primitive, AddCarry | CarryOut);
+                let result = self.carry_chain(value, adds, slot, LONGEST_CHAIN);
+                Some(if node.width == Bool { self.carry_flag(adds) } else { result })
             }
             _ => None,
         }
@@ -178,19 +195,20 @@ impl Writer<'_> {
         )
     }
 
-    /// Whether these add up to the index of the thread in its workgroup.
-    fn is_thread_index(&self, terms: &[Value]) -> bool {
-        let (graph, lanes) = (self.graph, self.graph.lanes);
-        let is_first_lane = |(wave, count): (Value, u64)| {
-            graph[wave].op == Operator::Input(ir::KernelInput::WaveIndex as u8) && count == lanes.ilog2().into()
-        };
-        self.layout.slots() == 1
-            && graph.made_by_constant(ShiftLeft, terms[0]).is_some_and(is_first_lane)
-            && (0..lanes).all(|lane| graph.lane_of(terms[1], lane) == Some(lane as u64))
+    /// If these add up to the index of the thread in its workgroup, or to the upper bits of that: the result.
+    fn share_of_thread(&mut self, terms: &[Value]) -> Option<PtxOperand> {
+        let (graph, bits) = (self.graph, self.graph.lanes.ilog2());
+        let (wave, count) = graph.made_by_constant(ShiftLeft, terms[0]).unwrap_or((terms[0], 0));
+        let dropped = bits.checked_sub(count as u32)?;
+        let is_share = self.layout.slots() == 1
+            && graph[wave].op == Operator::Input(ir::KernelInput::WaveIndex as u8)
+            && (0..graph.lanes).all(|lane| graph.lane_of(terms[1], lane) == Some(lane as u64 >> dropped));
+        let thread = is_share.then_some(PtxOperand::Named("%thread"))?;
+        Some(if dropped == 0 { thread } else { self.compute(W32, "shr.u32", &[thread, dropped.into()]) })
     }
 
     /// The value without a change of its sign, and the instructions that make that change.
-    fn without_sign_change(&self, value: Value) -> (Value, &'static [&'static str]) {
+    pub(super) fn without_sign_change(&self, value: Value) -> (Value, &'static [&'static str]) {
         let sign = 1 << (self.graph[value].width.bits() - 1);
         let forms: [(_, _, &[_]); 3] = [(Xor, sign, &["neg"]), (And, sign - 1, &["abs"]), (Or, sign, &["abs", "neg"])];
         let matching = |(primitive, mask, changes)| {
@@ -203,7 +221,7 @@ impl Writer<'_> {
     }
 
     /// Changes of sign cost nothing if they are written as such.
-    fn float(&mut self, value: Value, slot: usize) -> PtxOperand {
+    pub(super) fn float(&mut self, value: Value, slot: usize) -> PtxOperand {
         let ((plain, changes), width) = (self.without_sign_change(value), self.graph[value].width);
         let operand = if changes.is_empty() { self.operand(plain, slot) } else { self.float(plain, slot) };
         let operand = self.in_register(operand);
@@ -212,30 +230,12 @@ impl Writer<'_> {
         })
     }
 
-    fn is_half(&self, value: Value) -> bool {
-        let survives = |bits: u64| HalfToFloat.evaluate(W32, [FloatToHalf.evaluate(W32, [bits; 3]); 3]) == bits;
-        self.graph.made_by::<1>(HalfToFloat, self.without_sign_change(value).0).is_some()
-            || self.graph.constant_of(value).is_some_and(survives)
-    }
-
-    /// Arithmetic on f32 values that are all f16 values. The result is the bits of an f16.
-    fn in_halves(&mut self, name: &str, args: &[Value], slot: usize) -> PtxOperand {
-        let half = |&arg: &Value| {
-            let (plain, changes) = self.without_sign_change(arg);
-            let Some([bits]) = self.graph.made_by(HalfToFloat, plain) else {
-                let float = self.float(arg, slot);
-                return self.apply(FloatToHalf, W32, &[float]);
-            };
-            let bits = self.operand(bits, slot);
-            changes.iter().fold(bits, |bits, change| self.compute(W32, format_args!("{change}.f16x2"), &[bits]))
-        };
-        let halves: Vec<PtxOperand> = args.iter().map(half).collect();
-        let both = self.compute(W32, format_args!("{name}16x2"), &halves);
-        self.compute(W32, "and.b32", &[both, 0xffff.into()])
-    }
-
-    pub(super) fn idiom(&mut self, idiom: Idiom, args: &[Value], slot: usize) -> PtxOperand {
-        let width = self.graph[args[0]].width;
+    pub(super) fn idiom(&mut self, idiom: Idiom, value: Value, slot: usize) -> PtxOperand {
+        let (args, width) = (&self.graph[value].args, self.graph[value].width);
+        if idiom == Idiom::FunnelShift {
+            let operands = [0, 1, 2].map(|index| self.operand(args[index], slot));
+            return self.compute(W32, "shf.r.wrap.b32", &operands);
+        }
         let mut operands: Vec<PtxOperand> = args.iter().map(|&arg| self.float(arg, slot)).collect();
         if let Idiom::SineOfTurns | Idiom::CosineOfTurns = idiom {
             let whole = self.apply(RoundEven, W32, &operands);
@@ -244,11 +244,14 @@ impl Writer<'_> {
         }
         let name = match idiom {
             Idiom::HalfMulAdd => {
-                let half = self.in_halves("fma.rn.f", args, slot);
+                let half = self.in_halves(value, slot).unwrap_or_else(|| {
+                    let halves = [0, 1, 2].map(|index| self.apply(FloatToHalf, W32, &[operands[index]]));
+                    self.compute(W32, "fma.rn.f16x2", &halves)
+                });
                 return self.apply(HalfToFloat, W32, &[half]);
             }
             Idiom::DivisorReciprocal => {
-                let rough = self.idiom(Idiom::Reciprocal, args, slot);
+                let rough = self.idiom(Idiom::Reciprocal, value, slot);
                 let negated = self.compute(W32, "neg.f32", &operands);
                 let error = self.apply_to_bits(FloatMulAdd, W32, &[negated, rough, 1f32.to_bits().into()]);
                 let refined = self.apply(FloatMulAdd, W32, &[rough, error, rough]);
@@ -262,8 +265,11 @@ impl Writer<'_> {
             Idiom::ReciprocalRoot if width == W64 => "rsqrt.approx",
             Idiom::ReciprocalRoot => "rsqrt.approx.ftz",
             Idiom::Exp2 => "ex2.approx.ftz",
+            Idiom::RoughLog2 => "lg2.approx.ftz",
+            Idiom::Saturate => "cvt.sat.f32",
             Idiom::SineOfTurns => "sin.approx",
             Idiom::CosineOfTurns => "cos.approx",
+            _ => unreachable!("{idiom:?} has been spelled out"),
         };
         self.compute(width, format_args!("{name}.f{}", width.bits()), &operands)
     }
@@ -279,6 +285,7 @@ impl Writer<'_> {
     pub(super) fn both(&mut self, a: PtxOperand, b: PtxOperand) -> PtxOperand {
         match (a, b) {
             (PtxOperand::TRUE, other) | (other, PtxOperand::TRUE) => other,
+            (PtxOperand::FALSE, _) | (_, PtxOperand::FALSE) => PtxOperand::FALSE,
             _ => self.compute(Bool, "and.pred", &[a, b]),
         }
     }
@@ -314,21 +321,45 @@ impl Writer<'_> {
         self.select(is_number, whole, 0.into())
     }
 
-    /// The carry flag comes in through a sum that overflows if it is set, and goes out as 0 or 1, or as 0 or -1.
     fn with_carry(&mut self, primitive: Primitive, operands: &[PtxOperand]) -> PtxOperand {
         let adds = matches!(primitive, AddCarry | CarryOut);
-        let name = if adds { "add" } else { "sub" };
-        let result = if operands[2] == PtxOperand::FALSE {
-            self.compute(W32, format_args!("{name}.cc.u32"), &operands[..2])
+        let has_carry = self.set_carry(adds, operands[2]);
+        let result = self.carrying_step(adds, has_carry, &operands[..2]);
+        if let AddCarry | SubBorrow = primitive { result } else { self.carry_flag(adds) }
+    }
+
+    /// Adds or subtracts the operands of a primitive with a carry, which leaves the flag set for the next word.
+    fn carry_chain(&mut self, value: Value, adds: bool, slot: usize, length: u32) -> PtxOperand {
+        let args = &self.graph[value].args;
+        let operands = [0, 1].map(|index| self.operand(args[index], slot));
+        let is_chained = self.graph.made_by::<3>(if adds { CarryOut } else { BorrowOut }, args[2]).is_some();
+        let has_carry = if is_chained && length > 0 {
+            self.carry_chain(args[2], adds, slot, length - 1);
+            true
         } else {
-            let carry = self.select(operands[2], 1.into(), 0.into());
-            self.compute(W32, format_args!("{name}.cc.u32"), &[if adds { u32::MAX } else { 0 }.into(), carry]);
-            self.compute(W32, format_args!("{name}c.cc.u32"), &operands[..2])
+            let carry = self.operand(args[2], slot);
+            self.set_carry(adds, carry)
         };
-        if let AddCarry | SubBorrow = primitive {
-            return result;
+        self.carrying_step(adds, has_carry, &operands)
+    }
+
+    /// The flag comes in through a sum that overflows if it is set. Says whether it may be.
+    fn set_carry(&mut self, adds: bool, carry: PtxOperand) -> bool {
+        if carry != PtxOperand::FALSE {
+            let number = self.select(carry, 1.into(), 0.into());
+            self.carrying_step(adds, false, &[if adds { u32::MAX } else { 0 }.into(), number]);
         }
-        let flag = self.compute(W32, format_args!("{name}c.u32"), &[0.into(); 2]);
+        carry != PtxOperand::FALSE
+    }
+
+    fn carrying_step(&mut self, adds: bool, has_carry: bool, operands: &[PtxOperand]) -> PtxOperand {
+        let name = format_args!("{}{}.cc.u32", if adds { "add" } else { "sub" }, if has_carry { "c" } else { "" });
+        self.compute(W32, name, operands)
+    }
+
+    /// It goes out as 0 or 1, or as 0 or -1.
+    fn carry_flag(&mut self, adds: bool) -> PtxOperand {
+        let flag = self.compute(W32, if adds { "addc.u32" } else { "subc.u32" }, &[0.into(); 2]);
         self.compute(Bool, "setp.ne.u32", &[flag, 0.into()])
     }
 }

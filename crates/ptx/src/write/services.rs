@@ -15,14 +15,18 @@ use crate::record::Own;
 const SLEEP_NANOSECONDS: u32 = 32;
 
 impl Writer<'_> {
+    /// The offset counts from the start of the [`Header`], as if the arguments came after that.
     fn parameter(&mut self, offset: usize, width: Width) -> PtxOperand {
         if width == W64 && !offset.is_multiple_of(8) {
             let [low, high] = [offset, offset + 4].map(|offset| self.parameter(offset, W32));
             return self.pack(low, high);
         }
-        self.parameter_bytes = self.parameter_bytes.max((offset + width.bits() as usize / 8).next_multiple_of(16));
+        let (name, offset) = offset.checked_sub(size_of::<Header>()).map_or(("header", offset), |at| ("arguments", at));
+        if name == "arguments" {
+            self.argument_bytes = self.argument_bytes.max((offset + width.bits() as usize / 8).next_multiple_of(8));
+        }
         let value = self.new_register(width);
-        emit!(self, "ld.param.b{} {value}, [launch+{offset}]", width.bits());
+        emit!(self, "ld.param.b{} {value}, [{name}+{offset}]", width.bits());
         value
     }
 
@@ -42,9 +46,9 @@ impl Writer<'_> {
                 PtxOperand::Constant(W64, 0)
             }
             KernelInput::Arguments | KernelInput::DispatchPacket => {
-                let parameter = self.compute(W64, "mov.u64", &[PtxOperand::Named("launch")]);
-                let generic = self.compute(W64, "cvta.param.u64", &[parameter]);
-                self.compute(W64, "add.u64", &[generic, (Self::offset_of(input) as u32).into()])
+                let name = if input == KernelInput::Arguments { "arguments" } else { "header" };
+                let parameter = self.compute(W64, "mov.u64", &[PtxOperand::Named(name)]);
+                self.compute(W64, "cvta.param.u64", &[parameter])
             }
             KernelInput::Queue => self.parameter(offset_of!(Header, queue), W64),
             KernelInput::ImageBase => self.parameter(offset_of!(Header, image_base), W64),
@@ -59,6 +63,9 @@ impl Writer<'_> {
 
     fn workgroup(&mut self, axis: usize) -> PtxOperand {
         let own = self.compute(W32, "mov.u32", &[PtxOperand::Named(["%ctaid.x", "%ctaid.y", "%ctaid.z"][axis])]);
+        if self.variant.starts_grid {
+            return own;
+        }
         let first = self.parameter(offset_of!(Header, first_workgroup) + 4 * axis, W32);
         self.compute(W32, "add.u32", &[own, first])
     }
@@ -66,7 +73,7 @@ impl Writer<'_> {
     pub(super) fn any_active(&mut self, effect: Value) {
         let node = &self.graph[effect];
         let diverges = matches!(node.op, Operator::Effect { block, .. } if self.plan.divergence.at(block));
-        let any = if diverges { self.any_own(node.args[0]) } else { self.vote(node.args[0]) };
+        let any = if diverges { self.any_own(node.args[node.args.len() - 1]) } else { self.vote(node.args[0]) };
         self.results.insert((effect, 0), vec![any]);
     }
 
@@ -85,6 +92,7 @@ impl Writer<'_> {
                 vec![self.compute(W32, "mov.u32", &[PtxOperand::Named("%smid")]), self.input(KernelInput::WaveIndex)]
             }
             Own::Multiply(factors) => return self.multiply(effect, factors),
+            Own::Move(_) => unreachable!("fragments have been laid out"),
         };
         self.results.insert((effect, 0), dwords);
     }

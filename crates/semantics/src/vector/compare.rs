@@ -33,8 +33,12 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Lanewise<M>> {
     }
     match (predicate, format) {
         ("class", "f16") => Some(lane!(|a: HalfBits, classes: u16| -> bool { in_class(a, classes, (16, 10)) })),
-        ("class", "f32") => Some(lane!(|a: u32, classes: u32| -> bool { in_class(a, classes, (32, 23)) })),
-        ("class", "f64") => Some(lane!(|a: u64, classes: u32| -> bool { in_class(a, classes, (64, 52)) })),
+        ("class", "f32") => Some(lane!(|a: u32, classes: u32| -> bool {
+            in_class(a, classes, (32, 23)).known_as_mixed(crate::Idiom::InClass, [a.0, classes.0])
+        })),
+        ("class", "f64") => Some(lane!(|a: u64, classes: u32| -> bool {
+            in_class(a, classes, (64, 52)).known_as_mixed(crate::Idiom::InClass, [a.0, classes.0])
+        })),
         (_, "f16") => compare!(float_predicate, Half),
         (_, "f32") => compare!(float_predicate, f32),
         (_, "f64") => compare!(float_predicate, f64),

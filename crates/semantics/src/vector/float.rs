@@ -54,7 +54,7 @@ lanewise_table! {
     v_max3_f16 | v_max3_num_f16 => |a: Half, b: Half, c: Half| -> Half { max(max(a, b), c) }
     v_max3_f32 | v_max3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { max(max(a, b), c) }
     v_med3_f16 | v_med3_num_f16 => |a: Half, b: Half, c: Half| -> Half { median(a, b, c) }
-    v_med3_f32 | v_med3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { median(a, b, c) }
+    v_med3_f32 | v_med3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { median(a, b, c).known_as(Idiom::Median, [a, b, c]) }
     v_minmax_f16 | v_minmax_num_f16 => |a: Half, b: Half, c: Half| -> Half { max(min(a, b), c) }
     v_minmax_f32 | v_minmax_num_f32 => |a: f32, b: f32, c: f32| -> f32 { max(min(a, b), c) }
     v_maxmin_f16 | v_maxmin_num_f16 => |a: Half, b: Half, c: Half| -> Half { min(max(a, b), c) }
@@ -96,14 +96,14 @@ lanewise_table! {
     v_fract_f32 => |a: f32| -> f32 { fraction(a, 1.0f32.next_down()) }
     v_fract_f64 => |a: f64| -> f64 { fraction(a, 1.0f64.next_down()) }
     v_ldexp_f16 => |a: Half, power: i16| -> Half { a * power_of_two(power.max(-64).min(64)) }
-    v_ldexp_f32 => |a: f32, power: i32| -> f32 { ldexp(a, power) }
-    v_ldexp_f64 => |a: f64, power: i32| -> f64 { ldexp(a, power) }
+    v_ldexp_f32 => |a: f32, power: i32| -> f32 { ldexp(a, power).known_as_mixed(Idiom::Scale, [a.0, power.0]) }
+    v_ldexp_f64 => |a: f64, power: i32| -> f64 { ldexp(a, power).known_as_mixed(Idiom::Scale, [a.0, power.0]) }
     v_frexp_mant_f16 => |a: Half| -> Half { frexp(a).0 }
-    v_frexp_mant_f32 => |a: f32| -> f32 { frexp(a).0 }
+    v_frexp_mant_f32 => |a: f32| -> f32 { frexp(a).0.known_as(Idiom::Mantissa, [a]) }
     v_frexp_mant_f64 => |a: f64| -> f64 { frexp(a).0 }
     v_frexp_exp_i16_f16 => |a: Half| -> i16 { frexp(a).1 }
-    v_frexp_exp_i32_f32 => |a: f32| -> i32 { frexp(a).1 }
-    v_frexp_exp_i32_f64 => |a: f64| -> i32 { frexp(a).1 }
+    v_frexp_exp_i32_f32 => |a: f32| -> i32 { frexp(a).1.known_as_mixed(Idiom::Exponent, [a.0]) }
+    v_frexp_exp_i32_f64 => |a: f64| -> i32 { frexp(a).1.known_as_mixed(Idiom::Exponent, [a.0]) }
 
     v_div_scale_f32 => |a: f32, denominator: f32, numerator: f32| -> f32, carry { division::scale(a, denominator, numerator) }
     v_div_scale_f64 => |a: f64, denominator: f64, numerator: f64| -> f64, carry { division::scale(a, denominator, numerator) }
@@ -124,10 +124,10 @@ lanewise_table! {
     v_rsq_f16 | v_s_rsq_f16 => |a: Half| -> Half { F32::from(1.0) / a.sqrt() }
     v_rsq_f32 | v_s_rsq_f32 => |a: f32| -> f32 { (F32::from(1.0) / flush(a).sqrt()).known_as(Idiom::ReciprocalRoot, [a]) }
     v_rsq_f64 => |a: f64| -> f64 { (F64::from(1.0) / a.sqrt()).known_as(Idiom::ReciprocalRoot, [a]) }
-    v_exp_f16 | v_s_exp_f16 => |a: Half| -> Half { exp2(a) }
+    v_exp_f16 | v_s_exp_f16 => |a: Half| -> Half { exp2(a).known_as(Idiom::Exp2, [a]) }
     v_exp_f32 | v_s_exp_f32 | v_exp_legacy_f32 => |a: f32| -> f32 { exp2(a).known_as(Idiom::Exp2, [a]) }
     v_log_f16 | v_s_log_f16 => |a: Half| -> Half { log2(a) }
-    v_log_f32 | v_s_log_f32 | v_log_legacy_f32 => |a: f32| -> f32 { log2(a) }
+    v_log_f32 | v_s_log_f32 | v_log_legacy_f32 => |a: f32| -> f32 { log2(a).known_as(Idiom::Log2, [a]) }
     v_sin_f16 => |a: Half| -> Half { sin_of_turns(a) }
     v_sin_f32 => |a: f32| -> f32 { sin_of_turns(a).known_as(Idiom::SineOfTurns, [a]) }
     v_cos_f16 => |a: Half| -> Half { cos_of_turns(a) }

@@ -117,6 +117,10 @@ impl FlagAccesses {
         self.polls.contains(&effect)
     }
 
+    pub fn is_listener(&self, effect: Value) -> bool {
+        self.listeners.contains_key(&effect)
+    }
+
     /// Listeners that are part of one wait have the same.
     pub(super) fn wait_of(&self, effect: Value) -> Option<Block> {
         self.listeners.get(&effect).copied()
