@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         known_arguments: Vec::new(),
         scratch_bytes: descriptor.scratch_bytes().min(codeobj::limits::SCRATCH_BYTES as u32),
         least_lds_bytes: descriptor.lds_bytes(),
+        has_small_grid: code.len() / 16 % 2 == 0,
     };
     let code = |address: u64| code.get(address as usize..).filter(|_| address.is_multiple_of(4));
     let source =
