@@ -253,8 +253,8 @@ impl State {
             self.share(now, region, access, touch);
         }
         let stamp = self.clocks.stamp(now, touch, access.segment);
-        if access.operation == Operation::Store {
-            self.store.begin(&stamp);
+        if access.operation == Operation::Store && access.segment == Segment::Global {
+            self.store.begin(&stamp, access, races::shows_values(now, access));
         }
         let needs_value =
             watcher.checks(Check::Uninit) && (access.operation == Operation::Load || now.site.builds_on_memory);

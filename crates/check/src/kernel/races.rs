@@ -34,6 +34,11 @@ pub fn touch_of(now: Moment<'_>, access: &ObservedAccess<'_>) -> Touch {
     }
 }
 
+/// The values of texels and of scalar stores are not shown.
+pub fn shows_values(now: Moment<'_>, access: &ObservedAccess<'_>) -> bool {
+    access.piece.is_some() && !now.site.is_scalar
+}
+
 /// Looks at who last wrote the bytes that a wave acquires from.
 pub fn acquire_from(now: Moment<'_>, clocks: &mut Clocks, region: &Region, offsets: Range<u64>) {
     region.shadow.visit(offsets, |page, bytes, _| {
@@ -373,12 +378,13 @@ impl<'a> Visit<'a> {
         if self.is_own(old) {
             return stored_by(lane).eq(stored_by(old.lanes.at(bytes.start)));
         }
-        // The values of texels and of scalar stores are not shown.
-        if access.piece.is_none()
-            || self.now.site.is_scalar
-            || !is_near(self.now, old) && self.now.run.stores.include(old)
-        {
+        if !shows_values(self.now, access) {
             return true;
+        }
+        if !is_near(self.now, old)
+            && let Some(agrees) = self.now.run.stores.agrees(old, addresses.clone().zip(stored_by(lane)))
+        {
+            return agrees;
         }
         let found = &mut [0; 4][..bytes.len()];
         match self.region.nature {
