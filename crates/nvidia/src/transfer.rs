@@ -2,7 +2,7 @@
 
 use device::{Fill, Strided, Transfer};
 
-use crate::driver::{PlanarCopy, Result, Rows, Stream, cuda};
+use crate::driver::{PlanarCopy, Result, Rows, Stream, cuda, output};
 
 /// The most that the driver takes.
 const LARGEST_PITCH: u64 = i32::MAX as u64;
@@ -11,10 +11,29 @@ fn slices(place: Strided, depth: u64) -> impl Iterator<Item = Strided> {
     (0..depth).map(move |slice| Strided { address: place.address + slice * place.slice_pitch, ..place })
 }
 
+/// How far the driver's allocation or registration reaches from an address in it.
+fn bytes_left(address: u64) -> Option<u64> {
+    const RANGE_START: u32 = 11;
+    const RANGE_SIZE: u32 = 12;
+    let ask = |attribute| output(|value| (cuda().cuPointerGetAttribute)(value, attribute, address)).ok();
+    (ask(RANGE_START)? + ask(RANGE_SIZE)?).checked_sub(address).filter(|&bytes| bytes > 0)
+}
+
+/// The driver refuses a copy that leaves a registration, even for the next one. Overlapping locks make such neighbours.
+fn copy_row(mut from: u64, mut to: u64, mut bytes: u64, stream: Stream) -> Result {
+    let attempt = |from, to, bytes| (cuda().cuMemcpyAsync)(to, from, bytes, stream).check();
+    while let Err(refusal) = attempt(from, to, bytes) {
+        let head = [from, to].into_iter().filter_map(bytes_left).min().filter(|&head| head < bytes).ok_or(refusal)?;
+        attempt(from, to, head)?;
+        (from, to, bytes) = (from + head, to + head, bytes - head);
+    }
+    Ok(())
+}
+
 pub fn copy(&Transfer { source, target, extent }: &Transfer, stream: Stream) -> Result {
     const ANY_MEMORY: u32 = 4;
     let [width, height, depth] = extent;
-    let linear = |from, to, bytes| (cuda().cuMemcpyAsync)(to, from, bytes, stream).check();
+    let linear = |from, to, bytes| copy_row(from, to, bytes, stream);
     if source.is_packed(extent) && target.is_packed(extent) {
         return linear(source.address, target.address, extent.iter().product());
     }

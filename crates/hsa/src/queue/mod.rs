@@ -263,7 +263,9 @@ impl AqlQueue {
             }
             queue.ring.release(index);
             let end = Point { queue: core_queue, ticket };
-            signal.inspect(|signal| signal.complete(end, start.and_then(|start| Some([*start.get()?, time]))));
+            // A card's times run a little ahead of the host's clock.
+            let times = start.and_then(|start| Some([*start.get()?, time].map(|time| Instant::now().min(time))));
+            signal.inspect(|signal| signal.complete(end, times));
             queue.resume();
         };
         cursor.next += 1;
