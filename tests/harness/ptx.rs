@@ -25,7 +25,9 @@ pub fn assert_assembles(name: &str, ptx: &str) {
     let is_lack = |line: &&str| line.contains("(on this device)");
     assert_eq!(ptx.lines().find(is_lack), None, "{name}");
 
-    let card = if ptx.contains("\tmma.") { "sm_80" } else { "sm_70" };
+    // The translator writes these only for cards that have them.
+    let is_new = ["\tmma.", "\tcvt.rn.f16x2.f32"].iter().any(|instruction| ptx.contains(instruction));
+    let card = if is_new { "sm_80" } else { "sm_70" };
     let text = ptx.replace(".target sm_90", &format!(".target {card}")) + ".visible .entry nothing() { ret; }\n";
     let file = tempfile::NamedTempFile::with_suffix(".ptx").unwrap();
     fs::write(&file, text).unwrap();
