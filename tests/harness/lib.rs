@@ -9,6 +9,7 @@
 
 mod build;
 mod files;
+mod manual;
 mod ptx;
 mod run;
 
@@ -19,6 +20,7 @@ use std::sync::LazyLock;
 
 pub use build::{Build, cached};
 pub use files::{compile_c, write_script};
+pub use manual::assert_table_is_current;
 pub use ptx::{assert_assembles, ptx_of};
 pub use run::{Outcome, Run};
 

@@ -1,8 +1,8 @@
 //! What follows the list of exports, and what must follow AMD's headers.
 
-use std::{env, fs};
+use std::fs;
 
-use harness::{Run, cached, compile_c, repository};
+use harness::{Run, assert_table_is_current, cached, compile_c};
 
 /// Each name comes with whether it is implemented.
 fn exports() -> impl Iterator<Item = (&'static str, bool)> {
@@ -63,13 +63,5 @@ fn the_constants_are_those_of_amds_headers() {
 fn the_manual_lists_every_function() {
     const HEADER: &str = "| Function | Implemented |\n|---|---|\n";
     let row = |(name, works)| format!("| `{name}` | {} |\n", if works { "yes" } else { "no" });
-    let path = repository().join("docs/hsa-api.md");
-    let manual = fs::read_to_string(&path).unwrap();
-    let (introduction, _) = manual.split_once(HEADER).expect("the manual has the table");
-    let current = format!("{introduction}{HEADER}{}", exports().map(row).collect::<String>());
-    if env::var_os("UPDATE_EXPECTED").is_some() {
-        fs::write(path, current).unwrap();
-    } else {
-        assert!(manual == current, "docs/hsa-api.md is out of date: run this test with UPDATE_EXPECTED=1");
-    }
+    assert_table_is_current("docs/hsa-api.md", HEADER, exports().map(row));
 }

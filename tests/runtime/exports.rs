@@ -1,9 +1,9 @@
 //! Checks on the list of exported functions: each is tested, and `docs/api.md` follows the list.
 
 use std::collections::BTreeSet;
-use std::{env, fs};
+use std::fs;
 
-use harness::{Build, Run, repository};
+use harness::{Build, Run, assert_table_is_current};
 
 use crate::{PROGRAMS, build, run};
 
@@ -115,13 +115,5 @@ fn the_manual_lists_every_function() {
         let majors: Vec<_> = export.majors.chars().map(String::from).collect();
         format!("| `{}` | {} | {support} |\n", export.name, majors.join(", "))
     };
-    let path = repository().join("docs/api.md");
-    let manual = fs::read_to_string(&path).unwrap();
-    let (introduction, _) = manual.split_once(HEADER).expect("the manual has the table");
-    let current = format!("{introduction}{HEADER}{}", exports().map(row).collect::<String>());
-    if env::var_os("UPDATE_EXPECTED").is_some() {
-        fs::write(path, current).unwrap();
-    } else {
-        assert!(manual == current, "docs/api.md is out of date: run this test with UPDATE_EXPECTED=1");
-    }
+    assert_table_is_current("docs/api.md", HEADER, exports().map(row));
 }
