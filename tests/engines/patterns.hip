@@ -350,7 +350,27 @@ void check_paired_counter() {
   for (unsigned long long i = 0; i < 64 * 64; i++) EXPECT(out[i] == (i / 64 << 32 | i / 64) >> i % 32);
 }
 
+template <class T>
+__global__ void compare_wide(int* out, uint64_t row, T bound) {
+  const T index = T(row * 64 + __builtin_amdgcn_workitem_id_x() % 64);
+  out[threadIdx.x] = index < bound, out[64 + threadIdx.x] = bound < index;
+}
+
+// The bound lies among the lanes, beside them, or so far off that only its upper bits tell.
+template <class T>
+void check_wide_bounds() {
+  int* out = shared<int>(128);
+  for (uint64_t first : {0ull, 1ull << 32, (1ull << 63) - 64, 1ull << 63, -64ull})
+    for (uint64_t distance : {0ull, 13ull, 63ull, 64ull, -1ull, 1ull << 31, (1ull << 32) + 5, (1ull << 63) + 5}) {
+      const T bound = T(first + distance);
+      compare_wide<<<1, 64>>>(out, first / 64, bound);
+      OK(hipDeviceSynchronize());
+      for (int i = 0; i < 64; i++) EXPECT(out[i] == (T(first + i) < bound) && out[64 + i] == (bound < T(first + i)));
+    }
+}
+
 int main() {
+  check_wide_bounds<int64_t>(), check_wide_bounds<uint64_t>();
   check_ring();
   check_paired_counter();
   check_moves<1>(dim3(192));

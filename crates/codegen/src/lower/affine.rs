@@ -66,7 +66,9 @@ impl Lowerer<'_> {
                     self.g.apply(primitive, width, &[parts.table, low]),
                 )
             }
-            Less | LessSigned => return self.compare_as_one(primitive, width, args),
+            Less | LessSigned => {
+                return self.compare_as_one(primitive, width, args).or_else(|| self.compare_narrowly(primitive, args));
+            }
             _ => return None,
         };
         Some(self.g.add(scalar, table))
@@ -110,5 +112,23 @@ impl Lowerer<'_> {
         let first = self.g.lane_of(whole.table, 0)?;
         args[lanes] = self.g.add_constant(whole.scalar, first);
         Some(self.g.apply(primitive, width, &args))
+    }
+
+    /// Compares 64-bit lanes with a scalar bound in 32 bits, by their distances from the slice's own scalar. That is
+    /// sound since the lanes differ from it only in its clear low bits, so none has wrapped around or changed its sign.
+    fn compare_narrowly(&mut self, primitive: Primitive, mut args: [Value; 2]) -> Option<Value> {
+        const BEYOND_ALL_LANES: u64 = 1 << 30;
+        let lanes = usize::from(!self.g[args[0]].varying);
+        let bound = Some(args[1 - lanes]).filter(|&it| !self.g[it].varying && self.g[it].width == Width::W64)?;
+        let whole = self.affine(args[lanes])?;
+        let parts = self.without_carries(whole).filter(|parts| self.g[parts.table].facts.max < BEYOND_ALL_LANES)?;
+        let (is_below, distance) =
+            (self.g.apply(primitive, Width::W64, &[bound, parts.scalar]), self.g.sub(bound, parts.scalar));
+        let (is_near, near) = (self.g.less_constant(distance, BEYOND_ALL_LANES), self.g.unary(Low, distance));
+        let [below, beyond] = [u32::MAX, BEYOND_ALL_LANES as u32].map(|limit| self.number(limit));
+        let distance = self.g.select(is_near, near, beyond);
+        args[1 - lanes] = self.g.select(is_below, below, distance);
+        args[lanes] = self.g.unary(Low, parts.table);
+        Some(self.g.apply(LessSigned, Width::W32, &args))
     }
 }

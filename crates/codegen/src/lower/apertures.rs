@@ -3,7 +3,7 @@
 use ir::{LiftedKernel, Primitive, Value, Width};
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
-use super::address::Scattered;
+use super::address::{FARTHEST, Scattered};
 use super::builder::{Otherwise, field};
 use super::memory::{SlicedAccess, SlicedOperation};
 use super::{Lowerer, Slices};
@@ -38,6 +38,37 @@ impl Apertures {
 }
 
 impl Lowerer<'_> {
+    /// It is false if no lane is active, and true if an active lane reaches LDS or its stack. Otherwise either answer is
+    /// sound, since [`Self::by_aperture`] serves global memory too, if slowly.
+    pub(super) fn may_reach_an_aperture(&mut self, flat: &SlicedAccess) -> Value {
+        let beyond: Slices = self.per_slice(|this, slice| {
+            let is_global = this.is_surely_global(flat.address[slice]);
+            this.g.not(is_global)
+        });
+        if self.is_scalar(&beyond) {
+            let any = self.any_of(&flat.mask);
+            return self.g.and(any, beyond[0]);
+        }
+        let active: Slices = self.per_slice(|this, slice| this.g.and(flat.mask[slice], beyond[slice]));
+        self.any_of(&active)
+    }
+
+    /// Lanes that lie near one scalar are all global if that is well clear of both ends of global memory.
+    fn is_surely_global(&mut self, address: Value) -> Value {
+        let affine = self.affine(address).filter(|_| self.g[address].varying);
+        let is_near = |offset: u64| (offset as i64).unsigned_abs() < FARTHEST as u64;
+        match affine.filter(|it| (0..self.g.lanes).all(|lane| self.g.lane_of(it.table, lane).is_some_and(is_near))) {
+            Some(affine) => {
+                let above_margin = self.g.add_constant(affine.scalar, -FARTHEST as u64);
+                self.g.less_constant(above_margin, (u64::from(SHARED_APERTURE) << 32) - 2 * FARTHEST as u64)
+            }
+            None => {
+                let high = self.apply(Primitive::High, Width::W64, &[address]);
+                self.g.less_constant(high, SHARED_APERTURE.into())
+            }
+        }
+    }
+
     /// Serves a wave whose active lanes all reach their stacks, or all reach LDS. At least one lane is
     /// active. `interpret` takes the rest.
     pub(super) fn by_aperture(

@@ -1,6 +1,6 @@
 //! What accesses have in common, whatever memory they reach.
 
-use ir::{MemoryAccess, Ordering, Primitive, Value, Width};
+use ir::{MemoryAccess, Ordering, Value, Width};
 use semantics::{AccessKind, Atomic, Space};
 
 use super::address::{Pattern, Regular, Scattered};
@@ -114,14 +114,12 @@ impl Lowerer<'_> {
                 let part = this.g.xor(beyond[slice], none);
                 odd.push(this.g.and(all.mask[slice], part));
             }
-            if access.space == Space::Flat {
-                let high = this.apply(Primitive::High, Width::W64, &[all.address[slice]]);
-                let global = this.g.less_constant(high, semantics::SHARED_APERTURE.into());
-                let private = this.g.not(global);
-                odd.push(this.g.and(lanes.mask[slice], private));
-            }
         });
-        let any_odd = self.any_of(&odd);
+        let mut any_odd = self.any_of(&odd);
+        if access.space == Space::Flat {
+            let in_aperture = self.may_reach_an_aperture(&lanes);
+            any_odd = self.g.or(any_odd, in_aperture);
+        }
         let ordinary = self.g.not(any_odd);
         let interpret = |this: &mut Self| this.interpret_access(access, &all, &in_range);
         let directly = |this: &mut Self| {
