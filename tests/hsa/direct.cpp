@@ -312,12 +312,26 @@ static void idle() {
   CHECK(after.ru_nvcsw - before.ru_nvcsw < 300 && used(after) - used(before) < 0.2);
 }
 
+// The program exits without a call to HSA, while a slow handler is due.
+static void late_handler() {
+  auto done = signal_at(1);
+  OK(hsa_amd_signal_async_handler(done, HSA_SIGNAL_CONDITION_EQ, 0, [](long, void*) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    puts("handler");
+    return false;
+  }, nullptr));
+  submit(new_queue(), dispatch(kernel("append"), allocate(gpu), 1, done));
+  CHECK(wait(done) == 0);
+  exit(0);
+}
+
 int main(int, char** words) {
+  if (!strcmp(words[1], "late-handler")) atexit([] { puts("destructor"); });
   const std::map<std::string, void (*)()> cases = {
       {"agents", agents}, {"packets", packets}, {"signals", signals}, {"memory", memory},
       {"virtual-memory", virtual_memory}, {"svm", shared_virtual_memory}, {"executables", executables},
       {"bad-handles", bad_handles}, {"bad-packets", bad_packets}, {"unheard-fault", unheard_fault},
-      {"stubborn-callback", stubborn_callback}, {"idle", idle}};
+      {"stubborn-callback", stubborn_callback}, {"idle", idle}, {"late-handler", late_handler}};
   if (!strcmp(words[1], "ipc")) {
     between_processes(words[2]);
   } else {

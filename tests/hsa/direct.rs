@@ -38,6 +38,11 @@ fn signals_change_and_wake_waiters_and_handlers() {
 }
 
 #[test]
+fn handlers_that_are_due_run_before_the_programs_destructors() {
+    case("late-handler").finish().succeeds().prints_exactly("handler\ndestructor\n").is_quiet();
+}
+
+#[test]
 fn memory_is_described_copied_and_locked() {
     case("memory").finish().succeeds().complains("overrun their allocation");
 }

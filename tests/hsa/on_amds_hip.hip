@@ -1,4 +1,4 @@
-// What needs more of HSA than packets when AMD's HIP library is the client: hostcalls, the heap, events and textures.
+// What needs more of HSA than packets when AMD's HIP library is the client: hostcalls, the heap, events, textures and advice.
 #include <dlfcn.h>
 
 #include "../runtime/check.h"
@@ -29,6 +29,10 @@ int main() {
   OK(hipEventRecord(end, stream));
   OK(hipEventSynchronize(end));
   CHECK(GET(float, hipEventElapsedTime, start, end) >= 199 && fetch(out, 3) == Ints({2, 4, 6}));
+  int *managed = GET(int*, hipMallocManaged, 4), accessors[2];
+  OK(hipMemAdvise(managed, 4, hipMemAdviseSetAccessedBy, 0));
+  OK(hipMemRangeGetAttribute(accessors, sizeof accessors, hipMemRangeAttributeAccessedBy, managed, 4));
+  CHECK(accessors[0] == 0 && accessors[1] == hipInvalidDeviceId);
   Dl_info library;
   CHECK(dladdr(dlsym(RTLD_NEXT, "hipInit"), &library));
   puts(library.dli_fname);

@@ -2,7 +2,10 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, Sender};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -30,9 +33,25 @@ pub fn post(job: impl FnOnce() + Send + 'static) {
 
 /// Waits for what has been posted so far, unless that is what calls it.
 pub fn finish() {
-    if JOBS.get().is_some() && !IS_THAT_THREAD.get() {
-        let (token, dropped) = mpsc::channel::<()>();
-        post(move || drop(token));
-        let _ = dropped.recv();
+    let _ = mark().map(|mark| mark.recv());
+}
+
+/// AMD's HIP destroys what its handlers use without waiting for them, since on a GPU they follow the work at once.
+pub fn finish_before_exit() {
+    // The thread that exits may hold a lock that a callback needs.
+    const PATIENCE: Duration = Duration::from_secs(3);
+    static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+    if !HAS_GIVEN_UP.load(Relaxed) {
+        let is_late = |mark: Receiver<()>| mark.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout);
+        HAS_GIVEN_UP.store(mark().is_some_and(is_late), Relaxed);
     }
+}
+
+/// A channel that closes when all that has been posted so far has run, if the caller can wait for that.
+fn mark() -> Option<Receiver<()>> {
+    (JOBS.get().is_some() && !IS_THAT_THREAD.get()).then(|| {
+        let (token, mark) = mpsc::channel();
+        post(move || drop(token));
+        mark
+    })
 }

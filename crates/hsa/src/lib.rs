@@ -82,6 +82,7 @@ impl Hsa {
 
     fn new(platform: &'static Platform) -> Self {
         platform.on_interrupt.get_or_init(|| || HSA.get().into_iter().for_each(Self::interrupt));
+        platform.on_exit.get_or_init(|| callbacks::finish_before_exit);
         Self {
             platform,
             gpus: platform.gpus(),

@@ -29,6 +29,7 @@ impl Platform {
             HAS_GIVEN_UP.store(!scheduler.wait_while_progressing(EXIT_TIMEOUT, &|| false), Relaxed);
             self.gpus().iter().for_each(|gpu| gpu.health.set_cancelled(false));
         }
+        self.on_exit.get().inspect(|tell_clients| tell_clients());
     }
 
     /// The explanations of the faults that stand.

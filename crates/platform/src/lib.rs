@@ -57,6 +57,8 @@ pub struct Platform {
     pub scheduler: Scheduler<Task>,
     /// For a front whose clients serve their kernels themselves. It is called when a wave interrupts the host.
     pub on_interrupt: OnceLock<fn()>,
+    /// For a front that tells its clients of finished work later. It is called at exit, once the work has ended.
+    pub on_exit: OnceLock<fn()>,
     virtual_memory: VirtualMemory,
     gpus: OnceLock<Vec<Gpu>>,
 }
@@ -64,8 +66,17 @@ pub struct Platform {
 impl Platform {
     pub fn start(configuration: Configuration, device: Box<dyn Device>) -> &'static Self {
         let scheduler = Scheduler::new(configuration.observer);
-        let (allocations, on_interrupt, virtual_memory, gpus) = Default::default();
-        Box::leak(Box::new(Self { configuration, device, allocations, scheduler, on_interrupt, virtual_memory, gpus }))
+        let (allocations, on_interrupt, on_exit, virtual_memory, gpus) = Default::default();
+        Box::leak(Box::new(Self {
+            configuration,
+            device,
+            allocations,
+            scheduler,
+            on_interrupt,
+            on_exit,
+            virtual_memory,
+            gpus,
+        }))
     }
 
     pub fn gpus(&'static self) -> &'static [Gpu] {
