@@ -16,10 +16,13 @@ void structure(const char* dot_file) {
   Node c = add_append(graph, order, 3), a = add_append(graph, order, 1), b = add_append(graph, order, 2, {a});
   OK(hipGraphAddDependencies(graph, &b, &c, 1));
   INVALID(hipGraphAddDependencies(graph, &b, &c, 1));
-  add_append(inner, order, 4);
+  Node fourth = add_append(inner, order, 4);
   Node child = GET(Node, hipGraphAddChildGraphNode, graph, &c, 1, inner), from[4], to[4];
-  add_append(inner, order, 9);  // the node has a copy
-  add_append(ASK(hipGraph_t, hipGraphChildGraphNodeGetGraph, child), order, 5);
+  add_append(inner, order, 9, {fourth});  // the node has a copy
+  hipGraph_t copy = ASK(hipGraph_t, hipGraphChildGraphNodeGetGraph, child);
+  size_t count = 1;
+  OK(hipGraphGetNodes(copy, from, &count));
+  add_append(copy, order, 5, {from[0]});
   Node empty = GET(Node, hipGraphAddEmptyNode, graph, &child, 1);
   hipGraphExec_t executable = instantiate(graph);
   CHECK(digits(executable) == 12345 && ASK(hipGraphNodeType, hipGraphNodeGetType, empty) == hipGraphNodeTypeEmpty);
@@ -27,7 +30,7 @@ void structure(const char* dot_file) {
   FAILS(hipErrorOperatingSystem, hipGraphDebugDotPrint(graph, "", 0));
   INVALID(hipGraphDebugDotPrint(graph, nullptr, 0));
 
-  size_t count = 4;
+  count = 4;
   OK(hipGraphGetRootNodes(graph, from, &count));
   CHECK(count == 1 && from[0] == a && from[1] == nullptr);
   OK(hipGraphNodeGetDependencies(b, from, &count));
@@ -74,7 +77,8 @@ void update() {
   CHECK(result == hipGraphExecUpdateErrorTopologyChanged);
   Node empty = GET(Node, hipGraphAddEmptyNode, fresh, &first, 1);
   FAILS(hipErrorGraphExecUpdateFailure, hipGraphExecUpdate(executable, fresh, &blamed, &result));
-  CHECK(result == hipGraphExecUpdateErrorNodeTypeChanged && blamed == empty && digits(executable) == 12);
+  CHECK(result == hipGraphExecUpdateErrorNodeTypeChanged && blamed == empty);
+  CHECK(digits(executable) == 32);  // the node before it has changed
   OK(hipGraphDestroyNode(empty));
   add_append(fresh, order, 4, {first});
   OK(hipGraphExecUpdate(executable, fresh, &blamed, &result));
@@ -98,6 +102,7 @@ void memory() {
   hipGraphExec_t executable = instantiate(allocating);
   run(executable);
   CHECK(fetch(word, 1)[0] == 77 && bytes(hipGraphMemAttrUsedMemCurrent) == 4096);
+  INVALID(hipGraphLaunch(executable, nullptr));
   run(instantiate(freeing));
   INVALID(hipFree(word));
   run(executable);
@@ -110,10 +115,20 @@ void memory() {
   CHECK(bytes(hipGraphMemAttrReservedMemCurrent) == 0 && bytes(hipGraphMemAttrUsedMemHigh) == 0);
 }
 
+void freeing_on_launch() {
+  hipGraph_t graph = new_graph();
+  hipMemAllocNodeParams parameters{{hipMemAllocationTypePinned, hipMemHandleTypeNone, {hipMemLocationTypeDevice, 0}}, nullptr, 0, 4096};
+  GET(Node, hipGraphAddMemAllocNode, graph, nullptr, 0, &parameters);
+  auto executable = GET(hipGraphExec_t, hipGraphInstantiateWithFlags, graph, hipGraphInstantiateFlagAutoFreeOnLaunch);
+  run(executable), run(executable);
+  CHECK(ASK(uint64_t, hipDeviceGetGraphMemAttribute, 0, hipGraphMemAttrUsedMemCurrent) == 4096);
+}
+
 void user_objects() {
   int destroyed = 0;
   auto object = GET(hipUserObject_t, hipUserObjectCreate, &destroyed, [](void* count) { ++*(int*)count; }, 1, hipUserObjectNoDestructorSync);
   hipGraph_t graph = new_graph();
+  add_append(graph, order, 1);
   OK(hipUserObjectRetain(object, 2));
   OK(hipGraphRetainUserObject(graph, object, 2, hipGraphUserObjectMove));
   OK(hipUserObjectRelease(object, 1));
@@ -143,6 +158,7 @@ int main(int, char** arguments) {
   structure(arguments[1]);
   update();
   memory();
+  freeing_on_launch();
   user_objects();
   a_copy_to_pageable_memory_ends_before_the_launch_returns();
 }

@@ -43,7 +43,7 @@ void memory() {
   OK(hipMemsetD2D32Async(a + 5, 24, 6, 1, 2, stream));
   CHECK(fetch(a + 6, 6) == Ints{1, 0x202, 3, 0x40004, 5, 6});
 
-  hipMemcpy3DPeerParms peer{nullptr, {}, {a, 4, 4, 1}, 0, nullptr, {}, {b, 4, 4, 1}, 0, {4, 1, 1}};
+  hipMemcpy3DPeerParms peer{nullptr, {}, {a, 4, 4, 3}, 0, nullptr, {}, {b, 4, 4, 2}, 0, {4, 1, 1}};
   OK(hipMemcpy3DPeer(&peer));
   peer.srcPos.y = 2, peer.dstPos.y = 1;
   OK(hipMemcpy3DPeerAsync(&peer, stream));

@@ -41,7 +41,10 @@ void pools() {
   const int descriptor = GET(int, hipMemPoolExportToShareableHandle, pool, hipMemHandleTypePosixFileDescriptor, 0);
   auto imported = GET(hipMemPool_t, hipMemPoolImportFromShareableHandle, (void*)(intptr_t{descriptor} | intptr_t{0xbad} << 32), hipMemHandleTypePosixFileDescriptor, 0);
   hipMemLocation second_gpu{hipMemLocationTypeDevice, 1};
-  CHECK(GET(hipMemAccessFlags, hipMemPoolGetAccess, imported, &second_gpu) == hipMemAccessFlagsProtReadWrite);
+  CHECK(GET(hipMemAccessFlags, hipMemPoolGetAccess, imported, &second_gpu) == hipMemAccessFlagsProtRead);
+  FILE* other_file = tmpfile();
+  for (intptr_t wrong : {fileno(other_file), 9999})
+    INVALID(hipMemPoolImportFromShareableHandle(&pool, (void*)wrong, hipMemHandleTypePosixFileDescriptor, 0));
   int* word = GET(int*, hipMallocAsync, 4, one);
   OK(hipMemsetD32Async(word, 4, 1, one));
   auto exported = GET(hipMemPoolPtrExportData, hipMemPoolExportPointer, word);

@@ -2,7 +2,15 @@
 #include <chrono>
 #include <thread>
 
-#include "check.h"
+#include "graph.h"
+
+// The third node follows one of the other two.
+hipGraph_t follower_of(int leader, int* word) {
+  hipGraph_t graph = new_graph();
+  const Node roots[] = {add_append(graph, word, 1), add_append(graph, word, 2)};
+  add_append(graph, word, 3, {roots[leader]});
+  return graph;
+}
 
 int main() {
   constexpr int major = HIP_VERSION_MAJOR;
@@ -44,6 +52,12 @@ int main() {
 #endif
   FAILS(major < 7 ? hipSuccess : too_large, hipGetLastError());
   OK(hipGetLastError());
+
+  Node blamed;
+  hipGraphExecUpdateResult result;
+  hipGraphExec_t executable = instantiate(follower_of(0, device));
+  OK(hipGraphExecUpdate(executable, follower_of(0, device), &blamed, &result));
+  FAILS(major < 7 ? hipSuccess : hipErrorGraphExecUpdateFailure, hipGraphExecUpdate(executable, follower_of(1, device), &blamed, &result));
 
 #if HIP_VERSION_MAJOR == 5
   const auto format = hipCreateChannelDesc<float2>();

@@ -3,6 +3,7 @@
 
 mod api;
 mod boundary;
+mod descriptor;
 mod exports;
 mod front;
 mod host;

@@ -8,6 +8,7 @@ use runtime::{Handle, Status, require};
 
 use super::OrStatus;
 use crate::boundary::runtime_entry_points;
+use crate::descriptor;
 use crate::pointer::{In, Out};
 
 const DEVICE_MEMORY: u32 = abi::hipMemAllocationTypePinned;
@@ -98,7 +99,7 @@ runtime_entry_points!(
         flags: u32,
     ) -> Result {
         require(flags == 0, "the flags are not 0")?;
-        handle.fill(|| Ok(hip.export_pool(&*hip.pool(pool)?, handle_type)?.into_raw_fd()))
+        handle.fill(|| Ok(descriptor::holding(&hip.export_pool(&*hip.pool(pool)?, handle_type)?)?.into_raw_fd()))
     }
 
     fn hipMemPoolImportFromShareableHandle(
@@ -110,7 +111,7 @@ runtime_entry_points!(
         flags: u32,
     ) -> Result {
         require(flags == 0, "the flags are not 0")?;
-        pool.fill(|| hip.import_pool(handle, handle_type))
+        pool.fill(|| hip.import_pool(&descriptor::contents(handle)?, handle_type))
     }
 
     fn hipMemPoolExportPointer(hip: &Runtime, handle: Out<IpcHandle>, address: u64) -> Result {

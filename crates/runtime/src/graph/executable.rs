@@ -36,7 +36,7 @@ struct Step {
     node: Handle,
     action: Action,
     dependencies: usize,
-    /// The steps that must end before it begins.
+    /// The steps that must end before it begins, in ascending order.
     after: Vec<usize>,
     /// How many of the following steps are a child graph's.
     descendants: usize,
@@ -78,7 +78,8 @@ impl State {
             };
             let index = plan.steps.len();
             let with_descendants = |node| indices[&node]..=indices[&node] + plan.steps[indices[&node]].descendants;
-            let after = node.dependencies.iter().flat_map(with_descendants).chain(parent).collect();
+            let mut after: Vec<usize> = node.dependencies.iter().flat_map(with_descendants).chain(parent).collect();
+            after.sort_unstable();
             indices.insert(handle, index);
             plan.steps.push(Step {
                 after,
@@ -149,6 +150,9 @@ impl Runtime {
             let mut leaves = steps.iter().filter(|step| step.is_enabled && !matches!(step.action, Action::Child(_)));
             return leaves.try_for_each(|step| self.graphs.capture(stream, step.action.clone()));
         }
+        let is_allocated = |step: &Step| matches!(&step.action, Action::Allocate(memory) if memory.is_live());
+        let would_leak = last_launch.is_some() && *flags & FREE_ON_LAUNCH == 0 && steps.iter().any(is_allocated);
+        require(!would_leak, "memory that the graph allocated in its last launch has not been freed")?;
         last_launch.inspect(|&point| stream.wait_for(point));
         let run = |index: usize, stream: &Stream| {
             let Step { action, is_enabled, .. } = &steps[index];
@@ -179,7 +183,7 @@ impl Runtime {
         step.action.check_replacement(&action)?;
         if let Action::Child(graph) = action {
             let plan = self.graphs.state.lock().plan(graph)?;
-            let replaced = self.replace_steps(&mut following[..step.descendants], plan.steps);
+            let replaced = self.replace_steps(&mut following[..step.descendants], plan.steps, false);
             return replaced
                 .map_err(|failure| Status::Unknown.because(format!("the graphs differ in {:?}", failure.refusal)));
         }
@@ -188,7 +192,7 @@ impl Runtime {
         Ok(())
     }
 
-    /// Changes nothing unless it can change everything.
+    /// As in AMD's runtime, an update that fails has changed the nodes before the one that it blames.
     pub fn update_executable(&self, handle: Handle, graph: Handle) -> Result<Option<UpdateFailure>> {
         let plan = self.graphs.state.lock().plan(graph)?;
         let executable = self.executable(handle)?;
@@ -199,30 +203,41 @@ impl Runtime {
         {
             return Ok(Some(UpdateFailure { refusal: UpdateRefusal::Function, node: step.node }));
         }
-        let failure = self.replace_steps(&mut old.steps, plan.steps).err();
-        if failure.is_none() {
-            old.user_objects = plan.user_objects;
+        let failure = self.replace_steps(&mut old.steps, plan.steps, self.major >= 7).err();
+        match &failure {
+            None => old.user_objects = plan.user_objects,
+            // The nodes that have changed may use what the new graph owns.
+            Some(failure) if failure.node != 0 => old.user_objects.extend(plan.user_objects),
+            Some(_) => {}
         }
         Ok(failure)
     }
 
-    fn replace_steps(&self, old: &mut [Step], new: Vec<Step>) -> std::result::Result<(), UpdateFailure> {
+    /// Unless it `compares_edges`, only the number of each node's dependencies must stay the same.
+    fn replace_steps(
+        &self,
+        old: &mut [Step],
+        new: Vec<Step>,
+        compares_edges: bool,
+    ) -> std::result::Result<(), UpdateFailure> {
         if old.len() != new.len() {
             return Err(UpdateFailure { refusal: UpdateRefusal::Topology, node: 0 });
         }
-        for (old, new) in old.iter().zip(&new) {
+        for (old, new) in old.iter_mut().zip(new) {
             let refusal = if old.action.node_type() != new.action.node_type() {
                 UpdateRefusal::NodeType
             } else if !self.is_alike(&old.action, &new.action) {
                 UpdateRefusal::Parameters
-            } else if (old.dependencies, old.descendants) != (new.dependencies, new.descendants) {
+            } else if (old.dependencies, old.descendants) != (new.dependencies, new.descendants)
+                || compares_edges && old.after != new.after
+            {
                 UpdateRefusal::Topology
             } else {
+                old.action = new.action;
                 continue;
             };
             return Err(UpdateFailure { refusal, node: new.node });
         }
-        old.iter_mut().zip(new).for_each(|(old, new)| old.action = new.action);
         Ok(())
     }
 

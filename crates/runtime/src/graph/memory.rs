@@ -48,6 +48,10 @@ impl GraphMemory {
         Ok(())
     }
 
+    pub(super) fn is_live(&self) -> bool {
+        self.usage.lock().live.contains_key(&self.allocation.address)
+    }
+
     /// Says whether it was allocated.
     pub(super) fn take_live(&self) -> bool {
         let mut usage = self.usage.lock();

@@ -1,7 +1,6 @@
 //! Stream-ordered allocation.
 
 use std::collections::BTreeMap;
-use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -18,6 +17,8 @@ use crate::{Error, Gpu, Handle, Result, Runtime, Status, require};
 
 /// Set while a pool may hold more than its threshold, so that other programs' synchronising calls stay cheap.
 static MAY_HAVE_SURPLUS: AtomicBool = AtomicBool::new(false);
+
+const EXPORT_MARK: &[u8] = b"rosehip pool";
 
 /// `hipMemPoolAttr`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,21 +252,21 @@ impl Runtime {
         Ok(())
     }
 
-    /// The descriptor stands for no memory: each allocation is exported by itself.
-    pub fn export_pool(&self, pool: &Pool, handle_type: u32) -> Result<OwnedFd> {
+    /// What another process needs to import the pool: a mark, and then each GPU's access. It stands for no memory, since
+    /// each allocation is exported by itself.
+    pub fn export_pool(&self, pool: &Pool, handle_type: u32) -> Result<Vec<u8>> {
         let is_allowed =
             handle_type == abi::hipMemHandleTypePosixFileDescriptor && pool.properties.handleTypes & handle_type != 0;
         require(is_allowed, "the pool was not created for that type of handle")?;
-        Ok(self.device().create_backing(self.current_gpu().slot(), self.device().granularity(), true)?.export()?)
+        Ok(EXPORT_MARK.iter().copied().chain(self.gpus.iter().map(|gpu| pool.access(gpu) as u8)).collect())
     }
 
-    pub fn import_pool(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
+    pub fn import_pool(&self, exported: &[u8], handle_type: u32) -> Result<Handle> {
         require(handle_type == abi::hipMemHandleTypePosixFileDescriptor, "the handle is not a file descriptor")?;
-        self.device().import_backing(descriptor)?;
+        let access = exported.strip_prefix(EXPORT_MARK).ok_or_else(|| Error::invalid("the handle is not a pool's"))?;
         let handle = self.create_pool(&pinned_pool_on(self.current_gpu()))?;
-        // Which GPUs the exporter let in does not travel, so all are.
         self.pool(handle)?.state.lock().peer_access =
-            (0..self.gpus.len()).map(|gpu| (gpu, abi::hipMemAccessFlagsProtReadWrite)).collect();
+            (0..self.gpus.len()).zip(access.iter().map(|&flags| flags.into())).collect();
         Ok(handle)
     }
 
