@@ -156,6 +156,11 @@ static void shared_virtual_memory() {
   hsa_amd_svm_attribute_pair_t question{HSA_AMD_SVM_ATTRIB_ACCESS_QUERY, gpu.handle};
   OK(hsa_amd_svm_attributes_get(pages, 8192, &question, 1));
   CHECK(question.attribute == HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS);
+  for (int* pooled : {allocate(cpu), allocate(gpu)}) {
+    question = {HSA_AMD_SVM_ATTRIB_READ_MOSTLY, 0};
+    CHECK(hsa_amd_svm_attributes_get(pooled, 4, &question, 1) == HSA_STATUS_ERROR);
+    OK(hsa_amd_svm_attributes_get(pooled, 4, nullptr, 0));
+  }
 }
 
 // The child fills the parent's memory, and tells it so through the parent's signal.

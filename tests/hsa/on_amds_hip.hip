@@ -33,6 +33,8 @@ int main() {
   OK(hipMemAdvise(managed, 4, hipMemAdviseSetAccessedBy, 0));
   OK(hipMemRangeGetAttribute(accessors, sizeof accessors, hipMemRangeAttributeAccessedBy, managed, 4));
   CHECK(accessors[0] == 0 && accessors[1] == hipInvalidDeviceId);
+  INVALID(hipMemRangeGetAttribute(accessors, 4, hipMemRangeAttributeReadMostly, pinned(), 4));
+  CHECK(GET(int, hipMemRangeGetAttribute, 4, hipMemRangeAttributeCoherencyMode, out, 4) == hipMemRangeCoherencyModeCoarseGrain);
   Dl_info library;
   CHECK(dladdr(dlsym(RTLD_NEXT, "hipInit"), &library));
   puts(library.dli_fname);

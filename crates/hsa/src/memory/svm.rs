@@ -5,6 +5,7 @@ use std::ops::Range;
 use device::PAGE;
 use platform::Handle;
 
+use super::Origin;
 use super::locks::checked_range;
 use crate::agent::Agent;
 use crate::constants::*;
@@ -87,7 +88,13 @@ impl Hsa {
     }
 
     pub fn svm_attributes(&self, address: u64, size: u64, questions: &[Pair]) -> Result<Vec<Pair>> {
+        // AMD's HIP asks an empty list about any memory whose coherence it knows already.
+        if questions.is_empty() {
+            return Ok(Vec::new());
+        }
         let pages = self.svm_pages(address, size)?;
+        let origin = self.platform.allocations.find(address).and_then(|it| self.origin(&it));
+        Status::Failed.unless(!matches!(origin, Some(Origin::Pool(_))), "a pool's memory has no attributes")?;
         let known = self.memory.svm.lock().over(pages, Attributes::common);
         let answer = |&[attribute, value]: &Pair| match u32::try_from(attribute).unwrap_or(u32::MAX) {
             HSA_AMD_SVM_ATTRIB_ACCESS_QUERY => {
