@@ -15,6 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let descriptor = KernelDescriptor::parse(descriptor);
     let shape = LaunchShape {
         block: BLOCKS[code.len() / 4 % BLOCKS.len()],
+        cluster: [1; 3],
         argument_bytes: descriptor.kernarg_bytes().min(codeobj::limits::KERNARG_BYTES as u32),
         known_arguments: Vec::new(),
         scratch_bytes: descriptor.scratch_bytes().min(codeobj::limits::SCRATCH_BYTES as u32),

@@ -17,7 +17,7 @@ struct Reason {
 }
 
 /// The parts of the mnemonics that each reason covers.
-const REASONS: [(bool, &str, &str); 12] = [
+const REASONS: [(bool, &str, &str); 11] = [
     (
         false,
         "Interpolation, export and other fixed steps of drawing",
@@ -29,7 +29,7 @@ const REASONS: [(bool, &str, &str); 12] = [
         "image_sample image_gather image_msaa image_get_lod",
     ),
     (false, "Ray tracing", "bvh"),
-    (false, "Privileged, or for the trap handler", "s_rfe s_setkill s_sendmsghalt"),
+    (false, "Privileged, or for the trap handler", "s_rfe s_setkill s_sendmsghalt tensor_save tensor_stop"),
     (false, "Illegal by definition", "v_illegal s_code_end"),
     (
         true,
@@ -38,10 +38,9 @@ const REASONS: [(bool, &str, &str); 12] = [
     ),
     (true, "Scalar access to scratch, whose layout here is not the hardware's", "s_scratch"),
     (true, "Semaphores of the global wave sync", "ds_gws_sema"),
-    (true, "Named barriers and the state of a barrier", "s_barrier_ s_get_barrier"),
     (true, "Dynamic register allocation, which HIP kernels cannot turn on", "s_alloc_vgpr"),
     (true, "Block transfers, which LLVM emits only on request", "_block"),
-    (true, "Has a meaning only as the first half of `v_mfma_scale`", "v_mfma_ld_scale"),
+    (true, "Has a meaning only as the first half of a scaled matrix product", "_ld_scale"),
 ];
 
 fn reason(op: Op) -> Reason {

@@ -82,17 +82,24 @@ impl<'a> Kernel<'a> {
 
     /// Written with the mnemonics of gfx9, which the assembler takes for later targets too.
     pub fn assembly(&self, name: &str) -> String {
-        let settings = if self.generation() == Generation::Gfx9 { 0x2_0000 } else { 0x3001_6000 };
+        let (size, settings) = match self.target.architecture {
+            Architecture::Gfx1250 => (4 * RECORDS / 128, 0),
+            _ => (4 * RECORDS, if self.generation() == Generation::Gfx9 { 0x2_0000 } else { 0x3001_6000 }),
+        };
         let start = format!(
             "s_load_dwordx2 s[82:83], s[0:1], 0\ns_waitcnt 0\nv_lshlrev_b32 v100, 4, v0\nv_lshlrev_b32 v101, 2, v0\n\
-             s_mov_b32 s86, {}\ns_mov_b32 s87, {settings}\ns_mov_b32 s92, 0\n",
-            4 * RECORDS
+             s_mov_b32 s86, {size}\ns_mov_b32 s87, {settings}\ns_mov_b32 s92, 0\n"
         );
         let body: String = self.cases.iter().map(|(case, slots)| self.case(case, slots)).collect();
-        format!(
+        let text = format!(
             ".text\n.globl {name}\n.p2align 8\n.type {name},@function\n{name}:\n{start}{body}s_endpgm\n{}",
             self.descriptor(name)
-        )
+        );
+        if self.target.architecture == Architecture::Gfx1250 {
+            text.replace("s_waitcnt 0", "s_wait_idle")
+        } else {
+            text
+        }
     }
 
     fn case(&self, case: &Case, slots: &BTreeMap<Location, usize>) -> String {
@@ -169,12 +176,14 @@ impl<'a> Kernel<'a> {
     fn descriptor(&self, name: &str) -> String {
         let own = match self.target.architecture {
             Architecture::Gfx90a | Architecture::Gfx942 | Architecture::Gfx950 => ".amdhsa_accum_offset 112".into(),
+            Architecture::Gfx1250 => ".amdhsa_named_barrier_count 1".into(),
             _ if self.generation() == Generation::Gfx9 => String::new(),
             _ => format!(".amdhsa_wavefront_size32 {}", u8::from(self.target.wave == WaveSize::Wave32)),
         };
+        let vgprs = if self.target.architecture.has_register_banks() { 1024 } else { 192 };
         format!(
             ".rodata\n.p2align 6\n.amdhsa_kernel {name}\n.amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_kernarg_size 8\n\
-             .amdhsa_next_free_vgpr 192\n.amdhsa_next_free_sgpr 96\n.amdhsa_float_denorm_mode_32 3\n\
+             .amdhsa_next_free_vgpr {vgprs}\n.amdhsa_next_free_sgpr 96\n.amdhsa_float_denorm_mode_32 3\n\
              .amdhsa_group_segment_fixed_size 2048\n.amdhsa_private_segment_fixed_size 16\n{own}\n.end_amdhsa_kernel\n"
         )
     }

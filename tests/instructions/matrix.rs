@@ -10,10 +10,10 @@ use crate::case::{Case, Expectation, Field, Location, Match, Row, State, Target}
 
 /// The first registers of A, B, C (and D), the sparse indices and the two scales.
 const A: usize = 0;
-const B: usize = 8;
+const B: usize = 16;
 const C: usize = 32;
-const INDICES: usize = 16;
-const SCALES: [usize; 2] = [17, 18];
+const INDICES: usize = 64;
+const SCALES: [usize; 2] = [66, 68];
 
 fn width(format: &str) -> usize {
     format.trim_start_matches(|letter: char| letter.is_alphabetic()).parse().unwrap()
@@ -54,17 +54,24 @@ struct Options {
     upper_half: bool,
     /// An unsigned B.
     positive_b: bool,
+    /// On gfx1250: whether B's scales are in the upper lanes, and the bias of scales that have three bits of fraction.
+    upper_scales: bool,
+    scale_bias: Option<u64>,
 }
 
 struct Product {
     target: Target,
     op: Op,
+    /// Those of A and of the result, and their columns.
+    rows: usize,
     size: usize,
     depth: usize,
     blocks: usize,
     sum: &'static str,
     formats: [&'static str; 2],
     sparse: bool,
+    /// It is one of those that only gfx1250 has.
+    is_deep: bool,
     options: Options,
 }
 
@@ -73,13 +80,18 @@ impl Product {
         let family = ["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"]
             .into_iter()
             .find(|family| op.name().starts_with(family))?;
-        let (sum, rest) = op.name()[family.len()..].trim_start_matches("scale_").split_once('_')?;
+        let (sum, rest) =
+            op.name()[family.len()..].trim_start_matches("scale_").trim_start_matches("scale16_").split_once('_')?;
+        let (rows, rest) = rest.split_once('x')?;
         let (size, rest) = rest.split_once('x')?;
-        let rest = rest.split_once('x')?.1;
         let types = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
         let (size, depth): (usize, usize) = (size.parse().ok()?, rest[..rest.len() - types.len()].parse().ok()?);
         let formats: Vec<_> = types.split('_').filter(|word| word.starts_with(char::is_alphabetic)).collect();
-        let formats = if formats == ["f8f6f4"] { ["fp8"; 2] } else { [formats[0], formats[formats.len() - 1]] };
+        let formats = match formats[..] {
+            ["f8f6f4"] => ["fp8"; 2],
+            ["f4"] => ["fp4"; 2],
+            _ => [formats[0], formats[formats.len() - 1]],
+        };
         // An instruction that is too shallow to fill the lanes has several blocks.
         let per_lane = if types == "bf16" {
             2
@@ -90,7 +102,9 @@ impl Product {
         };
         let blocks = if family == "v_mfma_" { (64 * per_lane / (size * depth)).max(1) } else { 1 };
         let sparse = family.starts_with("v_s");
-        Some(Self { target, op, size, depth, blocks, sum, formats, sparse, options: Options::default() })
+        let is_older = isa::opcodes(Architecture::Gfx1200).any(|(older, _)| older == op);
+        let (rows, is_deep) = (rows.parse().ok()?, target.architecture == Architecture::Gfx1250 && !is_older);
+        Some(Self { target, op, rows, size, depth, blocks, sum, formats, sparse, is_deep, options: Options::default() })
     }
 
     fn generation(&self) -> Generation {
@@ -106,6 +120,15 @@ impl Product {
                 let held = depth * self.size * self.blocks / 64;
                 let (span, run) = if held * bits == 256 { (half, held / 2) } else { (depth, held) };
                 (i + self.size * (block + self.blocks * (k % span / run)), k / span * run + k % run)
+            }
+            _ if self.is_deep => {
+                let run = match bits {
+                    32 => 2,
+                    ..8 => 32,
+                    _ if depth * bits == 1024 && (self.sparse || self.op.name().ends_with("f4")) => 16,
+                    _ => 8,
+                };
+                (k / run % 2 * 16 + i % 16, i / 16 * half + k / (2 * run) * run + k % run)
             }
             Generation::Gfx12 if bits == 16 && is_wave64 => (k / quarter * 16 + i, k % quarter),
             Generation::Gfx12 if bits == 16 => (k / quarter % 2 * 16 + i, k / half * quarter + k % quarter),
@@ -126,7 +149,7 @@ impl Product {
             (Generation::Gfx9, _, 16) => (16 * (i / 4) + j, 4 * block + i % 4),
             (Generation::Gfx9, ..) => (32 * (i / 4 % 2) + j, 16 * block + 4 * (i / 8) + i % 4),
             (Generation::Gfx12, ..) if groups == 4 => (i / 4 % 2 * 32 + i / 8 * 16 + j, i % 4),
-            (Generation::Gfx12, ..) => (i / 8 * 16 + j, i % 8),
+            (Generation::Gfx12, ..) => (i / 8 % 2 * 16 + j, i / 16 * 8 + i % 8),
             _ if width(self.sum) == 16 => (i % groups * 16 + j, i / groups * 2 + usize::from(self.options.upper_half)),
             _ => (i % groups * 16 + j, i / groups),
         }
@@ -159,22 +182,21 @@ impl Product {
         }
     }
 
-    fn elements(&self, columns: usize) -> impl Iterator<Item = [usize; 3]> + use<> {
-        let size = self.size;
-        (0..self.blocks * size * columns)
-            .map(move |index| [index / columns / size, index / columns % size, index % columns])
+    fn elements(&self, rows: usize, columns: usize) -> impl Iterator<Item = [usize; 3]> + use<> {
+        (0..self.blocks * rows * columns)
+            .map(move |index| [index / columns / rows, index / columns % rows, index % columns])
     }
 
     /// Fills a factor's registers, and returns its values by block and row (or column), then depth.
     fn factor(&self, source: usize, state: &mut State, random: &mut fastrand::Rng) -> Vec<Vec<i64>> {
         let (format, is_packed) = (self.formats[source], self.sparse && source == 0);
-        let depth = self.depth >> u8::from(is_packed);
-        let mut values = vec![vec![0; self.depth]; self.blocks * self.size];
+        let (rows, depth) = ([self.rows, self.size][source], self.depth >> u8::from(is_packed));
+        let mut values = vec![vec![0; self.depth]; self.blocks * rows];
         let mut stored = std::collections::HashMap::new();
         let mut pair = [0; 2];
-        for element @ [block, i, k] in self.elements(depth) {
+        for element @ [block, i, k] in self.elements(rows, depth) {
             let place = self.factor_place(format, depth, element);
-            let limit = if self.sum == "bf16" { 2 } else { 3 };
+            let limit = if self.sum.starts_with("bf16") { 2 } else { 3 };
             let value = if self.options.positive_b && source == 1 {
                 random.i64(0..1 << width(format))
             } else {
@@ -201,12 +223,26 @@ impl Product {
             values[i][k / 2 * 4 + pair[k % 2]] = value;
         }
         if let (Some(moved), 1) = (self.options.lane_of_b, source) {
-            for element @ [block, j, k] in self.elements(depth) {
+            for element @ [block, j, k] in self.elements(rows, depth) {
                 let (lane, item) = self.factor_place(format, depth, element);
                 values[block * self.size + j][k] = stored[&(moved(lane), item)];
             }
         }
-        if self.op.name().contains("scale") {
+        if self.op.name().contains("scale") && self.is_deep {
+            // A lane has all the scales of its row, a byte for each.
+            let (length, first) = (
+                if self.op.name().contains("scale16") { 16 } else { 32 },
+                16 * source * usize::from(self.options.upper_scales),
+            );
+            for (lane, row) in (first..).zip(&mut values) {
+                for (item, run) in row.chunks_mut(length).enumerate() {
+                    let power = random.u64(0..3);
+                    let code = self.options.scale_bias.map_or(127 + power, |bias| (bias + power) << 3);
+                    self.put(state, Location::Vgpr(SCALES[source]), 8, (lane, item), code);
+                    run.iter_mut().for_each(|value| *value <<= power);
+                }
+            }
+        } else if self.op.name().contains("scale") {
             // A in byte 1 and B in byte 2, for each 32 along the depth.
             for (lane, run) in
                 values.iter_mut().enumerate().flat_map(|(i, row)| (i..).step_by(self.size).zip(row.chunks_mut(32)))
@@ -223,17 +259,19 @@ impl Product {
         let (mut random, mut start) = (fastrand::Rng::with_seed(self.op as u64), State::new());
         let [a, b] = [0, 1].map(|source| self.factor(source, &mut start, &mut random));
         let mut end = State::new();
-        for element @ [block, i, j] in self.elements(self.size) {
+        for element @ [block, i, j] in self.elements(self.rows, self.size) {
             let (a, b) = (&a[self.options.block_of_a.unwrap_or(block) * self.size + i], &b[block * self.size + j]);
             let (product, c) = (a.iter().zip(b).map(|(a, b)| a * b).sum::<i64>(), random.i64(-9..9));
             let [product_sign, c_sign] = self.options.negated.map(|negated| if negated { -1 } else { 1 });
-            for (state, value) in [(&mut start, 2 * c + 1), (&mut end, product_sign * product + c_sign * (2 * c + 1))] {
+            let formats = if self.sum == "bf16f32" { ["f32", "bf16"] } else { [self.sum; 2] };
+            let ends = [(&mut start, 2 * c + 1), (&mut end, product_sign * product + c_sign * (2 * c + 1))];
+            for ((state, value), format) in ends.into_iter().zip(formats) {
                 self.put(
                     state,
                     self.sums(),
-                    width(self.sum),
+                    width(format),
                     self.sum_place(element),
-                    encode(self.sum, value, self.target),
+                    encode(format, value, self.target),
                 );
             }
         }
@@ -244,13 +282,18 @@ impl Product {
             format!("{file}[{first}:{}]", (first..first + limit).rfind(holds).unwrap())
         };
         let sums = operand(if self.sums() == Location::Agpr(C) { "a" } else { "v" }, C, 32);
-        let third = if self.sparse { format!("v{INDICES}") } else { sums.clone() };
-        let scales = if self.op.name().contains("scale") { ", v17, v18 op_sel:[1,0,0] op_sel_hi:[0,1,0]" } else { "" };
+        let third = if self.sparse { operand("v", INDICES, 2) } else { sums.clone() };
+        let result = if self.sum == "bf16f32" && !self.sparse { operand("v", C, 4) } else { sums };
+        let scales = match (self.op.name().contains("scale"), self.is_deep) {
+            (false, _) => String::new(),
+            (true, false) => ", v66, v68 op_sel:[1,0,0] op_sel_hi:[0,1,0]".into(),
+            (true, true) => SCALES.map(|first| format!(", {}", operand("v", first, 2))).concat(),
+        };
         let code = format!(
-            "{} {sums}, {}, {}, {third}{scales} {}",
+            "{} {result}, {}, {}, {third}{scales} {}",
             self.op.name(),
-            operand("v", A, 8),
-            operand("v", B, 8),
+            operand("v", A, 16),
+            operand("v", B, 16),
             self.options.text
         );
         let expect = |(location, lanes): (Location, [u32; 64])| {
@@ -258,13 +301,19 @@ impl Product {
             Expectation { field: Field::whole(location), values, rule: Match::Exact }
         };
         let rows = vec![Row { start, end: end.into_iter().map(expect).collect() }];
-        Case { origin: format!("matrix {:?} {}", self.generation(), self.options.text), op: self.op, code, rows }
+        let family = if self.is_deep {
+            format!("{} {:?} {} {}", self.sum, self.formats.map(width), self.rows, self.sparse)
+        } else {
+            format!("{:?}", self.generation())
+        };
+        Case { origin: format!("matrix {family} {}", self.options.text), op: self.op, code, rows }
     }
 
     fn variations(&self) -> Vec<Options> {
         let (name, plain) = (self.op.name(), Options::default());
         let (is_rdna, is_mixed) = (self.generation() != Generation::Gfx9, name.ends_with("f8f6f4"));
         let is_dense_16 = !self.sparse && width(self.formats[0]) == 16;
+        let has_scales = self.is_deep && name.contains("scale");
         let choices = [
             (!name.contains("iu"), plain),
             (name.contains("iu"), Options { text: "neg_lo:[1,1,0]", ..plain }),
@@ -291,8 +340,33 @@ impl Product {
             (!is_rdna && is_dense_16, Options { text: "blgp:2", lane_of_b: Some(|lane| lane % 32 + 32), ..plain }),
             (!is_rdna && is_dense_16, Options { text: "blgp:3", lane_of_b: Some(|lane| (lane + 16) % 64), ..plain }),
             (!is_rdna && is_dense_16, Options { text: "blgp:6", lane_of_b: Some(|lane| lane % 16 + 32), ..plain }),
-            (is_mixed, Options { text: "cbsz:1 blgp:4", formats: Some(["bf8", "fp4"]), ..plain }),
-            (is_mixed, Options { text: "cbsz:2 blgp:3", formats: Some(["fp6", "bf6"]), ..plain }),
+            (!is_rdna && is_mixed, Options { text: "cbsz:1 blgp:4", formats: Some(["bf8", "fp4"]), ..plain }),
+            (!is_rdna && is_mixed, Options { text: "cbsz:2 blgp:3", formats: Some(["fp6", "bf6"]), ..plain }),
+            (
+                is_rdna && is_mixed,
+                Options {
+                    text: "matrix_a_fmt:MATRIX_FMT_BF8 matrix_b_fmt:MATRIX_FMT_FP4",
+                    formats: Some(["bf8", "fp4"]),
+                    ..plain
+                },
+            ),
+            (
+                is_rdna && is_mixed,
+                Options {
+                    text: "matrix_a_fmt:MATRIX_FMT_FP6 matrix_b_fmt:MATRIX_FMT_BF6",
+                    formats: Some(["fp6", "bf6"]),
+                    ..plain
+                },
+            ),
+            (has_scales, Options { text: "matrix_b_scale:MATRIX_SCALE_ROW1", upper_scales: true, ..plain }),
+            (
+                has_scales && !is_mixed,
+                Options { text: "matrix_a_scale_fmt:1 matrix_b_scale_fmt:1", scale_bias: Some(15), ..plain },
+            ),
+            (
+                has_scales && !is_mixed,
+                Options { text: "matrix_a_scale_fmt:2 matrix_b_scale_fmt:2", scale_bias: Some(7), ..plain },
+            ),
         ];
         choices.into_iter().filter(|(applies, _)| *applies).map(|(_, options)| options).collect()
     }

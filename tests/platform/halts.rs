@@ -115,6 +115,8 @@ fn debug(kernel: &str, order: (&str, &str), is_breakpoint: fn(&Inst) -> bool) ->
         gpu: 0,
         grid: [WORKGROUPS * BLOCK, 1, 1],
         block: [BLOCK, 1, 1],
+        cluster: [1; 3],
+        barriers: 0,
         lds_bytes: metadata.descriptor.lds_bytes(),
         scratch_bytes: 0,
         resident_workgroups: WORKGROUPS,

@@ -18,7 +18,7 @@ fn tinygrad_trains_a_network() {
 
 #[test]
 fn triton_kernels_run() {
-    for arch in harness::TARGETS {
+    for arch in harness::TARGETS.iter().chain(&["gfx1250"]) {
         run("triton_kernels.py", arch).succeeds().prints("attention matches NumPy");
     }
 }

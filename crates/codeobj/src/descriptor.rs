@@ -1,6 +1,6 @@
 //! The 64 bytes that tell the hardware how to start a kernel's waves.
 
-use target::WaveSize;
+use target::{Architecture, WaveSize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KernelDescriptor([u32; 16]);
@@ -39,6 +39,7 @@ impl UserSgprs {
 }
 
 // Positions of dwords.
+const RSRC3: usize = 11;
 const RSRC1: usize = 12;
 const RSRC2: usize = 13;
 const PROPERTIES: usize = 14;
@@ -71,11 +72,13 @@ impl KernelDescriptor {
     }
 
     /// From the descriptor to where a wave starts: past the 256 bytes that serve firmware which cannot preload.
+    /// gfx1250 has no such firmware, and is the only GPU that preloads in wave32.
     pub const fn entry_offset(&self) -> i64 {
-        self.code_offset().wrapping_add(if self.preload_dwords() > 0 { 256 } else { 0 })
+        let has_prologue = self.preload_dwords() > 0 && matches!(self.wave_size(), WaveSize::Wave64);
+        self.code_offset().wrapping_add(if has_prologue { 256 } else { 0 })
     }
 
-    /// The VGPRs that a wave gets, in blocks: of 8 in wave32 and from gfx90a on, otherwise of 4.
+    /// The VGPRs that a wave gets, in blocks: of 16 on gfx1250, of 8 in wave32 and from gfx90a on, otherwise of 4.
     pub const fn vgpr_blocks(&self) -> u32 {
         self.bits(RSRC1, 0, 6) + 1
     }
@@ -110,8 +113,17 @@ impl KernelDescriptor {
     }
 
     /// The first system SGPR. It may lie past the last user SGPR.
-    pub const fn user_sgpr_count(&self) -> u32 {
-        self.bits(RSRC2, 1, 5)
+    pub const fn user_sgpr_count(&self, architecture: Architecture) -> u32 {
+        self.bits(RSRC2, 1, if matches!(architecture, Architecture::Gfx1250) { 6 } else { 5 })
+    }
+
+    /// How many named barriers a workgroup gets.
+    pub const fn named_barriers(&self, architecture: Architecture) -> u32 {
+        if matches!(architecture, Architecture::Gfx1250) && self.bits(RSRC3, 14, 3) <= 4 {
+            4 * self.bits(RSRC3, 14, 3)
+        } else {
+            0
+        }
     }
 
     /// For x, y and z.

@@ -27,6 +27,8 @@ pub struct Kernel {
     /// The launch bound.
     pub max_workgroup_size: u32,
     pub required_workgroup_size: Option<[u32; 3]>,
+    /// The workgroups of a cluster, if the code is built for clusters of one shape.
+    pub cluster: Option<[u32; 3]>,
     /// Whether the code assumes that the last workgroup is full.
     pub uniform_workgroup_size: bool,
     pub uses_dynamic_stack: bool,
@@ -158,6 +160,7 @@ impl Kernel {
             kernarg_bytes: 0,
             max_workgroup_size: target::Gpu::MAX_WORKGROUP_SIZE,
             required_workgroup_size: None,
+            cluster: None,
             uniform_workgroup_size: false,
             uses_dynamic_stack: false,
             sgprs: 0,
@@ -193,11 +196,8 @@ impl Kernel {
             b".args" => value.array(|value| Argument::read(value).map(|argument| self.arguments.push(argument)))?,
             b".kernarg_segment_size" => self.kernarg_bytes = value.integer()?,
             b".max_flat_workgroup_size" => self.max_workgroup_size = value.integer()?,
-            b".reqd_workgroup_size" => {
-                let mut sizes = Vec::new();
-                value.array(|value| value.integer().map(|size| sizes.push(size)))?;
-                self.required_workgroup_size = sizes.try_into().ok();
-            }
+            b".reqd_workgroup_size" => self.required_workgroup_size = read_sizes(value)?,
+            b".cluster_dims" => self.cluster = read_sizes(value)?.filter(|sizes| !sizes.contains(&0)),
             b".uniform_work_group_size" => self.uniform_workgroup_size = value.boolean()?,
             b".uses_dynamic_stack" => self.uses_dynamic_stack = value.boolean()?,
             b".sgpr_count" => self.sgprs = value.integer()?,
@@ -206,6 +206,12 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+fn read_sizes(values: &mut Values<'_>) -> Result<Option<[u32; 3]>> {
+    let mut sizes = Vec::new();
+    values.array(|value| value.integer().map(|size| sizes.push(size)))?;
+    Ok(sizes.try_into().ok())
 }
 
 /// Where in the file each kernel's record lies, over all notes.

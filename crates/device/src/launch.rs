@@ -22,6 +22,10 @@ pub struct Launch<'a> {
     /// In work-items. A size that `block` does not divide ends in a partial workgroup.
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// The workgroups of a cluster, which must be live at once. It divides the grid.
+    pub cluster: [u32; 3],
+    /// The address of each workgroup's [memory for barriers](target::BARRIER_BYTES), if the launch needs that.
+    pub barriers: u64,
     /// Static and dynamic together.
     pub lds_bytes: u32,
     /// For each work-item, the dynamic stack included.
@@ -94,6 +98,10 @@ impl Launch<'_> {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.block[axis]))
     }
 
+    pub fn cluster_size(&self) -> u32 {
+        self.cluster.iter().product()
+    }
+
     /// HSA's packet, given the addresses of the kernel's descriptor and of its arguments.
     pub fn dispatch_packet(&self, descriptor: u64, arguments: u64) -> [u32; 16] {
         const KERNEL_DISPATCH: u32 = 2;
@@ -106,6 +114,11 @@ impl Launch<'_> {
         packet[3..8].copy_from_slice(&[grid[0], grid[1], grid[2], self.scratch_bytes, self.lds_bytes]);
         let halves = [descriptor, arguments].map(|address| [address as u32, (address >> 32) as u32]);
         packet[8..12].copy_from_slice(halves.as_flattened());
+        if self.barriers != 0 {
+            let [columns, rows] = [0, 1].map(|axis| self.workgroups()[axis] / self.cluster[axis]);
+            let words = [self.barriers as u32, (self.barriers >> 32) as u32, columns, rows];
+            packet[target::PACKET_BARRIERS_OFFSET / 4..].copy_from_slice(&words);
+        }
         packet
     }
 }

@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use platform::{Gpu, Handle};
 use process::code::Census;
-use target::{Generation, TargetId};
+use target::TargetId;
 
 use crate::boundary::Answer;
 use crate::constants::*;
@@ -60,13 +60,9 @@ impl Agent {
 
     /// In bytes, from the first level on.
     pub fn caches(self) -> Vec<u32> {
-        let first_level = |gpu: &Gpu| if is_rdna(gpu.model()) { 32 << 10 } else { 16 << 10 };
+        let first_level = |gpu: &Gpu| if gpu.model().is_rdna() { 32 << 10 } else { 16 << 10 };
         self.gpu().map_or_else(Vec::new, |gpu| vec![first_level(gpu), gpu.model().l2_cache_bytes])
     }
-}
-
-fn is_rdna(model: &target::Gpu) -> bool {
-    model.architecture.generation() != Generation::Gfx9
 }
 
 /// With a bit for each of these extensions.
@@ -228,7 +224,7 @@ impl Hsa {
 }
 
 fn simds_per_unit(model: &target::Gpu) -> u32 {
-    model.multiprocessor.simds / if is_rdna(model) { 2 } else { 1 }
+    model.multiprocessor.simds / if model.is_rdna() { 2 } else { 1 }
 }
 
 fn gpu_number(gpu: &Gpu, attribute: u32) -> Option<u32> {

@@ -24,6 +24,7 @@ impl<'a> Specimen<'a> {
         let row = [kernel.max_workgroup_size.clamp(1, USUAL_ROW), 1, 1];
         let shape = LaunchShape {
             block: kernel.required_workgroup_size.filter(is_possible).unwrap_or(row),
+            cluster: kernel.cluster.filter(|&it| architecture.allows_cluster(it)).unwrap_or([1; 3]),
             argument_bytes: kernel.kernarg_bytes,
             known_arguments: Vec::new(),
             scratch_bytes: kernel.descriptor.scratch_bytes(),

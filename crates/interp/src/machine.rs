@@ -168,6 +168,12 @@ impl Machine for Interpreter {
         self.check(outcome).unwrap_or([access.address.low; 2])
     }
 
+    fn update_barrier(&mut self, address: U64<Bits>, atomic: Atomic, operand: U32<Bits>) -> U32<Bits> {
+        let (address, operands) = (host::alias::resolve(address.get()), [Bits(operand.get().into()); 2]);
+        let outcome = self.memory.update(address, 4, |old| atomic.update(Bits(old), operands).0);
+        (self.check(outcome).unwrap_or(0) as u32).into()
+    }
+
     fn fence(&mut self) {
         fence(Ordering::SeqCst);
     }

@@ -86,7 +86,7 @@ impl Interpreter {
 
     fn run_watched(&mut self, program: &DecodedCode, limit: u64, hold: Option<Hold>) -> Stop {
         let (start, mut done) = hold.as_ref().map_or((self.wave.pc, 0), |hold| (hold.block, hold.steps));
-        let mut block = program.block_at(start);
+        let mut block = program.block_at(start, self.banks());
         // A held wave has passed its block's cut already.
         if hold.is_none() && block.cut.is_some_and(|cut| self.stops_at(cut)) {
             return Stop::Cut;
@@ -97,7 +97,7 @@ impl Interpreter {
                 self.wave.is_past_cut = block.cut.is_some();
                 match (self.run_threads(program, limit, u64::MAX), &self.watch) {
                     (Stop::Held, Some(Watch { skimmed_to: (start, steps), .. })) => {
-                        (block, done) = (program.block_at(*start), *steps);
+                        (block, done) = (program.block_at(*start, self.banks()), *steps);
                     }
                     (stop, _) => return stop,
                 }
@@ -130,7 +130,7 @@ impl Interpreter {
             if self.executed >= limit {
                 return Stop::OutOfBudget;
             }
-            (block, done) = (program.block_after(block, self.wave.pc), 0);
+            (block, done) = (program.block_after(block, self.wave.pc, self.banks()), 0);
             if block.cut.is_some_and(|cut| self.stops_at(cut)) {
                 return Stop::Cut;
             }
@@ -192,7 +192,8 @@ impl Interpreter {
             let piece = plain.second.as_ref().filter(|_| index == 1).unwrap_or(&plain.first);
             let (origin, addresses) = (origin.wrapping_add_signed(piece.offset.into()), &mut *self.shown_addresses);
             for (address, &low) in addresses[..state.lanes].iter_mut().zip(low) {
-                *address = origin.wrapping_add(low.into()) & significant;
+                let own = plain.signed_scale.map_or(low.into(), |scale| i64::from(low as i32) * i64::from(scale));
+                *address = origin.wrapping_add_signed(own) & significant;
             }
             if segment == Segment::Global {
                 let first = addresses[state.exec.trailing_zeros() as usize];

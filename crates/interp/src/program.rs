@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use device::{Counters, FaultKind};
-use isa::{Encoding, Extra, Inst, Place};
+use isa::{Banks, Encoding, Extra, Inst, Place};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use semantics::facts::Control;
@@ -44,7 +44,7 @@ pub struct DecodedCode {
     /// As [`device::Counters`] has them.
     probes: Arc<[u64]>,
     blocks: boxcar::Vec<Block>,
-    by_address: Mutex<FxHashMap<u64, usize>>,
+    by_address: Mutex<FxHashMap<(u64, Banks), usize>>,
     sites: Mutex<Sites>,
     decoded: AtomicU32,
     /// Guesses, by address.
@@ -71,6 +71,8 @@ pub(crate) struct Step {
 
 pub(crate) struct Block {
     pub start: u64,
+    /// Those that it was decoded for. Only its last step can choose others.
+    pub banks: Banks,
     pub end: u64,
     pub steps: Box<[Step]>,
     pub cut: Option<Cut>,
@@ -142,8 +144,8 @@ impl DecodedCode {
 
     /// Spares the lock for the places where waves start and resume, and where translated code asks for help.
     #[inline]
-    pub(crate) fn block_at(&self, pc: u64) -> &Block {
-        self.follow(&self.recent[(pc / 4) as usize % self.recent.len()], pc)
+    pub(crate) fn block_at(&self, pc: u64, banks: Banks) -> &Block {
+        self.follow(&self.recent[(pc / 4) as usize % self.recent.len()], pc, banks)
     }
 
     #[inline(always)]
@@ -172,31 +174,31 @@ impl DecodedCode {
     }
 
     #[inline(always)]
-    pub(crate) fn block_after(&self, previous: &Block, pc: u64) -> &Block {
-        self.follow(&previous.successors[usize::from(pc != previous.end)], pc)
+    pub(crate) fn block_after(&self, previous: &Block, pc: u64, banks: Banks) -> &Block {
+        self.follow(&previous.successors[usize::from(pc != previous.end)], pc, banks)
     }
 
     #[inline(always)]
-    fn follow(&self, link: &AtomicU32, pc: u64) -> &Block {
+    fn follow(&self, link: &AtomicU32, pc: u64, banks: Banks) -> &Block {
         match self.blocks.get(link.load(Ordering::Relaxed) as usize) {
-            Some(block) if block.start == pc => block,
+            Some(block) if (block.start, block.banks) == (pc, banks) => block,
             _ => {
-                let index = self.index_of(pc);
+                let index = self.index_of(pc, banks);
                 link.store(index as u32, Ordering::Relaxed);
                 &self.blocks[index]
             }
         }
     }
 
-    fn index_of(&self, pc: u64) -> usize {
-        *self.by_address.lock().entry(pc).or_insert_with(|| self.blocks.push(self.decode_block(pc)))
+    fn index_of(&self, pc: u64, banks: Banks) -> usize {
+        *self.by_address.lock().entry((pc, banks)).or_insert_with(|| self.blocks.push(self.decode_block(pc, banks)))
     }
 
-    fn decode_block(&self, start: u64) -> Block {
+    fn decode_block(&self, start: u64, banks: Banks) -> Block {
         let (mut steps, mut end, mut obstacle, mut cut) = (Vec::new(), start, None, None);
         let has_cut = |pc: u64| self.cuts.binary_search(&pc.wrapping_sub(self.code.base())).is_ok();
         for _ in 0..LONGEST_BLOCK {
-            let step = match self.decode(end) {
+            let step = match self.decode(end, banks) {
                 Ok(step) => step,
                 Err(why) => {
                     obstacle = Some(why);
@@ -220,6 +222,7 @@ impl DecodedCode {
         self.decoded.fetch_add(steps.len() as u32, Ordering::Relaxed);
         Block {
             start,
+            banks,
             end,
             steps: steps.into(),
             cut,
@@ -236,14 +239,14 @@ impl DecodedCode {
         if self.is_observed { Err(FaultKind::Instruction(refusal.into())) } else { Ok(bytes) }
     }
 
-    pub(crate) fn decode(&self, pc: u64) -> Result<Step, FaultKind> {
+    pub(crate) fn decode(&self, pc: u64, banks: Banks) -> Result<Step, FaultKind> {
         let bytes = self.code.bytes_from(pc).map_or_else(|| self.foreign_bytes_from(pc), Ok)?;
         let unrunnable = |what: &str, size: usize| {
             let words =
                 bytes.as_chunks().0.iter().take(size / 4).map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
             FaultKind::Instruction(format!("{what} [{}]", words.collect::<Vec<_>>().join(" ")))
         };
-        let inst = isa::decode(self.code.architecture(), self.wave_size, bytes)
+        let inst = isa::decode_in_banks(self.code.architecture(), self.wave_size, banks, bytes)
             .map_err(|error| unrunnable(&error.to_string(), 8))?;
         let meaning = MEANINGS.of(&inst).ok_or_else(|| unrunnable(inst.op.name(), inst.size.into()))?;
         let needs_fence = matches!(inst.extra, Extra::Access(flags) if flags.may_synchronise());
@@ -264,7 +267,7 @@ fn is_vector(encoding: Encoding) -> bool {
 
 fn flat_high_word(inst: &Inst) -> Option<u16> {
     match (inst.encoding, inst.src[0].place) {
-        (Encoding::Flat, Place::Vgpr(low)) => Some(low + 1),
+        (Encoding::Flat, Place::Vgpr(low)) if inst.src[0].dwords == 2 => Some(low + 1),
         _ => None,
     }
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use device::{Fault, FaultKind, lanes_of};
+use isa::Banks;
 use semantics::facts::{Condition, Control};
 use semantics::{Access, AccessKind, Address, CacheLine, Machine, Meaning, Pause, Space};
 use semantics::{PRIVATE_APERTURE, Vectors};
-use target::{Architecture, WaveSize};
+use target::{Architecture, PRIVATE_LANE_BITS, WaveSize};
 
 use crate::clock::WaveClock;
 use crate::memory::Memory;
@@ -91,6 +92,11 @@ impl Interpreter {
         self.with_segments(segments, |this| this.run_threads(program, limit, halt.unwrap_or(u64::MAX)))
     }
 
+    #[inline(always)]
+    pub(crate) fn banks(&self) -> Banks {
+        self.wave.mode.banks(self.architecture)
+    }
+
     #[inline]
     pub(crate) fn stops_at(&mut self, cut: Cut) -> bool {
         let wave = &mut *self.wave;
@@ -99,7 +105,7 @@ impl Interpreter {
             Cut::Always => true,
             Cut::UnlessPrivate(register) => {
                 let high = wave.rows.lanes(wave.rows.register(register));
-                lanes_of(wave.exec()).any(|lane| high[lane] != PRIVATE_APERTURE)
+                lanes_of(wave.exec()).any(|lane| high[lane] & !PRIVATE_LANE_BITS != PRIVATE_APERTURE)
             }
         };
         wave.is_past_cut
@@ -119,7 +125,7 @@ impl Interpreter {
 
     /// Runs the one instruction at the wave's `pc`.
     pub fn step(&mut self, program: &DecodedCode, segments: Segments<'_>) -> Option<Stop> {
-        let block = program.block_at(self.wave.pc);
+        let block = program.block_at(self.wave.pc, self.banks());
         match block.steps.first() {
             Some(step) => self.with_segments(segments, |this| this.execute_in_full(program, step)),
             None => Some(failure(block.obstacle.clone()?, program, &self.wave, block.end)),
@@ -136,7 +142,7 @@ impl Interpreter {
         space: Space,
         bytes: u8,
     ) -> Option<Stop> {
-        let step = program.block_at(self.wave.pc).steps.first()?;
+        let step = program.block_at(self.wave.pc, self.banks()).steps.first()?;
         self.wave.rows.drop_temporaries();
         let [low, high, in_range, data @ ..] = std::array::from_fn::<_, 7, _>(|register| self.vgpr(register as u16));
         let access = Access { address: Address { space, low, high }, bytes, in_range: Some(in_range) };

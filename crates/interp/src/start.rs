@@ -2,7 +2,7 @@
 
 use codeobj::KernelDescriptor;
 use isa::sgpr;
-use semantics::{Entry, Machine, Mode};
+use semantics::{Bits, Entry, Machine, Mode, WavePlace};
 
 use crate::Interpreter;
 use crate::rows::Row;
@@ -18,7 +18,22 @@ pub struct Start<'a> {
     pub workgroup: [u32; 3],
     /// The size of this workgroup.
     pub block: [u32; 3],
+    /// The workgroups of its cluster.
+    pub cluster: [u32; 3],
     pub wave_index: u32,
+}
+
+impl Start<'_> {
+    #[inline(always)]
+    fn place(&self, waves_in_workgroup: u32) -> WavePlace<Bits> {
+        WavePlace {
+            dispatch_packet: self.dispatch_packet.into(),
+            workgroup: self.workgroup.map(Into::into),
+            cluster: self.cluster,
+            waves_in_workgroup,
+            wave_index: self.wave_index.into(),
+        }
+    }
 }
 
 /// What a wave starts with in every workgroup of one size, for the length of a launch.
@@ -75,14 +90,8 @@ impl Interpreter {
         if halves > 2 {
             file.rows.0[64..32 * halves].copy_from_slice(first.vgprs[2..halves].as_flattened());
         }
-        let waves = first.waves_in_workgroup;
-        semantics::set_system_sgprs(
-            self,
-            start.descriptor,
-            start.workgroup.map(Into::into),
-            start.wave_index.into(),
-            waves,
-        );
+        let place = start.place(first.waves_in_workgroup);
+        semantics::set_system_sgprs(self, start.descriptor, place);
     }
 
     /// Works the first state out, and keeps it with so many times 32 lanes of its vector registers.
@@ -102,13 +111,10 @@ impl Interpreter {
             (lane, x, row) = (run.end, 0, row + 1);
         }
         let entry = Entry {
-            dispatch_packet: start.dispatch_packet.into(),
             queue: start.queue.into(),
             arguments: start.arguments.into(),
             scratch_bytes: start.scratch_bytes.into(),
-            workgroup: start.workgroup.map(Into::into),
-            waves_in_workgroup: items.div_ceil(lanes),
-            wave_index: start.wave_index.into(),
+            place: start.place(items.div_ceil(lanes)),
             work_items,
             exec: (u64::MAX >> (64 - lanes.min(items - first))).into(),
         };

@@ -12,6 +12,8 @@ use crate::{Block, Cfg, Graph, Operator, PassSet, UnrolledWaves, Value};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaunchShape {
     pub block: [u32; 3],
+    /// The workgroups of a cluster.
+    pub cluster: [u32; 3],
     /// How far the arguments can be read.
     pub argument_bytes: u32,
     /// Dwords of the arguments that are taken as constants, by byte offset.

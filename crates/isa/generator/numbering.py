@@ -6,6 +6,10 @@ from tablegen import Variant
 PARAMETER_LOADS = 32
 EXPORT = 64
 
+# gfx1250's longer dual instructions follow the others, and its scaled products follow the packed instructions.
+LONG_DUAL = 64
+SCALED_WMMA = 240
+
 SEGMENTS = ["Flat", "Scratch", "Global"]
 
 
@@ -69,7 +73,9 @@ def locate(variant: Variant, generation: int) -> tuple[str, int]:
     if variant.field(30, 2) == 2:
         return scalar(variant)
     if "VOPD_Base" in classes:
-        return "Vopd", variant.field(17, 5)
+        return "Vopd", LONG_DUAL + variant.field(12, 6) if "VOPD3e" in classes else variant.field(17, 5)
+    if "VOP3PX2e" in classes:
+        return "Vop3p", SCALED_WMMA + (variant.field(17, 1) << 1 | variant.field(87, 1))
     if "VOP3PXe" in classes:
         return "Vop3p", 128 + variant.field(80, 7)
     if "EXPCommon" in classes:
@@ -78,8 +84,8 @@ def locate(variant: Variant, generation: int) -> tuple[str, int]:
         return "Graphics", PARAMETER_LOADS + variant.field(20, 2)
     if "VINTRPCommon" in classes or "VINTERP_Real" in classes:
         return "Graphics", variant.field(16, 2 if generation < 11 else 5)
-    if variant.field(23, 9) == (0x1A7 if generation == 9 else 0x198):
-        return "Vop3p", variant.field(16, 7)
+    if variant.field(23, 9) == 0x1A7 if generation == 9 else variant.field(24, 8) == 0xCC:
+        return "Vop3p", variant.field(16, 7 if generation == 9 else 8)
     if record["VALU"] and variant.field(26, 6) == (0x34 if generation == 9 else 0x35) and not record["VIMAGE"]:
         return long_vector(variant, generation)
     return memory(variant, generation)

@@ -11,6 +11,7 @@ ABSENT = "Absent"
 VALUE_TYPES = {
     "KIMM16": "Constant16",
     "KIMM32": "Constant32",
+    "KIMM64": "Constant64",
     "INT16": "I16",
     "FP16": "F16",
     "BF16": "Bf16",
@@ -48,6 +49,10 @@ PRINTED_TRAITS = {
     "byte_sel": "BYTE_SEL",
     "index_key_8bit": "INDEX_KEY",
     "index_key_16bit": "INDEX_KEY",
+    "index_key_32bit": "INDEX_KEY",
+    "scale_sel": "SCALE_SEL",
+    "matrix_a_reuse": "REUSES",
+    "matrix_a_scale": "SCALES",
     "cbsz": "MATRIX",
     "attr": "INTERPOLATES",
     "offset0": "TWO_OFFSETS",
@@ -112,7 +117,7 @@ def slot(variant: Variant, name: str) -> str:
         return f"Half{value or 'I16'}"
     if dwords(variant, name) == 1 and "FPInputMods" in modifiers:
         return value or "F32"
-    if value and dwords(variant, name) == (2 if value == "F64" else 1):
+    if value == "Constant64" or value and dwords(variant, name) == (2 if value == "F64" else 1):
         return value
     return bits(dwords(variant, name))
 
@@ -160,13 +165,17 @@ def spread(signature: Signature, wave64: Signature) -> None:
     signature.dst, *signature.src = (own if own == other else own.replace("Bits", "Spread") for own, other in slots)
 
 
-def dual(variant: Variant) -> tuple[str, Signature]:
-    """VOPD's second half, which can hold every opcode of the first."""
-    text = variant.record["AsmString"].split(":: ")[1].replace("_dual", "")
+def dual(variant: Variant, side: str = "Y") -> tuple[str, Signature]:
+    """One half of VOPD. The second can hold nearly every opcode of the first."""
+    text = variant.record["AsmString"].split(":: ")["XY".index(side)].replace("_dual", "")
     half = Variant({**variant.record, "AsmString": text}, variant.records)
-    signature = arithmetic(half, half.mnemonic, "Y")
+    signature = arithmetic(half, half.mnemonic, side)
     if half.mnemonic == "v_cndmask_b32":
-        signature.src.append("Mask")
+        signature.src[2:] = ["Mask"]
+    if half.prints("bitop3"):
+        signature.traits.add("TRUTH_TABLE")
+    if variant.inherits("VOPD3e"):
+        signature.traits.add("LONG_DUAL")
     return half.mnemonic, signature
 
 
@@ -211,6 +220,8 @@ def memory(encoding: str, variants: list[Variant]) -> Signature:
         signature.dst = bits(2 if re.search("x2|64", first.mnemonic) else 1)
     if "_lds_" in first.mnemonic:
         signature.traits.add("LDS")
+    if "_async_" in first.mnemonic:
+        signature.src = [signature.src[0], ABSENT, signature.src[2], bits(1)]
     return signature
 
 
@@ -235,6 +246,8 @@ def describe(encoding: str, variants: list[Variant]) -> tuple[str, Signature]:
     variants = [variant for variant in variants if variant.mnemonic == first.mnemonic]
     if encoding == "Graphics" or first.prints("attr"):
         signature = Signature()
+    elif encoding == "Image" and first.mnemonic.startswith("tensor_"):
+        signature = Signature(ABSENT, [bits(count) for count in (4, 8, 4, 4)], {"TENSOR"})
     elif encoding == "Image":
         signature = image(next(v for v in variants if "nortn" not in v.record["!name"]))
     elif encoding == "Sopk":

@@ -23,6 +23,7 @@ NAMESPACES = {
     "gfx1100": GFX11,
     "gfx1150": GFX11,
     "gfx1200": ["GFX12", "GFX12W64", "GFX12_FAKE16"],
+    "gfx1250": ["GFX1250", "GFX1250_FAKE16", "GFX12", "GFX12_FAKE16"],
 }
 
 
@@ -47,6 +48,9 @@ class Variant:
 
     def prints(self, name: str) -> bool:
         return re.search(rf"\${name}\b", self.record["AsmString"]) is not None
+
+    def inherits(self, name: str) -> bool:
+        return name in self.record["!superclasses"]
 
     def field(self, low: int, width: int) -> int:
         """The constant bits of a range of the encoding."""

@@ -13,8 +13,10 @@ pub mod sgpr {
     pub const XNACK_MASK: u8 = 104;
 }
 
-/// Accumulation registers follow the 256 ordinary vector registers: `a3` is `Vgpr(FIRST_AGPR + 3)`.
+/// On gfx9, accumulation registers follow the 256 ordinary vector registers: `a3` is `Vgpr(FIRST_AGPR + 3)`.
 pub const FIRST_AGPR: u16 = 256;
+/// gfx1250 has so many vector registers, and no accumulation registers.
+pub const MOST_VGPRS: u16 = 1024;
 
 /// Where an operand lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,6 +57,9 @@ pub enum Special {
     SharedLimit,
     PrivateBase,
     PrivateLimit,
+    /// gfx1250: the flat address of lane 0's scratch, and its high word.
+    FlatScratchBase,
+    FlatScratchBaseHigh,
     PopsExitingWaveId,
     Vccz,
     Execz,
@@ -160,6 +165,12 @@ pub struct Access {
     pub coherent: bool,
     /// SMEM: there is an immediate offset, even if it is zero. Only gfx9 can do without.
     pub has_immediate: bool,
+    /// gfx1250: the offset in a register counts whole accesses, not bytes.
+    pub scales_offset: bool,
+    /// gfx1250: a vector register's offset from a scalar base has a sign.
+    pub has_signed_offset: bool,
+    /// gfx1250's `nv`, a hint to the caches.
+    pub non_volatile: bool,
     pub offen: bool,
     pub idxen: bool,
     /// The loaded data goes to LDS.
@@ -197,14 +208,19 @@ pub struct Image {
     pub policy: u8,
 }
 
-/// MFMA's broadcast controls.
+/// MFMA's broadcast controls, and the fields of gfx1250's WMMA. `cbsz` and `blgp` hold the formats of `f8f6f4`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Matrix {
     pub cbsz: u8,
     pub abid: u8,
     pub blgp: u8,
     /// The scales of `v_mfma_scale`'s two factors. `op_sel` and `op_sel_hi` hold the number of the byte to take.
+    /// `v_wmma_scale` has a bit in `op_sel` for each factor, which picks the upper 16 lanes.
     pub scales: Option<[Operand; 2]>,
+    /// gfx1250: for each factor, 0 if its scales are E8M0, 1 for E5M3 and 2 for E4M3.
+    pub scale_formats: [u8; 2],
+    /// gfx1250: a hint for each factor that the next instruction has it too.
+    pub reuses: [bool; 2],
 }
 
 /// What only some encodings have.
@@ -233,9 +249,10 @@ pub enum Extra {
 /// | --- | --- | --- | --- | --- |
 /// | SMEM | base or descriptor | data | scalar offset | |
 /// | DS | address | data 0 | data 1 | |
-/// | flat, global, scratch | vector address | data | scalar address | |
+/// | flat, global, scratch | vector address | data | scalar address | an asynchronous transfer's address in LDS |
 /// | buffer | index and offset | data | descriptor | scalar offset |
 /// | image | | data | descriptor | sampler |
+/// | tensor | group 0 of the descriptor | group 1 | group 2 | group 3 |
 ///
 /// `dst` is what a load or a returning atomic writes, and is absent when an atomic returns nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -249,6 +266,8 @@ pub struct Inst {
     pub carry: Operand,
     pub src: [Operand; 4],
     pub literal: u32,
+    /// The high word of a literal that has 64 bits, as gfx1250's may.
+    pub literal_high: Option<u32>,
     /// SOPP's and SOPK's 16 bits, sign-extended; a memory offset in bytes; for DS, `offset0 | offset1 << 8`.
     /// `v_bitop3` has its truth table here.
     pub immediate: i32,

@@ -1,5 +1,6 @@
 //! AMD GPU machine code: bytes to instructions, and their text.
 
+mod banks;
 mod decode;
 mod inst;
 mod op;
@@ -10,7 +11,8 @@ mod table;
 mod text;
 mod wait;
 
-pub use decode::{DecodeError, decode};
+pub use banks::Banks;
+pub use decode::{DecodeError, decode, decode_in_banks};
 pub use inst::*;
 pub use op::Op;
 pub use register::Register;

@@ -1,6 +1,6 @@
 //! Single registers, and those that an instruction names.
 
-use target::WaveSize;
+use target::{Architecture, WaveSize};
 
 use crate::{Encoding, Extra, FIRST_AGPR, Inst, Operand, Place, Special, sgpr};
 
@@ -10,6 +10,16 @@ pub enum Register {
     Sgpr(u8),
     Vgpr(u16),
     Scc,
+}
+
+impl Register {
+    /// Its name where vector registers from 256 on may be ordinary ones. It displays as on gfx9.
+    pub fn name_on(self, architecture: Architecture) -> String {
+        match self {
+            Self::Vgpr(index) if architecture.has_register_banks() => format!("v{index}"),
+            _ => self.to_string(),
+        }
+    }
 }
 
 impl std::fmt::Display for Register {
@@ -53,9 +63,8 @@ impl Special {
             Self::Vccz => Operand::lane_mask(sgpr::VCC, wave).registers().collect(),
             Self::Execz => Operand::lane_mask(sgpr::EXEC, wave).registers().collect(),
             Self::LdsDirect => vec![Register::Sgpr(sgpr::M0)],
-            Self::SharedBase | Self::SharedLimit | Self::PrivateBase | Self::PrivateLimit | Self::PopsExitingWaveId => {
-                Vec::new()
-            }
+            Self::SharedBase | Self::SharedLimit | Self::PrivateBase | Self::PrivateLimit => Vec::new(),
+            Self::FlatScratchBase | Self::FlatScratchBaseHigh | Self::PopsExitingWaveId => Vec::new(),
         }
     }
 }
@@ -70,6 +79,11 @@ impl Inst {
     pub fn is_scalar(&self) -> bool {
         use Encoding::*;
         matches!(self.encoding, Sop1 | Sop2 | Sopc | Sopk | Sopp | Smem)
+    }
+
+    /// Whether it is one of gfx1250's transfers from LDS to global memory.
+    pub fn is_store_from_lds(&self) -> bool {
+        self.op.name().contains("_from_lds")
     }
 
     /// The registers that the operands name as sources, in the operands' order.

@@ -34,6 +34,7 @@ pub(crate) enum Slot {
     /// A literal that is always there.
     Constant16,
     Constant32,
+    Constant64,
     /// Bits of the instruction itself.
     Immediate(Notation),
 }
@@ -61,7 +62,7 @@ impl Slot {
             Self::Absent => 0,
             Self::Bits(dwords) => dwords,
             Self::Spread(dwords) => dwords / (wave.lanes() / 32) as u8,
-            Self::F64 => 2,
+            Self::F64 | Self::Constant64 => 2,
             Self::Mask | Self::Vcc => (wave.lanes() / 32) as u8,
             _ => 1,
         }
@@ -69,6 +70,10 @@ impl Slot {
 
     pub fn is_present(self) -> bool {
         self != Self::Absent
+    }
+
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant16 | Self::Constant32 | Self::Constant64)
     }
 
     pub fn is_half(self) -> bool {
@@ -112,6 +117,16 @@ pub(crate) mod traits {
     /// A level of detail, clamp or mip level follows the coordinates.
     pub const LOD: u32 = 1 << 18;
     pub const RAY: u32 = 1 << 19;
+    /// A half of VOPD3, which has three sources and their signs.
+    pub const LONG_DUAL: u32 = 1 << 20;
+    /// `op_sel` picks the scales of a conversion.
+    pub const SCALE_SEL: u32 = 1 << 21;
+    /// Has a hint for each factor that it will be used again.
+    pub const REUSES: u32 = 1 << 22;
+    /// Starts with the two dwords that load a product's scales.
+    pub const SCALES: u32 = 1 << 23;
+    /// A tensor instruction in the encoding of images.
+    pub const TENSOR: u32 = 1 << 24;
 }
 
 /// Operands in the order of [`crate::Inst::src`].

@@ -92,11 +92,3 @@ pub(crate) fn look_up(architecture: Architecture, encoding: Encoding, number: u3
 pub fn opcodes(architecture: Architecture) -> impl Iterator<Item = (Op, Encoding)> {
     ENTRIES[architecture as usize].iter().flatten().map(|entry| (entry.op, FORMS[usize::from(entry.group)].0))
 }
-
-/// An opcode's signature in an encoding other than VOP3.
-pub(crate) fn signature(architecture: Architecture, encoding: Encoding, op: Op) -> Option<&'static Signature> {
-    (0..256)
-        .filter_map(|number| look_up(architecture, encoding, number))
-        .find(|found| found.0 == op)
-        .map(|found| found.1)
-}

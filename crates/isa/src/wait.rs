@@ -12,10 +12,14 @@ pub enum Counter {
     Sample,
     Lds,
     Scalar,
+    /// gfx1250's transfers between global memory and LDS: those of lanes, and those of tiles.
+    Async,
+    Tensor,
 }
 
 impl Counter {
-    pub const ALL: [Self; 5] = [Self::Load, Self::Store, Self::Sample, Self::Lds, Self::Scalar];
+    pub const ALL: [Self; 7] =
+        [Self::Load, Self::Store, Self::Sample, Self::Lds, Self::Scalar, Self::Async, Self::Tensor];
 
     /// How many operations can be under way. The hardware itself waits for room.
     pub fn capacity(self, generation: Generation) -> u8 {
@@ -43,6 +47,8 @@ impl WaitLimits {
             Op::s_waitcnt_lgkmcnt => &[(Lds, whole), (Scalar, whole)],
             Op::s_wait_samplecnt => &[(Sample, whole)],
             Op::s_wait_dscnt => &[(Lds, whole)],
+            Op::s_wait_asynccnt => &[(Async, whole)],
+            Op::s_wait_tensorcnt => &[(Tensor, whole)],
             Op::s_wait_kmcnt => &[(Scalar, whole)],
             Op::s_wait_loadcnt_dscnt => &[(Load, upper), (Lds, whole)],
             Op::s_wait_storecnt_dscnt => &[(Store, upper), (Lds, whole)],

@@ -118,6 +118,12 @@ impl Part {
 impl NvidiaKernel {
     /// The image's card has been entered.
     pub fn parts(&self, launch: &Launch<'_>) -> Result<Vec<Part>, Fault> {
+        if launch.cluster != [1; 3] && !self.keeps_clusters_whole(launch) {
+            return Err(FaultKind::Resources(
+                "the card cannot run all the blocks of one of its clusters at once".into(),
+            )
+            .into());
+        }
         let mut parts = Vec::with_capacity(1);
         for z in stretches(launch, 2) {
             for y in stretches(launch, 1) {
@@ -127,6 +133,15 @@ impl NvidiaKernel {
             }
         }
         Ok(parts)
+    }
+
+    /// The card starts workgroups row by row, so all between a cluster's first and its last must fit on it together.
+    fn keeps_clusters_whole(&self, launch: &Launch<'_>) -> bool {
+        let ([width, height, depth], [x, y, z]) = (launch.workgroups().map(u64::from), launch.cluster.map(u64::from));
+        let span = ((z - 1) * height + y - 1).saturating_mul(width).saturating_add(x);
+        let is_resident = (width * height).saturating_mul(depth) <= launch.resident_workgroups.into();
+        let is_one_part = (0..3).all(|axis| launch.cluster[axis] == 1 || stretches(launch, axis).count() == 1);
+        is_one_part && (is_resident || span <= self.image.machine.capacity.multiprocessors().into())
     }
 
     /// A grid that the occupancy functions allow may count on being resident, be its launch cooperative or not.
@@ -146,6 +161,7 @@ impl NvidiaKernel {
         let mut variant = PtxVariant {
             shape: LaunchShape {
                 block: launch.block,
+                cluster: launch.cluster,
                 argument_bytes: arguments.len() as u32,
                 known_arguments: LaunchShape::dwords_at(kernel.workgroup_size_offsets(), arguments),
                 scratch_bytes: launch.scratch_bytes,

@@ -14,6 +14,9 @@ use target::Target;
 
 use crate::{installation, probe, rocm, stand_in};
 
+/// Clang has known it only since version 22.
+const NEWEST_GPU: &str = "gfx1250";
+
 pub fn command() -> Command {
     let arguments = Arg::new("arguments").num_args(0..).trailing_var_arg(true).allow_hyphen_values(true);
     Command::new("hipcc")
@@ -44,7 +47,9 @@ fn components_for(words: &[&OsString]) -> Result<Vec<&'static str>> {
         Some("5") => "hip5",
         Some(other) => bail!("--hip={other}: the SDK has HIP 5, 6 and 7"),
     };
-    match value("--clang=").unwrap_or(if hip == sdk::BASE { "22" } else { "19" }) {
+    let names_new_gpu =
+        words.iter().any(|word| word.to_str().is_some_and(|it| it.starts_with("--") && it.contains(NEWEST_GPU)));
+    match value("--clang=").unwrap_or(if hip == sdk::BASE || names_new_gpu { "22" } else { "19" }) {
         "22" => Ok(vec![hip]),
         "19" => Ok(vec![hip, "clang19"]),
         other => bail!("--clang={other}: the SDK has clang 19 and 22"),
@@ -75,10 +80,19 @@ impl Compiler {
         variable("HIPCC").or_else(|| found.find(is_users)).map(|program| Self { program, is_ours: false })
     }
 
-    /// The user's, or else the SDK's, which is installed if need be.
-    pub fn at_hand(installation: &Path) -> Result<Self> {
+    /// The user's, or else the SDK's, which is installed if need be. It also stands in for one that is too old for
+    /// `target`, unless `$HIPCC` has chosen that.
+    pub fn at_hand(installation: &Path, target: Option<Target>) -> Result<Self> {
         let of_sdk = || sdk_command("hipcc", &[sdk::BASE], installation).map(|program| Self { program, is_ours: true });
-        Self::of_user(installation).map_or_else(of_sdk, Ok)
+        let is_chosen = env::var_os("HIPCC").is_some_and(|value| !value.is_empty());
+        let is_new = target.is_some_and(|target| target.gpu.name == NEWEST_GPU);
+        Self::of_user(installation).filter(|own| is_chosen || !is_new || own.knows(NEWEST_GPU)).map_or_else(of_sdk, Ok)
+    }
+
+    /// Preprocessing prints nothing if the compiler lacks the GPU or its device library.
+    fn knows(&self, gpu: &str) -> bool {
+        let arguments = [&format!("--offload-arch={gpu}"), "--cuda-device-only", "-E", "-x", "hip", "/dev/null"];
+        probe::first_line(process::Command::new(&self.program).args(arguments)).is_ok()
     }
 
     /// The SDK's, if that is installed.

@@ -72,7 +72,7 @@ impl Built {
         let (mut command, gpu, flags);
         match language {
             Language::Hip => {
-                let compiler = Compiler::at_hand(installation);
+                let compiler = Compiler::at_hand(installation, target);
                 let compiler = compiler.with_context(|| format!("no HIP compiler for {}", source.display()))?;
                 (gpu, flags) = (target.map_or_else(|| compiler.default_gpu(), |target| target.gpu.name), "HIPFLAGS");
                 command = Command::new(compiler.program);

@@ -33,7 +33,7 @@ impl Element {
             "bf8" => Self::Small(Minifloat::BF8),
             "fp6" => Self::Small(Minifloat::FP6),
             "bf6" => Self::Small(Minifloat::BF6),
-            "fp4" => Self::Small(Minifloat::FP4),
+            "fp4" | "f4" => Self::Small(Minifloat::FP4),
             "i32" => Self::Integer { bits: 32, signed: true },
             "i8" => Self::Integer { bits: 8, signed: true },
             "iu8" => Self::Integer { bits: 8, signed: false },

@@ -180,6 +180,19 @@ pub trait Machine: Sized + 'static {
         result
     }
 
+    /// Updates one word of a [barrier's state](target::BARRIER_BYTES) for the whole wave, and returns the old one.
+    /// That is the hardware's work, so no observer is shown it.
+    fn update_barrier(&mut self, address: U64<Self::Alu>, atomic: Atomic, operand: U32<Self::Alu>) -> U32<Self::Alu> {
+        let exec = self.exec();
+        self.set_mask(sgpr::EXEC, 1.into());
+        let [low, high, operand] = [address.low(), address.high(), operand].map(|value| self.splat(value));
+        let access = Access { address: Address { space: Space::Global, low, high }, bytes: 4, in_range: None };
+        let [old, _] = self.atomic(access, atomic, [operand; 4]);
+        let old = self.read_lane(old, 0.into());
+        self.set_mask(sgpr::EXEC, exec);
+        old
+    }
+
     /// [`Machine::map`] for 32-bit integers in and one out.
     #[inline(always)]
     fn each<const I: usize>(

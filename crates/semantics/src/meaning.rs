@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use isa::{Encoding, Extra, Inst, Op, Place};
+use target::Architecture;
 
 use crate::matrix::Product;
 use crate::memory::{self, Formatted, ImageOp, MemoryOp};
@@ -78,7 +79,7 @@ impl<M: Machine> Meaning<M> {
         match self {
             Self::Routine(routine) => routine(m, inst),
             Self::Lanewise(lanewise) if m.mode().indexing == 0 => lanewise.execute(m, inst),
-            Self::Lanewise(lanewise) => lanewise.execute(m, &indexed(inst, m.mode().indexing)),
+            Self::Lanewise(lanewise) => lanewise.execute(m, &indexed(m.architecture(), inst, m.mode().indexing)),
             Self::Dual(halves) => vector::execute_dual(halves, m, inst),
             Self::Memory(op) => op.execute(m, inst),
             Self::Concrete(meaning) => m.call_helper(inst, |wave, inst| meaning.execute(wave, inst)),
@@ -89,12 +90,12 @@ impl<M: Machine> Meaning<M> {
 
 /// The instruction as gfx9's register indexing makes it.
 #[cold]
-fn indexed(inst: &Inst, indexing: u32) -> Inst {
+fn indexed(architecture: Architecture, inst: &Inst, indexing: u32) -> Inst {
     let mut inst = inst.clone();
     let [first, second, third, _] = &mut inst.src;
     for (bit, operand) in (12..).zip([first, second, third, &mut inst.dst]) {
         if let (Place::Vgpr(index), 1) = (&mut operand.place, indexing >> bit & 1) {
-            *index = vector::offset_register(*index, indexing & 0xff);
+            *index = vector::offset_register(architecture, *index, indexing & 0xff);
         }
     }
     inst

@@ -53,6 +53,7 @@ pub fn scalar32<M: Machine>(m: &mut M, inst: &Inst, place: Place, constants: Con
     match place {
         Place::Sgpr(index) => m.sgpr(index),
         Place::Int(value) => (i32::from(value) as u32).into(),
+        Place::Special(Special::FlatScratchBaseHigh) => PRIVATE_APERTURE.into(),
         Place::Special(source) => special(m, source).low(),
         _ => constant32(inst, place, constants).into(),
     }
@@ -62,6 +63,7 @@ pub fn constant64(inst: &Inst, place: Place, constants: Constants) -> u64 {
     match (place, constants) {
         (Place::Int(value), _) => i64::from(value) as u64,
         (Place::Float(value), _) => inline_float(value).to_bits(),
+        (Place::Literal, _) if let Some(high) = inst.literal_high => u64::from(high) << 32 | u64::from(inst.literal),
         (Place::Literal, Constants::Float) => u64::from(inst.literal) << 32,
         (Place::Literal, Constants::Signed) => i64::from(inst.literal as i32) as u64,
         (Place::Literal, _) => inst.literal.into(),
@@ -82,7 +84,9 @@ fn special<M: Machine>(m: &mut M, source: Special) -> U64<M::Alu> {
     let flag = match source {
         Special::SharedBase => return aperture(SHARED_APERTURE, 0),
         Special::SharedLimit => return aperture(SHARED_APERTURE, u32::MAX),
-        Special::PrivateBase => return aperture(PRIVATE_APERTURE, 0),
+        Special::PrivateBase | Special::FlatScratchBase | Special::FlatScratchBaseHigh => {
+            return aperture(PRIVATE_APERTURE, 0);
+        }
         Special::PrivateLimit => return aperture(PRIVATE_APERTURE, u32::MAX),
         Special::PopsExitingWaveId | Special::LdsDirect => {
             m.fail(fault::FaultKind::Instruction(format!("a read of the graphics source {source:?}")));

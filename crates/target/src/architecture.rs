@@ -24,10 +24,11 @@ pub enum Architecture {
     Gfx1100,
     Gfx1150,
     Gfx1200,
+    Gfx1250,
 }
 
 impl Architecture {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Gfx900,
         Self::Gfx906,
         Self::Gfx908,
@@ -40,6 +41,7 @@ impl Architecture {
         Self::Gfx1100,
         Self::Gfx1150,
         Self::Gfx1200,
+        Self::Gfx1250,
     ];
 
     pub const fn generation(self) -> Generation {
@@ -47,7 +49,7 @@ impl Architecture {
             Self::Gfx900 | Self::Gfx906 | Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx950 => Generation::Gfx9,
             Self::Gfx1010 | Self::Gfx1011 | Self::Gfx1030 => Generation::Gfx10,
             Self::Gfx1100 | Self::Gfx1150 => Generation::Gfx11,
-            Self::Gfx1200 => Generation::Gfx12,
+            Self::Gfx1200 | Self::Gfx1250 => Generation::Gfx12,
         }
     }
 
@@ -58,12 +60,27 @@ impl Architecture {
 
     /// Whether scratch is reached without a buffer descriptor or a wave offset.
     pub const fn has_architected_scratch(self) -> bool {
-        matches!(self, Self::Gfx942 | Self::Gfx950 | Self::Gfx1100 | Self::Gfx1150 | Self::Gfx1200)
+        matches!(self, Self::Gfx942 | Self::Gfx950 | Self::Gfx1100 | Self::Gfx1150 | Self::Gfx1200 | Self::Gfx1250)
     }
 
     /// Whether a wave starts with its workgroup ids in `ttmp9` and `ttmp7`.
     pub const fn has_architected_workgroup_ids(self) -> bool {
-        matches!(self, Self::Gfx1200)
+        matches!(self, Self::Gfx1200 | Self::Gfx1250)
+    }
+
+    /// Whether there are four banks of 256 vector registers, among which MODE chooses for each operand.
+    pub const fn has_register_banks(self) -> bool {
+        matches!(self, Self::Gfx1250)
+    }
+
+    /// The most workgroups that a cluster can have.
+    pub const fn max_cluster_size(self) -> u32 {
+        if matches!(self, Self::Gfx1250) { 16 } else { 1 }
+    }
+
+    /// Whether a cluster can have so many workgroups along each axis.
+    pub fn allows_cluster(self, cluster: [u32; 3]) -> bool {
+        (1..=self.max_cluster_size()).contains(&cluster.into_iter().fold(1, u32::saturating_mul))
     }
 }
 

@@ -62,11 +62,14 @@ impl Gpu {
         }
     }
 
+    /// Whether its compute units come in pairs, the workgroup processors. CDNA 5 counts each of those as one unit.
+    pub const fn is_rdna(&self) -> bool {
+        !matches!(self.architecture.generation(), Generation::Gfx9)
+            && !matches!(self.architecture, Architecture::Gfx1250)
+    }
+
     pub const fn multiprocessor_count(&self) -> u32 {
-        match self.architecture.generation() {
-            Generation::Gfx9 => self.compute_units,
-            _ => self.compute_units / 2,
-        }
+        if self.is_rdna() { self.compute_units / 2 } else { self.compute_units }
     }
 
     pub const fn max_threads_per_multiprocessor(&self) -> u32 {
@@ -80,10 +83,7 @@ impl Gpu {
 
     /// From gfx90a on, CDNA counts the accumulation registers too.
     pub const fn max_vgprs_per_thread(&self) -> u32 {
-        match self.architecture.generation() {
-            Generation::Gfx9 => self.multiprocessor.vgprs_per_simd,
-            _ => 256,
-        }
+        if self.is_rdna() { 256 } else { self.multiprocessor.vgprs_per_simd }
     }
 
     /// How many waves with these registers HIP's occupancy functions count on one SIMD. They stop at 8 on gfx9 and at
@@ -109,7 +109,7 @@ impl Gpu {
 
     pub const fn supports_xnack(&self) -> bool {
         matches!(self.architecture.generation(), Generation::Gfx9)
-            || matches!(self.architecture, Architecture::Gfx1010 | Architecture::Gfx1011)
+            || matches!(self.architecture, Architecture::Gfx1010 | Architecture::Gfx1011 | Architecture::Gfx1250)
     }
 
     pub const fn supports_sramecc(&self) -> bool {
@@ -118,7 +118,7 @@ impl Gpu {
 
     /// Whether it has texture units.
     pub const fn supports_images(&self) -> bool {
-        !matches!(self.architecture, Architecture::Gfx942 | Architecture::Gfx950)
+        !matches!(self.architecture, Architecture::Gfx942 | Architecture::Gfx950 | Architecture::Gfx1250)
     }
 
     /// The generic target whose code it also runs.
@@ -126,7 +126,7 @@ impl Gpu {
         use Architecture::*;
         match self.architecture {
             Gfx900 | Gfx906 => Some("gfx9-generic"),
-            Gfx908 | Gfx90a => None,
+            Gfx908 | Gfx90a | Gfx1250 => None,
             Gfx942 | Gfx950 => Some("gfx9-4-generic"),
             Gfx1010 | Gfx1011 => Some("gfx10-1-generic"),
             Gfx1030 => Some("gfx10-3-generic"),
@@ -139,7 +139,7 @@ impl Gpu {
 impl Architecture {
     /// Whether its registers have error correction that cannot be turned off.
     pub const fn always_has_sramecc(self) -> bool {
-        matches!(self, Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx950)
+        matches!(self, Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx950 | Self::Gfx1250)
     }
 }
 
@@ -160,6 +160,7 @@ const RDNA1: Multiprocessor =
 const RDNA2: Multiprocessor = Multiprocessor { waves_per_simd: 16, vgpr_granule: 16, ..RDNA1 };
 /// The larger chips from RDNA 3 on have half as many registers again.
 const RDNA3: Multiprocessor = Multiprocessor { vgprs_per_simd: 1536, vgpr_granule: 24, ..RDNA2 };
+const CDNA5: Multiprocessor = Multiprocessor { lds_bytes: 320 * KIB, lds_bytes_per_workgroup: 320 * KIB, ..RDNA2 };
 
 macro_rules! gpus {
     ($($name:ident $machine:literal $architecture:ident $multiprocessor:ident {
@@ -287,5 +288,8 @@ gpus! {
         "rx9070xt"  0x7550  64 1 2970 1258  256 8192 false "AMD Radeon RX 9070 XT";
         "rx9070"    0x7550  56 1 2520 1258  256 8192 false "AMD Radeon RX 9070";
         "r9700"     0x7551  64 1 2920 1258  256 8192 false "AMD Radeon AI PRO R9700";
+    }
+    gfx1250 0x49 Gfx1250 CDNA5 {
+        "mi455x"    0x75c1 256 8 2400 1900 24576 196608 false "AMD Instinct MI455X";
     }
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use thiserror::Error;
 
-use crate::{Feature, GPUS, Gpu, TargetId};
+use crate::{Architecture, Feature, GPUS, Gpu, TargetId};
 
 /// It displays as HIP's `gcnArchName`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,10 +79,14 @@ impl Target {
     }
 
     /// Every target in order of preference: the default, then newer instruction sets and larger GPUs first, then
-    /// unusual modes.
+    /// gfx1250, then unusual modes.
     fn all() -> Vec<Self> {
         let mut gpus: Vec<_> = Gpu::processors().collect();
-        gpus.sort_by_key(|&gpu| Reverse((gpu == Self::default().gpu, gpu.architecture as usize, gpu.compute_units)));
+        gpus.sort_by_key(|&gpu| {
+            // Code for gfx1250 is the youngest, and many libraries have none yet.
+            let is_established = gpu.architecture != Architecture::Gfx1250;
+            Reverse((gpu == Self::default().gpu, is_established, gpu.architecture as usize, gpu.compute_units))
+        });
         let modes = [(true, false), (true, true), (false, false), (false, true)];
         let in_modes = modes.into_iter().flat_map(|(ecc_as_usual, xnack)| {
             let has_modes = move |gpu: &&&Gpu| {

@@ -38,7 +38,7 @@ const OTHER_MACHINES: &[(u8, &str)] = &[
     (0x51, "gfx9-generic"), (0x5f, "gfx9-4-generic"), (0x52, "gfx10-1-generic"), (0x53, "gfx10-3-generic"),
     (0x54, "gfx11-generic"), (0x59, "gfx12-generic"),
     (0x2a, "gfx803"), (0x2d, "gfx902"), (0x2e, "gfx904"), (0x31, "gfx909"), (0x40, "gfx940"), (0x4b, "gfx941"),
-    (0x42, "gfx1013"), (0x49, "gfx1250"),
+    (0x42, "gfx1013"), (0x5a, "gfx1251"),
 ];
 
 impl TargetId {

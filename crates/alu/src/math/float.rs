@@ -186,6 +186,19 @@ pub fn half_mul_add<A: Alu>(a: F32<A>, b: F32<A>, c: F32<A>) -> F32<A> {
     odd.cast::<f32>().known_as(Idiom::HalfMulAdd, [a, b, c])
 }
 
+/// The same for three bf16 values, whose range is that of an f32.
+#[inline(always)]
+pub fn bfloat_mul_add<A: Alu>(a: F32<A>, b: F32<A>, c: F32<A>) -> F32<A> {
+    let (sum, product, addend) = (a.mul_add(b, c), a.widen() * b.widen(), c.widen());
+    // The sum is near the larger term, so the difference of those two is exact.
+    let error = product
+        .abs()
+        .gt(addend.abs())
+        .select::<f64>((product - sum.widen()) + addend, (addend - sum.widen()) + product);
+    let direction = error.gt(0.0).select::<f32>(1.0, error.lt(0.0).select::<f32>(-1.0, 0.0));
+    towards(sum, direction, !sum.bits().bit(0) & !is_infinite(sum))
+}
+
 /// The nearest f16 value, or zero in place of a denormal one.
 #[inline(always)]
 pub fn round_to_normal_half<A: Alu>(value: F32<A>) -> F32<A> {

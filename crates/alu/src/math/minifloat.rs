@@ -38,6 +38,8 @@ impl Minifloat {
     pub const BF16: Self = Self::new(8, 7, Specials::Ieee);
     pub const FP8: Self = Self::new(4, 3, Specials::LargestIsNan);
     pub const BF8: Self = Self::new(5, 2, Specials::Ieee);
+    /// gfx1250's scales. They have no sign, so only the low byte of a code is kept.
+    pub const E5M3: Self = Self::new(5, 3, Specials::LargestIsNan);
     pub const FP6: Self = Self::new(2, 3, Specials::None);
     pub const BF6: Self = Self::new(3, 2, Specials::None);
     pub const FP4: Self = Self::new(2, 1, Specials::None);

@@ -72,6 +72,27 @@ pub fn cos_of_turns<A: Alu>(x: F32<A>) -> F32<A> {
     sine(x, 1)
 }
 
+/// Good to two units in the last place.
+#[inline(always)]
+pub fn tanh<A: Alu>(x: F32<A>) -> F32<A> {
+    let (size, square) = (x.abs(), x * x);
+    let near_zero = (size * square).mul_add(polynomial(square, TANH), size);
+    let farther = F32::from(1.0) - F32::from(2.0) / (exp2(size * (2.0 * std::f32::consts::LOG2_E)) + 1.0);
+    (size.lt(0.6).select::<f32>(near_zero, farther).bits() | sign_of(x)).cast()
+}
+
+/// Taylor's series, after its first term.
+const TANH: [f64; 8] = [
+    6404582.0 / 10854718875.0,
+    -929569.0 / 638512875.0,
+    21844.0 / 6081075.0,
+    -1382.0 / 155925.0,
+    62.0 / 2835.0,
+    -17.0 / 315.0,
+    2.0 / 15.0,
+    -1.0 / 3.0,
+];
+
 // Chebyshev interpolants of what is left of each function after its leading terms.
 #[allow(clippy::approx_constant)]
 const EXP2: [f64; 7] = [0.0001545316294, 0.001339086336, 0.009618082557, 0.05550357114, 0.2402265076, 0.693147188, 1.0];
@@ -112,6 +133,7 @@ mod tests {
         assert!(worst_error(log2, f64::log2, 1.2e-38, 3e38) <= 1.1);
         assert!(worst_error(sin_of_turns, |x| (x * std::f64::consts::TAU).sin(), 1e-10, 0.499) <= 1.5);
         assert!(worst_error(cos_of_turns, |x| (x * std::f64::consts::TAU).cos(), 1e-10, 0.249) <= 1.5);
+        assert!(worst_error(tanh, f64::tanh, 1e-30, 3e38) <= 2.0);
         assert_eq!(sin_of_turns(F32::<Bits>::from(-0.75)).get(), (-0.75 * turn).sin() as f32);
     }
 }

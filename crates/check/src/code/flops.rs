@@ -27,7 +27,7 @@ fn of_product(product: Product, inst: &Inst, lanes: u32) -> u32 {
     let results = match product.sum {
         Element::Integer { .. } => 0,
         Element::F64 => u32::from(inst.dst.dwords) / 2,
-        Element::F32 => inst.dst.dwords.into(),
+        Element::F32 if !product.narrows => inst.dst.dwords.into(),
         _ => (product.size * product.size) as u32 / lanes,
     };
     2 * product.depth as u32 * results

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
-use isa::{Counter, Inst};
+use isa::{Banks, Counter, Inst};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::facts::{Control, InstClass, InstFacts, MemoryKind, Timing};
@@ -38,6 +38,8 @@ pub struct WatchedModule {
     declarations: OnceLock<Declarations>,
     variables: OnceLock<Variables>,
     allocator: OnceLock<[Option<u64>; 2]>,
+    /// The offsets from which on vector operands are in other banks, in order.
+    banks: OnceLock<Vec<(u32, Banks)>>,
     pub sites: &'static Sites,
     /// Whether the load at each offset polls. One search settles many loads.
     polls: Mutex<FxHashMap<u32, bool>>,
@@ -84,6 +86,7 @@ impl WatchedModule {
             declarations: OnceLock::new(),
             variables: OnceLock::new(),
             allocator: OnceLock::new(),
+            banks: OnceLock::new(),
             sites: Box::leak(Box::new(Sites { base, all: Sparse::new(dwords), skimmed: Sparse::new(dwords) })),
             polls: Mutex::default(),
             raced: Mutex::default(),
@@ -133,10 +136,27 @@ impl WatchedModule {
         inst.halves().map(|half| InstFacts::of(self.architecture.generation(), wave_size, half)).collect()
     }
 
+    /// Compilers go back to the first bank before every branch and label, so the order of the code tells.
+    fn banks_at(&self, offset: u32) -> Banks {
+        let changes = self.banks.get_or_init(|| {
+            let mut changes = Vec::new();
+            for mut code in self.object.code_ranges().filter(|_| self.architecture.has_register_banks()) {
+                while let Some(bytes) = self.object.bytes_at(code.start).filter(|_| !code.is_empty()) {
+                    let inst = isa::decode(self.architecture, WaveSize::Wave32, bytes).ok();
+                    code.start += inst.as_ref().map_or(4, |inst| inst.size.into());
+                    changes.extend(inst.as_ref().and_then(Banks::set_by).map(|banks| (code.start as u32, banks)));
+                }
+            }
+            changes
+        });
+        changes[..changes.partition_point(|change| change.0 <= offset)].last().map_or_else(Banks::default, |it| it.1)
+    }
+
     /// Each with its offset, up to the first that is not one.
     pub fn instructions(&self, mut offset: u32, wave_size: WaveSize) -> impl Iterator<Item = (u32, Inst)> {
         std::iter::from_fn(move || {
-            let inst = isa::decode(self.architecture, wave_size, self.object.bytes_at(offset.into())?).ok()?;
+            let bytes = self.object.bytes_at(offset.into())?;
+            let inst = isa::decode_in_banks(self.architecture, wave_size, self.banks_at(offset), bytes).ok()?;
             let next = offset + u32::from(inst.size);
             Some((std::mem::replace(&mut offset, next), inst))
         })
@@ -219,7 +239,7 @@ impl KernelCode {
             }
             _ => None,
         };
-        let mut site = CodeSite::new(offset, inst, halves, role);
+        let mut site = CodeSite::new(self.module.architecture, offset, inst, halves, role);
         site.flops = flops::of(inst, self.wave_size.lanes() as u32);
         match site.facts().class {
             InstClass::Memory(memory) => {

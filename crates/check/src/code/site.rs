@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use device::ObservedAccess;
-use isa::{Encoding, Extra, Inst, Op, Part, Place, Register, policy};
+use isa::{Counter, Encoding, Extra, Inst, Op, Part, Place, Register, policy};
 use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;
@@ -16,7 +16,7 @@ use crate::touch::Touch;
 
 /// A set of registers.
 #[derive(Clone, Copy, Default)]
-pub struct Sketch([u64; 11]);
+pub struct Sketch([u64; 19]);
 
 impl Sketch {
     /// Consecutive registers have consecutive bits. SCC has that of `null`.
@@ -24,7 +24,7 @@ impl Sketch {
     pub fn bit(register: Register) -> u16 {
         match register {
             Register::Sgpr(index) => u16::from(index % 128),
-            Register::Vgpr(index) => 128 + index % 512,
+            Register::Vgpr(index) => 128 + index % isa::MOST_VGPRS,
             Register::Scc => 124,
         }
     }
@@ -77,6 +77,13 @@ pub enum Event {
     None,
     Barrier,
     GridBarrier,
+    /// The two halves of a named barrier, or of a cluster's.
+    Signal {
+        is_of_cluster: bool,
+    },
+    Await {
+        is_of_cluster: bool,
+    },
     /// A call, a return or a long branch.
     Leap,
     /// The compute unit forgets what it has cached, which is the part of a fence that acquires.
@@ -119,6 +126,8 @@ pub struct CodeSite {
     pub loaded_part: Part,
     /// Whether it is a load that delivers to LDS.
     pub loads_to_lds: bool,
+    /// Whether it is a store that takes its data from LDS.
+    pub stores_from_lds: bool,
     /// Whether it is an atomic access that only its own workgroup is sure to see.
     pub is_narrow: bool,
     /// Whether it is a store that looks like a volatile one.
@@ -129,7 +138,13 @@ pub struct CodeSite {
 }
 
 impl CodeSite {
-    pub(super) fn new(offset: u32, inst: &Inst, halves: SmallVec<[InstFacts; 1]>, role: Option<LoopRole>) -> Self {
+    pub(super) fn new(
+        architecture: Architecture,
+        offset: u32,
+        inst: &Inst,
+        halves: SmallVec<[InstFacts; 1]>,
+        role: Option<LoopRole>,
+    ) -> Self {
         let reads: SmallVec<_> = halves.iter().flat_map(|half| &half.reads).copied().collect();
         let writes: SmallVec<_> = halves.iter().flat_map(|half| &half.writes).copied().collect();
         let class = halves[0].class;
@@ -148,7 +163,7 @@ impl CodeSite {
             named: halves.iter().flat_map(|half| half.all_reads().chain(half.all_writes())).collect(),
             reads,
             writes,
-            event: event_of(inst, class),
+            event: event_of(architecture, inst, class),
             timing: halves[0].timing,
             halves,
             touch,
@@ -160,6 +175,7 @@ impl CodeSite {
             data: memory.map(|memory| memory.data(inst)).unwrap_or_default(),
             loaded_part: load.map_or(Part::Dword, |load| load.part),
             loads_to_lds: load.is_some_and(|load| load.writes(inst)),
+            stores_from_lds: inst.is_store_from_lds() || inst.op == Op::tensor_store_from_lds,
             is_narrow: false,
             is_volatile: false,
             flops: 0,
@@ -171,6 +187,12 @@ impl CodeSite {
     #[inline]
     pub fn facts(&self) -> &InstFacts {
         &self.halves[0]
+    }
+
+    /// Whether it is a tensor instruction, which is shown once for each piece of its tile.
+    #[inline]
+    pub fn moves_tile(&self) -> bool {
+        matches!(self.timing, Timing::Counts { counter: Counter::Tensor, .. })
     }
 
     /// The registers that an access fills or takes, one for each dword.
@@ -189,17 +211,26 @@ fn scope_of(inst: &Inst) -> u8 {
     policy_of(inst) >> policy::SCOPE_SHIFT & 3
 }
 
-const DEVICE_SCOPE: u8 = 2;
+/// The least scope that other workgroups share. Those of a cluster are in one shader engine.
+fn far_scope(architecture: Architecture) -> u8 {
+    if architecture.max_cluster_size() > 1 { 1 } else { 2 }
+}
 
-fn event_of(inst: &Inst, class: InstClass) -> Event {
+fn event_of(architecture: Architecture, inst: &Inst, class: InstClass) -> Event {
+    const WORKGROUP: Place = Place::Int(-1);
+    const CLUSTER: i8 = -3;
     match (class, inst.op) {
+        (_, Op::s_barrier_signal_other | Op::s_barrier_signal_isfirst) if inst.src[0].place != WORKGROUP => {
+            Event::Signal { is_of_cluster: inst.src[0].place == Place::Int(CLUSTER) }
+        }
+        (_, Op::s_barrier_wait_other) => Event::Await { is_of_cluster: inst.immediate == i32::from(CLUSTER) },
         (InstClass::Control(Control::Barrier), _) => Event::Barrier,
         (InstClass::Control(Control::GridBarrier), _) => Event::GridBarrier,
         (InstClass::Control(Control::Call(_) | Control::Jump), _) => Event::Leap,
         (InstClass::BackwardPermute, _) => Event::Shuffle(Shuffle::default()),
         (_, Op::buffer_gl1_inv | Op::buffer_wbinvl1 | Op::buffer_wbinvl1_vol | Op::buffer_invl2) => Event::Invalidation,
         (_, Op::buffer_inv) if policy_of(inst) & policy::SCC != 0 => Event::Invalidation,
-        (_, Op::global_inv | Op::global_wbinv) if scope_of(inst) >= DEVICE_SCOPE => Event::Invalidation,
+        (_, Op::global_inv | Op::global_wbinv) if scope_of(inst) >= far_scope(architecture) => Event::Invalidation,
         _ => Event::None,
     }
 }
@@ -210,7 +241,7 @@ pub(super) fn has_narrow_scope(architecture: Architecture, inst: &Inst, memory: 
     let is_update = matches!(memory.kind, MemoryKind::Atomic(_));
     matches!(inst.encoding, Encoding::Global | Encoding::Flat)
         && match architecture.generation() {
-            Generation::Gfx12 => (u8::from(!is_update)..DEVICE_SCOPE).contains(&scope_of(inst)),
+            Generation::Gfx12 => (u8::from(!is_update)..far_scope(architecture)).contains(&scope_of(inst)),
             Generation::Gfx9 if architecture.has_architected_scratch() => {
                 !is_update && policy_of(inst) & (policy::GLC | policy::SCC) == policy::GLC
             }
@@ -233,8 +264,7 @@ fn touch_of(inst: &Inst, memory: MemoryClass) -> Touch {
         // A wave that looks at the bits that it has set or cleared is working a lock.
         And | Or | MaskOr if inst.dst.place != Place::None => Touch::Signal,
         And | Or | MaskOr | Xor | Add | Sub | ReverseSub | Min | Max | MinSigned | MaxSigned | Increment
-        | Decrement | FloatAdd | FloatMin | FloatMax | HalvesAdd | BfloatsAdd | SubIfEnough | SaturatingSub | Wrap => {
-            Touch::Accumulate
-        }
+        | Decrement | FloatAdd | FloatMin | FloatMax | HalvesAdd | BfloatsAdd | SubIfEnough | SaturatingSub | Wrap
+        | Arrive | Barrier => Touch::Accumulate,
     }
 }

@@ -112,6 +112,11 @@ impl Checker {
             Event::None => {}
             Event::Barrier => self.barriers.arrive(now),
             Event::GridBarrier => self.state.clocks.meet_grid(now),
+            Event::Signal { is_of_cluster } => {
+                self.staging.signal(now.wave.index, &self.scoreboards[now.wave.index]);
+                self.state.clocks.signal(now, is_of_cluster);
+            }
+            Event::Await { is_of_cluster } => self.state.clocks.await_signals(now, is_of_cluster),
             Event::Leap => self.allocator.leap(now, inst),
             Event::Invalidation => {
                 self.state.has_fenced = true;

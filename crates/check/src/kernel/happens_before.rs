@@ -93,7 +93,8 @@ impl Clocks {
         }
         // A volatile store to LDS releases nothing, unless another wave turns out to wait for it.
         let is_far_store = access.segment == Segment::Global && access.operation == Operation::Store;
-        if now.site.releases && (is_far_store || access.operation == Operation::Atomic) {
+        let releases = now.site.releases || now.site.moves_tile() && !is_far_store;
+        if releases && (is_far_store || access.operation == Operation::Atomic) {
             clock.released = self.time.saturating_add(1);
             if self.reaches_far && now.run.watcher.looks_for_races() {
                 now.run.releases.release(now.wave_number, clock.fenced, self.last_barrier.max(clock.acquired));
@@ -178,6 +179,29 @@ impl Clocks {
         let clock = &mut self.waves[now.wave.index];
         (clock.acquired_in_launch, clock.last_write) = (Some(u64::MAX), self.time);
         (self.fenced_in_launch, self.has_acquired) = (Some(u64::MAX), true);
+    }
+
+    /// At the signal for a named barrier, or for a cluster's.
+    #[cold]
+    pub fn signal(&mut self, now: Moment<'_>, is_of_cluster: bool) {
+        self.time = self.time.saturating_add(1);
+        let clock = &mut self.waves[now.wave.index];
+        (clock.released, clock.last_write) = (self.time, self.time);
+        if is_of_cluster {
+            now.run.releases.release(now.wave_number, self.time, self.last_barrier.max(clock.acquired));
+        }
+    }
+
+    /// Each time that a wave looks whether such a barrier has opened.
+    #[cold]
+    pub fn await_signals(&mut self, now: Moment<'_>, is_of_cluster: bool) {
+        (self.time, self.has_acquired) = (self.time.saturating_add(1), true);
+        let acquired_in_launch = is_of_cluster.then(|| now.run.releases.count()).max(self.acquired_by_any());
+        let clock = &mut self.waves[now.wave.index];
+        (clock.acquired, clock.acquired_in_launch) = (self.time, acquired_in_launch);
+        if is_of_cluster {
+            self.invalidate(now);
+        }
     }
 
     #[inline]

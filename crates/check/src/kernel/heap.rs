@@ -53,8 +53,10 @@ impl AllocatorCalls {
             arguments.clone().filter(|&(_, address)| address != 0).for_each(|(lane, address)| free(now, lane, address));
         }
         if allocates || frees {
-            let (depth, requests) =
-                (callers.len() + usize::from(inst.op != Op::s_setpc_b64), arguments.filter(|_| allocates));
+            let (depth, requests) = (
+                callers.len() + usize::from(!matches!(inst.op, Op::s_setpc_b64 | Op::s_set_pc_i64)),
+                arguments.filter(|_| allocates),
+            );
             self.0.push(Call { wave: now.wave.index, depth, place: now.place(), requests: requests.collect() });
         }
     }

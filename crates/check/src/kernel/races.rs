@@ -28,6 +28,7 @@ pub fn touch_of(now: Moment<'_>, access: &ObservedAccess<'_>) -> Touch {
         (Operation::Load, _) => Touch::Read,
         (Operation::Store, Touch::Signal) if access.segment == Segment::Global => Touch::Signal,
         (Operation::Store, _) => Touch::Store,
+        (Operation::Atomic, _) if now.site.moves_tile() => Touch::Accumulate,
         // Adding nothing is a way to load.
         (Operation::Atomic, Touch::Accumulate) if now.site.acquires && is_zero() => Touch::Signal,
         (Operation::Atomic, touch) => touch,

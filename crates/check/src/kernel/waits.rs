@@ -7,6 +7,7 @@ use device::{ObservedAccess, Operation, Segment};
 use isa::{Counter, Part, Register, WaitLimits};
 use report::Kind;
 use semantics::facts::Timing;
+use semantics::trap_registers::TENSOR_BYTES;
 
 use super::moment::{Moment, first_lane};
 use crate::code::{CodeSite, Sketch};
@@ -33,8 +34,8 @@ pub struct Scoreboard {
 }
 
 /// Names an operation by its counter, and by how many that had counted with it.
-#[derive(Clone, Copy)]
-pub struct Ticket(Counter, u64);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ticket(pub Counter, u64);
 
 struct Load {
     /// As a [`Sketch`] numbers them.
@@ -67,6 +68,9 @@ impl Scoreboard {
             self.use_early(now);
         }
         let Timing::Counts { counter, capacity, is_flat } = timing else { return };
+        if counter == Counter::Tensor && now.wave.sgprs[usize::from(TENSOR_BYTES)] != 0 {
+            return;
+        }
         let ticket = Ticket(counter, self.count(counter, capacity));
         if is_flat {
             self.count(Counter::Lds, u8::MAX);
@@ -176,6 +180,7 @@ impl Scoreboard {
             now.run.report(Kind::MissingWaitcnt, now.key(), || {
                 let (kernel, lane) = (&now.run.outline.kernel, now.lane_for(first_lane(load.lanes & lanes)));
                 let [user, loader] = [now.site.offset, load.offset].map(|offset| kernel.disassembly(offset));
+                let register = register.name_on(kernel.module.architecture);
                 let message =
                     format!("`{user}` {verb} {register} before the s_waitcnt for `{loader}`, which loads it.");
                 let place = WavePosition { offset: load.offset, ..now.place() };

@@ -112,11 +112,24 @@ impl<'a> Grid<'a> {
 
     pub fn workgroup_id(&self, number: u64) -> [u32; 3] {
         let [width, height, _] = self.size.map(u64::from);
-        if number < width {
+        if self.launch.cluster != [1; 3] {
+            self.id_in_clusters(number)
+        } else if number < width {
             [number as u32, 0, 0]
         } else {
             [number % width, number / width % height, number / width / height].map(|id| id as u32)
         }
+    }
+
+    /// The workgroups of a cluster come one after the other.
+    #[cold]
+    fn id_in_clusters(&self, number: u64) -> [u32; 3] {
+        let (cluster, size) = (self.launch.cluster, u64::from(self.launch.cluster_size()));
+        let place =
+            |number: u64, [width, height]: [u64; 2]| [number % width, number / width % height, number / width / height];
+        let outer = place(number / size, [0, 1].map(|axis| (self.size[axis] / cluster[axis]).into()));
+        let inner = place(number % size, [cluster[0].into(), cluster[1].into()]);
+        [0, 1, 2].map(|axis| outer[axis] as u32 * cluster[axis] + inner[axis] as u32)
     }
 
     /// Smaller than the launch's block at an uneven edge.
@@ -136,6 +149,7 @@ impl<'a> Grid<'a> {
             scratch_bytes: self.launch.scratch_bytes,
             workgroup,
             block,
+            cluster: self.launch.cluster,
             wave_index: wave as u32,
         }
     }

@@ -64,6 +64,7 @@ impl Variant {
     pub fn new(kernel: &CpuKernel, launch: &Launch<'_>) -> Self {
         let shape = LaunchShape {
             block: launch.block,
+            cluster: launch.cluster,
             argument_bytes: launch.arguments.len() as u32,
             known_arguments: hidden_block_size(kernel, launch),
             scratch_bytes: launch.scratch_bytes,
@@ -112,6 +113,7 @@ impl Variant {
         let shape @ LaunchShape { block, argument_bytes, scratch_bytes, least_lds_bytes, .. } = &self.subject.shape;
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
+            && shape.cluster == launch.cluster
             && self.program.is_watched() == launch.is_watched()
             && *least_lds_bytes <= launch.lds_bytes
             && (!shape.has_small_grid || has_small_grid(launch))

@@ -58,7 +58,7 @@ impl Worker {
     fn run_shuffled(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, seed: u64) {
         let mut order = ShuffledGrid::new(seed, grid.launch.resident_workgroups as usize);
         while !grid.should_stop() {
-            while self.resident.len() < order.room()
+            while self.resident.len() < order.room().max(grid.launch.cluster_size() as usize)
                 && let Some(number) = grid.claim(1).next()
             {
                 self.resident.push_back(Box::new(Workgroup::new(grid, number, order.order_for_new_workgroup())));
@@ -96,6 +96,8 @@ impl Worker {
     }
 
     fn run_batches(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, recruit: &mut dyn FnMut(usize)) {
+        // One thread runs a whole cluster, so that its workgroups never wait for a thread that is not running.
+        let cluster_size = grid.launch.cluster_size().into();
         let (mut started, mut stopwatch) = (Instant::now(), Stopwatch::default());
         while grid.unclaimed() > 0 && !grid.should_stop() {
             let pace = grid.variant.workgroup_nanos();
@@ -105,7 +107,7 @@ impl Worker {
             } else {
                 each.saturating_mul(grid.unclaimed()) / LEAST_SHARE.as_nanos() as u64
             };
-            let claimed = grid.claim(batch_size(grid, each, shares < 2));
+            let claimed = grid.claim(batch_size(grid, each, shares < 2).next_multiple_of(cluster_size));
             if shares >= 2 {
                 recruit((shares - 1).min(grid.unclaimed()) as usize);
                 started = Instant::now();
@@ -140,7 +142,7 @@ impl Worker {
         let mut to_admit = 0;
         while !grid.should_stop() {
             if to_admit > 0 && claimed.is_empty() {
-                claimed = grid.claim(1);
+                claimed = grid.claim(grid.launch.cluster_size().into());
             }
             let admits = (self.resident.is_empty() || to_admit > 0) && !claimed.is_empty();
             to_admit = if admits { usize::saturating_sub(to_admit, 1) } else { 0 };
@@ -158,7 +160,10 @@ impl Worker {
                 Some(wait) => {
                     recruit(grid.unclaimed().try_into().unwrap_or(usize::MAX));
                     if to_admit == 0 {
-                        to_admit = self.room_for_more(grid, wait, &mut waiting_since);
+                        // The workgroup may be waiting for the rest of its cluster.
+                        let rest = (claimed.end - claimed.start) % u64::from(grid.launch.cluster_size());
+                        to_admit =
+                            if rest > 0 { rest as usize } else { self.room_for_more(grid, wait, &mut waiting_since) };
                     }
                 }
             }

@@ -104,9 +104,15 @@ fn attribute_of(hip: &Runtime, function: &Function, attribute: u32) -> Result<i3
         abi::HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA => all.cacheModeCA,
         abi::HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => all.maxDynamicSharedSizeBytes,
         abi::HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => all.preferredShmemCarveout,
-        _ if OF_CLUSTERS.contains(&attribute) => 0,
+        _ if OF_CLUSTERS.contains(&attribute) => cluster_attribute(function, attribute),
         _ => return Err(Error::invalid("the attribute is unknown")),
     })
+}
+
+/// After the first come the width, the height and the depth that the kernel is built for.
+fn cluster_attribute(function: &Function, attribute: u32) -> i32 {
+    let axis = (attribute - OF_CLUSTERS.start()).wrapping_sub(1) as usize;
+    function.metadata.cluster.and_then(|cluster| cluster.get(axis).copied()).unwrap_or(0) as i32
 }
 
 /// `hipFuncAttribute` and `hipFunction_attribute` have the same numbers for what can be set.
@@ -116,7 +122,12 @@ fn set_attribute(hip: &Runtime, function: &Function, attribute: u32, value: i32)
         abi::hipFuncAttributePreferredSharedMemoryCarveout => {
             require((-1..=100).contains(&value), "the value is not a percentage")
         }
-        _ if OF_CLUSTERS.contains(&attribute) => require(value == 0, "the GPU has no clusters"),
+        _ if OF_CLUSTERS.contains(&attribute) => {
+            // The last two only allow large clusters, and say where they should go.
+            let is_hint = attribute >= OF_CLUSTERS.end() - 1 && function.model.architecture.max_cluster_size() > 1;
+            let stays = value == cluster_attribute(function, attribute);
+            require(is_hint || stays, "only a kernel's code or its launch can ask for clusters, on a GPU that has them")
+        }
         _ => Err(Error::invalid("the attribute is unknown, or cannot be set")),
     }
 }

@@ -87,7 +87,8 @@ runtime_entry_points!(
 
     fn hipLaunchKernelExC(hip: &Runtime, config: In<hipLaunchConfig_t>, key: u64, parameters: Parameters) -> Result {
         let config = config.get()?;
-        let shape = shape(config.gridDim, config.blockDim, config.dynamicSmemBytes);
+        let cluster = cluster_among(In::of_field(config.attrs), config.numAttrs)?;
+        let shape = LaunchConfiguration { cluster, ..shape(config.gridDim, config.blockDim, config.dynamicSmemBytes) };
         let prepared = by_key(hip, key, shape, &Given::Each(parameters), config.stream)?;
         submit_with(hip, prepared, In::of_field(config.attrs), config.numAttrs)
     }
@@ -153,6 +154,7 @@ runtime_entry_points!(
         let shape = LaunchConfiguration {
             grid: [grid_x, grid_y, grid_z].map(u64::from),
             block: [block_x, block_y, block_z],
+            cluster: None,
             dynamic_lds: lds,
         };
         submit_timed(hip, by_handle(hip, function, shape, Given::either(parameters, extra), stream)?, start, stop)
@@ -168,7 +170,9 @@ runtime_entry_points!(
         let config = config.get()?;
         let blocks = [config.gridDimX, config.gridDimY, config.gridDimZ];
         let block = [config.blockDimX, config.blockDimY, config.blockDimZ];
+        let cluster = cluster_among(In::of_field(config.attrs), config.numAttrs)?;
         let shape = LaunchConfiguration::of_blocks(blocks, block, config.sharedMemBytes.into());
+        let shape = LaunchConfiguration { cluster, ..shape };
         let prepared = by_handle(hip, function, shape, Given::either(parameters, extra), config.hStream)?;
         submit_with(hip, prepared, In::of_field(config.attrs), config.numAttrs)
     }
@@ -331,7 +335,6 @@ fn submit_with(
     attributes: In<hipLaunchAttribute>,
     count: u32,
 ) -> Result {
-    check_clusters(attributes, count)?;
     for attribute in attributes.list(count as usize)? {
         if attribute.id == abi::hipLaunchAttributeCooperative && attribute.val.cooperative() != 0 {
             launch = cooperative(launch)?;
@@ -340,14 +343,10 @@ fn submit_with(
     hip.submit(&stream, Action::Kernel(launch))
 }
 
-/// No GPU here has clusters of more than one block.
-pub(super) fn check_clusters(attributes: In<hipLaunchAttribute>, count: u32) -> Result {
-    let mut clusters =
-        attributes.list(count as usize)?.iter().filter(|it| it.id == abi::hipLaunchAttributeClusterDimension);
-    let is_single = |it: &hipLaunchAttribute| {
-        bytemuck::pod_read_unaligned::<dim3>(&it.val.pad()[..size_of::<dim3>()]).to_array() == [1; 3]
-    };
-    Status::InvalidClusterSize.unless(clusters.all(is_single), "the GPU has no clusters")
+/// The blocks of a cluster, if an attribute gives them.
+pub(super) fn cluster_among(attributes: In<hipLaunchAttribute>, count: u32) -> Result<Option<[u32; 3]>> {
+    let given = attributes.list(count as usize)?.iter().rfind(|it| it.id == abi::hipLaunchAttributeClusterDimension);
+    Ok(given.map(|it| bytemuck::pod_read_unaligned::<dim3>(&it.val.pad()[..size_of::<dim3>()]).to_array()))
 }
 
 fn not_configured() -> Error {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use abi::hipLaunchConfig_t;
-use runtime::program::Function;
+use runtime::program::{Function, cluster_of};
 use runtime::{Handle, Result, Runtime, Status, require};
 
 use super::OrStatus;
 use super::function::kernel;
-use super::launch::{check_clusters, shape};
+use super::launch::{cluster_among, shape};
 use crate::boundary::runtime_entry_points;
 use crate::pointer::{In, Out};
 
@@ -96,12 +96,13 @@ runtime_entry_points!(
         config: In<hipLaunchConfig_t>,
     ) -> Result {
         let config = config.get()?;
-        check_clusters(In::of_field(config.attrs), config.numAttrs)?;
+        let cluster = cluster_among(In::of_field(config.attrs), config.numAttrs)?;
         let block_size = shape(config.gridDim, config.blockDim, 0).block_size().min(u32::MAX.into()) as u32;
         require(block_size > 0, "the block is empty")?;
         let function = kernel(hip, key)?;
-        clusters
-            .set(function.resident_blocks(block_size, config.dynamicSmemBytes) * function.model.multiprocessor_count())
+        let blocks =
+            function.resident_blocks(block_size, config.dynamicSmemBytes) * function.model.multiprocessor_count();
+        clusters.set(blocks / cluster_of(&function, cluster)?.iter().product::<u32>())
     }
 
     fn hipOccupancyMaxPotentialClusterSize(
@@ -110,8 +111,9 @@ runtime_entry_points!(
         key: u64,
         config: In<hipLaunchConfig_t>,
     ) -> Result {
-        config.get().and(kernel(hip, key))?;
-        size.set(1)
+        let function = config.get().and(kernel(hip, key))?;
+        let built = function.metadata.cluster.map(|_| cluster_of(&function, None)).transpose()?;
+        size.set(built.map_or(function.model.architecture.max_cluster_size(), |cluster| cluster.iter().product()))
     }
 
     fn hipOccupancyAvailableDynamicSMemPerBlock(

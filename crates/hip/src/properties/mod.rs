@@ -37,7 +37,7 @@ impl Field {
 type Row = (usize, Field, u64);
 
 /// Any other property is 0.
-fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 108] {
+fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 109] {
     let (model, target) = (gpu.model(), *hip.configuration().target);
     let (major, minor, stepping) = model.version();
     let lds = model.multiprocessor.lds_bytes_per_workgroup.into();
@@ -140,6 +140,7 @@ fn table(hip: &Runtime, gpu: &Gpu) -> [Row; 108] {
         (MemoryPoolsSupported, field::memoryPoolsSupported, 1),
         (MemoryPoolSupportedHandleTypes, field::memoryPoolSupportedHandleTypes, 1),
         (NO_ATTRIBUTE, field::ipcEventSupported, 1),
+        (NO_ATTRIBUTE, field::clusterLaunch, (model.architecture.max_cluster_size() > 1).into()),
         (MaxSharedMemoryPerMultiprocessor, field::maxSharedMemoryPerMultiProcessor, lds),
         (ClockInstructionRate, field::clockInstructionRate, 1_000_000),
         (NO_ATTRIBUTE, field::arch, ARCHITECTURE_FEATURES),

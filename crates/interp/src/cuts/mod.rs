@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use codeobj::KernelDescriptor;
-use isa::Inst;
+use isa::{Banks, Inst};
 use semantics::facts::Control;
 
 use self::state::{CutEvent, CutState, Unsettled};
@@ -132,8 +132,11 @@ impl<'a> Search<'a> {
     fn walk_block(&mut self, mut pc: u64) {
         let mut state = self.states[&pc].clone();
         let next_block = self.states.range(pc.saturating_add(1)..).next().map_or(u64::MAX, |(&start, _)| start);
-        while let Some(inst) = self.decode(pc) {
+        while let Some(inst) = self.decode(pc, state.banks) {
             self.steps += 1;
+            if self.code.architecture().has_register_banks() {
+                state.banks = Banks::set_by(&inst).unwrap_or(state.banks);
+            }
             let next = pc + u64::from(inst.size);
             let control = Control::of(inst.op);
             let target = control.and_then(|control| control.target(&inst, next));
@@ -194,8 +197,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn decode(&self, pc: u64) -> Option<Inst> {
-        isa::decode(self.code.architecture(), self.descriptor.wave_size(), self.code.bytes_from(pc)?).ok()
+    fn decode(&self, pc: u64, banks: Banks) -> Option<Inst> {
+        isa::decode_in_banks(self.code.architecture(), self.descriptor.wave_size(), banks, self.code.bytes_from(pc)?)
+            .ok()
     }
 
     fn enters_loop(&self, from: u64, to: u64) -> bool {

@@ -2,7 +2,7 @@
 //! loaded since its turn began.
 
 use codeobj::{KernelDescriptor, UserSgprs};
-use isa::{Encoding, Extra, Inst, Op, Operand, Place, Register, Special};
+use isa::{Banks, Encoding, Extra, Inst, Op, Operand, Place, Register, Special};
 use semantics::Meaning;
 use semantics::facts::Control;
 
@@ -25,7 +25,7 @@ const VARIES: Taint = 16;
 const PACKED_IDS: Taint = 32;
 
 const SGPRS: usize = 128;
-const VGPRS: usize = 512;
+const VGPRS: usize = isa::MOST_VGPRS as usize;
 
 pub enum CutEvent {
     /// A load of something that other waves may read too.
@@ -73,6 +73,8 @@ pub struct CutState {
     pub code_address: Option<u64>,
     /// What `s_getpc_b64` gave, until its offset is added.
     pc_read: Option<u64>,
+    /// As they were on the first way here.
+    pub banks: Banks,
 }
 
 /// Where [`CutState`] keeps each of an operand's registers.
@@ -82,6 +84,11 @@ fn slots_of(operand: Operand) -> impl Iterator<Item = usize> {
         Register::Vgpr(index) => Some(SGPRS + usize::from(index)).filter(|&slot| slot < SGPRS + VGPRS),
         Register::Scc => None,
     })
+}
+
+/// An offset within a code object, which fits in the literal's low word.
+fn literal(inst: &Inst) -> u64 {
+    inst.literal.cast_signed() as u64
 }
 
 impl CutState {
@@ -99,7 +106,7 @@ impl CutState {
         if sharing == Sharing::Uniform {
             registers[SGPRS] = if packs_ids { VARIES | PACKED_IDS } else { VARIES };
         }
-        Self { registers, unsettled: Unsettled::default(), code_address: None, pc_read: None }
+        Self { registers, unsettled: Unsettled::default(), code_address: None, pc_read: None, banks: Banks::default() }
     }
 
     /// Returns whether that added anything.
@@ -120,7 +127,9 @@ impl CutState {
     fn taint_of(&self, operands: impl IntoIterator<Item = Operand>) -> Taint {
         let one = |operand: Operand| match operand.place {
             Place::Special(Special::SharedBase) => LDS,
-            Place::Special(Special::PrivateBase) => PRIVATE | VARIES,
+            Place::Special(Special::PrivateBase | Special::FlatScratchBase | Special::FlatScratchBaseHigh) => {
+                PRIVATE | VARIES
+            }
             _ => slots_of(operand).fold(0, |all, slot| all | self.registers[slot]),
         };
         operands.into_iter().fold(0, |all, operand| all | one(operand))
@@ -144,10 +153,10 @@ impl CutState {
             op if matches!(Control::of(op), Some(Control::Barrier | Control::Sleep)) => {
                 self.unsettled = Unsettled::default()
             }
-            Op::s_getpc_b64 => self.pc_read = Some(next_pc),
+            Op::s_getpc_b64 | Op::s_get_pc_i64 => self.pc_read = Some(next_pc),
+            Op::s_add_pc_i64 => self.code_address = Some(next_pc.wrapping_add(literal(inst))),
             _ if inst.encoding == Encoding::Sop2 && inst.src[1].place == Place::Literal => {
-                let offset = inst.literal.cast_signed().into();
-                self.code_address = self.pc_read.take().map(|pc| pc.wrapping_add_signed(offset)).or(self.code_address);
+                self.code_address = self.pc_read.take().map(|pc| pc.wrapping_add(literal(inst))).or(self.code_address);
             }
             _ => {}
         }
@@ -166,7 +175,7 @@ impl CutState {
         let is_mask = matches!((inst.encoding, inst.dst.place), (Encoding::Vopc | Encoding::Vop3, Place::Sgpr(_)));
         match inst.op {
             Op::v_mov_b32 => taint,
-            Op::s_getpc_b64 => IMAGE,
+            Op::s_getpc_b64 | Op::s_get_pc_i64 => IMAGE,
             Op::v_bfe_u32 if is_row(second) => 0,
             Op::v_lshrrev_b32 if is_row(first) => 0,
             // Scalar registers are spilled to the lanes of a vector register.
@@ -189,7 +198,8 @@ impl CutState {
             _ => (address & (BUFFER | IMAGE), false),
         };
         let goes_to_lds = matches!(inst.extra, Extra::Access(flags) if flags.lds);
-        let event = if data.place != Place::None || goes_to_lds {
+        let goes_to_lds = goes_to_lds && !inst.is_store_from_lds();
+        let event = if data.place != Place::None || goes_to_lds || inst.is_store_from_lds() {
             let is_below = highest.zip(self.unsettled.lds_floor).is_some_and(|(to, from)| to.0 == from.0 && to <= from);
             self.store(inst, if goes_to_lds { LDS } else { regions }, is_below)
         } else if regions & LDS != 0 || (regions != 0 && address & VARIES == 0) {

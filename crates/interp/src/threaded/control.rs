@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use isa::Banks;
 use semantics::facts::Condition;
 use semantics::{Machine, Pause};
 
@@ -18,6 +19,7 @@ use crate::{DecodedCode, Interpreter, Stop};
 pub(crate) struct Turn {
     program: Option<NonNull<DecodedCode>>,
     plainness: Plainness,
+    banks: Banks,
     /// The turn ends at the next jump backwards once the interpreter has run this many instructions.
     limit: u64,
     /// It also ends where a block starts at this address.
@@ -73,14 +75,14 @@ const NO_CUT: u8 = 0;
 const CUT: u8 = 1;
 const CUT_UNLESS_PRIVATE: u8 = 2;
 
-/// The early operands are the plainness, the kind of cut with its register, and the count of instructions.
+/// The early operands are the plainness, the banks, the kind of cut with its register, and the count of instructions.
 pub fn header(block: &Block, plainness: Plainness, site: CallSite) -> Operation {
     let (cut, register) = match block.cut {
         None => (NO_CUT, 0),
         Some(Cut::Always) => (CUT, 0),
         Some(Cut::UnlessPrivate(register)) => (CUT_UNLESS_PRIVATE, register),
     };
-    let bytes = [plainness as u8, cut, block.steps.len() as u8 + 1, 0];
+    let bytes = [plainness as u8, block.banks.0, cut, block.steps.len() as u8 + 1];
     Operation::new(unreachable, Early::new([Row(register); 2], bytes), Header { start: block.start, site })
 }
 
@@ -104,8 +106,8 @@ impl Link {
         let first = self.0.load(Ordering::Acquire);
         // SAFETY: a link holds nothing but headers, which live as long as it does.
         if let Some((early, header)) = unsafe { first.as_ref().map(|first| first.operands::<Header>()) }
-            && let [plainness, cut, cost, _] = early.bytes()
-            && (header.start, plainness) == (pc, m.turn.plainness as u8)
+            && let [plainness, banks, cut, cost] = early.bytes()
+            && (header.start, [plainness, banks]) == (pc, [m.turn.plainness as u8, m.turn.banks.0])
         {
             if cut != NO_CUT {
                 return Self::enter_at_cut(first, m);
@@ -121,7 +123,7 @@ impl Link {
     extern "sysv64-unwind" fn mend_and_follow(&self, pc: u64, m: &mut Interpreter) -> Next {
         // SAFETY: links are followed by handlers, and at the start of a turn.
         let program = unsafe { m.turn.program() };
-        let thread = program.thread(program.block_at(pc), m.turn.plainness);
+        let thread = program.thread(program.block_at(pc, m.turn.banks), m.turn.plainness);
         self.0.store(thread.operations.as_ptr().cast_mut(), Ordering::Release);
         let first = thread.operations.as_ptr();
         // Another thread may change the link again at any time, so this one follows a copy.
@@ -132,7 +134,7 @@ impl Link {
     extern "sysv64-unwind" fn enter_at_cut(first: *const Operation, m: &mut Interpreter) -> Next {
         // SAFETY: `follow` has found a header there.
         let (early, header) = unsafe { (*first).operands::<Header>() };
-        let ([_, cut, cost, _], [Row(register), _]) = (early.bytes(), early.rows());
+        let ([_, _, cut, cost], [Row(register), _]) = (early.bytes(), early.rows());
         if m.stops_at(if cut == CUT { Cut::Always } else { Cut::UnlessPrivate(register) }) {
             return stop(header.start, Stop::Cut, m);
         }
@@ -145,6 +147,7 @@ impl Interpreter {
     /// `halt` is an address at which no block starts if there is nowhere to halt.
     #[inline(always)]
     pub(crate) fn run_threads(&mut self, program: &DecodedCode, limit: u64, halt: u64) -> Stop {
+        self.turn.banks = self.banks();
         let (turn, pc) = (&mut self.turn, self.wave.pc);
         (turn.program, turn.plainness, turn.limit, turn.halt) =
             (Some(program.into()), Plainness::of(&self.wave), limit, halt);
@@ -217,7 +220,7 @@ pub fn branch(condition: Condition, block: &Block, target: u64) -> Operation {
 /// Goes on with the address and the MODE that the block's last instruction has left.
 pub fn computed_jump(block: &Block) -> Operation {
     extern "sysv64-unwind" fn handler(_: File, _: Early, edge: &Edge, m: &mut Interpreter) -> Next {
-        m.turn.plainness = Plainness::of(&m.wave);
+        (m.turn.plainness, m.turn.banks) = (Plainness::of(&m.wave), m.banks());
         go(&edge.link, m.wave.pc, m.wave.pc < edge.address, m)
     }
     Operation::new(handler, Early::default(), Edge { link: Link::default(), address: block.end })
@@ -235,6 +238,7 @@ pub fn barrier(block: &Block) -> Operation {
 pub fn end(block: &Block) -> Operation {
     extern "sysv64-unwind" fn handler(_: File, _: Early, &end: &u64, m: &mut Interpreter) -> Next {
         m.wave.pc = end;
+        semantics::leave_cluster(m);
         m.end();
         Next::STOP
     }
@@ -246,7 +250,7 @@ pub fn obstacle(block: &Block) -> Operation {
     extern "sysv64-unwind" fn handler(_: File, _: Early, &start: &u64, m: &mut Interpreter) -> Next {
         // SAFETY: this is a handler.
         let program = unsafe { m.turn.program() };
-        let block = program.block_at(start);
+        let block = program.block_at(start, m.turn.banks);
         let why = block.obstacle.clone().expect("the block had one before");
         stop(block.end, failure(why, program, &m.wave, block.end), m)
     }

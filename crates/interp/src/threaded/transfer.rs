@@ -23,7 +23,7 @@ use crate::window::{Span, all_within};
 /// The early rows are the first data registers of the two pieces.
 struct Operands {
     step: StepPointer,
-    /// Those of the two pieces.
+    /// Those of the two pieces. An access to global memory has its [`PlainTransfer::signed_scale`] second, or zero.
     offsets: [i32; 2],
 }
 
@@ -84,7 +84,8 @@ pub fn transfer(
         }
     };
     let data = [plain.first, plain.second.unwrap_or(plain.first)].map(|piece| Row::register(piece.data, wave_size));
-    let offsets = [plain.first.offset, plain.second.map_or(0, |piece| piece.offset)];
+    let offsets =
+        [plain.first.offset, plain.second.map_or(plain.signed_scale.unwrap_or(0).into(), |piece| piece.offset)];
     Some(Operation::new(handler, Early::new(data, bytes), Operands { step: StepPointer::new(step), offsets }))
 }
 
@@ -162,14 +163,14 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
     operands: &Operands,
     m: &mut Interpreter,
 ) -> Next {
-    let Operands { step, offsets: [offset, _] } = *operands;
+    let Operands { step, offsets: [offset, scale] } = *operands;
     // SAFETY: the interpreter's wave is not used until `file` has been used for the last time.
     let file = unsafe { file.get() };
     let (exec, [address, base, hint, _]) = (active_lanes::<GROUPS>(file), early.bytes());
     if exec == 0 {
         return Next::FOLLOWING;
     }
-    let (low, leader) = (after::<GROUPS>(Row(0), address.into()), exec.trailing_zeros() as usize % 64);
+    let (mut low, leader) = (after::<GROUPS>(Row(0), address.into()), exec.trailing_zeros() as usize % 64);
     let origin = if base == HIGH_WORD {
         let high = after::<GROUPS>(low, 1);
         let word = file.lanes(high)[leader];
@@ -181,6 +182,10 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
         }
         u64::from(word) << 32
     } else {
+        if scale != 0 {
+            let Some(scaled) = scaled::<GROUPS>(file, low, exec, scale as u32) else { return run_in_full(step, m) };
+            low = scaled;
+        }
         file.sgpr_pair(base)
     };
     let origin = origin.wrapping_add(m.memory.displacement);
@@ -199,6 +204,18 @@ extern "sysv64-unwind" fn global<const SIZE: usize, const GROUPS: usize, const I
     }
     move_piece::<SIZE, GROUPS, IS_LOAD>(span, file, early.rows()[0]);
     Next::FOLLOWING
+}
+
+/// A row with the signed offsets times `scale`, if no active lane's is negative or overflows.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn scaled<const GROUPS: usize>(file: &mut RegisterFile, offsets: Row, exec: u64, scale: u32) -> Option<Row> {
+    let (scaled, factor) = (Row::temporary(0), _mm256_set1_epi32(scale as i32));
+    for group in 0..GROUPS {
+        *file.eight_mut(scaled, group) = cast(_mm256_mullo_epi32(cast(*file.eight(offsets, group)), factor));
+    }
+    let most = i32::MAX as u32 >> (2 * scale - 1).ilog2();
+    all_within::<GROUPS>(Avx2::in_use(), file, offsets, exec, 0, most).then_some(scaled)
 }
 
 /// For an access whose active lanes all have this high word. Unoptimised code reaches its stack and LDS in that way.

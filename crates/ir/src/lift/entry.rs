@@ -1,8 +1,8 @@
 //! A wave's first state, in terms of its index and the shape of its workgroup.
 
 use codeobj::KernelDescriptor;
-use isa::FIRST_AGPR;
-use semantics::{Entry, Machine, Mode, U32, U64};
+use isa::{FIRST_AGPR, MOST_VGPRS};
+use semantics::{Entry, Machine, Mode, U32, U64, WavePlace};
 use target::Generation;
 
 use super::Lifter;
@@ -33,14 +33,18 @@ pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &LaunchShape)
     let last_lanes = u64::MAX >> (64 - (items - (waves - 1) * lanes));
     let exec: U64<Recorded> = wave_index.eq(waves - 1).select(last_lanes, m.wave_size().all_lanes());
     let ids = [KernelInput::WorkgroupX, KernelInput::WorkgroupY, KernelInput::WorkgroupZ];
+    let dispatch_packet = input(KernelInput::DispatchPacket, Facts::address(64));
     let entry = Entry {
-        dispatch_packet: input(KernelInput::DispatchPacket, Facts::address(64)),
         queue: input(KernelInput::Queue, Facts::address(64)),
         arguments: input(KernelInput::Arguments, Facts::address(16)),
         scratch_bytes: shape.scratch_bytes.into(),
-        workgroup: [0, 1, 2].map(|axis| input(ids[axis], Facts::at_most(shape.last_workgroup(axis).into()))),
-        waves_in_workgroup: waves,
-        wave_index,
+        place: WavePlace {
+            dispatch_packet,
+            workgroup: [0, 1, 2].map(|axis| input(ids[axis], Facts::at_most(shape.last_workgroup(axis).into()))),
+            cluster: shape.cluster,
+            waves_in_workgroup: waves,
+            wave_index,
+        },
         work_items: work_items(m, shape.block, wave_index).map(|ids| ids.0.0),
         exec,
     };
@@ -49,8 +53,8 @@ pub fn enter(m: &mut Lifter, descriptor: &KernelDescriptor, shape: &LaunchShape)
 
 /// A wave that has been running has values in all the registers that the kernel was given.
 pub fn enter_by_osr(m: &mut Lifter, descriptor: &KernelDescriptor, mode: Mode) {
-    const LARGEST_BLOCK: u16 = 8;
-    let count = (descriptor.vgpr_blocks() as u16 * LARGEST_BLOCK).min(FIRST_AGPR);
+    let (largest_block, most) = if m.architecture().has_register_banks() { (16, MOST_VGPRS) } else { (8, FIRST_AGPR) };
+    let count = (descriptor.vgpr_blocks() as u16 * largest_block).min(most);
     let accumulators = if m.architecture().generation() == Generation::Gfx9 { count } else { 0 };
     let vgprs = (0..count).chain(FIRST_AGPR..FIRST_AGPR + accumulators).map(WaveRegister::Vgpr);
     let registers: Vec<WaveRegister> = (0..=SCC_AT_OSR_ENTRY).map(WaveRegister::Sgpr).chain(vgprs).collect();

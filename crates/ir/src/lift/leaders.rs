@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
+use semantics::Mode;
 use semantics::facts::Control;
 
 use super::KernelSource;
@@ -28,7 +29,7 @@ impl Leaders {
             if self.scanned.contains_key(&pc) {
                 continue;
             }
-            let Some(inst) = source.decode(pc) else {
+            let Some(inst) = source.decode(pc, Mode::default()) else {
                 self.scanned.insert(pc, pc.saturating_add(MOST_BYTES));
                 continue;
             };
@@ -40,6 +41,9 @@ impl Leaders {
             {
                 self.targets.insert(target);
                 pending.push(target);
+            }
+            if control == Some(Control::Repeat) {
+                self.targets.insert(pc);
             }
             if control.is_none_or(Control::falls_through) {
                 pending.push(next);

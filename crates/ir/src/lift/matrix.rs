@@ -5,7 +5,7 @@ use semantics::math::float::flush;
 use semantics::math::integer::saturating_add;
 use semantics::math::minifloat::to_bfloat;
 use semantics::operand::{Constants, scalar32, scalar64, vgpr_index};
-use semantics::{DenseProduct, Element, Layout, Machine, Precision, Product, Reading, scale_factor};
+use semantics::{DenseProduct, Element, Layout, Machine, Precision, Product, Reading};
 
 use super::{Fallback, Lifter};
 use crate::record::recording;
@@ -94,7 +94,11 @@ impl<'a> RecordedProduct<'a> {
         let readings = [0, 1].map(|source| Reading::new(product, inst, m.architecture, source));
         let factors = readings.each_ref().map(|reading| registers(m, inst, reading));
         let addends = addends(m, inst, product);
-        let sums = sums(&Self { product, inst, layout, readings, factors }, m, addends);
+        let mut sums = sums(&Self { product, inst, layout, readings, factors }, m, addends);
+        if product.narrows {
+            let narrowed = |sum: U32| to_bfloat(sum.cast());
+            sums = sums.chunks(2).map(|pair| narrowed(pair[0]).with_field(16, 16, narrowed(pair[1]))).collect();
+        }
         (dst..).zip(sums).for_each(|(register, sum)| m.set_vgpr(register, sum.0.0));
         m.set_mask(sgpr::EXEC, exec);
         Some(())
@@ -186,8 +190,13 @@ impl<'a> RecordedProduct<'a> {
                 }
                 ref registers => registers.iter().map(|&own| fetch(m, own, group)).collect(),
             };
-            let indices = reading.is_sparse().then(|| dword(m, self.inst, self.inst.src[3], 0));
-            let indices = indices.map(|own| fetch(m, own, group));
+            let index_dwords = if reading.is_sparse() { self.inst.src[3].dwords.max(1) } else { 0 };
+            let indices: Vec<U32> = (0..index_dwords)
+                .map(|index| {
+                    let own = dword(m, self.inst, self.inst.src[3], index);
+                    fetch(m, own, group)
+                })
+                .collect();
             for item in 0..reading.items() {
                 let (position, bit) = (dealing.position(group, item), item * element.bits());
                 // A small float takes many steps to decode, so the lane that holds it does that for all.
@@ -199,12 +208,14 @@ impl<'a> RecordedProduct<'a> {
                 if let Some(least) = reading.flushes_below(mode) {
                     value = F32::new(value).abs().lt(least).select::<f32>(0.0, F32::new(value)).0;
                 }
-                if let Some((scales, shift)) = reading.scales() {
-                    let own = dword(m, self.inst, scales, 0);
-                    value = (F32::new(value) * scale_factor(fetch(m, own, position / Reading::SCALED_RUN) >> shift)).0;
+                if let Some(scales) = reading.scales() {
+                    let (holder, index, shift) = scales.place(position / scales.run);
+                    let own = dword(m, self.inst, scales.operand, index);
+                    value = (F32::new(value) * scales.factor(fetch(m, own, holder) >> shift)).0;
                 }
                 let value = if reading.negates(item) { negated(element, value) } else { value };
-                line[position] = (value, indices.map(|indices| indices >> reading.index_shift(item) as u32));
+                let (register, shift) = reading.index_place(item);
+                line[position] = (value, indices.get(usize::from(register)).map(|&indices| indices >> shift));
             }
         }
         line
@@ -229,7 +240,7 @@ fn addends(m: &mut Lifter, inst: &Inst, product: &Product) -> Vec<U32> {
         (constant, Element::Bf16) => (scalar32(m, inst, constant, Constants::Bfloat) & 0xffff) * 0x1_0001,
         (constant, _) => scalar32(m, inst, constant, Constants::Float),
     };
-    (0..inst.dst.dwords).map(addend).collect()
+    (0..if product.narrows { 8 } else { inst.dst.dwords }).map(addend).collect()
 }
 
 fn negated(element: Element, value: Recorded) -> Recorded {

@@ -15,10 +15,10 @@ use std::sync::LazyLock;
 
 use codeobj::KernelDescriptor;
 use fault::FaultKind;
-use isa::{Encoding, Inst, Place};
+use isa::{Encoding, Inst, Operand, Place};
 use rustc_hash::FxHashMap;
 use semantics::{Concrete, Machine, Meaning, Meanings, Mode, PRIVATE_APERTURE};
-use target::{Architecture, WaveSize};
+use target::{Architecture, PRIVATE_LANE_BITS, WaveSize};
 
 use self::leaders::Leaders;
 pub use self::matrix::RecordedProduct;
@@ -51,8 +51,9 @@ pub struct KernelSource<'a> {
 }
 
 impl KernelSource<'_> {
-    fn decode(&self, address: u64) -> Option<Inst> {
-        isa::decode(self.architecture, self.descriptor.wave_size(), (self.code)(address)?).ok()
+    fn decode(&self, address: u64, mode: Mode) -> Option<Inst> {
+        let banks = mode.banks(self.architecture);
+        isa::decode_in_banks(self.architecture, self.descriptor.wave_size(), banks, (self.code)(address)?).ok()
     }
 }
 
@@ -249,7 +250,7 @@ impl Lifter {
             recording(|graph| graph.place.position += 1);
             // What was lifted once for each answer, or for each register index, comes together again at once.
             let is_one_of_many = self.answer.is_some() || self.context.mode.indexing != 0;
-            match source.decode(self.context.pc) {
+            match source.decode(self.context.pc, self.context.mode) {
                 Some(inst) => self.lift_instruction(&inst, back_end),
                 None => self.fail(FaultKind::Instruction("an unknown encoding".into())),
             }
@@ -281,11 +282,14 @@ impl Lifter {
 
     /// As in the interpreter, a flat access that goes only to the stack ends no turn.
     fn cut(&mut self, inst: &Inst) {
-        let (Encoding::Flat, Place::Vgpr(low)) = (inst.encoding, inst.src[0].place) else {
+        let (Encoding::Flat, Operand { place: Place::Vgpr(low), dwords: 2 }) = (inst.encoding, inst.src[0]) else {
             self.effect(Effect::Cut, Ordering::Fixed, &[], false);
             return;
         };
-        let (high, active) = (self.vgpr(low + 1), self.active_lanes());
+        let (mut high, active) = (self.vgpr(low + 1), self.active_lanes());
+        if self.architecture == Architecture::Gfx1250 {
+            [high] = self.map([high], |[high]| [(semantics::U32::new(high) & !PRIVATE_LANE_BITS).0]);
+        }
         let [cut, after] = recording(|graph| {
             let is_private = graph.equal_constant(high, PRIVATE_APERTURE.into());
             let is_shared = graph.not(is_private);

@@ -77,19 +77,20 @@ fn parse_header(line: &str) -> Parsed<(usize, LaunchShape, bool)> {
     let (mut lanes, mut starts_waves) = (32, true);
     let mut shape = LaunchShape {
         block: [64, 1, 1],
+        cluster: [1; 3],
         argument_bytes: 0,
         known_arguments: Vec::new(),
         scratch_bytes: 0,
         least_lds_bytes: 0,
         has_small_grid: false,
     };
+    let sizes = |text: &str| text.split('x').map(number).collect::<Option<Vec<u32>>>()?.try_into().ok();
     for word in settings.split_whitespace() {
         let mut apply = || {
             match word.split_once('=').unwrap_or((word, "")) {
                 ("lanes", text) => lanes = number(text).filter(|lanes| [32, 64].contains(lanes))?,
-                ("block", text) => {
-                    shape.block = text.split('x').map(number).collect::<Option<Vec<_>>>()?.try_into().ok()?
-                }
+                ("block", text) => shape.block = sizes(text)?,
+                ("cluster", text) => shape.cluster = sizes(text)?,
                 ("arguments", text) => shape.argument_bytes = number(text)?,
                 ("scratch", text) => shape.scratch_bytes = number(text)?,
                 ("lds", text) => shape.least_lds_bytes = number(text)?,

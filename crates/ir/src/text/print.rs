@@ -53,6 +53,11 @@ impl Printer<'_> {
             shape;
         write!(f, "kernel lanes={} block={x}x{y}x{z} arguments={argument_bytes}", graph.lanes)?;
         write!(f, " scratch={scratch_bytes} lds={least_lds_bytes}")?;
+        if let cluster @ [x, y, z] = shape.cluster
+            && cluster != [1; 3]
+        {
+            write!(f, " cluster={x}x{y}x{z}")?;
+        }
         known_arguments.iter().try_for_each(|(offset, dword)| write!(f, " known={offset}:{dword:#x}"))?;
         writeln!(f, "{}", if *starts_waves { "" } else { " resumed" })
     }

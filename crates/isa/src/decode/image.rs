@@ -6,7 +6,7 @@ use super::memory::returned;
 use super::{DecodeError, Decoded, Decoder, Result};
 use crate::policy::{DLC, GLC, SCC, SLC};
 use crate::signature::{Signature, traits};
-use crate::{Encoding, Extra, Image, Op};
+use crate::{Access, Encoding, Extra, Image, Op};
 
 /// The coordinates and the gradients of each `dim`: 1D, 2D, 3D, cube, 1D array, 2D array, and 2D multisampled twice.
 const DIMENSIONS: [(u8, u8); 8] = [(1, 2), (2, 4), (3, 6), (3, 4), (2, 2), (3, 4), (3, 4), (4, 4)];
@@ -36,6 +36,13 @@ impl Decoder {
         let (number, mut image) = self.image_flags();
         let (registers, size) = self.image_registers();
         let (mut inst, signature) = self.start(Encoding::Image, number, size)?;
+        if signature.has(traits::TENSOR) {
+            for ((group, slot), low) in inst.src.iter_mut().zip(signature.src).zip([64, 72, 80, 88]) {
+                *group = self.sgpr(self.field(low, 8), self.dwords(slot))?;
+            }
+            inst.extra = Extra::Access(Access { lds: true, ..self.access(image.policy) });
+            return Ok((inst, signature));
+        }
         self.image_addresses(&mut image, inst.op, signature, registers.addresses)?;
 
         let channels = if signature.has(traits::GATHERS) { 4 } else { image.dmask.count_ones().max(1) as u8 };

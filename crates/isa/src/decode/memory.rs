@@ -2,7 +2,7 @@
 
 use target::{Architecture, Generation};
 
-use super::operand::{accumulating, vgpr};
+use super::operand::accumulating;
 use super::{DecodeError, Decoded, Decoder, Result};
 use crate::policy::{DLC, GLC, SCC, SCOPE_SHIFT, SLC};
 use crate::signature::{Signature, Slot, traits};
@@ -10,6 +10,9 @@ use crate::{Access, Encoding, Extra, Operand, Place};
 
 /// gfx9's value of the scalar address field for "none". On gfx10, scratch then has no vector address either.
 const OFF: u32 = 0x7f;
+/// The top bits of two of gfx12's encodings.
+const SMEM: u32 = 0x3d;
+const FLAT: u32 = 0x3b;
 
 /// Where the fields of a flat or buffer instruction start.
 struct Layout {
@@ -35,14 +38,22 @@ impl Decoder {
         self.byte(52, 3) | self.byte(50, 2) << SCOPE_SHIFT
     }
 
-    fn access(&self, policy: u8) -> Access {
+    pub(super) fn access(&self, policy: u8) -> Access {
         let wide = if self.generation == Generation::Gfx12 { 3 << SCOPE_SHIFT } else { GLC | SCC };
-        Access { policy, coherent: policy & wide != 0, ..Access::default() }
+        let access = Access { policy, coherent: policy & wide != 0, ..Access::default() };
+        if !self.is_gfx1250() {
+            return access;
+        }
+        let (non_volatile, scales_offset) = match self.field(26, 6) {
+            SMEM => (self.flag(20), self.flag(56)),
+            encoding => (self.flag(7), encoding == FLAT && self.flag(48)),
+        };
+        Access { non_volatile, scales_offset, has_signed_offset: true, ..access }
     }
 
     /// Data registers, which the bit at `acc` moves to the accumulation file.
     pub(super) fn data(&self, low: usize, dwords: u8, acc: usize) -> Result<Operand> {
-        Ok(accumulating(vgpr(self.field(low, 8), dwords)?, self.has_unified_registers() && self.flag(acc)))
+        Ok(accumulating(self.vgpr(self.field(low, 8), dwords)?, self.has_unified_registers() && self.flag(acc)))
     }
 
     pub(super) fn vector_memory_size(&self) -> u8 {
@@ -87,7 +98,7 @@ impl Decoder {
         inst.dst = self.data(56, self.dwords(signature.dst), 25)?;
         // The global wave sync instructions have data in the place of an address.
         let is_data = inst.op.name().starts_with("ds_gws");
-        inst.src[0] = if is_data { self.data(32, address, 25)? } else { vgpr(self.field(32, 8), address)? };
+        inst.src[0] = if is_data { self.data(32, address, 25)? } else { self.vgpr(self.field(32, 8), address)? };
         inst.src[1] = self.data(40, first, 25)?;
         inst.src[2] = self.data(48, second, 25)?;
         inst.immediate = self.field(0, 16) as i32;
@@ -116,6 +127,9 @@ impl Decoder {
         inst.dst = self.data(layout.dst, result, 55)?;
         inst.src[1] = self.data(layout.data, self.dwords(signature.src[1]), 55)?;
 
+        let in_lds = if signature.src[3].is_present() && inst.is_store_from_lds() { layout.data } else { layout.dst };
+        inst.src[3] = self.vgpr(self.field(in_lds, 8), self.dwords(signature.src[3]))?;
+
         let scalar = self.field(layout.scalar, 7);
         let has_scalar = signature.src[2].is_present() && scalar != OFF && self.sgpr(scalar, 1)?.place != Place::Null;
         if has_scalar {
@@ -126,7 +140,7 @@ impl Decoder {
             Encoding::Scratch => u8::from(self.scratch_has_vector_address(scalar, has_scalar)),
             _ => 2 - u8::from(has_scalar),
         };
-        inst.src[0] = vgpr(self.field(layout.address, 8), address)?;
+        inst.src[0] = self.vgpr(self.field(layout.address, 8), address)?;
 
         let offset_bits = if self.generation == Generation::Gfx10 { 12 } else { 13 };
         inst.immediate = match encoding {
@@ -142,7 +156,7 @@ impl Decoder {
         match self.architecture {
             Architecture::Gfx942 | Architecture::Gfx950 => self.flag(13),
             Architecture::Gfx1100 | Architecture::Gfx1150 => self.flag(55),
-            Architecture::Gfx1200 => self.flag(49),
+            Architecture::Gfx1200 | Architecture::Gfx1250 => self.flag(49),
             Architecture::Gfx1010 | Architecture::Gfx1011 | Architecture::Gfx1030 => !has_scalar && scalar != OFF,
             _ => !has_scalar,
         }
@@ -200,7 +214,7 @@ impl Decoder {
         };
         inst.dst = self.data(layout.dst, result, 55)?;
         inst.src = [
-            vgpr(self.field(layout.address, 8), u8::from(access.offen) + u8::from(access.idxen))?,
+            self.vgpr(self.field(layout.address, 8), u8::from(access.offen) + u8::from(access.idxen))?,
             self.data(layout.data, self.dwords(signature.src[1]), 55)?,
             self.sgpr(descriptor, 4)?,
             self.source(self.field(layout.scalar, offset_width), 1)?,

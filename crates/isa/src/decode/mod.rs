@@ -9,8 +9,8 @@ mod vector;
 use target::{Architecture, Generation, WaveSize};
 
 pub(crate) use self::image::ray_parts;
-use crate::signature::Signature;
-use crate::{Encoding, Extra, Inst, Modifiers, Op, Operand, Place, table};
+use crate::signature::{Signature, Slot};
+use crate::{Banks, Encoding, Extra, Inst, Modifiers, Op, Operand, Place, table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
@@ -31,6 +31,23 @@ type Result<T> = std::result::Result<T, DecodeError>;
 /// Decodes the instruction at the start of `bytes`.
 pub fn decode(architecture: Architecture, wave: WaveSize, bytes: &[u8]) -> Result<Inst> {
     decode_with_signature(architecture, wave, bytes).map(|(inst, _)| inst)
+}
+
+/// The same for a wave whose MODE chooses these banks of vector registers.
+pub fn decode_in_banks(architecture: Architecture, wave: WaveSize, banks: Banks, bytes: &[u8]) -> Result<Inst> {
+    let (mut inst, signature) = decode_with_signature(architecture, wave, bytes)?;
+    if banks != Banks::default() {
+        banks.apply(&mut inst, signature)?;
+        if let Extra::Dual(second) = &mut inst.extra {
+            banks.apply(second, second_signature(architecture, wave, bytes)?)?;
+        }
+    }
+    Ok(inst)
+}
+
+/// For the second half of a dual instruction.
+pub(crate) fn second_signature(architecture: Architecture, wave: WaveSize, bytes: &[u8]) -> Result<&'static Signature> {
+    Decoder::new(architecture, wave, bytes).dual_halves().map(|[_, (_, signature)]| signature)
 }
 
 pub(crate) type Decoded = (Inst, &'static Signature);
@@ -89,6 +106,7 @@ impl Decoder {
             (0x34, Gfx9) | (0x35, Gfx10 | Gfx11 | Gfx12) => self.long_vector(),
             (0x33, Gfx10 | Gfx11 | Gfx12) if self.field(24, 2) == 0 => self.packed(),
             (0x32, Gfx11 | Gfx12) => self.dual(),
+            (0x33, Gfx12) if self.is_long_dual() => self.dual(),
             (0x36, _) => self.data_share(),
             (0x37, Gfx9 | Gfx10 | Gfx11) | (0x3b, Gfx12) => self.flat(),
             (0x38, Gfx9 | Gfx10 | Gfx11) => self.buffer(Encoding::Buffer),
@@ -124,6 +142,21 @@ impl Decoder {
         }
     }
 
+    /// The same in an encoding whose literal may have 64 bits. `fields` are those of its sources.
+    fn take_any_literal(&self, inst: &mut Inst, signature: &Signature, fields: &[u32]) {
+        self.take_literal(inst);
+        let is_wide =
+            |(operand, &code): (&Operand, &u32)| operand.place == Place::Literal && code == operand::LITERAL64;
+        if signature.src.contains(&Slot::Constant64) || inst.src.iter().zip(fields).any(is_wide) {
+            inst.literal_high = Some(self.words[usize::from(inst.size / 4)]);
+            inst.size += 4;
+        }
+    }
+
+    fn is_gfx1250(&self) -> bool {
+        self.architecture == Architecture::Gfx1250
+    }
+
     /// Whether memory instructions may name accumulation registers.
     fn has_unified_registers(&self) -> bool {
         matches!(self.architecture, Architecture::Gfx90a | Architecture::Gfx942 | Architecture::Gfx950)
@@ -143,6 +176,7 @@ fn blank(op: Op, encoding: Encoding, size: u8) -> Inst {
         carry: Operand::default(),
         src: Default::default(),
         literal: 0,
+        literal_high: None,
         immediate: 0,
         modifiers: Modifiers::default(),
         extra: Extra::None,

@@ -9,21 +9,14 @@ use crate::{FIRST_AGPR, InlineFloat, Inst, Operand, Place, Special, sgpr};
 /// In a nine-bit source field, vector registers start here.
 pub(super) const FIRST_VGPR: u32 = 256;
 
+/// On gfx1250, a source field announces a literal of 64 bits with this.
+pub(super) const LITERAL64: u32 = 254;
 pub(super) const LITERAL: Operand = Operand { place: Place::Literal, dwords: 1 };
 
 const INLINE_FLOATS: [InlineFloat; 9] = {
     use InlineFloat::*;
     [Half, MinusHalf, One, MinusOne, Two, MinusTwo, Four, MinusFour, InverseTwoPi]
 };
-
-/// Vector registers, or no operand if `dwords` is zero.
-pub(super) fn vgpr(number: u32, dwords: u8) -> Result<Operand> {
-    match dwords {
-        0 => Ok(Operand::default()),
-        _ if number + u32::from(dwords) > 256 => Err(DecodeError::RegisterRange),
-        _ => Ok(Operand { place: Place::Vgpr(number as u16), dwords }),
-    }
-}
 
 /// Moves vector registers to the accumulation file if `acc` is set.
 pub(super) fn accumulating(operand: Operand, acc: bool) -> Operand {
@@ -34,6 +27,16 @@ pub(super) fn accumulating(operand: Operand, acc: bool) -> Operand {
 }
 
 impl Decoder {
+    /// Vector registers, or no operand if `dwords` is zero. They may run on into the next bank, if there is one.
+    pub(super) fn vgpr(&self, number: u32, dwords: u8) -> Result<Operand> {
+        let runs_over = number + u32::from(dwords) > 256 && !self.architecture.has_register_banks();
+        match dwords {
+            0 => Ok(Operand::default()),
+            _ if runs_over => Err(DecodeError::RegisterRange),
+            _ => Ok(Operand { place: Place::Vgpr(number as u16), dwords }),
+        }
+    }
+
     pub(super) fn dwords(&self, slot: Slot) -> u8 {
         slot.dwords(self.wave)
     }
@@ -49,6 +52,8 @@ impl Decoder {
             0..128 => self.scalar_register(code as u8, dwords)?,
             128..=192 => Place::Int((code - 128) as i8),
             193..=208 => Place::Int((192 - code as i32) as i8),
+            230 if self.is_gfx1250() => Place::Special(Special::FlatScratchBase),
+            231 if self.is_gfx1250() => Place::Special(Special::FlatScratchBaseHigh),
             235 => Place::Special(Special::SharedBase),
             236 => Place::Special(Special::SharedLimit),
             237 => Place::Special(Special::PrivateBase),
@@ -58,12 +63,19 @@ impl Decoder {
             251 => Place::Special(Special::Vccz),
             252 => Place::Special(Special::Execz),
             253 => Place::Special(Special::Scc),
+            LITERAL64 if self.is_gfx1250() && self.has_room_for_wide_literal() => Place::Literal,
+            LITERAL64 if self.is_gfx1250() => return Err(DecodeError::Reserved),
             254 => Place::Special(Special::LdsDirect),
             255 => Place::Literal,
-            FIRST_VGPR.. => return vgpr(code - FIRST_VGPR, dwords),
+            FIRST_VGPR.. => return self.vgpr(code - FIRST_VGPR, dwords),
             _ => return Err(DecodeError::Reserved),
         };
         Ok(Operand { place, dwords })
+    }
+
+    /// Only the encodings of one dword have.
+    fn has_room_for_wide_literal(&self) -> bool {
+        self.field(30, 2) != 3
     }
 
     /// A field that must hold a scalar register.
@@ -91,6 +103,7 @@ impl Decoder {
                 Slot::Absent => break,
                 Slot::Tied => inst.dst,
                 Slot::Constant16 | Slot::Constant32 => LITERAL,
+                Slot::Constant64 => Operand { dwords: 2, ..LITERAL },
                 Slot::Immediate(_) => {
                     inst.immediate = fields.next().map_or(0, |&bits| i32::from(bits as i16));
                     Operand::default()

@@ -2,7 +2,7 @@
 
 use target::{Architecture, Generation};
 
-use super::operand::{FIRST_VGPR, accumulating, vgpr};
+use super::operand::{FIRST_VGPR, LITERAL, accumulating};
 use super::{DecodeError, Decoded, Decoder, Result};
 use crate::signature::{Signature, Slot, traits};
 use crate::{Dpp, Dpp8, Encoding, Extra, Inst, Matrix, Modifiers, Op, Operand, Part, Place, Sdwa, Unused};
@@ -19,6 +19,17 @@ const DST: usize = 3;
 /// gfx950's `v_mfma_ld_scale_b32`. With the multiply after it, it makes one instruction, numbered from 128 on.
 const SCALE_PREFIX: u32 = 0x2c;
 const SCALED: u32 = 128;
+/// The same for gfx1250: the two prefixes, the two products that they go with, and the first of those four numbers.
+const WMMA_SCALE_PREFIXES: [u32; 2] = [0xcc35, 0xcc3a];
+const SCALABLE_WMMAS: [u32; 2] = [0xcc33, 0xcc88];
+const SCALED_WMMA: u32 = 240;
+/// The halves of VOPD3 are numbered from here on.
+const LONG_DUAL: u32 = 64;
+
+/// The registers of a factor of `f8f6f4`, which has so many when its items have eight bits.
+fn mixed_factor(widest: u8, format: u8) -> Result<Slot> {
+    [8, 8, 6, 6, 4].get(usize::from(format)).map(|bits| Slot::Bits(widest * bits / 8)).ok_or(DecodeError::Reserved)
+}
 
 fn part(selector: u8) -> Result<Part> {
     match selector {
@@ -85,7 +96,7 @@ impl Decoder {
             }
         }
         imply_packing(&mut inst);
-        self.take_literal(&mut inst);
+        self.take_any_literal(&mut inst, signature, &fields[..1]);
         Ok((inst, signature))
     }
 
@@ -103,7 +114,7 @@ impl Decoder {
             inst.encoding = Encoding::Graphics;
             return Ok((inst, signature));
         }
-        if signature.src.iter().any(|slot| matches!(slot, Slot::Constant16 | Slot::Constant32)) {
+        if signature.src.iter().any(|slot| slot.is_constant()) {
             return Err(DecodeError::UnknownOpcode { encoding: Encoding::Vop3, number: self.field(16, 10) });
         }
         inst.encoding = Encoding::Vop3;
@@ -135,7 +146,13 @@ impl Decoder {
 
     /// VOP3P.
     pub(super) fn packed(&self) -> Result<Decoded> {
-        let number = self.field(16, 7);
+        let number = self.field(16, if self.is_gfx1250() { 8 } else { 7 });
+        if let Some(scaled) = self.scaled_wmma_number() {
+            return self.scaled_wmma(self.start(Encoding::Vop3p, scaled, 16)?);
+        }
+        if number >= SCALED_WMMA {
+            return Err(DecodeError::UnknownOpcode { encoding: Encoding::Vop3p, number });
+        }
         if self.architecture == Architecture::Gfx950
             && number == SCALE_PREFIX
             && self.field(87, 9) == self.field(23, 9)
@@ -156,30 +173,128 @@ impl Decoder {
             clamp: self.flag(15),
             ..Modifiers::default()
         };
+        let is_wider_wmma = signature.has(traits::REUSES | traits::MIXED_FORMATS) || signature.dst == Slot::Bits(16);
+        if is_wider_wmma && signature.dst.is_present() {
+            self.wmma(&mut inst, signature)?;
+            return Ok((inst, signature));
+        }
         self.long_operands(inst, signature)
     }
 
-    /// VOPD. The two results are in registers of opposite parity, and the halves share one literal.
+    /// The operands of a product of gfx1250, whose `op_sel` fields hold formats, hints and a sparse matrix's key.
+    fn wmma(&self, inst: &mut Inst, signature: &Signature) -> Result<()> {
+        let (mut matrix, mut signature) = (Matrix::default(), *signature);
+        if signature.has(traits::MIXED_FORMATS) {
+            (matrix.cbsz, matrix.blgp) = (self.byte(11, 3), self.byte(59, 2) | self.byte(14, 1) << 2);
+            (signature.src[0], signature.src[1]) = (mixed_factor(16, matrix.cbsz)?, mixed_factor(16, matrix.blgp)?);
+        } else if signature.has(traits::REUSES) {
+            matrix.reuses = [self.flag(13), self.flag(14)];
+        }
+        inst.modifiers = Modifiers {
+            neg: self.byte(61, 3),
+            neg_hi: self.byte(8, 3),
+            op_sel: if signature.has(traits::INDEX_KEY) { self.byte(11, 1) } else { 0 },
+            clamp: self.flag(15),
+            ..Modifiers::default()
+        };
+        inst.dst = self.result(self.field(0, 8), &signature)?;
+        inst.extra = Extra::Matrix(matrix);
+        self.sources(inst, &signature, &self.long_source_fields())?;
+        match inst.src.map(|operand| operand.place) {
+            [
+                Place::Vgpr(_),
+                Place::Vgpr(_),
+                Place::Vgpr(_) | Place::Int(_) | Place::Float(_),
+                Place::Vgpr(_) | Place::None,
+            ] => Ok(()),
+            _ => Err(DecodeError::Reserved),
+        }
+    }
+
+    fn scaled_wmma_number(&self) -> Option<u32> {
+        let prefix = WMMA_SCALE_PREFIXES.iter().position(|&it| self.is_gfx1250() && it == self.field(16, 16))?;
+        let product = SCALABLE_WMMAS.iter().position(|&it| it == self.field(80, 16))?;
+        Some(SCALED_WMMA + (2 * prefix + product) as u32)
+    }
+
+    fn scaled_wmma(&self, (mut inst, signature): Decoded) -> Result<Decoded> {
+        Self { words: [self.words[2], self.words[3], 0, 0, 0], ..*self }.wmma(&mut inst, signature)?;
+        let dwords = 1 + self.byte(17, 1);
+        let scales = [self.source(self.field(32, 9), dwords)?, self.source(self.field(41, 9), dwords)?];
+        let scale_formats = [self.byte(61, 2), self.byte(8, 2)];
+        if scale_formats.contains(&3) || scales.iter().any(|scale| scale.place == Place::Literal) {
+            return Err(DecodeError::Reserved);
+        }
+        if let Extra::Matrix(matrix) = &mut inst.extra {
+            *matrix = Matrix { scales: Some(scales), scale_formats, reuses: [self.flag(13), self.flag(14)], ..*matrix };
+        }
+        inst.modifiers.op_sel = self.byte(11, 1) | self.byte(59, 1) << 1;
+        Ok((inst, signature))
+    }
+
     pub(super) fn dual(&self) -> Result<Decoded> {
+        let [(mut first, signature), (second, _)] = self.dual_halves()?;
+        first.size = first.size.max(second.size);
+        first.extra = Extra::Dual(Box::new(second));
+        Ok((first, signature))
+    }
+
+    pub(super) fn is_long_dual(&self) -> bool {
+        self.is_gfx1250() && self.field(24, 8) == 0xcf
+    }
+
+    /// VOPD's two results are in registers of opposite parity, and its halves share one literal.
+    pub(super) fn dual_halves(&self) -> Result<[Decoded; 2]> {
+        if self.is_long_dual() {
+            return Ok([self.long_half(18, 64, [0, 48, 56], 41)?, self.long_half(12, 88, [32, 72, 80], 44)?]);
+        }
         let half = |number, dst, low| {
             let (mut inst, signature) = self.start(Encoding::Vopd, number, 8)?;
-            inst.dst = vgpr(dst, 1)?;
+            inst.dst = self.vgpr(dst, 1)?;
             self.sources(&mut inst, signature, &[self.field(low, 9), FIRST_VGPR + self.field(low + 9, 8)])?;
             self.take_literal(&mut inst);
             Ok((inst, signature))
         };
-        let (mut first, signature) = half(self.field(22, 4), self.field(56, 8), 0)?;
-        let (second, _) = half(self.field(17, 5), self.field(49, 7) << 1 | self.field(56, 1) ^ 1, 32)?;
-        first.size = first.size.max(second.size);
-        first.extra = Extra::Dual(Box::new(second));
-        Ok((first, signature))
+        Ok([
+            half(self.field(22, 4), self.field(56, 8), 0)?,
+            half(self.field(17, 5), self.field(49, 7) << 1 | self.field(56, 1) ^ 1, 32)?,
+        ])
+    }
+
+    /// A half of VOPD3, whose fields start at these bits.
+    fn long_half(&self, opcode: usize, dst: usize, sources: [usize; 3], signs: usize) -> Result<Decoded> {
+        let (mut inst, signature) = self.start(Encoding::Vopd, LONG_DUAL + self.field(opcode, 6), 12)?;
+        inst.dst = self.result(self.field(dst, 8), signature)?;
+        let third = self.field(sources[2], 8);
+        let file = if signature.src[2] == Slot::Mask { 0 } else { FIRST_VGPR };
+        let fields = [self.field(sources[0], 9), FIRST_VGPR + self.field(sources[1], 8), file + third];
+        self.sources(&mut inst, signature, &fields)?;
+        if inst.src.iter().any(|operand| operand.place == Place::Literal) {
+            return Err(DecodeError::Reserved);
+        }
+        let has_sign = |index: &usize| {
+            signature.src[0] != Slot::Bits(1)
+                && !matches!(signature.src[*index], Slot::Absent | Slot::Mask | Slot::Tied)
+        };
+        inst.modifiers.neg = (0..3).filter(has_sign).map(|index| self.byte(signs + index, 1) << index).sum();
+        if signature.has(traits::TRUTH_TABLE) {
+            inst.immediate = third as i32;
+            // The third input counts as zero. Compilers use three tables, which are plain instructions.
+            match third & 0x55 {
+                0x40 => inst.op = Op::v_and_b32,
+                0x54 => inst.op = Op::v_or_b32,
+                0x14 => inst.op = Op::v_xor_b32,
+                _ => (inst.src[2], inst.literal) = (LITERAL, third),
+            }
+        }
+        Ok((inst, signature))
     }
 
     fn result(&self, code: u32, signature: &Signature) -> Result<Operand> {
         let dwords = self.dwords(signature.dst);
         match signature.dst {
             Slot::Mask | Slot::Sgpr => self.sgpr(code, dwords),
-            slot => Ok(accumulating(vgpr(code, dwords)?, slot == Slot::Agpr)),
+            slot => Ok(accumulating(self.vgpr(code, dwords)?, slot == Slot::Agpr)),
         }
     }
 
@@ -249,11 +364,12 @@ impl Decoder {
     }
 
     fn matrix(&self, inst: &mut Inst, signature: &Signature) -> Result<()> {
-        let matrix = Matrix { cbsz: self.byte(8, 3), abid: self.byte(11, 4), blgp: self.byte(61, 3), scales: None };
+        let matrix =
+            Matrix { cbsz: self.byte(8, 3), abid: self.byte(11, 4), blgp: self.byte(61, 3), ..Matrix::default() };
         let mut signature = *signature;
         if signature.has(traits::MIXED_FORMATS) {
             for (slot, format) in signature.src.iter_mut().zip([matrix.cbsz, matrix.blgp]) {
-                *slot = Slot::Bits(*[8, 8, 6, 6, 4].get(usize::from(format)).ok_or(DecodeError::Reserved)?);
+                *slot = mixed_factor(8, format)?;
             }
         }
         inst.dst = self.result(self.field(0, 8), &signature)?;

@@ -16,10 +16,10 @@ opcodes! {
     Buffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(1), [] {
         buffer_load_b32 { Gfx1100: 20 }
         buffer_load_d16_b16 { Gfx1100: 32 }
-        buffer_load_d16_format_x { Gfx1100: 8 }
-        buffer_load_d16_format_xy { Gfx1100: 9 }
+        buffer_load_d16_format_x { Gfx1100: 8, Gfx1250: GONE }
+        buffer_load_d16_format_xy { Gfx1100: 9, Gfx1250: GONE }
         buffer_load_d16_hi_b16 { Gfx1100: 35 }
-        buffer_load_d16_hi_format_x { Gfx1100: 38 }
+        buffer_load_d16_hi_format_x { Gfx1100: 38, Gfx1250: GONE }
         buffer_load_d16_hi_i8 { Gfx1100: 34 }
         buffer_load_d16_hi_u8 { Gfx1100: 33 }
         buffer_load_d16_i8 { Gfx1100: 31 }
@@ -28,7 +28,7 @@ opcodes! {
         buffer_load_format_d16_hi_x { Gfx900: 38, Gfx1100: GONE }
         buffer_load_format_d16_x { Gfx900: 8, Gfx1010: 128, Gfx1100: GONE }
         buffer_load_format_d16_xy { Gfx900: 9, Gfx1010: 129, Gfx1100: GONE }
-        buffer_load_format_x { Gfx900: 0 }
+        buffer_load_format_x { Gfx900: 0, Gfx1250: GONE }
         buffer_load_i16 { Gfx1100: 19 }
         buffer_load_i8 { Gfx1100: 17 }
         buffer_load_sbyte { Gfx900: 17, Gfx1010: 9, Gfx1100: GONE }
@@ -46,22 +46,22 @@ opcodes! {
     }
     Buffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(2), [] {
         buffer_load_b64 { Gfx1100: 21 }
-        buffer_load_d16_format_xyz { Gfx1100: 10 }
-        buffer_load_d16_format_xyzw { Gfx1100: 11 }
+        buffer_load_d16_format_xyz { Gfx1100: 10, Gfx1250: GONE }
+        buffer_load_d16_format_xyzw { Gfx1100: 11, Gfx1250: GONE }
         buffer_load_dwordx2 { Gfx900: 21, Gfx1010: 13, Gfx1100: GONE }
         buffer_load_format_d16_xyz { Gfx900: 10, Gfx1010: 130, Gfx1100: GONE }
         buffer_load_format_d16_xyzw { Gfx900: 11, Gfx1010: 131, Gfx1100: GONE }
-        buffer_load_format_xy { Gfx900: 1 }
+        buffer_load_format_xy { Gfx900: 1, Gfx1250: GONE }
     }
     Buffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(3), [] {
         buffer_load_b96 { Gfx1100: 22 }
         buffer_load_dwordx3 { Gfx900: 22, Gfx1010: 15, Gfx1100: GONE }
-        buffer_load_format_xyz { Gfx900: 2 }
+        buffer_load_format_xyz { Gfx900: 2, Gfx1250: GONE }
     }
     Buffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(4), [] {
         buffer_load_b128 { Gfx1100: 23 }
         buffer_load_dwordx4 { Gfx900: 23, Gfx1010: 14, Gfx1100: GONE }
-        buffer_load_format_xyzw { Gfx900: 3 }
+        buffer_load_format_xyzw { Gfx900: 3, Gfx1250: GONE }
     }
     Buffer (Absent, Bits(1), Bits(4), Bits(1)) -> Absent, [ATOMIC] {
         buffer_atomic_add_f32 { Gfx908: 77, Gfx90a: GONE }
@@ -73,16 +73,16 @@ opcodes! {
         buffer_store_b8 { Gfx1100: 24 }
         buffer_store_byte { Gfx900: 24, Gfx1100: GONE }
         buffer_store_byte_d16_hi { Gfx900: 25, Gfx1100: GONE }
-        buffer_store_d16_format_x { Gfx1100: 12 }
-        buffer_store_d16_format_xy { Gfx1100: 13 }
+        buffer_store_d16_format_x { Gfx1100: 12, Gfx1250: GONE }
+        buffer_store_d16_format_xy { Gfx1100: 13, Gfx1250: GONE }
         buffer_store_d16_hi_b16 { Gfx1100: 37 }
         buffer_store_d16_hi_b8 { Gfx1100: 36 }
-        buffer_store_d16_hi_format_x { Gfx1100: 39 }
+        buffer_store_d16_hi_format_x { Gfx1100: 39, Gfx1250: GONE }
         buffer_store_dword { Gfx900: 28, Gfx1100: GONE }
         buffer_store_format_d16_hi_x { Gfx900: 39, Gfx1100: GONE }
         buffer_store_format_d16_x { Gfx900: 12, Gfx1010: 132, Gfx1100: GONE }
         buffer_store_format_d16_xy { Gfx900: 13, Gfx1010: 133, Gfx1100: GONE }
-        buffer_store_format_x { Gfx900: 4 }
+        buffer_store_format_x { Gfx900: 4, Gfx1250: GONE }
         buffer_store_short { Gfx900: 26, Gfx1100: GONE }
         buffer_store_short_d16_hi { Gfx900: 27, Gfx1100: GONE }
     }
@@ -127,12 +127,12 @@ opcodes! {
     }
     Buffer (Absent, Bits(2), Bits(4), Bits(1)) -> Absent, [] {
         buffer_store_b64 { Gfx1100: 27 }
-        buffer_store_d16_format_xyz { Gfx1100: 14 }
-        buffer_store_d16_format_xyzw { Gfx1100: 15 }
+        buffer_store_d16_format_xyz { Gfx1100: 14, Gfx1250: GONE }
+        buffer_store_d16_format_xyzw { Gfx1100: 15, Gfx1250: GONE }
         buffer_store_dwordx2 { Gfx900: 29, Gfx1100: GONE }
         buffer_store_format_d16_xyz { Gfx900: 14, Gfx1010: 134, Gfx1100: GONE }
         buffer_store_format_d16_xyzw { Gfx900: 15, Gfx1010: 135, Gfx1100: GONE }
-        buffer_store_format_xy { Gfx900: 5 }
+        buffer_store_format_xy { Gfx900: 5, Gfx1250: GONE }
     }
     Buffer (Absent, Bits(2), Bits(4), Bits(1)) -> Bits(1), [ATOMIC] {
         buffer_atomic_cmpswap { Gfx900: 65, Gfx1010: 49, Gfx1100: GONE }
@@ -141,7 +141,7 @@ opcodes! {
         buffer_atomic_fcmpswap { Gfx1010: 62, Gfx1100: GONE }
     }
     Buffer (Absent, Bits(2), Bits(4), Bits(1)) -> Bits(2), [ATOMIC] {
-        buffer_atomic_add_f64 { Gfx90a: 79, Gfx1010: GONE }
+        buffer_atomic_add_f64 { Gfx90a: 79, Gfx1010: GONE, Gfx1250: 85 }
         buffer_atomic_add_u64 { Gfx1100: 67 }
         buffer_atomic_add_x2 { Gfx900: 98, Gfx1010: 82, Gfx1100: GONE }
         buffer_atomic_and_b64 { Gfx1100: 73 }
@@ -154,9 +154,11 @@ opcodes! {
         buffer_atomic_inc_x2 { Gfx900: 107, Gfx1010: 92, Gfx1100: GONE }
         buffer_atomic_max_f64 { Gfx90a: 81, Gfx1010: GONE }
         buffer_atomic_max_i64 { Gfx1100: 71 }
+        buffer_atomic_max_num_f64 { Gfx1250: 92 }
         buffer_atomic_max_u64 { Gfx1100: 72 }
         buffer_atomic_min_f64 { Gfx90a: 80, Gfx1010: GONE }
         buffer_atomic_min_i64 { Gfx1100: 69 }
+        buffer_atomic_min_num_f64 { Gfx1250: 91 }
         buffer_atomic_min_u64 { Gfx1100: 70 }
         buffer_atomic_or_b64 { Gfx1100: 74 }
         buffer_atomic_or_x2 { Gfx900: 105, Gfx1010: 90, Gfx1100: GONE }
@@ -174,12 +176,12 @@ opcodes! {
     Buffer (Absent, Bits(3), Bits(4), Bits(1)) -> Absent, [] {
         buffer_store_b96 { Gfx1100: 28 }
         buffer_store_dwordx3 { Gfx900: 30, Gfx1010: 31, Gfx1100: GONE }
-        buffer_store_format_xyz { Gfx900: 6 }
+        buffer_store_format_xyz { Gfx900: 6, Gfx1250: GONE }
     }
     Buffer (Absent, Bits(4), Bits(4), Bits(1)) -> Absent, [] {
         buffer_store_b128 { Gfx1100: 29 }
         buffer_store_dwordx4 { Gfx900: 31, Gfx1010: 30, Gfx1100: GONE }
-        buffer_store_format_xyzw { Gfx900: 7 }
+        buffer_store_format_xyzw { Gfx900: 7, Gfx1250: GONE }
     }
     Buffer (Absent, Bits(4), Bits(4), Bits(1)) -> Bits(2), [ATOMIC] {
         buffer_atomic_cmpswap_b64 { Gfx1100: 66 }
@@ -212,6 +214,7 @@ opcodes! {
         ds_add_src2_u64 { Gfx900: 192, Gfx90a: GONE, Gfx1010: 192, Gfx1030: GONE }
         ds_and_src2_b32 { Gfx900: 137, Gfx90a: GONE, Gfx1010: 137, Gfx1030: GONE }
         ds_and_src2_b64 { Gfx900: 201, Gfx90a: GONE, Gfx1010: 201, Gfx1030: GONE }
+        ds_atomic_async_barrier_arrive_b64 { Gfx1250: 86 }
         ds_dec_src2_u32 { Gfx900: 132, Gfx90a: GONE, Gfx1010: 132, Gfx1030: GONE }
         ds_dec_src2_u64 { Gfx900: 196, Gfx90a: GONE, Gfx1010: 196, Gfx1030: GONE }
         ds_gws_barrier { Gfx900: 157, Gfx1010: 29, Gfx1200: GONE }
@@ -276,6 +279,8 @@ opcodes! {
     }
     Ds (Bits(1)) -> Bits(2), [] {
         ds_load_b64 { Gfx1100: 118 }
+        ds_load_tr4_b64 { Gfx1250: 250 }
+        ds_load_tr8_b64 { Gfx1250: 253 }
         ds_read_b64 { Gfx900: 118, Gfx1100: GONE }
         ds_read_b64_tr_b16 { Gfx950: 227, Gfx1010: GONE }
         ds_read_b64_tr_b4 { Gfx950: 224, Gfx1010: GONE }
@@ -283,6 +288,7 @@ opcodes! {
     }
     Ds (Bits(1)) -> Bits(3), [] {
         ds_load_b96 { Gfx1100: 254 }
+        ds_load_tr6_b96 { Gfx1250: 251 }
         ds_read_b96 { Gfx900: 254, Gfx1100: GONE }
         ds_read_b96_tr_b6 { Gfx950: 225, Gfx1010: GONE }
     }
@@ -294,6 +300,7 @@ opcodes! {
     }
     Ds (Bits(1)) -> Bits(4), [] {
         ds_load_b128 { Gfx1100: 255 }
+        ds_load_tr16_b128 { Gfx1250: 252 }
         ds_read_b128 { Gfx900: 255, Gfx1100: GONE }
     }
     Ds (Bits(1), Bits(1)) -> Absent, [] {
@@ -385,17 +392,17 @@ opcodes! {
         ds_wrxchg2st64_rtn_b32 { Gfx900: 47, Gfx1100: GONE }
     }
     Ds (Bits(1), Bits(1), Bits(4)) -> Bits(1), [] {
-        ds_bvh_stack_push4_pop1_rtn_b32 { Gfx1200: 224 }
+        ds_bvh_stack_push4_pop1_rtn_b32 { Gfx1200: 224, Gfx1250: GONE }
         ds_bvh_stack_rtn_b32 { Gfx1100: 173, Gfx1200: GONE }
     }
     Ds (Bits(1), Bits(1), Bits(8)) -> Bits(1), [] {
-        ds_bvh_stack_push8_pop1_rtn_b32 { Gfx1200: 225 }
+        ds_bvh_stack_push8_pop1_rtn_b32 { Gfx1200: 225, Gfx1250: GONE }
     }
     Ds (Bits(1), Bits(1), Bits(8)) -> Bits(2), [] {
-        ds_bvh_stack_push8_pop2_rtn_b64 { Gfx1200: 226 }
+        ds_bvh_stack_push8_pop2_rtn_b64 { Gfx1200: 226, Gfx1250: GONE }
     }
     Ds (Bits(1), Bits(2)) -> Absent, [] {
-        ds_add_f64 { Gfx90a: 92, Gfx1010: GONE }
+        ds_add_f64 { Gfx90a: 92, Gfx1010: GONE, Gfx1250: 84 }
         ds_add_u64 { Gfx900: 64 }
         ds_and_b64 { Gfx900: 73 }
         ds_dec_u64 { Gfx900: 68 }
@@ -416,9 +423,10 @@ opcodes! {
         ds_xor_b64 { Gfx900: 75 }
     }
     Ds (Bits(1), Bits(2)) -> Bits(2), [] {
-        ds_add_rtn_f64 { Gfx90a: 124, Gfx1010: GONE }
+        ds_add_rtn_f64 { Gfx90a: 124, Gfx1010: GONE, Gfx1250: 116 }
         ds_add_rtn_u64 { Gfx900: 96 }
         ds_and_rtn_b64 { Gfx900: 105 }
+        ds_atomic_barrier_arrive_rtn_b64 { Gfx1250: 117 }
         ds_condxchg32_rtn_b64 { Gfx900: 126 }
         ds_dec_rtn_u64 { Gfx900: 100 }
         ds_inc_rtn_u64 { Gfx900: 99 }
@@ -472,148 +480,240 @@ opcodes! {
         ds_write_b128 { Gfx900: 223, Gfx1100: GONE }
     }
     Flat (Bits(2)) -> Bits(1), [] {
-        flat_load_b32 { Gfx1100: 20 }
-        flat_load_d16_b16 { Gfx1100: 32 }
-        flat_load_d16_hi_b16 { Gfx1100: 35 }
-        flat_load_d16_hi_i8 { Gfx1100: 34 }
-        flat_load_d16_hi_u8 { Gfx1100: 33 }
-        flat_load_d16_i8 { Gfx1100: 31 }
-        flat_load_d16_u8 { Gfx1100: 30 }
+        flat_load_b32 { Gfx1100: 20, Gfx1250: GONE }
+        flat_load_d16_b16 { Gfx1100: 32, Gfx1250: GONE }
+        flat_load_d16_hi_b16 { Gfx1100: 35, Gfx1250: GONE }
+        flat_load_d16_hi_i8 { Gfx1100: 34, Gfx1250: GONE }
+        flat_load_d16_hi_u8 { Gfx1100: 33, Gfx1250: GONE }
+        flat_load_d16_i8 { Gfx1100: 31, Gfx1250: GONE }
+        flat_load_d16_u8 { Gfx1100: 30, Gfx1250: GONE }
         flat_load_dword { Gfx900: 20, Gfx1010: 12, Gfx1100: GONE }
-        flat_load_i16 { Gfx1100: 19 }
-        flat_load_i8 { Gfx1100: 17 }
+        flat_load_i16 { Gfx1100: 19, Gfx1250: GONE }
+        flat_load_i8 { Gfx1100: 17, Gfx1250: GONE }
         flat_load_sbyte { Gfx900: 17, Gfx1010: 9, Gfx1100: GONE }
         flat_load_sbyte_d16 { Gfx900: 34, Gfx1100: GONE }
         flat_load_sbyte_d16_hi { Gfx900: 35, Gfx1100: GONE }
         flat_load_short_d16 { Gfx900: 36, Gfx1100: GONE }
         flat_load_short_d16_hi { Gfx900: 37, Gfx1100: GONE }
         flat_load_sshort { Gfx900: 19, Gfx1010: 11, Gfx1100: GONE }
-        flat_load_u16 { Gfx1100: 18 }
-        flat_load_u8 { Gfx1100: 16 }
+        flat_load_u16 { Gfx1100: 18, Gfx1250: GONE }
+        flat_load_u8 { Gfx1100: 16, Gfx1250: GONE }
         flat_load_ubyte { Gfx900: 16, Gfx1010: 8, Gfx1100: GONE }
         flat_load_ubyte_d16 { Gfx900: 32, Gfx1100: GONE }
         flat_load_ubyte_d16_hi { Gfx900: 33, Gfx1100: GONE }
         flat_load_ushort { Gfx900: 18, Gfx1010: 10, Gfx1100: GONE }
     }
     Flat (Bits(2)) -> Bits(2), [] {
-        flat_load_b64 { Gfx1100: 21 }
+        flat_load_b64 { Gfx1100: 21, Gfx1250: GONE }
         flat_load_dwordx2 { Gfx900: 21, Gfx1010: 13, Gfx1100: GONE }
     }
     Flat (Bits(2)) -> Bits(3), [] {
-        flat_load_b96 { Gfx1100: 22 }
+        flat_load_b96 { Gfx1100: 22, Gfx1250: GONE }
         flat_load_dwordx3 { Gfx900: 22, Gfx1010: 15, Gfx1100: GONE }
     }
     Flat (Bits(2)) -> Bits(4), [] {
-        flat_load_b128 { Gfx1100: 23 }
+        flat_load_b128 { Gfx1100: 23, Gfx1250: GONE }
         flat_load_dwordx4 { Gfx900: 23, Gfx1010: 14, Gfx1100: GONE }
     }
+    Flat (Bits(2), Absent, Bits(2)) -> Absent, [] {
+        flat_prefetch_b8 { Gfx1250: 93 }
+    }
+    Flat (Bits(2), Absent, Bits(2)) -> Bits(1), [] {
+        flat_load_b32 { Gfx1250: 20 }
+        flat_load_d16_b16 { Gfx1250: 32 }
+        flat_load_d16_hi_b16 { Gfx1250: 35 }
+        flat_load_d16_hi_i8 { Gfx1250: 34 }
+        flat_load_d16_hi_u8 { Gfx1250: 33 }
+        flat_load_d16_i8 { Gfx1250: 31 }
+        flat_load_d16_u8 { Gfx1250: 30 }
+        flat_load_i16 { Gfx1250: 19 }
+        flat_load_i8 { Gfx1250: 17 }
+        flat_load_monitor_b32 { Gfx1250: 112 }
+        flat_load_u16 { Gfx1250: 18 }
+        flat_load_u8 { Gfx1250: 16 }
+    }
+    Flat (Bits(2), Absent, Bits(2)) -> Bits(2), [] {
+        flat_load_b64 { Gfx1250: 21 }
+        flat_load_monitor_b64 { Gfx1250: 113 }
+    }
+    Flat (Bits(2), Absent, Bits(2)) -> Bits(3), [] {
+        flat_load_b96 { Gfx1250: 22 }
+    }
+    Flat (Bits(2), Absent, Bits(2)) -> Bits(4), [] {
+        flat_load_b128 { Gfx1250: 23 }
+        flat_load_monitor_b128 { Gfx1250: 114 }
+    }
     Flat (Bits(2), Bits(1)) -> Absent, [] {
-        flat_store_b16 { Gfx1100: 25 }
-        flat_store_b32 { Gfx1100: 26 }
-        flat_store_b8 { Gfx1100: 24 }
+        flat_store_b16 { Gfx1100: 25, Gfx1250: GONE }
+        flat_store_b32 { Gfx1100: 26, Gfx1250: GONE }
+        flat_store_b8 { Gfx1100: 24, Gfx1250: GONE }
         flat_store_byte { Gfx900: 24, Gfx1100: GONE }
         flat_store_byte_d16_hi { Gfx900: 25, Gfx1100: GONE }
-        flat_store_d16_hi_b16 { Gfx1100: 37 }
-        flat_store_d16_hi_b8 { Gfx1100: 36 }
+        flat_store_d16_hi_b16 { Gfx1100: 37, Gfx1250: GONE }
+        flat_store_d16_hi_b8 { Gfx1100: 36, Gfx1250: GONE }
         flat_store_dword { Gfx900: 28, Gfx1100: GONE }
         flat_store_short { Gfx900: 26, Gfx1100: GONE }
         flat_store_short_d16_hi { Gfx900: 27, Gfx1100: GONE }
     }
     Flat (Bits(2), Bits(1)) -> Bits(1), [ATOMIC] {
         flat_atomic_add { Gfx900: 66, Gfx1010: 50, Gfx1100: GONE }
-        flat_atomic_add_f32 { Gfx942: 77, Gfx1010: GONE, Gfx1100: 86 }
-        flat_atomic_add_u32 { Gfx1100: 53 }
+        flat_atomic_add_f32 { Gfx942: 77, Gfx1010: GONE, Gfx1100: 86, Gfx1250: GONE }
+        flat_atomic_add_u32 { Gfx1100: 53, Gfx1250: GONE }
         flat_atomic_and { Gfx900: 72, Gfx1010: 57, Gfx1100: GONE }
-        flat_atomic_and_b32 { Gfx1100: 60 }
-        flat_atomic_cond_sub_u32 { Gfx1200: 80 }
+        flat_atomic_and_b32 { Gfx1100: 60, Gfx1250: GONE }
+        flat_atomic_cond_sub_u32 { Gfx1200: 80, Gfx1250: GONE }
         flat_atomic_dec { Gfx900: 76, Gfx1010: 61, Gfx1100: GONE }
-        flat_atomic_dec_u32 { Gfx1100: 64 }
+        flat_atomic_dec_u32 { Gfx1100: 64, Gfx1250: GONE }
         flat_atomic_fmax { Gfx1010: 64, Gfx1100: GONE }
         flat_atomic_fmin { Gfx1010: 63, Gfx1100: GONE }
         flat_atomic_inc { Gfx900: 75, Gfx1010: 60, Gfx1100: GONE }
-        flat_atomic_inc_u32 { Gfx1100: 63 }
+        flat_atomic_inc_u32 { Gfx1100: 63, Gfx1250: GONE }
         flat_atomic_max_f32 { Gfx1100: 82, Gfx1200: GONE }
-        flat_atomic_max_i32 { Gfx1100: 58 }
-        flat_atomic_max_num_f32 { Gfx1200: 82 }
-        flat_atomic_max_u32 { Gfx1100: 59 }
+        flat_atomic_max_i32 { Gfx1100: 58, Gfx1250: GONE }
+        flat_atomic_max_num_f32 { Gfx1200: 82, Gfx1250: GONE }
+        flat_atomic_max_u32 { Gfx1100: 59, Gfx1250: GONE }
         flat_atomic_min_f32 { Gfx1100: 81, Gfx1200: GONE }
-        flat_atomic_min_i32 { Gfx1100: 56 }
-        flat_atomic_min_num_f32 { Gfx1200: 81 }
-        flat_atomic_min_u32 { Gfx1100: 57 }
+        flat_atomic_min_i32 { Gfx1100: 56, Gfx1250: GONE }
+        flat_atomic_min_num_f32 { Gfx1200: 81, Gfx1250: GONE }
+        flat_atomic_min_u32 { Gfx1100: 57, Gfx1250: GONE }
         flat_atomic_or { Gfx900: 73, Gfx1010: 58, Gfx1100: GONE }
-        flat_atomic_or_b32 { Gfx1100: 61 }
-        flat_atomic_pk_add_bf16 { Gfx942: 82, Gfx1010: GONE, Gfx1200: 90 }
-        flat_atomic_pk_add_f16 { Gfx942: 78, Gfx1010: GONE, Gfx1200: 89 }
+        flat_atomic_or_b32 { Gfx1100: 61, Gfx1250: GONE }
+        flat_atomic_pk_add_bf16 { Gfx942: 82, Gfx1010: GONE, Gfx1200: 90, Gfx1250: GONE }
+        flat_atomic_pk_add_f16 { Gfx942: 78, Gfx1010: GONE, Gfx1200: 89, Gfx1250: GONE }
         flat_atomic_smax { Gfx900: 70, Gfx1010: 55, Gfx1100: GONE }
         flat_atomic_smin { Gfx900: 68, Gfx1010: 53, Gfx1100: GONE }
         flat_atomic_sub { Gfx900: 67, Gfx1010: 51, Gfx1100: GONE }
-        flat_atomic_sub_clamp_u32 { Gfx1200: 55 }
-        flat_atomic_sub_u32 { Gfx1100: 54 }
+        flat_atomic_sub_clamp_u32 { Gfx1200: 55, Gfx1250: GONE }
+        flat_atomic_sub_u32 { Gfx1100: 54, Gfx1250: GONE }
         flat_atomic_swap { Gfx900: 64, Gfx1010: 48, Gfx1100: GONE }
-        flat_atomic_swap_b32 { Gfx1100: 51 }
+        flat_atomic_swap_b32 { Gfx1100: 51, Gfx1250: GONE }
         flat_atomic_umax { Gfx900: 71, Gfx1010: 56, Gfx1100: GONE }
         flat_atomic_umin { Gfx900: 69, Gfx1010: 54, Gfx1100: GONE }
         flat_atomic_xor { Gfx900: 74, Gfx1010: 59, Gfx1100: GONE }
-        flat_atomic_xor_b32 { Gfx1100: 62 }
+        flat_atomic_xor_b32 { Gfx1100: 62, Gfx1250: GONE }
+    }
+    Flat (Bits(2), Bits(1), Bits(2)) -> Absent, [] {
+        flat_store_b16 { Gfx1250: 25 }
+        flat_store_b32 { Gfx1250: 26 }
+        flat_store_b8 { Gfx1250: 24 }
+        flat_store_d16_hi_b16 { Gfx1250: 37 }
+        flat_store_d16_hi_b8 { Gfx1250: 36 }
+    }
+    Flat (Bits(2), Bits(1), Bits(2)) -> Bits(1), [ATOMIC] {
+        flat_atomic_add_f32 { Gfx1250: 86 }
+        flat_atomic_add_u32 { Gfx1250: 53 }
+        flat_atomic_and_b32 { Gfx1250: 60 }
+        flat_atomic_cond_sub_u32 { Gfx1250: 80 }
+        flat_atomic_dec_u32 { Gfx1250: 64 }
+        flat_atomic_inc_u32 { Gfx1250: 63 }
+        flat_atomic_max_i32 { Gfx1250: 58 }
+        flat_atomic_max_num_f32 { Gfx1250: 82 }
+        flat_atomic_max_u32 { Gfx1250: 59 }
+        flat_atomic_min_i32 { Gfx1250: 56 }
+        flat_atomic_min_num_f32 { Gfx1250: 81 }
+        flat_atomic_min_u32 { Gfx1250: 57 }
+        flat_atomic_or_b32 { Gfx1250: 61 }
+        flat_atomic_pk_add_bf16 { Gfx1250: 90 }
+        flat_atomic_pk_add_f16 { Gfx1250: 89 }
+        flat_atomic_sub_clamp_u32 { Gfx1250: 55 }
+        flat_atomic_sub_u32 { Gfx1250: 54 }
+        flat_atomic_swap_b32 { Gfx1250: 51 }
+        flat_atomic_xor_b32 { Gfx1250: 62 }
     }
     Flat (Bits(2), Bits(2)) -> Absent, [] {
-        flat_store_b64 { Gfx1100: 27 }
+        flat_store_b64 { Gfx1100: 27, Gfx1250: GONE }
         flat_store_dwordx2 { Gfx900: 29, Gfx1100: GONE }
     }
     Flat (Bits(2), Bits(2)) -> Bits(1), [ATOMIC] {
         flat_atomic_cmpswap { Gfx900: 65, Gfx1010: 49, Gfx1100: GONE }
-        flat_atomic_cmpswap_b32 { Gfx1100: 52 }
+        flat_atomic_cmpswap_b32 { Gfx1100: 52, Gfx1250: GONE }
         flat_atomic_cmpswap_f32 { Gfx1100: 80, Gfx1200: GONE }
         flat_atomic_fcmpswap { Gfx1010: 62, Gfx1100: GONE }
     }
     Flat (Bits(2), Bits(2)) -> Bits(2), [ATOMIC] {
         flat_atomic_add_f64 { Gfx90a: 79, Gfx1010: GONE }
-        flat_atomic_add_u64 { Gfx1100: 67 }
+        flat_atomic_add_u64 { Gfx1100: 67, Gfx1250: GONE }
         flat_atomic_add_x2 { Gfx900: 98, Gfx1010: 82, Gfx1100: GONE }
-        flat_atomic_and_b64 { Gfx1100: 73 }
+        flat_atomic_and_b64 { Gfx1100: 73, Gfx1250: GONE }
         flat_atomic_and_x2 { Gfx900: 104, Gfx1010: 89, Gfx1100: GONE }
-        flat_atomic_dec_u64 { Gfx1100: 77 }
+        flat_atomic_dec_u64 { Gfx1100: 77, Gfx1250: GONE }
         flat_atomic_dec_x2 { Gfx900: 108, Gfx1010: 93, Gfx1100: GONE }
         flat_atomic_fmax_x2 { Gfx1010: 96, Gfx1100: GONE }
         flat_atomic_fmin_x2 { Gfx1010: 95, Gfx1100: GONE }
-        flat_atomic_inc_u64 { Gfx1100: 76 }
+        flat_atomic_inc_u64 { Gfx1100: 76, Gfx1250: GONE }
         flat_atomic_inc_x2 { Gfx900: 107, Gfx1010: 92, Gfx1100: GONE }
         flat_atomic_max_f64 { Gfx90a: 81, Gfx1010: GONE }
-        flat_atomic_max_i64 { Gfx1100: 71 }
-        flat_atomic_max_u64 { Gfx1100: 72 }
+        flat_atomic_max_i64 { Gfx1100: 71, Gfx1250: GONE }
+        flat_atomic_max_u64 { Gfx1100: 72, Gfx1250: GONE }
         flat_atomic_min_f64 { Gfx90a: 80, Gfx1010: GONE }
-        flat_atomic_min_i64 { Gfx1100: 69 }
-        flat_atomic_min_u64 { Gfx1100: 70 }
-        flat_atomic_or_b64 { Gfx1100: 74 }
+        flat_atomic_min_i64 { Gfx1100: 69, Gfx1250: GONE }
+        flat_atomic_min_u64 { Gfx1100: 70, Gfx1250: GONE }
+        flat_atomic_or_b64 { Gfx1100: 74, Gfx1250: GONE }
         flat_atomic_or_x2 { Gfx900: 105, Gfx1010: 90, Gfx1100: GONE }
         flat_atomic_smax_x2 { Gfx900: 102, Gfx1010: 87, Gfx1100: GONE }
         flat_atomic_smin_x2 { Gfx900: 100, Gfx1010: 85, Gfx1100: GONE }
-        flat_atomic_sub_u64 { Gfx1100: 68 }
+        flat_atomic_sub_u64 { Gfx1100: 68, Gfx1250: GONE }
         flat_atomic_sub_x2 { Gfx900: 99, Gfx1010: 83, Gfx1100: GONE }
-        flat_atomic_swap_b64 { Gfx1100: 65 }
+        flat_atomic_swap_b64 { Gfx1100: 65, Gfx1250: GONE }
         flat_atomic_swap_x2 { Gfx900: 96, Gfx1010: 80, Gfx1100: GONE }
         flat_atomic_umax_x2 { Gfx900: 103, Gfx1010: 88, Gfx1100: GONE }
         flat_atomic_umin_x2 { Gfx900: 101, Gfx1010: 86, Gfx1100: GONE }
-        flat_atomic_xor_b64 { Gfx1100: 75 }
+        flat_atomic_xor_b64 { Gfx1100: 75, Gfx1250: GONE }
         flat_atomic_xor_x2 { Gfx900: 106, Gfx1010: 91, Gfx1100: GONE }
     }
+    Flat (Bits(2), Bits(2), Bits(2)) -> Absent, [] {
+        flat_store_b64 { Gfx1250: 27 }
+    }
+    Flat (Bits(2), Bits(2), Bits(2)) -> Bits(1), [ATOMIC] {
+        flat_atomic_cmpswap_b32 { Gfx1250: 52 }
+    }
+    Flat (Bits(2), Bits(2), Bits(2)) -> Bits(2), [ATOMIC] {
+        flat_atomic_add_f64 { Gfx1250: 85 }
+        flat_atomic_add_u64 { Gfx1250: 67 }
+        flat_atomic_and_b64 { Gfx1250: 73 }
+        flat_atomic_dec_u64 { Gfx1250: 77 }
+        flat_atomic_inc_u64 { Gfx1250: 76 }
+        flat_atomic_max_i64 { Gfx1250: 71 }
+        flat_atomic_max_num_f64 { Gfx1250: 92 }
+        flat_atomic_max_u64 { Gfx1250: 72 }
+        flat_atomic_min_i64 { Gfx1250: 69 }
+        flat_atomic_min_num_f64 { Gfx1250: 91 }
+        flat_atomic_min_u64 { Gfx1250: 70 }
+        flat_atomic_or_b64 { Gfx1250: 74 }
+        flat_atomic_sub_u64 { Gfx1250: 68 }
+        flat_atomic_swap_b64 { Gfx1250: 65 }
+        flat_atomic_xor_b64 { Gfx1250: 75 }
+    }
     Flat (Bits(2), Bits(3)) -> Absent, [] {
-        flat_store_b96 { Gfx1100: 28 }
+        flat_store_b96 { Gfx1100: 28, Gfx1250: GONE }
         flat_store_dwordx3 { Gfx900: 30, Gfx1010: 31, Gfx1100: GONE }
     }
+    Flat (Bits(2), Bits(3), Bits(2)) -> Absent, [] {
+        flat_store_b96 { Gfx1250: 28 }
+    }
     Flat (Bits(2), Bits(4)) -> Absent, [] {
-        flat_store_b128 { Gfx1100: 29 }
+        flat_store_b128 { Gfx1100: 29, Gfx1250: GONE }
         flat_store_dwordx4 { Gfx900: 31, Gfx1010: 30, Gfx1100: GONE }
     }
     Flat (Bits(2), Bits(4)) -> Bits(2), [ATOMIC] {
-        flat_atomic_cmpswap_b64 { Gfx1100: 66 }
+        flat_atomic_cmpswap_b64 { Gfx1100: 66, Gfx1250: GONE }
         flat_atomic_cmpswap_x2 { Gfx900: 97, Gfx1010: 81, Gfx1100: GONE }
         flat_atomic_fcmpswap_x2 { Gfx1010: 94, Gfx1100: GONE }
+    }
+    Flat (Bits(2), Bits(4), Bits(2)) -> Absent, [] {
+        flat_store_b128 { Gfx1250: 29 }
+    }
+    Flat (Bits(2), Bits(4), Bits(2)) -> Bits(2), [ATOMIC] {
+        flat_atomic_cmpswap_b64 { Gfx1250: 66 }
     }
     Global () -> Absent, [] {
         global_inv { Gfx1200: 43 }
         global_wb { Gfx1200: 44 }
         global_wbinv { Gfx1200: 79 }
+        tensor_stop { Gfx1250: 111 }
+    }
+    Global (Absent, Absent, Bits(2)) -> Absent, [] {
+        tensor_save { Gfx1250: 110 }
     }
     Global (Absent, Absent, Bits(2)) -> Bits(1), [] {
         global_load_addtid_b32 { Gfx1100: 40 }
@@ -632,7 +732,11 @@ opcodes! {
         global_load_lds_ubyte { Gfx942: 38, Gfx1010: GONE }
         global_load_lds_ushort { Gfx942: 40, Gfx1010: GONE }
     }
+    Global (Bits(2), Absent, Bits(2)) -> Absent, [] {
+        global_prefetch_b8 { Gfx1250: 93 }
+    }
     Global (Bits(2), Absent, Bits(2)) -> Bits(1), [] {
+        cluster_load_b32 { Gfx1250: 103 }
         global_load_b32 { Gfx1100: 20 }
         global_load_d16_b16 { Gfx1100: 32 }
         global_load_d16_hi_b16 { Gfx1100: 35 }
@@ -643,6 +747,7 @@ opcodes! {
         global_load_dword { Gfx900: 20, Gfx1010: 12, Gfx1100: GONE }
         global_load_i16 { Gfx1100: 19 }
         global_load_i8 { Gfx1100: 17 }
+        global_load_monitor_b32 { Gfx1250: 112 }
         global_load_sbyte { Gfx900: 17, Gfx1010: 9, Gfx1100: GONE }
         global_load_sbyte_d16 { Gfx900: 34, Gfx1100: GONE }
         global_load_sbyte_d16_hi { Gfx900: 35, Gfx1100: GONE }
@@ -657,25 +762,47 @@ opcodes! {
         global_load_ushort { Gfx900: 18, Gfx1010: 10, Gfx1100: GONE }
     }
     Global (Bits(2), Absent, Bits(2)) -> Bits(2), [] {
+        cluster_load_b64 { Gfx1250: 104 }
         global_load_b64 { Gfx1100: 21 }
         global_load_dwordx2 { Gfx900: 21, Gfx1010: 13, Gfx1100: GONE }
+        global_load_monitor_b64 { Gfx1250: 113 }
+        global_load_tr4_b64 { Gfx1250: 115 }
+        global_load_tr8_b64 { Gfx1250: 88 }
     }
     Global (Bits(2), Absent, Bits(2)) -> Bits(3), [] {
         global_load_b96 { Gfx1100: 22 }
         global_load_dwordx3 { Gfx900: 22, Gfx1010: 15, Gfx1100: GONE }
+        global_load_tr6_b96 { Gfx1250: 116 }
     }
     Global (Bits(2), Absent, Bits(2)) -> Bits(32), [] {
         global_load_block { Gfx1200: 83 }
     }
     Global (Bits(2), Absent, Bits(2)) -> Bits(4), [] {
+        cluster_load_b128 { Gfx1250: 105 }
         global_load_b128 { Gfx1100: 23 }
         global_load_dwordx4 { Gfx900: 23, Gfx1010: 14, Gfx1100: GONE }
+        global_load_monitor_b128 { Gfx1250: 114 }
+        global_load_tr16_b128 { Gfx1250: 87 }
     }
     Global (Bits(2), Absent, Bits(2)) -> Spread(2), [] {
-        global_load_tr_b64 { Gfx1200: 88 }
+        global_load_tr_b64 { Gfx1200: 88, Gfx1250: GONE }
     }
     Global (Bits(2), Absent, Bits(2)) -> Spread(4), [] {
-        global_load_tr_b128 { Gfx1200: 87 }
+        global_load_tr_b128 { Gfx1200: 87, Gfx1250: GONE }
+    }
+    Global (Bits(2), Absent, Bits(2), Bits(1)) -> Absent, [LDS] {
+        cluster_load_async_to_lds_b128 { Gfx1250: 109 }
+        cluster_load_async_to_lds_b32 { Gfx1250: 107 }
+        cluster_load_async_to_lds_b64 { Gfx1250: 108 }
+        cluster_load_async_to_lds_b8 { Gfx1250: 106 }
+        global_load_async_to_lds_b128 { Gfx1250: 98 }
+        global_load_async_to_lds_b32 { Gfx1250: 96 }
+        global_load_async_to_lds_b64 { Gfx1250: 97 }
+        global_load_async_to_lds_b8 { Gfx1250: 95 }
+        global_store_async_from_lds_b128 { Gfx1250: 102 }
+        global_store_async_from_lds_b32 { Gfx1250: 100 }
+        global_store_async_from_lds_b64 { Gfx1250: 101 }
+        global_store_async_from_lds_b8 { Gfx1250: 99 }
     }
     Global (Bits(2), Bits(1), Bits(2)) -> Absent, [ATOMIC] {
         global_atomic_add_f32 { Gfx908: 77, Gfx90a: GONE }
@@ -743,7 +870,7 @@ opcodes! {
         global_atomic_fcmpswap { Gfx1010: 62, Gfx1100: GONE }
     }
     Global (Bits(2), Bits(2), Bits(2)) -> Bits(2), [ATOMIC] {
-        global_atomic_add_f64 { Gfx90a: 79, Gfx1010: GONE }
+        global_atomic_add_f64 { Gfx90a: 79, Gfx1010: GONE, Gfx1250: 85 }
         global_atomic_add_u64 { Gfx1100: 67 }
         global_atomic_add_x2 { Gfx900: 98, Gfx1010: 82, Gfx1100: GONE }
         global_atomic_and_b64 { Gfx1100: 73 }
@@ -756,13 +883,15 @@ opcodes! {
         global_atomic_inc_x2 { Gfx900: 107, Gfx1010: 92, Gfx1100: GONE }
         global_atomic_max_f64 { Gfx90a: 81, Gfx1010: GONE }
         global_atomic_max_i64 { Gfx1100: 71 }
+        global_atomic_max_num_f64 { Gfx1250: 92 }
         global_atomic_max_u64 { Gfx1100: 72 }
         global_atomic_min_f64 { Gfx90a: 80, Gfx1010: GONE }
         global_atomic_min_i64 { Gfx1100: 69 }
+        global_atomic_min_num_f64 { Gfx1250: 91 }
         global_atomic_min_u64 { Gfx1100: 70 }
         global_atomic_or_b64 { Gfx1100: 74 }
         global_atomic_or_x2 { Gfx900: 105, Gfx1010: 90, Gfx1100: GONE }
-        global_atomic_ordered_add_b64 { Gfx1200: 115 }
+        global_atomic_ordered_add_b64 { Gfx1200: 115, Gfx1250: GONE }
         global_atomic_smax_x2 { Gfx900: 102, Gfx1010: 87, Gfx1100: GONE }
         global_atomic_smin_x2 { Gfx900: 100, Gfx1010: 85, Gfx1100: GONE }
         global_atomic_sub_u64 { Gfx1100: 68 }
@@ -791,211 +920,211 @@ opcodes! {
         global_atomic_fcmpswap_x2 { Gfx1010: 94, Gfx1100: GONE }
     }
     Graphics () -> Absent, [] {
-        ds_direct_load { Gfx1200: 33 }
-        ds_param_load { Gfx1200: 32 }
+        ds_direct_load { Gfx1200: 33, Gfx1250: GONE }
+        ds_param_load { Gfx1200: 32, Gfx1250: GONE }
         exp { Gfx900: 64, Gfx90a: GONE, Gfx1010: 64, Gfx1200: GONE }
-        export { Gfx1200: 64 }
+        export { Gfx1200: 64, Gfx1250: GONE }
         lds_direct_load { Gfx1100: 33, Gfx1200: GONE }
         lds_param_load { Gfx1100: 32, Gfx1200: GONE }
         v_interp_mov_f32 { Gfx900: 2, Gfx90a: GONE, Gfx1010: 2, Gfx1100: GONE }
-        v_interp_p10_f16_f32 { Gfx1100: 2 }
-        v_interp_p10_f32 { Gfx1100: 0 }
-        v_interp_p10_rtz_f16_f32 { Gfx1100: 4 }
+        v_interp_p10_f16_f32 { Gfx1100: 2, Gfx1250: GONE }
+        v_interp_p10_f32 { Gfx1100: 0, Gfx1250: GONE }
+        v_interp_p10_rtz_f16_f32 { Gfx1100: 4, Gfx1250: GONE }
         v_interp_p1_f32 { Gfx900: 0, Gfx90a: GONE, Gfx1010: 0, Gfx1100: GONE }
-        v_interp_p2_f16_f32 { Gfx1100: 3 }
-        v_interp_p2_f32 { Gfx900: 1, Gfx90a: GONE, Gfx1010: 1 }
-        v_interp_p2_rtz_f16_f32 { Gfx1100: 5 }
+        v_interp_p2_f16_f32 { Gfx1100: 3, Gfx1250: GONE }
+        v_interp_p2_f32 { Gfx900: 1, Gfx90a: GONE, Gfx1010: 1, Gfx1250: GONE }
+        v_interp_p2_rtz_f16_f32 { Gfx1100: 5, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(4)) -> Bits(10), [COORDINATES RAY] {
-        image_bvh8_intersect_ray { Gfx1200: 129 }
-        image_bvh_dual_intersect_ray { Gfx1200: 128 }
+        image_bvh8_intersect_ray { Gfx1200: 129, Gfx1250: GONE }
+        image_bvh_dual_intersect_ray { Gfx1200: 128, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(4)) -> Bits(4), [COORDINATES RAY] {
-        image_bvh64_intersect_ray { Gfx1030: 231, Gfx1100: 26 }
-        image_bvh_intersect_ray { Gfx1030: 230, Gfx1100: 25 }
+        image_bvh64_intersect_ray { Gfx1030: 231, Gfx1100: 26, Gfx1250: GONE }
+        image_bvh_intersect_ray { Gfx1030: 230, Gfx1100: 25, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8)) -> Bits(1), [COORDINATES GATHERS] {
-        image_msaa_load { Gfx1030: 128, Gfx1100: 24 }
+        image_msaa_load { Gfx1030: 128, Gfx1100: 24, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8)) -> Bits(1), [COORDINATES LOD] {
-        image_load_mip { Gfx900: 1, Gfx942: GONE, Gfx1010: 1 }
-        image_load_mip_pck { Gfx900: 4, Gfx942: GONE, Gfx1010: 4 }
-        image_load_mip_pck_sgn { Gfx900: 5, Gfx942: GONE, Gfx1010: 5 }
+        image_load_mip { Gfx900: 1, Gfx942: GONE, Gfx1010: 1, Gfx1250: GONE }
+        image_load_mip_pck { Gfx900: 4, Gfx942: GONE, Gfx1010: 4, Gfx1250: GONE }
+        image_load_mip_pck_sgn { Gfx900: 5, Gfx942: GONE, Gfx1010: 5, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8)) -> Bits(1), [COORDINATES] {
-        image_load { Gfx900: 0, Gfx942: GONE, Gfx1010: 0 }
-        image_load_pck { Gfx900: 2, Gfx942: GONE, Gfx1010: 2 }
-        image_load_pck_sgn { Gfx900: 3, Gfx942: GONE, Gfx1010: 3 }
+        image_load { Gfx900: 0, Gfx942: GONE, Gfx1010: 0, Gfx1250: GONE }
+        image_load_pck { Gfx900: 2, Gfx942: GONE, Gfx1010: 2, Gfx1250: GONE }
+        image_load_pck_sgn { Gfx900: 3, Gfx942: GONE, Gfx1010: 3, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8)) -> Bits(1), [LOD] {
-        image_get_resinfo { Gfx900: 14, Gfx942: GONE, Gfx1010: 14, Gfx1100: 23 }
+        image_get_resinfo { Gfx900: 14, Gfx942: GONE, Gfx1010: 14, Gfx1100: 23, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS LOD] {
         image_sample_cd_cl_g16 { Gfx1010: 233, Gfx1100: GONE }
-        image_sample_d_cl_g16 { Gfx1010: 163, Gfx1100: 95 }
+        image_sample_d_cl_g16 { Gfx1010: 163, Gfx1100: 95, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS] {
         image_sample_cd_g16 { Gfx1010: 232, Gfx1100: GONE }
-        image_sample_d_g16 { Gfx1010: 162, Gfx1100: 57 }
+        image_sample_d_g16 { Gfx1010: 162, Gfx1100: 57, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS LOD] {
-        image_gather4_cl { Gfx900: 65, Gfx90a: GONE, Gfx1010: 65, Gfx1100: 96 }
-        image_gather4_l { Gfx900: 68, Gfx90a: GONE, Gfx1010: 68, Gfx1100: 48 }
+        image_gather4_cl { Gfx900: 65, Gfx90a: GONE, Gfx1010: 65, Gfx1100: 96, Gfx1250: GONE }
+        image_gather4_l { Gfx900: 68, Gfx90a: GONE, Gfx1010: 68, Gfx1100: 48, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS] {
-        image_gather4 { Gfx900: 64, Gfx90a: GONE, Gfx1010: 64, Gfx1100: 47 }
-        image_gather4_lz { Gfx900: 71, Gfx90a: GONE, Gfx1010: 71, Gfx1100: 50 }
-        image_gather4h { Gfx900: 66, Gfx90a: GONE, Gfx1010: 97, Gfx1100: 144 }
+        image_gather4 { Gfx900: 64, Gfx90a: GONE, Gfx1010: 64, Gfx1100: 47, Gfx1250: GONE }
+        image_gather4_lz { Gfx900: 71, Gfx90a: GONE, Gfx1010: 71, Gfx1100: 50, Gfx1250: GONE }
+        image_gather4h { Gfx900: 66, Gfx90a: GONE, Gfx1010: 97, Gfx1100: 144, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS LOD] {
         image_sample_cd_cl { Gfx900: 105, Gfx90a: GONE, Gfx1010: 105, Gfx1100: GONE }
-        image_sample_d_cl { Gfx900: 35, Gfx90a: GONE, Gfx1010: 35, Gfx1100: 65 }
+        image_sample_d_cl { Gfx900: 35, Gfx90a: GONE, Gfx1010: 35, Gfx1100: 65, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS] {
         image_sample_cd { Gfx900: 104, Gfx90a: GONE, Gfx1010: 104, Gfx1100: GONE }
-        image_sample_d { Gfx900: 34, Gfx90a: GONE, Gfx1010: 34, Gfx1100: 28 }
+        image_sample_d { Gfx900: 34, Gfx90a: GONE, Gfx1010: 34, Gfx1100: 28, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES LOD] {
-        image_sample_cl { Gfx900: 33, Gfx90a: GONE, Gfx1010: 33, Gfx1100: 64 }
-        image_sample_l { Gfx900: 36, Gfx90a: GONE, Gfx1010: 36, Gfx1100: 29 }
+        image_sample_cl { Gfx900: 33, Gfx90a: GONE, Gfx1010: 33, Gfx1100: 64, Gfx1250: GONE }
+        image_sample_l { Gfx900: 36, Gfx90a: GONE, Gfx1010: 36, Gfx1100: 29, Gfx1250: GONE }
     }
     Image (Absent, Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES] {
-        image_get_lod { Gfx900: 96, Gfx90a: GONE, Gfx1010: 96, Gfx1100: 56 }
-        image_sample { Gfx900: 32, Gfx942: GONE, Gfx1010: 32, Gfx1100: 27 }
-        image_sample_lz { Gfx900: 39, Gfx90a: GONE, Gfx1010: 39, Gfx1100: 31 }
+        image_get_lod { Gfx900: 96, Gfx90a: GONE, Gfx1010: 96, Gfx1100: 56, Gfx1250: GONE }
+        image_sample { Gfx900: 32, Gfx942: GONE, Gfx1010: 32, Gfx1100: 27, Gfx1250: GONE }
+        image_sample_lz { Gfx900: 39, Gfx90a: GONE, Gfx1010: 39, Gfx1100: 31, Gfx1250: GONE }
     }
     Image (Absent, Bits(1), Bits(8)) -> Absent, [COORDINATES LOD] {
-        image_store_mip { Gfx900: 9, Gfx942: GONE, Gfx1010: 9, Gfx1100: 7 }
-        image_store_mip_pck { Gfx900: 11, Gfx942: GONE, Gfx1010: 11, Gfx1100: 9 }
+        image_store_mip { Gfx900: 9, Gfx942: GONE, Gfx1010: 9, Gfx1100: 7, Gfx1250: GONE }
+        image_store_mip_pck { Gfx900: 11, Gfx942: GONE, Gfx1010: 11, Gfx1100: 9, Gfx1250: GONE }
     }
     Image (Absent, Bits(1), Bits(8)) -> Absent, [COORDINATES] {
-        image_store { Gfx900: 8, Gfx942: GONE, Gfx1010: 8, Gfx1100: 6 }
-        image_store_pck { Gfx900: 10, Gfx942: GONE, Gfx1010: 10, Gfx1100: 8 }
+        image_store { Gfx900: 8, Gfx942: GONE, Gfx1010: 8, Gfx1100: 6, Gfx1250: GONE }
+        image_store_pck { Gfx900: 10, Gfx942: GONE, Gfx1010: 10, Gfx1100: 8, Gfx1250: GONE }
     }
     Image (Absent, Bits(1), Bits(8)) -> Bits(1), [ATOMIC COMPARES COORDINATES] {
-        image_atomic_cmpswap { Gfx900: 17, Gfx942: GONE, Gfx1010: 16, Gfx1100: 11 }
+        image_atomic_cmpswap { Gfx900: 17, Gfx942: GONE, Gfx1010: 16, Gfx1100: 11, Gfx1250: GONE }
         image_atomic_fcmpswap { Gfx1010: 29, Gfx1100: GONE }
     }
     Image (Absent, Bits(1), Bits(8)) -> Bits(1), [ATOMIC COORDINATES] {
         image_atomic_add { Gfx900: 18, Gfx942: GONE, Gfx1010: 17, Gfx1100: 12, Gfx1200: GONE }
-        image_atomic_add_flt { Gfx1200: 131 }
-        image_atomic_add_uint { Gfx1200: 12 }
-        image_atomic_and { Gfx900: 24, Gfx942: GONE, Gfx1010: 24, Gfx1100: 18 }
+        image_atomic_add_flt { Gfx1200: 131, Gfx1250: GONE }
+        image_atomic_add_uint { Gfx1200: 12, Gfx1250: GONE }
+        image_atomic_and { Gfx900: 24, Gfx942: GONE, Gfx1010: 24, Gfx1100: 18, Gfx1250: GONE }
         image_atomic_dec { Gfx900: 28, Gfx942: GONE, Gfx1010: 28, Gfx1100: 22, Gfx1200: GONE }
-        image_atomic_dec_uint { Gfx1200: 22 }
+        image_atomic_dec_uint { Gfx1200: 22, Gfx1250: GONE }
         image_atomic_fmax { Gfx1010: 31, Gfx1100: GONE }
         image_atomic_fmin { Gfx1010: 30, Gfx1100: GONE }
         image_atomic_inc { Gfx900: 27, Gfx942: GONE, Gfx1010: 27, Gfx1100: 21, Gfx1200: GONE }
-        image_atomic_inc_uint { Gfx1200: 21 }
-        image_atomic_max_flt { Gfx1200: 133 }
-        image_atomic_max_int { Gfx1200: 16 }
-        image_atomic_max_uint { Gfx1200: 17 }
-        image_atomic_min_flt { Gfx1200: 132 }
-        image_atomic_min_int { Gfx1200: 14 }
-        image_atomic_min_uint { Gfx1200: 15 }
-        image_atomic_or { Gfx900: 25, Gfx942: GONE, Gfx1010: 25, Gfx1100: 19 }
-        image_atomic_pk_add_bf16 { Gfx1200: 135 }
-        image_atomic_pk_add_f16 { Gfx1200: 134 }
+        image_atomic_inc_uint { Gfx1200: 21, Gfx1250: GONE }
+        image_atomic_max_flt { Gfx1200: 133, Gfx1250: GONE }
+        image_atomic_max_int { Gfx1200: 16, Gfx1250: GONE }
+        image_atomic_max_uint { Gfx1200: 17, Gfx1250: GONE }
+        image_atomic_min_flt { Gfx1200: 132, Gfx1250: GONE }
+        image_atomic_min_int { Gfx1200: 14, Gfx1250: GONE }
+        image_atomic_min_uint { Gfx1200: 15, Gfx1250: GONE }
+        image_atomic_or { Gfx900: 25, Gfx942: GONE, Gfx1010: 25, Gfx1100: 19, Gfx1250: GONE }
+        image_atomic_pk_add_bf16 { Gfx1200: 135, Gfx1250: GONE }
+        image_atomic_pk_add_f16 { Gfx1200: 134, Gfx1250: GONE }
         image_atomic_smax { Gfx900: 22, Gfx942: GONE, Gfx1010: 22, Gfx1100: 16, Gfx1200: GONE }
         image_atomic_smin { Gfx900: 20, Gfx942: GONE, Gfx1010: 20, Gfx1100: 14, Gfx1200: GONE }
         image_atomic_sub { Gfx900: 19, Gfx942: GONE, Gfx1010: 18, Gfx1100: 13, Gfx1200: GONE }
-        image_atomic_sub_uint { Gfx1200: 13 }
-        image_atomic_swap { Gfx900: 16, Gfx942: GONE, Gfx1010: 15, Gfx1100: 10 }
+        image_atomic_sub_uint { Gfx1200: 13, Gfx1250: GONE }
+        image_atomic_swap { Gfx900: 16, Gfx942: GONE, Gfx1010: 15, Gfx1100: 10, Gfx1250: GONE }
         image_atomic_umax { Gfx900: 23, Gfx942: GONE, Gfx1010: 23, Gfx1100: 17, Gfx1200: GONE }
         image_atomic_umin { Gfx900: 21, Gfx942: GONE, Gfx1010: 21, Gfx1100: 15, Gfx1200: GONE }
-        image_atomic_xor { Gfx900: 26, Gfx942: GONE, Gfx1010: 26, Gfx1100: 20 }
+        image_atomic_xor { Gfx900: 26, Gfx942: GONE, Gfx1010: 26, Gfx1100: 20, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS LOD] {
         image_sample_c_cd_cl_g16 { Gfx1010: 235, Gfx1100: GONE }
-        image_sample_c_d_cl_g16 { Gfx1010: 171, Gfx1100: 84 }
+        image_sample_c_d_cl_g16 { Gfx1010: 171, Gfx1100: 84, Gfx1250: GONE }
         image_sample_cd_cl_o_g16 { Gfx1010: 237, Gfx1100: GONE }
-        image_sample_d_cl_o_g16 { Gfx1010: 179, Gfx1100: 85 }
+        image_sample_d_cl_o_g16 { Gfx1010: 179, Gfx1100: 85, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS] {
         image_sample_c_cd_g16 { Gfx1010: 234, Gfx1100: GONE }
-        image_sample_c_d_g16 { Gfx1010: 170, Gfx1100: 58 }
+        image_sample_c_d_g16 { Gfx1010: 170, Gfx1100: 58, Gfx1250: GONE }
         image_sample_cd_o_g16 { Gfx1010: 236, Gfx1100: GONE }
-        image_sample_d_o_g16 { Gfx1010: 178, Gfx1100: 59 }
+        image_sample_d_o_g16 { Gfx1010: 178, Gfx1100: 59, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS LOD] {
-        image_gather4_b_cl { Gfx900: 70, Gfx90a: GONE, Gfx1010: 70, Gfx1100: 97 }
-        image_gather4_c_cl { Gfx900: 73, Gfx90a: GONE, Gfx1010: 73, Gfx1100: 98 }
-        image_gather4_c_l { Gfx900: 76, Gfx90a: GONE, Gfx1010: 76, Gfx1100: 99 }
+        image_gather4_b_cl { Gfx900: 70, Gfx90a: GONE, Gfx1010: 70, Gfx1100: 97, Gfx1250: GONE }
+        image_gather4_c_cl { Gfx900: 73, Gfx90a: GONE, Gfx1010: 73, Gfx1100: 98, Gfx1250: GONE }
+        image_gather4_c_l { Gfx900: 76, Gfx90a: GONE, Gfx1010: 76, Gfx1100: 99, Gfx1250: GONE }
         image_gather4_cl_o { Gfx900: 81, Gfx90a: GONE, Gfx1010: 81, Gfx1100: GONE }
         image_gather4_l_o { Gfx900: 84, Gfx90a: GONE, Gfx1010: 84, Gfx1100: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS] {
-        image_gather4_b { Gfx900: 69, Gfx90a: GONE, Gfx1010: 69, Gfx1100: 49 }
-        image_gather4_c { Gfx900: 72, Gfx90a: GONE, Gfx1010: 72, Gfx1100: 51 }
-        image_gather4_c_lz { Gfx900: 79, Gfx90a: GONE, Gfx1010: 79, Gfx1100: 52 }
-        image_gather4_lz_o { Gfx900: 87, Gfx90a: GONE, Gfx1010: 87, Gfx1100: 54 }
-        image_gather4_o { Gfx900: 80, Gfx90a: GONE, Gfx1010: 80, Gfx1100: 53 }
+        image_gather4_b { Gfx900: 69, Gfx90a: GONE, Gfx1010: 69, Gfx1100: 49, Gfx1250: GONE }
+        image_gather4_c { Gfx900: 72, Gfx90a: GONE, Gfx1010: 72, Gfx1100: 51, Gfx1250: GONE }
+        image_gather4_c_lz { Gfx900: 79, Gfx90a: GONE, Gfx1010: 79, Gfx1100: 52, Gfx1250: GONE }
+        image_gather4_lz_o { Gfx900: 87, Gfx90a: GONE, Gfx1010: 87, Gfx1100: 54, Gfx1250: GONE }
+        image_gather4_o { Gfx900: 80, Gfx90a: GONE, Gfx1010: 80, Gfx1100: 53, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS LOD] {
         image_sample_c_cd_cl { Gfx900: 107, Gfx90a: GONE, Gfx1010: 107, Gfx1100: GONE }
-        image_sample_c_d_cl { Gfx900: 43, Gfx90a: GONE, Gfx1010: 43, Gfx1100: 68 }
+        image_sample_c_d_cl { Gfx900: 43, Gfx90a: GONE, Gfx1010: 43, Gfx1100: 68, Gfx1250: GONE }
         image_sample_cd_cl_o { Gfx900: 109, Gfx90a: GONE, Gfx1010: 109, Gfx1100: GONE }
-        image_sample_d_cl_o { Gfx900: 51, Gfx90a: GONE, Gfx1010: 51, Gfx1100: 71 }
+        image_sample_d_cl_o { Gfx900: 51, Gfx90a: GONE, Gfx1010: 51, Gfx1100: 71, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS] {
         image_sample_c_cd { Gfx900: 106, Gfx90a: GONE, Gfx1010: 106, Gfx1100: GONE }
-        image_sample_c_d { Gfx900: 42, Gfx90a: GONE, Gfx1010: 42, Gfx1100: 33 }
+        image_sample_c_d { Gfx900: 42, Gfx90a: GONE, Gfx1010: 42, Gfx1100: 33, Gfx1250: GONE }
         image_sample_cd_o { Gfx900: 108, Gfx90a: GONE, Gfx1010: 108, Gfx1100: GONE }
-        image_sample_d_o { Gfx900: 50, Gfx90a: GONE, Gfx1010: 50, Gfx1100: 38 }
+        image_sample_d_o { Gfx900: 50, Gfx90a: GONE, Gfx1010: 50, Gfx1100: 38, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES LOD] {
-        image_sample_b_cl { Gfx900: 38, Gfx90a: GONE, Gfx1010: 38, Gfx1100: 66 }
-        image_sample_c_cl { Gfx900: 41, Gfx90a: GONE, Gfx1010: 41, Gfx1100: 67 }
-        image_sample_c_l { Gfx900: 44, Gfx90a: GONE, Gfx1010: 44, Gfx1100: 34 }
-        image_sample_cl_o { Gfx900: 49, Gfx90a: GONE, Gfx1010: 49, Gfx1100: 70 }
-        image_sample_l_o { Gfx900: 52, Gfx90a: GONE, Gfx1010: 52, Gfx1100: 39 }
+        image_sample_b_cl { Gfx900: 38, Gfx90a: GONE, Gfx1010: 38, Gfx1100: 66, Gfx1250: GONE }
+        image_sample_c_cl { Gfx900: 41, Gfx90a: GONE, Gfx1010: 41, Gfx1100: 67, Gfx1250: GONE }
+        image_sample_c_l { Gfx900: 44, Gfx90a: GONE, Gfx1010: 44, Gfx1100: 34, Gfx1250: GONE }
+        image_sample_cl_o { Gfx900: 49, Gfx90a: GONE, Gfx1010: 49, Gfx1100: 70, Gfx1250: GONE }
+        image_sample_l_o { Gfx900: 52, Gfx90a: GONE, Gfx1010: 52, Gfx1100: 39, Gfx1250: GONE }
     }
     Image (Bits(1), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES] {
-        image_sample_b { Gfx900: 37, Gfx90a: GONE, Gfx1010: 37, Gfx1100: 30 }
-        image_sample_c { Gfx900: 40, Gfx90a: GONE, Gfx1010: 40, Gfx1100: 32 }
-        image_sample_c_lz { Gfx900: 47, Gfx90a: GONE, Gfx1010: 47, Gfx1100: 36 }
-        image_sample_lz_o { Gfx900: 55, Gfx90a: GONE, Gfx1010: 55, Gfx1100: 41 }
-        image_sample_o { Gfx900: 48, Gfx90a: GONE, Gfx1010: 48, Gfx1100: 37 }
+        image_sample_b { Gfx900: 37, Gfx90a: GONE, Gfx1010: 37, Gfx1100: 30, Gfx1250: GONE }
+        image_sample_c { Gfx900: 40, Gfx90a: GONE, Gfx1010: 40, Gfx1100: 32, Gfx1250: GONE }
+        image_sample_c_lz { Gfx900: 47, Gfx90a: GONE, Gfx1010: 47, Gfx1100: 36, Gfx1250: GONE }
+        image_sample_lz_o { Gfx900: 55, Gfx90a: GONE, Gfx1010: 55, Gfx1100: 41, Gfx1250: GONE }
+        image_sample_o { Gfx900: 48, Gfx90a: GONE, Gfx1010: 48, Gfx1100: 37, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS LOD] {
         image_sample_c_cd_cl_o_g16 { Gfx1010: 239, Gfx1100: GONE }
-        image_sample_c_d_cl_o_g16 { Gfx1010: 187, Gfx1100: 86 }
+        image_sample_c_d_cl_o_g16 { Gfx1010: 187, Gfx1100: 86, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES G16 GRADIENTS] {
         image_sample_c_cd_o_g16 { Gfx1010: 238, Gfx1100: GONE }
-        image_sample_c_d_o_g16 { Gfx1010: 186, Gfx1100: 60 }
+        image_sample_c_d_o_g16 { Gfx1010: 186, Gfx1100: 60, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS LOD] {
         image_gather4_b_cl_o { Gfx900: 86, Gfx90a: GONE, Gfx1010: 86, Gfx1100: GONE }
-        image_gather4_c_b_cl { Gfx900: 78, Gfx90a: GONE, Gfx1010: 78, Gfx1100: 101 }
+        image_gather4_c_b_cl { Gfx900: 78, Gfx90a: GONE, Gfx1010: 78, Gfx1100: 101, Gfx1250: GONE }
         image_gather4_c_cl_o { Gfx900: 89, Gfx90a: GONE, Gfx1010: 89, Gfx1100: GONE }
         image_gather4_c_l_o { Gfx900: 92, Gfx90a: GONE, Gfx1010: 92, Gfx1100: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS] {
         image_gather4_b_o { Gfx900: 85, Gfx90a: GONE, Gfx1010: 85, Gfx1100: GONE }
-        image_gather4_c_b { Gfx900: 77, Gfx90a: GONE, Gfx1010: 77, Gfx1100: 100 }
-        image_gather4_c_lz_o { Gfx900: 95, Gfx90a: GONE, Gfx1010: 95, Gfx1100: 55 }
+        image_gather4_c_b { Gfx900: 77, Gfx90a: GONE, Gfx1010: 77, Gfx1100: 100, Gfx1250: GONE }
+        image_gather4_c_lz_o { Gfx900: 95, Gfx90a: GONE, Gfx1010: 95, Gfx1100: 55, Gfx1250: GONE }
         image_gather4_c_o { Gfx900: 88, Gfx90a: GONE, Gfx1010: 88, Gfx1100: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS LOD] {
         image_sample_c_cd_cl_o { Gfx900: 111, Gfx90a: GONE, Gfx1010: 111, Gfx1100: GONE }
-        image_sample_c_d_cl_o { Gfx900: 59, Gfx90a: GONE, Gfx1010: 59, Gfx1100: 74 }
+        image_sample_c_d_cl_o { Gfx900: 59, Gfx90a: GONE, Gfx1010: 59, Gfx1100: 74, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GRADIENTS] {
         image_sample_c_cd_o { Gfx900: 110, Gfx90a: GONE, Gfx1010: 110, Gfx1100: GONE }
-        image_sample_c_d_o { Gfx900: 58, Gfx90a: GONE, Gfx1010: 58, Gfx1100: 43 }
+        image_sample_c_d_o { Gfx900: 58, Gfx90a: GONE, Gfx1010: 58, Gfx1100: 43, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES LOD] {
-        image_sample_b_cl_o { Gfx900: 54, Gfx90a: GONE, Gfx1010: 54, Gfx1100: 72 }
-        image_sample_c_b_cl { Gfx900: 46, Gfx90a: GONE, Gfx1010: 46, Gfx1100: 69 }
-        image_sample_c_cl_o { Gfx900: 57, Gfx90a: GONE, Gfx1010: 57, Gfx1100: 73 }
-        image_sample_c_l_o { Gfx900: 60, Gfx90a: GONE, Gfx1010: 60, Gfx1100: 44 }
+        image_sample_b_cl_o { Gfx900: 54, Gfx90a: GONE, Gfx1010: 54, Gfx1100: 72, Gfx1250: GONE }
+        image_sample_c_b_cl { Gfx900: 46, Gfx90a: GONE, Gfx1010: 46, Gfx1100: 69, Gfx1250: GONE }
+        image_sample_c_cl_o { Gfx900: 57, Gfx90a: GONE, Gfx1010: 57, Gfx1100: 73, Gfx1250: GONE }
+        image_sample_c_l_o { Gfx900: 60, Gfx90a: GONE, Gfx1010: 60, Gfx1100: 44, Gfx1250: GONE }
     }
     Image (Bits(2), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES] {
-        image_sample_b_o { Gfx900: 53, Gfx90a: GONE, Gfx1010: 53, Gfx1100: 40 }
-        image_sample_c_b { Gfx900: 45, Gfx90a: GONE, Gfx1010: 45, Gfx1100: 35 }
-        image_sample_c_lz_o { Gfx900: 63, Gfx90a: GONE, Gfx1010: 63, Gfx1100: 46 }
-        image_sample_c_o { Gfx900: 56, Gfx90a: GONE, Gfx1010: 56, Gfx1100: 42 }
+        image_sample_b_o { Gfx900: 53, Gfx90a: GONE, Gfx1010: 53, Gfx1100: 40, Gfx1250: GONE }
+        image_sample_c_b { Gfx900: 45, Gfx90a: GONE, Gfx1010: 45, Gfx1100: 35, Gfx1250: GONE }
+        image_sample_c_lz_o { Gfx900: 63, Gfx90a: GONE, Gfx1010: 63, Gfx1100: 46, Gfx1250: GONE }
+        image_sample_c_o { Gfx900: 56, Gfx90a: GONE, Gfx1010: 56, Gfx1100: 42, Gfx1250: GONE }
     }
     Image (Bits(3), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES GATHERS LOD] {
         image_gather4_c_b_cl_o { Gfx900: 94, Gfx90a: GONE, Gfx1010: 94, Gfx1100: GONE }
@@ -1004,10 +1133,14 @@ opcodes! {
         image_gather4_c_b_o { Gfx900: 93, Gfx90a: GONE, Gfx1010: 93, Gfx1100: GONE }
     }
     Image (Bits(3), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES LOD] {
-        image_sample_c_b_cl_o { Gfx900: 62, Gfx90a: GONE, Gfx1010: 62, Gfx1100: 75 }
+        image_sample_c_b_cl_o { Gfx900: 62, Gfx90a: GONE, Gfx1010: 62, Gfx1100: 75, Gfx1250: GONE }
     }
     Image (Bits(3), Absent, Bits(8), Bits(4)) -> Bits(1), [COORDINATES] {
-        image_sample_c_b_o { Gfx900: 61, Gfx90a: GONE, Gfx1010: 61, Gfx1100: 45 }
+        image_sample_c_b_o { Gfx900: 61, Gfx90a: GONE, Gfx1010: 61, Gfx1100: 45, Gfx1250: GONE }
+    }
+    Image (Bits(4), Bits(8), Bits(4), Bits(4)) -> Absent, [TENSOR] {
+        tensor_load_to_lds { Gfx1250: 196 }
+        tensor_store_from_lds { Gfx1250: 197 }
     }
     Scratch (Bits(1), Absent, Bits(1)) -> Absent, [LDS] {
         scratch_load_lds_dword { Gfx942: 42, Gfx1010: GONE }
@@ -1260,7 +1393,9 @@ opcodes! {
         s_buffer_prefetch_data { Gfx1200: 39 }
     }
     Sop1 () -> Bits(2), [] {
-        s_getpc_b64 { Gfx900: 28, Gfx1010: 31, Gfx1100: 71 }
+        s_get_pc_i64 { Gfx1250: 71 }
+        s_get_shader_cycles_u64 { Gfx1250: 6 }
+        s_getpc_b64 { Gfx900: 28, Gfx1010: 31, Gfx1100: 71, Gfx1250: GONE }
     }
     Sop1 (Bits(1)) -> Absent, [] {
         s_alloc_vgpr { Gfx1200: 83 }
@@ -1271,6 +1406,7 @@ opcodes! {
         s_cbranch_join { Gfx900: 46, Gfx1010: GONE }
         s_set_gpr_idx_idx { Gfx900: 50, Gfx1010: GONE }
         s_sleep_var { Gfx1200: 88 }
+        s_wakeup_barrier { Gfx1250: 87 }
     }
     Sop1 (Bits(1)) -> Bits(1), [] {
         s_abs_i32 { Gfx900: 48, Gfx1010: 52, Gfx1100: 21 }
@@ -1337,8 +1473,11 @@ opcodes! {
         s_bitset1_b64 { Gfx900: 27, Gfx1010: 30, Gfx1100: 19 }
     }
     Sop1 (Bits(2)) -> Absent, [] {
-        s_rfe_b64 { Gfx900: 31, Gfx1010: 34, Gfx1100: 74 }
-        s_setpc_b64 { Gfx900: 29, Gfx1010: 32, Gfx1100: 72 }
+        s_add_pc_i64 { Gfx1250: 75 }
+        s_rfe_b64 { Gfx900: 31, Gfx1010: 34, Gfx1100: 74, Gfx1250: GONE }
+        s_rfe_i64 { Gfx1250: 74 }
+        s_set_pc_i64 { Gfx1250: 72 }
+        s_setpc_b64 { Gfx900: 29, Gfx1010: 32, Gfx1100: 72, Gfx1250: GONE }
     }
     Sop1 (Bits(2)) -> Bits(1), [] {
         s_bcnt0_i32_b64 { Gfx900: 11, Gfx1010: 14, Gfx1100: 23 }
@@ -1375,7 +1514,8 @@ opcodes! {
         s_orn1_saveexec_b64 { Gfx900: 52, Gfx1010: 56, Gfx1100: GONE }
         s_orn2_saveexec_b64 { Gfx900: 36, Gfx1010: 40, Gfx1100: GONE }
         s_quadmask_b64 { Gfx900: 41, Gfx1010: 45, Gfx1100: 27 }
-        s_swappc_b64 { Gfx900: 30, Gfx1010: 33, Gfx1100: 73 }
+        s_swap_pc_i64 { Gfx1250: 73 }
+        s_swappc_b64 { Gfx900: 30, Gfx1010: 33, Gfx1100: 73, Gfx1250: GONE }
         s_wqm_b64 { Gfx900: 7, Gfx1010: 10, Gfx1100: 29 }
         s_xnor_saveexec_b64 { Gfx900: 39, Gfx1010: 43 }
         s_xor_saveexec_b64 { Gfx900: 34, Gfx1010: 38, Gfx1100: 37 }
@@ -1559,7 +1699,8 @@ opcodes! {
         s_cmp_u_f16 { Gfx1150: 88 }
     }
     Sopk (Absent, Immediate(Branch)) -> Bits(2), [] {
-        s_call_b64 { Gfx900: 21, Gfx1010: 22, Gfx1100: 20 }
+        s_call_b64 { Gfx900: 21, Gfx1010: 22, Gfx1100: 20, Gfx1250: GONE }
+        s_call_i64 { Gfx1250: 20 }
     }
     Sopk (Absent, Immediate(HardwareRegister)) -> Bits(1), [] {
         s_getreg_b32 { Gfx900: 17, Gfx1010: 18, Gfx1100: 17 }
@@ -1633,7 +1774,7 @@ opcodes! {
         s_cbranch_vccz { Gfx900: 6, Gfx1100: 35 }
     }
     Sopp (Immediate(Counters)) -> Absent, [] {
-        s_waitcnt { Gfx900: 12, Gfx1100: 9 }
+        s_waitcnt { Gfx900: 12, Gfx1100: 9, Gfx1250: GONE }
     }
     Sopp (Immediate(Delay)) -> Absent, [] {
         s_delay_alu { Gfx1100: 7 }
@@ -1648,16 +1789,19 @@ opcodes! {
         s_round_mode { Gfx1010: 36, Gfx1100: 17 }
         s_set_inst_prefetch_distance { Gfx1100: 4, Gfx1200: GONE }
         s_ttracedata_imm { Gfx1010: 40, Gfx1100: 59 }
-        s_wait_bvhcnt { Gfx1200: 67 }
+        s_wait_asynccnt { Gfx1250: 74 }
+        s_wait_bvhcnt { Gfx1200: 67, Gfx1250: GONE }
         s_wait_dscnt { Gfx1200: 70 }
-        s_wait_event { Gfx1100: 11 }
-        s_wait_expcnt { Gfx1200: 68 }
+        s_wait_event { Gfx1100: 11, Gfx1250: GONE }
+        s_wait_expcnt { Gfx1200: 68, Gfx1250: GONE }
         s_wait_kmcnt { Gfx1200: 71 }
         s_wait_loadcnt { Gfx1200: 64 }
         s_wait_loadcnt_dscnt { Gfx1200: 72 }
-        s_wait_samplecnt { Gfx1200: 66 }
+        s_wait_samplecnt { Gfx1200: 66, Gfx1250: GONE }
         s_wait_storecnt { Gfx1200: 65 }
         s_wait_storecnt_dscnt { Gfx1200: 73 }
+        s_wait_tensorcnt { Gfx1250: 75 }
+        s_wait_xcnt { Gfx1250: 69 }
     }
     Sopp (Immediate(IndexMode)) -> Absent, [] {
         s_set_gpr_idx_mode { Gfx900: 29, Gfx1010: GONE }
@@ -1671,10 +1815,13 @@ opcodes! {
         s_decperflevel { Gfx900: 21, Gfx1100: 57 }
         s_denorm_mode { Gfx1010: 37, Gfx1100: 18 }
         s_incperflevel { Gfx900: 20, Gfx1100: 56 }
+        s_monitor_sleep { Gfx1250: 4 }
         s_nop { Gfx900: 0 }
+        s_set_vgpr_msb { Gfx1250: 6 }
         s_sethalt { Gfx900: 13, Gfx1100: 2 }
-        s_setkill { Gfx900: 11, Gfx1100: 1 }
+        s_setkill { Gfx900: 11, Gfx1100: 1, Gfx1250: GONE }
         s_setprio { Gfx900: 15, Gfx1100: 53 }
+        s_setprio_inc_wg { Gfx1250: 62 }
         s_sleep { Gfx900: 14, Gfx1100: 3 }
         s_trap { Gfx900: 18, Gfx1100: 16 }
     }
@@ -1682,44 +1829,44 @@ opcodes! {
         s_endpgm { Gfx900: 1, Gfx1100: 48 }
     }
     TypedBuffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(1), [] {
-        tbuffer_load_d16_format_x { Gfx1100: 8 }
-        tbuffer_load_d16_format_xy { Gfx1100: 9 }
+        tbuffer_load_d16_format_x { Gfx1100: 8, Gfx1250: GONE }
+        tbuffer_load_d16_format_xy { Gfx1100: 9, Gfx1250: GONE }
         tbuffer_load_format_d16_x { Gfx900: 8, Gfx1100: GONE }
         tbuffer_load_format_d16_xy { Gfx900: 9, Gfx1100: GONE }
-        tbuffer_load_format_x { Gfx900: 0 }
+        tbuffer_load_format_x { Gfx900: 0, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(2), [] {
-        tbuffer_load_d16_format_xyz { Gfx1100: 10 }
-        tbuffer_load_d16_format_xyzw { Gfx1100: 11 }
+        tbuffer_load_d16_format_xyz { Gfx1100: 10, Gfx1250: GONE }
+        tbuffer_load_d16_format_xyzw { Gfx1100: 11, Gfx1250: GONE }
         tbuffer_load_format_d16_xyz { Gfx900: 10, Gfx1100: GONE }
         tbuffer_load_format_d16_xyzw { Gfx900: 11, Gfx1100: GONE }
-        tbuffer_load_format_xy { Gfx900: 1 }
+        tbuffer_load_format_xy { Gfx900: 1, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(3), [] {
-        tbuffer_load_format_xyz { Gfx900: 2 }
+        tbuffer_load_format_xyz { Gfx900: 2, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Absent, Bits(4), Bits(1)) -> Bits(4), [] {
-        tbuffer_load_format_xyzw { Gfx900: 3 }
+        tbuffer_load_format_xyzw { Gfx900: 3, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Bits(1), Bits(4), Bits(1)) -> Absent, [] {
-        tbuffer_store_d16_format_x { Gfx1100: 12 }
-        tbuffer_store_d16_format_xy { Gfx1100: 13 }
+        tbuffer_store_d16_format_x { Gfx1100: 12, Gfx1250: GONE }
+        tbuffer_store_d16_format_xy { Gfx1100: 13, Gfx1250: GONE }
         tbuffer_store_format_d16_x { Gfx900: 12, Gfx1100: GONE }
         tbuffer_store_format_d16_xy { Gfx900: 13, Gfx1100: GONE }
-        tbuffer_store_format_x { Gfx900: 4 }
+        tbuffer_store_format_x { Gfx900: 4, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Bits(2), Bits(4), Bits(1)) -> Absent, [] {
-        tbuffer_store_d16_format_xyz { Gfx1100: 14 }
-        tbuffer_store_d16_format_xyzw { Gfx1100: 15 }
+        tbuffer_store_d16_format_xyz { Gfx1100: 14, Gfx1250: GONE }
+        tbuffer_store_d16_format_xyzw { Gfx1100: 15, Gfx1250: GONE }
         tbuffer_store_format_d16_xyz { Gfx900: 14, Gfx1100: GONE }
         tbuffer_store_format_d16_xyzw { Gfx900: 15, Gfx1100: GONE }
-        tbuffer_store_format_xy { Gfx900: 5 }
+        tbuffer_store_format_xy { Gfx900: 5, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Bits(3), Bits(4), Bits(1)) -> Absent, [] {
-        tbuffer_store_format_xyz { Gfx900: 6 }
+        tbuffer_store_format_xyz { Gfx900: 6, Gfx1250: GONE }
     }
     TypedBuffer (Absent, Bits(4), Bits(4), Bits(1)) -> Absent, [] {
-        tbuffer_store_format_xyzw { Gfx900: 7 }
+        tbuffer_store_format_xyzw { Gfx900: 7, Gfx1250: GONE }
     }
     Vop1 () -> Absent, [] {
         v_clrexcp { Gfx900: 53, Gfx1010: 65, Gfx1100: GONE }
@@ -1759,9 +1906,9 @@ opcodes! {
         v_movrelsd_2_b32 { Gfx1010: 72 }
         v_movrelsd_b32 { Gfx1010: 68 }
         v_not_b32 { Gfx900: 43, Gfx1010: 55 }
-        v_permlane16_swap_b32 { Gfx950: 89, Gfx1010: GONE }
+        v_permlane16_swap_b32 { Gfx950: 89, Gfx1010: GONE, Gfx1250: 73 }
         v_permlane32_swap_b32 { Gfx950: 90, Gfx1010: GONE }
-        v_prng_b32 { Gfx950: 88, Gfx1010: GONE }
+        v_prng_b32 { Gfx950: 88, Gfx1010: GONE, Gfx1250: 75 }
         v_sat_pk_u8_i16 { Gfx900: 79, Gfx1010: 98, Gfx1100: GONE }
         v_screen_partition_4se_b32 { Gfx900: 55, Gfx1010: GONE }
     }
@@ -1776,14 +1923,20 @@ opcodes! {
         v_cvt_pk_f32_bf8 { Gfx942: 87, Gfx1010: GONE }
         v_cvt_pk_f32_fp8 { Gfx942: 86, Gfx1010: GONE }
     }
+    Vop1 (Bits(1)) -> HalfI16, [BYTE_SEL OP_SEL SUFFIX] {
+        v_cvt_f16_bf8 { Gfx1250: 120 }
+        v_cvt_f16_fp8 { Gfx1250: 119 }
+    }
     Vop1 (Bits(1)) -> HalfI16, [OP_SEL SUFFIX] {
+        v_sat_pk4_i4_i8 { Gfx1250: 115 }
+        v_sat_pk4_u4_u8 { Gfx1250: 116 }
         v_sat_pk_u8_i16 { Gfx1100: 98 }
     }
     Vop1 (Bits(1)) -> Sgpr, [] {
         v_readfirstlane_b32 { Gfx900: 2 }
     }
     Vop1 (Bits(2)) -> Bits(2), [SUFFIX] {
-        v_mov_b64 { Gfx942: 56, Gfx1010: GONE }
+        v_mov_b64 { Gfx942: 56, Gfx1010: GONE, Gfx1250: 29 }
     }
     Vop1 (F16) -> Bits(1), [SUFFIX] {
         v_ceil_f16 { Gfx900: 69, Gfx1010: 92, Gfx1100: GONE }
@@ -1830,6 +1983,7 @@ opcodes! {
         v_rsq_f32 { Gfx900: 36, Gfx1010: 46 }
         v_sin_f32 { Gfx900: 41, Gfx1010: 53 }
         v_sqrt_f32 { Gfx900: 39, Gfx1010: 51 }
+        v_tanh_f32 { Gfx1250: 30 }
         v_trunc_f32 { Gfx900: 28, Gfx1010: 33 }
     }
     Vop1 (F32) -> Bits(2), [SUFFIX] {
@@ -1854,6 +2008,19 @@ opcodes! {
         v_rsq_f64 { Gfx900: 38, Gfx1010: 49 }
         v_sqrt_f64 { Gfx900: 40, Gfx1010: 52 }
         v_trunc_f64 { Gfx900: 23 }
+    }
+    Vop1 (HalfBf16) -> Bits(1), [OP_SEL SUFFIX] {
+        v_cvt_f32_bf16 { Gfx1250: 114 }
+    }
+    Vop1 (HalfBf16) -> HalfI16, [OP_SEL SUFFIX] {
+        v_cos_bf16 { Gfx1250: 127 }
+        v_exp_bf16 { Gfx1250: 125 }
+        v_log_bf16 { Gfx1250: 124 }
+        v_rcp_bf16 { Gfx1250: 121 }
+        v_rsq_bf16 { Gfx1250: 123 }
+        v_sin_bf16 { Gfx1250: 126 }
+        v_sqrt_bf16 { Gfx1250: 122 }
+        v_tanh_bf16 { Gfx1250: 74 }
     }
     Vop1 (HalfF16) -> Bits(1), [OP_SEL SUFFIX] {
         v_cvt_f32_f16 { Gfx1100: 11 }
@@ -1880,11 +2047,16 @@ opcodes! {
         v_rsq_f16 { Gfx1100: 86 }
         v_sin_f16 { Gfx1100: 96 }
         v_sqrt_f16 { Gfx1100: 85 }
+        v_tanh_f16 { Gfx1250: 31 }
         v_trunc_f16 { Gfx1100: 93 }
     }
     Vop1 (HalfI16) -> Bits(1), [OP_SEL SUFFIX] {
         v_cvt_i32_i16 { Gfx1100: 106 }
         v_cvt_u32_u16 { Gfx1100: 107 }
+    }
+    Vop1 (HalfI16) -> Bits(1), [OP_SEL] {
+        v_cvt_pk_f16_bf8 { Gfx1250: 118 }
+        v_cvt_pk_f16_fp8 { Gfx1250: 117 }
     }
     Vop1 (HalfI16) -> HalfI16, [OP_SEL SUFFIX] {
         v_cvt_f16_i16 { Gfx1100: 81 }
@@ -1949,6 +2121,11 @@ opcodes! {
     Vop2 (Bits(1), Bits(2)) -> Bits(2), [SUFFIX] {
         v_lshlrev_b64 { Gfx1200: 31 }
     }
+    Vop2 (Bits(2), Bits(2)) -> Bits(2), [SUFFIX] {
+        v_add_nc_u64 { Gfx1250: 40 }
+        v_mul_u64 { Gfx1250: 42 }
+        v_sub_nc_u64 { Gfx1250: 41 }
+    }
     Vop2 (F16, Bits(1), Constant16) -> Bits(1), [] {
         v_fmaak_f16 { Gfx1010: 56, Gfx1100: GONE }
         v_madak_f16 { Gfx900: 37, Gfx1010: GONE }
@@ -2002,6 +2179,12 @@ opcodes! {
         v_mac_f32 { Gfx900: 22, Gfx942: GONE, Gfx1010: 31, Gfx1030: GONE }
         v_mac_legacy_f32 { Gfx1010: 6, Gfx1030: GONE }
     }
+    Vop2 (F64, Bits(2), Constant64) -> Bits(2), [] {
+        v_fmaak_f64 { Gfx1250: 36 }
+    }
+    Vop2 (F64, Constant64, Bits(2)) -> Bits(2), [] {
+        v_fmamk_f64 { Gfx1250: 35 }
+    }
     Vop2 (F64, F64) -> Bits(2), [SUFFIX] {
         v_add_f64 { Gfx1200: 2 }
         v_max_num_f64 { Gfx1200: 14 }
@@ -2009,7 +2192,7 @@ opcodes! {
         v_mul_f64 { Gfx1200: 6 }
     }
     Vop2 (F64, F64, Tied) -> Bits(2), [SUFFIX] {
-        v_fmac_f64 { Gfx90a: 4, Gfx1010: GONE }
+        v_fmac_f64 { Gfx90a: 4, Gfx1010: GONE, Gfx1250: 23 }
     }
     Vop2 (HalfF16, Constant16, HalfI16) -> HalfI16, [] {
         v_fmamk_f16 { Gfx1100: 55 }
@@ -2096,9 +2279,17 @@ opcodes! {
         v_mul_hi_u32 { Gfx900: 646, Gfx1010: 362, Gfx1100: 813 }
         v_mul_lo_i32 { Gfx1010: 363, Gfx1030: GONE }
         v_mul_lo_u32 { Gfx900: 645, Gfx1010: 361, Gfx1100: 812 }
+        v_permlane_idx_gen_b32 { Gfx1250: 788 }
         v_sub_i32 { Gfx900: 669, Gfx1010: GONE }
         v_sub_nc_i32 { Gfx1010: 886, Gfx1100: 805 }
         v_writelane_b32 { Gfx900: 650, Gfx1010: 865 }
+    }
+    Vop3 (Bits(1), Bits(1)) -> Bits(4), [SCALE_SEL] {
+        v_cvt_scale_pk8_bf16_fp4 { Gfx1250: 672 }
+        v_cvt_scale_pk8_f16_fp4 { Gfx1250: 671 }
+    }
+    Vop3 (Bits(1), Bits(1)) -> Bits(8), [SCALE_SEL] {
+        v_cvt_scale_pk8_f32_fp4 { Gfx1250: 673 }
     }
     Vop3 (Bits(1), Bits(1)) -> Sgpr, [] {
         v_readlane_b32 { Gfx900: 649, Gfx1010: 864 }
@@ -2106,17 +2297,21 @@ opcodes! {
     Vop3 (Bits(1), Bits(1), Bits(1)) -> Bits(1), [OP_SEL] {
         v_alignbit_b32 { Gfx900: 462, Gfx1010: 334, Gfx1100: GONE }
         v_alignbyte_b32 { Gfx900: 463, Gfx1010: 335, Gfx1100: GONE }
-        v_ashr_pk_i8_i32 { Gfx950: 613, Gfx1010: GONE }
-        v_ashr_pk_u8_i32 { Gfx950: 614, Gfx1010: GONE }
+        v_ashr_pk_i8_i32 { Gfx950: 613, Gfx1010: GONE, Gfx1250: 656 }
+        v_ashr_pk_u8_i32 { Gfx950: 614, Gfx1010: GONE, Gfx1250: 657 }
         v_permlane16_b32 { Gfx1010: 887, Gfx1100: 603 }
         v_permlanex16_b32 { Gfx1010: 888, Gfx1100: 604 }
     }
     Vop3 (Bits(1), Bits(1), Bits(1)) -> Bits(1), [TRUTH_TABLE] {
-        v_bitop3_b32 { Gfx950: 564, Gfx1010: GONE }
+        v_bitop3_b32 { Gfx950: 564, Gfx1010: GONE, Gfx1250: 564 }
     }
     Vop3 (Bits(1), Bits(1), Bits(1)) -> Bits(1), [] {
         v_add3_u32 { Gfx900: 511, Gfx1010: 877, Gfx1100: 597 }
         v_add_lshl_u32 { Gfx900: 510, Gfx1010: 839, Gfx1100: 583 }
+        v_add_max_i32 { Gfx1250: 606 }
+        v_add_max_u32 { Gfx1250: 607 }
+        v_add_min_i32 { Gfx1250: 608 }
+        v_add_min_u32 { Gfx1250: 609 }
         v_and_or_b32 { Gfx900: 513, Gfx1010: 881, Gfx1100: 599 }
         v_bfe_i32 { Gfx900: 457, Gfx1010: 329, Gfx1100: 529 }
         v_bfe_u32 { Gfx900: 456, Gfx1010: 328, Gfx1100: 528 }
@@ -2125,6 +2320,7 @@ opcodes! {
         v_lshl_add_u32 { Gfx900: 509, Gfx1010: 838, Gfx1100: 582 }
         v_lshl_or_b32 { Gfx900: 512, Gfx1010: 879, Gfx1100: 598 }
         v_mad_i32_i24 { Gfx900: 450, Gfx1010: 322, Gfx1100: 522 }
+        v_mad_u32 { Gfx1250: 565 }
         v_mad_u32_u24 { Gfx900: 451, Gfx1010: 323, Gfx1100: 523 }
         v_max3_i32 { Gfx900: 468, Gfx1010: 341, Gfx1100: 541 }
         v_max3_u32 { Gfx900: 469, Gfx1010: 342, Gfx1100: 542 }
@@ -2139,6 +2335,10 @@ opcodes! {
         v_msad_u8 { Gfx900: 484, Gfx1010: 369, Gfx1100: 569 }
         v_or3_b32 { Gfx900: 514, Gfx1010: 882, Gfx1100: 600 }
         v_perm_b32 { Gfx900: 493, Gfx1010: 836, Gfx1100: 580 }
+        v_permlane_bcast_b32 { Gfx1250: 624 }
+        v_permlane_down_b32 { Gfx1250: 626 }
+        v_permlane_up_b32 { Gfx1250: 625 }
+        v_permlane_xor_b32 { Gfx1250: 627 }
         v_sad_hi_u8 { Gfx900: 474, Gfx1010: 347, Gfx1100: 547 }
         v_sad_u16 { Gfx900: 475, Gfx1010: 348, Gfx1100: 548 }
         v_sad_u32 { Gfx900: 476, Gfx1010: 349, Gfx1100: 549 }
@@ -2152,6 +2352,11 @@ opcodes! {
         v_mad_i64_i32 { Gfx900: 489, Gfx1010: 375, Gfx1100: 767, Gfx1200: GONE }
         v_mad_u64_u32 { Gfx900: 488, Gfx1010: 374, Gfx1100: 766, Gfx1200: GONE }
     }
+    Vop3 (Bits(1), Bits(1), Bits(2)) -> Bits(2), [] {
+        v_mad_nc_i64_i32 { Gfx1250: 763 }
+        v_mad_nc_u64_u32 { Gfx1250: 762 }
+        v_perm_pk16_b4_u4 { Gfx1250: 575 }
+    }
     Vop3 (Bits(1), Bits(1), HalfI16) -> Bits(1), [OP_SEL] {
         v_alignbit_b32 { Gfx1100: 534 }
         v_alignbyte_b32 { Gfx1100: 535 }
@@ -2160,6 +2365,13 @@ opcodes! {
         v_ashrrev_i64 { Gfx900: 657, Gfx1010: 769, Gfx1100: 830 }
         v_lshlrev_b64 { Gfx900: 655, Gfx1010: 767, Gfx1100: 828, Gfx1200: GONE }
         v_lshrrev_b64 { Gfx900: 656, Gfx1010: 768, Gfx1100: 829 }
+    }
+    Vop3 (Bits(1), Bits(2), Bits(2)) -> Bits(3), [] {
+        v_perm_pk16_b6_u4 { Gfx1250: 578 }
+    }
+    Vop3 (Bits(16), Bits(1), F32) -> Bits(3), [] {
+        v_cvt_scalef32_sr_pk16_bf6_f32 { Gfx1250: 724 }
+        v_cvt_scalef32_sr_pk16_fp6_f32 { Gfx1250: 723 }
     }
     Vop3 (Bits(16), Bits(1), F32) -> Bits(6), [] {
         v_cvt_scalef32_sr_pk32_bf6_bf16 { Gfx950: 607, Gfx1010: GONE }
@@ -2171,14 +2383,28 @@ opcodes! {
         v_cvt_scalef32_2xpk16_bf6_f32 { Gfx950: 595, Gfx1010: GONE }
         v_cvt_scalef32_2xpk16_fp6_f32 { Gfx950: 594, Gfx1010: GONE }
     }
+    Vop3 (Bits(16), F32) -> Bits(3), [] {
+        v_cvt_scalef32_pk16_bf6_f32 { Gfx1250: 718 }
+        v_cvt_scalef32_pk16_fp6_f32 { Gfx1250: 717 }
+    }
     Vop3 (Bits(16), F32) -> Bits(6), [] {
         v_cvt_scalef32_pk32_bf6_bf16 { Gfx950: 603, Gfx1010: GONE }
         v_cvt_scalef32_pk32_bf6_f16 { Gfx950: 602, Gfx1010: GONE }
         v_cvt_scalef32_pk32_fp6_bf16 { Gfx950: 601, Gfx1010: GONE }
         v_cvt_scalef32_pk32_fp6_f16 { Gfx950: 600, Gfx1010: GONE }
     }
+    Vop3 (Bits(2), Bits(1)) -> Bits(4), [SCALE_SEL] {
+        v_cvt_scale_pk8_bf16_bf8 { Gfx1250: 684 }
+        v_cvt_scale_pk8_bf16_fp8 { Gfx1250: 681 }
+        v_cvt_scale_pk8_f16_bf8 { Gfx1250: 683 }
+        v_cvt_scale_pk8_f16_fp8 { Gfx1250: 680 }
+    }
+    Vop3 (Bits(2), Bits(1)) -> Bits(8), [SCALE_SEL] {
+        v_cvt_scale_pk8_f32_bf8 { Gfx1250: 685 }
+        v_cvt_scale_pk8_f32_fp8 { Gfx1250: 682 }
+    }
     Vop3 (Bits(2), Bits(1), Bits(2)) -> Bits(2), [] {
-        v_lshl_add_u64 { Gfx942: 520, Gfx1010: GONE }
+        v_lshl_add_u64 { Gfx942: 520, Gfx1010: GONE, Gfx1250: 594 }
         v_mqsad_pk_u16_u8 { Gfx900: 486, Gfx1010: 371, Gfx1100: 571 }
         v_qsad_pk_u16_u8 { Gfx900: 485, Gfx1010: 370, Gfx1100: 570 }
     }
@@ -2188,9 +2414,48 @@ opcodes! {
     Vop3 (Bits(2), Bits(1), F32) -> Bits(1), [OP_SEL] {
         v_cvt_scalef32_sr_pk_fp4_f32 { Gfx950: 574, Gfx1010: GONE }
     }
+    Vop3 (Bits(2), Bits(2)) -> Bits(2), [] {
+        v_max_i64 { Gfx1250: 795 }
+        v_max_u64 { Gfx1250: 793 }
+        v_min_i64 { Gfx1250: 794 }
+        v_min_u64 { Gfx1250: 792 }
+    }
+    Vop3 (Bits(2), Bits(2), Bits(2)) -> Bits(4), [] {
+        v_perm_pk16_b8_u4 { Gfx1250: 579 }
+    }
+    Vop3 (Bits(3), Bits(1)) -> Bits(16), [SCALE_SEL] {
+        v_cvt_scale_pk16_f32_bf6 { Gfx1250: 716 }
+        v_cvt_scale_pk16_f32_fp6 { Gfx1250: 713 }
+    }
+    Vop3 (Bits(3), Bits(1)) -> Bits(8), [SCALE_SEL] {
+        v_cvt_scale_pk16_bf16_bf6 { Gfx1250: 715 }
+        v_cvt_scale_pk16_bf16_fp6 { Gfx1250: 712 }
+        v_cvt_scale_pk16_f16_bf6 { Gfx1250: 714 }
+        v_cvt_scale_pk16_f16_fp6 { Gfx1250: 711 }
+    }
     Vop3 (Bits(32), Bits(1), F32) -> Bits(6), [] {
         v_cvt_scalef32_sr_pk32_bf6_f32 { Gfx950: 597, Gfx1010: GONE }
         v_cvt_scalef32_sr_pk32_fp6_f32 { Gfx950: 596, Gfx1010: GONE }
+    }
+    Vop3 (Bits(4), Bits(1), F32) -> Bits(1), [] {
+        v_cvt_scalef32_sr_pk8_fp4_bf16 { Gfx1250: 700 }
+        v_cvt_scalef32_sr_pk8_fp4_f16 { Gfx1250: 697 }
+    }
+    Vop3 (Bits(4), Bits(1), F32) -> Bits(2), [] {
+        v_cvt_scalef32_sr_pk8_bf8_bf16 { Gfx1250: 706 }
+        v_cvt_scalef32_sr_pk8_bf8_f16 { Gfx1250: 705 }
+        v_cvt_scalef32_sr_pk8_fp8_bf16 { Gfx1250: 704 }
+        v_cvt_scalef32_sr_pk8_fp8_f16 { Gfx1250: 703 }
+    }
+    Vop3 (Bits(4), F32) -> Bits(1), [] {
+        v_cvt_scalef32_pk8_fp4_bf16 { Gfx1250: 696 }
+        v_cvt_scalef32_pk8_fp4_f16 { Gfx1250: 691 }
+    }
+    Vop3 (Bits(4), F32) -> Bits(2), [] {
+        v_cvt_scalef32_pk8_bf8_bf16 { Gfx1250: 693 }
+        v_cvt_scalef32_pk8_bf8_f16 { Gfx1250: 710 }
+        v_cvt_scalef32_pk8_fp8_bf16 { Gfx1250: 692 }
+        v_cvt_scalef32_pk8_fp8_f16 { Gfx1250: 708 }
     }
     Vop3 (Bits(6), F32) -> Bits(16), [] {
         v_cvt_scalef32_pk32_bf16_bf6 { Gfx950: 611, Gfx1010: GONE }
@@ -2201,6 +2466,32 @@ opcodes! {
     Vop3 (Bits(6), F32) -> Bits(32), [] {
         v_cvt_scalef32_pk32_f32_bf6 { Gfx950: 599, Gfx1010: GONE }
         v_cvt_scalef32_pk32_f32_fp6 { Gfx950: 598, Gfx1010: GONE }
+    }
+    Vop3 (Bits(8), Bits(1), F32) -> Bits(1), [] {
+        v_cvt_scalef32_sr_pk8_fp4_f32 { Gfx1250: 663 }
+    }
+    Vop3 (Bits(8), Bits(1), F32) -> Bits(2), [] {
+        v_cvt_scalef32_sr_pk8_bf8_f32 { Gfx1250: 665 }
+        v_cvt_scalef32_sr_pk8_fp8_f32 { Gfx1250: 664 }
+    }
+    Vop3 (Bits(8), Bits(1), F32) -> Bits(3), [] {
+        v_cvt_scalef32_sr_pk16_bf6_bf16 { Gfx1250: 728 }
+        v_cvt_scalef32_sr_pk16_bf6_f16 { Gfx1250: 726 }
+        v_cvt_scalef32_sr_pk16_fp6_bf16 { Gfx1250: 727 }
+        v_cvt_scalef32_sr_pk16_fp6_f16 { Gfx1250: 725 }
+    }
+    Vop3 (Bits(8), F32) -> Bits(1), [] {
+        v_cvt_scalef32_pk8_fp4_f32 { Gfx1250: 688 }
+    }
+    Vop3 (Bits(8), F32) -> Bits(2), [] {
+        v_cvt_scalef32_pk8_bf8_f32 { Gfx1250: 709 }
+        v_cvt_scalef32_pk8_fp8_f32 { Gfx1250: 707 }
+    }
+    Vop3 (Bits(8), F32) -> Bits(3), [] {
+        v_cvt_scalef32_pk16_bf6_bf16 { Gfx1250: 722 }
+        v_cvt_scalef32_pk16_bf6_f16 { Gfx1250: 720 }
+        v_cvt_scalef32_pk16_fp6_bf16 { Gfx1250: 721 }
+        v_cvt_scalef32_pk16_fp6_f16 { Gfx1250: 719 }
     }
     Vop3 (F16) -> Sgpr, [] {
         v_s_exp_f16 { Gfx1200: 641 }
@@ -2276,8 +2567,8 @@ opcodes! {
         v_cvt_sr_fp8_f32 { Gfx942: 676, Gfx1010: GONE }
     }
     Vop3 (F32, F32) -> Bits(1), [] {
-        v_cvt_pk_bf16_f32 { Gfx950: 616, Gfx1010: GONE }
-        v_cvt_pk_f16_f32 { Gfx950: 615, Gfx1010: GONE }
+        v_cvt_pk_bf16_f32 { Gfx950: 616, Gfx1010: GONE, Gfx1250: 877 }
+        v_cvt_pk_f16_f32 { Gfx950: 615, Gfx1010: GONE, Gfx1250: 879 }
         v_cvt_pk_i16_f32 { Gfx1100: 774 }
         v_cvt_pk_norm_i16_f32 { Gfx1100: 801 }
         v_cvt_pk_norm_u16_f32 { Gfx1100: 802 }
@@ -2297,6 +2588,10 @@ opcodes! {
     Vop3 (F32, F32) -> HalfI16, [OP_SEL] {
         v_cvt_pk_bf8_f32 { Gfx1200: 874 }
         v_cvt_pk_fp8_f32 { Gfx1200: 873 }
+    }
+    Vop3 (F32, F32, Bits(1)) -> Bits(1), [] {
+        v_cvt_sr_pk_bf16_f32 { Gfx1250: 878 }
+        v_cvt_sr_pk_f16_f32 { Gfx1250: 880 }
     }
     Vop3 (F32, F32, F32) -> Bits(1), [CARRY] {
         v_div_scale_f32 { Gfx900: 480, Gfx1010: 365, Gfx1100: 764 }
@@ -2358,6 +2653,10 @@ opcodes! {
     Vop3 (F64, F64, F64, Vcc) -> Bits(2), [] {
         v_div_fmas_f64 { Gfx900: 483, Gfx1010: 368, Gfx1100: 568 }
     }
+    Vop3 (HalfF16, Bits(1)) -> Bits(1), [BYTE_SEL OP_SEL] {
+        v_cvt_sr_bf8_f16 { Gfx1250: 885 }
+        v_cvt_sr_fp8_f16 { Gfx1250: 884 }
+    }
     Vop3 (HalfF16, HalfF16) -> Bits(1), [OP_SEL] {
         v_cvt_pk_norm_i16_f16 { Gfx1100: 786 }
         v_cvt_pk_norm_u16_f16 { Gfx1100: 787 }
@@ -2405,6 +2704,9 @@ opcodes! {
     Vop3 (HalfI16, HalfI16, Bits(1)) -> Bits(1), [OP_SEL] {
         v_mad_i32_i16 { Gfx1100: 602 }
         v_mad_u32_u16 { Gfx1100: 601 }
+    }
+    Vop3 (HalfI16, HalfI16, HalfI16) -> HalfI16, [OP_SEL TRUTH_TABLE] {
+        v_bitop3_b16 { Gfx1250: 563 }
     }
     Vop3 (HalfI16, HalfI16, HalfI16) -> HalfI16, [OP_SEL] {
         v_mad_i16 { Gfx1100: 595 }
@@ -2465,7 +2767,11 @@ opcodes! {
         v_cvt_scalef32_pk_fp8_bf16 { Gfx950: 580, Gfx1010: GONE }
     }
     Vop3 (PackedBf16, PackedBf16, HalfBf16) -> HalfI16, [OP_SEL] {
-        v_dot2_bf16_bf16 { Gfx1100: 615 }
+        v_dot2_bf16_bf16 { Gfx1100: 615, Gfx1250: GONE }
+    }
+    Vop3 (PackedF16) -> HalfI16, [OP_SEL] {
+        v_cvt_pk_bf8_f16 { Gfx1250: 883 }
+        v_cvt_pk_fp8_f16 { Gfx1250: 882 }
     }
     Vop3 (PackedF16, Bits(1), F32) -> Bits(1), [OP_SEL] {
         v_cvt_scalef32_sr_pk_fp4_f16 { Gfx950: 590, Gfx1010: GONE }
@@ -2476,16 +2782,24 @@ opcodes! {
         v_cvt_scalef32_pk_fp8_f16 { Gfx950: 576, Gfx1010: GONE }
     }
     Vop3 (PackedF16, PackedF16, HalfF16) -> HalfI16, [OP_SEL] {
-        v_dot2_f16_f16 { Gfx1100: 614 }
+        v_dot2_f16_f16 { Gfx1100: 614, Gfx1250: GONE }
     }
     Vop3p (Agpr) -> Bits(1), [] {
         v_accvgpr_read_b32 { Gfx908: 88, Gfx1010: GONE }
+    }
+    Vop3p (Bf16, Bf16, Bf16) -> Bits(1), [OP_SEL OP_SEL_HI] {
+        v_fma_mix_f32_bf16 { Gfx1250: 61 }
+        v_fma_mixhi_bf16 { Gfx1250: 63 }
+        v_fma_mixlo_bf16 { Gfx1250: 62 }
     }
     Vop3p (Bits(1)) -> Agpr, [] {
         v_accvgpr_write_b32 { Gfx908: 89, Gfx1010: GONE }
     }
     Vop3p (Bits(1), Bits(1)) -> Absent, [OP_SEL OP_SEL_HI] {
         v_mfma_ld_scale_b32 { Gfx950: 44, Gfx1010: GONE }
+    }
+    Vop3p (Bits(1), Bits(1)) -> Absent, [REUSES SCALES] {
+        v_wmma_ld_scale_paired_b32 { Gfx1250: 53 }
     }
     Vop3p (Bits(1), Bits(1), Bits(1)) -> Bits(1), [] {
         v_dot4_i32_i8 { Gfx906: 40, Gfx1010: GONE, Gfx1011: 22, Gfx1100: GONE }
@@ -2525,15 +2839,44 @@ opcodes! {
         v_mfma_i32_4x4x4i8 { Gfx908: 82, Gfx942: GONE }
     }
     Vop3p (Bits(1), Bits(1), F32) -> Bits(1), [] {
-        v_dot4_f32_bf8_bf8 { Gfx1200: 39 }
-        v_dot4_f32_bf8_fp8 { Gfx1200: 37 }
-        v_dot4_f32_fp8_bf8 { Gfx1200: 36 }
-        v_dot4_f32_fp8_fp8 { Gfx1200: 38 }
+        v_dot4_f32_bf8_bf8 { Gfx1200: 39, Gfx1250: GONE }
+        v_dot4_f32_bf8_fp8 { Gfx1200: 37, Gfx1250: GONE }
+        v_dot4_f32_fp8_bf8 { Gfx1200: 36, Gfx1250: GONE }
+        v_dot4_f32_fp8_fp8 { Gfx1200: 38, Gfx1250: GONE }
+    }
+    Vop3p (Bits(16), Bits(16), Bits(4)) -> Bits(4), [REUSES] {
+        v_wmma_f16_16x16x128_bf8_bf8 { Gfx1250: 135 }
+        v_wmma_f16_16x16x128_bf8_fp8 { Gfx1250: 134 }
+        v_wmma_f16_16x16x128_fp8_bf8 { Gfx1250: 133 }
+        v_wmma_f16_16x16x128_fp8_fp8 { Gfx1250: 132 }
+    }
+    Vop3p (Bits(16), Bits(16), Bits(8)) -> Bits(8), [MIXED_FORMATS REUSES SCALES] {
+        v_wmma_scale16_f32_16x16x128_f8f6f4 { Gfx1250: 242 }
+        v_wmma_scale_f32_16x16x128_f8f6f4 { Gfx1250: 240 }
+    }
+    Vop3p (Bits(16), Bits(16), Bits(8)) -> Bits(8), [MIXED_FORMATS] {
+        v_wmma_f32_16x16x128_f8f6f4 { Gfx1250: 51 }
+    }
+    Vop3p (Bits(16), Bits(16), Bits(8)) -> Bits(8), [REUSES] {
+        v_wmma_f32_16x16x128_bf8_bf8 { Gfx1250: 131 }
+        v_wmma_f32_16x16x128_bf8_fp8 { Gfx1250: 130 }
+        v_wmma_f32_16x16x128_fp8_bf8 { Gfx1250: 129 }
+        v_wmma_f32_16x16x128_fp8_fp8 { Gfx1250: 128 }
+    }
+    Vop3p (Bits(16), Bits(8), Bits(16)) -> Bits(16), [REUSES SCALES] {
+        v_wmma_scale16_f32_32x16x128_f4 { Gfx1250: 243 }
+        v_wmma_scale_f32_32x16x128_f4 { Gfx1250: 241 }
+    }
+    Vop3p (Bits(16), Bits(8), Bits(16)) -> Bits(16), [] {
+        v_wmma_f32_32x16x128_f4 { Gfx1250: 136 }
+    }
+    Vop3p (Bits(2), Bits(2)) -> Absent, [REUSES SCALES] {
+        v_wmma_ld_scale16_paired_b64 { Gfx1250: 58 }
     }
     Vop3p (Bits(2), Bits(2)) -> Bits(2), [OP_SEL OP_SEL_HI] {
-        v_pk_add_f32 { Gfx90a: 50, Gfx1010: GONE }
+        v_pk_add_f32 { Gfx90a: 50, Gfx1010: GONE, Gfx1250: 41 }
         v_pk_mov_b32 { Gfx90a: 51, Gfx1010: GONE }
-        v_pk_mul_f32 { Gfx90a: 49, Gfx1010: GONE }
+        v_pk_mul_f32 { Gfx90a: 49, Gfx1010: GONE, Gfx1250: 40 }
     }
     Vop3p (Bits(2), Bits(2), Bits(16)) -> Bits(16), [MATRIX] {
         v_mfma_f32_16x16x4_4b_bf16 { Gfx942: 94, Gfx1010: GONE }
@@ -2552,7 +2895,7 @@ opcodes! {
         v_mfma_i32_32x32x16_i8 { Gfx942: 86, Gfx1010: GONE }
     }
     Vop3p (Bits(2), Bits(2), Bits(2)) -> Bits(2), [OP_SEL OP_SEL_HI] {
-        v_pk_fma_f32 { Gfx90a: 48, Gfx1010: GONE }
+        v_pk_fma_f32 { Gfx90a: 48, Gfx1010: GONE, Gfx1250: 31 }
     }
     Vop3p (Bits(2), Bits(2), Bits(32)) -> Bits(32), [MATRIX] {
         v_mfma_f32_32x32x4_2b_bf16 { Gfx942: 93, Gfx1010: GONE }
@@ -2580,6 +2923,17 @@ opcodes! {
         v_mfma_f64_16x16x4_f64 { Gfx942: 110, Gfx1010: GONE }
         v_mfma_f64_16x16x4f64 { Gfx90a: 110, Gfx942: GONE }
     }
+    Vop3p (Bits(2), Bits(2), Bits(8)) -> Bits(8), [REUSES] {
+        v_wmma_f32_16x16x4_f32 { Gfx1250: 93 }
+    }
+    Vop3p (Bits(2), Bits(2), Bits(8)) -> Bits(8), [] {
+        v_wmma_f32_16x16x16_bf8_bf8 { Gfx1250: 73 }
+        v_wmma_f32_16x16x16_bf8_fp8 { Gfx1250: 72 }
+        v_wmma_f32_16x16x16_fp8_bf8 { Gfx1250: 71 }
+        v_wmma_f32_16x16x16_fp8_fp8 { Gfx1250: 70 }
+        v_wmma_i32_16x16x16_iu8 { Gfx1250: 68 }
+        v_wmma_i32_16x16x32_iu4 { Gfx1250: 74 }
+    }
     Vop3p (Bits(2), Bits(2), F64) -> Bits(2), [MATRIX] {
         v_mfma_f64_4x4x4_4b_f64 { Gfx942: 111, Gfx1010: GONE }
         v_mfma_f64_4x4x4f64 { Gfx90a: 111, Gfx942: GONE }
@@ -2605,6 +2959,16 @@ opcodes! {
         v_smfmac_f32_16x16x64_fp8_fp8 { Gfx942: 123, Gfx1010: GONE }
         v_smfmac_i32_16x16x64_i8 { Gfx942: 106, Gfx1010: GONE }
     }
+    Vop3p (Bits(2), Bits(4), Tied, Bits(1)) -> Bits(8), [INDEX_KEY] {
+        v_swmmac_f32_16x16x32_bf8_bf8 { Gfx1250: 90 }
+        v_swmmac_f32_16x16x32_bf8_fp8 { Gfx1250: 89 }
+        v_swmmac_f32_16x16x32_fp8_bf8 { Gfx1250: 88 }
+        v_swmmac_f32_16x16x32_fp8_fp8 { Gfx1250: 87 }
+        v_swmmac_i32_16x16x32_iu8 { Gfx1250: 84 }
+    }
+    Vop3p (Bits(2), Bits(4), Tied, Bits(1)) -> Bits(8), [] {
+        v_swmmac_i32_16x16x64_iu4 { Gfx1250: 86 }
+    }
     Vop3p (Bits(4), Bits(4), Bits(16)) -> Bits(16), [MATRIX] {
         v_mfma_f32_32x32x16_bf16 { Gfx950: 55, Gfx1010: GONE }
         v_mfma_f32_32x32x16_f16 { Gfx950: 85, Gfx1010: GONE }
@@ -2614,6 +2978,14 @@ opcodes! {
         v_mfma_f32_16x16x32_bf16 { Gfx950: 53, Gfx1010: GONE }
         v_mfma_f32_16x16x32_f16 { Gfx950: 84, Gfx1010: GONE }
         v_mfma_i32_16x16x64_i8 { Gfx950: 54, Gfx1010: GONE }
+    }
+    Vop3p (Bits(4), Bits(4), Bits(4)) -> Bits(4), [] {
+        v_wmma_bf16_16x16x16_bf16 { Gfx1250: 67 }
+        v_wmma_f16_16x16x16_f16 { Gfx1250: 66 }
+    }
+    Vop3p (Bits(4), Bits(4), Bits(8)) -> Bits(8), [] {
+        v_wmma_f32_16x16x16_bf16 { Gfx1250: 65 }
+        v_wmma_f32_16x16x16_f16 { Gfx1250: 64 }
     }
     Vop3p (Bits(4), Bits(4), Spread(8)) -> Spread(8), [] {
         v_wmma_i32_16x16x16_iu8 { Gfx1100: 68, Gfx1200: GONE }
@@ -2627,6 +2999,10 @@ opcodes! {
         v_smfmac_f32_32x32x64_fp8_fp8 { Gfx950: 83, Gfx1010: GONE }
         v_smfmac_i32_32x32x64_i8 { Gfx950: 71, Gfx1010: GONE }
     }
+    Vop3p (Bits(4), Bits(8), Tied, Bits(1)) -> Bits(4), [INDEX_KEY] {
+        v_swmmac_bf16_16x16x32_bf16 { Gfx1250: 83 }
+        v_swmmac_f16_16x16x32_f16 { Gfx1250: 82 }
+    }
     Vop3p (Bits(4), Bits(8), Tied, Bits(1)) -> Bits(4), [MATRIX] {
         v_smfmac_f32_16x16x128_bf8_bf8 { Gfx950: 59, Gfx1010: GONE }
         v_smfmac_f32_16x16x128_bf8_fp8 { Gfx950: 60, Gfx1010: GONE }
@@ -2636,6 +3012,32 @@ opcodes! {
         v_smfmac_f32_16x16x64_f16 { Gfx950: 90, Gfx1010: GONE }
         v_smfmac_i32_16x16x128_i8 { Gfx950: 58, Gfx1010: GONE }
     }
+    Vop3p (Bits(4), Bits(8), Tied, Bits(1)) -> Bits(8), [INDEX_KEY] {
+        v_swmmac_f32_16x16x32_bf16 { Gfx1250: 81 }
+        v_swmmac_f32_16x16x32_f16 { Gfx1250: 80 }
+    }
+    Vop3p (Bits(8), Bits(16), Tied, Bits(1)) -> Bits(4), [INDEX_KEY REUSES] {
+        v_swmmac_bf16_16x16x64_bf16 { Gfx1250: 104 }
+        v_swmmac_f16_16x16x64_f16 { Gfx1250: 103 }
+    }
+    Vop3p (Bits(8), Bits(16), Tied, Bits(1)) -> Bits(8), [INDEX_KEY REUSES] {
+        v_swmmac_bf16f32_16x16x64_bf16 { Gfx1250: 105 }
+        v_swmmac_f32_16x16x64_bf16 { Gfx1250: 102 }
+        v_swmmac_f32_16x16x64_f16 { Gfx1250: 101 }
+    }
+    Vop3p (Bits(8), Bits(16), Tied, Bits(2)) -> Bits(4), [INDEX_KEY REUSES] {
+        v_swmmac_f16_16x16x128_bf8_bf8 { Gfx1250: 122 }
+        v_swmmac_f16_16x16x128_bf8_fp8 { Gfx1250: 121 }
+        v_swmmac_f16_16x16x128_fp8_bf8 { Gfx1250: 120 }
+        v_swmmac_f16_16x16x128_fp8_fp8 { Gfx1250: 119 }
+    }
+    Vop3p (Bits(8), Bits(16), Tied, Bits(2)) -> Bits(8), [INDEX_KEY REUSES] {
+        v_swmmac_f32_16x16x128_bf8_bf8 { Gfx1250: 118 }
+        v_swmmac_f32_16x16x128_bf8_fp8 { Gfx1250: 117 }
+        v_swmmac_f32_16x16x128_fp8_bf8 { Gfx1250: 116 }
+        v_swmmac_f32_16x16x128_fp8_fp8 { Gfx1250: 115 }
+        v_swmmac_i32_16x16x128_iu8 { Gfx1250: 123 }
+    }
     Vop3p (Bits(8), Bits(8), Bits(16)) -> Bits(16), [MATRIX MIXED_FORMATS] {
         v_mfma_f32_32x32x64_f8f6f4 { Gfx950: 46, Gfx1010: GONE }
         v_mfma_scale_f32_32x32x64_f8f6f4 { Gfx950: 174, Gfx1010: GONE }
@@ -2643,6 +3045,26 @@ opcodes! {
     Vop3p (Bits(8), Bits(8), Bits(4)) -> Bits(4), [MATRIX MIXED_FORMATS] {
         v_mfma_f32_16x16x128_f8f6f4 { Gfx950: 45, Gfx1010: GONE }
         v_mfma_scale_f32_16x16x128_f8f6f4 { Gfx950: 173, Gfx1010: GONE }
+    }
+    Vop3p (Bits(8), Bits(8), Bits(4)) -> Bits(4), [REUSES] {
+        v_wmma_bf16_16x16x32_bf16 { Gfx1250: 99 }
+        v_wmma_f16_16x16x32_f16 { Gfx1250: 97 }
+        v_wmma_f16_16x16x64_bf8_bf8 { Gfx1250: 113 }
+        v_wmma_f16_16x16x64_bf8_fp8 { Gfx1250: 112 }
+        v_wmma_f16_16x16x64_fp8_bf8 { Gfx1250: 111 }
+        v_wmma_f16_16x16x64_fp8_fp8 { Gfx1250: 110 }
+    }
+    Vop3p (Bits(8), Bits(8), Bits(8)) -> Bits(4), [REUSES] {
+        v_wmma_bf16f32_16x16x32_bf16 { Gfx1250: 100 }
+    }
+    Vop3p (Bits(8), Bits(8), Bits(8)) -> Bits(8), [REUSES] {
+        v_wmma_f32_16x16x32_bf16 { Gfx1250: 98 }
+        v_wmma_f32_16x16x32_f16 { Gfx1250: 96 }
+        v_wmma_f32_16x16x64_bf8_bf8 { Gfx1250: 109 }
+        v_wmma_f32_16x16x64_bf8_fp8 { Gfx1250: 108 }
+        v_wmma_f32_16x16x64_fp8_bf8 { Gfx1250: 107 }
+        v_wmma_f32_16x16x64_fp8_fp8 { Gfx1250: 106 }
+        v_wmma_i32_16x16x64_iu8 { Gfx1250: 114 }
     }
     Vop3p (Bits(8), Bits(8), Spread(8)) -> Spread(8), [OP_SEL OP_SEL_HI] {
         v_wmma_bf16_16x16x16_bf16 { Gfx1100: 67, Gfx1200: GONE }
@@ -2660,14 +3082,29 @@ opcodes! {
         v_mad_mixhi_f16 { Gfx900: 34, Gfx906: GONE }
         v_mad_mixlo_f16 { Gfx900: 33, Gfx906: GONE }
     }
+    Vop3p (F32, Bits(2), Tied, Bits(1)) -> Bits(8), [INDEX_KEY] {
+        v_swmmac_i32_16x16x32_iu4 { Gfx1250: 85 }
+    }
+    Vop3p (F32, F32, Bits(8)) -> Bits(8), [] {
+        v_wmma_i32_16x16x16_iu4 { Gfx1250: 69 }
+    }
     Vop3p (F32, F32, Spread(8)) -> Spread(8), [] {
-        v_wmma_i32_16x16x16_iu4 { Gfx1200: 69 }
+        v_wmma_i32_16x16x16_iu4 { Gfx1200: 69, Gfx1250: GONE }
     }
     Vop3p (F32, Spread(2), Tied, Bits(1)) -> Spread(8), [INDEX_KEY] {
-        v_swmmac_i32_16x16x32_iu4 { Gfx1200: 85 }
+        v_swmmac_i32_16x16x32_iu4 { Gfx1200: 85, Gfx1250: GONE }
+    }
+    Vop3p (PackedBf16, PackedBf16) -> Bits(1), [OP_SEL OP_SEL_HI] {
+        v_pk_add_bf16 { Gfx1250: 35 }
+        v_pk_max_num_bf16 { Gfx1250: 44 }
+        v_pk_min_num_bf16 { Gfx1250: 43 }
+        v_pk_mul_bf16 { Gfx1250: 42 }
     }
     Vop3p (PackedBf16, PackedBf16, F32) -> Bits(1), [OP_SEL OP_SEL_HI] {
-        v_dot2_f32_bf16 { Gfx950: 26, Gfx1010: GONE, Gfx1100: 26 }
+        v_dot2_f32_bf16 { Gfx950: 26, Gfx1010: GONE, Gfx1100: 26, Gfx1250: GONE }
+    }
+    Vop3p (PackedBf16, PackedBf16, PackedBf16) -> Bits(1), [OP_SEL OP_SEL_HI] {
+        v_pk_fma_bf16 { Gfx1250: 17 }
     }
     Vop3p (PackedF16, PackedF16) -> Bits(1), [OP_SEL OP_SEL_HI] {
         v_pk_add_f16 { Gfx900: 15 }
@@ -2680,12 +3117,14 @@ opcodes! {
         v_pk_mul_f16 { Gfx900: 16 }
     }
     Vop3p (PackedF16, PackedF16, F32) -> Bits(1), [OP_SEL OP_SEL_HI] {
-        v_dot2_f32_f16 { Gfx906: 35, Gfx1010: GONE, Gfx1011: 19 }
+        v_dot2_f32_f16 { Gfx906: 35, Gfx1010: GONE, Gfx1011: 19, Gfx1250: GONE }
     }
     Vop3p (PackedF16, PackedF16, PackedF16) -> Bits(1), [OP_SEL OP_SEL_HI] {
         v_pk_fma_f16 { Gfx900: 14 }
-        v_pk_maximum3_f16 { Gfx950: 28, Gfx1010: GONE }
-        v_pk_minimum3_f16 { Gfx950: 27, Gfx1010: GONE }
+        v_pk_max3_num_f16 { Gfx1250: 57 }
+        v_pk_maximum3_f16 { Gfx950: 28, Gfx1010: GONE, Gfx1250: 55 }
+        v_pk_min3_num_f16 { Gfx1250: 56 }
+        v_pk_minimum3_f16 { Gfx950: 27, Gfx1010: GONE, Gfx1250: 54 }
     }
     Vop3p (PackedI16, PackedI16) -> Bits(1), [OP_SEL OP_SEL_HI] {
         v_pk_add_i16 { Gfx900: 2 }
@@ -2706,40 +3145,48 @@ opcodes! {
         v_dot2_u32_u16 { Gfx906: 39, Gfx1010: GONE, Gfx1011: 21, Gfx1100: GONE }
     }
     Vop3p (PackedI16, PackedI16, PackedI16) -> Bits(1), [OP_SEL OP_SEL_HI] {
+        v_pk_add_max_i16 { Gfx1250: 20 }
+        v_pk_add_max_u16 { Gfx1250: 21 }
+        v_pk_add_min_i16 { Gfx1250: 45 }
+        v_pk_add_min_u16 { Gfx1250: 46 }
         v_pk_mad_i16 { Gfx900: 0 }
         v_pk_mad_u16 { Gfx900: 9 }
+        v_pk_max3_i16 { Gfx1250: 47 }
+        v_pk_max3_u16 { Gfx1250: 48 }
+        v_pk_min3_i16 { Gfx1250: 49 }
+        v_pk_min3_u16 { Gfx1250: 50 }
     }
     Vop3p (Spread(2), Spread(2), Spread(8)) -> Spread(8), [] {
-        v_wmma_f32_16x16x16_bf8_bf8 { Gfx1200: 73 }
-        v_wmma_f32_16x16x16_bf8_fp8 { Gfx1200: 72 }
-        v_wmma_f32_16x16x16_fp8_bf8 { Gfx1200: 71 }
-        v_wmma_f32_16x16x16_fp8_fp8 { Gfx1200: 70 }
-        v_wmma_i32_16x16x16_iu8 { Gfx1200: 68 }
-        v_wmma_i32_16x16x32_iu4 { Gfx1200: 74 }
+        v_wmma_f32_16x16x16_bf8_bf8 { Gfx1200: 73, Gfx1250: GONE }
+        v_wmma_f32_16x16x16_bf8_fp8 { Gfx1200: 72, Gfx1250: GONE }
+        v_wmma_f32_16x16x16_fp8_bf8 { Gfx1200: 71, Gfx1250: GONE }
+        v_wmma_f32_16x16x16_fp8_fp8 { Gfx1200: 70, Gfx1250: GONE }
+        v_wmma_i32_16x16x16_iu8 { Gfx1200: 68, Gfx1250: GONE }
+        v_wmma_i32_16x16x32_iu4 { Gfx1200: 74, Gfx1250: GONE }
     }
     Vop3p (Spread(2), Spread(4), Tied, Bits(1)) -> Spread(8), [INDEX_KEY] {
-        v_swmmac_f32_16x16x32_bf8_bf8 { Gfx1200: 90 }
-        v_swmmac_f32_16x16x32_bf8_fp8 { Gfx1200: 89 }
-        v_swmmac_f32_16x16x32_fp8_bf8 { Gfx1200: 88 }
-        v_swmmac_f32_16x16x32_fp8_fp8 { Gfx1200: 87 }
-        v_swmmac_i32_16x16x32_iu8 { Gfx1200: 84 }
-        v_swmmac_i32_16x16x64_iu4 { Gfx1200: 86 }
+        v_swmmac_f32_16x16x32_bf8_bf8 { Gfx1200: 90, Gfx1250: GONE }
+        v_swmmac_f32_16x16x32_bf8_fp8 { Gfx1200: 89, Gfx1250: GONE }
+        v_swmmac_f32_16x16x32_fp8_bf8 { Gfx1200: 88, Gfx1250: GONE }
+        v_swmmac_f32_16x16x32_fp8_fp8 { Gfx1200: 87, Gfx1250: GONE }
+        v_swmmac_i32_16x16x32_iu8 { Gfx1200: 84, Gfx1250: GONE }
+        v_swmmac_i32_16x16x64_iu4 { Gfx1200: 86, Gfx1250: GONE }
     }
     Vop3p (Spread(4), Spread(4), Spread(4)) -> Spread(4), [] {
-        v_wmma_bf16_16x16x16_bf16 { Gfx1200: 67 }
-        v_wmma_f16_16x16x16_f16 { Gfx1200: 66 }
+        v_wmma_bf16_16x16x16_bf16 { Gfx1200: 67, Gfx1250: GONE }
+        v_wmma_f16_16x16x16_f16 { Gfx1200: 66, Gfx1250: GONE }
     }
     Vop3p (Spread(4), Spread(4), Spread(8)) -> Spread(8), [] {
-        v_wmma_f32_16x16x16_bf16 { Gfx1200: 65 }
-        v_wmma_f32_16x16x16_f16 { Gfx1200: 64 }
+        v_wmma_f32_16x16x16_bf16 { Gfx1200: 65, Gfx1250: GONE }
+        v_wmma_f32_16x16x16_f16 { Gfx1200: 64, Gfx1250: GONE }
     }
     Vop3p (Spread(4), Spread(8), Tied, Bits(1)) -> Spread(4), [INDEX_KEY] {
-        v_swmmac_bf16_16x16x32_bf16 { Gfx1200: 83 }
-        v_swmmac_f16_16x16x32_f16 { Gfx1200: 82 }
+        v_swmmac_bf16_16x16x32_bf16 { Gfx1200: 83, Gfx1250: GONE }
+        v_swmmac_f16_16x16x32_f16 { Gfx1200: 82, Gfx1250: GONE }
     }
     Vop3p (Spread(4), Spread(8), Tied, Bits(1)) -> Spread(8), [INDEX_KEY] {
-        v_swmmac_f32_16x16x32_bf16 { Gfx1200: 81 }
-        v_swmmac_f32_16x16x32_f16 { Gfx1200: 80 }
+        v_swmmac_f32_16x16x32_bf16 { Gfx1200: 81, Gfx1250: GONE }
+        v_swmmac_f32_16x16x32_f16 { Gfx1200: 80, Gfx1250: GONE }
     }
     Vopc (Bits(1), Bits(1)) -> Absent, [SUFFIX] {
         v_cmpx_eq_i32 { Gfx1010: 146, Gfx1100: 194 }
@@ -3140,13 +3587,33 @@ opcodes! {
         v_cmpx_t_i16 { Gfx900: 183, Gfx1010: GONE }
         v_cmpx_t_u16 { Gfx900: 191, Gfx1010: GONE }
     }
+    Vopd (Bits(1)) -> Bits(1), [LONG_DUAL] {
+        v_mov_b32 { Gfx1250: 72 }
+    }
     Vopd (Bits(1)) -> Bits(1), [] {
         v_mov_b32 { Gfx1100: 8 }
     }
+    Vopd (Bits(1), Bits(1)) -> Bits(1), [LONG_DUAL TRUTH_TABLE] {
+        v_bitop2_b32 { Gfx1250: 82 }
+    }
+    Vopd (Bits(1), Bits(1)) -> Bits(1), [LONG_DUAL] {
+        v_add_nc_u32 { Gfx1250: 80 }
+        v_ashrrev_i32 { Gfx1250: 86 }
+        v_lshlrev_b32 { Gfx1250: 81 }
+        v_lshrrev_b32 { Gfx1250: 85 }
+        v_max_i32 { Gfx1250: 87 }
+        v_min_i32 { Gfx1250: 88 }
+        v_sub_nc_u32 { Gfx1250: 84 }
+    }
     Vopd (Bits(1), Bits(1)) -> Bits(1), [] {
         v_add_nc_u32 { Gfx1100: 16 }
-        v_and_b32 { Gfx1100: 18 }
+        v_and_b32 { Gfx1100: 18, Gfx1250: GONE }
+        v_ashrrev_i32 { Gfx1250: 22 }
         v_lshlrev_b32 { Gfx1100: 17 }
+        v_lshrrev_b32 { Gfx1250: 21 }
+        v_max_i32 { Gfx1250: 23 }
+        v_min_i32 { Gfx1250: 24 }
+        v_sub_nc_u32 { Gfx1250: 20 }
     }
     Vopd (Bits(1), Bits(1), Mask) -> Bits(1), [] {
         v_cndmask_b32 { Gfx1100: 9 }
@@ -3171,10 +3638,43 @@ opcodes! {
     Vopd (F32, Constant32, Bits(1)) -> Bits(1), [] {
         v_fmamk_f32 { Gfx1100: 2 }
     }
+    Vopd (F32, F32) -> Bits(1), [LONG_DUAL] {
+        v_add_f32 { Gfx1250: 68 }
+        v_max_num_f32 { Gfx1250: 74 }
+        v_min_num_f32 { Gfx1250: 75 }
+        v_mul_dx9_zero_f32 { Gfx1250: 71 }
+        v_mul_f32 { Gfx1250: 67 }
+        v_sub_f32 { Gfx1250: 69 }
+        v_subrev_f32 { Gfx1250: 70 }
+    }
+    Vopd (F32, F32, F32) -> Bits(1), [LONG_DUAL] {
+        v_fma_f32 { Gfx1250: 83 }
+    }
+    Vopd (F32, F32, Mask) -> Bits(1), [LONG_DUAL] {
+        v_cndmask_b32 { Gfx1250: 73 }
+    }
+    Vopd (F32, F32, Tied) -> Bits(1), [LONG_DUAL] {
+        v_fmac_f32 { Gfx1250: 64 }
+    }
+    Vopd (F64, Bits(2)) -> Bits(2), [LONG_DUAL] {
+        v_add_f64 { Gfx1250: 97 }
+        v_max_num_f64 { Gfx1250: 99 }
+        v_min_num_f64 { Gfx1250: 100 }
+        v_mul_f64 { Gfx1250: 98 }
+    }
+    Vopd (F64, Bits(2), Bits(2)) -> Bits(2), [LONG_DUAL] {
+        v_fma_f64 { Gfx1250: 96 }
+    }
     Vopd (PackedBf16, Bits(1), Tied) -> Bits(1), [] {
         v_dot2acc_f32_bf16 { Gfx1100: 13 }
     }
+    Vopd (PackedBf16, F32, Tied) -> Bits(1), [LONG_DUAL] {
+        v_dot2acc_f32_bf16 { Gfx1250: 77 }
+    }
     Vopd (PackedF16, Bits(1), Tied) -> Bits(1), [] {
         v_dot2acc_f32_f16 { Gfx1100: 12 }
+    }
+    Vopd (PackedF16, F32, Tied) -> Bits(1), [LONG_DUAL] {
+        v_dot2acc_f32_f16 { Gfx1250: 76 }
     }
 }

@@ -25,8 +25,17 @@ impl Printer<'_> {
             Encoding::Smem => self.scalar_memory(access),
             Encoding::Ds => self.data_share(access),
             Encoding::Buffer | Encoding::TypedBuffer => self.buffer(access),
+            Encoding::Image => self.tensor(access),
             _ => self.flat(access),
         }
+        self.modifier(access.non_volatile, "nv");
+    }
+
+    fn tensor(&mut self, access: &Access) {
+        let groups = self.inst.src;
+        let is_flat = groups[2..].iter().all(|group| group.place == Place::Null);
+        groups[..if is_flat { 2 } else { 4 }].iter().for_each(|&group| self.operand(group));
+        self.policy(access.policy);
     }
 
     fn operand_or_off(&mut self, operand: Operand) {
@@ -68,6 +77,7 @@ impl Printer<'_> {
                 self.modifier(is_shown, format_args!("offset:{}", signed_hex(offset)));
             }
         }
+        self.modifier(access.scales_offset, "scale_offset");
         self.policy(access.policy);
     }
 
@@ -88,18 +98,28 @@ impl Printer<'_> {
     }
 
     fn flat(&mut self, access: &Access) {
-        let [address, data, scalar, _] = self.inst.src;
+        let [address, mut data, scalar, in_lds] = self.inst.src;
         self.operand(self.inst.dst);
+        if self.inst.is_store_from_lds() {
+            data = in_lds;
+        } else {
+            self.operand(in_lds);
+        }
         if self.signature.src[0].is_present() {
             self.operand_or_off(address);
         }
         self.operand(data);
-        if self.signature.src[2].is_present() {
+        if self.inst.encoding == Encoding::Flat {
+            self.operand(scalar);
+            self.offset();
+        } else if self.inst.op == Op::tensor_save && scalar.place == Place::None {
+            self.push("null");
+            self.offset();
+        } else if self.signature.src[2].is_present() {
             self.operand_or_off(scalar);
             self.offset();
-        } else if self.inst.encoding == Encoding::Flat {
-            self.offset();
         }
+        self.modifier(access.scales_offset, "scale_offset");
         self.policy(access.policy);
         self.modifier(access.lds && !self.signature.has(traits::LDS), "lds");
     }
@@ -181,7 +201,9 @@ impl Printer<'_> {
     fn policy(&mut self, policy: u8) {
         let is_vector = self.inst.encoding != Encoding::Smem;
         let names = match self.architecture {
-            Architecture::Gfx1200 => return self.hint_and_scope(policy & 7, policy >> SCOPE_SHIFT),
+            Architecture::Gfx1200 | Architecture::Gfx1250 => {
+                return self.hint_and_scope(policy & 7, policy >> SCOPE_SHIFT);
+            }
             Architecture::Gfx942 | Architecture::Gfx950 if is_vector => ["sc0", "nt", "dlc", "sc1"],
             _ => ["glc", "slc", "dlc", "scc"],
         };
@@ -190,11 +212,16 @@ impl Printer<'_> {
         }
     }
 
+    fn is_store(&self) -> bool {
+        let has_data = self.signature.src[1].is_present() && !self.signature.has(traits::TENSOR);
+        has_data || self.inst.is_store_from_lds() || matches!(self.inst.op, Op::tensor_stop | Op::tensor_save)
+    }
+
     fn hint_and_scope(&mut self, hint: u8, scope: u8) {
         let (kind, names) = if self.signature.has(traits::ATOMIC) {
             let names = ["", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "CASCADE_RT", "CASCADE_NT", "CASCADE_NT"];
             ("ATOMIC", if scope >= 2 { names } else { ["", "RETURN", "NT", "NT_RETURN", "0x4", "0x5", "0x6", "0x7"] })
-        } else if self.signature.src[1].is_present() {
+        } else if self.is_store() {
             ("STORE", ["", "NT", "HT", if scope == 3 { "BYPASS" } else { "WB" }, "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
         } else {
             ("LOAD", ["", "NT", "HT", if scope == 3 { "BYPASS" } else { "LU" }, "NT_RT", "RT_NT", "NT_HT", ""])

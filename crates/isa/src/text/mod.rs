@@ -1,7 +1,8 @@
 //! The text of an instruction, as `llvm-objdump` 22 prints it with 16-bit register names.
 //!
 //! Two things differ. Graphics instructions show only their mnemonic. Typed buffer formats, `s_version` and graphics
-//! messages show a number, which the assembler also takes, where LLVM has a name.
+//! messages show a number, which the assembler also takes, where LLVM has a name. gfx1250's vector registers have the
+//! numbers in their fields, without the comments in which LLVM adds their banks.
 
 mod immediate;
 mod memory;
@@ -12,17 +13,16 @@ use std::fmt::{Display, Write};
 
 use target::{Architecture, Generation, WaveSize};
 
-use crate::decode::decode_with_signature;
+use crate::decode::{decode_with_signature, second_signature};
 use crate::signature::{Signature, Slot};
-use crate::{DecodeError, Encoding, Extra, Inst, Op, table};
+use crate::{DecodeError, Encoding, Extra, Inst, Op};
 
 /// Decodes the instruction at the start of `bytes`, and gives its text too.
 pub fn disassemble(architecture: Architecture, wave: WaveSize, bytes: &[u8]) -> Result<(Inst, String), DecodeError> {
     let (inst, signature) = decode_with_signature(architecture, wave, bytes)?;
     let mut text = Printer::print(architecture, &inst, signature);
-    if let Extra::Dual(second) = &inst.extra
-        && let Some(signature) = table::signature(architecture, Encoding::Vopd, second.op)
-    {
+    if let Extra::Dual(second) = &inst.extra {
+        let signature = second_signature(architecture, wave, bytes)?;
         text = format!("{text} :: {}", Printer::print(architecture, second, signature));
     }
     Ok((inst, text))
@@ -39,7 +39,7 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn print(architecture: Architecture, inst: &'a Inst, signature: &'a Signature) -> String {
-        let (generation, text) = (architecture.generation(), inst.op.name().to_owned());
+        let (generation, text) = (architecture.generation(), inst.op.name().trim_end_matches("_other").to_owned());
         let mut printer = Self { architecture, generation, inst, signature, text, separator: " " };
         match (inst.encoding, &inst.extra) {
             (Encoding::Graphics, _) => {}

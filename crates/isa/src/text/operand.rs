@@ -4,7 +4,7 @@ use target::Generation;
 
 use super::Printer;
 use crate::signature::Slot;
-use crate::{FIRST_AGPR, Operand, Place, Special, sgpr};
+use crate::{FIRST_AGPR, Op, Operand, Place, Special, sgpr};
 
 /// The text of each inline float, and its bits as `f32`, `f16` and `bf16`.
 const INLINE_FLOATS: [(&str, [u32; 3]); 9] = [
@@ -55,6 +55,14 @@ fn literal(value: u32, slot: Slot, is_double: bool) -> String {
     if could_be_inline { format!("lit({value:#x})") } else { format!("{value:#x}") }
 }
 
+fn wide_literal(low: u32, high: u32, slot: Slot) -> String {
+    match (low, high, slot) {
+        (_, 0, _) => format!("lit64({low:#x})"),
+        (0, _, Slot::F64 | Slot::Constant64) => format!("{high:#x}"),
+        _ => format!("{high:#x}{low:08x}"),
+    }
+}
+
 /// The upper half of the `f64` that equals an `f32`.
 fn high_dword(bits: u32) -> u32 {
     (f64::from(f32::from_bits(bits)).to_bits() >> 32) as u32
@@ -81,12 +89,19 @@ impl Printer<'_> {
                 (("0.15915494", _), _) if self.holds_double(slot) => "0.15915494309189532".into(),
                 ((text, _), _) => text.into(),
             },
+            Place::Literal if let Some(high) = self.inst.literal_high => wide_literal(self.inst.literal, high, slot),
+            // These take no inline constants.
+            Place::Literal if matches!(self.inst.op, Op::v_cvt_pk_fp8_f16 | Op::v_cvt_pk_bf8_f16) => {
+                number(self.inst.literal)
+            }
             Place::Literal => literal(self.inst.literal, slot, self.holds_double(slot)),
             Place::Special(special) => match special {
                 Special::SharedBase => "src_shared_base",
                 Special::SharedLimit => "src_shared_limit",
                 Special::PrivateBase => "src_private_base",
                 Special::PrivateLimit => "src_private_limit",
+                Special::FlatScratchBase => "src_flat_scratch_base_lo",
+                Special::FlatScratchBaseHigh => "src_flat_scratch_base_hi",
                 Special::PopsExitingWaveId => "src_pops_exiting_wave_id",
                 Special::Vccz => "src_vccz",
                 Special::Execz => "src_execz",

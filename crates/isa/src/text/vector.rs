@@ -4,7 +4,7 @@ use target::{Architecture, Generation};
 
 use super::{Printer, bits, joined};
 use crate::signature::{Slot, traits};
-use crate::{Dpp, Encoding, Extra, Matrix, Op, Operand, Part, Place, Sdwa, Unused};
+use crate::{Dpp, Encoding, Extra, Matrix, Modifiers, Op, Operand, Part, Place, Sdwa, Unused};
 
 /// `op_sel`'s bit for the destination.
 const DST: u32 = 3;
@@ -27,14 +27,17 @@ impl Printer<'_> {
         self.operand(inst.carry);
         for (index, slot) in (0..).zip(self.signature.src) {
             let is_implicit = matches!(slot, Slot::Absent | Slot::Tied | Slot::Vcc);
-            if !is_implicit && (inst.encoding, slot) != (Encoding::Vopd, Slot::Mask) {
+            let is_short_dual = inst.encoding == Encoding::Vopd && !self.signature.has(traits::LONG_DUAL);
+            if !(is_implicit || is_short_dual && slot == Slot::Mask) {
                 self.push(self.modified_source(index, slot));
             }
         }
         match (&inst.extra, inst.encoding) {
+            (Extra::Matrix(matrix), _) if self.generation == Generation::Gfx12 => self.wmma(matrix),
             (Extra::Matrix(matrix), _) => self.matrix(matrix),
+            (_, Encoding::Vop3p) if self.signature.has(traits::SCALES) => return self.lone_scales(),
             (_, Encoding::Vop3p) => self.packed_modifiers(),
-            (_, Encoding::Vop3) => self.selections(),
+            (_, Encoding::Vop3 | Encoding::Vopd) => self.selections(),
             _ => {}
         }
         self.modifier(inst.modifiers.clamp, "clamp");
@@ -55,6 +58,9 @@ impl Printer<'_> {
         let is_long = matches!(self.inst.encoding, Encoding::Vop3 | Encoding::Vop3p);
         let is_bare = self.inst.encoding == Encoding::Vopc || self.inst.op == Op::v_nop;
         self.text += match self.inst.extra {
+            _ if self.inst.encoding == Encoding::Vopd && self.signature.has(traits::TRUTH_TABLE) => {
+                return self.text = "v_dual_bitop2_b32".into();
+            }
             _ if self.inst.encoding == Encoding::Vopd => return self.text.insert_str("v_".len(), "dual_"),
             Extra::Sdwa(_) if self.inst.op != Op::v_nop => "_sdwa",
             Extra::Dpp(_) | Extra::Dpp8(_) if is_long => "_e64_dpp",
@@ -117,7 +123,13 @@ impl Printer<'_> {
             let value = if table <= 10 { table.to_string() } else { format!("{table:#x}") };
             self.modifier(table != 0, format_args!("bitop3:{value}"));
         }
-        if self.signature.has(traits::BYTE_SEL) {
+        if self.signature.has(traits::SCALE_SEL) {
+            self.modifier(op_sel != 0, format_args!("scale_sel:{op_sel}"));
+        } else if self.signature.has(traits::BYTE_SEL) {
+            if self.signature.has(traits::OP_SEL) && self.architecture == Architecture::Gfx1250 {
+                let halves = if self.source_count() == 1 { op_sel & 8 } else { op_sel & 11 };
+                self.bit_list("op_sel", halves, (0..self.source_count()).chain([DST]), 0);
+            }
             let byte = if self.source_count() == 1 { (op_sel & 1) << 1 | op_sel >> 1 & 1 } else { op_sel >> 2 };
             self.modifier(byte != 0, format_args!("byte_sel:{byte}"));
         } else if matches!(op, Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32) {
@@ -165,6 +177,38 @@ impl Printer<'_> {
             self.bit_list("neg", matrix.blgp, 0..3, 0);
         } else {
             self.modifier(matrix.blgp != 0, format_args!("blgp:{}", matrix.blgp));
+        }
+    }
+
+    fn wmma(&mut self, matrix: &Matrix) {
+        let modifiers = self.inst.modifiers;
+        matrix.scales.into_iter().flatten().for_each(|scale| self.operand(scale));
+        self.modifier(self.signature.has(traits::INDEX_KEY) && modifiers.op_sel != 0, "index_key:1");
+        self.factor_fields("fmt", [matrix.cbsz, matrix.blgp], &["", "FMT_BF8", "FMT_FP6", "FMT_BF6", "FMT_FP4"]);
+        let rows = [0, 1].map(|source| modifiers.op_sel >> source & u8::from(matrix.scales.is_some()));
+        self.scale_fields(rows, matrix.scale_formats, matrix.reuses);
+        self.bit_list("neg_lo", modifiers.neg, 0..3, 0);
+        self.bit_list("neg_hi", modifiers.neg_hi, 0..3, 0);
+    }
+
+    /// The first half of a scaled product, where no product follows it.
+    fn lone_scales(&mut self) {
+        let Modifiers { op_sel, op_sel_hi, neg, neg_hi, .. } = self.inst.modifiers;
+        self.scale_fields([op_sel & 1, op_sel_hi & 1], [neg & 3, neg_hi & 3], [op_sel & 4 != 0, op_sel_hi & 4 != 0]);
+    }
+
+    fn scale_fields(&mut self, rows: [u8; 2], formats: [u8; 2], reuses: [bool; 2]) {
+        self.factor_fields("scale", rows, &["", "SCALE_ROW1"]);
+        self.factor_fields("scale_fmt", formats, &["", "SCALE_FMT_E5M3", "SCALE_FMT_E4M3"]);
+        self.modifier(reuses[0], "matrix_a_reuse");
+        self.modifier(reuses[1], "matrix_b_reuse");
+    }
+
+    /// A field that A and B each have, unless it is zero.
+    fn factor_fields(&mut self, field: &str, values: [u8; 2], names: &[&str]) {
+        for (factor, value) in ["a", "b"].into_iter().zip(values) {
+            let name = names.get(usize::from(value)).map_or_else(|| value.to_string(), |name| format!("MATRIX_{name}"));
+            self.modifier(value != 0, format_args!("matrix_{factor}_{field}:{name}"));
         }
     }
 

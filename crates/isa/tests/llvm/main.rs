@@ -61,17 +61,21 @@ impl Llvm {
     }
 }
 
-/// Reserved values in SDWA and in gfx9's VOP3 do, as does a literal in gfx12's barriers.
+/// Reserved values in SDWA and in gfx9's VOP3 do, as does a literal in gfx12's barriers, and
+/// any in gfx1250's products with a choice of formats.
 fn may_crash_llvm([first, ..]: Words, is_reserved: bool) -> bool {
     let is_barrier = first >> 23 == 0x17d && (0x4e..0x58).contains(&(first >> 8 & 0xff));
-    is_reserved && (first & 0x8000_01ff == 0xf9 || first >> 26 == 0x34) || is_barrier && first & 0xff == 0xff
+    is_reserved
+        && (first & 0x8000_01ff == 0xf9 || first >> 26 == 0x34 || matches!(first >> 16, 0xcc33 | 0xcc35 | 0xcc3a))
+        || is_barrier && first & 0xfe == 0xfe
 }
 
 /// LLVM's own complaints, a later generation's flags, and a constant as a destination.
-fn is_unsound(text: &str) -> bool {
+fn is_unsound(architecture: Architecture, text: &str) -> bool {
     let writes_constant =
         text.starts_with("v_cmp") && text.split(' ').nth(1).is_some_and(|dst| dst.starts_with("src_"));
-    writes_constant || ["/*", " nv", " scale_offset"].iter().any(|sign| text.contains(sign))
+    let is_later = architecture != Architecture::Gfx1250 && [" nv", " scale_offset"].iter().any(|it| text.contains(it));
+    writes_constant || is_later || text.contains("/*")
 }
 
 /// Whether the printer gives a number where LLVM has a name.
@@ -95,8 +99,12 @@ fn agrees_with_llvm(architecture: Architecture, wave: WaveSize, variations: usiz
         .collect();
     let (mut disputed, mut theirs, mut ours) = (Vec::new(), Vec::new(), Vec::new());
     for (code, lines) in pieces.iter().zip(llvm.disassemble(&pieces)) {
-        let Some(expected) = lines.first().filter(|line| !is_unsound(line)) else { continue };
+        let Some(expected) = lines.first().filter(|line| !is_unsound(architecture, line)) else { continue };
         let (inst, text) = disassemble(architecture, wave, code).ok().unzip();
+        // LLVM takes a scaled product apart if a field that has no use is set.
+        if expected.starts_with("v_wmma_ld_scale") && inst.as_ref().is_some_and(|inst| inst.size == 16) {
+            continue;
+        }
         let text = text.unwrap_or_default();
         let is_graphics = inst.as_ref().is_some_and(|inst| inst.encoding == Encoding::Graphics);
         if lines[1..] == ["s_nop 0"] && (text == *expected || is_graphics && expected.starts_with(&text)) {
@@ -154,6 +162,7 @@ cases! {
     gfx1150: Gfx1150 Wave64 8,
     gfx1200: Gfx1200 Wave32 16,
     gfx1200_wave64: Gfx1200 Wave64 4,
+    gfx1250: Gfx1250 Wave32 16,
 }
 
 #[test]

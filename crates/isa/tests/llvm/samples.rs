@@ -39,9 +39,9 @@ fn arithmetic(generation: Generation) -> Vec<Format> {
     let is_gfx9 = generation == Generation::Gfx9;
     vec![
         format(0x8000_0000, 23..30, 64, &[0, 0xff, 0xf800]),
-        format(0xbe80_0000, 8..16, 64, &[0, 0xff, 0xf8, 0x7d, 0x83]),
+        format(0xbe80_0000, 8..16, 64, &[0, 0xff, 0xf8, 0x7d, 0x83, 0xc1]),
         format(0xbf00_0000, 16..23, 64, &[0, 0xff]),
-        format(0xbf80_0000, 16..23, 16, &[0, 1, 0x91, 0xff9e, 0xc07f]),
+        format(0xbf80_0000, 16..23, 16, &[0, 1, 0x91, 0xff9e, 0xc07f, 0xffff]),
         format(0, 25..31, 64, &short),
         format(0x7e00_0000, 9..17, 64, &short),
         format(0x7c00_0000, 17..25, 64, &short),
@@ -113,6 +113,30 @@ fn since_gfx11() -> Vec<Format> {
     ]
 }
 
+/// Literals of 64 bits, VOPD3, the wider products with their scales, and tensors.
+fn of_gfx1250() -> Vec<Format> {
+    let literal = 0x1234_5678_9abc_def0 << 32 | 0xfe;
+    let factors = 0x108 << 32 | 0x120 << 41 | 0x140 << 50;
+    let products = [0, 3 << 59, 3 << 59 | 1 << 14].map(|selections| factors | selections);
+    let scaled = products.map(|product| (0xcc00_0000 | product) << 64 | 0x102 << 32 | 0x104 << 41 | 0x100 << 50);
+    let dual = [0, 4 << 48, 4 << 48 | 10 << 56].map(|x| x | 0x102 | 0x105 << 32 | 20 << 64 | 23 << 88);
+    let groups = 4 << 64 | 8 << 72 | 0x7c << 56 | 1 << 22 | 1;
+    vec![
+        format(0x8000_0000, 23..30, 96, &[literal, literal ^ 0xfefe]),
+        format(0xbe80_0000, 8..16, 96, &[literal]),
+        format(0xbf00_0000, 16..23, 96, &[literal]),
+        format(0, 25..31, 96, &[literal, literal ^ 0x1fc]),
+        format(0x7e00_0000, 9..17, 96, &[literal]),
+        format(0x7c00_0000, 17..25, 96, &[literal]),
+        format(0xcc00_0000, 16..24, 64, &products),
+        format(0xcc35_0000, 80..88, 128, &scaled),
+        format(0xcc3a_0000, 80..88, 128, &scaled),
+        format(0xcf00_0000, 12..24, 96, &combinations(&[&dual, &[0, 7 << 72, 7 << 72 | 13 << 80]])),
+        format(0xd000_0000, 14..22, 96, &[groups | 0x7c7c << 80, groups | 16 << 80 | 20 << 88]),
+        format(0xec00_0000, (14..22).chain(24..26), 96, &[1 << 48 | 1 << 49, 1 << 48, 0x7c | 1 << 7]),
+    ]
+}
+
 fn words(bits: u128) -> Words {
     std::array::from_fn(|index| bits.checked_shr(32 * index as u32).unwrap_or(0) as u32)
 }
@@ -122,7 +146,10 @@ fn words(bits: u128) -> Words {
 pub fn samples(architecture: Architecture, variations: usize, is_known: impl Fn(Words) -> bool) -> Vec<Words> {
     let generation = architecture.generation();
     let mut random = fastrand::Rng::with_seed(architecture as u64);
-    let recent = if generation >= Generation::Gfx11 { since_gfx11() } else { Vec::new() };
+    let mut recent = if generation >= Generation::Gfx11 { since_gfx11() } else { Vec::new() };
+    if architecture == Architecture::Gfx1250 {
+        recent.extend(of_gfx1250());
+    }
     let mut samples = Vec::new();
     for format in arithmetic(generation).into_iter().chain(others(generation)).chain(recent) {
         let spread = |number: u128| (0..).zip(&format.opcode).map(|(bit, at)| (number >> bit & 1) << at).sum::<u128>();

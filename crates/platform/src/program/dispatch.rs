@@ -1,7 +1,7 @@
 //! Running a launch: its hidden arguments, and the services that they point at.
 
 use codeobj::{ArgumentKind, HiddenArgument};
-use device::{Channel, Fault, FaultKind, Launch, Runners, Step};
+use device::{Channel, Fault, FaultKind, Fill, Launch, Runners, Step, Strided};
 use messages::running::{self, Notice};
 use messages::{Log, say};
 use smallvec::{SmallVec, smallvec};
@@ -16,11 +16,12 @@ use crate::{Gpu, Limit, Result};
 pub struct Extras {
     printf: Option<PrintfBuffer>,
     grid_sync: Option<Allocation>,
+    barriers: Option<Allocation>,
 }
 
 impl Extras {
     pub(crate) fn is_empty(&self) -> bool {
-        self.printf.is_none() && self.grid_sync.is_none()
+        self.printf.is_none() && self.grid_sync.is_none() && self.barriers.is_none()
     }
 }
 
@@ -32,6 +33,10 @@ impl Function {
         if let Err(fault) = outcome {
             gpu.report(&self.metadata.name, &fault, &self.call_stack(&fault));
         }
+    }
+
+    pub(super) fn has_named_barriers(&self) -> bool {
+        self.metadata.descriptor.named_barriers(self.model.architecture) > 0
     }
 
     /// Tells a waiting launcher that the kernel is running.
@@ -82,12 +87,17 @@ impl KernelLaunch {
             Some(packet) => packet.scratch_bytes().max(metadata.descriptor.scratch_bytes()),
             None => metadata.descriptor.scratch_bytes().saturating_add(stack_bytes),
         };
+        if self.cluster != [1; 3] || self.function.has_named_barriers() {
+            extras.barriers = Some(self.barrier_memory(gpu)?);
+        }
         let configuration = &gpu.platform.configuration;
         let runners = Log::Info.is_on().then(Runners::default);
         let launch = Launch {
             gpu: gpu.slot(),
             grid: self.grid,
             block: self.block,
+            cluster: self.cluster,
+            barriers: extras.barriers.as_ref().map_or(0, |memory| memory.address),
             lds_bytes: metadata.descriptor.lds_bytes() + self.dynamic_lds,
             scratch_bytes,
             resident_workgroups: self.resident_workgroups(),
@@ -128,6 +138,15 @@ impl KernelLaunch {
             },
             HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
         })
+    }
+
+    fn barrier_memory(&self, gpu: &'static Gpu) -> std::result::Result<Allocation, FaultKind> {
+        let bytes = self.workgroups().saturating_mul(target::BARRIER_BYTES);
+        let memory = Allocation::internal(gpu, bytes).map_err(|error| FaultKind::Resources(error.reason.into()))?;
+        let extent = [bytes, 1, 1];
+        let zeros = Fill { target: Strided::packed(memory.address, extent), extent, pattern: [0; 4] };
+        gpu.platform.device.fill(&zeros)?;
+        Ok(memory)
     }
 
     /// What the device library reads to synchronise a grid, or several.

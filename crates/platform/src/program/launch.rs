@@ -21,6 +21,8 @@ pub struct KernelLaunch {
     pub key: u64,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// The blocks of a cluster.
+    pub cluster: [u32; 3],
     pub dynamic_lds: u32,
     /// The segment up to the hidden arguments, which the core fills in unless the launch has a `packet`.
     pub arguments: KernelArguments,
@@ -59,6 +61,7 @@ impl KernelLaunch {
             function,
             grid: [1; 3],
             block: [1; 3],
+            cluster: [1; 3],
             dynamic_lds: 0,
             arguments: SmallVec::new(),
             grid_sync: None,

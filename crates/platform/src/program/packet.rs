@@ -22,6 +22,9 @@ impl KernelLaunch {
         let block_size: u64 = block.iter().map(|&along| u64::from(along)).product();
         let has_shape = !grid.contains(&0) && (1..=target::Gpu::MAX_WORKGROUP_SIZE.into()).contains(&block_size);
         Cause::InvalidArgument.unless(has_shape, "the grid is empty, or the block is empty or too large")?;
+        let needs_barriers = function.has_named_barriers() || function.metadata.cluster.is_some_and(|it| it != [1; 3]);
+        Cause::InvalidArgument
+            .unless(!needs_barriers, "only HIP can launch a kernel with named barriers or clusters")?;
         let most_lds = function.model.multiprocessor.lds_bytes_per_workgroup;
         Cause::OutOfMemory.unless(packet.lds_bytes() <= most_lds, "the block needs too much LDS")?;
         let has_stack = u64::from(packet.scratch_bytes()) <= codeobj::limits::SCRATCH_BYTES;
@@ -41,6 +44,6 @@ impl KernelLaunch {
             platform.device.read(start, &mut arguments[..size.min(given) as usize]);
         }
         let (key, packet) = (packet.descriptor(), Some(Box::new(packet)));
-        Ok(Self { function, key, grid, block, dynamic_lds, arguments, grid_sync: None, packet })
+        Ok(Self { function, key, grid, block, cluster: [1; 3], dynamic_lds, arguments, grid_sync: None, packet })
     }
 }

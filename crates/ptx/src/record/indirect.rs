@@ -34,7 +34,7 @@ fn in_code(decode: &dyn Fn(u64) -> Option<isa::Inst>, start: u64, size: u64, tak
     let (mut pc, mut base, mut held) = (start, None, Vec::<(Place, u64, bool)>::new());
     while let Some(inst) = decode(pc).filter(|_| pc < start + size) {
         pc += u64::from(inst.size);
-        let is_call = matches!(inst.op, Op::s_swappc_b64 | Op::s_setpc_b64);
+        let is_call = matches!(inst.op, Op::s_swappc_b64 | Op::s_setpc_b64 | Op::s_swap_pc_i64 | Op::s_set_pc_i64);
         held.retain_mut(|(place, address, was_called)| {
             let (is_read, is_lost) = (inst.src.iter().any(|source| source.place == *place), inst.dst.place == *place);
             *was_called |= is_read && is_call;
@@ -43,7 +43,7 @@ fn in_code(decode: &dyn Fn(u64) -> Option<isa::Inst>, start: u64, size: u64, tak
             }
             !is_lost
         });
-        if inst.op == Op::s_getpc_b64 {
+        if matches!(inst.op, Op::s_getpc_b64 | Op::s_get_pc_i64) {
             base = Some((inst.dst.place, pc));
         } else if inst.src[1].place == Place::Literal
             && let Some((place, from)) = base.take_if(|(place, _)| *place == inst.src[0].place)

@@ -130,23 +130,23 @@ impl Standalone for Recorder<'_> {
 }
 
 fn other(m: &mut Lifter, inst: &Inst) -> Option<()> {
-    const MODE: i32 = 1;
     const INTERRUPT: i32 = 1;
     const DOORBELL: i32 = 128;
     const WALL_CLOCK: i32 = 131;
+    const SHADER_ENGINE: i32 = 135;
     let answer = match (inst.op, inst.immediate & 0xff) {
         (Op::ds_permute_b32, _) => return forward_permute(m, inst),
         (Op::s_sendmsg, INTERRUPT) => {
             m.interrupt_host();
             return Some(());
         }
-        (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, DOORBELL) => 0.into(),
+        (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, DOORBELL | SHADER_ENGINE) => 0.into(),
         (Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, WALL_CLOCK) | (Op::s_memrealtime, _) => {
             Own::WallClock.read_clock(m)
         }
-        (Op::s_memtime, _) => Own::Cycles.read_clock(m),
+        (Op::s_memtime | Op::s_get_shader_cycles_u64, _) => Own::Cycles.read_clock(m),
         (Op::s_get_waveid_in_workgroup, _) => Own::Position.record::<2>(m, &[])[1].extend(),
-        (Op::s_getreg_b32, register) if register & 63 != MODE => {
+        (Op::s_getreg_b32, _) if !semantics::is_computed_by_meaning(m.architecture(), inst) => {
             let ([unit, index], generation) = (Own::Position.record(m, &[]), m.architecture().generation());
             semantics::hardware_register(generation, inst, unit, index, || Own::Cycles.read_clock(m)).extend()
         }

@@ -12,6 +12,9 @@ const LEAST_CAPABILITY: u32 = 80;
 
 /// Records a matrix instruction: on tensor cores where its shape allows, and otherwise lane by lane.
 pub fn multiply(m: &mut Lifter, inst: &Inst, product: &Product, capability: u32) -> Option<()> {
+    if let Some((product, parts)) = product.parts(inst) {
+        return parts.iter().try_for_each(|part| multiply(m, part, &product, capability));
+    }
     RecordedProduct::record(m, inst, product, |this, m, addends| match operation(m, this, capability) {
         Some(kind) if m.architecture().generation() == Generation::Gfx9 => mfma(m, this, kind, addends),
         Some(kind) => wmma(m, this, kind, addends),
@@ -68,12 +71,19 @@ fn wmma(m: &mut Lifter, multiplication: &RecordedProduct<'_>, kind: Factors, add
     let moved = |m: &mut Lifter, how: Move, values: &[U32]| {
         Own::Move(how).record::<8>(m, &values.iter().copied().map(row).collect::<Vec<_>>())
     };
-    let (is_doubled, mut args) = (m.architecture().generation() == Generation::Gfx11, Vec::new());
-    for (side, factor) in [Side::Rows, Side::Columns].into_iter().zip(&multiplication.factors) {
-        args.extend(&moved(m, Move::Factor { side, is_doubled }, factor)[..2 * kind.registers()]);
+    // A deeper product takes several steps. A and B are dealt out alike, so the same registers of each belong together.
+    let is_doubled = m.architecture().generation() == Generation::Gfx11;
+    let [a, b] = multiplication.factors.each_ref().map(|it| it.chunks((2 * kind.registers()) << u8::from(is_doubled)));
+    let mut steps = Vec::new();
+    for (a, b) in a.zip(b) {
+        let factors = [(Side::Rows, a), (Side::Columns, b)]
+            .map(|(side, factor)| moved(m, Move::Factor { side, is_doubled }, factor));
+        steps.push(factors.each_ref().map(|factor| &factor[..2 * kind.registers()]).concat());
     }
     let multiply = |m: &mut Lifter, addends: [U32; 8]| {
-        Own::Multiply(kind).record::<8>(m, &args.iter().copied().chain(addends).map(row).collect::<Vec<_>>())
+        steps.iter().fold(addends, |sums, factors| {
+            Own::Multiply(kind).record::<8>(m, &factors.iter().copied().chain(sums).map(row).collect::<Vec<_>>())
+        })
     };
     let zeros = [0.into(); 8];
     if addends.len() < zeros.len() {

@@ -15,6 +15,8 @@ pub struct LaunchConfiguration {
     /// In work-items.
     pub grid: [u64; 3],
     pub block: [u32; 3],
+    /// The blocks of a cluster, if the program has asked for clusters.
+    pub cluster: Option<[u32; 3]>,
     pub dynamic_lds: u64,
 }
 
@@ -26,7 +28,12 @@ pub trait Arguments {
 
 impl LaunchConfiguration {
     pub fn of_blocks(blocks: [u32; 3], block: [u32; 3], dynamic_lds: u64) -> Self {
-        Self { grid: std::array::from_fn(|axis| u64::from(blocks[axis]) * u64::from(block[axis])), block, dynamic_lds }
+        Self {
+            grid: std::array::from_fn(|axis| u64::from(blocks[axis]) * u64::from(block[axis])),
+            block,
+            cluster: None,
+            dynamic_lds,
+        }
     }
 
     pub fn block_size(&self) -> u64 {
@@ -40,6 +47,19 @@ pub fn cooperative(launch: KernelLaunch) -> Result<KernelLaunch> {
     Ok(KernelLaunch { grid_sync: Some(GridSync::Alone), ..launch })
 }
 
+/// The blocks of a cluster: those that were asked for, or else those that the kernel is built for.
+pub fn cluster_of(function: &Function, asked: Option<[u32; 3]>) -> Result<[u32; 3]> {
+    let (built, architecture) = (function.metadata.cluster, function.model.architecture);
+    let cluster = asked.or(built).unwrap_or([1; 3]);
+    if !architecture.allows_cluster(cluster) {
+        let most = architecture.max_cluster_size();
+        return Err(Status::InvalidClusterSize.because(format!("the cluster is empty, or has more blocks than {most}")));
+    }
+    Status::InvalidClusterSize
+        .unless(built.is_none_or(|it| it == cluster), "the kernel is built for other clusters")?;
+    Ok(cluster)
+}
+
 impl Runtime {
     pub fn prepare_launch(
         &self,
@@ -48,7 +68,7 @@ impl Runtime {
         shape: LaunchConfiguration,
         given: &dyn Arguments,
     ) -> Result<KernelLaunch> {
-        let LaunchConfiguration { grid, block, mut dynamic_lds } = shape;
+        let LaunchConfiguration { grid, block, cluster, mut dynamic_lds } = shape;
         Status::InvalidConfiguration.unless(
             grid.iter().all(|&size| size <= u32::MAX.into()),
             "the grid has 2^32 work-items or more along an axis",
@@ -67,6 +87,11 @@ impl Runtime {
         let block = std::array::from_fn(|axis| block[axis].min(grid[axis]));
         let is_uniform = (0..3).all(|axis| grid[axis].is_multiple_of(block[axis]));
         require(is_uniform || !function.metadata.uniform_workgroup_size, "the kernel needs a grid of whole blocks")?;
+
+        let cluster = cluster_of(&function, cluster)?;
+        let divides = |axis: usize| grid[axis].is_multiple_of(block[axis] * cluster[axis]);
+        Status::InvalidClusterSize
+            .unless(cluster == [1; 3] || (0..3).all(divides), "the grid is not made of whole clusters")?;
 
         let end = function.parameters().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
         let mut arguments: SmallVec<_> = smallvec![0; end as usize];
@@ -92,6 +117,7 @@ impl Runtime {
             key,
             grid,
             block,
+            cluster,
             dynamic_lds: dynamic_lds as u32,
             arguments,
             grid_sync: None,

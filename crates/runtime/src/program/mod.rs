@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-pub use launch::{Arguments, LaunchConfiguration, cooperative};
+pub use launch::{Arguments, LaunchConfiguration, cluster_of, cooperative};
 pub use loaded::Module;
 pub use platform::program::{Function, KernelLaunch};
 

@@ -103,7 +103,8 @@ impl InstClass {
     pub fn of(op: Op, encoding: Encoding) -> Option<Self> {
         use Encoding::*;
         let lanewise = || vector::class(op).map(Self::Lanewise);
-        Control::of(op).map(Self::Control).or_else(|| Self::of_routine(op)).or_else(|| match encoding {
+        let control = Control::of(op).filter(|_| encoding != Image);
+        control.map(Self::Control).or_else(|| Self::of_routine(op)).or_else(|| match encoding {
             Sop1 | Sop2 | Sopc | Sopk | Sopp if scalar::only_tunes_timing(op) => Some(Self::Hint),
             Sop1 | Sop2 | Sopc | Sopk | Sopp => scalar::class(op).map(Self::Scalar).or_else(lanewise),
             Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vopd => lanewise().or_else(|| Product::of(op).map(|_| Self::Matrix)),
@@ -125,9 +126,13 @@ impl InstClass {
             s_getpc_b64 | s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 | s_round_mode | s_denorm_mode => {
                 Self::Hardware
             }
+            s_get_pc_i64 | s_get_shader_cycles_u64 => Self::Hardware,
+            _ if scalar::is_barrier_operation(op) => Self::Hardware,
             s_sendmsg | s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 | s_memtime | s_memrealtime => Self::Hardware,
             s_get_waveid_in_workgroup | image_get_resinfo => Self::Hardware,
-            s_set_gpr_idx_on | s_set_gpr_idx_idx | s_set_gpr_idx_mode | s_set_gpr_idx_off => Self::Indexed,
+            s_set_gpr_idx_on | s_set_gpr_idx_idx | s_set_gpr_idx_mode | s_set_gpr_idx_off | s_set_vgpr_msb => {
+                Self::Indexed
+            }
             s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64 | s_movrelsd_2_b32 => Self::Indexed,
             v_movrels_b32 | v_movreld_b32 | v_movrelsd_b32 | v_movrelsd_2_b32 | v_swaprel_b32 => Self::Indexed,
             v_swap_b32 | v_swap_b16 | v_permlane16_swap_b32 | v_permlane32_swap_b32 => Self::Exchange,
@@ -137,13 +142,29 @@ impl InstClass {
             ds_bpermute_b32 | ds_bpermute_fi_b32 => Self::BackwardPermute,
             v_permlane16_b32 | v_permlane16_var_b32 | v_permlanex16_b32 | v_permlanex16_var_b32 => Self::Shuffle,
             v_permlane64_b32 | ds_permute_b32 | ds_swizzle_b32 => Self::Shuffle,
+            v_permlane_bcast_b32 | v_permlane_up_b32 | v_permlane_down_b32 | v_permlane_xor_b32 => Self::Shuffle,
             v_pk_mov_b32 => Self::Lanewise(LaneClass { has_pairs: true, ..lanes(LaneOperation::Move) }),
-            v_fma_mixhi_f16 | v_mad_mixhi_f16 => {
+            v_fma_mixhi_f16 | v_mad_mixhi_f16 | v_fma_mixhi_bf16 => {
                 Self::Lanewise(LaneClass { writes_high_half: true, ..lanes(LaneOperation::Arithmetic) })
             }
             v_bitop3_b32 | v_bitop3_b16 | v_cvt_pk_fp8_f32 | v_cvt_pk_bf8_f32 => {
                 Self::Lanewise(lanes(LaneOperation::Merge))
             }
+            v_cvt_pk_fp8_f16 | v_cvt_pk_bf8_f16 | v_cvt_sr_pk_f16_f32 | v_cvt_sr_pk_bf16_f32 => {
+                Self::Lanewise(lanes(LaneOperation::Merge))
+            }
+            v_fma_mix_f32_bf16
+            | v_fma_mixlo_bf16
+            | v_cvt_f16_fp8
+            | v_cvt_f16_bf8
+            | v_cvt_pk_f16_fp8
+            | v_cvt_pk_f16_bf8
+            | v_cvt_sr_fp8_f16
+            | v_cvt_sr_bf8_f16
+            | v_perm_pk16_b4_u4
+            | v_perm_pk16_b6_u4
+            | v_perm_pk16_b8_u4
+            | v_permlane_idx_gen_b32 => Self::Lanewise(lanes(LaneOperation::Arithmetic)),
             v_fma_mix_f32 | v_fma_mixlo_f16 | v_mad_mix_f32 | v_mad_mixlo_f16 | v_mbcnt_lo_u32_b32
             | v_mbcnt_hi_u32_b32 | v_mqsad_u32_u8 | v_dot4_i32_iu8 | v_dot8_i32_iu4 | v_dot4_f32_fp8_fp8
             | v_dot4_f32_fp8_bf8 | v_dot4_f32_bf8_fp8 | v_dot4_f32_bf8_bf8 | v_cvt_f32_fp8 | v_cvt_f32_bf8

@@ -15,6 +15,8 @@ pub enum Control {
     /// The wave faults or goes on, as the immediate says.
     Trap,
     Halt,
+    /// The instruction runs again until it is done: it moves a part of a tile, or looks at a barrier and sleeps.
+    Repeat,
 }
 
 /// A branch is taken when the flag has this value.
@@ -43,13 +45,14 @@ impl Control {
             Op::s_cbranch_vccnz => Self::Branch(Condition::AnyVcc(true)),
             Op::s_cbranch_execz => Self::Branch(Condition::AnyExec(false)),
             Op::s_cbranch_execnz => Self::Branch(Condition::AnyExec(true)),
-            Op::s_setpc_b64 => Self::Jump,
-            Op::s_swappc_b64 => Self::Call(Destination::InRegister),
-            Op::s_call_b64 => Self::Call(Destination::Relative),
+            Op::s_setpc_b64 | Op::s_set_pc_i64 | Op::s_add_pc_i64 => Self::Jump,
+            Op::s_swappc_b64 | Op::s_swap_pc_i64 => Self::Call(Destination::InRegister),
+            Op::s_call_b64 | Op::s_call_i64 => Self::Call(Destination::Relative),
             Op::s_endpgm | Op::s_endpgm_saved | Op::s_endpgm_ordered_ps_done => Self::End,
             Op::s_barrier | Op::s_barrier_wait => Self::Barrier,
             Op::ds_gws_barrier => Self::GridBarrier,
-            Op::s_sleep | Op::s_sleep_var => Self::Sleep,
+            Op::s_sleep | Op::s_sleep_var | Op::s_monitor_sleep => Self::Sleep,
+            Op::s_barrier_wait_other | Op::tensor_load_to_lds | Op::tensor_store_from_lds => Self::Repeat,
             Op::s_trap => Self::Trap,
             Op::s_sethalt => Self::Halt,
             _ => return None,

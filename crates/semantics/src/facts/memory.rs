@@ -48,6 +48,9 @@ impl MemoryClass {
                 ImageAction::Measure => None,
             };
         }
+        if matches!(op, Op::tensor_load_to_lds | Op::tensor_store_from_lds) {
+            return Some(whole(if op == Op::tensor_load_to_lds { Load } else { Store }));
+        }
         if matches!(op, Op::ds_append | Op::ds_consume) {
             return Some(whole(MemoryKind::Atomic(Atomic::ADD)));
         }
@@ -81,6 +84,7 @@ impl MemoryClass {
     pub fn data(self, inst: &Inst) -> Vec<Register> {
         let operands = match (self.kind, inst.encoding) {
             (MemoryKind::Load, _) => &[inst.dst][..],
+            _ if flags(inst).lds => &[],
             (_, Encoding::Ds) => &inst.src[1..3],
             _ => &inst.src[1..2],
         };

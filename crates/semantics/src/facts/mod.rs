@@ -53,9 +53,11 @@ impl InstFacts {
 
     /// Whether the instruction concerns only the registers that it names, and keeps the wave within its function.
     pub fn only_computes(&self) -> bool {
-        use Control::{Barrier, Call, GridBarrier, Jump};
-        let reaches_further =
-            matches!(self.class, InstClass::Control(Barrier | GridBarrier | Call(_) | Jump) | InstClass::Indexed);
+        use Control::{Barrier, Call, GridBarrier, Jump, Repeat};
+        let reaches_further = matches!(
+            self.class,
+            InstClass::Control(Barrier | GridBarrier | Call(_) | Jump | Repeat) | InstClass::Indexed
+        );
         self.timing == Timing::Prompt && !reaches_further
     }
 
@@ -90,6 +92,9 @@ fn implied_registers(class: InstClass, wave: WaveSize, inst: &Inst) -> [Vec<Regi
             };
             [tested.map_or_else(Vec::new, |flag| flag.registers(wave)), Vec::new()]
         }
+        InstClass::Hardware if matches!(inst.op, Op::s_barrier_signal_isfirst | Op::s_barrier_leave) => {
+            [Vec::new(), vec![Register::Scc]]
+        }
         InstClass::Exchange => [inst.dst.registers().collect(), inst.src[0].registers().collect()],
         InstClass::WriteLane => [inst.dst.registers().collect(), Vec::new()],
         InstClass::Hint
@@ -109,6 +114,9 @@ fn implied_registers(class: InstClass, wave: WaveSize, inst: &Inst) -> [Vec<Regi
 fn timing(class: InstClass, generation: Generation, inst: &Inst) -> Timing {
     use Encoding::*;
     let counter = match inst.encoding {
+        Sop1 | Sopp if crate::scalar::is_barrier_operation(inst.op) => Counter::Scalar,
+        Flat | Global if class == InstClass::Hint => return Timing::Prompt,
+        Ds if inst.op == Op::ds_atomic_async_barrier_arrive_b64 => Counter::Async,
         Sopp | Sopk => return WaitLimits::of(generation, inst).map_or(Timing::Prompt, Timing::Waits),
         Sop1 if matches!(inst.op, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64) => Counter::Scalar,
         Sop1 | Sop2 | Sopc | Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vopd | Graphics => return Timing::Prompt,
@@ -125,6 +133,13 @@ fn vector_memory_counter(class: InstClass, generation: Generation, inst: &Inst) 
         _ => (matches!(inst.op, Op::global_wb | Op::global_wbinv), false),
     };
     match generation {
+        Generation::Gfx12 if crate::memory::flags(inst).lds => {
+            if inst.encoding == Encoding::Image {
+                Counter::Tensor
+            } else {
+                Counter::Async
+            }
+        }
         Generation::Gfx12 if samples => Counter::Sample,
         Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 if is_store => Counter::Store,
         _ => Counter::Load,

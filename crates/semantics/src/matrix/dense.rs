@@ -52,6 +52,7 @@ impl DenseProduct {
             matches!(it.operand.place, Place::Vgpr(_)) && it.broadcast().is_none() && !it.negates(0) && !it.negates(1)
         };
         let is_one_block = layout.size == layout.width && layout.size >= TILE && !product.sparse;
+        (!product.narrows && !product.is_tall).then_some(())?;
         let keeps_addend = product.changes_to_addend(architecture, inst) == (false, false);
         (is_one_block && keeps_addend && is_plain(&a) && is_plain(&b)).then_some(())?;
         let flag = |bit: u8, is_set: bool| if is_set { bit } else { 0 };

@@ -5,7 +5,6 @@ use isa::{Inst, Place};
 use super::layout::Layout;
 use super::multiply::{Real, TILE, copy_items, copy_tile, flush_factors};
 use super::{Product, Reading};
-use crate::element::scale_factor;
 use crate::{Bits, ConcreteWave};
 
 pub struct Factor<'a> {
@@ -69,17 +68,21 @@ impl Factor<'_> {
     fn copy_by_position<T: Real>(&self, values: &mut [T]) {
         let (width, bits, items) = (self.layout.width, self.reading.element.bits(), self.reading.items());
         let (is_sparse, dealing) = (self.reading.is_sparse(), self.reading.dealing(self.layout));
-        let [low, high, indices] = &mut [[0; 64]; 3];
+        let ([low, high], mut indices) = (&mut [[0; 64]; 2], [[0; 64]; 2]);
         if is_sparse {
             values.fill(T::default());
-            (0..dealing.groups * width)
-                .for_each(|lane| indices[lane] = self.wave.dword(self.inst, self.inst.src[3], 0, lane));
+            for (dword, indices) in indices.iter_mut().enumerate().take(self.inst.src[3].dwords.into()) {
+                (0..dealing.groups * width)
+                    .for_each(|lane| indices[lane] = self.wave.dword(self.inst, self.inst.src[3], dword, lane));
+            }
         }
         for item in 0..items {
             let (dword, shift) = (item * bits / 32, item * bits % 32);
             let low = self.register(dword, None, low);
             let high = if shift + bits > 32 { self.register(dword + 1, None, high) } else { low };
-            let (sign, index_shift) = (u64::from(self.reading.negates(item)) << 15, self.reading.index_shift(item));
+            let (sign, (register, index_shift)) =
+                (u64::from(self.reading.negates(item)) << 15, self.reading.index_place(item));
+            let indices = &indices[usize::from(register)];
             for group in 0..dealing.groups {
                 let position = dealing.position(group, item);
                 for (column, lane) in (group * width..).take(width).enumerate() {
@@ -110,11 +113,16 @@ impl Factor<'_> {
     }
 
     fn scale<T: Real>(&self, values: &mut [T]) {
-        let (Some((operand, shift)), width) = (self.reading.scales(), self.layout.width) else { return };
-        let factor = |lane| scale_factor::<Bits>((self.wave.dword(self.inst, operand, 0, lane) >> shift).into()).get();
-        let factors: [f32; 64] = std::array::from_fn(factor);
-        for (run, factors) in values.chunks_exact_mut(Reading::SCALED_RUN * width).zip(factors.chunks_exact(width)) {
-            run.iter_mut().zip(factors.iter().cycle()).for_each(|(value, &factor)| *value = *value * T::from(factor));
+        let (Some(scales), width) = (self.reading.scales(), self.layout.width) else { return };
+        let mut factors = [0.0; 64];
+        for (run, values) in values.chunks_exact_mut(scales.run * width).enumerate() {
+            let (group, dword, shift) = scales.place(run);
+            for (factor, lane) in factors[..width].iter_mut().zip(group * width..) {
+                let bits = self.wave.dword(self.inst, scales.operand, dword.into(), lane) >> shift;
+                *factor = scales.factor::<Bits>(bits.into()).get();
+            }
+            let factors = factors[..width].iter().cycle();
+            values.iter_mut().zip(factors).for_each(|(value, &factor)| *value = *value * T::from(factor));
         }
     }
 }

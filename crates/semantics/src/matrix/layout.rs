@@ -2,7 +2,7 @@
 //!
 //! Blocks are taken together: A as one tall matrix and B as one wide one, each `width` across.
 
-use isa::Inst;
+use isa::{Extra, Inst};
 use target::Generation;
 
 use super::Product;
@@ -18,6 +18,8 @@ pub struct Layout {
     /// How many elements of the result each lane has.
     pub items: usize,
     doubles: bool,
+    /// It is one of gfx1250's deeper products.
+    is_deep: bool,
 }
 
 /// gfx12's wave64 swaps the two middle quarters of a wave32's order.
@@ -34,7 +36,8 @@ impl Layout {
         } else {
             256 / lanes
         };
-        Self { generation, size, width: items * lanes / size, segments: lanes / size, items, doubles }
+        let is_deep = generation == Generation::Gfx12 && matches!(inst.extra, Extra::Matrix(_));
+        Self { generation, size, width: items * lanes / size, segments: lanes / size, items, doubles, is_deep }
     }
 
     /// The row of the result in a segment. Segments are counted through all the items.
@@ -60,6 +63,8 @@ impl Layout {
         let groups = depth / items;
         let run = match self.generation {
             Generation::Gfx9 if items * bits == 256 => items / 2,
+            _ if self.is_deep && bits < 8 => 32,
+            _ if self.is_deep => items.min(if items * bits == 512 { 16 } else { 8 }),
             Generation::Gfx12 if bits == 16 => depth / 4,
             _ => items,
         };

@@ -7,14 +7,15 @@ mod multiply;
 mod reading;
 mod sums;
 
-use isa::{Extra, Inst, Op};
+use isa::{Extra, Inst, Matrix, Op, Place};
 use target::{Architecture, Generation};
 
 pub use self::dense::{DenseFactor, DenseProduct};
 use self::factor::Factor;
 pub use self::layout::Layout;
 use self::multiply::{Real, multiply};
-pub use self::reading::Reading;
+use self::reading::FP4;
+pub use self::reading::{Reading, Scales};
 use crate::element::Element;
 use crate::{CacheLine, ConcreteWave, Mode, Precision};
 
@@ -30,6 +31,10 @@ pub struct Product {
     pub sparse: bool,
     /// The instruction's fields choose the formats of the factors.
     pub mixed: bool,
+    /// D is rounded to bf16, although C has f32.
+    pub narrows: bool,
+    /// A and the result have 32 rows, so the instruction is [two](Product::parts) of this size.
+    pub is_tall: bool,
 }
 
 impl Product {
@@ -40,21 +45,44 @@ impl Product {
             "smfmac" | "swmmac" => true,
             _ => return None,
         };
-        let (sum, name) = name.trim_start_matches("scale_").split_once('_')?;
+        let (sum, name) = name.trim_start_matches("scale_").trim_start_matches("scale16_").split_once('_')?;
         let (shape, types) = name.split_at(name.find(|letter: char| !letter.is_ascii_digit() && letter != 'x')?);
         let mut types = types.split('_').filter_map(Element::named);
         let first = types.next()?;
         Some(Self {
-            size: shape.split('x').next()?.parse().ok()?,
+            size: shape.split('x').nth(1)?.parse().ok()?,
             depth: shape.rsplit('x').next()?.parse().ok()?,
-            sum: Element::named(sum)?,
+            sum: Element::named(if sum == "bf16f32" { "f32" } else { sum })?,
             factors: [first, types.next().unwrap_or(first)],
             sparse,
-            mixed: name.ends_with("f8f6f4"),
+            mixed: name.ends_with("f4"),
+            narrows: sum == "bf16f32",
+            is_tall: shape.starts_with("32x16x"),
         })
     }
 
+    /// A tall product as one for each 16 rows, whose scales of A are in that half of the wave.
+    pub fn parts(&self, inst: &Inst) -> Option<(Self, [Inst; 2])> {
+        let (true, Extra::Matrix(controls)) = (self.is_tall, &inst.extra) else { return None };
+        let part = |half: u8| {
+            let mut part = Inst { extra: Extra::Matrix(Matrix { cbsz: FP4, blgp: FP4, ..*controls }), ..inst.clone() };
+            let [a, _, c, _] = &mut part.src;
+            for operand in [a, c, &mut part.dst] {
+                operand.dwords /= 2;
+                if let Place::Vgpr(first) = &mut operand.place {
+                    *first += u16::from(half * operand.dwords);
+                }
+            }
+            part.modifiers.op_sel = part.modifiers.op_sel & !1 | half;
+            part
+        };
+        Some((Self { is_tall: false, ..*self }, [0, 1].map(part)))
+    }
+
     pub fn execute(&self, wave: &mut dyn ConcreteWave, inst: &Inst) {
+        if let Some((product, parts)) = self.parts(inst) {
+            return parts.iter().for_each(|part| product.execute(wave, part));
+        }
         wave.vectors().run(
             #[inline(always)]
             || if self.sum == Element::F64 { self.compute::<f64>(wave, inst) } else { self.compute::<f32>(wave, inst) },

@@ -16,7 +16,7 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
     let (lanes, generation) = (wave.wave_size().lanes(), wave.architecture().generation());
     match (inst.src[2].place, product.sum) {
         (_, Element::Integer { .. }) => return sums.fill(T::default()),
-        (Place::Vgpr(first), Element::F32) => copy_items(sums, wave.vgprs(first, inst.dst.dwords), None, 0),
+        (Place::Vgpr(first), Element::F32) => copy_items(sums, wave.vgprs(first, inst.src[2].dwords), None, 0),
         (Place::Vgpr(first), element) => {
             for (item, sums) in sums.chunks_exact_mut(lanes).enumerate() {
                 let (register, shift) = product.place_of_sum(generation, inst, item);
@@ -44,6 +44,7 @@ pub fn read<T: Real>(product: &Product, wave: &dyn ConcreteWave, inst: &Inst, su
 #[inline(always)]
 pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Inst, sums: &mut [T]) {
     let Some(dst) = vgpr_index(inst.dst) else { return };
+    let product = &Product { sum: if product.narrows { Element::Bf16 } else { product.sum }, ..*product };
     if let Element::Integer { .. } = product.sum {
         add_integers(wave, inst, sums);
     }

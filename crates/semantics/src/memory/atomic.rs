@@ -1,6 +1,6 @@
 //! Atomic updates of memory.
 
-use isa::{Encoding, Inst};
+use isa::{Encoding, Inst, Place};
 use target::Architecture;
 
 use super::denormals::Flushing;
@@ -9,7 +9,7 @@ use crate::math::float::{self, BFLOAT_EXPONENT, HALF_EXPONENT, flush, flush_both
 use crate::math::minifloat::{from_bfloat, to_bfloat};
 use crate::operand::vgpr_index;
 use crate::value::{Float, Integer};
-use crate::{Access, Alu, Bits, ConcreteWave, LaneValue, Machine, Mode, Space, U32};
+use crate::{Access, Alu, Bits, ConcreteWave, LaneValue, Machine, Mode, Space, U32, U64};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum AtomicKind {
@@ -45,6 +45,36 @@ pub enum AtomicKind {
     MaskOr,
     /// Writes each dword whose top bit is set, without that bit.
     SwapMarked,
+    /// Counts arrivals at a barrier in LDS, whose two dwords have the count with the phase, and the count to start from.
+    Arrive,
+    /// Changes the state of a named barrier or a cluster's, as [`barrier`] lays it out.
+    Barrier,
+}
+
+/// A barrier's word has the signals so far in its low byte, then the number of members, then the phase. The operand has
+/// the flags here, and a new number of members or zero.
+pub(crate) mod barrier {
+    pub const MEMBERS_SHIFT: u32 = 8;
+    pub const PHASE_SHIFT: u32 = 16;
+    pub const SIGNAL: u32 = 1;
+    pub const LEAVE: u32 = 2;
+    /// Forgets the signals so far.
+    pub const RESET: u32 = 4;
+    /// The new number of members counts only if the barrier has none.
+    pub const BY_DEFAULT: u32 = 8;
+
+    use crate::{Alu, U32};
+
+    pub fn updated<A: Alu>(state: U32<A>, change: U32<A>) -> U32<A> {
+        let (old, given) = (state.field(MEMBERS_SHIFT, 7), change.field(MEMBERS_SHIFT, 7));
+        let keeps = given.is_zero() | ((change & BY_DEFAULT).ne(0) & old.ne(0));
+        let members = (keeps.select::<u32>(old, given) - (change & LEAVE).min(1)) & 127;
+        let signals = ((change & RESET).is_zero().select::<u32>(state, 0) + (change & SIGNAL)) & 127;
+        let opens = members.ne(0) & signals.ge(members);
+        ((state >> PHASE_SHIFT) << PHASE_SHIFT)
+            + (members << MEMBERS_SHIFT)
+            + opens.select::<u32>(1 << PHASE_SHIFT, signals)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -176,6 +206,13 @@ impl Atomic {
             AtomicKind::SaturatingSub => (a.max(b) - b).0,
             AtomicKind::Wrap => a.ge(b).select::<F::Bits>(a - b, a + c).0,
             AtomicKind::MaskOr => ((a & !b) | c).0,
+            AtomicKind::Barrier => barrier::updated(U32::new(old), U32::new(operand)).0,
+            AtomicKind::Arrive => {
+                // The count has 29 bits, and borrows from the phase above it when the last has arrived.
+                const COUNT: u32 = (1 << 29) - 1;
+                let (old, left) = (U64::new(old), U64::new(old).low() - U64::new(operand).low());
+                left.bit(28).select::<u32>((left & !COUNT) | (old.high() & 0xffff), left).with_high(old.high()).0
+            }
             AtomicKind::SwapMarked => {
                 let marks = b & LaneValue::from_raw(0x8000_0000_8000_0000);
                 let written = (marks >> 31) * LaneValue::from_raw(u32::MAX.into());
@@ -218,7 +255,11 @@ impl Atomic {
             _ => first + dwords * u16::from(self.operands() - 1),
         };
         let [first, second] = self.new_value_first([first, second]);
-        let data = [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register));
+        let data = match inst.src[1].place {
+            // An asynchronous arrival counts as one.
+            Place::None => [1, 0, 0, 0].map(|value| m.splat(value.into())),
+            _ => [first, first + dwords - 1, second, second + dwords - 1].map(|register| m.vgpr(register)),
+        };
         let atomic = self.issued(access.address.space, m.architecture(), m.mode());
         let old = m.atomic(access, atomic, data);
         if let Some(dst) = vgpr_index(inst.dst) {

@@ -1,11 +1,12 @@
 //! Addresses and range checks of buffer instructions.
 
 use isa::{Inst, Place};
-use target::Generation;
+use target::{Architecture, Generation};
 
 use super::{address, flags};
+use crate::math::integer::saturate_to_u32;
 use crate::operand::{Constants, scalar32, vgpr_index};
-use crate::{Access, Alu, Bool, Machine, PRIVATE_APERTURE, Space, U32, U64};
+use crate::{Access, Address, Alu, Bool, Machine, PRIVATE_APERTURE, Space, U32, U64};
 
 /// The descriptor of a wave's scratch, on targets that reach it through a buffer: swizzled, indexed by lane, unbounded.
 pub const SCRATCH_DESCRIPTOR: [u32; 4] = [0, 1 << 31, u32::MAX, 1 << ADDS_LANE];
@@ -88,6 +89,9 @@ pub fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
     let first = if let Place::Sgpr(first) = inst.src[2].place { first } else { 0 };
     let descriptor = [0, 1, 2, 3].map(|word| m.sgpr(first + word));
     let scalar_offset = scalar32(m, inst, inst.src[3].place, Constants::Unsigned);
+    if m.architecture() == Architecture::Gfx1250 {
+        return WideBuffer::new(descriptor).access(m, inst, bytes, scalar_offset);
+    }
     let mut buffer = Buffer::new(m.architecture().generation(), inst, descriptor, scalar_offset);
     let (flags, immediate) = (flags(inst), inst.immediate as u32);
 
@@ -115,4 +119,57 @@ pub fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
     };
     let in_range = m.each([index, offset], move |[index, offset]| buffer.room(index, offset));
     Access { address: address::from_base(m, Space::Flat, buffer.base, position), bytes, in_range: Some(in_range) }
+}
+
+/// gfx1250's descriptor, which has room for larger addresses and always counts bytes.
+#[derive(Clone, Copy)]
+pub struct WideBuffer<A> {
+    pub base: U64<A>,
+    pub bytes: U64<A>,
+    pub unscaled_stride: U32<A>,
+    settings: U32<A>,
+}
+
+impl<A: Alu> WideBuffer<A> {
+    const SWIZZLES: u32 = 28;
+    const CHECKS_STRIDE: u32 = 29;
+
+    pub fn new([first, second, third, settings]: [U32<A>; 4]) -> Self {
+        let bytes = (third.with_high(settings & 63) << 7) | (second >> 25).extend();
+        Self { base: first.with_high(second.field(0, 25)), bytes, unscaled_stride: settings.field(12, 14), settings }
+    }
+
+    fn access<M: Machine<Alu = A>>(self, m: &mut M, inst: &Inst, bytes: u8, scalar_offset: U32<A>) -> Access<M::Row> {
+        let is_swizzled = m.unlikely_guard(inst, self.settings.bit(Self::SWIZZLES));
+        let (flags, register) = (flags(inst), vgpr_index(inst.src[0]).unwrap_or_default());
+        let stride =
+            (self.unscaled_stride << (U32::from(0x5320) >> (self.settings.field(26, 2) << 2)).field(0, 4)).extend();
+        let start = scalar_offset.extend() + i64::from(inst.immediate) as u64;
+        let left = |limit: U64<A>, used: U64<A>| limit.max(used) - used;
+        let in_record = self.settings.bit(Self::CHECKS_STRIDE).select::<u64>(stride, u64::MAX);
+        let offset = if flags.offen { m.vgpr(register + u16::from(flags.idxen)) } else { m.splat(0.into()) };
+        if !flags.idxen && !is_swizzled {
+            let limit = saturate_to_u32(left(self.bytes.min(in_record), start));
+            let in_range = Some(m.each([offset], move |[offset]| limit.max(offset) - offset));
+            return Access {
+                address: address::from_base(m, Space::Global, self.base + start, offset),
+                bytes,
+                in_range,
+            };
+        }
+        let index = if flags.idxen { m.vgpr(register) } else { m.splat(0.into()) };
+        let [low, high, in_range] = m.map([index, offset], move |lane| {
+            let [index, offset] = lane.map(|value| U32::new(value).extend());
+            let offset = offset + start;
+            let (position, room) = if is_swizzled {
+                // Each 16 bytes of 32 records lie together, and nothing is out of range.
+                ((((index >> 5) * stride + (offset & !15)) << 5) + ((index & 31) << 4) + (offset & 15), u64::MAX.into())
+            } else {
+                let position = index * stride + offset;
+                (position, left(self.bytes, position).min(left(in_record, offset)))
+            };
+            [(self.base + position).low().0, (self.base + position).high().0, saturate_to_u32(room).0]
+        });
+        Access { address: Address { space: Space::Global, low, high }, bytes, in_range: Some(in_range) }
+    }
 }

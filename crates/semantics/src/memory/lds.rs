@@ -6,7 +6,7 @@ use super::transfer::Transfer;
 use super::{Atomic, MemoryOp, address, flags};
 use crate::meaning::Routine;
 use crate::operand::vgpr_index;
-use crate::{Access, Address, Machine, Pause, Space, U32, vector};
+use crate::{Access, Address, AtomicKind, Machine, Pause, Space, U32, vector};
 
 pub fn routine<M: Machine>(op: Op) -> Option<Routine<M>> {
     Some(match op {
@@ -36,6 +36,7 @@ pub fn memory_op(name: &str) -> Option<MemoryOp> {
         ("write2st64" | "store_2addr_stride64", _) => two(64).map(store_two),
         ("wrxchg2_rtn" | "storexchg_2addr_rtn", _) => two(1).and_then(swap_two),
         ("wrxchg2st64_rtn" | "storexchg_2addr_stride64_rtn", _) => two(64).and_then(swap_two),
+        _ if form.contains("barrier_arrive") => Some(MemoryOp::Atomic(Atomic::new(AtomicKind::Arrive, 8))),
         _ if form.ends_with("_src2") => Atomic::named(name).map(MemoryOp::FromLds),
         (_, ("read" | "load", what)) => Transfer::named(what).map(MemoryOp::Load),
         (_, ("write" | "store", what)) => Transfer::named(what).map(MemoryOp::Store),

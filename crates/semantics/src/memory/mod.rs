@@ -9,6 +9,7 @@ mod image;
 mod lds;
 pub mod plain;
 mod scalar;
+mod tensor;
 mod texture_lane;
 mod transfer;
 mod transpose;
@@ -25,7 +26,8 @@ pub use self::texture_lane::TextureLane;
 use self::transfer::Transfer;
 use self::transpose::Transposition;
 use crate::meaning::Concrete;
-use crate::{Access, Machine, Meaning};
+use crate::operand::{dword, vgpr_index};
+use crate::{Access, Address, Machine, Meaning, Space};
 
 #[derive(Clone, Copy)]
 pub enum MemoryOp {
@@ -58,7 +60,9 @@ pub fn meaning<M: Machine>(op: Op, encoding: Encoding) -> Option<Meaning<M>> {
     }
     let concrete = || Formatted::of(op).map(Concrete::Formatted).or_else(|| ImageOp::of(op).map(Concrete::Image));
     (CacheControl::of(op).map(CacheControl::meaning))
-        .or_else(|| scalar::routine(op).or_else(|| lds::routine(op)).map(Meaning::Routine))
+        .or_else(|| {
+            scalar::routine(op).or_else(|| lds::routine(op)).or_else(|| tensor::routine(op)).map(Meaning::Routine)
+        })
         .or_else(|| concrete().map(Meaning::Concrete))
         .or_else(|| MemoryOp::of(op, encoding).map(Meaning::Memory))
 }
@@ -71,6 +75,7 @@ pub fn is_hint(op: Op) -> bool {
         s_prefetch_data | s_prefetch_data_pc_rel | s_prefetch_inst | s_prefetch_inst_pc_rel | s_buffer_prefetch_data
     );
     prefetches
+        || matches!(op, flat_prefetch_b8 | global_prefetch_b8)
         || matches!(
             op,
             s_atc_probe | s_atc_probe_buffer | s_dcache_discard | s_dcache_discard_x2 | ds_nop | ds_gws_init
@@ -153,6 +158,14 @@ impl MemoryOp {
             return m.unsupported(inst, "in the global data share");
         }
         match self {
+            Self::Load(transfer) | Self::Store(transfer) if flags.lds && vgpr_index(inst.src[3]).is_some() => {
+                let [mut from, mut to] = asynchronous_ends(m, inst, transfer.bytes);
+                if matches!(self, Self::Store(_)) {
+                    (from, to) = (to, from);
+                }
+                let rows = m.load(from);
+                m.store(to, rows);
+            }
             Self::Load(transfer) => {
                 let access = access(m, inst, transfer.bytes);
                 let rows = m.load(access);
@@ -194,8 +207,8 @@ fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
     let address = match inst.encoding {
         Encoding::Buffer => return buffer::access(m, inst, bytes),
         Encoding::Ds => address::lds(m, inst, inst.immediate as u32),
-        Encoding::Scratch => address::scratch(m, inst),
-        _ => address::global_or_flat(m, inst),
+        Encoding::Scratch => address::scratch(m, inst, bytes),
+        _ => address::global_or_flat(m, inst, bytes),
     };
     Access { address, bytes, in_range: None }
 }
@@ -205,4 +218,15 @@ fn lds_side<M: Machine>(m: &mut M, inst: &Inst, transfer: Transfer) -> Access<M:
     let bytes = transfer.bytes.max(4);
     let address = address::lds_by_lane(m, inst.immediate as u32, bytes.next_power_of_two().into());
     Access { address, bytes, in_range: None }
+}
+
+/// The global end and the LDS end of one of gfx1250's transfers, in which each lane has an address for both. Compilers
+/// turn a lane off by giving it one far beyond LDS.
+fn asynchronous_ends<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> [Access<M::Row>; 2] {
+    const BEYOND_LDS: u32 = 1 << 24;
+    let (given, offset) = (dword(m, inst, inst.src[3], 0), inst.immediate as u32);
+    let low = m.each([given], move |[given]| given + offset);
+    let in_range = Some(m.each([low], |[low]| low.lt(BEYOND_LDS).select(u32::MAX, 0)));
+    let addresses = [address::global_or_flat(m, inst, bytes), Address { space: Space::Lds, low, high: low }];
+    addresses.map(|address| Access { address, bytes, in_range })
 }

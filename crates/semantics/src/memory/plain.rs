@@ -3,7 +3,7 @@
 use isa::{Encoding, Inst, Operand, Part, Place};
 use target::WaveSize;
 
-use super::{MemoryOp, SCRATCH_DESCRIPTOR, flags, lds};
+use super::{MemoryOp, SCRATCH_DESCRIPTOR, address, flags, lds};
 use crate::operand::{Constants, constant32, vgpr_index};
 
 /// What a lane's 32-bit address counts from.
@@ -30,6 +30,8 @@ pub struct PlainTransfer {
     /// Only an access to scratch can do without.
     pub address: Option<u16>,
     pub bytes: u8,
+    /// On gfx1250, what an address counts that is added to [`Base::Sgprs`]. It has a sign then.
+    pub signed_scale: Option<u8>,
     pub is_load: bool,
     pub first: Piece,
     /// Only an access to LDS can have two pieces, and then the first does not overwrite the address.
@@ -75,7 +77,11 @@ impl MemoryOp {
         let (base, address) = match (inst.encoding, inst.src[2].place) {
             _ if flags.gds || flags.lds || flags.tfe || flags.idxen => return None,
             (Encoding::Ds, _) => (Base::Lds, Some(address?)),
-            (Encoding::Global | Encoding::Flat, Place::Sgpr(first)) => (Base::Sgprs(first), Some(address?)),
+            (Encoding::Flat, Place::Sgpr(_)) => return None,
+            (Encoding::Scratch, _) if flags.scales_offset => return None,
+            // gfx1250 has another descriptor, and no buffer for scratch.
+            (Encoding::Buffer, _) if flags.has_signed_offset => return None,
+            (Encoding::Global, Place::Sgpr(first)) => (Base::Sgprs(first), Some(address?)),
             (Encoding::Global | Encoding::Flat, _) => (Base::HighWord, Some(address?)),
             (Encoding::Scratch, _) => (Base::Scratch(offset_register(inst, 2)?), address),
             (Encoding::Buffer, Place::Sgpr(descriptor)) => {
@@ -104,7 +110,9 @@ impl MemoryOp {
             }
             _ => return None,
         };
-        Some(PlainTransfer { base, address, bytes, is_load, first, second })
+        let has_sign = flags.has_signed_offset && matches!(base, Base::Sgprs(_));
+        let signed_scale = has_sign.then_some(address::scale(inst, bytes) as u8);
+        Some(PlainTransfer { base, address, bytes, signed_scale, is_load, first, second })
     }
 
     pub(crate) fn plain_scalar_load(self, inst: &Inst) -> Option<PlainScalarLoad> {
@@ -114,6 +122,12 @@ impl MemoryOp {
             return None;
         };
         let (dwords, offset) = (transfer.bytes / 4, offset_register(inst, 2)?);
-        (dwords > 0).then_some(PlainScalarLoad { first, dwords, base, offset, immediate: inst.immediate })
+        (dwords > 0 && !flags(inst).scales_offset).then_some(PlainScalarLoad {
+            first,
+            dwords,
+            base,
+            offset,
+            immediate: inst.immediate,
+        })
     }
 }

@@ -1,9 +1,11 @@
 //! The scalar memory instructions.
 
 use isa::{Inst, Op, Place};
+use target::Architecture;
 
+use super::buffer::WideBuffer;
 use super::transfer::Transfer;
-use super::{Atomic, MemoryOp};
+use super::{Atomic, MemoryOp, address};
 use crate::meaning::Routine;
 use crate::operand::{Constants, dword, scalar32, scalar64};
 use crate::{Access, Address, Machine, Space, U32, scalar};
@@ -28,7 +30,8 @@ pub fn load<M: Machine>(m: &mut M, inst: &Inst, transfer: Transfer) {
     let Place::Sgpr(first) = inst.dst.place else { return };
     let base = scalar64(m, inst, inst.src[0].place, Constants::Unsigned);
     let offset = scalar32(m, inst, inst.src[2].place, Constants::Unsigned);
-    let address = base + offset.extend() + i64::from(inst.immediate) as u64;
+    let address =
+        base + offset.extend() * u64::from(address::scale(inst, transfer.bytes)) + i64::from(inst.immediate) as u64;
     let alignment = u64::from(transfer.bytes.min(4));
     m.load_scalars(first, address & !(alignment - 1), transfer.bytes);
     if transfer.signed {
@@ -95,9 +98,16 @@ fn piece<M: Machine>(m: &mut M, inst: &Inst, index: u8, bytes: u8) -> Access<M::
         + (i64::from(inst.immediate) + i64::from(index * bytes)) as u64;
     let (mut base, mut in_range) = (scalar64(m, inst, inst.src[0].place, Constants::Unsigned), None);
     if let (Place::Sgpr(descriptor), 4) = (inst.src[0].place, inst.src[0].dwords) {
-        let size = base.high().field(16, 14).max(1).extend() * m.sgpr(descriptor + 2).extend();
+        let words = [0, 1, 2, 3].map(|word| m.sgpr(descriptor + word));
+        let (start, stride, records) = if m.architecture() == Architecture::Gfx1250 {
+            let buffer = WideBuffer::new(words);
+            (buffer.base, buffer.unscaled_stride, buffer.bytes)
+        } else {
+            (base & (u64::MAX >> 16), words[1].field(16, 14), words[2].extend())
+        };
+        let size = stride.max(1).extend() * records;
         let room: U32<_> = (size.max(offset) - offset).ge(u64::from(bytes)).select(u32::from(bytes), 0);
-        (base, in_range) = (base & (u64::MAX >> 16), Some(m.splat(room)));
+        (base, in_range) = (start, Some(m.splat(room)));
     }
     let address = (base + offset) & !(u64::from(bytes.min(4)) - 1);
     let [low, high] = [address.low(), address.high()].map(|half| m.splat(half));

@@ -27,7 +27,9 @@ impl Transfer {
                 "d16" => transfer.part = Part::Word(0),
                 "hi" => transfer.part = Part::Word(1),
                 // These change how addresses are formed, which the operands show.
-                "addtid" | "lds" => {}
+                "addtid" | "lds" | "async" | "to" | "from" => {}
+                // A wave that sleeps until the place changes may wake early anyway.
+                "monitor" => {}
                 _ => (transfer.bytes, transfer.signed) = size(word)?,
             }
         }

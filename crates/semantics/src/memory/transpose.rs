@@ -1,7 +1,7 @@
 //! Loads that transpose a matrix on its way into the registers.
 
-use isa::{Encoding, Inst, Op};
-use target::WaveSize;
+use isa::{Encoding, Inst, Op, sgpr};
+use target::{Architecture, WaveSize};
 
 use crate::operand::vgpr_index;
 use crate::{Machine, U32};
@@ -11,12 +11,24 @@ use crate::{Machine, U32};
 pub struct Transposition {
     lanes: u8,
     bits: u8,
+    /// On gfx1250, the lanes load the rows in another order. This gives the lane that loads what another would have.
+    loader: fn(u32) -> u32,
 }
 
 impl Transposition {
     pub fn of(op: Op) -> Option<Self> {
+        let reordered = |lanes, bits, loader| Some(Self { lanes, bits, loader });
         let (lanes, bits) = match op {
-            Op::global_load_tr_b128 => (8, 16),
+            Op::ds_load_tr8_b64 | Op::global_load_tr8_b64 => {
+                return reordered(8, 8, |lane| lane & 0b10011 | (lane & 4) << 1 | (lane & 8) >> 1);
+            }
+            Op::ds_load_tr6_b96 | Op::global_load_tr6_b96 => {
+                return reordered(16, 6, |lane| lane & 3 | (lane & 12) << 1 | (lane & 16) >> 2);
+            }
+            Op::ds_load_tr4_b64 | Op::global_load_tr4_b64 => {
+                return reordered(16, 4, |lane| lane & 7 | (lane & 8) << 1 | (lane & 16) >> 1);
+            }
+            Op::global_load_tr_b128 | Op::global_load_tr16_b128 | Op::ds_load_tr16_b128 => (8, 16),
             Op::global_load_tr_b64 => (8, 8),
             Op::ds_read_b64_tr_b16 => (16, 16),
             Op::ds_read_b64_tr_b8 => (16, 8),
@@ -24,7 +36,7 @@ impl Transposition {
             Op::ds_read_b64_tr_b4 => (16, 4),
             _ => return None,
         };
-        Some(Self { lanes, bits })
+        Some(Self { lanes, bits, loader: |lane| lane })
     }
 
     #[cold]
@@ -33,13 +45,18 @@ impl Transposition {
         if inst.encoding == Encoding::Global && m.wave_size() == WaveSize::Wave64 {
             return m.unsupported(inst, "in wave64");
         }
+        // gfx1250 reads LDS for all lanes, whatever EXEC says.
+        let saved = m.exec();
+        if inst.encoding == Encoding::Ds && m.architecture() == Architecture::Gfx1250 {
+            m.set_mask(sgpr::EXEC, m.wave_size().all_lanes().into());
+        }
         let [lanes, bits, dwords] = [self.lanes, self.bits, inst.dst.dwords].map(u32::from);
         let access = super::access(m, inst, 4 * inst.dst.dwords);
         let (loaded, exec, zero, items) = (m.load(access), m.exec(), m.splat(0.into()), 32 * dwords / bits);
         let mut column = [zero; 5];
         for row in 0..items {
             let index = |lane| row * lanes + lane % lanes;
-            let holders = m.constant_row(|lane| lane - lane % lanes + index(lane) / items);
+            let holders = m.constant_row(|lane| (self.loader)(lane - lane % lanes + index(lane) / items));
             let mut inputs = [m.constant_row(|lane| index(lane) % items * bits), zero, zero, zero, zero];
             (0..dwords as usize).for_each(|dword| inputs[1 + dword] = m.permute(loaded[dword], holders, exec));
             let item = m.each(inputs, move |[start, a, b, c, d]| {
@@ -54,5 +71,6 @@ impl Transposition {
             });
         }
         (dst..dst + dwords as u16).zip(column).for_each(|(register, row)| m.set_vgpr(register, row));
+        m.set_mask(sgpr::EXEC, saved);
     }
 }

@@ -26,18 +26,29 @@ pub fn only_tunes_timing(op: Op) -> bool {
                 | s_decperflevel
                 | s_version
                 | s_wakeup
+                | s_wakeup_barrier
+                | s_setprio_inc_wg
         )
 }
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     match op {
-        Op::s_getpc_b64 => return Some(link),
+        Op::s_getpc_b64 | Op::s_get_pc_i64 => return Some(link),
+        Op::s_add_pc_i64 => {
+            return Some(|m, inst| {
+                let target = m.next_pc() + i64::read(m, inst, 0).cast::<u64>();
+                m.jump(target);
+            });
+        }
         // A wave that waits has signalled, so the wait alone makes the barrier.
         Op::s_barrier_signal => return Some(|_, _| {}),
         _ => {}
     }
     Some(match Control::of(op)? {
-        Control::End => |m, _| m.end(),
+        Control::End => |m, _| {
+            super::leave_cluster(m);
+            m.end();
+        },
         Control::Branch(_) => |m, inst| {
             let Some(Control::Branch(condition)) = Control::of(inst.op) else { return };
             let taken = condition.holds(m);
@@ -73,6 +84,8 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
         },
         // The grid's barrier is a `ds_` instruction, and has its meaning among those.
         Control::GridBarrier => return None,
+        // So have the tensor instructions among the accesses, and the wait among the barriers.
+        Control::Repeat => return None,
     })
 }
 

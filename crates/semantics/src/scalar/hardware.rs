@@ -1,15 +1,18 @@
 //! Hardware registers, messages and clocks.
 
-use isa::{Inst, Op, Place};
+use isa::{Banks, Inst, Op, Place};
 use target::{Architecture, Generation};
 
 use super::arithmetic::Source;
+use super::barriers::rank_in_cluster;
 use crate::concrete::split_dwords;
 use crate::meaning::Routine;
 use crate::operand::set_scalar;
 use crate::{Alu, Bits, ConcreteWave, Machine, Mode, U32, U64};
 
 const MODE: u32 = 1;
+/// On gfx1250, `IB_STS2` says whether the wave is in a cluster, and which of its workgroups it belongs to.
+const CLUSTER_STATE: u32 = 28;
 /// The shader clock runs this many times faster than the wall clock.
 const CYCLES_PER_TICK: u64 = 20;
 
@@ -24,7 +27,11 @@ fn changing_mode<M: Machine>(op: Op) -> Option<Routine<M>> {
             let value = u32::read(m, inst, 0);
             set_register(m, inst, value);
         },
-        Op::s_setreg_imm32_b32 => |m, inst| set_register(m, inst, inst.literal.into()),
+        Op::s_setreg_imm32_b32 => |m, inst| {
+            set_register(m, inst, inst.literal.into());
+            set_banks(m, inst);
+        },
+        Op::s_set_vgpr_msb => set_banks,
         Op::s_round_mode => |m, inst| set_mode_field(m, 0, 15, inst.immediate as u32),
         Op::s_denorm_mode => |m, inst| set_mode_field(m, 4, 15, inst.immediate as u32),
         Op::s_set_gpr_idx_on => |m, inst| {
@@ -49,13 +56,16 @@ fn changing_mode<M: Machine>(op: Op) -> Option<Routine<M>> {
 pub fn meaning<M: Machine>(op: Op) -> Option<Routine<M>> {
     Some(match op {
         Op::s_getreg_b32 => get_register,
+        Op::s_get_shader_cycles_u64 => read_shader_clock,
         Op::s_sendmsg => send_message,
         Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 => |m, inst| {
             const DOORBELL: i32 = 128;
             const WALL_CLOCK: i32 = 131;
+            const SHADER_ENGINE: i32 = 135;
             match inst.immediate & 0xff {
                 WALL_CLOCK => read_wall_clock(m, inst),
                 DOORBELL => m.call_helper(inst, |wave, inst| answer(0, wave, inst)),
+                SHADER_ENGINE if inst.dst.dwords == 1 => set_scalar(m, inst.dst, U32::from(0)),
                 _ => m.unsupported(inst, "this message"),
             }
         },
@@ -102,11 +112,20 @@ fn field(inst: &Inst) -> (u32, u32, u32) {
     (bits & 63, bits >> 6 & 31, u32::MAX >> (31 - (bits >> 11 & 31)))
 }
 
+/// Whether an `s_getreg_b32` reads what the wave itself holds. Other registers need [`hardware_register`].
+pub fn is_computed_by_meaning(architecture: Architecture, inst: &Inst) -> bool {
+    matches!((field(inst).0, architecture), (MODE, _) | (CLUSTER_STATE, Architecture::Gfx1250))
+}
+
 fn get_register<M: Machine>(m: &mut M, inst: &Inst) {
     let (register, offset, mask) = field(inst);
-    if register == MODE {
-        let value = U32::from(m.mode().bits >> offset & mask);
-        return set_scalar(m, inst.dst, value);
+    if is_computed_by_meaning(m.architecture(), inst) {
+        let value = match register {
+            MODE => (m.mode().bits & Mode::VISIBLE).into(),
+            _ if m.mode().has(Mode::IN_CLUSTER) => (rank_in_cluster(m) << 21) | 1 << 6,
+            _ => U32::from(0),
+        };
+        return set_scalar(m, inst.dst, (value >> offset) & mask);
     }
     m.call_helper(inst, |wave, inst| {
         let (unit, index) = wave.position();
@@ -117,7 +136,7 @@ fn get_register<M: Machine>(m: &mut M, inst: &Inst) {
     });
 }
 
-/// What `s_getreg_b32` reads, other than MODE, in a wave with this index on this compute unit.
+/// What `s_getreg_b32` reads from other registers, in a wave with this index on this compute unit.
 pub fn hardware_register<A: Alu>(
     generation: Generation,
     inst: &Inst,
@@ -151,8 +170,14 @@ fn set_register<M: Machine>(m: &mut M, inst: &Inst, value: U32<M::Alu>) {
 }
 
 fn set_mode_field<M: Machine>(m: &mut M, offset: u32, mask: u32, value: u32) {
-    let mode = m.mode();
-    m.set_mode(Mode { bits: mode.bits & !(mask << offset) | (value & mask) << offset, ..mode });
+    let (mode, written) = (m.mode(), mask << offset & Mode::VISIBLE);
+    m.set_mode(Mode { bits: mode.bits & !written | value << offset & written, ..mode });
+}
+
+fn set_banks<M: Machine>(m: &mut M, inst: &Inst) {
+    if let Some(Banks(banks)) = Banks::set_by(inst).filter(|_| m.architecture().has_register_banks()) {
+        set_mode_field(m, Banks::SHIFT, 0xff, banks.into());
+    }
 }
 
 fn set_indexing<M: Machine>(m: &mut M, indexing: u32) {

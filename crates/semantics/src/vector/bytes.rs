@@ -44,6 +44,13 @@ fn saturated_bytes<A: Alu>(values: [I32<A>; 2], least: i32) -> U32<A> {
     low | (high << 8)
 }
 
+/// Packs the low four bits of what `of_byte` gives for the offset of each byte.
+#[inline(always)]
+fn nibbles<A: Alu>(of_byte: impl Fn(u32) -> U32<A>) -> U32<A> {
+    let one = |byte: u32| (of_byte(8 * byte) & 15) << (4 * byte);
+    one(0) | one(1) | one(2) | one(3)
+}
+
 lanewise_table! {
     pub fn meaning, class;
 
@@ -60,6 +67,8 @@ lanewise_table! {
     }
     [Merge]
     v_sat_pk_u8_i16 => |a: u32| -> u16 { saturated_bytes([a.signed_field(0, 16), a.signed_field(16, 16)], 0) }
+    v_sat_pk4_i4_i8 => |a: u32| -> u16 { nibbles(|offset| a.signed_field(offset, 8).max(-8).min(7).cast()) }
+    v_sat_pk4_u4_u8 => |a: u32| -> u16 { nibbles(|offset| a.field(offset, 8).min(15)) }
     v_ashr_pk_u8_i32 => |a: i32, b: i32, count: u32| -> u16 { saturated_bytes([a >> count, b >> count], 0) }
     v_ashr_pk_i8_i32 => |a: i32, b: i32, count: u32| -> u16 { saturated_bytes([a >> count, b >> count], -128) }
     v_cvt_pk_u8_f32 | v_cvt_pkaccum_u8_f32 => |a: f32, byte: u32, old: u32| -> u32 {
@@ -79,7 +88,35 @@ lanewise_table! {
 }
 
 pub fn routine<M: Machine>(op: Op) -> Option<Meaning<M>> {
-    (op == Op::v_mqsad_u32_u8).then_some(Meaning::Routine(wide_sliding_distances))
+    Some(Meaning::Routine(match op {
+        Op::v_mqsad_u32_u8 => wide_sliding_distances,
+        Op::v_perm_pk16_b4_u4 | Op::v_perm_pk16_b6_u4 | Op::v_perm_pk16_b8_u4 => look_up_items,
+        _ => return None,
+    }))
+}
+
+/// Each of the third source's 16 nibbles picks an item from a table of 16, whose upper part is the first source.
+fn look_up_items<M: Machine>(m: &mut M, inst: &Inst) {
+    let Some(dst) = vgpr_index(inst.dst) else { return };
+    let [upper, lower, indices] = [0, 1, 2].map(|index| match inst.src[index].dwords {
+        1 => [source::dword(m, inst, index, Format::U32), m.splat(0.into())],
+        _ => source::pair(m, inst, index, Format::U64),
+    });
+    let (bits, lower_bits) = (2 * u32::from(inst.dst.dwords), 32 * u32::from(inst.src[1].dwords));
+    let mut results = [m.splat(0.into()); 5];
+    for item in 0..16 {
+        let (word, shift) = ((item * bits / 32) as usize, item * bits % 32);
+        let rows = [upper[0], upper[1], lower[0], lower[1], indices[item as usize / 8], results[word]];
+        [results[word], results[word + 1]] = m.map(rows, move |rows| {
+            let [a, b, c, d, indices, earlier] = rows.map(U32::new);
+            let (upper, lower, start) = (a.with_high(b), c.with_high(d), indices.field(item % 8 * 4, 4) * bits);
+            let straddling = (lower >> start) | ((upper << 1) << (U32::from(lower_bits - 1) - start));
+            let value = start.lt(lower_bits).select::<u64>(straddling, upper >> (start - lower_bits));
+            let placed = value.low().field(0, bits).extend() << shift;
+            [(earlier | placed.low()).0, placed.high().0]
+        });
+    }
+    (dst..dst + u16::from(inst.dst.dwords)).zip(results).for_each(|(register, row)| m.set_vgpr(register, row));
 }
 
 fn wide_sliding_distances<M: Machine>(m: &mut M, inst: &Inst) {

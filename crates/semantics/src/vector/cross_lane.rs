@@ -33,6 +33,27 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
         Op::v_permlanex16_b32 | Op::v_permlanex16_var_b32 => |m, inst| permute_rows(m, inst, 16),
         Op::v_permlane16_swap_b32 => |m, inst| swap_across(m, inst, 16),
         Op::v_permlane32_swap_b32 => |m, inst| swap_across(m, inst, 32),
+        Op::v_permlane_bcast_b32 => {
+            |m, inst| permute_groups(m, inst, |lane, index, last| (lane & !last) | (index & last))
+        }
+        Op::v_permlane_up_b32 => |m, inst| {
+            permute_groups(m, inst, |lane, distance, last| (lane & last).lt(distance).select(lane, lane - distance))
+        },
+        Op::v_permlane_down_b32 => |m, inst| {
+            permute_groups(m, inst, |lane, distance, last| (!lane & last).lt(distance).select(lane, lane + distance))
+        },
+        // A lane may read from an earlier group, but not from a later one.
+        Op::v_permlane_xor_b32 => |m, inst| {
+            permute_groups(m, inst, |lane, mask, last| (lane ^ mask).gt(lane | last).select(lane, lane ^ mask))
+        },
+        Op::v_permlane_idx_gen_b32 => |m, inst| {
+            let [index, width] = [0, 1].map(|index| source::dword(m, inst, index, Format::U32));
+            let lanes = m.constant_row(|lane| lane);
+            let address = m.each([lanes, index, width], |[lane, index, width]| {
+                ((index & 63 & (width - 1)) + (lane & !(width - 1))) << 2
+            });
+            write(m, inst, address);
+        },
         Op::v_permlane64_b32 => |m, inst| {
             let (Some(register), 64) = (vgpr_index(inst.src[0]), m.wave_size().lanes()) else { return };
             let (row, sources) = (m.vgpr_of_all_lanes(register), m.constant_row(|lane| lane ^ 32));
@@ -101,6 +122,21 @@ fn permute_rows<M: Machine>(m: &mut M, inst: &Inst, other_row: u32) {
         moved = m.each([found, moved, old], |[found, moved, old]| found.is_zero().select(old, moved));
     }
     m.set_vgpr(dst, moved);
+}
+
+/// Moves values within groups of lanes, active or not. `source` gives the lane to read from a lane's own number, the
+/// second source, and the last place in a group.
+fn permute_groups<M: Machine>(
+    m: &mut M,
+    inst: &Inst,
+    source: impl Fn(U32<M::Alu>, U32<M::Alu>, U32<M::Alu>) -> U32<M::Alu>,
+) {
+    let Some(register) = vgpr_index(inst.src[0]) else { return m.unsupported(inst, "a scalar source") };
+    let ([given, width], lanes) = ([1, 2].map(|index| scalar_source(m, inst, index)), m.constant_row(|lane| lane));
+    let last = (width - 1) & 31;
+    let (sources, row) = (m.each([lanes], move |[lane]| source(lane, given, last)), m.vgpr_of_all_lanes(register));
+    let moved = m.permute(row, sources, u64::MAX.into());
+    write(m, inst, moved);
 }
 
 /// Exchanges the source's lanes that lack the bit `distance` with the destination's that have it.

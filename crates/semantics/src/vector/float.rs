@@ -28,7 +28,7 @@ lanewise_table! {
         => |a: Half, b: Half, c: Half| -> Half { half_mul_add(a, b, c) }
     v_fma_f32 | v_fmac_f32 | s_fmac_f32 | v_fmaak_f32 | s_fmaak_f32 | v_fmamk_f32 | s_fmamk_f32 | v_pk_fma_f32
         => |a: f32, b: f32, c: f32| -> f32 { a.mul_add(b, c) }
-    v_fma_f64 | v_fmac_f64 => |a: f64, b: f64, c: f64| -> f64 { a.mul_add(b, c) }
+    v_fma_f64 | v_fmac_f64 | v_fmaak_f64 | v_fmamk_f64 => |a: f64, b: f64, c: f64| -> f64 { a.mul_add(b, c) }
     v_mad_f16 | v_mad_legacy_f16 | v_mac_f16 | v_madak_f16 | v_madmk_f16
         => |a: Half, b: Half, c: Half| -> Half { round_to_normal_half(a * b) + c }
     v_mad_f32 | v_mac_f32 | v_madak_f32 | v_madmk_f32 => |a: f32, b: f32, c: f32| -> f32 { flushing_mul_add(a, b, c) }
@@ -49,9 +49,9 @@ lanewise_table! {
         => |a: Half, b: Half| -> Half { max(a, b) }
     v_max_f32 | s_max_f32 | v_max_num_f32 | s_max_num_f32 => |a: f32, b: f32| -> f32 { max(a, b) }
     v_max_f64 | v_max_num_f64 => |a: f64, b: f64| -> f64 { max(a, b) }
-    v_min3_f16 | v_min3_num_f16 => |a: Half, b: Half, c: Half| -> Half { min(min(a, b), c) }
+    v_min3_f16 | v_min3_num_f16 | v_pk_min3_num_f16 => |a: Half, b: Half, c: Half| -> Half { min(min(a, b), c) }
     v_min3_f32 | v_min3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { min(min(a, b), c) }
-    v_max3_f16 | v_max3_num_f16 => |a: Half, b: Half, c: Half| -> Half { max(max(a, b), c) }
+    v_max3_f16 | v_max3_num_f16 | v_pk_max3_num_f16 => |a: Half, b: Half, c: Half| -> Half { max(max(a, b), c) }
     v_max3_f32 | v_max3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { max(max(a, b), c) }
     v_med3_f16 | v_med3_num_f16 => |a: Half, b: Half, c: Half| -> Half { median(a, b, c) }
     v_med3_f32 | v_med3_num_f32 => |a: f32, b: f32, c: f32| -> f32 { median(a, b, c).known_as(Idiom::Median, [a, b, c]) }
@@ -132,5 +132,7 @@ lanewise_table! {
     v_sin_f32 => |a: f32| -> f32 { sin_of_turns(a).known_as(Idiom::SineOfTurns, [a]) }
     v_cos_f16 => |a: Half| -> Half { cos_of_turns(a) }
     v_cos_f32 => |a: f32| -> f32 { cos_of_turns(a).known_as(Idiom::CosineOfTurns, [a]) }
+    v_tanh_f16 => |a: Half| -> Half { tanh(a) }
+    v_tanh_f32 => |a: f32| -> f32 { tanh(a) }
     v_trig_preop_f64 => |angle: f64, index: u32| -> f64 { piece_of_two_over_pi(angle, index) }
 }

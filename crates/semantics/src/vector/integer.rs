@@ -3,7 +3,7 @@
 use super::format::Count;
 use super::lanewise::lanewise_table;
 use crate::math::integer::*;
-use crate::{I32, U32};
+use crate::{I32, I64, U32};
 
 lanewise_table! {
     pub fn meaning, class;
@@ -28,6 +28,8 @@ lanewise_table! {
     v_subbrev_co_u32 | v_subrev_co_ci_u32 => |a: u32, b: u32, c: bool| -> u32, carry {
         (b.sub_borrow(a, c), b.borrow_out(a, c))
     }
+    v_add_nc_u64 => |a: u64, b: u64| -> u64 { a + b }
+    v_sub_nc_u64 => |a: u64, b: u64| -> u64 { a - b }
     v_add3_u32 => |a: u32, b: u32, c: u32| -> u32 { a + b + c }
     v_lshl_add_u32 => |a: u32, count: u32, c: u32| -> u32 { (a << count) + c }
     v_lshl_add_u64 => |a: u64, count: u32, c: u64| -> u64 { (a << (count & 7)) + c }
@@ -38,6 +40,10 @@ lanewise_table! {
     v_subrev_u16 => |a: u16, b: u16| -> u16 { b - a }
 
     v_mul_lo_u32 | v_mul_lo_i32 => |a: u32, b: u32| -> u32 { a * b }
+    v_mul_u64 => |a: u64, b: u64| -> u64 { a * b }
+    v_mad_u32 => |a: u32, b: u32, c: u32| -> u32 { a * b + c }
+    v_mad_nc_u64_u32 => |a: u32, b: u32, c: u64| -> u64 { a.extend() * b.extend() + c }
+    v_mad_nc_i64_i32 => |a: i32, b: i32, c: i64| -> i64 { a.extend() * b.extend() + c }
     v_mul_hi_u32 => |a: u32, b: u32| -> u32 { mul_high(a, b) }
     v_mul_hi_i32 => |a: i32, b: i32| -> u32 { mul_high_signed(a, b) }
     v_mul_u32_u24 => |a: u32, b: u32| -> u32 { a.field(0, 24) * b.field(0, 24) }
@@ -93,6 +99,11 @@ lanewise_table! {
     v_bfe_u32 => |a: u32, offset: u32, count: u32| -> u32 { (a >> offset) & low_bits::<_, u32>(count) }
     v_bfe_i32 => |a: i32, offset: u32, count: u32| -> i32 { extract(a, offset, count & 31) }
     [Merge]
+    // The decoder makes the truth table a literal. Its entries for a third input are not used.
+    v_bitop2_b32 => |a: u32, b: u32, table: u32| -> u32 {
+        let entry = |index: u32| table.signed_field(index, 1).cast::<u32>();
+        (!a & !b & entry(0)) | (!a & b & entry(2)) | (a & !b & entry(4)) | (a & b & entry(6))
+    }
     v_bfi_b32 => |mask: u32, a: u32, b: u32| -> u32 { (mask & a) | (!mask & b) }
     v_alignbit_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> count) | ((high << 1) << !count) }
     v_alignbyte_b32 => |high: u32, low: u32, count: Count| -> u32 { (low >> (count << 3)) | ((high << 1) << !(count << 3)) }
@@ -119,12 +130,25 @@ lanewise_table! {
     v_max_i16 | v_pk_max_i16 => |a: i16, b: i16| -> i16 { a.max(b) }
     v_min3_u32 => |a: u32, b: u32, c: u32| -> u32 { a.min(b).min(c) }
     v_min3_i32 => |a: i32, b: i32, c: i32| -> i32 { a.min(b).min(c) }
-    v_min3_u16 => |a: u16, b: u16, c: u16| -> u16 { a.min(b).min(c) }
-    v_min3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.min(b).min(c) }
+    v_min3_u16 | v_pk_min3_u16 => |a: u16, b: u16, c: u16| -> u16 { a.min(b).min(c) }
+    v_min3_i16 | v_pk_min3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.min(b).min(c) }
     v_max3_u32 => |a: u32, b: u32, c: u32| -> u32 { a.max(b).max(c) }
     v_max3_i32 => |a: i32, b: i32, c: i32| -> i32 { a.max(b).max(c) }
-    v_max3_u16 => |a: u16, b: u16, c: u16| -> u16 { a.max(b).max(c) }
-    v_max3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.max(b).max(c) }
+    v_max3_u16 | v_pk_max3_u16 => |a: u16, b: u16, c: u16| -> u16 { a.max(b).max(c) }
+    v_max3_i16 | v_pk_max3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.max(b).max(c) }
+    v_min_u64 => |a: u64, b: u64| -> u64 { a.min(b) }
+    v_min_i64 => |a: i64, b: i64| -> i64 { a.min(b) }
+    v_max_u64 => |a: u64, b: u64| -> u64 { a.max(b) }
+    v_max_i64 => |a: i64, b: i64| -> i64 { a.max(b) }
+    // These sums always saturate.
+    v_add_min_u32 => |a: u32, b: u32, c: u32| -> u32 { (a.min(!b) + b).min(c) }
+    v_add_max_u32 => |a: u32, b: u32, c: u32| -> u32 { (a.min(!b) + b).max(c) }
+    v_add_min_i32 => |a: i32, b: i32, c: i32| -> i32 { saturating_add(a, b).min(c) }
+    v_add_max_i32 => |a: i32, b: i32, c: i32| -> i32 { saturating_add(a, b).max(c) }
+    v_pk_add_min_u16 => |a: u16, b: u16, c: u16| -> u16 { (a + b).min(c) }
+    v_pk_add_max_u16 => |a: u16, b: u16, c: u16| -> u16 { (a + b).min(0xffff).max(c) }
+    v_pk_add_min_i16 => |a: i16, b: i16, c: i16| -> i16 { to_i16(a + b).min(c) }
+    v_pk_add_max_i16 => |a: i16, b: i16, c: i16| -> i16 { to_i16(a + b).max(c) }
     v_med3_u32 => |a: u32, b: u32, c: u32| -> u32 { median(a, b, c) }
     v_med3_i32 => |a: i32, b: i32, c: i32| -> i32 { median(a, b, c) }
     v_med3_u16 => |a: u16, b: u16, c: u16| -> u16 { median(a, b, c) }
@@ -138,6 +162,11 @@ lanewise_table! {
 #[inline(always)]
 fn to_i16<A: crate::Alu>(value: I32<A>) -> I32<A> {
     value.max(i32::from(i16::MIN)).min(i32::from(i16::MAX))
+}
+
+#[inline(always)]
+fn saturating_sum<A: crate::Alu>(a: I64<A>, b: I64<A>) -> I64<A> {
+    ((a ^ (a + b)) & (b ^ (a + b))).lt(0).select((b >> 63) ^ i64::MAX, a + b)
 }
 
 #[inline(always)]
@@ -180,10 +209,20 @@ lanewise_table! {
         (product.min(!c) + c, product.gt(!c))
     }
     v_mad_i64_i32 | v_mad_co_i64_i32 => |a: i32, b: i32, c: i64| -> i64, carry {
-        let product = a.extend() * b.extend();
-        let sum = ((product ^ (product + c)) & (c ^ (product + c))).lt(0).select((c >> 63) ^ i64::MAX, product + c);
+        let sum = saturating_sum(a.extend() * b.extend(), c);
         (sum, sum.lt(0))
     }
+    v_add_nc_u64 => |a: u64, b: u64| -> u64 { a.min(!b) + b }
+    v_sub_nc_u64 => |a: u64, b: u64| -> u64 { a.max(b) - b }
+    v_mad_nc_u64_u32 => |a: u32, b: u32, c: u64| -> u64 { (a.extend() * b.extend()).min(!c) + c }
+    v_mad_nc_i64_i32 => |a: i32, b: i32, c: i64| -> i64 { saturating_sum(a.extend() * b.extend(), c) }
+    // In these, a negative result becomes zero.
+    v_add_min_i32 => |a: i32, b: i32, c: i32| -> i32 { saturating_add(a, b).min(c).max(0) }
+    v_add_max_i32 => |a: i32, b: i32, c: i32| -> i32 { saturating_add(a, b).max(c).max(0) }
+    v_pk_add_min_i16 => |a: i16, b: i16, c: i16| -> i16 { (a + b).min(c).max(0) }
+    v_pk_add_max_i16 => |a: i16, b: i16, c: i16| -> i16 { to_i16(a + b).max(c).max(0) }
+    v_pk_min3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.min(b).min(c).max(0) }
+    v_pk_max3_i16 => |a: i16, b: i16, c: i16| -> i16 { a.max(b).max(c).max(0) }
     v_mad_u32_u16 => |a: u16, b: u16, c: u32| -> u32 { (a * b).min(!c) + c }
     v_mad_i32_i16 => |a: i16, b: i16, c: i32| -> i32 { saturating_add(a * b, c) }
     v_mad_u32_u24 => |a: u32, b: u32, c: u32| -> u32 {

@@ -267,11 +267,11 @@ impl<M: Machine> Lanewise<M> {
 #[inline(never)]
 pub fn execute_dual<M: Machine>([first, second]: &[Lanewise<M>; 2], m: &mut M, inst: &Inst) {
     let Extra::Dual(other) = &inst.extra else { return };
-    let results = [(first, inst), (second, other)]
-        .map(|(half, inst)| (inst.dst.place, half.evaluate(m, inst, Pick::Single, None)[0]));
-    for (place, row) in results {
-        if let Place::Vgpr(dst) = place {
-            m.set_vgpr(dst, row);
+    let results =
+        [(first, inst), (second, other)].map(|(half, inst)| (inst.dst, half.evaluate(m, inst, Pick::Single, None)));
+    for (dst, rows) in results {
+        if let Place::Vgpr(first) = dst.place {
+            (first..first + u16::from(dst.dwords)).zip(rows).for_each(|(register, row)| m.set_vgpr(register, row));
         }
     }
 }

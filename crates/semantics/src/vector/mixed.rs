@@ -1,10 +1,11 @@
-//! Multiply-adds whose sources are each an f16 or an f32.
+//! Multiply-adds whose sources are each an f32, or else an f16 or a bf16.
 
 use isa::{Inst, Op, Part, Unused};
 
 use super::format::Format;
 use super::{result, source};
 use crate::math::float::flushing_mul_add;
+use crate::math::minifloat::{from_bfloat, to_bfloat};
 use crate::operand::vgpr_index;
 use crate::{Machine, Meaning};
 
@@ -22,7 +23,30 @@ pub fn form(op: Op) -> Option<(bool, Part)> {
 }
 
 pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
-    form(op).map(|_| Meaning::Routine(multiply_add))
+    Some(Meaning::Routine(match op {
+        Op::v_fma_mix_f32_bf16 => |m, inst| with_bfloats(m, inst, Part::Dword),
+        Op::v_fma_mixlo_bf16 => |m, inst| with_bfloats(m, inst, Part::Word(0)),
+        Op::v_fma_mixhi_bf16 => |m, inst| with_bfloats(m, inst, Part::Word(1)),
+        _ => form(op).map(|_| multiply_add)?,
+    }))
+}
+
+fn with_bfloats<M: Machine>(m: &mut M, inst: &Inst, part: Part) {
+    let Some(dst) = vgpr_index(inst.dst) else { return };
+    let (inst, formats) = sources(inst);
+    let formats = formats.map(|format| if format == Format::F16 { Format::Bfloat } else { format });
+    source::with_all(m, &inst, formats, |m, mut rows| {
+        for (row, _) in rows.iter_mut().zip(formats).filter(|(_, format)| *format == Format::Bfloat) {
+            *row = m.each([*row], |[code]| from_bfloat(code).bits());
+        }
+        let sum = m.each(rows, |[a, b, c]| a.cast::<f32>().mul_add(b.cast::<f32>(), c.cast::<f32>()).cast());
+        let [row, _] = result::finish(m, &inst, (&[Format::F32; 3], &rows), Format::F32, [sum; 2]);
+        if part == Part::Dword {
+            return m.set_vgpr(dst, row);
+        }
+        let code = m.each([row], |[sum]| to_bfloat(sum.cast()));
+        result::write_part(m, dst, code, part, Unused::Preserve);
+    });
 }
 
 /// The instruction with the usual modifiers, and the formats of its sources.

@@ -1,5 +1,6 @@
 //! Vector arithmetic.
 
+mod bfloat;
 mod bytes;
 mod compare;
 mod convert;
@@ -35,8 +36,17 @@ use crate::{Machine, Meaning};
 
 /// Also of scalar floating-point instructions, which share the rows of their vector twins.
 pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
-    let saturating = [integer::saturating, dot::saturating, bytes::saturating].into_iter().filter(|_| clamp);
-    let plain = [integer::meaning, float::meaning, convert::meaning, compare::meaning, dot::meaning, bytes::meaning];
+    let saturating =
+        [integer::saturating, dot::saturating, bytes::saturating, bfloat::saturating].into_iter().filter(|_| clamp);
+    let plain = [
+        integer::meaning,
+        float::meaning,
+        convert::meaning,
+        compare::meaning,
+        dot::meaning,
+        bytes::meaning,
+        bfloat::meaning,
+    ];
     if let Some(lanewise) = saturating.chain(plain).find_map(|table| table(op)) {
         return Some(Meaning::Lanewise(lanewise.laid_out_for(op)));
     }
@@ -54,7 +64,15 @@ pub fn meaning<M: Machine>(op: Op, clamp: bool) -> Option<Meaning<M>> {
 
 /// The class of an opcode that has a row in a table, or a mnemonic that is parsed.
 pub fn class(op: Op) -> Option<LaneClass> {
-    let tables =
-        [integer::class, float::class, convert::class, compare::class, dot::class, bytes::class, scaled::class];
+    let tables = [
+        integer::class,
+        float::class,
+        convert::class,
+        compare::class,
+        dot::class,
+        bytes::class,
+        bfloat::class,
+        scaled::class,
+    ];
     tables.iter().find_map(|table| table(op))
 }

@@ -1,6 +1,7 @@
 //! Moves that write two registers, or find theirs through M0, and logic by truth table.
 
-use isa::{FIRST_AGPR, Inst, Op, Part, Place, Unused, sgpr};
+use isa::{FIRST_AGPR, Inst, MOST_VGPRS, Op, Part, Place, Unused, sgpr};
+use target::Architecture;
 
 use super::format::Format;
 use super::{result, source};
@@ -30,10 +31,11 @@ pub fn meaning<M: Machine>(op: Op) -> Option<Meaning<M>> {
 }
 
 /// An index that runs off the register file leads to its first register, as on the hardware.
-pub fn offset_register(register: u16, offset: u32) -> u16 {
-    let first = register - register % FIRST_AGPR;
+pub fn offset_register(architecture: Architecture, register: u16, offset: u32) -> u16 {
+    let count = if architecture.has_register_banks() { MOST_VGPRS } else { FIRST_AGPR };
+    let first = register - register % count;
     let moved = u32::from(register - first).wrapping_add(offset);
-    if moved < FIRST_AGPR.into() { first + moved as u16 } else { first }
+    if moved < count.into() { first + moved as u16 } else { first }
 }
 
 /// `offsets` gives the source's and the destination's.
@@ -41,11 +43,11 @@ fn move_relative<M: Machine>(m: &mut M, inst: &Inst, offsets: fn(u32) -> [u32; 2
     let m0 = m.sgpr(sgpr::M0);
     let [from, to] = offsets(m.speculate_constant(m0));
     let row = match inst.src[0].place {
-        Place::Vgpr(register) => m.vgpr(offset_register(register, from)),
+        Place::Vgpr(register) => m.vgpr(offset_register(m.architecture(), register, from)),
         _ => source::dword(m, inst, 0, Format::U32),
     };
     if let Some(dst) = vgpr_index(inst.dst) {
-        m.set_vgpr(offset_register(dst, to), row);
+        m.set_vgpr(offset_register(m.architecture(), dst, to), row);
     }
 }
 
@@ -54,7 +56,7 @@ fn swap_relative<M: Machine>(m: &mut M, inst: &Inst) {
     let (m0, mut moved) = (m.speculate_constant(m0), inst.clone());
     for (operand, shift) in [(&mut moved.src[0], 0), (&mut moved.dst, 16)] {
         if let Place::Vgpr(register) = &mut operand.place {
-            *register = offset_register(*register, m0 >> shift & 0x3ff);
+            *register = offset_register(m.architecture(), *register, m0 >> shift & 0x3ff);
         }
     }
     swap(m, &moved, [Part::Dword; 2]);

@@ -135,6 +135,7 @@ pub(super) const fn is_common(ops: &[Op]) -> bool {
         [] | [v_mov_b32 | v_cndmask_b32, ..]
             | [v_add_u32 | v_sub_u32 | v_subrev_u32 | v_add3_u32 | v_add_co_u32 | v_addc_co_u32, ..]
             | [v_lshl_add_u32 | v_add_lshl_u32 | v_mul_lo_u32 | v_mul_u32_u24 | v_mad_u32_u24 | v_mad_u64_u32, ..]
+            | [v_mad_u32 | v_add_nc_u64 | v_lshl_add_u64 | v_mad_nc_u64_u32, ..]
             | [v_and_b32 | v_or_b32 | v_xor_b32 | v_not_b32 | v_and_or_b32 | v_lshl_or_b32 | v_or3_b32, ..]
             | [v_lshlrev_b32 | v_lshrrev_b32 | v_ashrrev_i32 | v_lshlrev_b64 | v_lshrrev_b64 | v_ashrrev_i64, ..]
             | [v_bfe_u32 | v_alignbit_b32 | v_min_u32 | v_min_i32 | v_max_u32 | v_max_i32, ..]
@@ -327,7 +328,8 @@ impl<M: Machine> PlainArithmetic<M> {
                 }
                 _ if format.is_pair() => return None,
                 (_, bits) => {
-                    let register = match (bits == 32 && pick != Pick::Single, upper, place) {
+                    let is_repeated = self.architecture == Architecture::Gfx1250 && !matches!(place, Place::Vgpr(_));
+                    let register = match (bits == 32 && pick != Pick::Single, upper && !is_repeated, place) {
                         _ if index == 0 && self.shuffle.is_some() => Origin::Row(PlainRow::Temporary(0)),
                         (true, true, Place::Int(value)) => Origin::constant((i64::from(value) >> 32) as u32),
                         (true, true, _) => origin(place, 1, 0)?,

@@ -1,4 +1,4 @@
-//! gfx950's `v_cvt_scalef32`: conversions to and from small floats that share a power of two.
+//! `v_cvt_scalef32` and gfx1250's `v_cvt_scale`: conversions to and from small floats that share a power of two.
 
 use isa::{Inst, Op, Place};
 
@@ -27,21 +27,25 @@ struct ScaledConversion {
     /// The values come in turn from two sources.
     interleaved: bool,
     stochastic: bool,
+    /// The scale is a byte of some lane, as a matrix has its scales. Otherwise it is the exponent of the lane's own f32.
+    by_block: bool,
 }
 
 impl ScaledConversion {
     fn of(op: Op) -> Option<Self> {
-        let name = op.name().strip_prefix("v_cvt_scalef32_")?;
+        let (kind, name) = op.name().strip_prefix("v_cvt_scale")?.split_once('_')?;
         let mut words = name.rsplit('_');
         let (from, to, packing) = (Element::named(words.next()?)?, Element::named(words.next()?)?, words.next());
         let stochastic = name.starts_with("sr_");
         let (count, interleaved) = match packing {
             Some("pk") => (2, from == Element::F32 && !stochastic),
+            Some("pk8") => (8, false),
+            Some("pk16") => (16, false),
             Some("pk32") => (32, false),
             Some("2xpk16") => (32, true),
             _ => (1, false),
         };
-        Some(Self { to, from, count, interleaved, stochastic })
+        Some(Self { to, from, count, interleaved, stochastic, by_block: kind.is_empty() })
     }
 
     /// Where the source's items start. `op_sel` picks among the parts of a register that they do not fill.
@@ -60,7 +64,9 @@ impl ScaledConversion {
 
     fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
         let Some(dst) = vgpr_index(inst.dst) else { return };
-        let scale = dword(m, inst, inst.src[1 + usize::from(self.interleaved || self.stochastic)], 0);
+        let Some(scale) = self.scale(m, inst) else { return m.unsupported(inst, "blocks of 16 eight-bit values") };
+        // gfx1250's forms give each value half of the random bits.
+        let shares_random = matches!(self.count, 8 | 16);
         let (mut random, saturate) = (dword(m, inst, inst.src[1], 0), m.mode().has(Mode::HALF_OVERFLOW_CLAMP));
         let mut results: Vec<M::Row> = (0..=inst.dst.dwords).map(|index| dword(m, inst, inst.dst, index)).collect();
         for item in 0..self.count {
@@ -69,12 +75,43 @@ impl ScaledConversion {
             let inputs = [value, scale, random, results[index], results[index + 1]];
             [random, results[index], results[index + 1]] = m.map(inputs, move |inputs| {
                 let [value, scale, random, low, high] = inputs.map(U32::new);
-                let code = self.convert(value.cast(), scale_factor(scale >> 23), random, saturate);
+                let (own, next) = match (shares_random, item % 2) {
+                    (false, _) => (random, next_random(random)),
+                    (true, 0) => (random << 16, random),
+                    (true, _) => (random & 0xffff_0000, next_random(random)),
+                };
+                let code = self.convert(value.cast(), scale_factor(scale), own, saturate);
                 let pair = (low.with_high(high) & !(mask << shift)) | (code.extend() << shift);
-                [next_random(random).0, pair.low().0, pair.high().0]
+                [next.0, pair.low().0, pair.high().0]
             });
         }
         (dst..dst + u16::from(inst.dst.dwords)).zip(results).for_each(|(register, row)| m.set_vgpr(register, row));
+    }
+
+    /// A row whose low bytes are the exponents. It is `None` for a choice that the manual does not describe in full.
+    fn scale<M: Machine>(self, m: &mut M, inst: &Inst) -> Option<M::Row> {
+        let operand = inst.src[1 + usize::from(self.interleaved || self.stochastic)];
+        if !self.by_block {
+            let floats = dword(m, inst, operand, 0);
+            return Some(m.each([floats], |[float]| float >> 23));
+        }
+        // The first bit says which half of the wave has the scales. The others choose a byte for each half to take.
+        let choice = u32::from(inst.modifiers.op_sel);
+        let bytes = match (self.from.bits(), choice >> 1) {
+            (8, 4..) => return None,
+            (8, byte) => [[0, 2, 1, 3][byte as usize]; 2],
+            (_, pair) => [[0, 1], [2, 3], [0, 2], [1, 3]][pair as usize & 3],
+        };
+        let words = match vgpr_index(operand) {
+            Some(register) => {
+                let (row, holders) =
+                    (m.vgpr_of_all_lanes(register), m.constant_row(|lane| lane & 15 | (choice & 1) << 4));
+                m.permute(row, holders, u64::MAX.into())
+            }
+            None => dword(m, inst, operand, 0),
+        };
+        let shifts = m.constant_row(|lane| 8 * bytes[lane as usize / 16 % 2]);
+        Some(m.each([words, shifts], |[word, shift]| word >> shift))
     }
 
     fn convert<A: Alu>(self, value: F32<A>, scale: F32<A>, random: U32<A>, saturate: bool) -> U32<A> {

@@ -1,6 +1,7 @@
 //! Reading a vector instruction's source: registers, then the part of them, then the modifiers.
 
 use isa::{Encoding, Extra, Inst, Modifiers, Part, Place};
+use target::Architecture;
 
 use super::dpp;
 use super::format::Format;
@@ -56,11 +57,12 @@ pub fn pair<M: Machine>(m: &mut M, inst: &Inst, index: usize, format: Format) ->
     }
 }
 
-/// One f32 of a packed pair. A constant is in the low dword.
+/// One f32 of a packed pair. A constant is in the low dword, but on gfx1250 any scalar stands for both.
 pub fn packed_dword<M: Machine>(m: &mut M, inst: &Inst, index: usize, high: bool) -> M::Row {
     let value = match (inst.src[index].place, high) {
         (_, false) => return dword(m, inst, index, Format::F32),
         (Place::Vgpr(register), true) => return m.vgpr(register + 1),
+        _ if m.architecture() == Architecture::Gfx1250 => return dword(m, inst, index, Format::F32),
         (place @ (Place::Sgpr(_) | Place::Int(_)), true) => scalar64(m, inst, place, Format::U64.constants()).high(),
         _ => 0.into(),
     };
@@ -110,6 +112,11 @@ pub fn fetch<M: Machine>(
 pub fn part_read(inst: &Inst, index: usize, format: Format, upper: bool) -> (Part, bool) {
     match &inst.extra {
         Extra::Sdwa(sdwa) if index < 2 => (sdwa.src[index], sdwa.sign_extend[index]),
+        // The manual has an inline bf16 in the upper half of its dword, and LLVM 22 in the lower. Either way it is
+        // in the half that the first result takes.
+        _ if format == Format::Bfloat && matches!(inst.src[index].place, Place::Float(_)) => {
+            (Part::Word(u8::from(upper) ^ inst.modifiers.op_sel >> index & 1), false)
+        }
         _ if upper && (format.bits() == 16 || format == Format::Count) => (Part::Word(1), false),
         _ => (Part::Dword, false),
     }
