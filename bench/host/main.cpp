@@ -41,9 +41,9 @@ static double batch(long launches, bool wait_for_each) {
 }
 
 // Batches grow to 2 ms, so that the wait at the end of each counts for little.
-static double best_launch(double budget, bool wait_for_each) {
+static double best_launch(double budget, bool wait_for_each, long least_batches = 2) {
   double best = std::numeric_limits<double>::infinity(), spent = 0;
-  for (long launches = 1, batches = 0; spent < budget || batches < 2; batches++) {
+  for (long launches = 1, batches = 0; spent < budget || batches < least_batches; batches++) {
     const double time = batch(launches, wait_for_each);
     best = std::min(best, time / launches);
     spent += time;
@@ -61,7 +61,8 @@ static std::array<double, 2> best_on_card(Job& job, double budget, const char* f
   const Job::Shape blocks = job.blocks, block = job.block;
   const unsigned items = blocks[0] * blocks[1] * block[0] * block[1];
   if (blocks[2] == 1) job.blocks[2] = std::clamp((1u << 24) / items, 1u, 4096u);
-  const double crowded = best_launch(budget, false);
+  // Another run that is starting or checking its results may take the card for a while.
+  const double crowded = best_launch(budget, false, 8);
   job.blocks = blocks;
   close(lock);
   return {alone, crowded};

@@ -9,7 +9,8 @@ use std::{env, fmt};
 use crate::launcher;
 
 /// These say where tools lie and come from, and change nothing about a run.
-const KEPT_VARIABLES: [&str; 3] = ["ROSEHIP_TOOLS", "ROSEHIP_DEBIAN_MIRROR", "ROSEHIP_DEBIAN_KEYRING"];
+const KEPT_VARIABLES: [&str; 4] =
+    ["ROSEHIP_TOOLS", "ROSEHIP_DEBIAN_MIRROR", "ROSEHIP_DEBIAN_KEYRING", "ROSEHIP_PIECE_LENGTH"];
 
 /// One call of the launcher, with an empty kernel cache and none of the caller's `ROSEHIP_*` settings.
 #[derive(Clone, Debug)]

@@ -34,6 +34,23 @@ fn a_uniform_loop_ends_for_idle_lanes_too() {
 }
 
 #[test]
+fn unrolled_loops_run_each_round_once() {
+    harness::passes("nvidia/loops.hip");
+}
+
+#[test]
+fn planes_are_filtered_alike_in_texture_units() {
+    harness::passes("nvidia/filtering.hip");
+}
+
+#[test]
+fn replaced_functions_stay_accurate() {
+    for run in Build::new("nvidia/functions.hip").runs() {
+        run.finish().succeeds().is_quiet();
+    }
+}
+
+#[test]
 fn fragments_reach_tensor_cores_in_every_way() {
     let targets = ["gfx1100", "gfx1201"];
     let program = Build::new("nvidia/fragments.hip").targets(&targets).program();

@@ -53,6 +53,34 @@ fn every_wave64_kernel_assembles() {
     assert_all_assemble("gfx90a");
 }
 
+#[test]
+fn a_long_kernel_is_cut_into_pieces() {
+    let kernels = ptx_of(&Build::new("runtime/printf.hip").targets(&["gfx1100"]).code_object());
+    let lengths_of = |name: &str| -> Vec<usize> {
+        let (_, ptx) = kernels.iter().find(|kernel| kernel.0 == name).unwrap();
+        ptx.split("\n}\n").filter(|function| function.contains(") piece")).map(|it| it.lines().count()).collect()
+    };
+    let lengths = lengths_of("_Z5printv");
+    assert!(lengths.len() > 5 && lengths.iter().all(|&lines| lines < 15_000), "{lengths:?}");
+    assert_eq!(lengths_of("_Z11print_lanesv"), [0; 0]);
+}
+
+#[test]
+fn a_kernel_that_can_call_too_much_is_refused_by_name() {
+    let functions =
+        (0..600).map(|number| format!("__attribute__((device)) int f{number}(int x) {{ return x * {number}; }}\n"));
+    let table: String = (0..600).map(|number| format!("f{number}, ")).collect();
+    let source = format!(
+        "{}__attribute__((device)) int (*table[])(int) = {{{table}}};
+        extern \"C\" __attribute__((global)) void calls_any(int* x) {{ *x = table[x[1]](*x); }}",
+        functions.collect::<String>()
+    );
+    let object =
+        Build::generated("many.hip", &source).targets(&["gfx1100"]).flags(&["-nogpuinc", "-nogpulib"]).code_object();
+    let outcome = harness::Run::launcher(["inspect".as_ref(), "--ptx".as_ref(), object.as_os_str()]).finish();
+    outcome.prints("calls_any").complains("calls and returns, and a card takes 500");
+}
+
 type Words = &'static [&'static str];
 
 /// For each kernel and target: the threads for 64 lanes, the instructions that it needs, and those that it must not have.

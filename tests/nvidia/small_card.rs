@@ -36,12 +36,14 @@ fn a_card_that_cannot_do_what_xnack_promises_is_named() {
 
 #[test]
 fn what_a_card_cannot_hold_is_refused_by_name() {
-    for (what, kernel, words) in [
-        ("arguments", "tabled", "bytes of arguments, and the"),
-        ("registers", "plain", "needs 204800 registers for each workgroup"),
-        ("grid", "plain", "needs 28 workgroups to be resident at once"),
+    for (what, target, kernel, words) in [
+        ("arguments", "gfx1100", "tabled", "bytes of arguments, and the"),
+        ("registers", "gfx1100", "plain", "needs 204800 registers for each workgroup"),
+        ("grid", "gfx1100", "plain", "needs 28 workgroups to be resident at once"),
+        ("stack", "gfx1201", "stacked", "bytes of stack for each thread, and the"),
+        ("lds", "gfx950", "sharing", "needs 80000 + 0 bytes of LDS, and may have 65536"),
     ] {
-        let run = run_source("nvidia/too_large.hip", "gfx1100").env("DRIVER", "11080").env("REGISTERS", "200");
+        let run = run_source("nvidia/too_large.hip", target).env("DRIVER", "11080").env("REGISTERS", "200");
         let outcome = run.arg(what).finish();
         outcome.complains(kernel).complains(words).prints_exactly("");
     }

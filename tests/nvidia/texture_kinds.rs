@@ -11,8 +11,10 @@ const PRINTING_DRIVER: &str = concat!(
     "int cuLaunchKernel(const char* ptx) { return printf(\"%s\\f\", ptx), 0; }\n",
 );
 
-/// For each launch of `texture_kinds.hip`, how many loads of texels it needs, and of what type.
-const TEXEL_LOADS: [(usize, &str); 4] = [(1, "32"), (4, "32"), (4, "16"), (16, "8")];
+/// For each launch of `texture_kinds.hip`, how many loads of texels it needs, and of what type. With none, the
+/// card's texture units do the lookup.
+const TEXEL_LOADS: [(usize, &str); 8] =
+    [(1, "32"), (4, "32"), (4, "16"), (16, "8"), (1, "32"), (4, "16"), (0, ""), (0, "")];
 
 #[test]
 fn a_lookup_is_specialised_for_its_texture() {
@@ -25,6 +27,7 @@ fn a_lookup_is_specialised_for_its_texture() {
         // Only a texel's load has a predicate, which says that the texel exists.
         let loads: Vec<&str> = ptx.lines().filter(|line| line.contains('@') && line.contains("ld.global")).collect();
         assert!(loads.len() == count && loads.iter().all(|load| load.contains(&format!("{bits} "))), "{ptx}");
+        assert_eq!(ptx.contains("tex.2d"), count == 0, "{ptx}");
         assert!(!ptx.contains("shfl") && !ptx.contains("f64"), "{ptx}");
         assert_assembles("look_up", ptx);
     }

@@ -80,7 +80,9 @@ impl Sweep<'_> {
             for phi in self.graph[successor].phis.clone() {
                 self.graph[phi].args[edge] = self.value(self.graph[phi].args[edge]);
             }
-            if self.prunes && cfg.is_back_edge(block, successor) {
+            // A dispatcher has hundreds of back edges, and its phis are settled only by the last.
+            let is_last = || self.graph[successor].predecessors.iter().all(|&from| cfg.is_back_edge(block, from));
+            if self.prunes && cfg.is_back_edge(block, successor) && is_last() {
                 self.remove_trivial_phis(successor, cfg);
             }
         }

@@ -61,13 +61,17 @@ pub fn assign(job: impl FnOnce() + Send + 'static) {
     }
     let mut assemblers = ASSEMBLERS.lock();
     assemblers.jobs.push_back(Box::new(job));
-    if assemblers.threads < std::thread::available_parallelism().map_or(1, NonZero::get) {
+    if assemblers.threads < most_threads() {
         assemblers.threads += 1;
         drop(assemblers);
         if host::thread::spawn("rosehip-assemble", host::thread::PROGRAM_STACK, work).is_err() {
             work();
         }
     }
+}
+
+pub fn most_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 fn work() {

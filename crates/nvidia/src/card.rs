@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::clock::Clock;
 use crate::driver::{Context, Result, Status, Stream, check_driver, cuda, output};
+use crate::textures::TextureHandles;
 
 /// That of CUDA 11.8, whose PTX we write.
 const LEAST_DRIVER: i32 = 11_080;
@@ -133,6 +134,7 @@ pub struct Card {
     pub clock: Mutex<Clock>,
     /// How many of its launches that have not been seen to end may be waiting for something.
     pub waiting: Mutex<usize>,
+    pub textures: TextureHandles,
     context: Context,
     spare: OnceLock<Result<Box<Self>>>,
     queues: u64,
@@ -175,8 +177,8 @@ impl Card {
             (cuda().cuMemsetD8Async)(address, 0, bytes, Stream::OF_THREAD).check()?;
         }
         (cuda().cuStreamSynchronize)(Stream::OF_THREAD).check()?;
-        let (clock, waiting, spare, track_count, idle_tracks) = Default::default();
-        Ok(Self { description, clock, waiting, context, spare, queues, records, track_count, idle_tracks })
+        let (clock, waiting, textures, spare, track_count, idle_tracks) = Default::default();
+        Ok(Self { description, clock, waiting, textures, context, spare, queues, records, track_count, idle_tracks })
     }
 
     /// Makes it the card that this thread's calls go to.

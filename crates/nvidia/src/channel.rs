@@ -130,7 +130,7 @@ impl NvidiaChannel {
     fn launch(&mut self, parts: &mut [Part]) -> std::result::Result<Option<Pending>, Fault> {
         let functions = loop {
             let functions: std::result::Result<Option<SmallVec<[_; 1]>>, Fault> =
-                parts.iter().map(|part| part.function_on(self.card)).collect();
+                parts.iter_mut().map(|part| part.function_on(self.card)).collect();
             match functions? {
                 Some(functions) => break functions,
                 None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.age() < TIMEOUT) => {

@@ -26,7 +26,7 @@ pub struct Compiled {
     pub variant: PtxVariant,
     /// Without its text.
     pub translation: PtxTranslation,
-    machine: &'static CardMachine,
+    pub machine: &'static CardMachine,
     /// Once it has been assembled, with the time at which that ended.
     code: OnceLock<(Result<Vec<u8>, Fault>, Instant)>,
     loaded: Mutex<Vec<(&'static Card, Module, Function)>>,
@@ -56,6 +56,7 @@ impl Compiled {
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         limits::check_translation(card.description, &translation, request.launches.lds_bytes)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
+        let in_pieces = translation.is_in_pieces;
         let (variant, (code, loaded)) = (request.launches.variant.clone(), Default::default());
         let compiled = Arc::new(Self { variant, translation, machine, code, loaded });
 
@@ -73,7 +74,7 @@ impl Compiled {
         match cache.and_then(|cache| cache.get(key)) {
             Some(code) => finish(Ok(code)),
             None => assemblers::assign(move || {
-                let code = card.enter().map_err(refusal).and_then(|()| assemble(text));
+                let code = card.enter().map_err(refusal).and_then(|()| assemble(card, text, in_pieces));
                 finish(code.inspect(|code| cache.into_iter().for_each(|cache| cache.keep(key, code))));
             }),
         }
@@ -118,15 +119,17 @@ impl Drop for Compiled {
     }
 }
 
-/// For the current card.
-fn assemble(mut text: String) -> Result<Vec<u8>, Fault> {
-    const ERROR_LOG_AND_ITS_SIZE: [u32; 2] = [5, 6];
+/// `card` has been entered.
+fn assemble(card: &Card, mut text: String, in_pieces: bool) -> Result<Vec<u8>, Fault> {
+    /// The error log, its size, and the threads that share a module's functions.
+    const OPTIONS: [u32; 3] = [5, 6, 34];
+    const THREADS_SINCE: i32 = 13_000;
     const PTX: u32 = 1;
     text.push('\0');
     let mut log = [0u8; 1024];
-    let mut options = [log.as_mut_ptr() as usize, log.len() - 1];
-    let linker =
-        output(|linker| (cuda().cuLinkCreate_v2)(2, &ERROR_LOG_AND_ITS_SIZE, &mut options, linker)).map_err(refusal)?;
+    let mut options = [log.as_mut_ptr() as usize, log.len() - 1, assemblers::most_threads()];
+    let count = if card.description.driver_version >= THREADS_SINCE && in_pieces { 3 } else { 2 };
+    let linker = output(|linker| (cuda().cuLinkCreate_v2)(count, &OPTIONS, &mut options, linker)).map_err(refusal)?;
     let (mut start, mut size) = (std::ptr::null(), 0);
     let code = (cuda().cuLinkAddData_v2)(linker, PTX, text.as_ptr(), text.len(), c"kernel.ptx".as_ptr(), 0, 0, 0)
         .check()

@@ -109,6 +109,28 @@ pub struct AccessDescriptor {
     pub flags: u32,
 }
 
+/// `CUDA_RESOURCE_DESC`, for pitched memory.
+#[derive(Default)]
+#[repr(C)]
+pub struct PitchedResource {
+    pub kind: u64,
+    pub address: u64,
+    pub format: u32,
+    pub channels: u32,
+    pub size: [u64; 2],
+    pub pitch: u64,
+    pub rest: [u64; 12],
+}
+
+/// `CUDA_TEXTURE_DESC`.
+#[repr(C)]
+pub struct TextureSettings {
+    pub address_modes: [u32; 3],
+    pub filter: u32,
+    pub flags: u32,
+    pub rest: [u32; 21],
+}
+
 /// `CUipcMemHandle`.
 #[repr(C)]
 pub struct SharedHandle(pub [u8; 64]);
@@ -181,6 +203,9 @@ functions! {
     cuMemsetD32Async(u64, u32, u64, Stream);
     cuMemsetD2D8Async(u64, u64, u8, u64, u64, Stream);
 
+    cuTexObjectCreate(&mut u64, &PitchedResource, &TextureSettings, usize);
+    cuTexObjectDestroy(u64);
+
     cuStreamCreate(&mut Stream, u32);
     cuStreamQuery(Stream);
     cuStreamSynchronize(Stream);
@@ -189,7 +214,7 @@ functions! {
     cuEventQuery(Event);
     cuEventElapsedTime(&mut f32, Event, Event);
 
-    cuLinkCreate_v2(u32, &[u32; 2], &mut [usize; 2], &mut Linker);
+    cuLinkCreate_v2(u32, &[u32; 3], &mut [usize; 3], &mut Linker);
     cuLinkAddData_v2(Linker, u32, *const u8, usize, *const c_char, u32, usize, usize);
     cuLinkComplete(Linker, &mut *const u8, &mut usize);
     cuLinkDestroy(Linker);

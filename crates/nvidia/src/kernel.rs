@@ -87,12 +87,20 @@ pub struct Part {
     is_cooperative: bool,
     header: Header,
     arguments: SmallVec<[u8; 128]>,
+    /// Those whose handles go among the arguments, by their offsets there.
+    textures: Vec<(usize, ptx::Descriptors)>,
 }
 
 impl Part {
-    /// `card` has been entered. See [`Compiled::function_on`] for `None`.
-    pub fn function_on(&self, card: &'static Card) -> Result<Option<Function>, Fault> {
+    /// Gets it ready for a card, which has been entered. See [`Compiled::function_on`] for `None`.
+    pub fn function_on(&mut self, card: &'static Card) -> Result<Option<Function>, Fault> {
         let Some(function) = self.compiled.function_on(card)? else { return Ok(None) };
+        for (offset, descriptors) in &self.textures {
+            // A lookup whose result nothing uses is gone, and perhaps the room for its handle with it.
+            let Some(place) = self.arguments.get_mut(*offset..offset + 8) else { continue };
+            let handle = card.textures.of(self.compiled.machine, card, descriptors).map_err(refusal)?;
+            place.copy_from_slice(&handle.to_le_bytes());
+        }
         if self.is_cooperative {
             let (threads, workgroups) =
                 (self.compiled.translation.threads, self.workgroups.map(u64::from).iter().product());
@@ -229,7 +237,8 @@ impl NvidiaKernel {
         let lds_bytes = header.lds_bytes + if translation.lds.is_padded { LDS_PADDING } else { 0 };
         limits::check_lds(self.image.card.description, lds_bytes)?;
         let workgroups = part.map(|stretch| stretch.count);
-        Ok(Part { compiled, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, header, arguments })
+        let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));
+        Ok(Part { compiled, textures, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, header, arguments })
     }
 }
 

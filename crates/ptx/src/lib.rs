@@ -19,7 +19,7 @@ use target::Architecture;
 
 pub use self::analysis::AlignedArguments;
 use self::analysis::Plan;
-pub use self::passes::{Lookup, Textures, optimise};
+pub use self::passes::{Descriptors, Lookup, Textures, for_units, optimise};
 use self::record::Recorder;
 pub use self::record::indirect_targets;
 
@@ -85,6 +85,8 @@ pub struct PtxVariant {
 
 pub struct PtxTranslation {
     pub text: String,
+    /// Whether it is cut into functions, which can be assembled side by side.
+    pub is_in_pieces: bool,
     /// In a workgroup.
     pub threads: u32,
     /// The arguments at the end that it never reads are left out, which makes a launch quicker.
@@ -126,10 +128,10 @@ pub fn translate(request: &PtxRequest<'_>) -> Result<PtxTranslation, String> {
         };
         let source = KernelSource { architecture, descriptor: kernel.descriptor, origin, code };
         let PtxVariant { shape, block, .. } = launches.variant;
-        let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder { request, neighbours });
+        let lifted = ir::lift_whole(&source, shape.clone(), *block, &Recorder { request, neighbours })?;
         let neighbours = neighbours.get().cloned();
-        PtxTranslation { neighbours, ..translate_lifted(lifted, kernel.vgprs, launches) }
-    })
+        Ok(PtxTranslation { neighbours, ..translate_lifted(lifted, kernel.vgprs, launches) })
+    })?
 }
 
 /// Does all that follows lifting. `vgprs` is how many the machine code uses.

@@ -71,7 +71,7 @@ impl Format {
         self.bits.iter().map(|&bits| usize::from(bits)).sum::<usize>() / 8
     }
 
-    fn of_code(generation: Generation, code: u32) -> Option<Self> {
+    pub(crate) fn of_code(generation: Generation, code: u32) -> Option<Self> {
         if generation == Generation::Gfx9 {
             let (bits, ..) = *LAYOUTS.get((code as usize % (1 << LAYOUT_BITS)).checked_sub(1)?)?;
             return Some(Self { bits, number: *Number::ALL.get(code as usize >> LAYOUT_BITS)? });

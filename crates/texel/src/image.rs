@@ -7,7 +7,7 @@ use crate::field::{self, ADDRESS, Field};
 use crate::{DecodedFormat, DecodedImage, DecodedOrder, Format, Number, Order, TexelPlace, buffer};
 
 /// The format has gfx9's code in every generation.
-const FORMAT: Field = Field::new(1, 16, 7);
+pub(crate) const FORMAT: Field = Field::new(1, 16, 7);
 const SHAPE: Field = Field::new(1, 24, 5);
 const ORDER: Field = Field::new(1, 29, 3);
 const LAST_ROW: Field = Field::new(2, 14, 14);

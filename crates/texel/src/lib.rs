@@ -12,6 +12,7 @@ mod filtering;
 mod format;
 mod image;
 mod order;
+mod plane;
 mod sampler;
 mod unit;
 
@@ -23,5 +24,6 @@ pub use filtering::{Lod, SamplePoint, Sampling};
 pub use format::{DecodedFormat, Format, Number};
 pub use image::{Image, Shape};
 pub use order::{DecodedOrder, Order};
+pub use plane::FilteredPlane;
 pub use sampler::{AddressMode, Filter, Sampler};
 pub use unit::{ChannelMask, TexelMemory, TexelPlace, TexelWords, TextureUnit};

@@ -30,6 +30,8 @@ use crate::{Block, Cfg, Effect, Graph, LaunchShape, LiftedKernel, Ordering, Term
 /// Beyond these, the rest is left to the interpreter.
 const MOST_INSTRUCTIONS: u32 = 1 << 20;
 const DEEPEST_CALL: usize = 24;
+/// Once a jump could not be followed, the dispatcher is all but sure to be needed. Inlining stops after so many instructions.
+const MOST_IN_VAIN: u32 = 1 << 15;
 
 static MEANINGS: LazyLock<Meanings<Lifter>> = LazyLock::new(Meanings::default);
 
@@ -238,6 +240,9 @@ impl Lifter {
             graph.place.position
         });
         self.answer = self.context.answer.take();
+        if self.fallback == Fallback::Nothing && self.calls_blindly && position > MOST_IN_VAIN {
+            return self.leave_at(self.context.pc);
+        }
         if position > MOST_INSTRUCTIONS {
             return match self.fallback {
                 Fallback::Interpreter => self.leave_at(self.context.pc),
@@ -337,7 +342,10 @@ impl Lifter {
             return self.deoptimise(pc);
         }
         let spilled = || recording(|graph| guess::spilled_address(graph, &self.registers, &self.stack, target));
-        let Some(guess) = guess.or_else(spilled).filter(|_| can_inline) else { return self.deoptimise(pc) };
+        let Some(guess) = guess.or_else(spilled).filter(|_| can_inline) else {
+            self.calls_blindly = true;
+            return self.deoptimise(pc);
+        };
         let right = recording(|graph| {
             let expected = graph.add_constant(base, guess);
             graph.equal(target, expected)

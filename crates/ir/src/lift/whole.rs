@@ -14,6 +14,8 @@ use crate::{Effect, LaunchShape, LiftedKernel, Ordering, Recorded, Terminator, V
 
 /// Compilers keep arrays of up to 32 dwords in registers, and may fold a small constant out of the index.
 const REGISTER_INDICES: std::ops::Range<i32> = -2..32;
+/// Each jump to the dispatcher passes every register. With more of them, a kernel would take minutes to translate and assemble.
+const MOST_DISPATCHED_JUMPS: usize = 500;
 /// Beyond every real register. It and those after it carry the results of [`Lifter::either`].
 const FIRST_SPARE: u16 = 1 << 15;
 
@@ -29,12 +31,13 @@ pub trait Standalone {
 }
 
 /// The result has no `Interpret` and no `Deoptimise`. `block` is the shape's own, or less at the edge of an uneven grid.
+/// The error says in words why the kernel is too large.
 pub fn lift_whole(
     source: &KernelSource<'_>,
     shape: LaunchShape,
     block: [u32; 3],
     back_end: &dyn Standalone,
-) -> LiftedKernel {
+) -> Result<LiftedKernel, String> {
     let attempt = |fallback| {
         let (mut lifter, mut graph) = Lifter::new(source, fallback);
         let mut leaders = Leaders::default();
@@ -49,14 +52,21 @@ pub fn lift_whole(
                 lifter.dispatch(source, &mut leaders, back_end, &start);
             }
         });
+        let jumps = graph[lifter.exit].predecessors.len();
+        if fallback == Fallback::Dispatcher && jumps > MOST_DISPATCHED_JUMPS {
+            return Some(Err(format!(
+                "with the functions that it may call through pointers it has {jumps} calls and returns, and a card takes \
+                 {MOST_DISPATCHED_JUMPS}; --device cpu has no such limit"
+            )));
+        }
         lifter.registers.fill_phis(&mut graph);
         let cfg = graph.normalise();
         let is_whole = fallback == Fallback::Dispatcher || !cfg.is_reachable(lifter.exit);
-        is_whole.then(|| lifter.finish(source, shape.clone(), graph, cfg, leaders))
+        is_whole.then(|| Ok(lifter.finish(source, shape.clone(), graph, cfg, leaders)))
     };
     let attempts = [Fallback::Nothing, Fallback::Dispatcher];
-    let kernel = attempts.into_iter().find_map(attempt).expect("the dispatcher takes every jump");
-    LiftedKernel { polling_loops: polling_loops(&kernel), ..kernel }
+    let kernel = attempts.into_iter().find_map(attempt).expect("the dispatcher takes every jump")?;
+    Ok(LiftedKernel { polling_loops: polling_loops(&kernel), ..kernel })
 }
 
 impl Lifter {

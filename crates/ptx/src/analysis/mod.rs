@@ -1,15 +1,19 @@
 //! What is worked out about a kernel before any of it is written.
 
 mod alignment;
+mod counted;
 mod divergence;
 mod guarded;
 mod layout;
 mod links;
 mod truths;
 
-use ir::{Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
+use ir::{Block, Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
+use rustc_hash::FxHashMap;
 
 pub use self::alignment::{AlignedArguments, Alignments, word};
+use self::counted::counted_loops;
+pub use self::counted::{CountedLoop, UNROLLED_ROUNDS};
 pub use self::divergence::Divergence;
 pub use self::guarded::Guarded;
 use self::layout::Reach;
@@ -29,6 +33,8 @@ pub struct Plan {
     pub links: Option<Links>,
     pub divergence: Divergence,
     pub guarded: Guarded,
+    /// By their headers.
+    pub counted_loops: FxHashMap<Block, CountedLoop>,
     /// Whether the workgroups of a launch may wait for each other.
     pub must_be_resident: bool,
 }
@@ -56,7 +62,20 @@ impl Plan {
         let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
         let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
         let guarded = Guarded::find(kernel, &schedule);
-        Self { guarded, signals, fences, meetings, alignments, schedule, layout, links, divergence, must_be_resident }
+        let counted_loops = counted_loops(kernel, &schedule);
+        Self {
+            guarded,
+            counted_loops,
+            signals,
+            fences,
+            meetings,
+            alignments,
+            schedule,
+            layout,
+            links,
+            divergence,
+            must_be_resident,
+        }
     }
 }
 

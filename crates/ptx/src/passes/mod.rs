@@ -7,16 +7,18 @@ mod idioms;
 mod library;
 mod pattern;
 mod stale_masks;
+mod texture_units;
 mod textures;
 
 use ir::{LiftedKernel, Pass};
 
-pub use self::textures::{Lookup, Textures};
+pub use self::texture_units::for_units;
+pub use self::textures::{Descriptors, Lookup, Textures};
 
 /// `arguments` are those of the first launch. Returns what the kernel now assumes of its textures.
 pub fn optimise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
-    let mut assumed = Textures::default();
-    kernel.rewrite(Pass::SpecialiseTextures, |kernel| assumed = textures::specialise(kernel, arguments, lookup));
+    let mut assumed = texture_units::assign(kernel, arguments, lookup);
+    kernel.rewrite(Pass::SpecialiseTextures, |kernel| textures::specialise(kernel, arguments, lookup, &mut assumed));
     kernel.rewrite(Pass::LibraryFunctions, library::replace);
     idioms::spell_out(kernel);
     kernel.rewrite(Pass::UniformMasks, branches::find_uniform_masks);

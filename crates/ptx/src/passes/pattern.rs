@@ -7,16 +7,23 @@
 //! | `x` | any value where the name first comes, and the same value after that |
 //! | `x=(...)` | a value that also gets a name |
 //! | `-x` | a float with its sign changed |
+//! | `(Either a b)` | the first of these that matches. `(FloatSub a b)` matches `(FloatAdd a -b)` too |
+//!
+//! Named values may be written before the pattern itself, which keeps a long sequence readable.
+
+use std::sync::Arc;
 
 use ir::Primitive::{self, *};
 use ir::{Graph, Operator, Value, Width};
 use semantics::Idiom;
 
+#[derive(Clone)]
 pub enum Pattern {
     Constant(u64),
     Name(&'static str),
-    Named(&'static str, Box<Self>),
+    Named(&'static str, Arc<Self>),
     Negated(Box<Self>),
+    Either(Vec<Self>),
     Primitive(Primitive, Vec<Self>),
     Idiom(Idiom, Vec<Self>),
 }
@@ -27,37 +34,56 @@ fn sign_bit(graph: &Graph, value: Value) -> u64 {
     1 << (graph[value].width.bits() - 1)
 }
 
-fn value_of(names: &Names, name: &str) -> Option<Value> {
+pub fn value_of(names: &Names, name: &str) -> Option<Value> {
     names.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
 }
 
 impl Pattern {
     /// Panics on bad text.
     pub fn new(mut text: &'static str) -> Self {
-        let pattern = Self::read(&mut text);
-        assert!(text.trim().is_empty(), "{text} follows a pattern");
-        pattern
+        let mut named = Vec::new();
+        loop {
+            let pattern = Self::read(&mut text, &mut named);
+            if text.trim().is_empty() {
+                return pattern;
+            }
+            assert!(matches!(pattern, Self::Named(..)), "{text} follows a pattern");
+        }
     }
 
-    fn read(text: &mut &'static str) -> Self {
+    /// `named` has those that have been given a name so far.
+    fn read(text: &mut &'static str, named: &mut Vec<Self>) -> Self {
         if Self::skips(text, '-') {
-            return Self::Negated(Self::read(text).into());
+            return Self::Negated(Self::read(text, named).into());
         }
         let is_operation = Self::skips(text, '(');
         let word;
         (word, *text) = text.split_at(text.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(text.len()));
         assert!(!word.is_empty(), "a word must come before {text}");
         if is_operation {
-            let operands = std::iter::from_fn(|| (!Self::skips(text, ')')).then(|| Self::read(text))).collect();
+            let operands: Vec<Self> =
+                std::iter::from_fn(|| (!Self::skips(text, ')')).then(|| Self::read(text, named))).collect();
             return match word.parse() {
+                _ if word == "Either" => Self::Either(operands),
+                Ok(FloatSub) => {
+                    let sum =
+                        Self::Primitive(FloatAdd, vec![operands[0].clone(), Self::Negated(operands[1].clone().into())]);
+                    Self::Either(vec![Self::Primitive(FloatSub, operands), sum])
+                }
                 Ok(primitive) => Self::Primitive(primitive, operands),
                 Err(_) => Self::Idiom(word.parse().expect("an operation is a primitive or an idiom"), operands),
             };
         }
         match word.strip_prefix("0x").map_or_else(|| word.parse(), |digits| u64::from_str_radix(digits, 16)) {
             Ok(bits) => Self::Constant(bits),
-            Err(_) if Self::skips(text, '=') => Self::Named(word, Self::read(text).into()),
-            Err(_) => Self::Name(word),
+            Err(_) if Self::skips(text, '=') => {
+                let inner = Self::read(text, named);
+                named.push_mut(Self::Named(word, inner.into())).clone()
+            }
+            Err(_) => {
+                let earlier = named.iter().find(|it| matches!(it, Self::Named(name, _) if *name == word));
+                earlier.cloned().unwrap_or(Self::Name(word))
+            }
         }
     }
 
@@ -74,9 +100,17 @@ impl Pattern {
             (Self::Name(name), _) => {
                 return value_of(names, name).unwrap_or_else(|| names.push_mut((name, value)).1) == value;
             }
+            (Self::Named(name, _), _) if let Some(known) = value_of(names, name) => return known == value,
             (Self::Named(name, inner), _) => {
                 names.push((name, value));
                 return inner.matches(graph, value, names);
+            }
+            (Self::Either(choices), _) => {
+                let known = names.len();
+                return choices.iter().any(|choice| {
+                    names.truncate(known);
+                    choice.matches(graph, value, names)
+                });
             }
             (Self::Negated(inner), _) => {
                 let negation = graph.made_by_constant(Xor, value).filter(|&(_, bits)| bits == sign_bit(graph, value));
@@ -96,10 +130,16 @@ impl Pattern {
     }
 
     pub fn make(&self, graph: &mut Graph, names: &mut Names) -> Value {
+        if let Self::Name(name) | Self::Named(name, _) = self
+            && let Some(known) = value_of(names, name)
+        {
+            return known;
+        }
         let mut all = |operands: &[Self]| operands.iter().map(|it| it.make(graph, names)).collect::<Vec<_>>();
         match self {
             Self::Constant(bits) => graph.constant(Width::W32, *bits),
-            Self::Name(name) => value_of(names, name).expect("a name is given before it is used"),
+            Self::Name(name) => panic!("{name} is used before it is given"),
+            Self::Either(choices) => choices[0].make(graph, names),
             Self::Named(name, inner) => {
                 let value = inner.make(graph, names);
                 names.push_mut((name, value)).1

@@ -8,6 +8,7 @@ use ir::{Effect, Graph, KernelInput, LiftedKernel, Operator, Value, Width};
 use rustc_hash::FxHashMap;
 use texel::Image;
 
+use super::texture_units::{UnitTexture, for_units};
 use crate::analysis::word;
 
 /// A texture object's image descriptor and sampler.
@@ -16,27 +17,45 @@ pub type Descriptors = [u32; 16];
 /// Gives those at an address, if it is a texture object's.
 pub type Lookup<'a> = &'a (dyn Fn(u64) -> Option<Descriptors> + Sync);
 
-/// The offsets of those arguments, each with the bits that a translation has taken for constant.
-#[derive(Default)]
-pub struct Textures(Vec<(u32, Descriptors)>);
+/// What a translation has assumed of the textures among its arguments.
+pub struct Textures {
+    /// Their offsets, each with what it has taken for constant.
+    pub(super) kinds: Vec<(u32, Kind)>,
+    pub(super) in_units: Vec<UnitTexture>,
+}
+
+/// Those bits of the descriptors, and whether the card's texture units can sample the texture.
+type Kind = (Descriptors, bool);
 
 impl Textures {
     pub fn are_alike_in(&self, arguments: &[u8], lookup: Lookup<'_>) -> bool {
-        self.0.iter().all(|&(offset, known)| lookup(word(arguments, offset)).map(kind_of) == Some(known))
+        self.kinds.iter().all(|&(offset, known)| lookup(word(arguments, offset)).map(kind_of) == Some(known))
+    }
+
+    /// The textures for which a launch must pass the card's own handles, each with its offset among the arguments.
+    pub fn in_units(&self, arguments: &[u8], lookup: Lookup<'_>) -> Vec<(usize, Descriptors)> {
+        let found = |it: &UnitTexture| Some((it.handle as usize, lookup(word(arguments, it.argument))?));
+        self.in_units.iter().filter_map(found).collect()
+    }
+
+    pub(super) fn note(&mut self, offset: u32, descriptors: Descriptors) {
+        if self.kinds.iter().all(|&(known, _)| known != offset) {
+            self.kinds.push((offset, kind_of(descriptors)));
+        }
     }
 }
 
-fn kind_of(descriptors: Descriptors) -> Descriptors {
+fn kind_of(descriptors: Descriptors) -> Kind {
     let bits = Image::kind_bits(&descriptors);
-    std::array::from_fn(|dword| descriptors[dword] & bits[dword])
+    (std::array::from_fn(|dword| descriptors[dword] & bits[dword]), for_units(&descriptors).is_some())
 }
 
-pub fn specialise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
-    let (mut textures, mut twins) = (Textures::default(), FxHashMap::default());
+pub fn specialise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>, textures: &mut Textures) {
+    let mut twins = FxHashMap::default();
     for field in kernel.live.clone() {
         let Some((offset, dword)) = read_through_argument(kernel, field) else { continue };
         let Some(descriptors) = lookup(word(arguments, offset)) else { continue };
-        let (graph, kind) = (&mut kernel.graph, kind_of(descriptors));
+        let (graph, kind) = (&mut kernel.graph, kind_of(descriptors).0);
         let (Operator::Field(within), load, width) =
             (graph[field].op.clone(), graph[field].args[0], graph[field].width)
         else {
@@ -52,11 +71,8 @@ pub fn specialise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_
         let (rest, known) = (graph.and_constant(loaded, !bits), graph.constant(width, known));
         let whole = graph.apply(Or, width, &[rest, known]);
         graph.replace(field, whole);
-        if !textures.0.contains(&(offset, kind)) {
-            textures.0.push((offset, kind));
-        }
+        textures.note(offset, descriptors);
     }
-    textures
 }
 
 /// A value cannot be replaced by one that is computed from it, so the other bits come from a copy of the load.
@@ -71,7 +87,7 @@ fn twin_of(graph: &mut Graph, load: Value) -> Value {
 }
 
 /// If the value is loaded through a pointer in the arguments: that one's offset, and how many dwords on from it.
-fn read_through_argument(kernel: &LiftedKernel, field: Value) -> Option<(u32, usize)> {
+pub(super) fn read_through_argument(kernel: &LiftedKernel, field: Value) -> Option<(u32, usize)> {
     let graph: &Graph = &kernel.graph;
     let Operator::Field(within) = graph[field].op else { return None };
     let load = graph[field].args[0];

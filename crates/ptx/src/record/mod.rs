@@ -8,8 +8,9 @@ use std::cell::OnceCell;
 use ir::{Effect, LiftedKernel, Lifter, Ordering, Recorded, Standalone, Value};
 use isa::{Inst, Op, Operand};
 use semantics::operand::{set_scalar, vgpr_index};
-use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product};
+use semantics::{Formatted, FormattedAccess, ImageAccess, ImageOp, Machine, Product, TextureLane};
 use target::Generation;
+use texel::TextureUnit;
 
 pub use self::indirect::indirect_targets;
 use crate::{Neighbour, PtxRequest};
@@ -30,6 +31,11 @@ pub enum Own {
     Multiply(Factors),
     /// None is left after [`crate::passes::optimise`].
     Move(Move),
+    /// Takes an image's and a sampler's descriptors, and the channels that are wanted. Gives the offset of the card's
+    /// handle for that texture among the arguments, or 0 if there is none. None is left after the passes either.
+    FindUnit,
+    /// Takes such an offset and two coordinates, and gives four channels.
+    Sample,
 }
 
 /// Takes registers of a wave32's WMMA, and gives those of an [`Own::Multiply`], or the other way round.
@@ -56,7 +62,7 @@ pub enum Factors {
 }
 
 impl Own {
-    const ALL: [Self; 15] = [
+    const ALL: [Self; 17] = [
         Self::WallClock,
         Self::Cycles,
         Self::Position,
@@ -72,6 +78,8 @@ impl Own {
         Self::Move(Move::Factor { side: Side::Columns, is_doubled: true }),
         Self::Move(Move::Factor { side: Side::Rows, is_doubled: false }),
         Self::Move(Move::Factor { side: Side::Columns, is_doubled: false }),
+        Self::FindUnit,
+        Self::Sample,
     ];
 
     pub fn numbered(number: u8) -> Self {
@@ -84,8 +92,9 @@ impl Own {
 
     fn record<const N: usize>(self, m: &mut Lifter, args: &[Value]) -> [U32; N] {
         let number = Self::ALL.iter().position(|&own| own == self).expect("all are listed");
-        let ordering = if let Self::Move(_) = self { Ordering::Read } else { Ordering::Fixed };
-        m.own_effect(number as u8, ordering, args, matches!(self, Self::Multiply(_) | Self::Move(_)))
+        let ordering =
+            if let Self::Move(_) | Self::FindUnit | Self::Sample = self { Ordering::Read } else { Ordering::Fixed };
+        m.own_effect(number as u8, ordering, args, matches!(self, Self::Multiply(_) | Self::Move(_) | Self::Sample))
     }
 
     fn read_clock(self, m: &mut Lifter) -> U64 {
@@ -106,7 +115,7 @@ impl Standalone for Recorder<'_> {
         let recorded = if let Some(product) = Product::of(inst.op) {
             tensor_cores::multiply(m, inst, &product, self.request.launches.capability)
         } else if let Some(op) = ImageOp::of(inst.op) {
-            let result = ImageAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
+            let result = ImageAccess::new(m, architecture, &op, inst).map(|access| image(m, inst, &access));
             result.map(|registers| set_dwords(m, inst.dst, registers))
         } else if let Some(op) = Formatted::of(inst.op) {
             let result = FormattedAccess::new(m, architecture, &op, inst).map(|access| access.run(m));
@@ -127,6 +136,22 @@ impl Standalone for Recorder<'_> {
             |it: &Neighbour| it.functions.iter().map(|start| start.wrapping_add(it.distance)).collect::<Vec<_>>();
         self.neighbours.get_or_init(self.request.neighbours).iter().flat_map(starts).collect()
     }
+}
+
+/// A plain lookup is also recorded for the card's texture units, until a pass has found out what its texture is.
+fn image(m: &mut Lifter, inst: &Inst, access: &ImageAccess<'_, Recorded>) -> [U32; 5] {
+    let Some((point, channels)) = access.plane_lookup(m) else { return access.run(m) };
+    let (image, sampler) = (m.operand_dwords::<8>(inst, inst.src[2]), m.operand_dwords::<4>(inst, inst.src[3]));
+    let question: Vec<Value> = image.into_iter().chain(sampler).chain([u32::from(channels).into()]).map(row).collect();
+    let [handle] = Own::FindUnit.record(m, &question);
+    TextureUnit::either(m, handle.ne(0), |m, has_unit| {
+        if !has_unit {
+            return access.run(m);
+        }
+        let texel: [U32; 4] = Own::Sample.record(m, &[handle, point[0].bits(), point[1].bits()].map(row));
+        let mut wanted = (0..4).filter(|channel| channels >> channel & 1 != 0);
+        std::array::from_fn(|_| wanted.next().map_or(0.into(), |channel| texel[channel]))
+    })
 }
 
 fn other(m: &mut Lifter, inst: &Inst) -> Option<()> {

@@ -21,6 +21,7 @@ impl Writer<'_> {
         for &block in &self.kernel.cfg.order {
             if let Some(known) = &starts[block.index()] {
                 self.place_label(block);
+                self.plan.counted_loops.get(&block).inspect(|counted| self.unroll(counted, &starts));
                 self.block(block, known.clone(), &starts);
             }
         }
@@ -59,11 +60,16 @@ impl Writer<'_> {
         false
     }
 
-    fn block(&mut self, block: Block, known: Known, starts: &[Option<Known>]) {
+    pub(super) fn block(&mut self, block: Block, known: Known, starts: &[Option<Known>]) {
         self.known = known;
         self.at_hand.clear();
         self.plan.schedule[block.index()].iter().for_each(|&value| self.value(value));
         let mut exits = self.truths().exits(block, &self.known);
+        // An unrolled round is sure to be followed by another.
+        let mut successors = self.graph[block].terminator.successors().iter().filter(|_| self.round.is_some());
+        if let Some(&top) = successors.find(|&&to| self.kernel.cfg.is_back_edge(block, to)) {
+            exits = vec![(top, self.known.clone())];
+        }
         let Some(last) = exits.pop() else { return emit!(self, "exit") };
         let Some((first, test)) = exits.pop().zip(self.graph[block].terminator.operand()) else {
             return self.edge(block, last, starts);
@@ -91,7 +97,7 @@ impl Writer<'_> {
             });
             let is_uniform = !self.plan.divergence.at(block) && !is_innermost;
             self.pass_phis(block, top, known);
-            emit!(self, "@{guard} bra{} {top}", if is_uniform { ".uni" } else { "" });
+            emit!(self, "@{guard} bra{} {}", if is_uniform { ".uni" } else { "" }, self.label(block, top));
             return self.edge(block, out, starts);
         }
         let taken = self.new_label();
@@ -146,7 +152,7 @@ impl Writer<'_> {
         if self.is_junction(to) && self.is_shortcut(to, known.clone(), starts) {
             return self.block(to, known, starts);
         }
-        emit!(self, "bra {to}");
+        emit!(self, "bra {}", self.label(from, to));
     }
 
     pub(super) fn incoming(&mut self, phi: Value, slot: usize) -> PtxOperand {

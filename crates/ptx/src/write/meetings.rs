@@ -12,7 +12,7 @@ impl Writer<'_> {
             return emit!(self, "bar.warp.sync {WHOLE_WARP}");
         }
         for (is_own, barrier) in self.barriers() {
-            emit!(self, "{}bar.sync {barrier}, 64", is_own.guard());
+            emit!(self, "{}{}.sync {barrier}, 64", is_own.guard(), self.barrier());
         }
     }
 
@@ -22,7 +22,7 @@ impl Writer<'_> {
         }
         let result = self.in_register(PtxOperand::FALSE);
         for (is_own, barrier) in self.barriers() {
-            emit!(self, "{}bar.red.or.pred {result}, {barrier}, 64, {holds}", is_own.guard());
+            emit!(self, "{}{}.red.or.pred {result}, {barrier}, 64, {holds}", is_own.guard(), self.barrier());
         }
         result
     }

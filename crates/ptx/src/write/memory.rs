@@ -141,7 +141,9 @@ impl Writer<'_> {
             flat,
             |otherwise, ((aperture, space, variable, start), _)| {
                 let window = self.reuse(Reusable::Window(aperture, start), |this| {
-                    let first = this.compute(W64, format_args!("cvta.{space}.u64"), &[PtxOperand::Named(variable)]);
+                    let own = this.compute(W32, "mov.u32", &[PtxOperand::Named(variable)]);
+                    let own = this.compute(W64, "cvt.u64.u32", &[own]);
+                    let first = this.compute(W64, format_args!("cvta.{space}.u64"), &[own]);
                     this.compute(W64, "add.u64", &[first, start.into()])
                 });
                 let within = self.compute(W64, "add.u64", &[window, low]);

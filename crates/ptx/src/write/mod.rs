@@ -7,10 +7,12 @@ mod lanes;
 mod meetings;
 mod memory;
 mod operand;
+mod pieces;
 mod primitives;
 mod services;
 mod shuffles;
 mod unaligned;
+mod unrolling;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
@@ -20,6 +22,7 @@ use ir::{Effect, FenceScope, Graph, LiftedKernel, Operator, Primitive, Value, Wi
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::PtxOperand;
+use self::pieces::Pieces;
 use crate::analysis::{Known, Plan, ThreadLayout, Truths};
 use crate::{LaunchFacts, Lds, PtxTranslation, PtxVariant, Textures, abi};
 
@@ -33,6 +36,8 @@ use emit;
 
 /// Larger parameters need a later PTX, and so a later driver.
 const USUAL_PARAMETER_BYTES: usize = 4096;
+/// About 300 instructions.
+const MOST_UNLABELLED_BYTES: usize = 10_000;
 
 #[derive(PartialEq)]
 enum Reusable {
@@ -54,6 +59,10 @@ struct Writer<'a> {
     waves: u32,
     /// Whether global addresses may point into the kernel's parameter, which only generic accesses reach.
     exposes_parameter: bool,
+    /// Whether the body is for [`Pieces`], which are functions.
+    is_for_pieces: bool,
+    /// How long the body was at its last label.
+    labelled_bytes: usize,
     /// How far the arguments are read.
     argument_bytes: usize,
     body: String,
@@ -72,6 +81,8 @@ struct Writer<'a> {
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
+    /// Which of the unrolled rounds of a loop is being written.
+    round: Option<u64>,
     /// The tables and shuffles that have been computed on every way from the start of the block to here.
     at_hand: Vec<(Reusable, PtxOperand)>,
     /// Those of the first launch, and what has been assumed of all.
@@ -93,7 +104,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
     let exposes_parameter = plan.schedule.iter().flatten().any(exposes);
     let exposed_bytes = if exposes_parameter { kernel.shape.argument_bytes as usize } else { 0 };
     let waves = variant.block.iter().product::<u32>().div_ceil(graph.lanes as u32);
-    let mut writer = Writer {
+    let new_writer = |is_for_pieces| Writer {
         kernel: &kernel,
         graph,
         plan: &plan,
@@ -102,6 +113,8 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         capability: launches.capability,
         waves,
         exposes_parameter,
+        is_for_pieces,
+        labelled_bytes: 0,
         argument_bytes: abi::parameter_bytes(exposed_bytes),
         body: String::new(),
         tables: Vec::new(),
@@ -113,6 +126,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
+        round: None,
         at_hand: Vec::new(),
         lds_bytes: launches.lds_bytes,
         lds: Lds::default(),
@@ -122,15 +136,22 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         has_system_scope: variant.shares_memory
             || kernel.live.iter().any(|&it| kernel.effect(it) == Some(&Effect::InterruptHost)),
     };
+    let mut writer = new_writer(false);
     writer.blocks();
+    if pieces::is_long(&writer.body) {
+        writer = new_writer(true);
+        writer.blocks();
+    }
+    let pieces = writer.is_for_pieces.then(|| Pieces::of(&writer.body));
     let threads = waves * plan.layout.positions() as u32;
-    let text = fmt::from_fn(|f| writer.module(f, launches, threads)).to_string();
-    let stack_bytes = writer.stack_bytes();
-    let Writer { faults, calls_host, has_far_atomics, lds, argument_bytes, .. } = writer;
+    let text = fmt::from_fn(|f| writer.module(f, pieces.as_ref(), launches, threads)).to_string();
+    let stack_bytes = writer.stack_bytes() + pieces.map_or(0, |pieces| pieces.frame_bytes as u64);
+    let Writer { is_for_pieces: is_in_pieces, faults, calls_host, has_far_atomics, lds, argument_bytes, .. } = writer;
     let (has_scopes, may_wait) =
         (has_far_atomics || plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
     PtxTranslation {
         text,
+        is_in_pieces,
         threads,
         argument_bytes,
         stack_bytes,
@@ -147,7 +168,13 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
 }
 
 impl<'a> Writer<'a> {
-    fn module(&self, f: &mut fmt::Formatter<'_>, launches: &LaunchFacts<'_>, threads: u32) -> fmt::Result {
+    fn module(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        pieces: Option<&Pieces<'_>>,
+        launches: &LaunchFacts<'_>,
+        threads: u32,
+    ) -> fmt::Result {
         let bytes = self.argument_bytes;
         let version = if bytes + 2 * size_of::<abi::Header>() > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
         writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", launches.capability.min(90) / 10 * 10)?;
@@ -157,33 +184,55 @@ impl<'a> Writer<'a> {
             writeln!(f, ".global .b64 table{number}[] = {{{}}};", entries.join(", "))?;
         }
         self.subroutines.iter().try_for_each(|verb| unaligned::define(f, verb))?;
+        pieces.iter().try_for_each(|pieces| pieces.define(f, &self.preamble("")))?;
         let (name, alignment) = (abi::ENTRY.to_string_lossy(), abi::HEADER_ALIGNMENT);
         write!(f, ".visible .entry {name}(.param .align 16 .b8 arguments[{bytes}]")?;
-        if [" header;", "[header+", "%lds_bytes"].iter().any(|text| self.body.contains(text)) {
+        if pieces.is_some() || [" header;", "[header+", "%lds_bytes"].iter().any(|text| self.body.contains(text)) {
             write!(f, ", .param .align {alignment} .b8 header[{}]", size_of::<abi::Header>())?;
         }
         writeln!(f, ")\n.reqntid {threads}")?;
         if self.plan.must_be_resident && launches.variant.least_resident > 1 {
             writeln!(f, ".minnctapersm {}", launches.variant.least_resident)?;
         }
-        let [predicates, words, doubles] = self.registers.map(|count| count + 1);
-        writeln!(f, "{{\n\t.reg .pred %p<{predicates}>, %true, %false;")?;
-        writeln!(f, "\t.reg .b32 %r<{words}>, %thread, %position;\n\t.reg .b64 %d<{doubles}>;")?;
-        if let bytes @ 1.. = self.stack_bytes() {
-            writeln!(f, "\t.local .align 16 .b8 scratch[{bytes}];")?;
+        let [predicates, words, doubles] = self.registers.map(|count| if pieces.is_some() { 1 } else { count + 1 });
+        writeln!(f, "{{\n\t.reg .pred %p<{predicates}>;\n\t.reg .b32 %r<{words}>;\n\t.reg .b64 %d<{doubles}>;")?;
+        let stack_bytes = self.stack_bytes();
+        if stack_bytes > 0 {
+            writeln!(f, "\t.local .align 16 .b8 scratch[{stack_bytes}];")?;
         }
-        writeln!(f, "\tmov.pred %true, 1;\n\tmov.pred %false, 0;\n\tmov.u32 %thread, %tid.x;")?;
-        if self.body.contains("%lds_bytes") {
-            let offset = std::mem::offset_of!(abi::Header, lds_bytes);
-            writeln!(f, "\t.reg .b32 %lds_bytes;\n\tld.param.b32 %lds_bytes, [header+{offset}];")?;
-        }
+        writeln!(f, "{}", self.preamble(".param"))?;
         if self.lds.is_padded {
             writeln!(
                 f,
                 "\tmov.u32 %r0, lds;\n\tadd.u32 %r0, %r0, %lds_bytes;\n\tst.shared.v4.u32 [%r0], {{0, 0, 0, 0}};"
             )?;
         }
-        writeln!(f, "\tand.b32 %position, %thread, {};\n{}}}", self.layout.positions() - 1, self.body)
+        let Some(pieces) = pieces else { return writeln!(f, "{}}}", self.body) };
+        writeln!(f, "\t.reg .b32 %scratch;\n\tmov.u32 %scratch, {};", if stack_bytes > 0 { "scratch" } else { "0" })?;
+        for name in ["arguments", "header"] {
+            writeln!(f, "\t.reg .b64 %{name};\n\tmov.u64 %{name}, {name};\n\tcvta.param.u64 %{name}, %{name};")?;
+        }
+        pieces.call(f)?;
+        writeln!(f, "}}")
+    }
+
+    /// Declares and sets the registers that have names. `space` is where the header is found.
+    fn preamble(&self, space: &str) -> String {
+        let mut text = format!(
+            "\t.reg .pred %true, %false;\n\t.reg .b32 %thread, %position;\n\tmov.pred %true, 1;\n\tmov.pred %false, 0;\n\
+             \tmov.u32 %thread, %tid.x;\n\tand.b32 %position, %thread, {};",
+            self.layout.positions() - 1
+        );
+        if self.body.contains("%lds_bytes") {
+            let offset = std::mem::offset_of!(abi::Header, lds_bytes);
+            text += &format!("\n\t.reg .b32 %lds_bytes;\n\tld{space}.b32 %lds_bytes, [header+{offset}];");
+        }
+        text
+    }
+
+    /// The start of an instruction for a barrier. Threads may come to one in a piece by different calls.
+    fn barrier(&self) -> &'static str {
+        if self.is_for_pieces { "barrier" } else { "bar" }
     }
 
     fn stack_bytes(&self) -> u64 {
@@ -211,6 +260,7 @@ impl<'a> Writer<'a> {
 
     fn place_label(&mut self, label: impl fmt::Display) {
         let _ = writeln!(self.body, "{label}:");
+        self.labelled_bytes = self.body.len();
     }
 
     fn new_register(&mut self, width: Width) -> PtxOperand {
@@ -262,6 +312,11 @@ impl<'a> Writer<'a> {
     }
 
     fn value(&mut self, value: Value) {
+        // A piece can begin only where a basic block does.
+        if self.is_for_pieces && self.body.len() > self.labelled_bytes + MOST_UNLABELLED_BYTES {
+            let label = self.new_label();
+            self.place_label(label);
+        }
         if let Some(effect) = self.kernel.effect(value) {
             return self.effect(value, effect);
         }

@@ -163,7 +163,7 @@ impl Writer<'_> {
                 Some(self.compute(node.width, format_args!("rcp.rn.f{}", node.width.bits()), &[divisor]))
             }
             FloatToHalf => self.in_halves(node.args[0], slot),
-            Or if node.width == W32 => self.joined(value, slot),
+            Or if node.width == W32 => self.joined(value, slot).or_else(|| self.merged(&node.args, slot)),
             AddCarry | CarryOut | SubBorrow | BorrowOut => {
                 let adds = matches!(primitive, AddCarry | CarryOut);
                 let result = self.carry_chain(value, adds, slot, LONGEST_CHAIN);
@@ -171,6 +171,16 @@ impl Writer<'_> {
             }
             _ => None,
         }
+    }
+
+    /// If one side has the bits of a mask and the other has the rest, as in `copysign`: their union.
+    fn merged(&mut self, sides: &[Value], slot: usize) -> Option<PtxOperand> {
+        const FIRST_CHOOSES: u32 = 0xca;
+        let [(a, mask), (b, rest)] =
+            [self.graph.made_by_constant(And, sides[0])?, self.graph.made_by_constant(And, sides[1])?];
+        (mask ^ rest == W32.ones()).then_some(())?;
+        let operands = [(mask as u32).into(), self.operand(a, slot), self.operand(b, slot), FIRST_CHOOSES.into()];
+        Some(self.compute(W32, "lop3.b32", &operands))
     }
 
     /// If the value is the whole product of two dwords: those, and the letter that says whether they have a sign.

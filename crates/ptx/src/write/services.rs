@@ -26,7 +26,8 @@ impl Writer<'_> {
             self.argument_bytes = self.argument_bytes.max((offset + width.bits() as usize / 8).next_multiple_of(8));
         }
         let value = self.new_register(width);
-        emit!(self, "ld.param.b{} {value}, [{name}+{offset}]", width.bits());
+        let space = if self.is_for_pieces { "" } else { ".param" };
+        emit!(self, "ld{space}.b{} {value}, [{name}+{offset}]", width.bits());
         value
     }
 
@@ -48,7 +49,7 @@ impl Writer<'_> {
             KernelInput::Arguments | KernelInput::DispatchPacket => {
                 let name = if input == KernelInput::Arguments { "arguments" } else { "header" };
                 let parameter = self.compute(W64, "mov.u64", &[PtxOperand::Named(name)]);
-                self.compute(W64, "cvta.param.u64", &[parameter])
+                if self.is_for_pieces { parameter } else { self.compute(W64, "cvta.param.u64", &[parameter]) }
             }
             KernelInput::Queue => self.parameter(offset_of!(Header, queue), W64),
             KernelInput::ImageBase => self.parameter(offset_of!(Header, image_base), W64),
@@ -92,9 +93,23 @@ impl Writer<'_> {
                 vec![self.compute(W32, "mov.u32", &[PtxOperand::Named("%smid")]), self.input(KernelInput::WaveIndex)]
             }
             Own::Multiply(factors) => return self.multiply(effect, factors),
-            Own::Move(_) => unreachable!("fragments have been laid out"),
+            Own::Sample => return self.sample(effect),
+            Own::Move(_) | Own::FindUnit => unreachable!("the passes leave none of these"),
         };
         self.results.insert((effect, 0), dwords);
+    }
+
+    /// Idle lanes look something up too, which is harmless at any coordinates.
+    fn sample(&mut self, effect: Value) {
+        let args = &self.graph[effect].args;
+        let offset = self.graph.constant_of(args[0]).expect("the texture has been found");
+        let handle = self.parameter(size_of::<Header>() + offset as usize, W64);
+        for slot in self.slots(effect) {
+            let ([x, y], texel) =
+                ([1, 2].map(|index| self.float(args[index], slot)), [W32; 4].map(|it| self.new_register(it)));
+            emit!(self, "tex.2d.v4.f32.f32 {{{}}}, [{handle}, {{{x}, {y}}}]", super::operand::list(&texel));
+            self.results.insert((effect, slot), texel.into());
+        }
     }
 
     /// One thread acts for the wave, between two fences.
@@ -138,7 +153,7 @@ impl Writer<'_> {
 
     pub(super) fn pause(&mut self, effect: Value, pause: Pause<()>) {
         match pause {
-            Pause::Barrier => emit!(self, "bar.sync 0"),
+            Pause::Barrier => emit!(self, "{}.sync 0", self.barrier()),
             Pause::Sleep => emit!(self, "nanosleep.u32 {SLEEP_NANOSECONDS}"),
             Pause::GridBarrier(()) => {
                 let others = self.operand(self.graph[effect].args[0], 0);

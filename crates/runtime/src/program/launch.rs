@@ -108,9 +108,12 @@ impl Runtime {
         let (fixed, most) =
             (function.metadata.descriptor.lds_bytes(), function.model.multiprocessor.lds_bytes_per_workgroup);
         if dynamic_lds.saturating_add(fixed.into()) > most.into() {
-            return Err(Error::invalid(format!(
-                "a block needs {fixed} + {dynamic_lds} bytes of LDS, and may have {most}"
-            )));
+            let name = &function.metadata.name;
+            let error = Error::invalid(format!(
+                "kernel {name} needs {fixed} + {dynamic_lds} bytes of LDS, and may have {most}"
+            ));
+            // What the compiler has allowed is too much only for a card, so no program expects this error.
+            return Err(if fixed > most { error.announced() } else { error });
         }
         Ok(KernelLaunch {
             function,

@@ -182,6 +182,19 @@ impl<'a, A: Alu> ImageAccess<'a, A> {
         [x, y, z, w, 0.into()]
     }
 
+    /// If the image is a [`texel::FilteredPlane`], and the instruction then does no more than look up one point in it:
+    /// that point, and the channels that go into its registers.
+    pub fn plane_lookup(&self, lane: &mut impl TextureLane<Alu = A>) -> Option<([F32<A>; 2], texel::ChannelMask)> {
+        let flags = self.flags;
+        let is_plane = flags.dim.map_or(!flags.array, |dim| dim == Shape::Plane as u8);
+        let is_plain =
+            matches!(self.op.action, Action::Sample) && self.op.packed.is_none() && !flags.d16 && !flags.unorm;
+        (is_plane && is_plain).then(|| {
+            let [x, y, _] = self.sample_point(lane, Dimensions { axes: 2, is_layered: false }, None).coordinates;
+            ([x, y], flags.dmask)
+        })
+    }
+
     /// From gfx10 the instruction says which coordinates it has. Before that only the descriptor does.
     #[inline(always)]
     fn by_dimensions<L: TextureLane<Alu = A>, const N: usize>(
