@@ -6,7 +6,7 @@ CPU = native
 NATIVE = -O3 -march=$(CPU) -mprefer-vector-width=512 -ffast-math -fveclib=libmvec -fenable-matrix -Wno-psabi
 COMMON = $(patsubst %.cpp,$(OUT)/%.o,host/main.cpp host/parallel.cpp $(sort $(wildcard kernels/*.cpp)))
 
-all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co gfx1100-lines.co gfx90a-lines.co)
+all: $(addprefix $(OUT)/,hip opencl native gfx1100.co gfx90a.co gfx1201.co gfx1250.co gfx1100-lines.co gfx90a-lines.co)
 workloads: $(addprefix $(OUT)/,shapes-O3 shapes-O0 suite)
 
 $(OUT)/hip: LDLIBS = -L$(KIT)/link -lamdhip64 -Wl,--allow-shlib-undefined
@@ -20,9 +20,11 @@ $(OUT)/%.o: %.cpp $(wildcard host/*.h) Makefile
 	mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) -c $< -o $@
 
+# gfx1201 is measured beside gfx1250, so it has the same compiler.
+$(OUT)/gfx1201.co: HIPFLAGS = --clang=22
 $(OUT)/%.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
 	mkdir -p $(@D)
-	../scripts/hipcc --genco --offload-arch=$* $< -o $@
+	../scripts/hipcc $(HIPFLAGS) --genco --offload-arch=$* $< -o $@
 
 $(OUT)/%-lines.co: kernels/all.hip $(wildcard kernels/*.cl kernels/*.h)
 	mkdir -p $(@D)

@@ -19,6 +19,8 @@ from measure import Bench, Case
 from tables import extreme, mean, number, row, table
 
 TARGETS = ["gfx1100", "gfx90a"]
+# Measured only on request.
+NEWER_TARGETS = ["gfx1201", "gfx1250"]
 # From few instructions to many, and from short launches to long.
 COLD_CASES = ["saxpy_64k", "stencil", "sgemm_8x8", "reduce_lds", "mandelbrot", "transcendental"]
 
@@ -195,7 +197,7 @@ def main() -> int:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
     parser.add_argument("kernels", nargs="*", help="parts of kernels' names, or the tags core, regular and compute")
     parser.add_argument("--part", action="append", choices=PARTS, help="default: all, or warm if kernels are named")
-    parser.add_argument("--arch", action="append", choices=TARGETS, help="parts other than warm use the first")
+    parser.add_argument("--arch", action="append", choices=[*TARGETS, *NEWER_TARGETS], help="parts other than warm use the first")
     parser.add_argument("--engine", default="jit", choices=["jit", "interpret", "auto"])
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--quick", action="store_true", help="measure briefly")
@@ -221,6 +223,8 @@ def main() -> int:
     chosen = [case for case in cases if not matches or any(case in found for found in matches.values())]
 
     targets = options.arch or TARGETS
+    if "gfx1250" in targets:  # It has no textures.
+        chosen = [case for case in chosen if case.name != "texture"]
     ways = (options.engine, not options.no_peers, options.quick, options.chart, options.llama_bench, options.model)
     plan = Plan(bench, chosen, tiny, targets, *ways)
     cpu = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))

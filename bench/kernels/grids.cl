@@ -34,8 +34,10 @@ kernel void transpose(int n, global const float* restrict in, global float* rest
   out[(left + y) * n + top + x] = tile[x][y];
 }
 
+#ifndef __gfx1250__
 kernel void rotate_image(int n, read_only image2d_t image, global float* out) {
   Index x = get_global_id(0), y = get_global_id(1);
   float u = (int)x - n / 2, v = (int)y - n / 2;
   out[y * n + x] = SAMPLE(image, 0.8f * u - 0.6f * v + n / 2, 0.6f * u + 0.8f * v + n / 2);
 }
+#endif

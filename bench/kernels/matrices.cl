@@ -66,6 +66,19 @@ kernel void matrix_cores(int n, const _Float16* restrict a, const _Float16* rest
     for (int k = 0; k < n; k += 16)
       sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(*(const Halves*)(a_row + k), *(const Halves*)(b_column + k), sums);
     UNROLLED(i, 8) c[(top + 2 * i + lane / 16) * n + column] = sums[i];
+#elif defined(__GFX12__)
+#ifdef __gfx1250__
+    constexpr int held = 16;
+#define WMMA(a, b, sums) __builtin_amdgcn_wmma_f32_16x16x32_f16(false, a, false, b, 0, sums, false, false)
+#else
+    constexpr int held = 8;
+#define WMMA __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12
+#endif
+    using Halves = Vector<_Float16, held>;
+    Vector<float, 8> sums = 0;
+    for (int k = lane / 16 * held, step = 0; step < n / (2 * held); k += 2 * held, step++)
+      sums = WMMA(*(const Halves*)(a_row + k), *(const Halves*)(b_column + k), sums);
+    UNROLLED(i, 8) c[(top + lane / 16 * 8 + i) * n + column] = sums[i];
 #elif defined(__GFX9__)
     using Halves = Vector<_Float16, 4>;
     Vector<float, 4> sums = 0;

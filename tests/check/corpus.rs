@@ -19,10 +19,17 @@ const FILES: [&str; 9] = [
     "waits.h",
     "warps.h",
 ];
-const WAVE32: &[&str] = &["gfx1030", "gfx1100", "gfx1201"];
+const WAVE32: &[&str] = &["gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 /// These are bugs only on some targets, or show only in their machine code.
-const ONLY_ON: [(&str, &[&str]); 4] =
-    [("block_scope", &["gfx1201"]), ("staged_late", &["gfx942"]), ("lane_32", WAVE32), ("counted_twice", WAVE32)];
+const ONLY_ON: [(&str, &[&str]); 7] = [
+    ("block_scope", &["gfx1201", "gfx1250"]),
+    ("async_load", &["gfx1250"]),
+    ("async_store", &["gfx1250"]),
+    ("tensor_load", &["gfx1250"]),
+    ("staged_late", &["gfx942"]),
+    ("lane_32", WAVE32),
+    ("counted_twice", WAVE32),
+];
 
 /// A line that a comment marks with a kind of finding, with `either` or with `also`.
 ///
@@ -142,6 +149,14 @@ fn unoptimised_code_is_checked_alike() {
     find_bugs(&program, TARGETS, &["--threads=1"], &hidden);
     // An atomic load for the workgroup is an ordinary instruction there, in a loop that works the stack.
     find_nothing(&program, TARGETS, &[], &[("flag_in_lds", "gfx90a"), ("long_wait", "gfx90a")]);
+}
+
+#[test]
+fn gfx1250_is_checked_alike() {
+    let program = Build::new("check/corpus.hip").targets(&["gfx1250"]).flags(&["-g"]).program();
+    // Clang puts that case's store and load into one clause, and gives both the store's line.
+    find_bugs(&program, &["gfx1250"], &[], &[("waves_through_global", "gfx1250")]);
+    find_nothing(&program, &["gfx1250"], &[], &[]);
 }
 
 #[test]

@@ -303,3 +303,14 @@ __global__ void merge_branches(int* out, int side) {
 INNOCENT(merged_branches) {
   for (int side : {0, 1, 0}) merge_branches<<<1, 64>>>(Raw(64), side);
 }
+
+// The odd lanes store nowhere, as those do that Triton masks.
+__global__ void mask_by_address(int* out) {
+#ifdef __gfx1250__
+  __shared__ int tile[64];
+  const int address = THREAD % 2 ? 0x7fffffff : int(uintptr_t(tile + THREAD));
+  asm volatile("ds_store_b32 %0, %0" ::"v"(address) : "memory");
+  out[THREAD] = tile[THREAD & ~1];
+#endif
+}
+INNOCENT(masked_by_address) { mask_by_address<<<1, 64>>>(Raw(64)); }

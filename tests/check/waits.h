@@ -88,3 +88,47 @@ KERNEL stage_by_hand(const int* in, int* out) {
 #endif
 }
 CASE(staged_late) { stage_by_hand<bug><<<1, 128>>>(Ramp(128), Raw(128)); }
+
+#define GLOBAL(pointer) ((__attribute__((address_space(1))) int*)(pointer))
+#define SHARED(pointer) ((__attribute__((address_space(3))) int*)(pointer))
+
+// The same with gfx1250's transfers, for which the compiler adds no wait.
+KERNEL stage_asynchronously(const int* in, int* out) {
+#ifdef __gfx1250__
+  __shared__ int tiles[2][128];
+  for (int tile = 0; tile < 2; tile++) {
+    __builtin_amdgcn_global_load_async_to_lds_b32(GLOBAL(in + THREAD), SHARED(&tiles[tile][THREAD ^ 31]), 0, 0);
+  }
+  __builtin_amdgcn_s_wait_asynccnt(bug ? 2 : 1);
+  __syncthreads();
+  out[THREAD] = tiles[0][127 - THREAD];  // async_load: missing-waitcnt
+#endif
+}
+CASE(async_load) { stage_asynchronously<bug><<<1, 128>>>(Ramp(128), Raw(128)); }
+
+KERNEL store_asynchronously(int* out) {
+#ifdef __gfx1250__
+  __shared__ int tile[64];
+  for (int round = 0; round < 2; round++) {
+    tile[THREAD] = round;  // async_store: missing-waitcnt
+    __builtin_amdgcn_global_store_async_from_lds_b32(GLOBAL(out + 64 * round + THREAD), SHARED(tile + THREAD), 0, 0);
+    __builtin_amdgcn_s_wait_asynccnt(bug ? 1 : 0);
+  }
+#endif
+}
+CASE(async_store) { store_asynchronously<bug><<<1, 64>>>(Raw(128)); }
+
+// Each tile has four rows, and counts once.
+KERNEL stage_tiles(const int* in, int* out) {
+#ifdef __gfx1250__
+  __shared__ int tiles[2][32];
+  for (int tile = 0; tile < 2; tile++) {
+    const int place = uintptr_t(SHARED(tiles[tile]));
+    __builtin_amdgcn_tensor_load_to_lds_d2({1, place, int(uintptr_t(in)), int(uintptr_t(in) >> 32 | 2u << 30)},
+                                           {2 << 16, 8 << 16, 4 << 16, 8 << 16, 4, 8, 0, 0}, 0);
+  }
+  __builtin_amdgcn_s_wait_tensorcnt(1);
+  out[THREAD] = tiles[bug][THREAD % 8];  // tensor_load: missing-waitcnt
+#endif
+}
+CASE(tensor_load) { stage_tiles<bug><<<1, 32>>>(Ramp(32), Raw(32)); }

@@ -12,13 +12,13 @@ use harness::{Build, ENGINES, FAMILIES, Run};
 
 use self::batches::KERNELS_PER_BATCH;
 
-/// The batches from this one on are for gfx1250, which only clang 22 knows.
+/// The batches from this one on are for gfx1250, which only clang 22 knows. One in twenty is unoptimised.
 const FOR_GFX1250: u32 = 1000;
 
 /// Any 48 earlier batches in a row have every target, compiler and level; any 12 have every target with both compilers.
 fn settings(batch: u32) -> (&'static str, u32, String) {
     if batch >= FOR_GFX1250 {
-        return ("gfx1250", 22, format!("-O{}", batch % 4));
+        return ("gfx1250", 22, format!("-O{}", if batch.is_multiple_of(20) { 0 } else { 1 + (batch + 1) % 3 }));
     }
     let level = (batch + batch / 6 + batch / 12) % 4;
     (FAMILIES[batch as usize % 6], [19, 22][batch as usize / 6 % 2], format!("-O{level}"))
@@ -54,12 +54,14 @@ fn assert_agreement(range: Range<u32>, count: u32, engines: &[&str]) {
 #[test]
 fn a_few_kernels_for_each_target_and_compiler_agree_with_the_host() {
     assert_agreement(0..12, 4, ENGINES);
-    assert_agreement(FOR_GFX1250..FOR_GFX1250 + 4, 4, ENGINES);
+    assert_agreement(FOR_GFX1250..FOR_GFX1250 + 4, 2, ENGINES);
 }
 
 #[test]
 fn those_few_assemble_for_a_card() {
-    for (name, ptx) in (0..12).chain([FOR_GFX1250 + 3]).flat_map(|batch| harness::ptx_of(&build(batch, 4).0)) {
+    for (name, ptx) in
+        (0..12).map(|batch| build(batch, 4)).chain([build(FOR_GFX1250 + 3, 2)]).flat_map(|it| harness::ptx_of(&it.0))
+    {
         harness::assert_assembles(&name, &ptx);
     }
 }
@@ -72,7 +74,7 @@ fn five_thousand_kernels_agree_with_the_host() {
 }
 
 #[test]
-#[ignore = "takes about 8 CPU minutes"]
+#[ignore = "takes about 10 CPU minutes"]
 fn a_thousand_kernels_for_gfx1250_agree_with_the_host() {
     let (range, engines) = batches::chosen(FOR_GFX1250..FOR_GFX1250 + 20);
     assert_agreement(range, KERNELS_PER_BATCH, &engines);

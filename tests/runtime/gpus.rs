@@ -54,3 +54,16 @@ fn the_checker_allows_that_memory_and_watches_it() {
     xnack().switch("--check").arg("race").finish().exits(86).complains("ordinary host memory");
     xnack().switch("--check").arg("unmapped").finish().exits(86).complains("out of bounds");
 }
+
+#[test]
+fn gfx1250_has_banks_clusters_tiles_and_named_barriers() {
+    let module = Build::new("runtime/named_barriers.ll").targets(&["gfx1250"]).code_object();
+    let build = Build::new("runtime/gfx1250.hip").targets(&["gfx1250"]).hip(7).flags(&["-fPIC", "-gline-tables-only"]);
+    let checked = Run::new(build.program()).switch("--check");
+    for run in build.runs().chain([checked.clone(), checked.switch("--schedule=1")]) {
+        run.arg(&module).finish().succeeds().is_quiet();
+    }
+    for (name, ptx) in [module, build.program()].iter().flat_map(|code| harness::ptx_of(code)) {
+        harness::assert_assembles(&name, &ptx);
+    }
+}

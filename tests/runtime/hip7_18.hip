@@ -104,8 +104,9 @@ void launches() {
   int resident = GET(int, hipOccupancyMaxActiveBlocksPerMultiprocessor, count_blocks, 64, 0);
   resident *= GET(int, hipDeviceGetAttribute, hipDeviceAttributeMultiprocessorCount, 0);
   CHECK(GET(int, hipOccupancyMaxActiveClusters, (void*)count_blocks, &config) == resident);
-  CHECK(GET(int, hipOccupancyMaxPotentialClusterSize, (void*)count_blocks, &config) == 1);
-  blocks_in_cluster.x = 2;
+  const int most = GET(hipDeviceProp_t, hipGetDeviceProperties, 0).clusterLaunch ? 16 : 1;
+  CHECK(GET(int, hipOccupancyMaxPotentialClusterSize, (void*)count_blocks, &config) == most);
+  config.gridDim.x = blocks_in_cluster.x = most + 1;
   FAILS(hipError_t(hipErrorInvalidClusterSize), hipLaunchKernelExC(&config, (void*)count_blocks, arguments));
 
   OK(hipInitDevice(1, hipDeviceScheduleYield, hipInitDeviceFlagsAreValid));

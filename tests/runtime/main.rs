@@ -6,18 +6,22 @@ mod faults;
 mod gpus;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use harness::{Build, Run, TARGETS};
 
 const PER_THREAD: &[&str] = &["-fgpu-default-stream=per-thread"];
 
+/// `TEST_GPU` chooses another.
+static GPU: LazyLock<String> = LazyLock::new(|| std::env::var("TEST_GPU").unwrap_or("gfx1100".into()));
+
 /// For programs whose kernels matter less than their calls.
 fn build(name: &str) -> Build {
-    Build::new(format!("runtime/{name}")).targets(&["gfx1100"]).flags(&["-Xarch_host", "-O0"])
+    Build::new(format!("runtime/{name}")).targets(&[&GPU]).flags(&["-Xarch_host", "-O0"])
 }
 
 fn run(build: Build) -> Run {
-    Run::new(build.program()).arch("gfx1100").flag("--gpus", "2")
+    Run::new(build.program()).arch(&GPU).flag("--gpus", "2")
 }
 
 fn module() -> PathBuf {
@@ -98,6 +102,9 @@ fn the_host_may_use_device_memory_unless_that_is_checked() {
 #[test]
 fn kernels_allocate_construct_and_recurse() {
     harness::passes("runtime/services.hip");
+    for run in build("services.hip").targets(&["gfx1250"]).flags(&["-fgpu-allow-device-init"]).runs() {
+        run.finish().succeeds();
+    }
 }
 
 #[test]
@@ -120,8 +127,8 @@ fn kernels_print_as_the_host_does() {
 fn opencl_kernels_print() {
     // The calls to the device library's printf appear only during optimisation.
     let link_late = ["-Xclang", "-mlink-builtin-bitcode-postopt"];
-    let kernel = Build::new("runtime/printf.cl").targets(&["gfx1100"]).flags(&link_late).code_object();
-    let outcome = run(Build::new("loading/load.hip").targets(&["gfx1100"])).arg(kernel).finish();
+    let kernel = Build::new("runtime/printf.cl").targets(&[&GPU]).flags(&link_late).code_object();
+    let outcome = run(Build::new("loading/load.hip").targets(&[&GPU])).arg(kernel).finish();
     outcome.succeeds().prints_exactly(&"-3: words 2.5 1,2 0.500000,1.000000,2.000000\n42\n".repeat(2));
 }
 

@@ -2,7 +2,14 @@
 #include "check.h"
 
 __device__ int constructed;
+#if __clang_major__ >= 22
+// This clang refuses the attribute, and takes objects with -fgpu-allow-device-init.
+__device__ struct Constructed {
+  __device__ Constructed() { constructed = int(wall_clock64() != 0) + 40; }
+} object;
+#else
 __device__ __attribute__((constructor)) void construct() { constructed = int(wall_clock64() != 0) + 40; }
+#endif
 
 __global__ void allocate(int** blocks) {
   const int id = blockIdx.x * blockDim.x + threadIdx.x, count = id % 2 ? 5000 : 3;
