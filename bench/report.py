@@ -197,7 +197,9 @@ def main() -> int:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
     parser.add_argument("kernels", nargs="*", help="parts of kernels' names, or the tags core, regular and compute")
     parser.add_argument("--part", action="append", choices=PARTS, help="default: all, or warm if kernels are named")
-    parser.add_argument("--arch", action="append", choices=[*TARGETS, *NEWER_TARGETS], help="parts other than warm use the first")
+    parser.add_argument(
+        "--arch", action="append", choices=[*TARGETS, *NEWER_TARGETS], help="parts other than warm use the first"
+    )
     parser.add_argument("--engine", default="jit", choices=["jit", "interpret", "auto"])
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--quick", action="store_true", help="measure briefly")

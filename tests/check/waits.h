@@ -111,6 +111,7 @@ KERNEL store_asynchronously(int* out) {
   __shared__ int tile[64];
   for (int round = 0; round < 2; round++) {
     tile[THREAD] = round;  // async_store: missing-waitcnt
+    __syncthreads();
     __builtin_amdgcn_global_store_async_from_lds_b32(GLOBAL(out + 64 * round + THREAD), SHARED(tile + THREAD), 0, 0);
     __builtin_amdgcn_s_wait_asynccnt(bug ? 1 : 0);
   }

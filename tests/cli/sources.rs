@@ -52,10 +52,24 @@ fn older_versions_of_hip_and_clang_can_be_chosen() {
         Run::new(&program).finish().succeeds().prints(gpu);
         Run::new("ldd").arg(&program).finish().prints("libamdhip64.so.5");
     }
+    let words =
+        ["hipcc", "--hip=5", "--offload-arch=gfx1250", source.to_str().unwrap(), "-o", program.to_str().unwrap()];
+    Run::launcher(words).finish().succeeds();
+    Run::new(&program).finish().succeeds().prints("gfx1250");
     Run::launcher(["hipcc", "--hip=4", "k.hip"]).finish().exits(1).complains("HIP 5, 6 and 7");
 }
 
 #[test]
 fn the_compilers_help_installs_nothing() {
     Run::launcher(["hipcc", "--help"]).without_sdk().finish().succeeds().prints("--cmake-toolchain").is_quiet();
+}
+
+#[test]
+fn the_sdk_stands_in_for_a_compiler_that_lacks_gfx1250() {
+    let folder = tempdir().unwrap();
+    write_script(&folder.path().join("hipcc"), "echo 'unsupported HIP gpu architecture' >&2; exit 1");
+    let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
+    let run = || Run::new(repository().join("tests/cli/gpu.hip")).env("PATH", &path);
+    run().arch("gfx1250").finish().succeeds().prints("gfx1250");
+    run().arch("gfx1201").finish().complains("does not compile for gfx1201");
 }

@@ -26,6 +26,11 @@ inline void expect(hipError_t wanted, hipError_t found, const char* call, const 
 // The same where the result comes last.
 #define ASK(type, function, ...) [&] { type got_{}; OK(function(__VA_ARGS__, &got_)); return got_; }()
 
+#ifdef GPU
+constexpr bool IS_GFX1250 = __builtin_strcmp(GPU, "gfx1250") == 0, HAS_TEXTURES = !IS_GFX1250;
+constexpr int LDS_BYTES = (IS_GFX1250 ? 320 : 64) << 10;
+#endif
+
 using Ints = std::vector<int>;
 
 template <class T> T* on_device(const std::vector<T>& values) {

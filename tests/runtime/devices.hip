@@ -27,7 +27,7 @@ void properties() {
   facts<<<1, 1>>>(seen);
   OK(hipDeviceSynchronize());
   CHECK(it.warpSize == seen[0] && attribute(hipDeviceAttributeWarpSize) == seen[0]);
-  CHECK(it.sharedMemPerBlock == 65536 && it.maxThreadsDim[2] == 1024 && it.maxGridSize[0] == INT32_MAX);
+  CHECK(it.sharedMemPerBlock == LDS_BYTES && it.maxThreadsDim[2] == 1024 && it.maxGridSize[0] == INT32_MAX);
   CHECK(it.multiProcessorCount == attribute(hipDeviceAttributeMultiprocessorCount) && it.arch.hasDoubles);
   CHECK(it.totalGlobalMem == GET(size_t, hipDeviceTotalMem, 1) && it.managedMemory && it.cooperativeLaunch);
   CHECK(attribute(hipDeviceAttributeWallClockRate) == 100000 && attribute(hipDeviceAttributeComputeMode) == 0);

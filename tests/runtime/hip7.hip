@@ -30,7 +30,7 @@ void libraries(const char* path) {
   CHECK(fetch(out, 4) == Ints{61, 6, 3, 2});
   config.gridDim = 1 << 20;
   FAILS(hipErrorCooperativeLaunchTooLarge, hipLaunchKernelExC(&config, (void*)append, arguments));
-  CHECK(GET(size_t, hipOccupancyAvailableDynamicSMemPerBlock, (void*)append, 4, 64) == 16384);
+  CHECK(GET(size_t, hipOccupancyAvailableDynamicSMemPerBlock, (void*)append, 4, 64) == LDS_BYTES / 4);
 }
 
 void memory() {
@@ -62,7 +62,7 @@ void memory() {
   CHECK(GET(int, hipMemRangeGetAttribute, 4, hipMemRangeAttributePreferredLocation, managed, 4) == hipCpuDeviceId);
   CHECK(GET(int, hipMemRangeGetAttribute, 4, hipMemRangeAttributeLastPrefetchLocation, managed, 4) == 0);
   const auto format = hipCreateChannelDesc<float>();
-  CHECK(GET(size_t, hipDeviceGetTexture1DLinearMaxWidth, &format, 0) == INT32_MAX / 4);
+  if (HAS_TEXTURES) CHECK(GET(size_t, hipDeviceGetTexture1DLinearMaxWidth, &format, 0) == INT32_MAX / 4);
 }
 
 void streams() {

@@ -104,7 +104,7 @@ void launches() {
   int resident = GET(int, hipOccupancyMaxActiveBlocksPerMultiprocessor, count_blocks, 64, 0);
   resident *= GET(int, hipDeviceGetAttribute, hipDeviceAttributeMultiprocessorCount, 0);
   CHECK(GET(int, hipOccupancyMaxActiveClusters, (void*)count_blocks, &config) == resident);
-  const int most = GET(hipDeviceProp_t, hipGetDeviceProperties, 0).clusterLaunch ? 16 : 1;
+  const int most = IS_GFX1250 ? 16 : 1;
   CHECK(GET(int, hipOccupancyMaxPotentialClusterSize, (void*)count_blocks, &config) == most);
   config.gridDim.x = blocks_in_cluster.x = most + 1;
   FAILS(hipError_t(hipErrorInvalidClusterSize), hipLaunchKernelExC(&config, (void*)count_blocks, arguments));
@@ -159,9 +159,11 @@ void memory() {
   attributes.flags = hipMemcpyFlagExtOpSwap;
   FAILS(hipErrorNotSupported, hipExtMemcpyBatchAsync(&target, &source, &word, nullptr, nullptr, nullptr, 1, &attributes, firsts, 1, stream));
 
-  auto channels = hipCreateChannelDesc<float>();
-  auto levels = GET(hipMipmappedArray_t, hipMallocMipmappedArray, &channels, make_hipExtent(64, 64, 0), 2, 0);
-  CHECK(GET(hipArrayMemoryRequirements, hipMipmappedArrayGetMemoryRequirements, levels, 0).size >= 4 * (64 * 64 + 32 * 32));
+  if (HAS_TEXTURES) {
+    auto channels = hipCreateChannelDesc<float>();
+    auto levels = GET(hipMipmappedArray_t, hipMallocMipmappedArray, &channels, make_hipExtent(64, 64, 0), 2, 0);
+    CHECK(GET(hipArrayMemoryRequirements, hipMipmappedArrayGetMemoryRequirements, levels, 0).size >= 4 * (64 * 64 + 32 * 32));
+  }
 
   size_t most = GET(size_t, hipDeviceGetLimit, hipExtLimitScratchMax);
   INVALID(hipDeviceSetLimit(hipExtLimitScratchCurrent, most + 1));

@@ -50,7 +50,7 @@ void plain() {
   INVALID(hipLaunchKernel((void*)append, 0, 1, arguments));
   INVALID(hipLaunchKernel((void*)append, 1, dim3(32, 33), arguments));
   INVALID(hipLaunchKernel((void*)append, 1, 1, nullptr));
-  INVALID(hipLaunchKernel((void*)reverse, 1, 1, arguments, 65000));
+  INVALID(hipLaunchKernel((void*)reverse, 1, 1, arguments, LDS_BYTES - 536));
   FAILS(hipErrorInvalidConfiguration, hipLaunchKernel((void*)append, 1 << 22, 1024, arguments));
   FAILS(hipErrorLaunchFailure, hipLaunchKernel((void*)reverse, 1, 129, arguments));
   FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(&digit, 1, 1, arguments));
@@ -62,7 +62,7 @@ void plain() {
 void attributes() {
   const void* kernel = (void*)reverse;
   OK(hipFuncSetAttribute(kernel, hipFuncAttributeMaxDynamicSharedMemorySize, 2048));
-  INVALID(hipFuncSetAttribute(kernel, hipFuncAttributeMaxDynamicSharedMemorySize, 65536));
+  INVALID(hipFuncSetAttribute(kernel, hipFuncAttributeMaxDynamicSharedMemorySize, LDS_BYTES));
   OK(hipFuncSetCacheConfig(kernel, hipFuncCachePreferL1));
   FAILS(hipErrorInvalidDeviceFunction, hipFuncSetSharedMemConfig(nullptr, hipSharedMemBankSizeDefault));
   const auto it = GET(hipFuncAttributes, hipFuncGetAttributes, kernel);
@@ -71,11 +71,11 @@ void attributes() {
   CHECK(GET(int, hipFuncGetAttribute, HIP_FUNC_ATTRIBUTE_NUM_REGS, function) == it.numRegs && it.numRegs > 0);
   CHECK(!strcmp(hipKernelNameRef(function), "_Z7reversePi") && !strcmp(hipKernelNameRefByPtr(kernel, nullptr), "_Z7reversePi"));
 
-  const int lds = 15 * 1024, multiprocessors = GET(int, hipDeviceGetAttribute, hipDeviceAttributeMultiprocessorCount, 0);
+  const int lds = LDS_BYTES / 4 - 1024, multiprocessors = GET(int, hipDeviceGetAttribute, hipDeviceAttributeMultiprocessorCount, 0);
   CHECK(GET(int, hipOccupancyMaxActiveBlocksPerMultiprocessor, kernel, 128, lds) == 4);
   CHECK(GET(int, hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, kernel, 128, lds, 0) == 4);
   CHECK(GET(int, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, function, 128, lds) == 4);
-  CHECK(GET(int, hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, function, 128, 65536, 0) == 0);
+  CHECK(GET(int, hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, function, 128, LDS_BYTES, 0) == 0);
   int block;
   CHECK(GET(int, hipOccupancyMaxPotentialBlockSize, &block, kernel, size_t{lds}, 0) == 4 * multiprocessors && block == 128);
   CHECK(GET(int, hipModuleOccupancyMaxPotentialBlockSize, &block, function, lds, 64) == 4 * multiprocessors && block == 64);

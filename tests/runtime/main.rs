@@ -12,12 +12,12 @@ use harness::{Build, Run, TARGETS};
 
 const PER_THREAD: &[&str] = &["-fgpu-default-stream=per-thread"];
 
-/// `TEST_GPU` chooses another.
+/// `TEST_GPU=gfx1250` chooses that instead. It has no textures, so skip the tests that are named after those.
 static GPU: LazyLock<String> = LazyLock::new(|| std::env::var("TEST_GPU").unwrap_or("gfx1100".into()));
 
 /// For programs whose kernels matter less than their calls.
 fn build(name: &str) -> Build {
-    Build::new(format!("runtime/{name}")).targets(&[&GPU]).flags(&["-Xarch_host", "-O0"])
+    Build::new(format!("runtime/{name}")).targets(&[&GPU]).flags(&["-Xarch_host", "-O0", &format!("-DGPU={:?}", *GPU)])
 }
 
 fn run(build: Build) -> Run {

@@ -132,5 +132,5 @@ int main(int, char** arguments) {
   loading(arguments[1]);
   hipModule_t module = GET(hipModule_t, hipModuleLoad, arguments[1]);
   launches(module);
-  texture_references(module);
+  if (HAS_TEXTURES) texture_references(module);
 }

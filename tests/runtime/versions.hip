@@ -17,7 +17,8 @@ int main() {
   CHECK(GET(int, hipRuntimeGetVersion) / 10'000'000 == major);
   FAILS(major >= 7 ? hipSuccess : hipErrorInvalidValue, hipFreeAsync(nullptr, nullptr));
   const auto properties = GET(hipDeviceProp_t, hipGetDeviceProperties, 0);
-  CHECK(!strcmp(properties.gcnArchName, "gfx1100") && properties.warpSize == 32 && properties.maxTexture2D[1] == 16384);
+  CHECK(!strcmp(properties.gcnArchName, IS_GFX1250 ? GPU ":sramecc+:xnack-" : GPU) && properties.warpSize == 32);
+  CHECK(properties.maxTexture2D[1] == (HAS_TEXTURES ? 16384 : 0));
   CHECK(GET(int, hipChooseDevice, &properties) == 0);
 
   int *device = on_device(Ints{1, 2, 3, 4}), host[2];
@@ -61,8 +62,10 @@ int main() {
 
 #if HIP_VERSION_MAJOR == 5
   const auto format = hipCreateChannelDesc<float2>();
-  hipArray* array = GET(hipArray*, hipMallocArray, &format, 5, 6);
-  CHECK(array->width == 5 && array->height == 6 && array->desc.y == 32 && array->NumChannels == 2);
+  if (HAS_TEXTURES) {
+    hipArray* array = GET(hipArray*, hipMallocArray, &format, 5, 6);
+    CHECK(array->width == 5 && array->height == 6 && array->desc.y == 32 && array->NumChannels == 2);
+  }
 #endif
   append<<<1, 1>>>(device, 2);
   CHECK(fetch(device, 1)[0] == 12);
