@@ -29,7 +29,7 @@ fn assert_all_assemble(target: &str) {
         let build = Build::new(&source).targets(&[target]).flags(&["-DFACTOR=0.5f", "-DNAME=answer"]);
         let build = match source.file_name().unwrap().to_str().unwrap() {
             "hip7.hip" | "hip7_18.hip" => build.hip(7),
-            "linked.hip" | "compile_at_run_time.hip" | "with_hip.hip" => continue,
+            "linked.hip" | "compile_at_run_time.hip" | "with_hip.hip" | "gfx1250.hip" => continue,
             "printf.cl" => build.flags(&["-Xclang", "-mlink-builtin-bitcode-postopt"]),
             _ => build,
         };

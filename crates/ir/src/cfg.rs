@@ -28,13 +28,26 @@ impl Cfg {
 
     fn find_dominators(&mut self, graph: &Graph) {
         let (mut first_round, mut changed) = (true, true);
+        let (mut search, mut last_search) = (0u32, vec![0; self.parent.len()]);
         while std::mem::take(&mut changed) {
             for position in 1..self.order.len() {
                 let block = self.order[position];
                 let known =
                     |other: &Block| self.is_reachable(*other) && !(first_round && self.is_back_edge(*other, block));
-                let parent =
-                    graph[block].predecessors.iter().copied().filter(known).reduce(|a, b| self.common_dominator(a, b));
+                // No path is climbed twice for one block, or a dispatcher's many edges would each climb the whole tree.
+                search += 1;
+                let parent = graph[block].predecessors.iter().copied().filter(known).reduce(|mut a, mut b| {
+                    while a != b {
+                        if self.is_back_edge(a, b) {
+                            a = self.parent[a.index()];
+                        } else if std::mem::replace(&mut last_search[b.index()], search) == search {
+                            break;
+                        } else {
+                            b = self.parent[b.index()];
+                        }
+                    }
+                    a
+                });
                 let parent = parent.expect("a reachable block has an earlier predecessor");
                 changed |= first_round || self.parent[block.index()] != parent;
                 self.parent[block.index()] = parent;
@@ -81,12 +94,12 @@ impl Cfg {
         self.subtree[above.index()].contains(&self.subtree[below.index()].start)
     }
 
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            let later = if self.is_back_edge(a, b) { &mut a } else { &mut b };
-            *later = self.parent[later.index()];
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        let (mut earlier, later) = if self.is_back_edge(a, b) { (b, a) } else { (a, b) };
+        while earlier != Block::ENTRY && !self.dominates(earlier, later) {
+            earlier = self.parent[earlier.index()];
         }
-        a
+        earlier
     }
 
     /// The blocks on the cycles through a back edge to `header`, which comes first.

@@ -119,11 +119,16 @@ impl Graph {
 
     /// An operation on constants and the finished phis of one block, as a phi of that operation.
     fn project(&mut self, op: Operator, args: &[Value], width: Width, varying: bool) -> Option<Value> {
+        const MOST_PROJECTED_EDGES: usize = 16;
         let Operator::Phi(block) = self[args[0]].op else { return None };
         if self[block].gains_edges {
             return None;
         }
         let edges = self[block].predecessors.len();
+        // At a dispatcher, every lane and every pair that some function reads would get a phi of its own.
+        if self.keeps_idioms && edges > MOST_PROJECTED_EDGES {
+            return None;
+        }
         let is_phi = |graph: &Self, arg: Value| graph[arg].op == Operator::Phi(block) && graph[arg].args.len() == edges;
         let is_current = |graph: &mut Self, arg: Value| graph.resolve(arg) == arg;
         if edges == 0 || !args.iter().all(|&arg| is_phi(self, arg) && is_current(self, arg) || self.is_constant(arg)) {

@@ -2,6 +2,7 @@
 
 use ir::Primitive::{And, Equal, Less, LessSigned, Or, Xor};
 use ir::{Block, Effect, Operator, Value, Width};
+use rustc_hash::FxHashSet;
 
 use super::{PtxOperand, Writer, emit};
 use crate::analysis::Known;
@@ -9,6 +10,8 @@ use crate::analysis::Known;
 /// The most arithmetic in a block that is copied onto an edge, and the most blocks.
 const MOST_COPIED: usize = 16;
 const LONGEST_SHORTCUT: usize = 16;
+/// A block with more may be a hub.
+const MOST_COPYING_EDGES: usize = 8;
 
 impl Writer<'_> {
     pub(super) fn blocks(&mut self) {
@@ -132,18 +135,32 @@ impl Writer<'_> {
         Some(self.compute(Width::Bool, format_args!("setp.{}{}", names[usize::from(holds)], width.bits()), &operands))
     }
 
-    /// It does no harm to do this and then take another edge, since only the start of `to` reads these registers.
+    /// The phis of a block with many ways in, such as a dispatcher, keep their values in the registers that the edges set.
+    /// Then a value that comes round unchanged is never copied. No edge may be left after it has set them.
+    pub(super) fn is_hub(&self, block: Block) -> bool {
+        let predecessors = &self.graph[block].predecessors;
+        let only_jumps = |&from: &Block| self.graph[from].terminator.successors().len() == 1;
+        predecessors.len() > MOST_COPYING_EDGES && predecessors.iter().all(only_jumps) && !self.is_junction(block)
+    }
+
+    /// Except at a hub, it does no harm to do this and then take another edge, since only the start of `to` reads these registers.
     fn pass_phis(&mut self, from: Block, to: Block, known: Known) {
         self.known = known;
-        let edge = self.graph.edge(from, to);
+        let (edge, is_hub, mut moves) = (self.graph.edge(from, to), self.is_hub(to), Vec::new());
         for &phi in
             self.plan.schedule[to.index()].iter().take_while(|&&value| self.graph[value].op == Operator::Phi(to))
         {
             for slot in self.slots(phi) {
                 let (register, value) = (self.incoming(phi, slot), self.operand(self.graph[phi].args[edge], slot));
-                self.assign(register, value);
+                moves.extend((register != value).then_some((register, value)));
             }
         }
+        // At a hub, one phi may take the old value of another.
+        let changed: FxHashSet<PtxOperand> = moves.iter().map(|&(register, _)| register).filter(|_| is_hub).collect();
+        for (_, value) in moves.iter_mut().filter(|(_, value)| changed.contains(value)) {
+            *value = self.copy(*value);
+        }
+        moves.into_iter().for_each(|(register, value)| self.assign(register, value));
     }
 
     fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {

@@ -7,6 +7,9 @@ use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use super::{PtxOperand, Reusable, Writer, emit, operand};
 
+/// In place of a space: an address of AMD's flat kind, which a subroutine will make generic.
+const UNRESOLVED: &str = ".flat";
+
 /// One lane's access.
 #[derive(Clone, Copy)]
 pub struct PtxAddress {
@@ -77,6 +80,10 @@ impl Writer<'_> {
             is_active = self.both(is_active, exists);
         }
         let room = (!is_whole && all_or_nothing.is_none()).then(|| self.operand(room, slot));
+        if access.space == Space::Flat && self.plan.alignments.is_outlined(effect) {
+            let base = self.operand(address, slot);
+            return PtxAddress { space: UNRESOLVED, base: self.in_register(base), offset: 0, is_active, room };
+        }
         let target = PtxAddress { is_active, room, ..self.locate(access.space, address, slot) };
         if access.space == Space::Lds { self.within_lds(effect, access, slot, target) } else { target }
     }
@@ -131,6 +138,15 @@ impl Writer<'_> {
         PtxAddress { space, base, offset, is_active: PtxOperand::TRUE, room: None }
     }
 
+    /// The local address of a lane's stack.
+    fn stack_of(&mut self, slot: usize) -> PtxOperand {
+        let start = slot as u32 * self.scratch_bytes();
+        self.reuse(Reusable::Stack(start), |this| {
+            let first = this.compute(W32, "mov.u32", &[PtxOperand::Named("scratch")]);
+            this.compute(W32, "add.u32", &[first, start.into()])
+        })
+    }
+
     /// NVIDIA's windows onto shared and local memory are not where AMD's code believes the apertures to be.
     fn generic_address(&mut self, flat: PtxOperand, scratch_start: u32) -> PtxOperand {
         let [low, high] = self.split(flat);
@@ -161,7 +177,8 @@ impl Writer<'_> {
         }
         let (transfer, widest) = (Transfer { target, verb, bytes, dwords }, 1 << bytes.ilog2());
         if self.plan.alignments.is_outlined(effect) {
-            return self.call_for_bytes(transfer);
+            let stack = (target.space == UNRESOLVED).then(|| self.stack_of(slot));
+            return self.call_for_bytes(transfer, stack);
         }
         let proved = self.plan.alignments.of_access(self.graph, self.graph.access_operands(effect)).min(widest);
         // An atomic load or store of 8 bytes looks like any other, and must stay in one piece if it is aligned.
@@ -197,20 +214,22 @@ impl Writer<'_> {
         let is_odd = self.compute(Bool, "xor.pred", &[is_whole, has_part]);
         let odd = Transfer { target: PtxAddress { is_active: PtxOperand::TRUE, ..target }, ..transfer };
         self.when(is_odd, |this| match proved {
-            1 => this.call_for_bytes(odd),
+            1 => this.call_for_bytes(odd, None),
             _ => this.pieces(odd, if target.room.is_some() { proved.min(4) } else { proved }),
         });
         self.pieces(whole(is_whole), width);
     }
 
     /// Written out at each access, the bytes would be most of some kernels, and of the time that assembling them takes.
-    fn call_for_bytes(&mut self, Transfer { target, verb, bytes, dwords }: Transfer<'_>) {
+    fn call_for_bytes(&mut self, Transfer { target, verb, bytes, dwords }: Transfer<'_>, stack: Option<PtxOperand>) {
         let PtxAddress { space, mut base, offset, room, .. } = target;
-        base = self.compute(
-            base.width(),
-            format_args!("add.s{}", base.width().bits()),
-            &[base, PtxOperand::Constant(base.width(), offset as u64 & base.width().ones())],
-        );
+        if offset != 0 {
+            base = self.compute(
+                base.width(),
+                format_args!("add.s{}", base.width().bits()),
+                &[base, PtxOperand::Constant(base.width(), offset as u64 & base.width().ones())],
+            );
+        }
         if base.width() == W32 {
             let wide = self.compute(W64, "cvt.u64.u32", &[base]);
             base = self.compute(W64, format_args!("cvta{space}.u64"), &[wide]);
@@ -221,7 +240,7 @@ impl Writer<'_> {
         });
         let has_part = self.reaches(target, bytes.min(4));
         let count = self.select(has_part, count, 0.into());
-        self.unaligned(verb, base, count, dwords);
+        self.unaligned(verb, base, stack, count, dwords);
     }
 
     fn is_aligned(&mut self, PtxAddress { base, offset, .. }: PtxAddress, width: u32) -> PtxOperand {

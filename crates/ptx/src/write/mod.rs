@@ -46,6 +46,8 @@ enum Reusable {
     Shuffle(PtxOperand, Vec<u64>),
     /// The generic address of an aperture, plus an offset.
     Window(u32, u32),
+    /// The local address of the stack, plus an offset.
+    Stack(u32),
 }
 
 struct Writer<'a> {
@@ -68,7 +70,7 @@ struct Writer<'a> {
     body: String,
     tables: Vec<Vec<u64>>,
     /// Those in [`unaligned`] that it calls.
-    subroutines: BTreeSet<String>,
+    subroutines: BTreeSet<unaligned::Subroutine>,
     /// How many there are of each width.
     registers: [u32; 3],
     labels: u32,
@@ -183,7 +185,7 @@ impl<'a> Writer<'a> {
             let entries: Vec<String> = table.iter().map(|entry| format!("{entry:#x}")).collect();
             writeln!(f, ".global .b64 table{number}[] = {{{}}};", entries.join(", "))?;
         }
-        self.subroutines.iter().try_for_each(|verb| unaligned::define(f, verb))?;
+        self.subroutines.iter().try_for_each(|subroutine| unaligned::define(f, subroutine))?;
         pieces.iter().try_for_each(|pieces| pieces.define(f, &self.preamble("")))?;
         let (name, alignment) = (abi::ENTRY.to_string_lossy(), abi::HEADER_ALIGNMENT);
         write!(f, ".visible .entry {name}(.param .align 16 .b8 arguments[{bytes}]")?;
@@ -292,8 +294,11 @@ impl<'a> Writer<'a> {
     }
 
     fn in_register(&mut self, operand: PtxOperand) -> PtxOperand {
-        let PtxOperand::Constant(width, _) = operand else { return operand };
-        self.compute(width, format_args!("mov.{}", operand::bits(width)), &[operand])
+        if let PtxOperand::Constant(..) = operand { self.copy(operand) } else { operand }
+    }
+
+    fn copy(&mut self, operand: PtxOperand) -> PtxOperand {
+        self.compute(operand.width(), format_args!("mov.{}", operand::bits(operand.width())), &[operand])
     }
 
     /// A scalar has just one.
@@ -341,9 +346,9 @@ impl<'a> Writer<'a> {
             }
             Operator::Primitive(primitive, width) => self.primitive(value, primitive, width, slot),
             Operator::Idiom(idiom) => self.idiom(idiom, value, slot),
-            Operator::Phi(_) => {
+            Operator::Phi(block) => {
                 let incoming = self.incoming(value, slot);
-                self.compute(node.width, format_args!("mov.{}", operand::bits(node.width)), &[incoming])
+                if self.is_hub(block) { incoming } else { self.copy(incoming) }
             }
             Operator::Field(offset) => {
                 let dwords = &self.results[&(node.args[0], slot)][offset as usize / 4..];

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use ir::Width;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PtxOperand {
     Register(Width, u32),
     Constant(Width, u64),

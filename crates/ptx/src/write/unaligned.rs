@@ -2,25 +2,46 @@
 
 use std::fmt::{self, Formatter};
 
+use semantics::{PRIVATE_APERTURE, SHARED_APERTURE};
+
 use super::{PtxOperand, Writer, emit};
 
-fn name(verb: &str) -> String {
-    format!("{}_unaligned", verb.replace('.', "_"))
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subroutine {
+    /// The start of the instruction.
+    verb: String,
+    /// Whether it takes a flat address and the local address of the lane's stack, and not a generic address.
+    is_flat: bool,
+}
+
+impl Subroutine {
+    fn name(&self) -> String {
+        format!("{}_{}", self.verb.replace('.', "_"), if self.is_flat { "flat" } else { "unaligned" })
+    }
 }
 
 impl Writer<'_> {
-    /// `verb` is the start of the instruction, and `address` is a generic one. Bytes beyond `count` load as zero.
-    pub(super) fn unaligned(&mut self, verb: &str, address: PtxOperand, count: PtxOperand, dwords: &[PtxOperand]) {
-        let is_store = verb.starts_with("st");
-        self.subroutines.insert(verb.into());
-        emit!(self, "{{ .param .b64 address; .param .b32 count; .param .align 4 .b8 data[16]");
-        emit!(self, "st.param.b64 [address], {address}; st.param.b32 [count], {count}");
+    /// With a `stack`, the address is a flat one. Bytes beyond `count` load as zero.
+    pub(super) fn unaligned(
+        &mut self,
+        verb: &str,
+        address: PtxOperand,
+        stack: Option<PtxOperand>,
+        count: PtxOperand,
+        dwords: &[PtxOperand],
+    ) {
+        let (is_store, subroutine) =
+            (verb.starts_with("st"), Subroutine { verb: verb.into(), is_flat: stack.is_some() });
+        let (name, operands) =
+            (subroutine.name(), stack.map_or(format!("{address}, {count}"), |it| format!("{address}, {count}, {it}")));
+        self.subroutines.insert(subroutine);
+        emit!(self, "{{ .param .align 4 .b8 data[16]");
         let places = (0..).step_by(4).zip(dwords);
         if is_store {
             places.for_each(|(at, dword)| emit!(self, "st.param.b32 [data+{at}], {dword}"));
-            emit!(self, "call {}, (address, count, data)", name(verb));
+            emit!(self, "call {name}, ({operands}, data)");
         } else {
-            emit!(self, "call (data), {}, (address, count)", name(verb));
+            emit!(self, "call (data), {name}, ({operands})");
             places.for_each(|(at, dword)| emit!(self, "ld.param.b32 {dword}, [data+{at}]"));
         }
         self.body.push_str("\t}\n");
@@ -28,13 +49,24 @@ impl Writer<'_> {
 }
 
 /// Aligned dwords are one access each, and so are 2, 8 or 16 bytes that are aligned as a whole.
-pub fn define(f: &mut Formatter<'_>, verb: &str) -> fmt::Result {
+pub fn define(f: &mut Formatter<'_>, subroutine @ Subroutine { verb, is_flat }: &Subroutine) -> fmt::Result {
     let (is_store, data) = (verb.starts_with("st"), ".param .align 4 .b8 data[16]");
     let (result, last) =
         if is_store { (String::new(), format!(", {data}")) } else { (format!("({data}) "), String::new()) };
-    writeln!(f, ".func {result}{}(.param .b64 address, .param .b32 count{last})\n{{", name(verb))?;
-    writeln!(f, "\t.reg .pred %is_even, %wanted;\n\t.reg .b32 %count, %byte, %dword<4>;\n\t.reg .b64 %address;")?;
-    writeln!(f, "\tld.param.b64 %address, [address];\n\tld.param.b32 %count, [count];")?;
+    let stack = if *is_flat { ", .reg .b32 %stack" } else { "" };
+    writeln!(f, ".func {result}{}(.reg .b64 %given, .reg .b32 %count{stack}{last})\n{{", subroutine.name())?;
+    writeln!(
+        f,
+        "\t.reg .pred %is_even, %wanted;\n\t.reg .b32 %byte, %high, %dword<4>;\n\t.reg .b64 %address, %within;"
+    )?;
+    writeln!(f, "\tmov.b64 %address, %given;")?;
+    for (aperture, space, start) in
+        [(SHARED_APERTURE, "shared", "lds"), (PRIVATE_APERTURE, "local", "%stack")].iter().filter(|_| *is_flat)
+    {
+        writeln!(f, "\tmov.b64 {{%byte, %high}}, %given;\n\tsetp.eq.u32 %wanted, %high, {aperture:#x};")?;
+        writeln!(f, "\tmov.u32 %high, {start};\n\tadd.u32 %byte, %byte, %high;\n\tcvt.u64.u32 %within, %byte;")?;
+        writeln!(f, "\t@%wanted cvta.{space}.u64 %address, %within;")?;
+    }
     let access = |f: &mut Formatter<'_>, bits: u32, register: &str, at: u32| {
         writeln!(f, "\tsetp.gt.u32 %wanted, %count, {at};")?;
         if is_store {

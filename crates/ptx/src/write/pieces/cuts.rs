@@ -31,12 +31,17 @@ pub fn is_long(listing: &Listing<'_>) -> bool {
 
 /// The blocks of each piece. `live` has the registers that are live at the start of each block.
 pub fn pieces(listing: &Listing<'_>, live: &[Vec<Register>]) -> Vec<Range<usize>> {
+    let work_before: Vec<usize> =
+        listing.blocks.iter().scan(0, |sum, block| Some(std::mem::replace(sum, *sum + work(block)))).collect();
     // For a cut before each block: the loops that it parts, and the registers that it sends through memory.
     let mut costs = vec![(0, 0); listing.blocks.len()];
     for (block, live) in live.iter().enumerate() {
         let sources = || listing.predecessors(block).iter().copied().chain([block]);
         let (first, last) = (sources().fold(block, usize::min), sources().fold(block, usize::max));
-        costs[first + 1..=last].iter_mut().for_each(|(_, registers)| *registers += live.len() + 1);
+        // What comes from farther off, as from a dispatcher, is cut in any case.
+        if work_before[block] - work_before[first] < LONGEST_PIECE * *LEAST_WORK {
+            costs[first + 1..=last].iter_mut().for_each(|(_, registers)| *registers += live.len() + 1);
+        }
         costs[block + 1..=last].iter_mut().for_each(|(loops, _)| *loops += 1);
     }
     let (mut pieces, mut start, count) = (Vec::new(), 0, listing.blocks.len());

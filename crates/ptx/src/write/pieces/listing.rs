@@ -36,10 +36,17 @@ fn registers_in(text: &str) -> impl Iterator<Item = Register> {
     })
 }
 
-impl<'a> BasicBlock<'a> {
-    /// Returns whether the line ends the block, and then the label to which it may branch.
-    fn add(&mut self, line: &'a str) -> Option<Option<&'a str>> {
-        self.lines.push(line);
+/// Of a line. The operands are the results and then the sources.
+struct Parts<'a> {
+    guard: &'a str,
+    instruction: &'a str,
+    operands: &'a str,
+    results: &'a str,
+    sources: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn of(line: &'a str) -> Self {
         let text = line.trim().trim_end_matches(';');
         let (guard, text) = text.split_once(' ').filter(|_| text.starts_with('@')).unwrap_or(("", text));
         let (instruction, operands) = text.split_once(' ').unwrap_or((text, ""));
@@ -50,6 +57,19 @@ impl<'a> BasicBlock<'a> {
             _ => None,
         };
         let (results, sources) = operands.split_at(end.unwrap_or(0));
+        Self { guard, instruction, operands, results, sources }
+    }
+}
+
+pub fn written_by(line: &str) -> impl Iterator<Item = Register> {
+    registers_in(Parts::of(line).results)
+}
+
+impl<'a> BasicBlock<'a> {
+    /// Returns whether the line ends the block, and then the label to which it may branch.
+    fn add(&mut self, line: &'a str) -> Option<Option<&'a str>> {
+        self.lines.push(line);
+        let Parts { guard, instruction, operands, results, sources } = Parts::of(line);
         let kept = if guard.is_empty() { "" } else { results };
         let read = [guard, sources, kept].into_iter().flat_map(registers_in);
         self.reads.extend(read.filter(|register| !self.writes.contains(register)));

@@ -14,8 +14,11 @@ use std::ops::Range;
 use ir::Width;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::listing::{Listing, Register};
+use self::listing::{Listing, Register, written_by};
 use super::{PtxOperand, operand};
+
+/// A register that is live at more of a piece's ways in and out is stored wherever that piece writes it, and not on the way out.
+const MOST_CROSSINGS: usize = 8;
 
 /// Whether the body is better written again for [`Pieces`].
 pub fn is_long(body: &str) -> bool {
@@ -27,6 +30,8 @@ pub struct Pieces<'a> {
     ranges: Vec<Range<usize>>,
     /// The blocks at which a piece can start, each with the registers that are live there.
     entries: BTreeMap<usize, Vec<Register>>,
+    /// For each piece, the registers that it stores as it writes them.
+    written_through: Vec<FxHashSet<Register>>,
     /// Of registers in the frame.
     offsets: FxHashMap<Register, usize>,
     pub frame_bytes: usize,
@@ -44,13 +49,36 @@ impl<'a> Pieces<'a> {
         let ranges = cuts::pieces(&listing, &live);
         let starts: BTreeSet<usize> = ranges.iter().flat_map(|range| exits(&listing, range)).chain([0]).collect();
         let entries = starts.into_iter().map(|block| (block, std::mem::take(&mut live[block]))).collect();
-        let mut this = Self { listing, ranges, entries, offsets: FxHashMap::default(), frame_bytes: 0 };
+        let mut this = Self {
+            listing,
+            ranges,
+            entries,
+            written_through: Vec::new(),
+            offsets: FxHashMap::default(),
+            frame_bytes: 0,
+        };
+        this.written_through = this.ranges.iter().map(|range| this.often_crossing(range)).collect();
         [&[Width::W64][..], &[Width::W32, Width::Bool]].into_iter().for_each(|widths| this.lay_out(widths));
         this
     }
 
-    /// Two registers share a slot only if no entry has both live. A slot is stored only on the way to an entry where its
-    /// register is live, so that store overwrites nothing that is still needed.
+    fn written_in(&self, range: &Range<usize>) -> FxHashSet<Register> {
+        self.listing.blocks[range.clone()].iter().flat_map(|block| &block.writes).copied().collect()
+    }
+
+    fn often_crossing(&self, range: &Range<usize>) -> FxHashSet<Register> {
+        let outward = exits(&self.listing, range).into_iter().map(|exit| &self.entries[&exit]);
+        let mut crossings = FxHashMap::<Register, usize>::default();
+        for &register in self.entries.range(range.clone()).map(|(_, live)| live).chain(outward).flatten() {
+            *crossings.entry(register).or_default() += 1;
+        }
+        let mut registers = self.written_in(range);
+        registers.retain(|register| crossings.get(register) > Some(&MOST_CROSSINGS));
+        registers
+    }
+
+    /// Two registers share a slot only if no entry has both live. Such a slot is stored only on the way to an entry where
+    /// its register is live, which overwrites nothing that is still needed. One that is written through shares with none.
     fn lay_out(&mut self, widths: &[Width]) {
         let mut places = BTreeMap::<Register, Vec<usize>>::new();
         for (entry, live) in self.entries.values().enumerate() {
@@ -59,7 +87,10 @@ impl<'a> Pieces<'a> {
             }
         }
         let (bytes, mut slots) = (widths[0].bits() as usize / 8, Vec::<Vec<bool>>::new());
-        for (register, entries) in places {
+        for (register, mut entries) in places {
+            if self.written_through.iter().any(|registers| registers.contains(&register)) {
+                entries = (0..self.entries.len()).collect();
+            }
             let free = slots.iter().position(|is_taken| entries.iter().all(|&entry| !is_taken[entry]));
             let slot = free.unwrap_or(slots.len());
             slots.resize_with(slots.len().max(slot + 1), || vec![false; self.entries.len()]);
@@ -76,7 +107,7 @@ impl<'a> Pieces<'a> {
             writeln!(f, ".reg .b32 scratch, .reg .b64 arguments, .reg .b64 header)\n{{")?;
             self.declare_registers(f, range)?;
             writeln!(f, "\t.reg .pred %is_first;\n\t.reg .b32 %truth;\n{preamble}")?;
-            self.body(f, range)?;
+            self.body(f, range, &self.written_through[number])?;
             writeln!(f, "}}")?;
         }
         Ok(())
@@ -94,9 +125,9 @@ impl<'a> Pieces<'a> {
         Ok(())
     }
 
-    fn body(&self, f: &mut Formatter<'_>, range: &Range<usize>) -> fmt::Result {
+    fn body(&self, f: &mut Formatter<'_>, range: &Range<usize>, written_through: &FxHashSet<Register>) -> fmt::Result {
         let blocks = &self.listing.blocks;
-        let written: FxHashSet<Register> = blocks[range.clone()].iter().flat_map(|it| &it.writes).copied().collect();
+        let written = &self.written_in(range) - written_through;
         // The frame still has all others.
         let stored_at = |exit| Vec::from_iter(self.entries[&exit].iter().copied().filter(|it| written.contains(it)));
         let live = self.listing.liveness(range.clone(), stored_at);
@@ -113,7 +144,10 @@ impl<'a> Pieces<'a> {
         }
         for block in range.clone() {
             writeln!(f, "{}:", label(block))?;
-            blocks[block].lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+            for line in &blocks[block].lines {
+                writeln!(f, "{line}")?;
+                written_by(line).filter(|it| written_through.contains(it)).try_for_each(|it| self.store(f, it))?;
+            }
         }
         if blocks[range.end - 1].falls_through {
             writeln!(f, "\tbra {};", label(range.end))?;
