@@ -70,7 +70,9 @@ fn those_few_assemble_for_a_card() {
 #[ignore = "takes about 40 CPU minutes"]
 fn five_thousand_kernels_agree_with_the_host() {
     let (range, engines) = batches::chosen(0..100);
-    assert_agreement(range, KERNELS_PER_BATCH, &engines);
+    // `KERNELS=8` takes only the first few of each batch.
+    let count = std::env::var("KERNELS").map_or(KERNELS_PER_BATCH, |count| count.parse().unwrap());
+    assert_agreement(range, count, &engines);
 }
 
 #[test]
