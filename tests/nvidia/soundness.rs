@@ -14,7 +14,7 @@ fn outline(ptx: &str) -> String {
     let (_subroutines, ptx) = ptx.split_once(".entry").unwrap();
     let letter = |line: &str| {
         let instruction = line.trim().rsplit_once('@').map_or(line.trim(), |(_, rest)| rest.split_once(' ').unwrap().1);
-        let kinds = [("ld.", 'L'), ("st.", 'S'), ("atom.", 'A'), ("fence.", 'F'), ("bar.sync 0", 'B')];
+        let kinds = [("ld.", 'L'), ("st.", 'S'), ("atom.", 'A'), ("red.", 'A'), ("fence.", 'F'), ("bar.sync 0", 'B')];
         let meetings = [("bar.sync", 'm'), ("bar.warp.sync", 'm')];
         let kind = kinds.into_iter().chain(meetings).find(|(start, _)| instruction.starts_with(start));
         kind.filter(|_| !["ld.param", "st.param", "ld.global.nc", "[%r0]"].iter().any(|own| instruction.contains(own)))
@@ -67,7 +67,7 @@ fn accesses_stay_coherent_and_whole() {
     for target in TARGETS {
         let kernels = kernels("nvidia/order.hip", target);
         assert!(!kernels["scalar_then_store"].contains(".nc"), "for {target}");
-        assert!(kernels["counts"].contains("atom.global.add"), "for {target}");
+        assert!(kernels["counts"].contains("red.global.add"), "for {target}");
         for wanted in ["ld.volatile.v2", "st.v2"] {
             assert!(kernels["whole_words"].replace(".global", "").contains(wanted), "{target} lacks {wanted}");
         }
@@ -78,7 +78,8 @@ fn accesses_stay_coherent_and_whole() {
 fn only_a_loop_that_tries_until_it_succeeds_becomes_an_addition() {
     for target in TARGETS {
         for (name, ptx) in kernels("nvidia/sums.hip", target).iter().filter(|(name, _)| !name.starts_with('_')) {
-            let adds = ptx.lines().any(|line| line.contains("atom.") && line.contains(".add.f"));
+            let adds =
+                ptx.lines().any(|line| ["atom.", "red."].iter().any(|it| line.contains(it)) && line.contains(".add.f"));
             assert_eq!(adds, name.starts_with("plain"), "{name} for {target}");
         }
     }

@@ -34,10 +34,10 @@ fn instruction(atomic: Atomic) -> Option<String> {
 
 impl Writer<'_> {
     /// Most of AMD's GPUs have one instruction for all scopes, so any atomic may be meant for the host or another card.
-    fn verb(&mut self, PtxAddress { space, .. }: PtxAddress) -> String {
+    fn scope_and_space(&mut self, PtxAddress { space, .. }: PtxAddress) -> String {
         let is_far = space != ".shared";
         self.has_far_atomics |= is_far;
-        format!("atom{}{space}", if is_far && self.has_system_scope { ".sys" } else { "" })
+        format!("{}{space}", if is_far && self.has_system_scope { ".sys" } else { "" })
     }
 
     pub(super) fn atomic(
@@ -65,11 +65,18 @@ impl Writer<'_> {
             AtomicKind::FloatAdd if width == W32 => self.is_far_from_denormals(first),
             _ => PtxOperand::TRUE,
         };
-        let (PtxAddress { base, offset, .. }, verb) = (target, self.verb(target));
+        let (PtxAddress { base, offset, .. }, place) = (target, self.scope_and_space(target));
         let mut needs_loop = applies;
         if let Some(name) = instruction(atomic) {
             let guard = self.both(applies, is_exact).guard();
-            emit!(self, "{guard}{verb}.{name} {old}, [{base}+{offset}], {}", super::operand::list(&operands));
+            let operands = super::operand::list(&operands);
+            // The driver's assembler has memory send the old value back, even if nothing reads it.
+            let is_swap = matches!(atomic.kind, AtomicKind::Swap | AtomicKind::CompareSwap);
+            if is_swap || target.space == ".shared" || self.plan.signals.is_used(effect) {
+                emit!(self, "{guard}atom{place}.{name} {old}, [{base}+{offset}], {operands}");
+            } else {
+                emit!(self, "{guard}red{place}.{name} [{base}+{offset}], {operands}");
+            }
             needs_loop = if is_exact == PtxOperand::TRUE {
                 PtxOperand::FALSE
             } else {
@@ -111,8 +118,8 @@ impl Writer<'_> {
             new = self.select(is_near, near, new);
         }
         let differs = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[new, expected]);
-        let verb = self.verb(target);
-        emit!(self, "@{differs} {verb}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", width.bits());
+        let place = self.scope_and_space(target);
+        emit!(self, "@{differs} atom{place}.cas.b{} {old}, [{base}+{offset}], {expected}, {new}", width.bits());
         let has_changed = self.compute(Bool, format_args!("setp.ne.b{}", width.bits()), &[old, expected]);
         emit!(self, "@{has_changed} bra {again}");
     }

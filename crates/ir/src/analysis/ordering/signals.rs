@@ -109,7 +109,7 @@ impl FlagAccesses {
         self.flags = kernel.live.iter().copied().filter(is_flag).collect();
     }
 
-    pub(super) fn is_used(&self, effect: Value) -> bool {
+    pub fn is_used(&self, effect: Value) -> bool {
         self.used.contains(&effect)
     }
 
