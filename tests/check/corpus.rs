@@ -152,17 +152,10 @@ fn unoptimised_code_is_checked_alike() {
 }
 
 #[test]
-fn gfx1250_is_checked_alike() {
-    let program = Build::new("check/corpus.hip").targets(&["gfx1250"]).flags(&["-g"]).program();
-    // Clang puts that case's store and load into one clause, and gives both the store's line.
-    find_bugs(&program, &["gfx1250"], &[], &[("waves_through_global", "gfx1250")]);
-    find_nothing(&program, &["gfx1250"], &[], &[]);
-}
-
-#[test]
 fn other_families_are_checked_alike() {
-    let targets = ["gfx942", "gfx1030", "gfx1201"];
+    let targets = ["gfx942", "gfx1030", "gfx1201", "gfx1250"];
     let program = Build::new("check/corpus.hip").targets(&targets).clang(22).flags(&["-g"]).program();
-    find_bugs(&program, &targets, &[], &[]);
+    // For gfx1250, clang puts that case's store and load into one clause, and gives both the store's line.
+    find_bugs(&program, &targets, &[], &[("waves_through_global", "gfx1250")]);
     find_nothing(&program, &targets, &[], &[]);
 }

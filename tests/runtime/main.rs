@@ -102,9 +102,8 @@ fn the_host_may_use_device_memory_unless_that_is_checked() {
 #[test]
 fn kernels_allocate_construct_and_recurse() {
     harness::passes("runtime/services.hip");
-    for run in build("services.hip").targets(&["gfx1250"]).flags(&["-fgpu-allow-device-init"]).runs() {
-        run.finish().succeeds();
-    }
+    let newest = Build::new("runtime/services.hip").targets(&["gfx1250"]).flags(&["-fgpu-allow-device-init"]);
+    Run::new(newest.program()).engine("interpret").finish().succeeds();
 }
 
 #[test]

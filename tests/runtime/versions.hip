@@ -17,7 +17,7 @@ int main() {
   CHECK(GET(int, hipRuntimeGetVersion) / 10'000'000 == major);
   FAILS(major >= 7 ? hipSuccess : hipErrorInvalidValue, hipFreeAsync(nullptr, nullptr));
   const auto properties = GET(hipDeviceProp_t, hipGetDeviceProperties, 0);
-  CHECK(!strcmp(properties.gcnArchName, IS_GFX1250 ? GPU ":sramecc+:xnack-" : GPU) && properties.warpSize == 32);
+  CHECK(!strcmp(properties.gcnArchName, GPU) && properties.warpSize == 32);
   CHECK(properties.maxTexture2D[1] == (HAS_TEXTURES ? 16384 : 0));
   CHECK(GET(int, hipChooseDevice, &properties) == 0);
 

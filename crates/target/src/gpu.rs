@@ -112,6 +112,12 @@ impl Gpu {
             || matches!(self.architecture, Architecture::Gfx1010 | Architecture::Gfx1011 | Architecture::Gfx1250)
     }
 
+    /// Its code always has XNACK and ECC, and compilers refuse a name with either mode in it. [`crate::Target::xnack`]
+    /// then only says whether kernels reach pageable memory.
+    pub const fn has_fixed_modes(&self) -> bool {
+        matches!(self.architecture, Architecture::Gfx1250)
+    }
+
     pub const fn supports_sramecc(&self) -> bool {
         matches!(self.architecture, Architecture::Gfx906) || self.architecture.always_has_sramecc()
     }

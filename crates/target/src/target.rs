@@ -112,7 +112,7 @@ impl Target {
         let exact = code.processor == self.gpu.name;
         let runs = (exact || Some(code.processor.as_str()) == self.gpu.generic_name())
             && code.sramecc.allows(self.sramecc)
-            && code.xnack.allows(self.xnack);
+            && code.xnack.allows(self.xnack || self.gpu.has_fixed_modes());
         runs.then(|| {
             4 * u8::from(exact) + u8::from(code.sramecc != Feature::Any) + u8::from(code.xnack != Feature::Any)
         })
@@ -134,7 +134,8 @@ impl Target {
     }
 
     pub fn id(&self) -> TargetId {
-        let feature = |supported, enabled: bool| if supported { enabled.into() } else { Feature::Any };
+        let is_named = |supported| supported && !self.gpu.has_fixed_modes();
+        let feature = |supported, enabled: bool| if is_named(supported) { enabled.into() } else { Feature::Any };
         TargetId {
             processor: self.gpu.name.to_owned(),
             sramecc: feature(self.gpu.supports_sramecc(), self.sramecc),
@@ -229,6 +230,15 @@ mod tests {
         let fits = ["gfx942:xnack-", "gfx9-4-generic:xnack+", "gfx942", "gfx942:xnack+"]
             .map(|id| target.fit(&TargetId::parse(id).unwrap()));
         assert!(fits[0].is_none() && fits.is_sorted_by(|worse, better| worse < better));
+    }
+
+    #[test]
+    fn gfx1250_has_no_modes_in_its_name() {
+        let target: Target = "mi455x".parse().unwrap();
+        assert_eq!([target, target.with_xnack(true)].map(|it| it.to_string()), ["gfx1250"; 2]);
+        let runs = ["gfx1250", "gfx1250:sramecc+:xnack+", "gfx1250:xnack-"]
+            .map(|id| target.runs(&TargetId::parse(id).unwrap()));
+        assert_eq!(runs, [true, true, false]);
     }
 
     #[test]
