@@ -42,13 +42,13 @@ impl LaunchObserver for Debugger {
         Box::new(Breakpoints { is_breakpoint: self.is_breakpoint, instructions: self.instructions.clone(), held: None })
     }
 
-    fn halted(&self, waves: &[LiveWave<'_>]) {
+    fn halted(&self, launch: &mut dyn device::HaltedLaunch) {
         let before = self.instructions.load(Relaxed);
-        let seen = |&LiveWave { workgroup, status, is_held, ref state }: &LiveWave<'_>| {
+        let seen = |&LiveWave { workgroup, status, is_held, ref state, .. }: &LiveWave<'_>| {
             let mark = state.read(Register::Vgpr(40), state.exec.trailing_zeros() as usize % 32).reverse_bits();
             Seen { workgroup: workgroup[0], index: state.index, status, is_held, mark }
         };
-        self.halts.lock().unwrap().push(waves.iter().map(seen).collect());
+        self.halts.lock().unwrap().push(launch.waves().iter().map(seen).collect());
         std::thread::yield_now();
         assert_eq!(self.instructions.load(Relaxed), before, "a wave has run during a halt");
     }

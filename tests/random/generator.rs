@@ -1,5 +1,7 @@
 //! Writes a random kernel from a seed, in the words of `random_kernel.h`.
 
+pub mod probed;
+
 use fastrand::Rng;
 
 const INTEGERS: [&str; 10] = ["u8", "i8", "u16", "i16", "u32", "u32", "i32", "i32", "u64", "i64"];

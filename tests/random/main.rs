@@ -1,6 +1,7 @@
 //! Random kernels must give on the device what they give on the host.
 
 mod batches;
+mod debugged;
 mod generator;
 mod racing;
 mod talking;
@@ -11,6 +12,8 @@ use std::path::PathBuf;
 use harness::{Build, ENGINES, FAMILIES, Run};
 
 use self::batches::KERNELS_PER_BATCH;
+
+const FLAGS: &[&str] = &["-nogpuinc", "-nogpulib", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-w"];
 
 /// The batches from this one on are for gfx1250, which only clang 22 knows. One in twenty is unoptimised.
 const FOR_GFX1250: u32 = 1000;
@@ -30,14 +33,7 @@ fn build(batch: u32, count: u32) -> (PathBuf, PathBuf) {
     let kernels: String = (first..first + count).map(generator::kernel).collect();
     let source = Build::generated("kernels.hip", &format!("#include \"random_kernel.h\"\n{kernels}"));
     let (target, clang, level) = settings(batch);
-    let source = source.targets(&[target]).flags(&[
-        "-nogpuinc",
-        "-nogpulib",
-        "-fwrapv",
-        "-ffp-contract=off",
-        "-fno-strict-aliasing",
-        "-w",
-    ]);
+    let source = source.targets(&[target]).flags(FLAGS);
     let device = source.clone().clang(clang).flags(&[&level]).code_object();
     (device, source.flags(&["--cuda-host-only", "-O0", "-lm"]).shared_library())
 }

@@ -32,6 +32,8 @@ pub struct Findings {
     /// How many HIP calls have begun.
     calls: AtomicU64,
     refusals: Mutex<Vec<Refusal>>,
+    /// It gets each new finding, on the thread that has found it.
+    pub listener: OnceLock<fn(&Finding)>,
 }
 
 /// A launch that was refused. It becomes a finding unless its thread reads the error first.
@@ -67,6 +69,7 @@ impl Findings {
             state: Mutex::default(),
             calls: 0.into(),
             refusals: Mutex::default(),
+            listener: OnceLock::new(),
         })
     }
 
@@ -135,6 +138,7 @@ impl Findings {
                     return None;
                 }
                 say(&finding);
+                self.listener.get().inspect(|listener| listener(&finding));
                 results.findings.push(finding);
                 Some(known)
             })

@@ -85,6 +85,11 @@ impl Watcher {
         })
     }
 
+    /// For a debugger, which stops the wave. No finding is then put off until its launch has ended.
+    pub fn tell_of_findings(&self, listener: fn(&report::Finding)) {
+        self.findings.listener.get_or_init(|| listener);
+    }
+
     /// The call lasts until the result is dropped. [`Self::settle`] comes just before that.
     pub fn enter_call(&self, name: &'static CStr) -> impl Sized {
         self.findings.count_call();

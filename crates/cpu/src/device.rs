@@ -7,8 +7,8 @@ use std::sync::Arc;
 use codeobj::CodeObject;
 use device::host_memory;
 use device::{Backing, Buffer, Device, FaultKind, Fill, Kernel, Placement, Program, Result};
-use device::{SharedBuffer, Transfer, Width};
-use interp::Code;
+use device::{Permission, SharedBuffer, Transfer, Width};
+use interp::{AddressSpace, Code};
 use settings::Settings;
 use target::Architecture;
 
@@ -57,6 +57,11 @@ impl Device for CpuDevice {
 
     fn is_pageable(&self, addresses: Range<u64>) -> bool {
         self.memory.is_pageable(addresses)
+    }
+
+    fn readable_around(&self, gpu: usize, address: u64) -> Option<Range<u64>> {
+        let region = self.memory.map.region(gpu, address)?;
+        (region.permission != Permission::None).then_some(region.addresses)
     }
 
     fn open_pageable_memory(&self) {

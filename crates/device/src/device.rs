@@ -50,6 +50,11 @@ pub trait Device: Send + Sync {
     /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
     fn is_pageable(&self, addresses: Range<u64>) -> bool;
 
+    /// The addresses around `address` that the kernels of `gpu` may read. Only the CPU's back end knows them.
+    fn readable_around(&self, _gpu: usize, _address: u64) -> Option<Range<u64>> {
+        None
+    }
+
     /// From now on kernels may use such memory without its being registered, as they can with XNACK on. A back end
     /// that does not override this leaves the verdict to its hardware.
     fn open_pageable_memory(&self) {}

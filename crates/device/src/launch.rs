@@ -41,7 +41,7 @@ pub struct Launch<'a> {
     pub host: &'static dyn HostServices,
     /// Once set, the launch ends soon, even from an endless loop.
     pub cancelled: &'a AtomicBool,
-    /// Only the CPU's back end is given these two. A kernel's launches have the same of them, or else neither.
+    /// Only the CPU's back end is given these two.
     pub observer: Option<&'a dyn LaunchObserver>,
     pub counters: Option<&'a Counters>,
     /// Given only if launches are logged.
@@ -89,8 +89,9 @@ impl Launch<'_> {
         self.runners.inspect(|runners| runners.add(runner));
     }
 
-    pub fn is_watched(&self) -> bool {
-        self.observer.is_some() || self.counters.is_some()
+    /// Whether an observer is shown its waves.
+    pub fn is_observed(&self) -> bool {
+        self.observer.is_some_and(LaunchObserver::is_awake)
     }
 
     /// Along each axis, partial ones included.

@@ -1,7 +1,8 @@
-//! Watching a launch, one instruction of one wave at a time. An observer changes neither results nor the order
-//! of the waves.
+//! Watching a launch, one instruction of one wave at a time. An observer that only looks changes neither results nor the
+//! order of the waves.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use isa::{Inst, Register};
 use turns::WaveStatus;
@@ -13,10 +14,68 @@ pub trait LaunchObserver: Sync {
     fn workgroup(&self, start: WorkgroupStart) -> Box<dyn WorkgroupObserver>;
 
     /// Comes after [`Verdict::Hold`], once every thread of the launch has stopped. They go on when it returns.
-    /// `waves` are all that have begun and not ended, sorted by workgroup in launch order and then by index.
-    fn halted(&self, waves: &[LiveWave<'_>]);
+    fn halted(&self, launch: &mut dyn HaltedLaunch);
+
+    /// While this is false the launch runs as if nobody watched, in either engine, but it can still halt. It may
+    /// turn true during a halt. Workgroups that compiled code has begun stay unwatched.
+    fn is_awake(&self) -> bool {
+        true
+    }
+
+    /// Whether a workgroup that has begun in the interpreter must stay there, where its waves can be shown.
+    fn forbids_osr(&self) -> bool {
+        false
+    }
+
+    /// This is asked whenever a workgroup gives way or ends.
+    fn wants_halt(&self) -> bool {
+        false
+    }
+
+    /// Whether a fault halts the launch before it ends it.
+    fn halts_at_faults(&self) -> bool {
+        false
+    }
+
+    /// While this holds, no further threads are called in, and workgroups are begun one at a time.
+    fn wants_one_thread(&self) -> bool {
+        false
+    }
+
+    /// If this gives addresses, skimming shows only the instructions there, and those that may write global memory or
+    /// LDS. They are in order, and change only during a halt.
+    fn stops(&self) -> Option<Arc<[u64]>> {
+        None
+    }
 }
 
+/// A launch all of whose threads stand still.
+pub trait HaltedLaunch {
+    /// All that the interpreter has begun and not ended, sorted by workgroup in launch order and then by index.
+    fn waves(&self) -> Vec<LiveWave<'_>>;
+
+    /// The workgroups that have begun and not ended, in either engine.
+    fn workgroups(&self) -> Vec<[u32; 3]>;
+
+    /// Whether a wave of one of those has yet to begin.
+    fn is_to_come(&self, workgroup: [u32; 3], wave: usize) -> bool;
+
+    /// The fault that will end the launch when the halt is over.
+    fn fault(&self) -> Option<&Fault>;
+
+    /// The state of one of [`Self::waves`], to be changed.
+    fn storage(&mut self, workgroup: [u32; 3], wave: usize) -> Option<WaveStorage<'_>>;
+}
+
+/// These are laid out as in [`WaveState`].
+pub struct WaveStorage<'a> {
+    pub sgprs: &'a mut [u32; 256],
+    pub vgprs: &'a mut [u32],
+    pub lds: &'a mut [u8],
+    pub scratch: &'a mut [u32],
+}
+
+#[derive(Clone)]
 pub struct WorkgroupStart {
     pub id: [u32; 3],
     /// Smaller than the launch's block at an uneven edge.
@@ -29,7 +88,7 @@ pub struct WorkgroupStart {
 pub trait WorkgroupObserver: Send {
     /// Whether the wave may run unseen through the instructions from `pc` on that only compute, as far as the first
     /// that may branch. This is asked at the start of each block of code and, while the answers are yes, between an
-    /// instruction that is shown and one that is not. An observer that has said yes must not hold the wave before it is asked again.
+    /// instruction that is shown and one that is not.
     fn can_skim(&mut self, _wave: usize, _pc: u64) -> bool {
         false
     }
@@ -57,6 +116,8 @@ pub enum Verdict {
     /// The wave stops before the instruction, and the launch [halts](LaunchObserver::halted). Afterwards the wave
     /// carries on with the same turn, starting with another call of [`WorkgroupObserver::before`] for this instruction.
     Hold,
+    /// The wave's turn ends before the instruction, as if it slept. Its next turn starts with another call for it.
+    Defer,
 }
 
 /// A wave of a launch that has halted.
@@ -65,10 +126,13 @@ pub struct LiveWave<'a> {
     pub status: WaveStatus,
     /// Whether its observer has stopped it. Waves on several threads may be held at once.
     pub is_held: bool,
+    /// If it has caused the [fault](HaltedLaunch::fault): the lane whose access was checked last.
+    pub failed_lane: Option<usize>,
     /// Its `pc` is that of the next instruction to run.
     pub state: WaveState<'a>,
 }
 
+#[derive(Clone, Copy)]
 pub struct WaveState<'a> {
     /// Within its workgroup.
     pub index: usize,
@@ -82,6 +146,24 @@ pub struct WaveState<'a> {
     pub vgprs: &'a [u32],
     /// The return addresses of the calls that it is in, the outermost first.
     pub callers: &'a [u64],
+    /// The same calls, as far as the interpreter has made them. Entries that match no caller are stale.
+    pub calls: &'a [CallRecord],
+    pub lds: &'a [u8],
+    /// The first dword of every lane, then the second of every lane, and so on.
+    pub scratch: &'a [u32],
+}
+
+/// What a debugger needs of a caller's state. Compilers give no rules for unwinding it.
+#[derive(Clone, Copy, Debug)]
+pub struct CallRecord {
+    pub returns_to: u64,
+    pub exec: u64,
+    /// The registers from [`Self::STACK_POINTER`] on: that and the frame pointer.
+    pub stack: [u32; 2],
+}
+
+impl CallRecord {
+    pub const STACK_POINTER: u8 = 32;
 }
 
 impl WaveState<'_> {
@@ -124,8 +206,6 @@ pub struct ObservedAccess<'a> {
     pub piece: Option<u8>,
     /// The dwords of a store, or of an atomic's operands, each with an element per lane.
     pub data: [&'a [u32; 64]; 4],
-    /// The workgroup's LDS, as it is before the access.
-    pub lds: &'a [u8],
 }
 
 /// The positions of a mask's set bits.

@@ -41,6 +41,22 @@ unsafe extern "C" fn rosehip_demangle(text: &mut *mut c_char, name: *const c_cha
     answer(text, || Ok(symbols::demangled(&unsafe { CStr::from_ptr(name) }.to_string_lossy())))
 }
 
+/// Answers the debugger's question about a program that is not running. Both are in its protocol.
+///
+/// # Safety
+/// `file` points at `bytes` bytes, and `question` is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rosehip_survey(
+    text: &mut *mut c_char,
+    file: *const u8,
+    bytes: usize,
+    question: *const c_char,
+) -> bool {
+    // SAFETY: the caller's contract above.
+    let (file, question) = unsafe { (slice::from_raw_parts(file, bytes), CStr::from_ptr(question)) };
+    answer(text, || debugger::survey_objects(inspect::code_objects(file), &question.to_string_lossy()))
+}
+
 /// Where the launcher wants a listing. `write` returns whether it has taken all the bytes.
 #[repr(C)]
 struct Output {

@@ -8,6 +8,15 @@ unsafe extern "C" {
     static stderr: *mut libc::FILE;
 }
 
+/// Has the program's standard output written line by line even into a pipe, so that it keeps step with a debugger's.
+pub fn flush_each_line() {
+    // SAFETY: glibc's stream is always there, and lets its mode be changed at any time once it has been flushed.
+    unsafe {
+        libc::fflush(stdout);
+        libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0);
+    }
+}
+
 /// Of a field's width and of a precision.
 const MOST_CHARACTERS: i64 = 1 << 20;
 

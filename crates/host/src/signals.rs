@@ -82,3 +82,9 @@ fn all_but(signals: &[c_int]) -> sigset_t {
     }
     set
 }
+
+/// Ends the process as a debugger does, with no handler or destructor.
+pub fn kill_process() {
+    // SAFETY: the calls take no pointers.
+    unsafe { libc::kill(libc::getpid(), libc::SIGKILL) };
+}

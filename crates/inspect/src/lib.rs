@@ -7,13 +7,13 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use codeobj::{Error, Image, KpackArchive, KpackEntry, KpackReference};
+use codeobj::{CodeObject, Error, Image, KpackArchive, KpackEntry, KpackReference};
 use fatbin::PackedLibrary;
 use object::LittleEndian as LE;
 use object::elf::{ELFMAG, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use settings::Settings;
-use target::Target;
+use target::{Architecture, Target};
 
 pub use crate::listing::Listing;
 
@@ -35,6 +35,18 @@ pub fn list_file(
     } else {
         list(&images(file)?, target, listing, out)
     }
+}
+
+/// The first code object of each image in a file. What cannot be read is left out.
+pub fn code_objects(file: &[u8]) -> Vec<(Architecture, CodeObject<'static>)> {
+    let of_image = |image: &Image<'_>| {
+        let mut machine_code = image.entries().iter().filter(|entry| !entry.target.is_spirv());
+        machine_code.find_map(|entry| {
+            let object = image.code(entry).ok()?;
+            Some((listing::gpu_of(&object)?.architecture, object.into_owned()))
+        })
+    };
+    images(file).unwrap_or_default().iter().filter_map(of_image).collect()
 }
 
 /// The outer error is that of the whole ELF file, and the inner one that of the section.

@@ -93,7 +93,7 @@ impl Listing<'_> {
     }
 }
 
-fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
+pub fn gpu_of(object: &CodeObject<'_>) -> Option<&'static Gpu> {
     let processor = object.target().processor.as_str();
     GPUS.iter().find(|gpu| gpu.name == processor || gpu.generic_name() == Some(processor))
 }

@@ -188,6 +188,7 @@ impl Interpreter {
             let old = if place.bytes < access.bytes.into() {
                 0
             } else if place.space == Space::Global {
+                self.memory.lane = lane;
                 self.memory.update(
                     place.address,
                     access.bytes,
@@ -264,6 +265,7 @@ impl Memory {
 
     #[inline(always)]
     fn read_lane(&mut self, place: Place, bytes: &mut [u8]) -> Result<()> {
+        self.lane = place.lane;
         match place.space {
             Space::Lds => bytes.iter_mut().zip(self.lds_part(place)).for_each(|(byte, stored)| *byte = *stored),
             Space::Scratch => {
@@ -279,6 +281,7 @@ impl Memory {
 
     #[inline(always)]
     fn write_lane(&mut self, place: Place, bytes: &[u8]) -> Result<()> {
+        self.lane = place.lane;
         match place.space {
             Space::Lds => self.lds_part(place).iter_mut().zip(bytes).for_each(|(stored, byte)| *stored = *byte),
             Space::Scratch => {

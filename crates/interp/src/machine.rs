@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use device::{FaultKind, Operation};
+use device::{CallRecord, FaultKind, Operation};
 use isa::Inst;
 use semantics::{Access, Atomic, Bits, Bool, ConcreteWave, LaneFunction, MOST_INPUTS, Machine, Mode, Pause, U32, U64};
 use target::{Architecture, WaveSize};
@@ -196,7 +196,12 @@ impl Machine for Interpreter {
 
     fn call(&mut self, target: U64<Bits>) {
         if self.wave.callers.len() < DEEPEST_CALLS {
-            self.wave.callers.push(self.wave.pc);
+            let wave = &mut *self.wave;
+            let stack = [0, 1].map(|offset| wave.sgpr(CallRecord::STACK_POINTER + offset));
+            let record = CallRecord { returns_to: wave.pc, exec: wave.exec(), stack };
+            wave.calls.truncate(wave.callers.len());
+            wave.calls.push(record);
+            wave.callers.push(wave.pc);
         }
         self.wave.pc = target.get();
     }

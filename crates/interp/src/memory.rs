@@ -24,6 +24,8 @@ pub(crate) struct Memory {
     pub regions: Regions,
     /// Plain accesses add this to their addresses. It is zero unless an observed one has an [alias](host::alias).
     pub displacement: u64,
+    /// The lane whose access was last checked by itself, which is the one to blame for a fault.
+    pub lane: usize,
     lds: NonNull<[u8]>,
     scratch: NonNull<[u32]>,
 }
@@ -171,7 +173,7 @@ fn empty<T>() -> NonNull<[T]> {
 
 impl Memory {
     pub fn new(address_space: Arc<dyn AddressSpace>) -> Self {
-        Self { regions: Regions::new(address_space), displacement: 0, lds: empty(), scratch: empty() }
+        Self { regions: Regions::new(address_space), displacement: 0, lane: 0, lds: empty(), scratch: empty() }
     }
 
     pub fn begin_launch(&mut self, gpu: usize, constants: [Range<u64>; 2]) {
@@ -192,6 +194,12 @@ impl Memory {
     pub fn scratch(&mut self) -> &mut [u32] {
         // SAFETY: as for `lds`.
         unsafe { self.scratch.as_mut() }
+    }
+
+    #[inline(always)]
+    pub fn segments(&self) -> (&[u8], &[u32]) {
+        // SAFETY: as for `lds`.
+        unsafe { (self.lds.as_ref(), self.scratch.as_ref()) }
     }
 
     #[inline(always)]

@@ -3,7 +3,8 @@
 use device::{ObservedAccess, Operation, Segment, Verdict, WaveState, WorkgroupObserver, lanes_of};
 use host::alias;
 use semantics::plain::{Base, PlainScalarLoad, PlainTransfer, scratch_buffer_offset};
-use semantics::{Access, Address, Meaning, SHARED_APERTURE, Space};
+use semantics::{Access, Address, Meaning, PRIVATE_APERTURE, Pause, SHARED_APERTURE, Space};
+use target::PRIVATE_LANE_BITS;
 
 use crate::access::{space_of, whole_pieces};
 use crate::program::Step;
@@ -23,6 +24,8 @@ pub(crate) struct Watch {
     is_shown: bool,
     /// Where skimming has ended: the address of a block, and how many of its steps have run.
     pub skimmed_to: (u64, usize),
+    /// What the observer has said of the step there, if that is why it has ended.
+    pub verdict: Option<Verdict>,
 }
 
 const NO_DATA: [&Lanes; 4] = [&[0; _]; 4];
@@ -41,9 +44,32 @@ impl Wave {
         self.hold.is_some()
     }
 
+    /// Whether all active lanes of a plain access use the stack.
+    #[target_feature(enable = "avx2")]
+    pub(crate) fn is_on_stack(&self, plain: &PlainTransfer) -> bool {
+        match plain.base {
+            Base::Lds | Base::Sgprs(_) => false,
+            Base::Scratch(_) => true,
+            Base::HighWord => self.common_high_word(plain, !PRIVATE_LANE_BITS) == Some(PRIVATE_APERTURE),
+            Base::Buffer { descriptor, .. } => {
+                let words = [0, 1, 2, 3].map(|word| self.sgpr(descriptor.wrapping_add(word)));
+                scratch_buffer_offset(words, 0, self.size()).is_some()
+            }
+        }
+    }
+
+    /// These `bits` of the upper half of an access's addresses, if it has active lanes and they agree on them.
+    #[inline(always)]
+    fn common_high_word(&self, plain: &PlainTransfer, bits: u32) -> Option<u32> {
+        let high = &self.rows.lanes(self.rows.register(plain.address.unwrap_or(0) + 1))[..self.size().lanes()];
+        let word = high.get(self.exec().trailing_zeros() as usize)? & bits;
+        let is_mixed = high.iter().fold(0, |differences, other| differences | other ^ word) & bits != 0;
+        (!is_mixed || lanes_of(self.exec()).all(|lane| high[lane] & bits == word)).then_some(word)
+    }
+
     /// The wave as an observer sees it, at the instruction at `pc`.
     #[inline(always)]
-    pub fn state(&self, pc: u64) -> WaveState<'_> {
+    pub fn state<'a>(&'a self, pc: u64, (lds, scratch): (&'a [u8], &'a [u32])) -> WaveState<'a> {
         WaveState {
             index: self.position.1 as usize,
             pc,
@@ -53,6 +79,9 @@ impl Wave {
             sgprs: &self.sgprs,
             vgprs: self.rows.registers(),
             callers: &self.callers,
+            calls: &self.calls,
+            lds,
+            scratch,
         }
     }
 }
@@ -73,13 +102,17 @@ impl Interpreter {
             pieces: 0,
             is_shown: false,
             skimmed_to: (0, 0),
+            verdict: None,
         });
         let hold = self.wave.hold.take();
         let limit = self.executed + hold.as_ref().map_or_else(budget, |hold| hold.budget);
-        let stop = self.with_segments(segments, |this| this.run_watched(program, limit, hold));
-        if let (Stop::Failed(fault), Some(watch)) = (&stop, &mut self.watch) {
-            watch.observer.fault(fault, &self.wave.state(watch.pc));
-        }
+        let stop = self.with_segments(segments, |this| {
+            let stop = this.run_watched(program, limit, hold);
+            if let (Stop::Failed(fault), Some(watch)) = (&stop, &mut this.watch) {
+                watch.observer.fault(fault, &this.wave.state(watch.pc, this.memory.segments()));
+            }
+            stop
+        });
         *observer = self.watch.take().map(|watch| watch.observer);
         stop
     }
@@ -103,11 +136,12 @@ impl Interpreter {
                 }
             }
             for step in &block.steps[done..] {
-                let verdict = self.show_before(step);
-                if verdict == Verdict::Hold {
+                let verdict = self.watch.as_mut().and_then(|watch| watch.verdict.take());
+                let verdict = verdict.unwrap_or_else(|| self.show_before(step));
+                if matches!(verdict, Verdict::Hold | Verdict::Defer) {
                     let budget = limit.saturating_sub(self.executed);
                     self.wave.hold = Some(Hold { block: block.start, steps: done, budget });
-                    return Stop::Held;
+                    return if verdict == Verdict::Hold { Stop::Held } else { Stop::Paused(Pause::Sleep) };
                 }
                 self.executed += 1;
                 step.slot.inspect(|&slot| self.count(slot, step));
@@ -146,13 +180,13 @@ impl Interpreter {
     pub(crate) fn show_before(&mut self, step: &Step) -> Verdict {
         self.watch.as_mut().map_or(Verdict::Run, |watch| {
             (watch.pc, watch.pieces, watch.is_shown) = (step.next_pc - u64::from(step.inst.size), 0, false);
-            watch.observer.before(&step.inst, &self.wave.state(watch.pc))
+            watch.observer.before(&step.inst, &self.wave.state(watch.pc, self.memory.segments()))
         })
     }
 
     pub(crate) fn show_after(&mut self, step: &Step) {
         if let Some(watch) = &mut self.watch {
-            watch.observer.after(&step.inst, &self.wave.state(watch.pc));
+            watch.observer.after(&step.inst, &self.wave.state(watch.pc, self.memory.segments()));
         }
     }
 
@@ -160,19 +194,16 @@ impl Interpreter {
     #[target_feature(enable = "avx2")]
     pub(crate) fn show_transfer(&mut self, plain: &PlainTransfer) -> bool {
         let (Some(watch), wave) = (&mut self.watch, &self.wave) else { return false };
-        let (state, row) = (wave.state(watch.pc), |register| wave.rows.lanes(wave.rows.register(register)));
+        let (state, row) =
+            (wave.state(watch.pc, self.memory.segments()), |register| wave.rows.lanes(wave.rows.register(register)));
         let scalar = |register: Option<u8>| register.map_or(0, |register| wave.sgpr(register));
         let (segment, origin) = match plain.base {
             _ if state.exec == 0 => return true,
             Base::Lds => (Segment::Lds, 0),
             Base::Sgprs(first) => (Segment::Global, wave.sgpr_pair(first)),
             Base::HighWord => {
-                let high = &row(plain.address.unwrap_or(0) + 1)[..state.lanes];
-                let word = high[state.exec.trailing_zeros() as usize];
-                let is_mixed = high.iter().fold(0, |differences, other| differences | other ^ word) != 0;
-                if word >= SHARED_APERTURE || is_mixed && lanes_of(state.exec).any(|lane| high[lane] != word) {
-                    return false;
-                }
+                let word = wave.common_high_word(plain, u32::MAX).filter(|&word| word < SHARED_APERTURE);
+                let Some(word) = word else { return false };
                 (Segment::Global, u64::from(word) << 32)
             }
             Base::Scratch(offset) => (Segment::Scratch, scalar(offset).into()),
@@ -188,6 +219,7 @@ impl Interpreter {
         let significant = if segment == Segment::Global { u64::MAX } else { u32::MAX.into() };
         let (operation, bytes) = (if plain.is_load { Operation::Load } else { Operation::Store }, plain.bytes.into());
         let are_swapped = plain.is_load && plain.second.is_some_and(|second| second.data < plain.first.data);
+        let mut displacement = 0;
         for index in 0..=u8::from(plain.second.is_some()) {
             let piece = plain.second.as_ref().filter(|_| index == 1).unwrap_or(&plain.first);
             let (origin, addresses) = (origin.wrapping_add_signed(piece.offset.into()), &mut *self.shown_addresses);
@@ -197,16 +229,16 @@ impl Interpreter {
             }
             if segment == Segment::Global {
                 let first = addresses[state.exec.trailing_zeros() as usize];
-                self.memory.displacement = alias::resolve(first).wrapping_sub(first);
+                displacement = alias::resolve(first).wrapping_sub(first);
             }
             let last = u16::from((plain.bytes - 1) / 4);
             let data =
                 if plain.is_load { NO_DATA } else { [0, 1, 2, 3].map(|dword| row(piece.data + last.min(dword))) };
-            let (lanes, piece, lds) = (state.exec, Some(index ^ u8::from(are_swapped)), self.memory.lds());
-            let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data, lds };
+            let (lanes, piece) = (state.exec, Some(index ^ u8::from(are_swapped)));
+            let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data };
             watch.observer.access(&access, &state);
         }
-        watch.is_shown = true;
+        (watch.is_shown, self.memory.displacement) = (true, displacement);
         true
     }
 
@@ -244,9 +276,9 @@ impl Interpreter {
     fn show_one(&mut self, operation: Operation, address: u64, bytes: u32, piece: Option<u8>) -> u64 {
         if let Some(watch) = self.watch.as_mut().filter(|watch| !watch.is_shown) {
             self.shown_addresses[0] = address;
-            let (segment, addresses, lds) = (Segment::Global, &*self.shown_addresses, self.memory.lds());
-            let access = ObservedAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: NO_DATA, lds };
-            watch.observer.access(&access, &self.wave.state(watch.pc));
+            let (segment, addresses) = (Segment::Global, &*self.shown_addresses);
+            let access = ObservedAccess { operation, segment, lanes: 1, addresses, bytes, piece, data: NO_DATA };
+            watch.observer.access(&access, &self.wave.state(watch.pc, self.memory.segments()));
         }
         alias::resolve(address)
     }
@@ -256,19 +288,18 @@ impl Interpreter {
     pub(crate) fn show_gather(&mut self, base: u64, bytes: u32, offsets: &[u32]) {
         let Some(watch) = &mut self.watch else { return };
         for offsets in offsets.chunks(self.wave.size().lanes()) {
-            let (addresses, lds) = (&mut *self.shown_addresses, self.memory.lds());
+            let addresses = &mut *self.shown_addresses;
             addresses.iter_mut().zip(offsets).for_each(|(address, &offset)| *address = base + u64::from(offset));
             let (operation, segment, lanes) = (Operation::Load, Segment::Global, u64::MAX >> (64 - offsets.len()));
-            let access =
-                ObservedAccess { operation, segment, lanes, addresses, bytes, piece: None, data: NO_DATA, lds };
-            watch.observer.access(&access, &self.wave.state(watch.pc));
+            let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece: None, data: NO_DATA };
+            watch.observer.access(&access, &self.wave.state(watch.pc, self.memory.segments()));
         }
     }
 
     #[inline(never)]
     fn show_lanes(&mut self, operation: Operation, access: Access<Row>, data: [Row; 4]) {
         let (Some(watch @ Watch { is_shown: false, .. }), wave) = (&mut self.watch, &self.wave) else { return };
-        let (state, bytes) = (wave.state(watch.pc), u32::from(access.bytes));
+        let (state, bytes) = (wave.state(watch.pc, self.memory.segments()), u32::from(access.bytes));
         let [low, high] = [access.address.low, access.address.high].map(|row| wave.rows.lanes(row));
         let in_range = access.in_range.map(|row| wave.rows.lanes(row));
         let cut_short = in_range.map_or(0, |room| mask_of(state.exec, |lane| room[lane] < bytes));
@@ -284,13 +315,13 @@ impl Interpreter {
                 _ => continue,
             };
             let significant = if space == Space::Global { u32::MAX } else { 0 };
-            let (addresses, lds) = (&mut *self.shown_addresses, &*self.memory.lds());
+            let addresses = &mut *self.shown_addresses;
             for (address, (low, high)) in addresses[..state.lanes].iter_mut().zip(low.iter().zip(high)) {
                 *address = u64::from(high & significant) << 32 | u64::from(*low);
             }
             let mut show = |lanes, bytes| {
                 if lanes != 0 && bytes != 0 {
-                    let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data, lds };
+                    let access = ObservedAccess { operation, segment, lanes, addresses, bytes, piece, data };
                     watch.observer.access(&access, &state);
                 }
             };

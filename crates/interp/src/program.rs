@@ -40,6 +40,8 @@ pub struct DecodedCode {
     pub(crate) wave_size: WaveSize,
     /// An observer is shown the instructions that do nothing too.
     pub(crate) is_observed: bool,
+    /// As [`device::LaunchObserver::stops`] gives them.
+    pub(crate) stops: Option<Arc<[u64]>>,
     cuts: Arc<[u64]>,
     /// As [`device::Counters`] has them.
     probes: Arc<[u64]>,
@@ -102,6 +104,7 @@ impl DecodedCode {
             code,
             wave_size,
             is_observed,
+            stops: None,
             cuts,
             probes: Arc::default(),
             blocks: boxcar::Vec::new(),
@@ -124,9 +127,14 @@ impl DecodedCode {
         &self.probes
     }
 
-    /// As [`device::Launch::is_watched`] says of the launches that it serves.
-    pub fn is_watched(&self) -> bool {
-        self.is_observed || !self.probes.is_empty()
+    /// The same blocks, for an observer that has these stops.
+    pub fn with_stops(&self, stops: Arc<[u64]>) -> Self {
+        let fresh = Self::new(self.code.clone(), self.wave_size, self.is_observed, self.cuts.clone());
+        Self { stops: Some(stops), probes: self.probes.clone(), ..fresh }
+    }
+
+    pub fn stops(&self) -> Option<&Arc<[u64]>> {
+        self.stops.as_ref()
     }
 
     pub fn is_observed(&self) -> bool {

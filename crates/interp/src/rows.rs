@@ -211,6 +211,11 @@ impl RegisterRows {
         &self.storage.rows.0[..FIRST_TEMPORARY]
     }
 
+    pub fn all_registers_mut(&mut self) -> (&mut [u32; 256], &mut [u32]) {
+        let file = &mut *self.storage;
+        (&mut file.sgprs, &mut file.rows.0[..FIRST_TEMPORARY])
+    }
+
     pub fn registers_mut(&mut self) -> &mut [u32] {
         &mut self.storage.rows.0[..FIRST_TEMPORARY]
     }

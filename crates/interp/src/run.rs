@@ -182,6 +182,7 @@ impl Interpreter {
 
     #[cold]
     fn take_stop(&mut self, program: &DecodedCode, step: &Step) -> Option<Stop> {
+        self.wave.failed_lane = self.memory.lane;
         Some(match self.stop.take()? {
             Stop::Failed(fault) => failure(fault.kind, program, &self.wave, step.next_pc - u64::from(step.inst.size)),
             stop => stop,

@@ -70,6 +70,7 @@ impl Interpreter {
         wave.resize(size);
         wave.pc = start.entry_point;
         wave.callers.clear();
+        wave.hold = None;
         wave.is_past_cut = false;
         wave.hold = None;
         wave.position = (start.workgroup[0], start.wave_index);

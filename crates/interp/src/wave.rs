@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use device::CallRecord;
 use isa::sgpr;
 use semantics::{Mode, Vectors};
 use target::WaveSize;
@@ -18,6 +19,9 @@ pub struct Wave {
     pub position: (u32, u32),
     /// The return addresses of the calls that it is in, the outermost first.
     pub callers: Vec<u64>,
+    pub calls: Vec<CallRecord>,
+    /// After a fault, the lane whose access was checked last.
+    pub failed_lane: usize,
     /// Its last turn ended at the cut before `pc`.
     pub is_past_cut: bool,
     pub(crate) hold: Option<Hold>,
@@ -43,7 +47,17 @@ impl DerefMut for Wave {
 impl Wave {
     pub fn new(size: WaveSize, vectors: Vectors) -> Box<Self> {
         let (callers, rows) = (Vec::new(), RegisterRows::new(size, vectors));
-        Box::new(Self { pc: 0, mode: Mode::default(), position: (0, 0), callers, is_past_cut: false, hold: None, rows })
+        Box::new(Self {
+            pc: 0,
+            mode: Mode::default(),
+            position: (0, 0),
+            callers,
+            calls: Vec::new(),
+            failed_lane: 0,
+            is_past_cut: false,
+            hold: None,
+            rows,
+        })
     }
 
     #[inline(always)]
@@ -59,6 +73,11 @@ impl Wave {
     #[inline(always)]
     pub fn exec(&self) -> u64 {
         self.sgpr_pair(sgpr::EXEC) & self.size().all_lanes()
+    }
+
+    /// The scalar and the vector registers.
+    pub fn registers_mut(&mut self) -> (&mut [u32; 256], &mut [u32]) {
+        self.rows.all_registers_mut()
     }
 
     /// The vector registers, one after the other, each with an element per lane.

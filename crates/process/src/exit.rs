@@ -127,5 +127,6 @@ fn hides_fault(status: c_int) -> bool {
 }
 
 fn is_advancing() -> bool {
-    cpu::is_advancing() || nvidia::is_assembling()
+    let is_stopped = || watching::debugger().is_ok_and(|debugger| debugger.is_some_and(|it| it.is_stopped()));
+    cpu::is_advancing() || nvidia::is_assembling() || is_stopped()
 }

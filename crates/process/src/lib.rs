@@ -49,7 +49,8 @@ pub fn platform(front: Front) -> Result<&'static Platform> {
     let settings = settings()?;
     let slots = visibility::slots(settings)?;
     let (back_end, watcher) = (BackEnd::find(settings)?, watching::checked_watcher()?);
-    Ok(PLATFORM.get_or_init(|| start(front, back_end, settings, slots, watcher)))
+    let debugger = watching::debugger()?;
+    Ok(PLATFORM.get_or_init(|| start(front, back_end, settings, slots, watcher, debugger)))
 }
 
 pub fn started() -> Option<&'static Platform> {
@@ -76,6 +77,7 @@ fn start(
     settings: &'static Settings,
     slots: Vec<usize>,
     watcher: Option<&'static Watcher>,
+    debugger: Option<&'static debugger::Debugger>,
 ) -> &'static Platform {
     extern "C" fn in_child() {
         IS_ORPHANED.store(true, Relaxed);
@@ -97,7 +99,11 @@ fn start(
         run_folder: settings.run_folder.clone(),
         observer: watcher.map(|watcher| watcher as _),
     };
-    let device = back_end.start();
+    let mut device = back_end.start();
+    if let Some(debugger) = debugger {
+        device = debugger.stand_before(device);
+        watcher.inspect(|watcher| watcher.tell_of_findings(debugger::note_finding));
+    }
     if settings.device == Processor::Nvidia {
         exit::spare_orphans_the_drivers_exit();
     }

@@ -24,10 +24,13 @@ pub struct Frame {
     pub source: Option<String>,
 }
 
+pub fn is_own_source(file: &str) -> bool {
+    !SYSTEM_FOLDERS.iter().any(|folder| file.contains(folder))
+}
+
 impl Frame {
     pub fn is_in_own_source(&self) -> bool {
-        let is_own = |file: &String| !SYSTEM_FOLDERS.iter().any(|folder| file.contains(folder));
-        self.line.is_some() && self.file.as_ref().is_some_and(is_own)
+        self.line.is_some() && self.file.as_deref().is_some_and(is_own_source)
     }
 
     /// The line, or else the offset.

@@ -13,7 +13,7 @@ mod suppressions;
 
 pub use coverage::{Coverage, FileCoverage};
 pub use finding::{Finding, Identity, Kind, Site, Thread};
-pub use frame::{Frame, Printable, Stack};
+pub use frame::{Frame, Printable, Stack, is_own_source};
 pub use pattern::Pattern;
 pub use profile::{Counts, KernelProfile, Occupancy, Profile, Span};
 pub use results::{Process, Results, check_outputs, inbox};

@@ -9,6 +9,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use debug_protocol::{Question, Survey};
 use settings::Settings;
 
 use crate::installation;
@@ -21,6 +22,7 @@ pub struct CarriedLibrary {
     check_driver: extern "C" fn(Text<'_>) -> bool,
     name_cards: extern "C" fn(Text<'_>) -> bool,
     demangle: unsafe extern "C" fn(Text<'_>, *const c_char) -> bool,
+    survey: unsafe extern "C" fn(Text<'_>, *const u8, usize, *const c_char) -> bool,
     inspect: unsafe extern "C" fn(Text<'_>, *const u8, usize, &[*const c_char; 3], &[bool; 3], &mut Output) -> bool,
 }
 
@@ -43,6 +45,7 @@ impl CarriedLibrary {
                 check_driver: function(library, c"rosehip_check_driver")?,
                 name_cards: function(library, c"rosehip_name_cards")?,
                 demangle: function(library, c"rosehip_demangle")?,
+                survey: function(library, c"rosehip_survey")?,
                 inspect: function(library, c"rosehip_inspect")?,
             })
         }
@@ -60,6 +63,13 @@ impl CarriedLibrary {
     pub fn demangle(self, name: &CStr) -> Result<String> {
         // SAFETY: the name is a C string.
         ask(|text| unsafe { (self.demangle)(text, name.as_ptr()) })
+    }
+
+    pub fn survey(self, file: &[u8], question: &Question) -> Result<Survey> {
+        let question = CString::new(debug_protocol::encoded(question))?;
+        // SAFETY: the pointer and the length are those of one slice, and the question is a C string.
+        let answer = ask(|text| unsafe { (self.survey)(text, file.as_ptr(), file.len(), question.as_ptr()) })?;
+        Ok(debug_protocol::decoded(&answer)?)
     }
 
     /// `file` is what `path` holds. `forms` are the flags `--disassemble`, `--ir` and `--ptx`.

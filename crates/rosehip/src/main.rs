@@ -2,6 +2,7 @@
 
 mod amds_libraries;
 mod carried;
+mod debug;
 mod doctor;
 mod environment;
 mod executable;
@@ -39,19 +40,18 @@ fn command() -> Command {
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands([run::command(), doctor::command(), inspect::command(), hipcc::command()])
+        .subcommands([run::command(), debug::command(), doctor::command(), inspect::command(), hipcc::command()])
         .subcommands([sdk_command::command(), shell_set_up::command(), kernel_cache::command(), completions])
 }
 
 fn main() -> ExitCode {
-    match command().subcommand(stand_in::command()).get_matches().subcommand() {
-        Some(("run", arguments)) => run::run(arguments).map_or_else(
-            |failure| {
-                say(&failure);
-                ExitCode::from(failure.status())
-            },
-            supervise::Ending::pass_on,
-        ),
+    match command()
+        .subcommand(stand_in::command())
+        .get_matches_from(debug::with_long_flags(std::env::args_os().collect()))
+        .subcommand()
+    {
+        Some(("run", arguments)) => run::run(arguments).map_or_else(fail, supervise::Ending::pass_on),
+        Some(("debug", arguments)) => debug::debug(arguments).map_or_else(fail, ExitCode::from),
         Some(("doctor", _)) => print(doctor::doctor),
         Some(("inspect", arguments)) => print(|out| inspect::inspect(arguments, out)),
         Some(("hipcc", arguments)) => print(|out| hipcc::hipcc(arguments, out)),
@@ -62,6 +62,11 @@ fn main() -> ExitCode {
         Some(("stand-in", arguments)) => print(|out| stand_in::stand_in(arguments, out)),
         _ => unreachable!("clap requires a known subcommand"),
     }
+}
+
+fn fail(failure: run::Failure) -> ExitCode {
+    say(&failure);
+    failure.status().into()
 }
 
 fn completions(arguments: &ArgMatches, out: &mut dyn Write) -> anyhow::Result<()> {

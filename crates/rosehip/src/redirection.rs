@@ -15,7 +15,7 @@ use memchr::memmem;
 use crate::executable::{self, Executable};
 use crate::{installation, rocm};
 
-const FLAG: &str = "redirect";
+pub const FLAG: &str = "redirect";
 /// It keeps the preloaded library from giving Python the redirector.
 const REFUSAL_VARIABLE: &str = "ROSEHIP_NO_REDIRECTION";
 const AMDS_LIBRARIES: [&str; 2] = ["libamdhip64", "libhsa-runtime64"];

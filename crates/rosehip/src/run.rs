@@ -80,8 +80,12 @@ pub fn command() -> Command {
         .after_help(AFTER_HELP)
         .next_line_help(true)
         .args_override_self(true)
-        .args(SETTINGS.iter().map(flag))
-        .args([redirection::flag(), program])
+        .args(flags())
+        .arg(program)
+}
+
+pub fn flags() -> impl Iterator<Item = Arg> {
+    SETTINGS.iter().map(flag).chain([redirection::flag()])
 }
 
 fn flag(setting: &Setting) -> Arg {
@@ -100,17 +104,22 @@ fn flag(setting: &Setting) -> Arg {
     }
 }
 
-pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
-    let given = |setting: &Setting| arguments.get_one::<OsString>(setting.flag);
+/// With the variables that the flags set.
+pub fn settings_of(arguments: &ArgMatches) -> Result<(Settings, HashMap<&'static str, OsString>), Failure> {
+    let given = |setting: &Setting| arguments.get_one::<OsString>(setting.flag).cloned();
     let flags: HashMap<_, _> =
         SETTINGS.iter().filter_map(|setting| Some((setting.variable, given(setting)?))).collect();
-    let lookup = |name: &str| flags.get(name).map(|&value| value.clone()).or_else(|| env::var_os(name));
-    let settings = Settings::from_variables(lookup).map_err(|bad| {
-        match SETTINGS.iter().find(|setting| setting.variable == bad.variable && given(setting).is_some()) {
-            Some(setting) => Failure::Flag { flag: setting.flag, bad },
-            None => Failure::Variable(bad),
-        }
-    })?;
+    let settings = Settings::from_variables(|name| flags.get(name).cloned().or_else(|| env::var_os(name)));
+    let blame = |bad: BadSetting| match SETTINGS.iter().find(|it| it.variable == bad.variable && given(it).is_some()) {
+        Some(setting) => Failure::Flag { flag: setting.flag, bad },
+        None => Failure::Variable(bad),
+    };
+    Ok((settings.map_err(blame)?, flags))
+}
+
+pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
+    let (settings, flags) = settings_of(arguments)?;
+    let lookup = |name: &str| flags.get(name).cloned().or_else(|| env::var_os(name));
     let folder = installation::unpacked(settings.cache.as_deref()).map_err(Failure::SetUp)?;
     // Starting the driver is slow, so it is the program's own process that looks for cards.
     if settings.device == Processor::Nvidia {
@@ -120,9 +129,9 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
 
     let mut words = arguments.get_many::<OsString>("program").into_iter().flatten();
     let named = words.next().expect("clap requires a program");
-    let built =
-        Language::of(named).map(|language| Built::from_source(named.as_ref(), language, settings.arch, &folder));
-    let built = built.transpose().map_err(Failure::SetUp)?;
+    let names_variables = settings.tools.trace.as_ref().is_some_and(|traced| traced.is_in_source_form);
+    let build = |language| Built::from_source(named.as_ref(), language, names_variables, settings.arch, &folder);
+    let built = Language::of(named).map(build).transpose().map_err(Failure::SetUp)?;
     let program = built.as_ref().map_or(named.as_os_str(), |built| built.program.as_os_str());
     if let Some(obstacle) = obstacle::find(program) {
         say(format_args!("{named:?} {obstacle}"));

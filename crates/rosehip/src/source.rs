@@ -65,8 +65,14 @@ pub struct Built {
 }
 
 impl Built {
-    /// With line tables, so that findings can name their lines.
-    pub fn from_source(source: &Path, language: Language, target: Option<Target>, installation: &Path) -> Result<Self> {
+    /// With line tables, so that findings can name their lines. A program `to_debug` has variables too, and is not optimised.
+    pub fn from_source(
+        source: &Path,
+        language: Language,
+        to_debug: bool,
+        target: Option<Target>,
+        installation: &Path,
+    ) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let (program, input) = (folder.path().join("program"), Path::new(".").join(source));
         let (mut command, gpu, flags);
@@ -98,6 +104,7 @@ impl Built {
                 }
             }
         }
+        command.args(if to_debug { &["-g", "-O0"][..] } else { &[] });
         command.args(env::var(flags).unwrap_or_default().split_whitespace()).arg("-o").arg(&program);
         let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
         let status = status.with_context(|| format!("cannot run {}", command.get_program().display()))?;

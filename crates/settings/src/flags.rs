@@ -159,6 +159,17 @@ pub static SETTINGS: &[Setting] = &[
         apply: |settings, text| TracedThread::parse(text).map(|thread| settings.tools.trace = Some(thread)),
     },
     Setting {
+        flag: "trace-source",
+        variable: "ROSEHIP_TRACE_SOURCE",
+        placeholder: Some("KERNEL:BLOCK:THREAD"),
+        heading: INSIDE,
+        help: "Print each source line that one thread runs, with the variables that it changes",
+        apply: |settings, text| {
+            let thread = TracedThread { is_in_source_form: true, ..TracedThread::parse(text)? };
+            settings.tools.trace.replace(thread).map_or(Ok(()), |_| Err("give either this or --trace".into()))
+        },
+    },
+    Setting {
         flag: "coverage",
         variable: "ROSEHIP_COVERAGE",
         placeholder: Some("FILE"),

@@ -17,7 +17,7 @@ use messages::Log;
 pub use rank::Rank;
 use target::Target;
 use thiserror::Error;
-pub use tools::{Check, Checks, Tools, TracedThread};
+pub use tools::{Check, Checks, Tools, TracedThread, coordinates};
 
 /// `None` leaves the choice to whoever needs the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +45,8 @@ pub struct Settings {
     pub require_launch: bool,
     /// Where processes leave files for a launcher that has stayed as their parent.
     pub run_folder: Option<PathBuf>,
+    /// The socket on which `rosehip debug` waits for the program's processes.
+    pub debugger: Option<PathBuf>,
     pub rank: Option<Rank>,
     pub tools: Tools,
     pub kpack: KpackSettings,
@@ -98,6 +100,7 @@ pub struct BadSetting {
 const ARCH_VARIABLE: &str = "ROSEHIP_ARCH";
 const LOG_VARIABLE: &str = "ROSEHIP_LOG";
 pub const RUN_FOLDER_VARIABLE: &str = "ROSEHIP_RUN_FOLDER";
+pub const DEBUGGER_VARIABLE: &str = "ROSEHIP_DEBUGGER";
 pub const TIMEOUT_VARIABLE: &str = "ROSEHIP_TIMEOUT";
 pub const REQUIRE_LAUNCH_VARIABLE: &str = "ROSEHIP_REQUIRE_LAUNCH";
 pub const MAX_GPUS: usize = 64;
@@ -113,6 +116,7 @@ impl Settings {
         let mut settings = Self {
             cache: default_cache(&lookup),
             run_folder: lookup(RUN_FOLDER_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from),
+            debugger: lookup(DEBUGGER_VARIABLE).filter(|socket| !socket.is_empty()).map(PathBuf::from),
             rank: Rank::from_variables(&lookup),
             ..Self::default()
         };
@@ -128,6 +132,9 @@ impl Settings {
 
     /// The device is set before all that it may rule out.
     fn suit_device(&self) -> Result<(), String> {
+        if self.device == Processor::Nvidia && self.debugger.is_some() {
+            return Err("the debugger needs the CPU's interpreter".to_owned());
+        }
         if self.device == Processor::Nvidia && (self.tools.any() || self.engine == Engine::Interpret) {
             return Err("this needs the CPU's interpreter, so it cannot go with --device nvidia".to_owned());
         }
@@ -161,6 +168,7 @@ impl Default for Settings {
             timeout: None,
             require_launch: false,
             run_folder: None,
+            debugger: None,
             rank: None,
             tools: Tools::default(),
             kpack: KpackSettings::default(),

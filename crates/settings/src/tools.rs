@@ -112,6 +112,8 @@ pub struct TracedThread {
     pub kernel: String,
     pub block: [u32; 3],
     pub thread: [u32; 3],
+    /// The trace has lines and variables, and no instructions.
+    pub is_in_source_form: bool,
 }
 
 impl TracedThread {
@@ -122,7 +124,7 @@ impl TracedThread {
             let (rest, thread) = text.rsplit_once(before_thread)?;
             let (kernel, block) = rest.rsplit_once(before_block).filter(|(kernel, _)| !kernel.is_empty())?;
             let kernel = kernel.strip_prefix("kernel ").unwrap_or(kernel).to_owned();
-            Some(Self { kernel, block: coordinates(block)?, thread: coordinates(thread)? })
+            Some(Self { kernel, block: coordinates(block)?, thread: coordinates(thread)?, is_in_source_form: false })
         };
         let parse = |text: &str| split(text, [", block ", ", thread "]).or_else(|| split(text, [":"; 2]));
         text.to_str().map(str::trim).and_then(parse).ok_or_else(|| {
@@ -133,7 +135,7 @@ impl TracedThread {
 }
 
 /// Those left out are zero.
-fn coordinates(text: &str) -> Option<[u32; 3]> {
+pub fn coordinates(text: &str) -> Option<[u32; 3]> {
     let text = text.trim();
     let text = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
     let mut coordinates = [0; 3];

@@ -15,7 +15,7 @@ const LDS_SPACE: u64 = 2;
 
 type Entry = DebuggingInformationEntry<Section>;
 /// A unit's number, and an entry's offset in it.
-type EntryId = (usize, usize);
+pub(crate) type EntryId = (usize, usize);
 
 #[derive(Default)]
 pub struct Declarations {
@@ -114,6 +114,11 @@ impl Declarations {
         }
         Some(())
     }
+}
+
+/// Whether the entry of a variable puts it in LDS without saying where.
+pub(crate) fn is_shared(unit: UnitRef<'_, Section>, variable: &Entry) -> bool {
+    matches!(Unit(unit).location(variable), Some(Location::Shared))
 }
 
 fn number(entry: &Entry, name: gimli::DwAt) -> Option<u64> {

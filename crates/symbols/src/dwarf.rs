@@ -13,10 +13,11 @@ use parking_lot::Mutex;
 use report::Frame;
 
 use crate::Declarations;
+use crate::debug_info::DebugInfo;
 
 /// A compressed section that claims to be larger is taken for damaged.
 const MOST_SECTION_BYTES: u64 = 4 << 30;
-/// Those that lines and inlined calls need. The others can be far larger.
+/// Those that lines and inlined calls need. Of the others, which can be far larger, only GPU code gets its location lists.
 const NEEDED: [SectionId; 10] = {
     use SectionId::*;
     [
@@ -32,6 +33,7 @@ const NEEDED: [SectionId; 10] = {
         DebugStrOffsets,
     ]
 };
+const LOCATION_LISTS: [SectionId; 2] = [SectionId::DebugLoc, SectionId::DebugLocLists];
 
 pub type Section = EndianArcSlice<LittleEndian>;
 
@@ -42,8 +44,10 @@ pub struct Dwarf {
 
 impl Dwarf {
     pub fn load<'a>(elf: &impl Object<'a>) -> Option<Self> {
+        let is_for_host = elf.architecture() == object::Architecture::X86_64;
+        let is_needed = |id| NEEDED.contains(&id) || !is_for_host && LOCATION_LISTS.contains(&id);
         let section = |id: SectionId| {
-            let found = elf.section_by_name(id.name()).filter(|_| NEEDED.contains(&id));
+            let found = elf.section_by_name(id.name()).filter(|_| is_needed(id));
             let bytes = found.and_then(|section| inflated(section.compressed_data().ok()?)).unwrap_or_default();
             Ok::<_, gimli::Error>(Section::new(bytes.into(), LittleEndian))
         };
@@ -73,6 +77,10 @@ impl Dwarf {
 
     pub fn declarations(&self) -> Declarations {
         self.ask(|_| Some(Declarations::read(&self.sections)))
+    }
+
+    pub fn debug_info(&self) -> DebugInfo {
+        self.ask(|_| Some(DebugInfo::read(self.sections.clone())))
     }
 
     /// The file that the first unit was compiled from.
@@ -110,6 +118,6 @@ fn inflated(CompressedData { format, data, uncompressed_size }: CompressedData<'
 }
 
 /// Without `/./`, so that a file has one name.
-fn tidied(path: &str) -> String {
+pub fn tidied(path: &str) -> String {
     PathBuf::from(path).components().collect::<PathBuf>().to_string_lossy().into_owned()
 }

@@ -2,10 +2,11 @@
 //!
 //! Whatever is missing or damaged leaves a frame with less in it. Nothing here fails.
 
+pub mod debug_info;
 mod declarations;
 mod dwarf;
 mod layout;
-mod source;
+pub mod source;
 mod subscript;
 mod variables;
 
@@ -16,6 +17,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use report::{Frame, Stack};
 
+use debug_info::DebugInfo;
 pub use declarations::{Declarations, FunctionScope, Pointer};
 use dwarf::Dwarf;
 pub use subscript::{Mention, Subscript};
@@ -89,6 +91,10 @@ impl Symbols {
         self.dwarf.as_ref().map(Dwarf::declarations).unwrap_or_default()
     }
 
+    pub fn debug_info(&self) -> DebugInfo {
+        self.dwarf.as_ref().map(Dwarf::debug_info).unwrap_or_default()
+    }
+
     /// Where the code of each function lies, with its mangled name.
     pub fn functions(&self) -> &[(Range<u64>, String)] {
         &self.functions
@@ -148,6 +154,24 @@ pub fn demangled(name: &str) -> String {
     let symbol = Some(name).filter(|name| name.starts_with("_Z")).and_then(|name| cpp_demangle::Symbol::new(name).ok());
     let in_part = || Some(format!("{}<...> [{name}]", qualified_name(name)?));
     symbol.and_then(|symbol| symbol.demangle().ok()).or_else(in_part).unwrap_or_else(|| name.to_owned())
+}
+
+/// The demangled name without its return type, template arguments and parameters.
+pub fn plain_name(mangled: &str) -> String {
+    let name = demangled(mangled).replace("(anonymous namespace)::", "");
+    name.split(['(', '<']).next().and_then(|start| start.rsplit(' ').next()).unwrap_or_default().to_owned()
+}
+
+/// Whether `name` is a function's mangled name, or the demangled one. Its namespace, template arguments and parameters may be left out.
+pub fn is_named(mangled: &str, name: &str) -> bool {
+    let demangled = demangled(mangled);
+    let stands_alone = |(start, _): (usize, &str)| {
+        let (before, after) = (&demangled[..start], &demangled[start + name.len()..]);
+        let is_outermost = before.matches(['<', '(']).count() == before.matches(['>', ')']).count();
+        let starts = before.is_empty() || before.ends_with([' ', ':']);
+        is_outermost && starts && (after.is_empty() || after.starts_with(['(', '<']))
+    };
+    mangled == name || demangled.match_indices(name).any(stands_alone)
 }
 
 /// Of a mangled template, up to its first arguments.

@@ -16,8 +16,12 @@ pub fn line(path: &Path, number: u32) -> Option<String> {
 
 /// Counted from 1. The path comes from the program, and may name anything.
 pub fn raw_line(path: &Path, number: u32) -> Option<Vec<u8>> {
+    raw_lines(path)?.nth(number.checked_sub(1)? as usize)
+}
+
+pub fn raw_lines(path: &Path) -> Option<impl Iterator<Item = Vec<u8>> + use<>> {
     let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-    BufReader::new(file.take(MOST_BYTES)).split(b'\n').nth(number.checked_sub(1)? as usize)?.ok()
+    Some(BufReader::new(file.take(MOST_BYTES)).split(b'\n').map_while(Result::ok))
 }
 
 /// Whether the file has not changed since the running program was built.

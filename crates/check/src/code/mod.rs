@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use evaluator::LoadedCode;
 use isa::{Banks, Counter, Inst};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,6 +36,7 @@ pub struct WatchedModule {
     pub has_lines: bool,
     is_users: OnceLock<bool>,
     symbols: OnceLock<Symbols>,
+    source: OnceLock<Arc<LoadedCode>>,
     declarations: OnceLock<Declarations>,
     variables: OnceLock<Variables>,
     allocator: OnceLock<[Option<u64>; 2]>,
@@ -83,6 +85,7 @@ impl WatchedModule {
             is_users: OnceLock::new(),
             object,
             symbols: OnceLock::new(),
+            source: OnceLock::new(),
             declarations: OnceLock::new(),
             variables: OnceLock::new(),
             allocator: OnceLock::new(),
@@ -95,6 +98,12 @@ impl WatchedModule {
 
     pub fn symbols(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::of_bytes(self.object.bytes()))
+    }
+
+    /// The same code, for looking at in the terms of its source.
+    pub fn in_source_terms(&self) -> &Arc<LoadedCode> {
+        let object = || CodeObject::parse(self.object.bytes().to_vec()).expect("it has been parsed once");
+        self.source.get_or_init(|| Arc::new(LoadedCode::new(self.architecture, self.base, object())))
     }
 
     /// Whether it has line information and is no packaged library. What right libraries do on purpose is reported only
@@ -167,7 +176,7 @@ impl WatchedModule {
 pub struct KernelCode {
     pub module: Arc<WatchedModule>,
     pub wave_size: WaveSize,
-    entry: u64,
+    pub entry: u64,
     /// Where its parameters lie among its arguments, and the address of the heap's state.
     pub parameters: Vec<usize>,
     pub heap_argument: Option<usize>,

@@ -45,7 +45,7 @@ impl Run {
         match withheld.iter_mut().find(|read| read.key == key) {
             Some(read) => read.times += 1,
             None if self.outline.kernel.module.raced.lock().contains(&offset) => {}
-            None if findings.knows(Kind::UninitialisedRead, key) => {
+            None if findings.listener.get().is_some() || findings.knows(Kind::UninitialisedRead, key) => {
                 findings.report_hashed(Kind::UninitialisedRead, key, 1, describe);
             }
             None => withheld.push(Read { key, offset, times: 1, text: describe() }),

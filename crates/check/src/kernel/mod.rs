@@ -11,6 +11,7 @@ mod overruns;
 mod poison;
 mod races;
 mod releases;
+mod source_trace;
 mod staging;
 mod stores;
 mod trace;
@@ -21,7 +22,7 @@ mod workgroup;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use device::{Launch, LaunchObserver, LiveWave, WorkgroupObserver, WorkgroupStart};
+use device::{HaltedLaunch, Launch, LaunchObserver, WorkgroupObserver, WorkgroupStart};
 
 use self::moment::Run;
 use self::whereabouts::Whereabouts;
@@ -38,7 +39,8 @@ impl Watcher {
         kernel: &Arc<MeasuredKernel>,
         launch: &Launch<'_>,
     ) -> Option<impl LaunchObserver + use<>> {
-        let is_traced = self.tools.trace.as_ref().is_some_and(|traced| trace::is_named(&kernel.code, &traced.kernel));
+        let is_traced =
+            self.tools.trace.as_ref().is_some_and(|traced| symbols::is_named(&kernel.code.names()[1], &traced.kernel));
         self.has_met_traced_kernel.fetch_or(is_traced, Relaxed);
         if !(is_traced || self.tools.checks.any() || self.tools.counts || self.tools.schedule.is_some()) {
             return None;
@@ -60,6 +62,7 @@ impl Watcher {
             pageable: Default::default(),
             whereabouts: self.run_folder.map(Whereabouts::new),
             is_traced,
+            traced_facts: is_traced.then(|| source_trace::facts(self, &kernel.code, launch)).flatten(),
         }))))
     }
 }
@@ -72,11 +75,11 @@ impl LaunchObserver for Observed {
         Box::new(WorkgroupWatch::new(self.0.clone(), start))
     }
 
-    fn halted(&self, waves: &[LiveWave<'_>]) {
+    fn halted(&self, launch: &mut dyn HaltedLaunch) {
         // The launch may never end.
         self.0.run.report_withheld();
         if let Some(whereabouts) = &self.0.run.whereabouts {
-            whereabouts.post(&self.0.run.outline, waves);
+            whereabouts.post(&self.0.run.outline, &launch.waves());
         }
     }
 }

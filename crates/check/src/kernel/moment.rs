@@ -37,6 +37,8 @@ pub struct Run {
     /// This is there only if a launcher waits for the process.
     pub whereabouts: Option<Whereabouts>,
     pub is_traced: bool,
+    /// This is there if the trace has the source form.
+    pub traced_facts: Option<Arc<evaluator::LaunchFacts>>,
 }
 
 /// It goes by reference, because copying one that has just been made stalls the CPU.

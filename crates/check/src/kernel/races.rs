@@ -389,7 +389,7 @@ impl<'a> Visit<'a> {
         }
         let found = &mut [0; 4][..bytes.len()];
         match self.region.nature {
-            Nature::Lds => found.copy_from_slice(&access.lds[addresses.start as usize..addresses.end as usize]),
+            Nature::Lds => found.copy_from_slice(&self.now.wave.lds[addresses.start as usize..addresses.end as usize]),
             // The program can unmap its own memory, which only a copy survives.
             Nature::Borrowed | Nature::Pageable => {
                 let extent = [found.len() as u64, 1, 1];

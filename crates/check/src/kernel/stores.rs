@@ -98,7 +98,6 @@ mod tests {
             bytes: 8,
             piece: Some(0),
             data: [&low, &high, &low, &low],
-            lds: &[],
         };
         let (stores, stamp) = (StoresUnderWay::default(), Stamp { time: 1, ..Stamp::default() });
         let (store, agrees) = (stores.add(), |address, byte| stores.agrees(&stamp, [(address, byte)].into_iter()));

@@ -3,27 +3,15 @@
 use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
-use device::WorkgroupStart;
+use device::{ObservedAccess, WorkgroupStart};
 use isa::Register;
 use report::Printable;
 
 use super::moment::{Moment, Run};
-use crate::code::KernelCode;
+use super::source_trace::LineTrace;
 
 /// The values stand in a column after this many characters.
 const TEXT_WIDTH: usize = 56;
-
-/// `name` is the mangled name, or the demangled one. Its namespace, template arguments and parameters may be left out.
-pub fn is_named(kernel: &KernelCode, name: &str) -> bool {
-    let [demangled, mangled] = kernel.names();
-    let stands_alone = |(start, _): (usize, &str)| {
-        let (before, after) = (&demangled[..start], &demangled[start + name.len()..]);
-        let is_outermost = before.matches(['<', '(']).count() == before.matches(['>', ')']).count();
-        let starts = before.is_empty() || before.ends_with([' ', ':']);
-        is_outermost && starts && (after.is_empty() || after.starts_with(['(', '<']))
-    };
-    mangled == name || demangled.match_indices(name).any(stands_alone)
-}
 
 pub struct Trace {
     wave: usize,
@@ -32,6 +20,8 @@ pub struct Trace {
     place: String,
     /// The current instruction's line, while it waits for its results.
     unfinished: Option<String>,
+    /// This takes over if the trace has the source form.
+    source: Option<LineTrace>,
 }
 
 impl Trace {
@@ -44,13 +34,22 @@ impl Trace {
         let ([i, j, k], kernel) = (start.id, &run.outline.kernel);
         messages::say(format!("trace of {}, block ({i}, {j}, {k}), thread ({x}, {y}, {z})", Printable(kernel.name())));
         let lanes = kernel.wave_size.lanes();
-        Some(Self { wave: thread / lanes, lane: thread % lanes, place: String::new(), unfinished: None })
+        let (wave, lane) = (thread / lanes, thread % lanes);
+        Some(Self { wave, lane, place: String::new(), unfinished: None, source: LineTrace::of(run, start, lane) })
+    }
+
+    pub fn access(&mut self, now: Moment<'_>, access: &ObservedAccess<'_>) {
+        self.source.iter_mut().filter(|_| now.wave.index == self.wave).for_each(|source| source.access(access));
     }
 
     /// Says whether the instruction has results to wait for.
     pub fn before(&mut self, now: Moment<'_>) -> bool {
         if now.wave.index != self.wave || now.wave.exec >> self.lane & 1 == 0 {
             return false;
+        }
+        if let Some(source) = &mut self.source {
+            source.before(now);
+            return true;
         }
         let (kernel, offset) = (&now.run.outline.kernel, now.site.offset);
         let symbols = kernel.module.symbols();
@@ -71,6 +70,7 @@ impl Trace {
     }
 
     pub fn after(&mut self, now: Moment<'_>) {
+        self.source.iter_mut().filter(|_| now.wave.index == self.wave).for_each(|source| source.after(now));
         if let Some(line) = self.unfinished.take() {
             print(&format!("{line} ->{}", self.values(now, &now.site.writes)));
         }

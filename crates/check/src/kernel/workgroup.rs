@@ -124,6 +124,9 @@ impl WorkgroupObserver for WorkgroupWatch {
         if let Some(checker) = &mut self.checker {
             checker.access(now, access);
         }
+        if let Some(trace) = &mut self.trace {
+            trace.access(now, access);
+        }
     }
 
     fn after(&mut self, _: &Inst, wave: &WaveState<'_>) {

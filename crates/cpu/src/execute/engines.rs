@@ -81,6 +81,7 @@ fn copy_state(from: &mut Wave, to: &mut Wave, vgprs: u16) {
     to.resize(from.size());
     (to.pc, to.sgprs, to.scc, to.mode, to.position) = (from.pc, from.sgprs, from.scc, from.mode, from.position);
     to.callers.clone_from(&from.callers);
+    to.calls.clear();
     let used = usize::from(vgprs) * from.size().lanes();
     to.vgprs_mut()[..used].copy_from_slice(&from.vgprs_mut()[..used]);
 }

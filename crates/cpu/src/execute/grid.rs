@@ -176,6 +176,14 @@ impl<'a> Grid<'a> {
         self.stopped.store(true, Ordering::Relaxed);
     }
 
+    pub fn halts_at_faults(&self) -> bool {
+        self.launch.observer.is_some_and(|observer| observer.halts_at_faults())
+    }
+
+    pub fn wants_one_thread(&self) -> bool {
+        self.launch.observer.is_some_and(|observer| observer.wants_one_thread())
+    }
+
     pub fn should_stop(&self) -> bool {
         if self.launch.cancelled.load(Ordering::Relaxed) {
             self.fail(FaultKind::Cancelled.into());

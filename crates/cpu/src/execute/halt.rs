@@ -7,10 +7,11 @@ use std::mem::take;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use device::LaunchObserver;
+use device::{Fault, HaltedLaunch, LaunchObserver, LiveWave, WaveStorage};
 use parking_lot::{Condvar, Mutex};
 
 use super::worker::Residents;
+use super::workgroup::Workgroup;
 
 #[derive(Default)]
 pub struct Halt {
@@ -48,7 +49,7 @@ impl Attendance<'_> {
     /// Takes part in a halt, if this thread `asks` for one or another has. It returns when the halt is over.
     pub fn join(&self, asks: bool, residents: &mut Residents) {
         let Halt { is_asked, threads, changed } = self.halt;
-        if !asks && !is_asked.load(Relaxed) {
+        if !asks && !is_asked.load(Relaxed) && !self.observer.wants_halt() {
             return;
         }
         // A halt cannot end without this thread, so one that was asked for is still to come.
@@ -65,12 +66,36 @@ impl Attendance<'_> {
             is_asked.store(false, Relaxed);
             // The others need the lock to wake, so they go on only when the observer has returned or panicked.
             changed.notify_all();
-            let workgroups = threads.returned.iter().flatten();
-            let mut waves: Vec<_> = workgroups.flat_map(|workgroup| workgroup.live_waves()).collect();
-            waves.sort_by_key(|wave| (wave.workgroup[2], wave.workgroup[1], wave.workgroup[0]));
-            self.observer.halted(&waves);
+            let mut workgroups: Vec<_> = threads.returned.iter_mut().flatten().map(|it| &mut **it).collect();
+            workgroups.sort_by_key(|workgroup| workgroup.live_id().map(|[x, y, z]| [z, y, x]));
+            self.observer.halted(&mut Halted(workgroups));
         }
         *residents = take(&mut threads.returned[place]);
+    }
+}
+
+/// The resident workgroups of all threads, in launch order.
+struct Halted<'a>(Vec<&'a mut Workgroup>);
+
+impl HaltedLaunch for Halted<'_> {
+    fn waves(&self) -> Vec<LiveWave<'_>> {
+        self.0.iter().flat_map(|workgroup| workgroup.live_waves()).collect()
+    }
+
+    fn workgroups(&self) -> Vec<[u32; 3]> {
+        self.0.iter().filter_map(|workgroup| workgroup.live_id()).collect()
+    }
+
+    fn is_to_come(&self, id: [u32; 3], wave: usize) -> bool {
+        self.0.iter().any(|workgroup| workgroup.live_id() == Some(id) && workgroup.is_to_come(wave))
+    }
+
+    fn fault(&self) -> Option<&Fault> {
+        self.0.iter().find_map(|workgroup| workgroup.fault())
+    }
+
+    fn storage(&mut self, id: [u32; 3], wave: usize) -> Option<WaveStorage<'_>> {
+        self.0.iter_mut().find(|workgroup| workgroup.live_id() == Some(id))?.storage(wave)
     }
 }
 

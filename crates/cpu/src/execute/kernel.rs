@@ -21,8 +21,10 @@ pub struct CpuKernel {
     pub(super) descriptor_address: u64,
     pub(super) descriptor: KernelDescriptor,
     pub(super) workgroup_size_offsets: Vec<u32>,
-    /// By [`Sharing`], which decides where their cuts are, and then by whether a tool watches.
-    programs: [[OnceLock<Arc<DecodedCode>>; 2]; 3],
+    /// By [`Sharing`], which decides where their cuts are, then by whether they are observed, and whether counted.
+    programs: [[[OnceLock<Arc<DecodedCode>>; 2]; 2]; 3],
+    /// The last that was made for an observer's stops, after the one that it was made from.
+    stopping: Mutex<Option<[Arc<DecodedCode>; 2]>>,
     variants: Mutex<Vec<Arc<Variant>>>,
     /// Its workgroups have waited for each other, so they should be handed out one at a time.
     pub(super) waits: AtomicBool,
@@ -40,6 +42,7 @@ impl CpuKernel {
             descriptor,
             workgroup_size_offsets: metadata.workgroup_size_offsets().collect(),
             programs: Default::default(),
+            stopping: Mutex::default(),
             variants: Mutex::default(),
             waits: false.into(),
         }
@@ -51,12 +54,23 @@ impl CpuKernel {
 
     pub(super) fn program_for(&self, launch: &Launch<'_>) -> &Arc<DecodedCode> {
         let sharing = Sharing::of(&self.descriptor, launch.block);
-        self.programs[sharing as usize][usize::from(launch.is_watched())].get_or_init(|| {
-            let cuts = cuts::find(&*self.image, &self.descriptor, self.entry_point(), sharing).into();
-            let code =
-                DecodedCode::new(self.image.clone(), self.descriptor.wave_size(), launch.observer.is_some(), cuts);
-            Arc::new(code.with_probes(launch.counters.map(|counters| counters.probes.clone()).unwrap_or_default()))
-        })
+        let is_observed = launch.is_observed();
+        self.programs[sharing as usize][usize::from(is_observed)][usize::from(launch.counters.is_some())].get_or_init(
+            || {
+                let cuts = cuts::find(&*self.image, &self.descriptor, self.entry_point(), sharing).into();
+                let code = DecodedCode::new(self.image.clone(), self.descriptor.wave_size(), is_observed, cuts);
+                Arc::new(code.with_probes(launch.counters.map(|counters| counters.probes.clone()).unwrap_or_default()))
+            },
+        )
+    }
+
+    /// The code that shows the launch's observer what it now wants to see.
+    pub(super) fn observed_program(&self, launch: &Launch<'_>) -> Arc<DecodedCode> {
+        let whole = self.program_for(launch);
+        let Some(stops) = launch.observer.and_then(|observer| observer.stops()) else { return whole.clone() };
+        let mut last = self.stopping.lock();
+        last.take_if(|[origin, program]| !Arc::ptr_eq(origin, whole) || program.stops() != Some(&stops));
+        last.get_or_insert_with(|| [whole.clone(), Arc::new(whole.with_stops(stops))])[1].clone()
     }
 
     fn variant_for(&self, launch: &Launch<'_>) -> Arc<Variant> {
@@ -66,7 +80,7 @@ impl CpuKernel {
     }
 
     /// `recruit` asks for so many more threads.
-    fn work_on(&self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+    fn work_on(&self, grid: &Grid<'_>, recruit: Option<&mut dyn FnMut(usize)>) {
         if catch_unwind(AssertUnwindSafe(|| self.executor.with_worker(|worker| worker.work_on(grid, recruit)))).is_err()
         {
             grid.fail(super::internal_failure());
@@ -85,7 +99,7 @@ impl device::Kernel for CpuKernel {
         }
         let grid = Grid::new(self, &variant, launch, &arguments);
         self.executor.address_map.during_launch(|| {
-            self.executor.pool.scope(&|| self.work_on(&grid, &mut |_| {}), |recruit| self.work_on(&grid, recruit));
+            self.executor.pool.scope(&|| self.work_on(&grid, None), |recruit| self.work_on(&grid, Some(recruit)));
         });
         grid.outcome()
     }

@@ -114,7 +114,8 @@ impl Variant {
         (*block, *argument_bytes as usize, *scratch_bytes)
             == (launch.block, launch.arguments.len(), launch.scratch_bytes)
             && shape.cluster == launch.cluster
-            && self.program.is_watched() == launch.is_watched()
+            && self.program.is_observed() == launch.is_observed()
+            && self.program.probes().is_empty() == launch.counters.is_none()
             && *least_lds_bytes <= launch.lds_bytes
             && (!shape.has_small_grid || has_small_grid(launch))
             && shape.has_known_arguments_of(launch.arguments)

@@ -38,13 +38,14 @@ impl Worker {
         Self { engines: Box::new(Engines::new(executor)), spare: Vec::new(), resident: VecDeque::new() }
     }
 
-    pub fn work_on(&mut self, grid: &Grid<'_>, recruit: &mut dyn FnMut(usize)) {
+    /// Only the thread that has launched can `recruit` others.
+    pub fn work_on(&mut self, grid: &Grid<'_>, recruit: Option<&mut dyn FnMut(usize)>) {
         let constants = [grid.arguments(), grid.packet()];
         self.engines.interpreter.begin_launch(grid.kernel.image.architecture(), grid.launch.gpu, constants);
         self.engines.permitted.forget();
         let attendance = grid.launch.observer.map(|observer| grid.halt.attend(observer));
         self.engines.interpreter.counts = grid.launch.counters.map(Counters::take_table).unwrap_or_default();
-        match grid.kernel.executor.schedule.filter(|_| attendance.is_some()) {
+        match grid.kernel.executor.schedule.filter(|_| grid.launch.is_observed()) {
             Some(seed) => self.run_shuffled(grid, attendance.as_ref(), seed),
             None => self.run_batches(grid, attendance.as_ref(), recruit),
         }
@@ -95,11 +96,18 @@ impl Worker {
         }
     }
 
-    fn run_batches(&mut self, grid: &Grid<'_>, attendance: Option<&Attendance<'_>>, recruit: &mut dyn FnMut(usize)) {
+    fn run_batches(
+        &mut self,
+        grid: &Grid<'_>,
+        attendance: Option<&Attendance<'_>>,
+        mut recruit: Option<&mut dyn FnMut(usize)>,
+    ) {
+        let is_helper = recruit.is_none();
+        let recruit = &mut |wanted| recruit.iter_mut().filter(|_| !grid.wants_one_thread()).for_each(|it| it(wanted));
         // One thread runs a whole cluster, so that its workgroups never wait for a thread that is not running.
         let cluster_size = grid.launch.cluster_size().into();
         let (mut started, mut stopwatch) = (Instant::now(), Stopwatch::default());
-        while grid.unclaimed() > 0 && !grid.should_stop() {
+        while grid.unclaimed() > 0 && !grid.should_stop() && !(is_helper && grid.wants_one_thread()) {
             let pace = grid.variant.workgroup_nanos();
             let each = pace.load(Relaxed);
             let shares = if each == 0 {
@@ -186,7 +194,7 @@ impl Worker {
 
 /// Large enough to hide the cost of claiming, and small enough that the threads finish together.
 fn batch_size(grid: &Grid<'_>, nanos_each: u64, alone: bool) -> u64 {
-    if nanos_each == 0 || grid.kernel.waits.load(Relaxed) {
+    if nanos_each == 0 || grid.kernel.waits.load(Relaxed) || grid.wants_one_thread() {
         return 1;
     }
     let shares = if alone { 1 } else { 2 * grid.kernel.executor.threads as u64 };

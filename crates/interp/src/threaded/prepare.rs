@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use isa::{Extra, Inst, Operand, Place, sgpr};
-use semantics::facts::{Condition, Control, InstFacts};
+use semantics::facts::{Condition, Control, InstClass, InstFacts, MemoryKind};
 use semantics::plain::{Origin, PlainArithmetic, PlainLaneMove, PlainLanes, PlainPermute, PlainRow, PlainScalar};
 use semantics::{Meaning, plain};
 
@@ -132,7 +132,14 @@ impl<'a> Builder<'a> {
 
     fn is_shown(&self, step: &Step) -> bool {
         let facts = InstFacts::of(self.program.code.architecture().generation(), self.program.wave_size, &step.inst);
-        facts.is_some_and(|facts| !facts.only_computes())
+        let writes = |class| matches!(class, InstClass::Memory(memory) if memory.kind != MemoryKind::Load);
+        self.is_stop(step)
+            || facts.is_some_and(|it| if self.program.stops.is_some() { writes(it.class) } else { !it.only_computes() })
+    }
+
+    fn is_stop(&self, step: &Step) -> bool {
+        let pc = step.next_pc - u64::from(step.inst.size);
+        self.program.stops.as_ref().is_some_and(|stops| stops.binary_search(&pc).is_ok())
     }
 
     fn starts_with_skimming(&self, steps: &[Step]) -> bool {
@@ -148,15 +155,24 @@ impl<'a> Builder<'a> {
             return does_nothing && Control::of(step.inst.op).is_none();
         }
         if Control::of(step.inst.op).is_some() || plain::may_change_mode::<Interpreter>(step.inst.op) {
-            self.operations.push(skim::before_way_out(step));
+            self.operations.push(skim::before_way_out(block, index));
             return false;
         }
         let start = self.operations.len();
         if !does_nothing {
             self.step(step, &[]);
         }
-        let precedes_skimming = self.starts_with_skimming(&block.steps[index + 1..]);
-        let shown = ShownStep::new(block, index, self.operations.split_off(start), self.plainness, precedes_skimming);
+        // The step that follows may be an optional one, which asks nothing.
+        let precedes_skimming = self.program.stops.is_some() || self.starts_with_skimming(&block.steps[index + 1..]);
+        let is_optional = self.program.stops.is_some() && !self.is_stop(step);
+        let shown = ShownStep::new(
+            block,
+            index,
+            self.operations.split_off(start),
+            self.plainness,
+            precedes_skimming,
+            is_optional,
+        );
         // SAFETY: the thread keeps the box.
         self.operations.push(unsafe { skim::shown(self.kept.shown.push_mut(Box::new(shown))) });
         true

@@ -32,11 +32,24 @@ impl Family {
         Ok(Self { program: command.spawn()?.id() as pid_t, strangers })
     }
 
+    pub fn program(&self) -> u32 {
+        self.program as u32
+    }
+
     /// Collects the children that have ended, until it meets the program.
     pub fn reap(&self) -> Option<Ending> {
+        self.collect(libc::WNOHANG)
+    }
+
+    /// The same, but it waits for them. `None` if a signal interrupts that.
+    pub fn wait(&self) -> Option<Ending> {
+        self.collect(0)
+    }
+
+    fn collect(&self, options: i32) -> Option<Ending> {
         let mut status = 0;
         // SAFETY: `status` takes the result.
-        let ended = || Some(unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) }).filter(|&child| child > 0);
+        let ended = || Some(unsafe { libc::waitpid(-1, &raw mut status, options) }).filter(|&child| child > 0);
         std::iter::from_fn(ended).find(|&child| child == self.program)?;
         let status = ExitStatus::from_raw(status);
         status.signal().map(Ending::Signal).or(status.code().map(|code| Ending::Exit(code as u8)))

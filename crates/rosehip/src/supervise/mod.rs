@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use messages::running::{self, Running};
 use messages::say;
 
-use self::family::Family;
+pub use self::family::Family;
 use self::signals::Signals;
+pub use self::signals::ignore_interrupts_in;
 use crate::carried::CarriedLibrary;
 
 /// As `timeout` has it.

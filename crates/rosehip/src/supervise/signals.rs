@@ -65,6 +65,17 @@ impl Signals {
     }
 }
 
+/// The terminal sends Ctrl-C to the whole process group, but under a debugger it is meant for that alone.
+pub fn ignore_interrupts_in(command: &mut Command) {
+    // SAFETY: the call takes no pointers, and may be made between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(SIGINT, libc::SIG_IGN);
+            Ok(())
+        });
+    }
+}
+
 /// Leaves no core file, which would take the place of the program's.
 pub fn die_of(signal: i32) {
     // SAFETY: the set is plain data, and the other calls take no pointers.

@@ -3,6 +3,7 @@
 //! The [`turns`] crate decides their order.
 
 mod native;
+mod observed;
 mod osr;
 
 use std::mem::{replace, swap};
@@ -10,7 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use codegen::abi::scratch_stride;
-use device::{Fault, LiveWave, WorkgroupObserver, WorkgroupStart};
+use device::{Fault, WorkgroupObserver};
 use interp::{DecodedCode, Interpreter, Segments, Start, Stop, Wave};
 use semantics::{Bits, CacheLine, Pause};
 use turns::{TURN, Wait, WaveOrder, WaveStatus};
@@ -26,7 +27,7 @@ use super::variant::Variant;
 pub enum WorkgroupStop {
     Finished,
     Waiting(Wait),
-    /// An observer has stopped one of its waves.
+    /// An observer has stopped one of its waves, or wants to see its fault.
     Held,
 }
 
@@ -43,11 +44,12 @@ struct Slot {
     /// A wave at the grid barrier goes on once so many of those have been passed.
     ticket: u64,
     home: Home,
+    has_failed: bool,
 }
 
 impl Slot {
     fn ready(home: Home) -> Self {
-        Self { status: WaveStatus::Ready, ticket: 0, home }
+        Self { status: WaveStatus::Ready, ticket: 0, home, has_failed: false }
     }
 
     /// Has `run` interpret the wave, which begins as `start` says if it is new. Returns whether an observer holds it.
@@ -65,7 +67,8 @@ impl Slot {
             _ => engines.interpreter.start(start),
         }
         let stop = run(&mut engines.interpreter);
-        let (is_held, is_over) = (matches!(stop, Stop::Held), matches!(stop, Stop::Ended | Stop::Failed(_)));
+        let is_held = matches!(stop, Stop::Held);
+        let is_over = matches!(stop, Stop::Ended) || matches!(stop, Stop::Failed(_)) && !grid.halts_at_faults();
         match (&mut self.home, is_over) {
             (Home::Parked(wave), false) => swap(wave, &mut engines.interpreter.wave),
             (home, false) => *home = Home::Parked(engines.park()),
@@ -81,7 +84,10 @@ impl Slot {
     #[inline(always)]
     fn end_turn(&mut self, stop: Stop, grid: &Grid<'_>) -> Result<(), Box<Fault>> {
         match stop {
-            Stop::Failed(fault) => return Err(fault),
+            Stop::Failed(fault) => {
+                self.has_failed = true;
+                return Err(fault);
+            }
             Stop::Ended => self.status = WaveStatus::Ended,
             Stop::Cut | Stop::Interrupted => self.status = WaveStatus::AtCut,
             Stop::OutOfBudget | Stop::Held => self.status = WaveStatus::Ready,
@@ -124,6 +130,10 @@ pub struct Workgroup {
     /// The OSR code has deoptimised once, as it does when it starts inside a call, so it is not entered again.
     has_deoptimised: bool,
     observer: Option<Box<dyn WorkgroupObserver>>,
+    /// The code that it runs in front of that observer.
+    observed_program: Option<Arc<DecodedCode>>,
+    /// It ends the launch once the observer has seen it.
+    fault: Option<Fault>,
     order: WaveOrder,
     /// The waves whose turns in this round are not over, with the next at the end. Only a halt leaves any between runs.
     round: Vec<usize>,
@@ -136,7 +146,7 @@ impl Workgroup {
     pub fn new(grid: &Grid<'_>, number: u64, order: WaveOrder) -> Self {
         let mut workgroup = Self { order, ..Self::default() };
         workgroup.reset(grid, number);
-        workgroup.prepare_to_interpret(grid);
+        workgroup.prepare_to_interpret();
         workgroup
     }
 
@@ -148,7 +158,7 @@ impl Workgroup {
         self.waves.clear();
         self.round.clear();
         self.interpreted = None;
-        self.osr = None;
+        (self.osr, self.observer, self.observed_program) = (None, None, None);
         self.has_deoptimised = false;
         self.lds.resize(lds_bytes(grid.launch) as usize, 0);
         self.scratch_per_wave = scratch_stride(grid.launch.scratch_bytes) as usize / 4 * lanes;
@@ -157,21 +167,18 @@ impl Workgroup {
         }
     }
 
-    fn prepare_to_interpret(&mut self, grid: &Grid<'_>) {
+    fn prepare_to_interpret(&mut self) {
         self.waves.resize_with(self.wave_count, || Slot::ready(Home::Nowhere));
-        self.observer = grid.launch.observer.map(|observer| {
-            let provided = [grid.arguments(), grid.packet()];
-            observer.workgroup(WorkgroupStart { id: self.id, block: self.block, provided })
-        });
     }
 
     /// Runs the first of `claimed`, and with translated code as many more as finish without help.
     pub fn begin(&mut self, grid: &Grid<'_>, claimed: &mut Range<u64>, engines: &mut Engines) -> WorkgroupStop {
         self.reset(grid, claimed.start);
         // A partial workgroup has another shape than the code was made for.
-        let Some(compiled) = grid.code().map(LaunchCode::fastest).filter(|_| self.block == grid.launch.block) else {
+        let may_run_compiled = self.block == grid.launch.block && !grid.launch.is_observed();
+        let Some(compiled) = grid.code().map(LaunchCode::fastest).filter(|_| may_run_compiled) else {
             claimed.start += 1;
-            self.prepare_to_interpret(grid);
+            self.prepare_to_interpret();
             return self.run(grid, engines);
         };
         let first_round = self.run_native(compiled, Waves::New(claimed), grid, engines);
@@ -182,16 +189,18 @@ impl Workgroup {
     }
 
     pub fn run(&mut self, grid: &Grid<'_>, engines: &mut Engines) -> WorkgroupStop {
+        if let Some(fault) = self.fault.take() {
+            return self.fail(fault, grid);
+        }
+        self.meet_observer(grid);
         let outcome = self.run_rounds(grid, engines);
         self.give_way(outcome, grid, engines)
     }
 
-    /// The waves that have begun in the interpreter and not ended.
-    pub fn live_waves(&self) -> impl Iterator<Item = LiveWave<'_>> {
-        self.waves.iter().filter_map(|Slot { status, home, .. }| {
-            let Home::Parked(wave) = home else { return None };
-            Some(LiveWave { workgroup: self.id, status: *status, is_held: wave.is_held(), state: wave.state(wave.pc) })
-        })
+    fn fail(&mut self, fault: Fault, grid: &Grid<'_>) -> WorkgroupStop {
+        (self.observer, self.observed_program) = (None, None);
+        grid.fail(fault);
+        WorkgroupStop::Finished
     }
 
     fn give_way(
@@ -203,7 +212,8 @@ impl Workgroup {
         match outcome {
             Ok(WorkgroupStop::Held) => WorkgroupStop::Held,
             Ok(WorkgroupStop::Finished) => {
-                (self.osr, self.observer) = (None, None);
+                (self.osr, self.observer, self.observed_program) = (None, None, None);
+                self.waves.clear();
                 WorkgroupStop::Finished
             }
             Ok(WorkgroupStop::Waiting(wait)) => {
@@ -215,9 +225,12 @@ impl Workgroup {
                 })
             }
             Err(fault) => {
-                self.observer = None;
-                grid.fail(Fault { workgroup: Some(self.id), ..*fault });
-                WorkgroupStop::Finished
+                let fault = Fault { workgroup: Some(self.id), ..*fault };
+                if !grid.halts_at_faults() {
+                    return self.fail(fault, grid);
+                }
+                self.fault = Some(fault);
+                WorkgroupStop::Held
             }
         }
     }
@@ -246,7 +259,7 @@ impl Workgroup {
     /// rounds need a plan.
     fn begin_round(&mut self, grid: &Grid<'_>) -> bool {
         let mut is_common = self.observer.is_none() && self.osr.is_none() && matches!(self.order, WaveOrder::Usual);
-        for Slot { status, ticket, home } in &mut self.waves {
+        for Slot { status, ticket, home, .. } in &mut self.waves {
             if status.goes_on() || *status == WaveStatus::AtGridBarrier && grid.barriers_passed() >= *ticket {
                 *status = WaveStatus::Ready;
             }
@@ -344,11 +357,9 @@ impl Workgroup {
         self.waves[index].take_turn(&start, grid, engines, |interpreter| {
             loop {
                 let segments = Segments { lds, scratch };
-                if self.observer.is_none() {
-                    break take_turn(interpreter, grid, segments, halt);
-                }
+                let Some(program) = &self.observed_program else { break take_turn(interpreter, grid, segments, halt) };
                 let turn = || self.order.next_turn();
-                match interpreter.run_observed(&grid.variant.program, segments, turn, &mut self.observer) {
+                match interpreter.run_observed(program, segments, turn, &mut self.observer) {
                     Stop::Interrupted => grid.launch.host.interrupt(),
                     stop => break stop,
                 }

@@ -28,6 +28,9 @@ impl Workgroup {
         else {
             return;
         };
+        if grid.launch.observer.is_some_and(|observer| observer.is_awake() || observer.forbids_osr()) {
+            return;
+        }
         let now = Instant::now();
         let interpreted = self.interpreted.get_or_insert(InterpretedTime { last_noted: now, nanos: 0, requests: 0 });
         let nanos = (now - std::mem::replace(&mut interpreted.last_noted, now)).as_nanos() as u64;
