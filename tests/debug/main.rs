@@ -61,6 +61,11 @@ fn code_without_debug_information_has_addresses() {
 }
 
 #[test]
+fn line_tables_alone_give_lines() {
+    follow(include_str!("transcripts/lines.txt"), &sample(22, &["-gline-tables-only", "-O0"]), "gfx90a");
+}
+
+#[test]
 fn an_address_from_the_disassembly_takes_a_breakpoint() {
     let run = |commands: &[&str]| batch(commands).arch("gfx1100").arg(sample(19, &["-O2"])).arg("flow").finish();
     let listing = run(&["break flow", "run", "disassemble", "info registers"]);

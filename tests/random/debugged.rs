@@ -14,12 +14,10 @@ type Visit = (usize, BTreeMap<String, Vec<String>>);
 
 /// The sign of a zero or of a NaN is the compiler's to choose.
 fn numbers(value: &str) -> Vec<String> {
-    let mut all = Vec::new();
-    for element in value.trim_matches(['{', '}', ' ']).replace("','", "").split(", ") {
-        let words = element.split(' ').take_while(|word| !word.starts_with('\''));
-        all.extend(words.map(|word| if ["-0", "-nan"].contains(&word) { &word[1..] } else { word }.to_owned()));
-    }
-    all
+    // A byte is followed by its character, in quotes.
+    let words =
+        value.trim_matches(['{', '}']).split([' ', ',']).filter(|word| !word.is_empty() && !word.starts_with('\''));
+    words.map(|word| if ["-0", "-nan"].contains(&word) { &word[1..] } else { word }.to_owned()).collect()
 }
 
 /// `starts` gives the line of the visit that a line of output starts.
@@ -62,7 +60,7 @@ fn compare(batch: u32, count: u32, level: &str) -> [usize; 2] {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, script).unwrap();
     let debugged = run(Run::launcher(["debug", "--batch"]).flag("-x", file.path()).arg(&program));
-    let found = visits(debugged.stdout.lines(), |line| {
+    let mut found = visits(debugged.stdout.lines(), |line| {
         line.strip_prefix("Breakpoint ")?
             .split_once(", ")
             .filter(|it| it.0.parse::<u32>().is_ok())?
@@ -71,11 +69,16 @@ fn compare(batch: u32, count: u32, level: &str) -> [usize; 2] {
             .next()
     });
 
+    // A breakpoint on dead code moves to the next line.
+    found.retain(|(line, _)| text.lines().nth(line - 1).unwrap().starts_with("PROBE("));
+
     let place = format!("batch {batch}, {device:?} by clang {clang} {level} for {target}");
     let lines = |visits: &[Visit]| Vec::from_iter(visits.iter().map(|(line, _)| *line));
     // An optimiser merges and splits the visits to a line, so there a value need only be the host's at one of them.
     let is_exact = level == "-O0";
-    assert!(!is_exact || lines(&found) == lines(&expected), "the stops in {place} are at {:?}", lines(&found));
+    if is_exact {
+        assert_eq!(lines(&found), lines(&expected), "the stops differ in {place}");
+    }
     let (mut counts, mut wrong) = ([0; 2], Vec::new());
     for (index, (line, found)) in found.iter().enumerate() {
         let same: Vec<_> =

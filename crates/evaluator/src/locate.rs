@@ -50,7 +50,8 @@ impl LoadedCode {
     pub fn first_kernel(&self) -> Option<SourceLine> {
         let start = |kernel: &codeobj::Kernel| {
             let step = self.path(kernel.entry_address()).into_iter().next().filter(crate::Step::is_own)?;
-            Some(SourceLine { line: self.info().first_line(step.function).max(1), ..step.source })
+            let first = Some(self.info().first_line(step.function)).filter(|&line| line > 0);
+            Some(SourceLine { line: first.unwrap_or(step.source.line), ..step.source })
         };
         self.has_lines.then(|| self.kernels().iter().find_map(start))?
     }
@@ -80,7 +81,18 @@ impl LoadedCode {
                     by_call.entry(step.function).or_default().push((statement, depth));
                 }
             }
-            for (_, all) in by_call.into_iter().filter(|(call, _)| info.first_line(*call) <= line) {
+            // Line tables alone do not say where a function starts.
+            let has_begun = |call: ScopeId| match info.first_line(call) {
+                0 => {
+                    let steps = statements
+                        .iter()
+                        .flat_map(|it| it.path.clone())
+                        .chain(self.path(info.scope(call).ranges[0].start));
+                    steps.into_iter().any(|step| step.function == call && step.source.line <= line)
+                }
+                first => first <= line,
+            };
+            for (_, all) in by_call.into_iter().filter(|(call, _)| has_begun(*call)) {
                 let line_of = |&(statement, depth): &(&Statement, usize)| statement.path[depth - 1].source.line;
                 // An optimiser scatters a line, and may move its first parts far ahead of the lines before it.
                 let weight = |it: &Statement| it.core.filter(|_| is_optimised).map(|core| core.has_effect);

@@ -86,6 +86,7 @@ impl Printer<'_> {
         self.budget = self.budget.saturating_sub(1);
         Ok(match &ty.kind {
             TypeKind::Array(..) | TypeKind::Record(_) if depth > DEEPEST || self.budget == 0 => "{...}".to_owned(),
+            TypeKind::Array(_, 0) => format!("{:#x}", value.address().or(Err(Error::OPTIMISED_OUT))?),
             TypeKind::Array(element, count) if is_character(element) && self.format.0.is_none() => {
                 let bytes = value.part(element.array((*count).min(MOST_ELEMENTS + 1)), 0).bytes(thread)?;
                 quoted(&bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)])

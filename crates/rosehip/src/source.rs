@@ -104,7 +104,9 @@ impl Built {
                 }
             }
         }
-        command.args(if to_debug { &["-g", "-O0"][..] } else { &[] });
+        // clang 19 crashes on OpenMP's device code with -g at less than -O2.
+        let must_optimise = matches!(language, Language::Directives { component: "openmp", .. });
+        command.args(to_debug.then_some("-g")).args((to_debug && !must_optimise).then_some("-O0"));
         command.args(env::var(flags).unwrap_or_default().split_whitespace()).arg("-o").arg(&program);
         let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
         let status = status.with_context(|| format!("cannot run {}", command.get_program().display()))?;

@@ -92,7 +92,9 @@ impl Symbols {
     }
 
     pub fn debug_info(&self) -> DebugInfo {
-        self.dwarf.as_ref().map(Dwarf::debug_info).unwrap_or_default()
+        let mut info = self.dwarf.as_ref().map(Dwarf::debug_info).unwrap_or_default();
+        self.functions.iter().for_each(|(code, _)| info.add_function(code.clone()));
+        info
     }
 
     /// Where the code of each function lies, with its mangled name.

@@ -250,9 +250,12 @@ impl<'a> Scope<'a> {
         let mut frame = None;
         if uses(&|it| matches!(it, Formula::Frame | Formula::Within(..))) && !uses(&|it| *it == Formula::Image) {
             let function = *info.scopes_at(address).first().filter(|&&function| code.has_frame(function, address))?;
-            if code.kernel_at(info.scope(function).ranges[0].start).is_none() {
-                frame = Some((register(info.frame_register(function)?)?, code.frame_scale()));
-            }
+            frame = match (code.kernel_at(info.scope(function).ranges[0].start), info.frame_base(function)) {
+                (Some(_), None | Some(Source::Register(_))) => None,
+                (None, Some(Source::Register(number))) => Some((register(number)?, code.frame_scale())),
+                // GCC keeps its frames in global memory, and finds them by rules for unwinding.
+                _ => return None,
+            };
         }
         let needs_active_lane =
             location.since.is_some() || !is_in_memory && uses(&|it| matches!(it, Formula::Register(_)));

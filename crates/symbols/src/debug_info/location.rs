@@ -269,12 +269,10 @@ impl DebugInfo {
         Some(Location { pieces: pieces(found.data, &entry, bytes), since: Some(found.range.begin) })
     }
 
-    /// DWARF's number of the register that holds the base of a function's frame.
-    pub fn frame_register(&self, function: ScopeId) -> Option<u16> {
-        let entry = self.entry(self.scope(function).entry)?;
-        match pieces(entry.raw.attr(dw::DW_AT_frame_base)?.exprloc_value()?, &entry, 4).first()?.source {
-            Source::Register(register) => Some(register),
-            _ => None,
-        }
+    /// What holds the base of a function's frame, if the function says.
+    pub fn frame_base(&self, function: ScopeId) -> Option<Source> {
+        let entry = self.entry_of(function)?;
+        let expression = entry.raw.attr(dw::DW_AT_frame_base)?.exprloc_value();
+        Some(expression.and_then(|it| pieces(it, &entry, 4).pop()).map_or(Source::Missing, |piece| piece.source))
     }
 }

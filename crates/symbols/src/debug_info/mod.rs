@@ -51,7 +51,8 @@ pub struct Scope {
     /// Where an inlined call was made.
     pub call: Option<SourceLine>,
     children: Vec<ScopeId>,
-    entry: EntryId,
+    /// With line tables alone, a function that has no inlined calls has none.
+    entry: Option<EntryId>,
 }
 
 /// A variable or a parameter.
@@ -149,8 +150,22 @@ impl DebugInfo {
         };
         let call = file.map(|file| SourceLine { file, line: entry.number(dw::DW_AT_call_line).unwrap_or(0) as u32 });
         let is_block = entry.tag() == dw::DW_TAG_lexical_block;
-        self.scopes.push(Scope { ranges, is_block, call, children: Vec::new(), entry: entry.id() });
+        self.scopes.push(Scope { ranges, is_block, call, children: Vec::new(), entry: Some(entry.id()) });
         Some(id)
+    }
+
+    /// Makes a function of some code that has lines and no entry.
+    pub(crate) fn add_function(&mut self, code: Range<u64>) {
+        if !self.rows(code.clone()).is_empty() && self.scopes_at(code.start).is_empty() {
+            self.functions.insert(code.start, ScopeId(self.scopes.len()));
+            self.scopes.push(Scope {
+                ranges: vec![code],
+                is_block: false,
+                call: None,
+                children: Vec::new(),
+                entry: None,
+            });
+        }
     }
 
     pub fn scope(&self, id: ScopeId) -> &Scope {
@@ -179,8 +194,12 @@ impl DebugInfo {
         std::iter::successors(function, |&outer| self.scope(outer).children.iter().copied().find(has)).collect()
     }
 
+    fn entry_of(&self, id: ScopeId) -> Option<Entry<'_>> {
+        self.entry(self.scope(id).entry?)
+    }
+
     fn of_scope<T>(&self, id: ScopeId, read: impl FnOnce(Entry<'_>) -> Option<T>) -> Option<T> {
-        self.entry(self.scope(id).entry).and_then(read)
+        self.entry_of(id).and_then(read)
     }
 
     /// With its namespaces and template arguments, but not its parameters.
@@ -201,10 +220,10 @@ impl DebugInfo {
         self.of_scope(id, |entry| Some(entry.type_of(0)))
     }
 
-    /// Compilers describe a function's calls only if they have optimised it.
+    /// Compilers describe a function's calls only if they have optimised it. One without an entry may be optimised.
     pub fn is_optimised(&self, function: ScopeId) -> bool {
         let marks = [dw::DW_AT_call_all_calls, dw::DW_AT_GNU_all_call_sites];
-        self.of_scope(function, |entry| Some(marks.iter().any(|&it| entry.raw.has_attr(it)))) == Some(true)
+        self.of_scope(function, |entry| Some(marks.iter().any(|&it| entry.raw.has_attr(it)))) != Some(false)
     }
 
     /// Whether it has more than lines, as `-g` gives.
@@ -214,7 +233,7 @@ impl DebugInfo {
 
     /// Those of one scope, with the ones that an inlined copy has lost.
     pub fn variables(&self, id: ScopeId) -> Vec<Declared> {
-        let Some(scope) = self.entry(self.scope(id).entry) else { return Vec::new() };
+        let Some(scope) = self.entry_of(id) else { return Vec::new() };
         let own = scope.children();
         let origin = |entry: &Entry<'_>| entry.reference(dw::DW_AT_abstract_origin).map(|it| it.id());
         let originals = scope.reference(dw::DW_AT_abstract_origin).map(|it| it.children()).unwrap_or_default();
@@ -226,14 +245,14 @@ impl DebugInfo {
     pub fn template_argument(&self, id: ScopeId, name: &str) -> Option<(Type, Option<u64>)> {
         let kinds = [dw::DW_TAG_template_type_parameter, dw::DW_TAG_template_value_parameter];
         let is_it = |it: &Entry<'_>| kinds.contains(&it.tag()) && it.name().as_deref() == Some(name);
-        let found = self.entry(self.scope(id).entry)?.lineage().flat_map(|it| it.children()).find(is_it)?;
+        let found = self.entry_of(id)?.lineage().flat_map(|it| it.children()).find(is_it)?;
         let value = found.number(dw::DW_AT_const_value);
         (value.is_some() || found.tag() == kinds[0]).then(|| (found.type_of(0), value))
     }
 
     /// Of those that the name may mean, the one that is nearest to `function`: by unit, and then by namespace.
     fn nearest<'a>(&'a self, ids: Option<&Vec<EntryId>>, name: &str, function: Option<ScopeId>) -> Option<Entry<'a>> {
-        let unit = function.map(|id| self.scope(id).entry.0);
+        let unit = function.and_then(|id| self.scope(id).entry).map(|(unit, _)| unit);
         let within = function.and_then(|id| self.function_name(id)).unwrap_or_default();
         let matching = ids?.iter().filter_map(|&id| {
             let entry = self.entry(id)?;
@@ -278,7 +297,9 @@ fn last_part(name: &str) -> &str {
 
 fn declared(entry: &Entry<'_>) -> Option<Declared> {
     let is_parameter = entry.tag() == dw::DW_TAG_formal_parameter;
-    let name = entry.name().filter(|_| is_parameter || entry.tag() == dw::DW_TAG_variable)?;
+    // OpenMP's own variables start with a dot.
+    let name =
+        entry.name().filter(|name| (is_parameter || entry.tag() == dw::DW_TAG_variable) && !name.starts_with('.'))?;
     let is_shared = !is_parameter && declarations::is_shared(entry.unit(), &entry.raw);
     Some(Declared { name, ty: entry.type_of(0), is_parameter, is_shared, line: entry.line(), entry: entry.id() })
 }

@@ -173,6 +173,7 @@ impl Entry<'_> {
                 Type::new(target.declarator(sign), 8, TypeKind::Reference(target))
             }
             dw::DW_TAG_array_type => {
+                // GCC gives bounds instead, which count from the language's own start. Such an array shows as its address.
                 let counts = self.children().into_iter().rev().map(|range| range.number(dw::DW_AT_count).unwrap_or(0));
                 let array = counts.take(DEEPEST).fold(self.type_of(depth), |element, count| element.array(count));
                 Type::new(&*array.name, bytes.unwrap_or(array.bytes), array.kind.clone())
@@ -191,7 +192,7 @@ impl Entry<'_> {
             return Type::new(name, bytes, TypeKind::Opaque);
         };
         let scalar = match (encoding, bytes) {
-            (dw::DW_ATE_boolean, 1) => Scalar::Bool,
+            (dw::DW_ATE_boolean, 1 | 2 | 4 | 8) => Scalar::Bool,
             (dw::DW_ATE_signed | dw::DW_ATE_signed_char, 1..=16) => Scalar::Signed,
             (dw::DW_ATE_unsigned | dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF, 1..=16) => Scalar::Unsigned,
             (dw::DW_ATE_float, 2) if name == "__bf16" => Scalar::BrainFloat,
