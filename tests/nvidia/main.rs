@@ -27,6 +27,8 @@ fn assert_all_assemble(target: &str) {
     let mut seen = std::collections::HashSet::new();
     for source in sources_of_kernels() {
         let build = Build::new(&source).targets(&[target]).flags(&["-DFACTOR=0.5f", "-DNAME=answer"]);
+        let is_of_runtime = source.parent().unwrap().ends_with("runtime");
+        let build = if is_of_runtime { build.flags(&[&format!("-DGPU=\"{target}\"")]) } else { build };
         let build = match source.file_name().unwrap().to_str().unwrap() {
             "hip7.hip" | "hip7_18.hip" => build.hip(7),
             "linked.hip" | "compile_at_run_time.hip" | "with_hip.hip" | "gfx1250.hip" => continue,
