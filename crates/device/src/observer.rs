@@ -43,7 +43,7 @@ pub trait LaunchObserver: Sync {
     }
 
     /// If this gives addresses, skimming shows only the instructions there, and those that may write global memory or
-    /// LDS. They are in order, and change only during a halt.
+    /// LDS. The question whether to skim then follows only those, and the start of a turn. They are in order, and change only during a halt.
     fn stops(&self) -> Option<Arc<[u64]>> {
         None
     }

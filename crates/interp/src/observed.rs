@@ -201,11 +201,11 @@ impl Interpreter {
             _ if state.exec == 0 => return true,
             Base::Lds => (Segment::Lds, 0),
             Base::Sgprs(first) => (Segment::Global, wave.sgpr_pair(first)),
-            Base::HighWord => {
-                let word = wave.common_high_word(plain, u32::MAX).filter(|&word| word < SHARED_APERTURE);
-                let Some(word) = word else { return false };
-                (Segment::Global, u64::from(word) << 32)
-            }
+            Base::HighWord => match wave.common_high_word(plain, u32::MAX) {
+                Some(word @ ..SHARED_APERTURE) => (Segment::Global, u64::from(word) << 32),
+                Some(SHARED_APERTURE) if plain.first.offset == 0 => (Segment::Lds, 0),
+                _ => return false,
+            },
             Base::Scratch(offset) => (Segment::Scratch, scalar(offset).into()),
             Base::Buffer { descriptor, scalar_offset } => {
                 let words = [0, 1, 2, 3].map(|word| wave.sgpr(descriptor.wrapping_add(word)));

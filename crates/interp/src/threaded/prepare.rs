@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isa::{Extra, Inst, Operand, Place, sgpr};
+use isa::{Encoding, Extra, Inst, Operand, Place, sgpr};
 use semantics::facts::{Condition, Control, InstClass, InstFacts, MemoryKind};
 use semantics::plain::{Origin, PlainArithmetic, PlainLaneMove, PlainLanes, PlainPermute, PlainRow, PlainScalar};
 use semantics::{Meaning, plain};
@@ -103,7 +103,7 @@ impl<'a> Builder<'a> {
     fn block(&mut self, block: &Block) {
         let onwards = || control::branch(Condition::Always, block, block.end);
         let mut way_out = None;
-        if self.program.is_observed {
+        if self.program.is_observed && self.program.stops.is_none() {
             self.operations.push(skim::start_of_block(block));
         }
         for (index, step) in block.steps.iter().enumerate() {
@@ -132,7 +132,10 @@ impl<'a> Builder<'a> {
 
     fn is_shown(&self, step: &Step) -> bool {
         let facts = InstFacts::of(self.program.code.architecture().generation(), self.program.wave_size, &step.inst);
-        let writes = |class| matches!(class, InstClass::Memory(memory) if memory.kind != MemoryKind::Load);
+        let writes = |class| {
+            matches!(class, InstClass::Memory(memory) if memory.kind != MemoryKind::Load)
+                && step.inst.encoding != Encoding::Scratch
+        };
         self.is_stop(step)
             || facts.is_some_and(|it| if self.program.stops.is_some() { writes(it.class) } else { !it.only_computes() })
     }
