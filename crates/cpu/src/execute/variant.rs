@@ -162,7 +162,7 @@ impl Variant {
     /// Interpreting gets little done while the compiler runs, and takes cores from it. So a thread waits for the code once
     /// the launch is sure to outlast the compiler, or interpreting has cost twice as much. Returns whether it may have.
     pub fn rest_if_code_is_coming(&self, nanos_to_come: u64) -> bool {
-        if self.executor.engine != Engine::Auto || !self.is_queued.load(Relaxed) || self.is_long() {
+        if self.engine() != Engine::Auto || !self.is_queued.load(Relaxed) || self.is_long() {
             return false;
         }
         let (cost, threads) = (self.compile_nanos(), self.executor.threads as u64);
