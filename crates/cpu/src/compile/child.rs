@@ -122,7 +122,8 @@ extern "C" fn go_between(plan: *mut c_void) -> c_int {
     // SAFETY: `run` keeps the plan alive. This process has its own descriptors and signal actions to change.
     unsafe {
         syscall(libc::SYS_prctl, libc::PR_SET_PDEATHSIG, ORPHANED as usize);
-        let default_action = [0u64; 4];
+        // A child that somebody has only stopped must not count as ended.
+        let default_action = [libc::SIG_DFL as u64, libc::SA_NOCLDSTOP as u64, 0, 0];
         syscall(libc::SYS_rt_sigaction, libc::SIGCHLD, &raw const default_action, NONE, size_of::<u64>());
         for (target, source) in (0..3).zip((*plan).files) {
             syscall(libc::SYS_dup2, source, target);
