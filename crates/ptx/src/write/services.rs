@@ -87,6 +87,8 @@ impl Writer<'_> {
             }
             Own::Cycles => {
                 let cycles = self.compute(W64, "mov.u64", &[PtxOperand::Named("%clock64")]);
+                // The card's count may have begun only just now, and a GPU's clocks have long been running.
+                let cycles = self.compute(W64, "add.u64", &[cycles, PtxOperand::Constant(W64, 1 << 32)]);
                 self.split(cycles).into()
             }
             Own::Position => {
