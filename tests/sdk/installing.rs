@@ -75,7 +75,7 @@ fn what_the_archive_has_not_signed_is_refused() {
     is_refused(&tools, install.clone().env("ROSEHIP_DEBIAN_KEYRING", ""), "no good signature");
     is_refused(&tools, install.clone().env("ROSEHIP_DEBIAN_KEYRING", mirror.file("Packages")), "OpenPGP keyring");
     for (damage, words) in [
-        ("printf x | dd of=librocprim-dev.deb bs=1 seek=999 conv=notrunc", "does not have the hash"),
+        ("sed -i s/debian-binary/Debian-binary/ librocprim-dev.deb", "does not have the hash"),
         ("cp dists/sid/InRelease dists/experimental", "another suite"),
         ("sed -i s/sid/experimental/ dists/experimental/InRelease", "no good signature"),
         ("echo '<html>Log in</html>' >dists/experimental/InRelease", "not a signed file"),
