@@ -3,6 +3,7 @@
 //! They stay in the launcher's process group, so that the terminal treats them as it would without the launcher.
 
 use std::collections::HashMap;
+use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitStatus};
 use std::{fs, io};
@@ -76,6 +77,10 @@ fn send(process: pid_t, signal: i32) {
 
 /// Those of this process, apart from `strangers` and theirs.
 fn descendants(strangers: &[pid_t]) -> Vec<pid_t> {
+    // Reading every process's status takes milliseconds.
+    if is_childless() {
+        return Vec::new();
+    }
     let mut children = HashMap::<pid_t, Vec<pid_t>>::new();
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
@@ -89,6 +94,14 @@ fn descendants(strangers: &[pid_t]) -> Vec<pid_t> {
         unvisited.extend(own);
     }
     found
+}
+
+fn is_childless() -> bool {
+    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+    let mut ended = MaybeUninit::uninit();
+    // SAFETY: `ended` takes the result.
+    let failed = unsafe { libc::waitid(libc::P_ALL, 0, ended.as_mut_ptr(), options) } != 0;
+    failed && io::Error::last_os_error().raw_os_error() == Some(libc::ECHILD)
 }
 
 fn parent(process: pid_t) -> Option<pid_t> {
