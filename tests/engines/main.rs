@@ -16,14 +16,16 @@ fn guest(factor: &str) -> PathBuf {
     Build::new("engines/guest.hip").targets(&["gfx1100"]).flags(&[&format!("-DFACTOR={factor}")]).program()
 }
 
-/// Leaves out those that hold no code yet.
-fn entries(cache: &Path) -> Vec<PathBuf> {
+fn files(cache: &Path) -> impl Iterator<Item = PathBuf> {
     let shards = fs::read_dir(cache).unwrap().flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
     shards
         .map(|entry| entry.unwrap().path())
         .filter(|path| !path.file_name().unwrap().to_str().unwrap().starts_with('.'))
-        .filter(|path| path.metadata().is_ok_and(|entry| entry.len() > LONGEST_HEAT_ENTRY))
-        .collect()
+}
+
+/// Leaves out those that hold no code.
+fn entries(cache: &Path) -> Vec<PathBuf> {
+    files(cache).filter(|path| path.metadata().is_ok_and(|entry| entry.len() > LONGEST_HEAT_ENTRY)).collect()
 }
 
 #[test]
@@ -232,6 +234,26 @@ fn a_short_program_that_runs_again_and_again_gets_compiled() {
     };
     assert!(!is_compiled());
     assert!((0..200).any(|_| is_compiled()));
+}
+
+/// A thread that still interprets may write the heat just after the compiler has stored the code.
+#[test]
+fn heat_that_is_written_late_leaves_the_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let (clang, cache) = (harness::write_script(&folder.path().join("clang"), "exit 1"), folder.path().join("cache"));
+    let program = Build::new("engines/short.hip").targets(&["gfx1100"]).program();
+    let run = Run::new(program).flag("--cache", &cache).flag("--log", "info");
+    let without_compiler = run.clone().engine("auto").flag("--clang", clang);
+    // On a crowded machine, one run may interpret too little to leave a record.
+    assert!((0..200).any(|_| {
+        without_compiler.finish().succeeds();
+        cache.exists() && files(&cache).next().is_some()
+    }));
+    let heat: Vec<_> = files(&cache).map(|path| (fs::read(&path).unwrap(), path)).collect();
+
+    run.clone().engine("jit").finish().succeeds().complains("compiled the kernel");
+    heat.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+    assert!(!run.engine("jit").finish().succeeds().stderr.contains("compiled the kernel"));
 }
 
 #[test]

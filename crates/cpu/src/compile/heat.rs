@@ -4,7 +4,6 @@
 
 use std::time::Duration;
 
-/// It holds the kernel's place in the cache until the kernel's code does.
 #[derive(Clone, Copy, Default)]
 pub struct Heat {
     pub interpreted_nanos: u64,
@@ -38,7 +37,11 @@ impl Heat {
         if self.is_long { self.compile_nanos } else { 0 }
     }
 
-    /// It is shorter than any entry that holds code.
+    /// Heat has an entry of its own. Any thread or process may write it while another stores the code, which must stay.
+    pub(super) fn key(key_of_code: u128) -> u128 {
+        !key_of_code
+    }
+
     pub(super) fn encode(self) -> Vec<u8> {
         [self.interpreted_nanos, self.runs, self.compile_nanos, self.is_long.into()].map(u64::to_le_bytes).concat()
     }

@@ -107,20 +107,17 @@ impl NativeCompiler {
 
     /// Returns the kernel's code, or else what earlier runs have spent without it.
     pub fn cached(&self, subject: &Subject) -> Result<NativeCode, Heat> {
-        let entry =
-            self.unit.and(self.cache.as_ref()).and_then(|cache| cache.get(self.key(subject))).unwrap_or_default();
-        let code = Stored::decode(&entry, subject).and_then(|stored| stored.load().ok());
-        code.ok_or_else(|| Heat::decode(&entry).unwrap_or_default())
+        let Some(cache) = self.unit.and(self.cache.as_ref()) else { return Err(Heat::default()) };
+        let key = self.key(subject);
+        let code = cache.get(key).and_then(|entry| Stored::decode(&entry, subject)?.load().ok());
+        code.ok_or_else(|| cache.get(Heat::key(key)).and_then(|entry| Heat::decode(&entry)).unwrap_or_default())
     }
 
-    /// Code that another process has stored meanwhile stays. The write has a thread of its own, as in [`Self::compile`].
+    /// The write has a thread of its own, as in [`Self::compile`].
     pub fn keep_heat(&self, subject: &Subject, heat: Heat) {
         let Some(cache) = self.unit.and(self.cache.as_ref()) else { return };
-        let key = self.key(subject);
-        if cache.get(key).is_none_or(|entry| Stored::decode(&entry, subject).is_none()) {
-            // A cache that cannot be written is reported when there is code to keep.
-            let _ = ir::with_deep_stack(|| cache.put(key, &heat.encode()));
-        }
+        // A cache that cannot be written is reported when there is code to keep.
+        let _ = ir::with_deep_stack(|| cache.put(Heat::key(self.key(subject)), &heat.encode()));
     }
 
     /// The work has a thread of its own that takes no signals. So Ctrl-C still reaches a thread that waits for it, and
