@@ -12,7 +12,8 @@ use harness::{Build, Run, TARGETS};
 
 const PER_THREAD: &[&str] = &["-fgpu-default-stream=per-thread"];
 
-/// `TEST_GPU=gfx1250` chooses that instead. It has no textures, so skip the tests that are named after those.
+/// `TEST_GPU=gfx1250` chooses that instead. It has no textures, so skip the tests that are named after those, and
+/// `every_implemented_function_is_called_by_a_test`, which compiles them too.
 static GPU: LazyLock<String> = LazyLock::new(|| std::env::var("TEST_GPU").unwrap_or("gfx1100".into()));
 
 /// For programs whose kernels matter less than their calls.

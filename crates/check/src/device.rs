@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use codeobj::CodeObject;
-use device::{Backing, Buffer, Device, Fault, FaultKind, Fill, Launch, Placement, Program, Result};
+use device::{Buffer, Device, Fault, FaultKind, Fill, Launch, Mappings, Placement, Program, Result};
 use device::{Permission, SharedBuffer, Strided, Transfer, Width};
 use host::{alias, limits};
 use parking_lot::Mutex;
@@ -103,24 +102,8 @@ impl Device for Watched {
         }))
     }
 
-    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
-        self.back_end.register(addresses)
-    }
-
-    fn set_peer_access(&self, gpu: usize, owner: usize, enabled: bool) {
-        self.back_end.set_peer_access(gpu, owner, enabled);
-    }
-
-    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
-        self.back_end.import(gpu, shared)
-    }
-
     fn is_open_to_host(&self) -> bool {
         !self.watcher.checks(Check::Memory) && self.back_end.is_open_to_host()
-    }
-
-    fn is_pageable(&self, addresses: Range<u64>) -> bool {
-        self.back_end.is_pageable(addresses)
     }
 
     fn open_pageable_memory(&self) {
@@ -128,16 +111,8 @@ impl Device for Watched {
         self.back_end.open_pageable_memory();
     }
 
-    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
-        self.back_end.reserve(size, alignment, hint)
-    }
-
-    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
-        self.back_end.create_backing(gpu, size, exportable)
-    }
-
-    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
-        self.back_end.import_backing(descriptor)
+    fn mappings(&self) -> &dyn Mappings {
+        self.back_end.mappings()
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {
@@ -194,7 +169,7 @@ impl Device for Watched {
         let (addresses, nature) =
             (module.base..module.base + object.image_size() as u64, Nature::Image(Variables::read(object.bytes())));
         watcher.regions.insert(Region::new(addresses, nature, HostCall::UNKNOWN)).tenure.get_or_init(|| Tenure::Free);
-        let is_covered = watcher.tools.coverage.is_some() && module.has_lines;
+        let is_covered = watcher.tools.coverage.is_some() && module.code.has_lines;
         let coverage =
             is_covered.then(|| watcher.modules.lock().push_mut(Arc::new(CoveragePlan::new(&module))).clone());
         Ok(Box::new(WatchedProgram(Arc::new(Loaded { watcher, module, coverage, program }))))

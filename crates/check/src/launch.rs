@@ -50,7 +50,7 @@ pub struct WavePosition {
 
 impl Outline {
     pub fn new(kernel: Arc<KernelCode>, launch: &Launch<'_>) -> Self {
-        let parameters = kernel.parameters.iter().filter(|_| kernel.module.has_lines);
+        let parameters = kernel.parameters.iter().filter(|_| kernel.module.code.has_lines);
         let (values, blocks) = (parameters.map(|&offset| word_at(launch, offset)).collect(), launch.workgroups());
         Self { kernel, grid: launch.grid, block: launch.block, blocks, values, has_counted: false.into() }
     }
@@ -80,7 +80,7 @@ impl Outline {
         let size = [0, 1, 2].map(|axis| self.block[axis].min(self.grid[axis] - block[axis] * self.block[axis]));
         let thread = coordinates(place.wave % WAVES * self.kernel.wave_size.lanes() as u32 + lane as u32, size);
         let (kernel, instruction) = (self.kernel.name().to_owned(), self.kernel.disassembly(place.offset));
-        let stack = self.kernel.module.symbols().stack(place.offset.into(), &place.callers);
+        let stack = self.kernel.module.code.symbols().stack(place.offset.into(), &place.callers);
         report::Site { thread: Some(Thread { kernel, block, thread, instruction }), ..report::Site::new(action, stack) }
     }
 }

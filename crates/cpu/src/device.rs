@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use codeobj::CodeObject;
 use device::host_memory;
-use device::{Backing, Buffer, Device, FaultKind, Fill, Kernel, Placement, Program, Result};
+use device::{Backing, Buffer, Device, FaultKind, Fill, Kernel, Mappings, Placement, Program, Result};
 use device::{Permission, SharedBuffer, Transfer, Width};
 use interp::{AddressSpace, Code};
 use settings::Settings;
@@ -34,11 +34,7 @@ impl CpuDevice {
     }
 }
 
-impl Device for CpuDevice {
-    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(self.memory.allocate((placement == Placement::Device).then_some(gpu), size, alignment)?))
-    }
-
+impl Mappings for CpuDevice {
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
         self.memory.map.register(addresses)
     }
@@ -51,10 +47,6 @@ impl Device for CpuDevice {
         self.memory.import(shared)
     }
 
-    fn is_open_to_host(&self) -> bool {
-        true
-    }
-
     fn is_pageable(&self, addresses: Range<u64>) -> bool {
         self.memory.is_pageable(addresses)
     }
@@ -62,10 +54,6 @@ impl Device for CpuDevice {
     fn readable_around(&self, gpu: usize, address: u64) -> Option<Range<u64>> {
         let region = self.memory.map.region(gpu, address)?;
         (region.permission != Permission::None).then_some(region.addresses)
-    }
-
-    fn open_pageable_memory(&self) {
-        self.memory.map.open_pageable_memory();
     }
 
     fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
@@ -78,6 +66,24 @@ impl Device for CpuDevice {
 
     fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
         Backings::import(&self.memory.map, descriptor)
+    }
+}
+
+impl Device for CpuDevice {
+    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(self.memory.allocate((placement == Placement::Device).then_some(gpu), size, alignment)?))
+    }
+
+    fn is_open_to_host(&self) -> bool {
+        true
+    }
+
+    fn open_pageable_memory(&self) {
+        self.memory.map.open_pageable_memory();
+    }
+
+    fn mappings(&self) -> &dyn Mappings {
+        self
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {

@@ -1,16 +1,14 @@
 //! Standing before the back end, to observe its launches and to know what else writes its memory.
 
-use std::ops::Range;
-use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use codeobj::CodeObject;
 use device::{
-    Backing, Buffer, Device, Fault, FaultKind, Fill, HaltedLaunch, Kernel, Launch, LaunchObserver, Placement,
+    Buffer, Device, Fault, FaultKind, Fill, HaltedLaunch, Kernel, Launch, LaunchObserver, Mappings, Placement,
 };
-use device::{Program, Result, SharedBuffer, Strided, Transfer, Width, WorkgroupObserver, WorkgroupStart};
+use device::{Program, Result, Strided, Transfer, Width, WorkgroupObserver, WorkgroupStart};
 use evaluator::{LoadedCode, LoadedKernel};
 use target::Architecture;
 
@@ -60,44 +58,16 @@ impl Device for Debugged {
             .inspect(|buffer| self.note(buffer.address(), size, words))
     }
 
-    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
-        self.back_end.register(addresses)
-    }
-
-    fn set_peer_access(&self, gpu: usize, owner: usize, enabled: bool) {
-        self.back_end.set_peer_access(gpu, owner, enabled);
-    }
-
-    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>> {
-        self.back_end.import(gpu, shared)
-    }
-
     fn is_open_to_host(&self) -> bool {
         self.back_end.is_open_to_host()
-    }
-
-    fn is_pageable(&self, addresses: Range<u64>) -> bool {
-        self.back_end.is_pageable(addresses)
-    }
-
-    fn readable_around(&self, gpu: usize, address: u64) -> Option<Range<u64>> {
-        self.back_end.readable_around(gpu, address)
     }
 
     fn open_pageable_memory(&self) {
         self.back_end.open_pageable_memory();
     }
 
-    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>> {
-        self.back_end.reserve(size, alignment, hint)
-    }
-
-    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>> {
-        self.back_end.create_backing(gpu, size, exportable)
-    }
-
-    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
-        self.back_end.import_backing(descriptor)
+    fn mappings(&self) -> &dyn Mappings {
+        self.back_end.mappings()
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {

@@ -37,40 +37,11 @@ pub trait Device: Send + Sync {
     /// [`Placement::Device`] memory.
     fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>>;
 
-    /// Lets kernels reach the program's own memory, at the same addresses.
-    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
+    fn mappings(&self) -> &dyn Mappings;
 
-    /// While any GPU has peer access to `owner`, the buffers of `owner` are opened to every GPU, and they stay open.
-    /// That is what AMD's runtime does. A back end that does not override this refuses no GPU.
-    fn set_peer_access(&self, _gpu: usize, _owner: usize, _enabled: bool) {}
-
-    /// Maps what another process has shared.
-    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
-
-    /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
-    fn is_pageable(&self, addresses: Range<u64>) -> bool;
-
-    /// The addresses around `address` that the kernels of `gpu` may read. Only the CPU's back end knows them.
-    fn readable_around(&self, _gpu: usize, _address: u64) -> Option<Range<u64>> {
-        None
-    }
-
-    /// From now on kernels may use such memory without its being registered, as they can with XNACK on. A back end
-    /// that does not override this leaves the verdict to its hardware.
+    /// From now on kernels may use [pageable](Mappings::is_pageable) memory without its being registered, as they can with
+    /// XNACK on. A back end that does not override this leaves the verdict to its hardware.
     fn open_pageable_memory(&self) {}
-
-    /// Sets addresses aside for [`Backing::map`], at `hint` if that is free.
-    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>>;
-
-    /// Reservations, backings and mappings come in multiples of this.
-    fn granularity(&self) -> u64 {
-        PAGE
-    }
-
-    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>>;
-
-    /// Takes the result of [`Backing::export`], in any process. The descriptor stays the caller's.
-    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>>;
 
     fn read(&self, address: u64, bytes: &mut [u8]);
 
@@ -105,6 +76,40 @@ pub trait Device: Send + Sync {
     fn open_channel(&self, _gpu: usize) -> Option<Box<dyn Channel>> {
         None
     }
+}
+
+/// What lies at which addresses, apart from allocations and programs. Tools leave this part of a back end as it is.
+pub trait Mappings: Send + Sync {
+    /// Lets kernels reach the program's own memory, at the same addresses.
+    fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>>;
+
+    /// While any GPU has peer access to `owner`, the buffers of `owner` are opened to every GPU, and they stay open.
+    /// That is what AMD's runtime does. A back end that does not override this refuses no GPU.
+    fn set_peer_access(&self, _gpu: usize, _owner: usize, _enabled: bool) {}
+
+    /// Maps what another process has shared.
+    fn import(&self, gpu: usize, shared: &SharedBuffer) -> Result<Box<dyn Buffer>>;
+
+    /// Whether `addresses` are the program's own memory: neither unmapped nor part of a buffer, live or freed.
+    fn is_pageable(&self, addresses: Range<u64>) -> bool;
+
+    /// The addresses around `address` that the kernels of `gpu` may read. Only the CPU's back end knows them.
+    fn readable_around(&self, _gpu: usize, _address: u64) -> Option<Range<u64>> {
+        None
+    }
+
+    /// Sets addresses aside for [`Backing::map`], at `hint` if that is free.
+    fn reserve(&self, size: u64, alignment: u64, hint: u64) -> Result<Box<dyn Buffer>>;
+
+    /// Reservations, backings and mappings come in multiples of this.
+    fn granularity(&self) -> u64 {
+        PAGE
+    }
+
+    fn create_backing(&self, gpu: usize, size: u64, exportable: bool) -> Result<Box<dyn Backing>>;
+
+    /// Takes the result of [`Backing::export`], in any process. The descriptor stays the caller's.
+    fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,9 @@ mod transfer;
 
 pub use channel::{Channel, Outcome, Step};
 pub use counters::Counters;
-pub use device::{Backing, Buffer, Device, Error, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width};
+pub use device::{
+    Backing, Buffer, Device, Error, Mappings, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width,
+};
 pub use fault::{Denial, Fault, FaultKind};
 pub use launch::{ClientPacket, GRID_DIMENSIONS, HostServices, Kernel, Launch, WALL_CLOCK_KHZ};
 pub use observer::{CallRecord, HaltedLaunch, LiveWave, Verdict, WaveStorage, lanes_of};

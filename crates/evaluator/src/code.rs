@@ -17,7 +17,7 @@ use crate::calls::Callees;
 pub struct LoadedCode {
     pub base: u64,
     pub(crate) architecture: Architecture,
-    pub(crate) object: CodeObject<'static>,
+    pub object: CodeObject<'static>,
     pub has_lines: bool,
     symbols: OnceLock<Symbols>,
     info: OnceLock<DebugInfo>,
@@ -52,6 +52,11 @@ impl LoadedCode {
         self.info.get_or_init(|| self.symbols().debug_info())
     }
 
+    pub fn declarations(&self) -> &Declarations {
+        self.declarations
+            .get_or_init(|| if self.has_lines { self.symbols().declarations() } else { Default::default() })
+    }
+
     pub(crate) fn kernels(&self) -> &[codeobj::Kernel] {
         self.kernels.get_or_init(|| self.object.kernels().into_iter().flatten().flatten().collect())
     }
@@ -61,7 +66,7 @@ impl LoadedCode {
     }
 
     /// Compilers give all kernels of an object the same.
-    fn wave_size(&self) -> WaveSize {
+    pub fn wave_size(&self) -> WaveSize {
         self.kernels().first().map_or(WaveSize::Wave64, |kernel| kernel.descriptor.wave_size())
     }
 
@@ -123,8 +128,7 @@ impl LoadedKernel {
             let reached: Vec<_> = users.map(|it| (it.entry_address(), code.reached_from(it.entry_address()))).collect();
             let callers =
                 |function| reached.iter().filter(|(_, it)| it.has(function)).map(|(kernel, _)| *kernel).collect();
-            let declarations = code.declarations.get_or_init(|| code.symbols().declarations());
-            declarations.agreed_shared_variables(own, reached.len() == 1, &callers)
+            code.declarations().agreed_shared_variables(own, reached.len() == 1, &callers)
         })
     }
 }

@@ -37,7 +37,7 @@ impl<'a> ProcessMemory<'a> {
     fn part_of_page(&self, address: u64) -> Option<Range<u64>> {
         let provided = self.provided.iter().find(|range| range.contains(&address)).cloned();
         let (around, page) =
-            (provided.or_else(|| self.device.readable_around(self.gpu, address))?, address / PAGE * PAGE);
+            (provided.or_else(|| self.device.mappings().readable_around(self.gpu, address))?, address / PAGE * PAGE);
         Some(around.start.max(page)..around.end.min(page + PAGE))
     }
 

@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use std::sync::{Arc, OnceLock};
 
 use codeobj::CodeObject;
-use device::{Backing, Buffer, Channel, Device, FaultKind, Fill, PAGE, Placement, Program, Result};
+use device::{Backing, Buffer, Channel, Device, FaultKind, Fill, Mappings, PAGE, Placement, Program, Result};
 use device::{SharedBuffer, Strided, Transfer, Width, host_memory};
 use settings::Settings;
 use target::Architecture;
@@ -59,11 +59,7 @@ impl NvidiaDevice {
     }
 }
 
-impl Device for NvidiaDevice {
-    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
-        Ok(Box::new(CardAllocation::new(self.0, gpu, size, alignment, placement)?))
-    }
-
+impl Mappings for NvidiaDevice {
     fn register(&self, addresses: Range<u64>) -> Result<Box<dyn Buffer>> {
         Ok(Box::new(Registration::new(self.0, addresses)?))
     }
@@ -90,6 +86,16 @@ impl Device for NvidiaDevice {
 
     fn import_backing(&self, descriptor: RawFd) -> Result<Box<dyn Backing>> {
         Ok(Box::new(NvidiaBacking::import(self.0, descriptor)?))
+    }
+}
+
+impl Device for NvidiaDevice {
+    fn allocate(&self, gpu: usize, size: u64, alignment: u64, placement: Placement) -> Result<Box<dyn Buffer>> {
+        Ok(Box::new(CardAllocation::new(self.0, gpu, size, alignment, placement)?))
+    }
+
+    fn mappings(&self) -> &dyn Mappings {
+        self
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) {

@@ -104,7 +104,7 @@ impl Runtime {
     pub fn set_peer_access(&self, peer: &Gpu, enabled: bool) -> Result {
         let gpu = self.current_gpu();
         Status::InvalidDevice.unless(peer != gpu, "a device is not its own peer")?;
-        self.device().set_peer_access(gpu.slot(), peer.slot(), enabled);
+        self.device().mappings().set_peer_access(gpu.slot(), peer.slot(), enabled);
         let (peers, bit) = (&self.primary(gpu).peers, 1 << peer.index);
         if enabled {
             Status::PeerAccessAlreadyEnabled.unless(peers.fetch_or(bit, Relaxed) & bit == 0, "it is enabled")

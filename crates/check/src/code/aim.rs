@@ -74,7 +74,7 @@ impl KernelCode {
             && matches!(scalar.place, Place::Sgpr(_))
             && !STACK_POINTERS.contains(&scalar.place);
         let is_indexed = matches!(vector.place, Place::Vgpr(_)) || has_scalar_index;
-        let mention = self.module.symbols().mention(offset.into())?;
+        let mention = self.module.code.symbols().mention(offset.into())?;
         let operands = match encoding {
             Encoding::Flat => &[][..],
             Encoding::Global | Encoding::Scratch => &[vector, scalar],
@@ -106,7 +106,7 @@ impl KernelCode {
         *aim.may_borrow_place.get_or_init(|| {
             let name = |mention: &Mention| mention.subscript.as_ref().map(|it| it.name.clone());
             let previous = self.leading_to(site).pop().filter(|it| matches!(it.halves[0].class, InstClass::Memory(_)));
-            let mention = previous.and_then(|it| self.module.symbols().mention(it.offset.into()));
+            let mention = previous.and_then(|it| self.module.code.symbols().mention(it.offset.into()));
             mention.is_some_and(|mention| name(&mention) == name(&aim.mention))
         })
     }
@@ -114,7 +114,7 @@ impl KernelCode {
     /// The instructions of the site's function up to it, or none if they cannot all be decoded.
     fn leading_to(&self, site: &CodeSite) -> Vec<Decoded> {
         let start =
-            self.module.symbols().function_around(site.offset.into()).map_or(site.offset, |it| it.0.start as u32);
+            self.module.code.symbols().function_around(site.offset.into()).map_or(site.offset, |it| it.0.start as u32);
         let before: Vec<_> = self.decoded_from(start).take_while(|it| it.offset < site.offset).collect();
         let is_whole = before.last().is_some_and(|last| last.offset + u32::from(last.inst.size) == site.offset);
         if is_whole { before } else { Vec::new() }

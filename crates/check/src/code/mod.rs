@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use semantics::facts::{Control, InstClass, InstFacts, MemoryKind, Timing};
 use smallvec::SmallVec;
-use symbols::{Declarations, Symbols, Variables};
+use symbols::Variables;
 use target::{Architecture, WaveSize};
 
 pub use self::aim::{Aim, Makeup};
@@ -32,12 +32,8 @@ pub struct WatchedModule {
     pub id: u32,
     pub base: u64,
     pub architecture: Architecture,
-    object: CodeObject<'static>,
-    pub has_lines: bool,
+    pub code: Arc<LoadedCode>,
     is_users: OnceLock<bool>,
-    symbols: OnceLock<Symbols>,
-    source: OnceLock<Arc<LoadedCode>>,
-    declarations: OnceLock<Declarations>,
     variables: OnceLock<Variables>,
     allocator: OnceLock<[Option<u64>; 2]>,
     /// The offsets from which on vector operands are in other banks, in order.
@@ -81,12 +77,8 @@ impl WatchedModule {
             id: NEXT_ID.fetch_add(1, Relaxed),
             base,
             architecture,
-            has_lines: symbols::has_lines(object.bytes()),
+            code: Arc::new(LoadedCode::new(architecture, base, object)),
             is_users: OnceLock::new(),
-            object,
-            symbols: OnceLock::new(),
-            source: OnceLock::new(),
-            declarations: OnceLock::new(),
             variables: OnceLock::new(),
             allocator: OnceLock::new(),
             banks: OnceLock::new(),
@@ -96,43 +88,22 @@ impl WatchedModule {
         }
     }
 
-    pub fn symbols(&self) -> &Symbols {
-        self.symbols.get_or_init(|| Symbols::of_bytes(self.object.bytes()))
-    }
-
-    /// The same code, for looking at in the terms of its source.
-    pub fn in_source_terms(&self) -> &Arc<LoadedCode> {
-        let object = || CodeObject::parse(self.object.bytes().to_vec()).expect("it has been parsed once");
-        self.source.get_or_init(|| Arc::new(LoadedCode::new(self.architecture, self.base, object())))
-    }
-
     /// Whether it has line information and is no packaged library. What right libraries do on purpose is reported only
     /// of such code.
     #[inline]
     pub fn is_users(&self) -> bool {
-        self.has_lines && *self.is_users.get_or_init(|| !self.symbols().is_packaged())
-    }
-
-    pub fn declarations(&self) -> &Declarations {
-        self.declarations
-            .get_or_init(|| if self.has_lines { self.symbols().declarations() } else { Default::default() })
+        self.code.has_lines && *self.is_users.get_or_init(|| !self.code.symbols().is_packaged())
     }
 
     /// Its device variables.
     pub fn variables(&self) -> &Variables {
-        self.variables.get_or_init(|| Variables::read(self.object.bytes()).described_by(self.declarations()))
+        self.variables.get_or_init(|| Variables::read(self.code.object.bytes()).described_by(self.code.declarations()))
     }
 
     /// The offsets of the device library's functions behind `malloc` and `free`.
     pub fn allocator(&self) -> [Option<u64>; 2] {
-        let find = |name| self.symbols().functions().iter().find(|it| it.1 == name).map(|(code, _)| code.start);
+        let find = |name| self.code.symbols().functions().iter().find(|it| it.1 == name).map(|(code, _)| code.start);
         *self.allocator.get_or_init(|| ["__ockl_dm_alloc", "__ockl_dm_dealloc"].map(find))
-    }
-
-    /// That of its first kernel. Compilers give them all the same.
-    pub fn wave_size(&self) -> WaveSize {
-        let first = self.object.kernels().ok().and_then(|mut kernels| kernels.next()?.ok());
-        first.map_or(WaveSize::Wave64, |kernel| kernel.descriptor.wave_size())
     }
 
     /// The instructions from `offset` on, up to the first that is not implemented.
@@ -149,8 +120,8 @@ impl WatchedModule {
     fn banks_at(&self, offset: u32) -> Banks {
         let changes = self.banks.get_or_init(|| {
             let mut changes = Vec::new();
-            for mut code in self.object.code_ranges().filter(|_| self.architecture.has_register_banks()) {
-                while let Some(bytes) = self.object.bytes_at(code.start).filter(|_| !code.is_empty()) {
+            for mut code in self.code.object.code_ranges().filter(|_| self.architecture.has_register_banks()) {
+                while let Some(bytes) = self.code.object.bytes_at(code.start).filter(|_| !code.is_empty()) {
                     let inst = isa::decode(self.architecture, WaveSize::Wave32, bytes).ok();
                     code.start += inst.as_ref().map_or(4, |inst| inst.size.into());
                     changes.extend(inst.as_ref().and_then(Banks::set_by).map(|banks| (code.start as u32, banks)));
@@ -164,7 +135,7 @@ impl WatchedModule {
     /// Each with its offset, up to the first that is not one.
     pub fn instructions(&self, mut offset: u32, wave_size: WaveSize) -> impl Iterator<Item = (u32, Inst)> {
         std::iter::from_fn(move || {
-            let bytes = self.object.bytes_at(offset.into())?;
+            let bytes = self.code.object.bytes_at(offset.into())?;
             let inst = isa::decode_in_banks(self.architecture, wave_size, self.banks_at(offset), bytes).ok()?;
             let next = offset + u32::from(inst.size);
             Some((std::mem::replace(&mut offset, next), inst))
@@ -206,27 +177,28 @@ impl KernelCode {
     }
 
     pub fn scope(&self) -> Option<&symbols::FunctionScope> {
-        self.module.declarations().functions.get(&self.entry)
+        self.module.code.declarations().functions.get(&self.entry)
     }
 
     /// Its `__shared__` variables, if their places can be worked out.
     #[inline]
     pub fn shared(&self) -> &Variables {
         self.shared.get_or_init(|| {
-            let Some((code, _)) = self.scope().and_then(|_| self.module.symbols().function_around(self.entry)) else {
+            let Some((code, _)) = self.scope().and_then(|_| self.module.code.symbols().function_around(self.entry))
+            else {
                 return Variables::default();
             };
             let instructions = self.module.instructions(self.entry as u32, self.wave_size);
             let mut own = instructions.take_while(|&(offset, _)| u64::from(offset) < code.end);
             let makes_calls = own.any(|(_, inst)| matches!(Control::of(inst.op), Some(Control::Call(_))));
-            self.module.declarations().shared_variables(self.entry, self.static_lds_bytes.into(), makes_calls)
+            self.module.code.declarations().shared_variables(self.entry, self.static_lds_bytes.into(), makes_calls)
         })
     }
 
     /// Demangled, and as the linker has it.
     pub fn names(&self) -> &[String; 2] {
         self.names.get_or_init(|| {
-            let name = self.module.symbols().function_at(self.entry).unwrap_or("??");
+            let name = self.module.code.symbols().function_at(self.entry).unwrap_or("??");
             [symbols::demangled(name), name.to_owned()]
         })
     }
@@ -292,7 +264,8 @@ impl KernelCode {
 
     fn shuffle(&self, offset: u32, inst: &Inst) -> Shuffle {
         const FARTHEST: usize = 32;
-        let mut functions = self.module.symbols().raw_frames(offset.into()).into_iter().filter_map(|it| it.function);
+        let mut functions =
+            self.module.code.symbols().raw_frames(offset.into()).into_iter().filter_map(|it| it.function);
         let is_from_hip = functions.any(|name| name.contains("__shfl"));
         let [result, passed] = [inst.dst, inst.src[1]].map(|operand| operand.registers().next());
         let reads = |inst: &Inst, register| inst.named_reads().any(|read| Some(read) == register);
@@ -315,7 +288,7 @@ impl KernelCode {
     }
 
     pub fn disassembly(&self, offset: u32) -> String {
-        let bytes = self.module.object.bytes_at(offset.into()).unwrap_or_default();
+        let bytes = self.module.code.object.bytes_at(offset.into()).unwrap_or_default();
         let text = isa::disassemble(self.module.architecture, self.wave_size, bytes);
         text.map_or_else(|error| error.to_string(), |(_, text)| text)
     }

@@ -1,13 +1,15 @@
 //! Accesses to memory that is not there: beyond an allocation, freed, the host's own, or past the stack.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use device::{Fault, FaultKind, ObservedAccess, Operation, PAGE, Segment};
 use report::{Kind, counted};
 use smallvec::SmallVec;
+use target::Architecture;
 
-use super::moment::{Moment, Run, first_lane};
+use super::moment::{Moment, Run, first_lane, lanes_where};
 use crate::findings::FindingText;
 use crate::memory::{Nature, Region};
 use crate::order::OUTSIDE;
@@ -32,6 +34,15 @@ impl RecentRegions {
         }
         Some(&self.0[known.unwrap_or(0)])
     }
+}
+
+/// Triton masks the lanes of a store on gfx1250 by an address that lies beyond all LDS, whatever offset is added.
+#[inline]
+pub fn turned_off(now: Moment<'_>, access: &ObservedAccess<'_>) -> u64 {
+    const NOWHERE: Range<u64> = i32::MAX as u64..i32::MAX as u64 + (1 << 16);
+    let may_mask =
+        access.operation == Operation::Store && now.run.outline.kernel.module.architecture == Architecture::Gfx1250;
+    if may_mask { lanes_where(access.lanes, |lane| NOWHERE.contains(&access.addresses[lane])) } else { 0 }
 }
 
 fn touch_of(access: &ObservedAccess<'_>) -> Touch {
@@ -101,7 +112,8 @@ pub fn report_stray(now: Moment<'_>, access: &ObservedAccess<'_>, lane: usize, s
     if ends.iter().all(|region| region.as_deref().is_some_and(is_borrowed)) {
         return;
     }
-    let is_pageable = || watcher.back_end.get().is_some_and(|it| it.is_pageable(address..address.saturating_add(1)));
+    let is_pageable =
+        || watcher.back_end.get().is_some_and(|it| it.mappings().is_pageable(address..address.saturating_add(1)));
     if nearest.as_ref().is_some_and(|&(_, distance)| distance <= PAGE) || !is_pageable() {
         return out_of_bounds(nearest.as_ref().map(|(region, _)| &**region));
     }

@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use device::{ObservedAccess, Operation, Segment, WorkgroupStart};
 use isa::Inst;
 use settings::Check;
-use target::Architecture;
 
 use super::barriers::Barriers;
 use super::bounds::{self, RecentRegions};
@@ -149,7 +148,7 @@ impl Checker {
         let mut lanes = access.lanes;
         if access.segment == Segment::Lds {
             self.staging.access(now, access, scoreboard);
-            lanes &= !turned_off(now, access);
+            lanes &= !bounds::turned_off(now, access);
             lanes &= !overruns::in_lds(now, &ObservedAccess { lanes, ..*access });
         }
         if lanes == access.lanes {
@@ -208,15 +207,6 @@ impl Checker {
         }
         clocks.acquire(now);
     }
-}
-
-/// Triton masks the lanes of a store on gfx1250 by an address that lies beyond all LDS, whatever offset is added.
-#[inline]
-fn turned_off(now: Moment<'_>, access: &ObservedAccess<'_>) -> u64 {
-    const NOWHERE: Range<u64> = i32::MAX as u64..i32::MAX as u64 + (1 << 16);
-    let may_mask =
-        access.operation == Operation::Store && now.run.outline.kernel.module.architecture == Architecture::Gfx1250;
-    if may_mask { lanes_where(access.lanes, |lane| NOWHERE.contains(&access.addresses[lane])) } else { 0 }
 }
 
 impl State {

@@ -58,7 +58,8 @@ impl Run {
         let Watcher { regions, allows_pageable_memory, back_end, .. } = self.watcher;
         regions.containing(address).or_else(|| self.pageable.containing(address)).or_else(|| {
             let page = address - address % PAGE..(address | (PAGE - 1)).checked_add(1)?;
-            let is_allowed = allows_pageable_memory.load(Relaxed) && back_end.get()?.is_pageable(page.clone());
+            let is_allowed =
+                allows_pageable_memory.load(Relaxed) && back_end.get()?.mappings().is_pageable(page.clone());
             is_allowed.then(|| self.pageable.insert_once(Region::pageable(page)))
         })
     }

@@ -55,7 +55,7 @@ pub fn on_stack(now: Moment<'_>, access: &ObservedAccess<'_>) {
 
 fn check_frame(now: Moment<'_>, access: &ObservedAccess<'_>) -> Option<u64> {
     let module = &now.run.outline.kernel.module;
-    let (_, function) = module.declarations().functions.range(..=u64::from(now.site.offset)).next_back()?;
+    let (_, function) = module.code.declarations().functions.range(..=u64::from(now.site.offset)).next_back()?;
     // Where the stack is a buffer, its pointers count the bytes of all lanes.
     let scale = if module.architecture.has_architected_scratch() { 1 } else { now.wave.lanes as u32 };
     let base = match now.wave.callers {

@@ -14,7 +14,7 @@ use crate::watcher::Watcher;
 /// For a launch that is traced. `None` if it gets the trace of instructions.
 pub fn facts(watcher: &Watcher, kernel: &KernelCode, launch: &Launch<'_>) -> Option<Arc<LaunchFacts>> {
     watcher.tools.trace.as_ref().filter(|traced| traced.is_in_source_form)?;
-    let code = kernel.module.in_source_terms();
+    let code = &kernel.module.code;
     if !code.info().has_variables() {
         let lack = if code.has_lines { "names no variables" } else { "has instructions" };
         messages::say_once(format_args!(

@@ -52,7 +52,7 @@ impl Trace {
             return true;
         }
         let (kernel, offset) = (&now.run.outline.kernel, now.site.offset);
-        let symbols = kernel.module.symbols();
+        let symbols = kernel.module.code.symbols();
         let frame = symbols.frames(offset.into()).into_iter().find(|frame| frame.is_in_own_source());
         if let Some(frame) = frame.filter(|frame| frame.place() != self.place) {
             self.place = frame.place();

@@ -45,8 +45,8 @@ enum Branch {
 
 impl CoveragePlan {
     pub fn new(module: &WatchedModule) -> Self {
-        let (mut copies, wave_size) = (HashMap::new(), module.wave_size());
-        for (function, _) in module.symbols().functions() {
+        let (mut copies, wave_size) = (HashMap::new(), module.code.wave_size());
+        for (function, _) in module.code.symbols().functions() {
             let code = module.decoded_from(function.start as u32, wave_size);
             add_function(
                 &mut copies,
@@ -109,7 +109,7 @@ fn add_function(copies: &mut HashMap<Vec<Frame>, LineCopy>, module: &WatchedModu
         }
         let own_probe = *probe.get_or_insert(decoded.offset);
         if !has_all_lanes && !is_epilogue(decoded) {
-            let frames = module.symbols().raw_frames(decoded.offset.into());
+            let frames = module.code.symbols().raw_frames(decoded.offset.into());
             let frames: Vec<_> = frames.into_iter().map(|frame| Frame { offset: 0, ..frame }).collect();
             for depth in (0..frames.len()).filter(|&depth| frames[depth].is_in_own_source()) {
                 let copy = copies.entry(frames[depth..].to_vec()).or_default();

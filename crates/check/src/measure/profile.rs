@@ -18,7 +18,7 @@ fn profile_of(kernel: &MeasuredKernel) -> KernelProfile {
     let KernelTally { instructions, launches, time, occupancy } = &*kernel.tally.lock();
     let occupancy = occupancy.map(|(share, limit)| Occupancy { share, limited_by: limit.map(str::to_owned) });
     let mut profile = KernelProfile { launches: *launches, time: *time, occupancy, ..KernelProfile::default() };
-    let symbols = || kernel.code.module.symbols();
+    let symbols = || kernel.code.module.code.symbols();
     let has_lines = instructions.iter().any(|(offset, _)| symbols().raw_frames(offset.into())[0].line.is_some());
     for (offset, counts) in instructions.iter() {
         let frames = report::Stack(symbols().raw_frames(offset.into()));

@@ -52,6 +52,12 @@ pub fn stage_arguments(bytes: &[u8]) -> SmallVec<[u128; 64]> {
     staged
 }
 
+/// The coordinates of the cell with this number, where x runs fastest.
+#[inline]
+fn place(number: u64, [width, height]: [u64; 2]) -> [u32; 3] {
+    [number % width, number / width % height, number / width / height].map(|id| id as u32)
+}
+
 impl<'a> Grid<'a> {
     pub fn new(
         kernel: &'a CpuKernel,
@@ -117,7 +123,7 @@ impl<'a> Grid<'a> {
         } else if number < width {
             [number as u32, 0, 0]
         } else {
-            [number % width, number / width % height, number / width / height].map(|id| id as u32)
+            place(number, [width, height])
         }
     }
 
@@ -125,11 +131,9 @@ impl<'a> Grid<'a> {
     #[cold]
     fn id_in_clusters(&self, number: u64) -> [u32; 3] {
         let (cluster, size) = (self.launch.cluster, u64::from(self.launch.cluster_size()));
-        let place =
-            |number: u64, [width, height]: [u64; 2]| [number % width, number / width % height, number / width / height];
         let outer = place(number / size, [0, 1].map(|axis| (self.size[axis] / cluster[axis]).into()));
         let inner = place(number % size, [cluster[0].into(), cluster[1].into()]);
-        [0, 1, 2].map(|axis| outer[axis] as u32 * cluster[axis] + inner[axis] as u32)
+        [0, 1, 2].map(|axis| outer[axis] * cluster[axis] + inner[axis])
     }
 
     /// Smaller than the launch's block at an uneven edge.

@@ -33,7 +33,7 @@ impl Hsa {
             // The program's own memory and mappings go on beyond their entries, and the back end guards them.
             Some(Allocation { kind: Kind::Registered | Kind::Mapped, .. }) => true,
             Some(allocation) => end <= allocation.addresses().end,
-            None => self.platform.device.is_pageable(side.address..end),
+            None => self.platform.device.mappings().is_pageable(side.address..end),
         };
         if !is_sound {
             let size = end - side.address;

@@ -61,9 +61,9 @@ impl Locks {
             if gap.is_empty() {
                 continue;
             }
-            let buffer = match platform.device.register(gap.clone()) {
+            let buffer = match platform.device.mappings().register(gap.clone()) {
                 // OpenMP locks constants too before it copies them, which needs no lock here.
-                Err(why) if platform.device.has_channels() && platform.device.is_pageable(gap.clone()) => {
+                Err(why) if platform.device.has_channels() && platform.device.mappings().is_pageable(gap.clone()) => {
                     messages::Log::Info
                         .say(format_args!("the card cannot lock {gap:#x?}, so only copies can use it: {why}"));
                     continue;

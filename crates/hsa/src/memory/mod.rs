@@ -238,7 +238,7 @@ impl Hsa {
         size: u64,
         placement: Placement,
     ) -> Result<Allocation> {
-        let buffer = self.platform.device.import(gpu.slot(), shared)?;
+        let buffer = self.platform.device.mappings().import(gpu.slot(), shared)?;
         Ok(Allocation::of(gpu, buffer, size, Kind::Imported).placed(placement))
     }
 

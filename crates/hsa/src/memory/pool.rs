@@ -101,7 +101,7 @@ impl Hsa {
                 if_global(PAGE)
             }
             HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_REC_GRANULE => {
-                if_global(if is_on_host { PAGE } else { self.platform.device.granularity() })
+                if_global(if is_on_host { PAGE } else { self.platform.device.mappings().granularity() })
             }
             HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL => Answer::of(is_on_host),
             HSA_AMD_MEMORY_POOL_INFO_LOCATION if pool.is_global() => {

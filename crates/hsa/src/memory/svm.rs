@@ -50,8 +50,10 @@ impl Hsa {
         let pages = start / PAGE * PAGE..end.next_multiple_of(PAGE);
         let is_allocated =
             self.platform.allocations.find(start).is_some_and(|it| it.is_on_host() && end <= it.addresses().end);
-        Status::Failed
-            .unless(is_allocated || self.platform.device.is_pageable(pages.clone()), "the memory is not the host's")?;
+        Status::Failed.unless(
+            is_allocated || self.platform.device.mappings().is_pageable(pages.clone()),
+            "the memory is not the host's",
+        )?;
         Ok(pages)
     }
 
@@ -62,7 +64,7 @@ impl Hsa {
             match u32::try_from(attribute).unwrap_or(u32::MAX) {
                 access @ HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE..=HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS => {
                     let (agent, is_open) = (self.agent(value)?, access != HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS);
-                    if is_open && agent != Agent::Cpu && self.platform.device.is_pageable(pages.clone()) {
+                    if is_open && agent != Agent::Cpu && self.platform.device.mappings().is_pageable(pages.clone()) {
                         self.open_for_svm(pages.clone())?;
                     }
                     let set = |bits: u128, is_on: bool| bits & !(1 << agent.node()) | u128::from(is_on) << agent.node();

@@ -58,13 +58,13 @@ impl Hsa {
         Status::NotSupported.unless(is_possible, "with --device nvidia, only a card's memory can be mapped")?;
         let charge = pool.owner.gpu().map(|gpu| gpu.charge(size)).transpose()?;
         let counted = (Arc::strong_count(&EXPORTABLE) <= MOST_EXPORTABLE).then(|| EXPORTABLE.clone());
-        let backing = device.create_backing(gpu.slot(), size, counted.is_some())?;
+        let backing = device.mappings().create_backing(gpu.slot(), size, counted.is_some())?;
         let physical = Physical::new(gpu, backing, Details { pool, kind, _counted: counted });
         Ok(self.platform.retain_backing(Physical { placement: pool.placement(), charge, ..physical }))
     }
 
     pub fn import_backing(&self, descriptor: RawFd) -> Result<Handle> {
-        let backing = self.platform.device.import_backing(descriptor)?;
+        let backing = self.platform.device.mappings().import_backing(descriptor)?;
         Ok(self.platform.retain_backing(Physical::new(&self.gpus[0], backing, ())))
     }
 

@@ -100,7 +100,7 @@ impl Tables {
 impl Platform {
     /// `alignment` is a power of two. The addresses start at `hint` if that is free.
     pub fn reserve_addresses(&self, size: u64, alignment: u64, hint: u64) -> Result<u64> {
-        let reservation = self.device.reserve(size, alignment.max(PAGE), hint)?;
+        let reservation = self.device.mappings().reserve(size, alignment.max(PAGE), hint)?;
         let address = reservation.address();
         self.virtual_memory.0.lock().reservations.insert(address, (size, reservation));
         Ok(address)

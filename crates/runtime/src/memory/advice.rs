@@ -117,7 +117,7 @@ impl Runtime {
     fn advisable(&self, address: u64, size: u64) -> Result<Range<u64>> {
         require(address != 0 && size != 0, "the address is null or the size is 0")?;
         let end = address.checked_add(size).ok_or_else(|| Error::invalid("the size is absurd"))?;
-        if self.allocation(address).is_some() || !self.device().is_pageable(address..end) {
+        if self.allocation(address).is_some() || !self.device().mappings().is_pageable(address..end) {
             self.known_range(address, size)?;
         }
         Ok(address..end)

@@ -240,7 +240,7 @@ impl Runtime {
         }
         let is_trusted = claimed == MemoryType::HOST && size <= QUICK_BYTES && address >= device::PAGE;
         match address.checked_add(size) {
-            Some(end) if is_trusted || self.device().is_pageable(address..end) => Ok(None),
+            Some(end) if is_trusted || self.device().mappings().is_pageable(address..end) => Ok(None),
             _ => Err(self.refuse_range(
                 address,
                 size,

@@ -62,7 +62,7 @@ impl Runtime {
     /// Gives the memory and the handle's offset in it.
     fn open(&self, handle: &IpcHandle) -> Result<(Allocation, u64)> {
         require(handle.magic == MAGIC && handle.offset < handle.size, "the handle did not come from rosehip")?;
-        let buffer = self.device().import(self.current_gpu().slot(), &SharedBuffer(handle.buffer));
+        let buffer = self.device().mappings().import(self.current_gpu().slot(), &SharedBuffer(handle.buffer));
         let buffer = buffer.map_err(|error| Error::from(error).with_status(Status::InvalidDevicePointer))?;
         Ok((Allocation::of(self.current_gpu(), buffer, handle.size, Kind::Imported), handle.offset))
     }

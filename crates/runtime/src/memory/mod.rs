@@ -90,7 +90,7 @@ impl Runtime {
         let is_new = !self.platform.allocations.overlaps(addresses.clone());
         Status::HostMemoryAlreadyRegistered.unless(is_new, "some of the memory is already known to HIP")?;
         let mut allocation =
-            Allocation::of(self.current_gpu(), self.device().register(addresses)?, size, Kind::Registered);
+            Allocation::of(self.current_gpu(), self.device().mappings().register(addresses)?, size, Kind::Registered);
         allocation.flags = flags;
         self.platform.allocations.insert(allocation);
         Ok(())

@@ -49,7 +49,7 @@ impl Runtime {
             properties.kind == abi::hipMemAllocationTypePinned || is_uncached,
             "the type of allocation is unknown",
         )?;
-        self.accessor(properties.location).map(|_| self.device().granularity())
+        self.accessor(properties.location).map(|_| self.device().mappings().granularity())
     }
 
     /// Gives the GPU at a location, or `None` for the host.
@@ -90,7 +90,7 @@ impl Runtime {
             "the host has less memory than that",
         )?;
         let gpu = owner.unwrap_or(self.current_gpu());
-        let backing = self.device().create_backing(
+        let backing = self.device().mappings().create_backing(
             gpu.slot(),
             size,
             properties.requestedHandleType == abi::hipMemHandleTypePosixFileDescriptor,
@@ -101,7 +101,7 @@ impl Runtime {
 
     pub fn import_backing(&self, descriptor: RawFd, handle_type: u32) -> Result<Handle> {
         require(handle_type == abi::hipMemHandleTypePosixFileDescriptor, "the handle is not a file descriptor")?;
-        let backing = self.device().import_backing(descriptor)?;
+        let backing = self.device().mappings().import_backing(descriptor)?;
         Ok(self.platform.retain_backing(Physical::new(self.current_gpu(), backing, ())))
     }
 

@@ -138,7 +138,7 @@ impl Runtime {
         let all = registry.binaries.values().flat_map(|binary| &binary.managed);
         for (_, storage) in all.filter(|(_, storage)| self.allocation(storage.start).is_none()) {
             // One that cannot be adopted fails the loading of its binary.
-            if let Ok(buffer) = self.device().register(storage.clone()) {
+            if let Ok(buffer) = self.device().mappings().register(storage.clone()) {
                 let size = storage.end - storage.start;
                 self.platform.allocations.insert(Allocation::of(&self.gpus[0], buffer, size, Kind::ManagedVariable));
             }
