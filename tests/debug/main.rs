@@ -93,6 +93,14 @@ fn each_finding_stops_its_wave() {
 }
 
 #[test]
+fn a_run_that_is_killed_leaves_no_temporary_file() {
+    let temporary = tempfile::tempdir().unwrap();
+    let run = batch(&["run", "run"]).switch("--check").env("TMPDIR", temporary.path());
+    run.arg(unoptimised()).arg("racy").finish().prints("The checker has a finding");
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn a_kernel_that_reaches_no_breakpoint_stays_compiled() {
     let in_callee = batch(&["break twice if threadIdx.x > 200", "run"]);
     let outcome = in_callee.engine("jit").flag("--log", "info").arg(unoptimised()).arg("both").finish();

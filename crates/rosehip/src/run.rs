@@ -155,7 +155,9 @@ pub fn run(arguments: &ArgMatches) -> Result<Ending, Failure> {
 
 /// Runs the program as a child, with a folder in which its processes leave files for the launcher.
 fn stay(mut command: process::Command, settings: &Settings) -> Result<Ending, Failure> {
-    let folder = tempfile::Builder::new().prefix("rosehip-run-").tempdir();
+    // The debugger ends a run by killing this process, and then removes its own folder with all that is in it.
+    let parent = settings.debugger.as_deref().and_then(Path::parent).map_or_else(env::temp_dir, Path::to_owned);
+    let folder = tempfile::Builder::new().prefix("rosehip-run-").tempdir_in(parent);
     let folder = folder.context("cannot make a temporary folder").map_err(Failure::SetUp)?;
     command.env(settings::RUN_FOLDER_VARIABLE, folder.path());
     // These hold for the run as a whole, so a launcher among the program's children must not apply them again.
