@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         block: BLOCKS[code.len() / 4 % BLOCKS.len()],
         cluster: [1; 3],
         argument_bytes: descriptor.kernarg_bytes().min(codeobj::limits::KERNARG_BYTES as u32),
-        known_arguments: Vec::new(),
+        known_arguments: Default::default(),
         scratch_bytes: descriptor.scratch_bytes().min(codeobj::limits::SCRATCH_BYTES as u32),
         least_lds_bytes: descriptor.lds_bytes(),
         has_small_grid: code.len() / 16 % 2 == 0,

@@ -74,7 +74,7 @@ impl Client {
         [2 | 1 << 16 | 128 << 32 | 1 << 48, 1 | 300 << 32, 1 | 1 << 32, 0, descriptor, self.arguments, 0, 0]
     }
 
-    fn launch(&self, words: [u64; 8]) -> platform::Result<KernelLaunch> {
+    fn launch(&self, words: [u64; 8]) -> platform::Result<Box<KernelLaunch>> {
         self.gpu.platform.device.write(self.packet, bytemuck::cast_slice(&words));
         let packet = ClientPacket { address: self.packet, queue: 0, words: bytemuck::cast(words) };
         KernelLaunch::of_packet(self.gpu.platform, self.code.function("tell").unwrap(), packet)

@@ -26,7 +26,7 @@ impl<'a> Specimen<'a> {
             block: kernel.required_workgroup_size.filter(is_possible).unwrap_or(row),
             cluster: kernel.cluster.filter(|&it| architecture.allows_cluster(it)).unwrap_or([1; 3]),
             argument_bytes: kernel.kernarg_bytes,
-            known_arguments: Vec::new(),
+            known_arguments: Default::default(),
             scratch_bytes: kernel.descriptor.scratch_bytes(),
             least_lds_bytes: kernel.descriptor.lds_bytes(),
             has_small_grid: false,

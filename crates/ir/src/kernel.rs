@@ -1,5 +1,6 @@
 //! A kernel as a graph whose varying values span one wave.
 
+use smallvec::SmallVec;
 use std::ops::Range;
 
 use fault::Fault;
@@ -7,6 +8,9 @@ use rustc_hash::FxHashSet;
 use semantics::{Atomic, DenseProduct, Pause, Space};
 
 use crate::{Block, Cfg, Graph, Operator, PassSet, UnrolledWaves, Value};
+
+/// A card's launch builds its shape to compare it, and the usual three dwords should not cost an allocation.
+pub type KnownArguments = SmallVec<[(u32, u32); 4]>;
 
 /// What all launches that share a translation have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +21,7 @@ pub struct LaunchShape {
     /// How far the arguments can be read.
     pub argument_bytes: u32,
     /// Dwords of the arguments that are taken as constants, by byte offset.
-    pub known_arguments: Vec<(u32, u32)>,
+    pub known_arguments: KnownArguments,
     pub scratch_bytes: u32,
     /// A launch may have more.
     pub least_lds_bytes: u32,
@@ -35,7 +39,7 @@ impl LaunchShape {
     }
 
     /// Reads [`Self::known_arguments`] from a launch's arguments.
-    pub fn dwords_at(offsets: impl Iterator<Item = u32>, arguments: &[u8]) -> Vec<(u32, u32)> {
+    pub fn dwords_at(offsets: impl Iterator<Item = u32>, arguments: &[u8]) -> KnownArguments {
         offsets.filter_map(|offset| Some((offset, dword(arguments, offset)?))).collect()
     }
 

@@ -27,7 +27,8 @@ pub use cfg::Cfg;
 pub use facts::Facts;
 pub use graph::{Block, BlockData, Graph, Node, Operator, Ordering, Terminator, Value, ValuePlace};
 pub use kernel::{
-    AccessOperands, Effect, KernelInput, LaunchShape, LiftedKernel, MemoryAccess, SCC_AT_OSR_ENTRY, WaveRegister,
+    AccessOperands, Effect, KernelInput, KnownArguments, LaunchShape, LiftedKernel, MemoryAccess, SCC_AT_OSR_ENTRY,
+    WaveRegister,
 };
 pub use lift::{KernelSource, Lifter, RecordedProduct, Standalone, StartingPoint, lift, lift_at_most, lift_whole};
 pub use passes::{Pass, PassSet};

@@ -66,8 +66,8 @@ pub fn refusal(status: Status) -> Fault {
     if status.is_fault() { FaultKind::Card(words()) } else { FaultKind::Resources(status.to_string()) }.into()
 }
 
-fn may_wait(code: &[Arc<Compiled>]) -> bool {
-    code.iter().any(|part| part.translation.may_wait)
+fn may_wait<'a>(code: impl IntoIterator<Item = &'a Arc<Compiled>>) -> bool {
+    code.into_iter().any(|part| part.translation.may_wait)
 }
 
 impl NvidiaChannel {
@@ -111,9 +111,9 @@ impl NvidiaChannel {
     fn begin(&mut self, step: &mut Prepared) -> bool {
         let stream = self.track.stream;
         let pending = match step {
-            Prepared::Launch(parts) => match self.launch(parts).transpose() {
-                Some(pending) => Ok(pending.unwrap_or_else(|fault| Pending::Refused(fault.into()))),
-                None => return false,
+            Prepared::Launch(parts) => match self.launch(parts) {
+                Ok(is_pending) => return is_pending,
+                Err(fault) => Ok(Pending::Refused(fault.into())),
             },
             Prepared::Copy(copy) => transfer::copy(copy, stream).map(|()| Pending::Transfer),
             Prepared::Fill(fill) => transfer::fill(fill, stream).map(|()| Pending::Transfer),
@@ -127,29 +127,25 @@ impl NvidiaChannel {
         true
     }
 
-    fn launch(&mut self, parts: &mut [Part]) -> std::result::Result<Option<Pending>, Fault> {
-        let functions = loop {
-            let functions: std::result::Result<Option<SmallVec<[_; 1]>>, Fault> =
-                parts.iter_mut().map(|part| part.function_on(self.card)).collect();
-            match functions? {
-                Some(functions) => break functions,
-                None if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.age() < TIMEOUT) => {
-                    return Ok(None);
-                }
-                // The kernels that are in the way may be waiting for this very one.
-                None => self.card.spare().and_then(|spare| self.move_to(spare)).map_err(refusal)?,
+    /// Says whether the launch is now pending, in which case its parts are gone.
+    fn launch(&mut self, parts: &mut Vec<Part>) -> std::result::Result<bool, Fault> {
+        while !self.load(parts)? {
+            if !self.steps.is_empty() || parts.iter().any(|part| part.compiled.age() < TIMEOUT) {
+                return Ok(false);
             }
-        };
-        let (code, serial) =
-            (parts.iter().map(|part| part.compiled.clone()).collect::<SmallVec<_>>(), self.pushed() as u32);
-        let mut waiting = may_wait(&code).then(|| self.card.waiting.lock());
-        parts
-            .iter_mut()
-            .zip(functions)
-            .try_for_each(|(part, function)| part.start(function, self.track, serial))
-            .map_err(refusal)?;
+            // The kernels that are in the way may be waiting for this very one.
+            self.card.spare().and_then(|spare| self.move_to(spare)).map_err(refusal)?;
+        }
+        let mut waiting = may_wait(parts.iter().map(|part| &part.compiled)).then(|| self.card.waiting.lock());
+        let serial = self.pushed() as u32;
+        parts.iter_mut().try_for_each(|part| part.start(&self.track, serial)).map_err(refusal)?;
         waiting.iter_mut().for_each(|count| **count += 1);
-        Ok(Some(Pending::Launch(code)))
+        self.steps.push_back(Pending::Launch(parts.drain(..).map(|part| part.compiled).collect()));
+        Ok(true)
+    }
+
+    fn load(&self, parts: &mut [Part]) -> std::result::Result<bool, Fault> {
+        parts.iter_mut().try_fold(true, |are_loaded, part| Ok(are_loaded && part.load_on(self.card)?))
     }
 
     /// Only while nothing is pending.

@@ -20,9 +20,8 @@ use crate::driver::{self, Function, cuda};
 use crate::limits;
 use crate::machine::CardMachine;
 use crate::memory::CardAllocation;
+use crate::stretch::{Stretch, stretches};
 
-/// The most workgroups that one CUDA launch has along each axis.
-const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// A kernel that has this many translations gets one for all kinds of texture.
 const MOST_SPECIAL_VARIANTS: usize = 8;
 /// Only so many translations for one shape count on the low bits of sizes and strides.
@@ -53,35 +52,27 @@ impl device::Program for NvidiaProgram {
     }
 
     fn kernel(&self, metadata: &codeobj::Kernel) -> Arc<dyn device::Kernel> {
-        Arc::new(NvidiaKernel { image: self.0.clone(), metadata: metadata.clone(), variants: Mutex::default() })
+        Arc::new(NvidiaKernel {
+            image: self.0.clone(),
+            metadata: metadata.clone(),
+            workgroup_size_offsets: metadata.workgroup_size_offsets().collect(),
+            variants: Mutex::default(),
+        })
     }
 }
 
 pub struct NvidiaKernel {
     image: Arc<LoadedImage>,
     metadata: codeobj::Kernel,
+    workgroup_size_offsets: Vec<u32>,
     variants: Mutex<Vec<Arc<Compiled>>>,
-}
-
-/// Along one axis, workgroups of one size that one launch can cover.
-#[derive(Clone, Copy)]
-struct Stretch {
-    first: u32,
-    count: u32,
-    size: u32,
-}
-
-fn stretches(launch: &Launch<'_>, axis: usize) -> impl Iterator<Item = Stretch> + use<> {
-    let (size, most) = (launch.block[axis], LARGEST_GRID[axis]);
-    let (whole, rest) = (launch.grid[axis] / size, launch.grid[axis] % size);
-    let full =
-        (0..whole).step_by(most as usize).map(move |first| Stretch { first, count: most.min(whole - first), size });
-    full.chain((rest > 0).then_some(Stretch { first: whole, count: 1, size: rest }))
 }
 
 /// One of CUDA's launches, ready for any stream.
 pub struct Part {
     pub compiled: Arc<Compiled>,
+    /// What [`Self::load_on`] has found.
+    function: Option<Function>,
     workgroups: [u32; 3],
     lds_bytes: u32,
     is_cooperative: bool,
@@ -92,9 +83,10 @@ pub struct Part {
 }
 
 impl Part {
-    /// Gets it ready for a card, which has been entered. See [`Compiled::function_on`] for `None`.
-    pub fn function_on(&mut self, card: &'static Card) -> Result<Option<Function>, Fault> {
-        let Some(function) = self.compiled.function_on(card)? else { return Ok(None) };
+    /// Gets it ready for a card, which has been entered. Says whether [`Compiled::function_on`] allows that yet.
+    pub fn load_on(&mut self, card: &'static Card) -> Result<bool, Fault> {
+        self.function = self.compiled.function_on(card)?;
+        let Some(function) = self.function else { return Ok(false) };
         for (offset, descriptors) in &self.textures {
             // A lookup whose result nothing uses is gone, and perhaps the room for its handle with it.
             let Some(place) = self.arguments.get_mut(*offset..offset + 8) else { continue };
@@ -106,11 +98,12 @@ impl Part {
                 (self.compiled.translation.threads, self.workgroups.map(u64::from).iter().product());
             limits::check_resident(card.description, function, workgroups, threads, self.lds_bytes)?;
         }
-        Ok(Some(function))
+        Ok(true)
     }
 
-    pub fn start(&mut self, function: Function, track: Track, serial: u32) -> driver::Result {
-        self.header = Header { serial, queue: track.queue, fault_record: track.fault_record, ..self.header };
+    pub fn start(&mut self, track: &Track, serial: u32) -> driver::Result {
+        let function = self.function.expect("it has been loaded");
+        (self.header.serial, self.header.queue, self.header.fault_record) = (serial, track.queue, track.fault_record);
         let (([x, y, z], lds), threads) = ((self.workgroups, self.lds_bytes), self.compiled.translation.threads);
         // The driver takes only as many as the kernel has.
         let parameter = [self.arguments.as_ptr(), bytemuck::bytes_of(&self.header).as_ptr()];
@@ -133,9 +126,9 @@ impl NvidiaKernel {
             .into());
         }
         let mut parts = Vec::with_capacity(1);
-        for z in stretches(launch, 2) {
-            for y in stretches(launch, 1) {
-                for x in stretches(launch, 0) {
+        for z in stretches(launch.grid, launch.block, 2) {
+            for y in stretches(launch.grid, launch.block, 1) {
+                for x in stretches(launch.grid, launch.block, 0) {
                     parts.push(self.part(launch, [x, y, z])?);
                 }
             }
@@ -148,7 +141,8 @@ impl NvidiaKernel {
         let ([width, height, depth], [x, y, z]) = (launch.workgroups().map(u64::from), launch.cluster.map(u64::from));
         let span = ((z - 1) * height + y - 1).saturating_mul(width).saturating_add(x);
         let is_resident = (width * height).saturating_mul(depth) <= launch.resident_workgroups.into();
-        let is_one_part = (0..3).all(|axis| launch.cluster[axis] == 1 || stretches(launch, axis).count() == 1);
+        let is_one_part =
+            (0..3).all(|axis| launch.cluster[axis] == 1 || stretches(launch.grid, launch.block, axis).count() == 1);
         is_one_part && (is_resident || span <= self.image.machine.capacity.multiprocessors().into())
     }
 
@@ -171,7 +165,7 @@ impl NvidiaKernel {
                 block: launch.block,
                 cluster: launch.cluster,
                 argument_bytes: arguments.len() as u32,
-                known_arguments: LaunchShape::dwords_at(kernel.workgroup_size_offsets(), arguments),
+                known_arguments: LaunchShape::dwords_at(self.workgroup_size_offsets.iter().copied(), arguments),
                 scratch_bytes: launch.scratch_bytes,
                 least_lds_bytes: kernel.descriptor.lds_bytes(),
                 has_small_grid: false,
@@ -238,7 +232,16 @@ impl NvidiaKernel {
         limits::check_lds(self.image.card.description, lds_bytes)?;
         let workgroups = part.map(|stretch| stretch.count);
         let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));
-        Ok(Part { compiled, textures, workgroups, lds_bytes, is_cooperative: launch.is_cooperative, header, arguments })
+        Ok(Part {
+            compiled,
+            function: None,
+            textures,
+            workgroups,
+            lds_bytes,
+            is_cooperative: launch.is_cooperative,
+            header,
+            arguments,
+        })
     }
 }
 

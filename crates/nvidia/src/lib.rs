@@ -14,6 +14,7 @@ mod limits;
 mod machine;
 mod memory;
 mod neighbours;
+mod stretch;
 mod textures;
 mod transfer;
 mod virtual_memory;

@@ -10,7 +10,7 @@ use crate::{Error, Handle, Result, Runtime, Status};
 
 #[derive(Clone)]
 pub enum Action {
-    Kernel(KernelLaunch),
+    Kernel(Box<KernelLaunch>),
     Copy(CopyRequest),
     Fill(FillRequest),
     Host(HostFunction),

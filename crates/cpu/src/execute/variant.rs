@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use device::{FaultKind, Launch};
 use interp::{Code, DecodedCode, Wave};
-use ir::{LaunchShape, StartingPoint};
+use ir::{KnownArguments, LaunchShape, StartingPoint};
 use parking_lot::Mutex;
 use settings::Engine;
 
@@ -50,7 +50,7 @@ pub struct Variant {
 
 /// Knowing the workgroup's size shows how indices are aligned. An uneven grid takes only the first dword, so that not
 /// every size of its partial workgroups needs a translation.
-fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> Vec<(u32, u32)> {
+fn hidden_block_size(kernel: &CpuKernel, launch: &Launch<'_>) -> KnownArguments {
     let is_even = (0..3).all(|axis| launch.grid[axis].is_multiple_of(launch.block[axis]));
     let offsets = kernel.workgroup_size_offsets.iter().copied().take(if is_even { usize::MAX } else { 1 });
     LaunchShape::dwords_at(offsets, launch.arguments)

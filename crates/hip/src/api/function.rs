@@ -58,7 +58,8 @@ runtime_entry_points!(
     fn hipKernelGetParamInfo(hip: &Runtime, kernel: Handle, index: usize, offset: Out<u64>, size: Out<u64>) -> Result {
         require(kernel != 0, "the kernel is null")?;
         let function = hip.function(kernel)?;
-        let parameter = function.parameters().nth(index).ok_or_else(|| Error::invalid("there is no such parameter"))?;
+        let parameter =
+            function.layout.parameters.get(index).ok_or_else(|| Error::invalid("there is no such parameter"))?;
         offset.set(parameter.offset.into()).map(|()| size.offer(parameter.size.into()))
     }
 

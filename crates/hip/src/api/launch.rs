@@ -268,7 +268,7 @@ impl Arguments for Given {
     }
 }
 
-type Prepared = (Stream, KernelLaunch);
+type Prepared = (Stream, Box<KernelLaunch>);
 
 pub(super) fn shape(blocks: dim3, block: dim3, lds: u64) -> LaunchConfiguration {
     LaunchConfiguration::of_blocks(blocks.to_array(), block.to_array(), lds)

@@ -32,7 +32,7 @@ impl NodeParameters for hipKernelNodeParams {
 
     fn of(hip: &Runtime, node: Handle, action: Action) -> Result<Option<Self>> {
         let Action::Kernel(launch) = action else { return Ok(None) };
-        let offsets = launch.function.parameters().map(|parameter| parameter.offset);
+        let offsets = launch.function.layout.parameters.iter().map(|parameter| parameter.offset);
         Ok(Some(Self {
             blockDim: dim3::of(launch.block),
             func: launch.key,

@@ -15,9 +15,8 @@ pub struct Packet {
     pub completion: Option<Arc<Signal>>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
 pub enum Command {
-    Dispatch(KernelLaunch),
+    Dispatch(Box<KernelLaunch>),
     Barrier(Needs, Vec<Condition>),
 }
 
@@ -48,7 +47,7 @@ impl Packet {
     }
 }
 
-fn dispatch(hsa: &Hsa, gpu: &Gpu, packet: ClientPacket, dimensions: u32) -> Result<KernelLaunch> {
+fn dispatch(hsa: &Hsa, gpu: &Gpu, packet: ClientPacket, dimensions: u32) -> Result<Box<KernelLaunch>> {
     Status::IncompatibleArguments.unless((1..=3).contains(&dimensions), "the grid must have 1, 2 or 3 dimensions")?;
     let function = hsa.executables.kernel_at(gpu, packet.descriptor())?;
     KernelLaunch::of_packet(hsa.platform, function, packet).map_err(|failure| match failure.cause {

@@ -79,7 +79,7 @@ fn parse_header(line: &str) -> Parsed<(usize, LaunchShape, bool)> {
         block: [64, 1, 1],
         cluster: [1; 3],
         argument_bytes: 0,
-        known_arguments: Vec::new(),
+        known_arguments: Default::default(),
         scratch_bytes: 0,
         least_lds_bytes: 0,
         has_small_grid: false,

@@ -1,6 +1,6 @@
 //! Running a launch: its hidden arguments, and the services that they point at.
 
-use codeobj::{ArgumentKind, HiddenArgument};
+use codeobj::HiddenArgument;
 use device::{Channel, Fault, FaultKind, Fill, Launch, Runners, Step, Strided};
 use messages::running::{self, Notice};
 use messages::{Log, say};
@@ -10,6 +10,9 @@ use super::{Function, GridSync, KernelLaunch};
 use crate::memory::Allocation;
 use crate::services::PrintfBuffer;
 use crate::{Gpu, Limit, Result};
+
+/// It holds the 256 bytes of hidden arguments, and as many of the program's.
+const INLINE_SEGMENT_BYTES: usize = 512;
 
 /// Memory that lasts for one run.
 #[derive(Default)]
@@ -71,15 +74,10 @@ impl KernelLaunch {
     ) -> std::result::Result<(), Fault> {
         let metadata = &self.function.metadata;
         let size = (metadata.kernarg_bytes as usize).max(self.arguments.len());
-        let mut segment: SmallVec<[u8; 1024]> = smallvec![0; size];
+        let mut segment: SmallVec<[u8; INLINE_SEGMENT_BYTES]> = smallvec![0; size];
         segment[..self.arguments.len()].copy_from_slice(&self.arguments);
-        for argument in metadata.arguments.iter().filter(|_| self.packet.is_none()) {
-            if let ArgumentKind::Hidden(hidden) = argument.kind {
-                let value =
-                    self.hidden(hidden, gpu, extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
-                let size = argument.size.min(8) as usize;
-                segment[argument.offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
-            }
+        if self.packet.is_none() {
+            self.add_hidden(&mut segment, gpu, extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
         }
         let has_stack = metadata.uses_dynamic_stack || metadata.descriptor.uses_dynamic_stack();
         let stack_bytes = if has_stack { gpu.limit(Limit::StackBytes) as u32 } else { 0 };
@@ -120,24 +118,28 @@ impl KernelLaunch {
         outcome
     }
 
-    fn hidden(&self, argument: HiddenArgument, gpu: &'static Gpu, extras: &mut Extras) -> Result<u64> {
-        Ok(match argument {
-            HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
-            HiddenArgument::GroupSize(axis) => self.block[axis].into(),
-            HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
-            HiddenArgument::GridDimensions => device::GRID_DIMENSIONS.into(),
-            HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
-            HiddenArgument::SharedBase => target::SHARED_APERTURE.into(),
-            HiddenArgument::PrivateBase => target::PRIVATE_APERTURE.into(),
-            HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
-            HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
-            HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
-            HiddenArgument::GridSync => match &self.grid_sync {
-                Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,
-                None => 0,
-            },
-            HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
-        })
+    fn add_hidden(&self, segment: &mut [u8], gpu: &'static Gpu, extras: &mut Extras) -> Result {
+        for field in &self.function.layout.hidden {
+            let value = match field.argument {
+                HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
+                HiddenArgument::GroupSize(axis) => self.block[axis].into(),
+                HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
+                HiddenArgument::GridDimensions => device::GRID_DIMENSIONS.into(),
+                HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
+                HiddenArgument::SharedBase => target::SHARED_APERTURE.into(),
+                HiddenArgument::PrivateBase => target::PRIVATE_APERTURE.into(),
+                HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
+                HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
+                HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
+                HiddenArgument::GridSync => match &self.grid_sync {
+                    Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,
+                    None => 0,
+                },
+                HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
+            };
+            field.write(value, segment);
+        }
+        Ok(())
     }
 
     fn barrier_memory(&self, gpu: &'static Gpu) -> std::result::Result<Allocation, FaultKind> {

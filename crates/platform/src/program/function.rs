@@ -3,10 +3,12 @@
 use std::ffi::CString;
 use std::sync::{Arc, Weak};
 
-use codeobj::{ArgumentKind, CodeObject, HiddenArgument};
+use codeobj::CodeObject;
 use device::Fault;
+use parking_lot::Mutex;
 use symbols::Symbols;
 
+use super::ArgumentLayout;
 use super::loaded::Managed;
 use crate::{Cause, Handle, Hardware, Result};
 
@@ -14,31 +16,25 @@ pub struct Function {
     pub handle: Handle,
     pub name: CString,
     pub metadata: codeobj::Kernel,
+    pub layout: ArgumentLayout,
     pub model: &'static target::Gpu,
     pub(super) hardware: &'static dyn Hardware,
     pub(super) kernel: Arc<dyn device::Kernel>,
     /// Its bytes go when the program's library is closed.
     pub(super) object: Weak<CodeObject<'static>>,
     pub(super) printf_formats: Vec<String>,
+    /// The last block size and dynamic LDS that [`Self::resident_workgroups`] was asked about, and its answer.
+    pub(super) last_residence: Mutex<Option<([u32; 2], u32)>>,
     pub(super) _managed: Arc<[Managed]>,
 }
 
 impl Function {
-    pub(super) fn takes(metadata: &codeobj::Kernel, hidden: HiddenArgument) -> bool {
-        metadata.arguments.iter().any(|argument| argument.kind == ArgumentKind::Hidden(hidden))
-    }
-
     /// A line for each frame, each after a line break.
     pub(super) fn call_stack(&self, fault: &Fault) -> String {
         match fault.address.zip(self.object.upgrade()) {
             Some((address, object)) => Symbols::of_bytes(object.bytes()).stack(address, &fault.callers).to_string(),
             None => String::new(),
         }
-    }
-
-    /// The arguments that the program gives.
-    pub fn parameters(&self) -> impl Iterator<Item = &codeobj::Argument> {
-        self.metadata.arguments.iter().filter(|argument| !matches!(argument.kind, ArgumentKind::Hidden(_)))
     }
 
     pub fn max_block_size(&self) -> u32 {
@@ -73,6 +69,14 @@ impl Function {
                 blocks.min(in_all / self.multiprocessor_count())
             }
         }
+    }
+
+    /// On the whole GPU. Every launch asks, and most ask what the one before did.
+    pub(super) fn resident_workgroups(&self, block_size: u32, dynamic_lds: u32) -> u32 {
+        let (mut last, asked) = (self.last_residence.lock(), [block_size, dynamic_lds]);
+        last.take_if(|(known, _)| *known != asked);
+        let count = || self.resident_blocks(block_size, dynamic_lds.into()).max(1) * self.multiprocessor_count();
+        last.get_or_insert_with(|| (asked, count())).1
     }
 
     /// The share of a multiprocessor's room for waves that such blocks can fill, and what keeps it from being more.

@@ -9,11 +9,12 @@ use super::Function;
 use crate::memory::{Allocation, Kind};
 use crate::{Gpu, Result};
 
-/// Launches with no more bytes of arguments than this need no allocation.
+/// Arguments of no more bytes than this need no allocation of their own.
 const INLINE_ARGUMENT_BYTES: usize = 256;
 
 pub type KernelArguments = SmallVec<[u8; INLINE_ARGUMENT_BYTES]>;
 
+/// It travels in a box, since it changes hands a dozen times on its way to a back end.
 #[derive(Clone)]
 pub struct KernelLaunch {
     pub function: Arc<Function>,
@@ -55,7 +56,7 @@ impl Grids {
 
 impl KernelLaunch {
     /// One work-item and no arguments.
-    pub(super) fn single(function: Arc<Function>) -> Self {
+    pub fn single(function: Arc<Function>) -> Self {
         Self {
             key: 0,
             function,
@@ -83,7 +84,6 @@ impl KernelLaunch {
     }
 
     pub fn resident_workgroups(&self) -> u32 {
-        let per_multiprocessor = self.function.resident_blocks(self.block.iter().product(), self.dynamic_lds.into());
-        per_multiprocessor.max(1) * self.function.multiprocessor_count()
+        self.function.resident_workgroups(self.block.iter().product(), self.dynamic_lds)
     }
 }

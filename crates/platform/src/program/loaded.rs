@@ -9,7 +9,7 @@ use device::{Buffer, Placement};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{Function, KernelLaunch};
+use super::{ArgumentLayout, Function, KernelLaunch};
 use crate::handles::fresh_handle;
 use crate::memory::{Allocation, Kind};
 use crate::{Cause, Gpu, Platform, Result};
@@ -156,7 +156,8 @@ impl LoadedCode {
         let metadata = self.object.kernel(name)?;
         let metadata =
             metadata.ok_or_else(|| Cause::NoSuchSymbol.because(format!("the code has no kernel {name:?}")))?;
-        let prints_later = Function::takes(&metadata, codeobj::HiddenArgument::PrintfBuffer);
+        let layout = ArgumentLayout::of(&metadata);
+        let prints_later = layout.takes(codeobj::HiddenArgument::PrintfBuffer);
         let function = Arc::new(Function {
             handle: fresh_handle(),
             name: CString::new(name).unwrap_or_default(),
@@ -166,6 +167,8 @@ impl LoadedCode {
             object: Arc::downgrade(&self.object),
             printf_formats: if prints_later { self.object.printf_formats()?.to_vec() } else { Vec::new() },
             metadata,
+            layout,
+            last_residence: Mutex::default(),
             _managed: self.managed.clone(),
         });
         functions.insert(name.to_owned(), function.clone());

@@ -17,7 +17,7 @@ const ARGUMENT_ALIGNMENT: u64 = 16;
 impl KernelLaunch {
     /// `function` is the kernel that the packet names. It is given the packet's address, the packet's own address for
     /// arguments, and its queue. The client keeps all three as they are until the kernel has ended.
-    pub fn of_packet(platform: &Platform, function: Arc<Function>, packet: ClientPacket) -> Result<Self> {
+    pub fn of_packet(platform: &Platform, function: Arc<Function>, packet: ClientPacket) -> Result<Box<Self>> {
         let (grid, block) = (packet.grid(), packet.block());
         let block_size: u64 = block.iter().map(|&along| u64::from(along)).product();
         let has_shape = !grid.contains(&0) && (1..=target::Gpu::MAX_WORKGROUP_SIZE.into()).contains(&block_size);
@@ -44,6 +44,6 @@ impl KernelLaunch {
             platform.device.read(start, &mut arguments[..size.min(given) as usize]);
         }
         let (key, packet) = (packet.descriptor(), Some(Box::new(packet)));
-        Ok(Self { function, key, grid, block, cluster: [1; 3], dynamic_lds, arguments, grid_sync: None, packet })
+        Ok(Box::new(Self { key, grid, block, dynamic_lds, arguments, packet, ..Self::single(function) }))
     }
 }

@@ -13,9 +13,8 @@ use crate::memory::Allocation;
 use crate::program::KernelLaunch;
 use crate::{Gpu, Ticket};
 
-#[expect(clippy::large_enum_variant, reason = "boxing a launch would allocate")]
 pub enum Work {
-    Kernel(KernelLaunch),
+    Kernel(Box<KernelLaunch>),
     Copy(CopyTask),
     Fill(Fill, Arc<Allocation>),
     /// A fault skips a host function, but not a callback.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use codeobj::ArgumentKind;
 use platform::program::{GridSync, Grids};
-use smallvec::{SmallVec, smallvec};
 
 use super::{Function, KernelLaunch};
 use crate::stream::{Stream, Synchronise, Work};
@@ -41,10 +40,11 @@ impl LaunchConfiguration {
     }
 }
 
-pub fn cooperative(launch: KernelLaunch) -> Result<KernelLaunch> {
+pub fn cooperative(mut launch: Box<KernelLaunch>) -> Result<Box<KernelLaunch>> {
     let fits = launch.workgroups() <= launch.resident_workgroups().into();
     Status::CooperativeLaunchTooLarge.unless(fits, "the workgroups cannot all be resident at once")?;
-    Ok(KernelLaunch { grid_sync: Some(GridSync::Alone), ..launch })
+    launch.grid_sync = Some(GridSync::Alone);
+    Ok(launch)
 }
 
 /// The blocks of a cluster: those that were asked for, or else those that the kernel is built for.
@@ -67,7 +67,7 @@ impl Runtime {
         key: u64,
         shape: LaunchConfiguration,
         given: &dyn Arguments,
-    ) -> Result<KernelLaunch> {
+    ) -> Result<Box<KernelLaunch>> {
         let LaunchConfiguration { grid, block, cluster, mut dynamic_lds } = shape;
         Status::InvalidConfiguration.unless(
             grid.iter().all(|&size| size <= u32::MAX.into()),
@@ -93,9 +93,10 @@ impl Runtime {
         Status::InvalidClusterSize
             .unless(cluster == [1; 3] || (0..3).all(divides), "the grid is not made of whole clusters")?;
 
-        let end = function.parameters().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
-        let mut arguments: SmallVec<_> = smallvec![0; end as usize];
-        for (index, parameter) in function.parameters().enumerate() {
+        let mut launch = Box::new(KernelLaunch { key, grid, block, cluster, ..KernelLaunch::single(function) });
+        let KernelLaunch { function, arguments, .. } = &mut *launch;
+        arguments.resize(function.layout.parameter_bytes, 0);
+        for (index, parameter) in function.layout.parameters.iter().enumerate() {
             let bytes = &mut arguments[parameter.offset as usize..][..parameter.size as usize];
             given.read(index, parameter.offset as usize, bytes)?;
             if let (ArgumentKind::DynamicLds { align }, Some(word)) = (parameter.kind, bytes.first_chunk_mut()) {
@@ -115,21 +116,12 @@ impl Runtime {
             // What the compiler has allowed is too much only for a card, so no program expects this error.
             return Err(if fixed > most { error.announced() } else { error });
         }
-        Ok(KernelLaunch {
-            function,
-            key,
-            grid,
-            block,
-            cluster,
-            dynamic_lds: dynamic_lds as u32,
-            arguments,
-            grid_sync: None,
-            packet: None,
-        })
+        launch.dynamic_lds = dynamic_lds as u32;
+        Ok(launch)
     }
 
     /// Cooperative launches can also synchronise with each other. `flags` may waive the wait before and the wait after.
-    pub fn launch_on_several_gpus(&self, mut launches: Vec<(Stream, KernelLaunch)>, flags: u32) -> Result {
+    pub fn launch_on_several_gpus(&self, mut launches: Vec<(Stream, Box<KernelLaunch>)>, flags: u32) -> Result {
         const NO_WAIT_BEFORE: u32 = abi::hipCooperativeLaunchMultiDeviceNoPreSync;
         const NO_WAIT_AFTER: u32 = abi::hipCooperativeLaunchMultiDeviceNoPostSync;
         require(flags <= NO_WAIT_BEFORE | NO_WAIT_AFTER, "the flags are unknown")?;

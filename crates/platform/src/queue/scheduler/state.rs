@@ -14,8 +14,8 @@ const SPARE_LIST_ENTRIES: usize = 1024;
 
 pub struct State<T: Runnable> {
     pub busy: BTreeMap<Queue, Backlog<T>>,
-    /// The queues whose first entry can run and has no thread, by their place in line.
-    pub ready: BTreeMap<i64, Queue>,
+    /// The queues whose first entry can run and has no thread, sorted by their place in line.
+    pub ready: VecDeque<(i64, Queue)>,
     places_given: i64,
     spare_lists: Vec<VecDeque<(u64, QueueEntry<T>)>>,
     pub last_ticket: u64,
@@ -89,7 +89,7 @@ impl<T: Runnable> State<T> {
         self.places_given += 1;
         let place = if goes_first { -self.places_given } else { self.places_given };
         self.backlog(queue).place = place;
-        self.ready.insert(place, queue);
+        if goes_first { self.ready.push_front((place, queue)) } else { self.ready.push_back((place, queue)) }
     }
 
     /// The last point of each of these queues that has work.
@@ -130,7 +130,9 @@ impl<T: Runnable> State<T> {
     }
 
     pub fn claim(&mut self, queue: Queue) -> Option<Queue> {
-        self.ready.remove(&self.busy.get(&queue)?.place)
+        let place = self.busy.get(&queue)?.place;
+        let index = self.ready.binary_search_by_key(&place, |&(place, _)| place).ok()?;
+        self.ready.remove(index).map(|(_, queue)| queue)
     }
 
     /// Moves a queue that has no thread past its satisfied waits, and then each queue that this frees.

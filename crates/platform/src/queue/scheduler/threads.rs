@@ -83,7 +83,7 @@ impl<T: Runnable> Scheduler<T> {
             state.serving += 1;
             let mut in_vain = 0;
             while in_vain < state.ready.len()
-                && let Some((_, queue)) = state.ready.pop_first()
+                && let Some((_, queue)) = state.ready.pop_front()
             {
                 in_vain = if self.take_turn(&mut state, queue) { 0 } else { in_vain + 1 };
             }
