@@ -182,6 +182,21 @@ fn a_kernel_ignores_the_programs_float_settings_and_the_compiler_is_no_child_of_
     }
 }
 
+/// RDNA 4 has a cache control after every barrier, and a fence there would make its kernels several times slower.
+#[test]
+fn only_a_fence_that_other_workgroups_can_tell_is_kept() {
+    for (clang, target) in [(19, "gfx90a"), (19, "gfx942"), (19, "gfx1100"), (19, "gfx1201"), (22, "gfx1250")] {
+        let object = Build::new("engines/fences.hip").clang(clang).targets(&[target]).code_object();
+        let has_fence = |scope| {
+            let listing = Run::launcher(["inspect", "--ir", "--name", scope]).arg(&object).finish();
+            listing.succeeds().prints("lifted for blocks").stdout.contains(" Fence\n")
+        };
+        let scopes = ["of_barrier", "of_block", "of_device", "of_system"];
+        assert_eq!(scopes.map(has_fence), [false, false, true, true], "{target}");
+        assert!(target != "gfx1250" || has_fence("of_cluster"));
+    }
+}
+
 #[test]
 fn the_oldest_features_give_the_same_results() {
     let run = Run::new(guest("0.5f"));

@@ -47,6 +47,14 @@ fn the_threads_of_a_wave_meet_between_accesses_whose_order_shows() {
     }
 }
 
+/// Its cache controls within a workgroup are no fences, so those must follow from its waits and flags.
+#[test]
+fn rdna_4_has_fences_around_its_flags_and_none_at_a_barrier() {
+    let kernels = kernels("nvidia/order.hip", "gfx1201");
+    assert!(outline(&kernels["last_wave_copies"]).contains("SmFAmFL"));
+    assert_eq!(["release_after_barrier", "own_cells"].map(|name| outline(&kernels[name])), ["SBFmS", "LSBLS"]);
+}
+
 #[test]
 fn they_do_not_meet_where_no_lane_can_tell() {
     for target in TARGETS {

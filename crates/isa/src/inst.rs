@@ -163,6 +163,8 @@ pub struct Access {
     pub policy: u8,
     /// The policy asks to see other waves' stores: `glc`, `sc0`, `sc1`, or a scope wider than the compute unit.
     pub coherent: bool,
+    /// The policy names a scope that other workgroups share. Only gfx942, gfx950 and gfx12 have scopes.
+    pub leaves_workgroup: bool,
     /// SMEM: there is an immediate offset, even if it is zero. Only gfx9 can do without.
     pub has_immediate: bool,
     /// gfx1250: the offset in a register counts whole accesses, not bytes.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use device::ObservedAccess;
-use isa::{Counter, Encoding, Extra, Inst, Op, Part, Place, Register, policy};
+use isa::{Counter, Encoding, Extra, Inst, Op, Part, Place, Register};
 use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;
@@ -163,7 +163,7 @@ impl CodeSite {
             named: halves.iter().flat_map(|half| half.all_reads().chain(half.all_writes())).collect(),
             reads,
             writes,
-            event: event_of(architecture, inst, class),
+            event: event_of(inst, class),
             timing: halves[0].timing,
             halves,
             touch,
@@ -202,21 +202,11 @@ impl CodeSite {
     }
 }
 
-fn policy_of(inst: &Inst) -> u8 {
-    if let Extra::Access(flags) = inst.extra { flags.policy } else { 0 }
+fn flags_of(inst: &Inst) -> isa::Access {
+    if let Extra::Access(flags) = inst.extra { flags } else { isa::Access::default() }
 }
 
-/// gfx12's scopes are the compute unit, the shader engine, the device and the system.
-fn scope_of(inst: &Inst) -> u8 {
-    policy_of(inst) >> policy::SCOPE_SHIFT & 3
-}
-
-/// The least scope that other workgroups share. Those of a cluster are in one shader engine.
-fn far_scope(architecture: Architecture) -> u8 {
-    if architecture.max_cluster_size() > 1 { 1 } else { 2 }
-}
-
-fn event_of(architecture: Architecture, inst: &Inst, class: InstClass) -> Event {
+fn event_of(inst: &Inst, class: InstClass) -> Event {
     const WORKGROUP: Place = Place::Int(-1);
     const CLUSTER: i8 = -3;
     match (class, inst.op) {
@@ -229,8 +219,9 @@ fn event_of(architecture: Architecture, inst: &Inst, class: InstClass) -> Event 
         (InstClass::Control(Control::Call(_) | Control::Jump), _) => Event::Leap,
         (InstClass::BackwardPermute, _) => Event::Shuffle(Shuffle::default()),
         (_, Op::buffer_gl1_inv | Op::buffer_wbinvl1 | Op::buffer_wbinvl1_vol | Op::buffer_invl2) => Event::Invalidation,
-        (_, Op::buffer_inv) if policy_of(inst) & policy::SCC != 0 => Event::Invalidation,
-        (_, Op::global_inv | Op::global_wbinv) if scope_of(inst) >= far_scope(architecture) => Event::Invalidation,
+        (_, Op::buffer_inv | Op::global_inv | Op::global_wbinv) if flags_of(inst).leaves_workgroup => {
+            Event::Invalidation
+        }
         _ => Event::None,
     }
 }
@@ -238,13 +229,12 @@ fn event_of(architecture: Architecture, inst: &Inst, class: InstClass) -> Event 
 /// Whether an access says that its scope is the workgroup. gfx12 says so of all atomic ones, and gfx942 and gfx950 of
 /// loads and stores.
 pub(super) fn has_narrow_scope(architecture: Architecture, inst: &Inst, memory: MemoryClass) -> bool {
-    let is_update = matches!(memory.kind, MemoryKind::Atomic(_));
+    let (is_update, flags) = (matches!(memory.kind, MemoryKind::Atomic(_)), flags_of(inst));
     matches!(inst.encoding, Encoding::Global | Encoding::Flat)
+        && !flags.leaves_workgroup
         && match architecture.generation() {
-            Generation::Gfx12 => (u8::from(!is_update)..far_scope(architecture)).contains(&scope_of(inst)),
-            Generation::Gfx9 if architecture.has_architected_scratch() => {
-                !is_update && policy_of(inst) & (policy::GLC | policy::SCC) == policy::GLC
-            }
+            Generation::Gfx12 => is_update || flags.coherent,
+            Generation::Gfx9 if architecture.has_architected_scratch() => !is_update && flags.coherent,
             _ => false,
         }
 }

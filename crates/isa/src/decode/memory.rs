@@ -40,7 +40,13 @@ impl Decoder {
 
     pub(super) fn access(&self, policy: u8) -> Access {
         let wide = if self.generation == Generation::Gfx12 { 3 << SCOPE_SHIFT } else { GLC | SCC };
-        let access = Access { policy, coherent: policy & wide != 0, ..Access::default() };
+        // gfx12's scopes are the compute unit, the shader engine, the device and the system. The second stands for a
+        // workgroup that spans two compute units, except on gfx1250, where it stands for a cluster.
+        let leaves_workgroup = match self.generation {
+            Generation::Gfx12 => policy >> SCOPE_SHIFT & 3 >= if self.is_gfx1250() { 1 } else { 2 },
+            _ => policy & SCC != 0,
+        };
+        let access = Access { policy, coherent: policy & wide != 0, leaves_workgroup, ..Access::default() };
         if !self.is_gfx1250() {
             return access;
         }

@@ -110,7 +110,7 @@ impl CacheControl {
             Self::ComputeUnit => Meaning::Nothing,
             Self::Wider => Meaning::Routine(|m, _| m.fence()),
             Self::ByPolicy => Meaning::Routine(|m, inst| {
-                if flags(inst).coherent {
+                if flags(inst).leaves_workgroup {
                     m.fence();
                 }
             }),
