@@ -5,7 +5,6 @@ use isa::{Inst, Place};
 use super::Product;
 use super::multiply::{Real, TILE, copy_items};
 use crate::element::Element;
-use crate::math::float;
 use crate::math::minifloat::to_bfloat;
 use crate::operand::{Constants, constant32, constant64, vgpr_index};
 use crate::{Bits, ConcreteWave, F32};
@@ -71,8 +70,15 @@ pub fn write<T: Real>(product: &Product, wave: &mut dyn ConcreteWave, inst: &Ins
 /// For sums of f32.
 #[inline(always)]
 pub fn flush<T: Real>(sums: &mut [T]) {
-    sums.iter_mut()
-        .for_each(|sum| *sum = T::holding(float::flush(F32::<Bits>::from_raw(sum.raw())).bits().get().into()));
+    const SIGN: u32 = 1 << 31;
+    const EXPONENT: u32 = f32::INFINITY.to_bits();
+    for sum in sums {
+        // Any exponent but zero carries into the sign's place. A choice, as in `float::flush`, would become a masked
+        // store, which takes AMD's CPUs as long as the product itself.
+        let bits = sum.raw() as u32;
+        let kept = (((bits & EXPONENT) + EXPONENT) as i32 >> 31) as u32 | SIGN;
+        *sum = T::holding((bits & kept).into());
+    }
 }
 
 /// Goes by whole tiles, which the compiler turns into straight vector code.
