@@ -80,8 +80,8 @@ impl Graph {
         if let Some(known) = self.constant_of(condition) {
             return Some(if known != 0 { yes } else { no });
         }
-        if yes == no {
-            return Some(yes);
+        if yes == no || self.is_idle_flush([condition, yes, no]) {
+            return Some(no);
         }
         if let Some((opposite, 1)) = self.made_by_constant(Xor, condition) {
             return Some(self.select(opposite, no, yes));

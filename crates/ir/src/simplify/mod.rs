@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bits;
+mod flushes;
 mod lanes;
 mod pairs;
 
