@@ -220,7 +220,7 @@ impl KernelCode {
             }
             _ => None,
         };
-        let mut site = CodeSite::new(self.module.architecture, offset, inst, halves, role);
+        let mut site = CodeSite::new(offset, inst, halves, role);
         site.flops = flops::of(inst, self.wave_size.lanes() as u32);
         match site.facts().class {
             InstClass::Memory(memory) => {

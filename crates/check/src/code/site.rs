@@ -138,13 +138,7 @@ pub struct CodeSite {
 }
 
 impl CodeSite {
-    pub(super) fn new(
-        architecture: Architecture,
-        offset: u32,
-        inst: &Inst,
-        halves: SmallVec<[InstFacts; 1]>,
-        role: Option<LoopRole>,
-    ) -> Self {
+    pub(super) fn new(offset: u32, inst: &Inst, halves: SmallVec<[InstFacts; 1]>, role: Option<LoopRole>) -> Self {
         let reads: SmallVec<_> = halves.iter().flat_map(|half| &half.reads).copied().collect();
         let writes: SmallVec<_> = halves.iter().flat_map(|half| &half.writes).copied().collect();
         let class = halves[0].class;
