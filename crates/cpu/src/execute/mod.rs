@@ -2,6 +2,7 @@
 
 mod engines;
 mod float_environment;
+mod forecast;
 mod grid;
 mod halt;
 mod image;

@@ -11,6 +11,7 @@ use turns::{ShuffledGrid, Wait};
 
 use super::Executor;
 use super::engines::Engines;
+use super::forecast::Forecast;
 use super::grid::Grid;
 use super::halt::Attendance;
 use super::stopwatch::Stopwatch;
@@ -106,7 +107,7 @@ impl Worker {
         let recruit = &mut |wanted| recruit.iter_mut().filter(|_| !grid.wants_one_thread()).for_each(|it| it(wanted));
         // One thread runs a whole cluster, so that its workgroups never wait for a thread that is not running.
         let cluster_size = grid.launch.cluster_size().into();
-        let (mut started, mut stopwatch) = (Instant::now(), Stopwatch::default());
+        let (mut started, mut stopwatch, mut forecast) = (Instant::now(), Stopwatch::default(), Forecast::default());
         while grid.unclaimed() > 0 && !grid.should_stop() && !(is_helper && grid.wants_one_thread()) {
             let pace = grid.variant.workgroup_nanos();
             let each = pace.load(Relaxed);
@@ -130,7 +131,7 @@ impl Worker {
             if let Some(code) = code {
                 code.note_running(spent);
             } else {
-                let to_come = each.saturating_mul(grid.unclaimed());
+                let to_come = forecast.after(each, grid.unclaimed());
                 grid.variant.note_interpreting(spent, to_come);
                 if grid.variant.rest_if_code_is_coming(to_come) {
                     started = Instant::now();
