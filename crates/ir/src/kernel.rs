@@ -1,11 +1,11 @@
 //! A kernel as a graph whose varying values span one wave.
 
-use smallvec::SmallVec;
 use std::ops::Range;
 
 use fault::Fault;
 use rustc_hash::FxHashSet;
 use semantics::{Atomic, DenseProduct, Pause, Space};
+use smallvec::SmallVec;
 
 use crate::{Block, Cfg, Graph, Operator, PassSet, UnrolledWaves, Value};
 

@@ -2,7 +2,7 @@
 
 use target::{Architecture, WaveSize};
 
-use crate::{Encoding, Extra, FIRST_AGPR, Inst, Operand, Place, Special, sgpr};
+use crate::{Access, Encoding, Extra, FIRST_AGPR, Inst, Operand, Place, Special, sgpr};
 
 /// One dword of a wave's state, or its scalar condition code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +73,11 @@ impl Inst {
     /// The instruction itself, and then the second half of a dual one. The methods below speak of one half.
     pub fn halves(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(if let Extra::Dual(second) = &self.extra { Some(&**second) } else { None })
+    }
+
+    /// The flags of an instruction that accesses memory. Any other has none set.
+    pub fn access(&self) -> Access {
+        if let Extra::Access(flags) = self.extra { flags } else { Access::default() }
     }
 
     /// Whether the instruction runs once for the wave, whatever lanes are active.

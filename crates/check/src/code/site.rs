@@ -196,10 +196,6 @@ impl CodeSite {
     }
 }
 
-fn flags_of(inst: &Inst) -> isa::Access {
-    if let Extra::Access(flags) = inst.extra { flags } else { isa::Access::default() }
-}
-
 fn event_of(inst: &Inst, class: InstClass) -> Event {
     const WORKGROUP: Place = Place::Int(-1);
     const CLUSTER: i8 = -3;
@@ -213,7 +209,7 @@ fn event_of(inst: &Inst, class: InstClass) -> Event {
         (InstClass::Control(Control::Call(_) | Control::Jump), _) => Event::Leap,
         (InstClass::BackwardPermute, _) => Event::Shuffle(Shuffle::default()),
         (_, Op::buffer_gl1_inv | Op::buffer_wbinvl1 | Op::buffer_wbinvl1_vol | Op::buffer_invl2) => Event::Invalidation,
-        (_, Op::buffer_inv | Op::global_inv | Op::global_wbinv) if flags_of(inst).leaves_workgroup => {
+        (_, Op::buffer_inv | Op::global_inv | Op::global_wbinv) if inst.access().leaves_workgroup => {
             Event::Invalidation
         }
         _ => Event::None,
@@ -223,7 +219,7 @@ fn event_of(inst: &Inst, class: InstClass) -> Event {
 /// Whether an access says that its scope is the workgroup. gfx12 says so of all atomic ones, and gfx942 and gfx950 of
 /// loads and stores.
 pub(super) fn has_narrow_scope(architecture: Architecture, inst: &Inst, memory: MemoryClass) -> bool {
-    let (is_update, flags) = (matches!(memory.kind, MemoryKind::Atomic(_)), flags_of(inst));
+    let (is_update, flags) = (matches!(memory.kind, MemoryKind::Atomic(_)), inst.access());
     matches!(inst.encoding, Encoding::Global | Encoding::Flat)
         && !flags.leaves_workgroup
         && match architecture.generation() {

@@ -197,7 +197,7 @@ impl CutState {
             Encoding::Flat => (address & REGIONS, address & (PRIVATE | LDS) != 0),
             _ => (address & (BUFFER | IMAGE), false),
         };
-        let goes_to_lds = matches!(inst.extra, Extra::Access(flags) if flags.lds);
+        let goes_to_lds = inst.access().lds;
         let goes_to_lds = goes_to_lds && !inst.is_store_from_lds();
         let event = if data.place != Place::None || goes_to_lds || inst.is_store_from_lds() {
             let is_below = highest.zip(self.unsettled.lds_floor).is_some_and(|(to, from)| to.0 == from.0 && to <= from);

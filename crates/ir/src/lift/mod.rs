@@ -269,7 +269,7 @@ impl Lifter {
 
     fn lift_instruction(&mut self, inst: &Inst, back_end: Option<&dyn Standalone>) {
         self.next_pc = self.context.pc + u64::from(inst.size);
-        self.flags = if let isa::Extra::Access(flags) = inst.extra { flags } else { isa::Access::default() };
+        self.flags = inst.access();
         if self.cuts.binary_search(&self.context.pc).is_ok() {
             self.cut(inst);
         }

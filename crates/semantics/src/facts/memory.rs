@@ -2,7 +2,7 @@
 
 use isa::{Encoding, Inst, Op, Part, Register};
 
-use crate::memory::{ImageAction, MemoryOp, ScalarAccess, flags};
+use crate::memory::{ImageAction, MemoryOp, ScalarAccess};
 use crate::{Atomic, Formatted, ImageOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,19 +72,19 @@ impl MemoryClass {
     pub fn scope(self, inst: &Inst) -> AccessScope {
         // An atomic's policy bits say whether it returns a value. It always goes to the cache that the device shares.
         let is_far_atomic = matches!(self.kind, MemoryKind::Atomic(_)) && inst.encoding != Encoding::Ds;
-        if is_far_atomic || flags(inst).coherent { AccessScope::Wider } else { AccessScope::ComputeUnit }
+        if is_far_atomic || inst.access().coherent { AccessScope::Wider } else { AccessScope::ComputeUnit }
     }
 
     /// Whether the instruction changes memory, as even a load does that delivers to LDS.
     pub fn writes(self, inst: &Inst) -> bool {
-        self.kind != MemoryKind::Load || flags(inst).lds
+        self.kind != MemoryKind::Load || inst.access().lds
     }
 
     /// The registers that a load fills, or that a store or an atomic takes its data from, in order.
     pub fn data(self, inst: &Inst) -> Vec<Register> {
         let operands = match (self.kind, inst.encoding) {
             (MemoryKind::Load, _) => &[inst.dst][..],
-            _ if flags(inst).lds => &[],
+            _ if inst.access().lds => &[],
             (_, Encoding::Ds) => &inst.src[1..3],
             _ => &inst.src[1..2],
         };

@@ -133,7 +133,7 @@ fn vector_memory_counter(class: InstClass, generation: Generation, inst: &Inst) 
         _ => (matches!(inst.op, Op::global_wb | Op::global_wbinv), false),
     };
     match generation {
-        Generation::Gfx12 if crate::memory::flags(inst).lds => {
+        Generation::Gfx12 if inst.access().lds => {
             if inst.encoding == Encoding::Image {
                 Counter::Tensor
             } else {

@@ -3,7 +3,6 @@
 use isa::{Encoding, Inst, Place, sgpr};
 use target::{Architecture, PRIVATE_APERTURE, PRIVATE_LANE_SHIFT};
 
-use super::flags;
 use crate::operand::{Constants, scalar32, scalar64, vgpr_index};
 use crate::{Address, I32, Machine, Space, U32, U64};
 
@@ -19,7 +18,7 @@ pub fn from_base<M: Machine>(m: &mut M, space: Space, base: U64<M::Alu>, offset:
 
 /// What the offset in a register counts, in an access of `bytes`.
 pub fn scale(inst: &Inst, bytes: u8) -> u32 {
-    if flags(inst).scales_offset { bytes.into() } else { 1 }
+    if inst.access().scales_offset { bytes.into() } else { 1 }
 }
 
 pub fn global_or_flat<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Address<M::Row> {
@@ -42,7 +41,7 @@ fn as_written<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Address<M::Row> 
     };
     if let place @ Place::Sgpr(_) = inst.src[2].place {
         let (base, lanes) = (scalar64(m, inst, place, Constants::Unsigned) + offset, m.vgpr(register));
-        if !flags(inst).has_signed_offset {
+        if !inst.access().has_signed_offset {
             return from_base(m, space, base, lanes);
         }
         let scale = u64::from(scale(inst, bytes));

@@ -3,7 +3,7 @@
 use isa::{Inst, Place};
 use target::{Architecture, Generation};
 
-use super::{address, flags};
+use super::address;
 use crate::math::integer::saturate_to_u32;
 use crate::operand::{Constants, scalar32, vgpr_index};
 use crate::{Access, Address, Alu, Bool, Machine, PRIVATE_APERTURE, Space, U32, U64};
@@ -45,7 +45,7 @@ impl<A: Alu> Buffer<A> {
         };
         // From gfx10 the descriptor chooses the check; before that the instruction does.
         let check = match generation {
-            Generation::Gfx9 if flags(inst).idxen => stride.ne(0).select(INDEX, BYTES),
+            Generation::Gfx9 if inst.access().idxen => stride.ne(0).select(INDEX, BYTES),
             Generation::Gfx9 => adds_lane.select(EMPTY, BYTES),
             _ => (settings.field(28, 2).eq(BYTES) & is_swizzled & stride.ne(0))
                 .select(INDEX_AND_OFFSET, settings.field(28, 2)),
@@ -93,7 +93,7 @@ pub fn access<M: Machine>(m: &mut M, inst: &Inst, bytes: u8) -> Access<M::Row> {
         return WideBuffer::new(descriptor).access(m, inst, bytes, scalar_offset);
     }
     let mut buffer = Buffer::new(m.architecture().generation(), inst, descriptor, scalar_offset);
-    let (flags, immediate) = (flags(inst), inst.immediate as u32);
+    let (flags, immediate) = (inst.access(), inst.immediate as u32);
 
     // Scratch is told from a program's own buffers by its base, which is no address of the host.
     let scratch = buffer.adds_lane & (descriptor[1] & 0xffff).is_zero();
@@ -141,7 +141,7 @@ impl<A: Alu> WideBuffer<A> {
 
     fn access<M: Machine<Alu = A>>(self, m: &mut M, inst: &Inst, bytes: u8, scalar_offset: U32<A>) -> Access<M::Row> {
         let is_swizzled = m.unlikely_guard(inst, self.settings.bit(Self::SWIZZLES));
-        let (flags, register) = (flags(inst), vgpr_index(inst.src[0]).unwrap_or_default());
+        let (flags, register) = (inst.access(), vgpr_index(inst.src[0]).unwrap_or_default());
         let stride =
             (self.unscaled_stride << (U32::from(0x5320) >> (self.settings.field(26, 2) << 2)).field(0, 4)).extend();
         let start = scalar_offset.extend() + i64::from(inst.immediate) as u64;

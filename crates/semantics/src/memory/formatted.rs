@@ -5,7 +5,6 @@ use target::Architecture;
 use texel::{BufferView, TexelPlace};
 
 use super::buffer::Buffer;
-use super::flags;
 use super::texture_lane::{ConcreteLane, TexelRegisters, TextureLane};
 use crate::{Alu, ConcreteWave};
 
@@ -55,10 +54,10 @@ impl<'a, A: Alu> FormattedAccess<'a, A> {
         let (generation, descriptor) = (architecture.generation(), lane.operand_dwords(inst, inst.src[2]));
         let buffer = Buffer::new(generation, inst, descriptor, lane.operand_dword(inst, inst.src[3], 0));
         let view = match inst.encoding {
-            Encoding::TypedBuffer => BufferView::typed(generation, flags(inst).format.into()),
+            Encoding::TypedBuffer => BufferView::typed(generation, inst.access().format.into()),
             _ => BufferView::decode(generation, &descriptor),
         };
-        (!flags(inst).lds).then_some(Self { op, inst, architecture, buffer, view })
+        (!inst.access().lds).then_some(Self { op, inst, architecture, buffer, view })
     }
 
     /// Does the lane's part, and gives the registers of its result.
@@ -88,7 +87,7 @@ impl<'a, A: Alu> FormattedAccess<'a, A> {
     }
 
     fn place(&self, lane: &mut impl TextureLane<Alu = A>) -> TexelPlace<A> {
-        let (Self { inst, buffer, .. }, flags, bytes) = (self, flags(self.inst), self.view.format.bytes());
+        let (Self { inst, buffer, .. }, flags, bytes) = (self, self.inst.access(), self.view.format.bytes());
         let mut given = |present, index| if present { lane.operand_dword(inst, inst.src[0], index) } else { 0.into() };
         let (index, offset) = (given(flags.idxen, 0), given(flags.offen, flags.idxen.into()) + inst.immediate as u32);
         let index = buffer.index(index, lane.lane_index());

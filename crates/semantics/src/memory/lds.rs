@@ -3,7 +3,7 @@
 use isa::{Inst, Op, sgpr};
 
 use super::transfer::Transfer;
-use super::{Atomic, MemoryOp, address, flags};
+use super::{Atomic, MemoryOp, address};
 use crate::meaning::Routine;
 use crate::operand::vgpr_index;
 use crate::{Access, Address, AtomicKind, Machine, Pause, Space, U32, vector};
@@ -101,7 +101,7 @@ pub fn update_from_lds<M: Machine>(m: &mut M, inst: &Inst, atomic: Atomic) {
 
 /// Adds `step` for each active lane to the counter at M0, and gives all of them its old value.
 fn count_lanes<M: Machine>(m: &mut M, inst: &Inst, step: i32) {
-    let (Some(dst), false) = (vgpr_index(inst.dst), flags(inst).gds) else {
+    let (Some(dst), false) = (vgpr_index(inst.dst), inst.access().gds) else {
         return m.unsupported(inst, "in the global data share");
     };
     let (address, change) = (m.sgpr(sgpr::M0).field(0, 16) + inst.immediate as u32, m.exec().count_ones().low());

@@ -14,7 +14,7 @@ mod texture_lane;
 mod transfer;
 mod transpose;
 
-use isa::{Encoding, Extra, Inst, Op};
+use isa::{Encoding, Inst, Op};
 
 use self::atomic::Atomic;
 pub use self::buffer::SCRATCH_DESCRIPTOR;
@@ -110,18 +110,11 @@ impl CacheControl {
             Self::ComputeUnit => Meaning::Nothing,
             Self::Wider => Meaning::Routine(|m, _| m.fence()),
             Self::ByPolicy => Meaning::Routine(|m, inst| {
-                if flags(inst).leaves_workgroup {
+                if inst.access().leaves_workgroup {
                     m.fence();
                 }
             }),
         }
-    }
-}
-
-pub fn flags(inst: &Inst) -> isa::Access {
-    match inst.extra {
-        Extra::Access(flags) => flags,
-        _ => isa::Access::default(),
     }
 }
 
@@ -153,7 +146,7 @@ impl MemoryOp {
 
     #[inline(never)]
     pub fn execute<M: Machine>(self, m: &mut M, inst: &Inst) {
-        let flags = flags(inst);
+        let flags = inst.access();
         if flags.gds {
             return m.unsupported(inst, "in the global data share");
         }

@@ -3,7 +3,7 @@
 use isa::{Encoding, Inst, Operand, Part, Place};
 use target::WaveSize;
 
-use super::{MemoryOp, SCRATCH_DESCRIPTOR, address, flags, lds};
+use super::{MemoryOp, SCRATCH_DESCRIPTOR, address, lds};
 use crate::operand::{Constants, constant32, vgpr_index};
 
 /// What a lane's 32-bit address counts from.
@@ -73,7 +73,7 @@ fn offset_register(inst: &Inst, index: usize) -> Option<Option<u8>> {
 
 impl MemoryOp {
     pub(crate) fn plain(self, inst: &Inst) -> Option<PlainTransfer> {
-        let (flags, address) = (flags(inst), vgpr_index(inst.src[0]));
+        let (flags, address) = (inst.access(), vgpr_index(inst.src[0]));
         let (base, address) = match (inst.encoding, inst.src[2].place) {
             _ if flags.gds || flags.lds || flags.tfe || flags.idxen => return None,
             (Encoding::Ds, _) => (Base::Lds, Some(address?)),
@@ -122,7 +122,7 @@ impl MemoryOp {
             return None;
         };
         let (dwords, offset) = (transfer.bytes / 4, offset_register(inst, 2)?);
-        (dwords > 0 && !flags(inst).scales_offset).then_some(PlainScalarLoad {
+        (dwords > 0 && !inst.access().scales_offset).then_some(PlainScalarLoad {
             first,
             dwords,
             base,
