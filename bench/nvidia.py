@@ -57,7 +57,7 @@ def main() -> None:
         means += ["", *(f"{geometric_mean(column):.2f}" for column in ratios)]
     row(f"**geometric mean**, without {' and '.join(LEFT_OUT)}", means)
 
-    for mode, title in [("warm", "queued"), ("sync", "waited for")]:
+    for mode, title in [("warm", "queued"), ("sync", "waited for"), ("graph", "in a graph")]:
         rounds = [[measure(LAUNCH_CASE, build, mode)["seconds"] for build in BUILDS[:2]] for _ in range(LAUNCH_ROUNDS)]
         native, ours = map(median, zip(*rounds, strict=True))
         print(f"\nA launch, {title}: {ours * 1e6:.2f} µs against CUDA's {native * 1e6:.2f}, or {ours / native:.2f}x")

@@ -9,6 +9,7 @@
 static Job* job;
 static CUfunction function;
 static CUstream stream;
+static CUgraphExec executable;
 static std::vector<CUdeviceptr> handles;
 static std::vector<void*> parameters;
 
@@ -58,9 +59,21 @@ void device::open(Job& opened, const char* file) {
 }
 
 void device::launch() {
+  if (executable) {
+    CHECK(cuGraphLaunch(executable, stream));
+    return;
+  }
   const Job::Shape &blocks = job->blocks, &block = job->block;
   CHECK(cuLaunchKernel(function, blocks[0], blocks[1], blocks[2], block[0], block[1], block[2], 0, stream,
                        parameters.data(), nullptr));
+}
+
+void device::repeat_in_graph(int launches) {
+  CUgraph graph;
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  while (launches--) launch();
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
 }
 
 void device::finish() { CHECK(cuStreamSynchronize(stream)); }

@@ -8,6 +8,8 @@ namespace device {
 void open(Job& job, const char* file);
 void launch();
 void finish();
+// Makes each later launch a graph of so many. Only HIP and CUDA have it.
+[[gnu::weak]] void repeat_in_graph(int launches);
 void write(size_t argument, const void* data);
 void read(size_t argument, void* data);
 }  // namespace device

@@ -8,6 +8,9 @@
 
 static Job* job;
 static hipFunction_t function;
+// The null stream, except for a graph.
+static hipStream_t stream;
+static hipGraphExec_t executable;
 static std::vector<void*> handles, parameters;
 
 static hipTextureObject_t make_texture(const Argument& texels) {
@@ -44,12 +47,25 @@ void device::open(Job& opened, const char* file) {
 }
 
 void device::launch() {
+  if (executable) {
+    CHECK(hipGraphLaunch(executable, stream));
+    return;
+  }
   const Job::Shape &blocks = job->blocks, &block = job->block;
-  CHECK(hipModuleLaunchKernel(function, blocks[0], blocks[1], blocks[2], block[0], block[1], block[2], 0, nullptr,
+  CHECK(hipModuleLaunchKernel(function, blocks[0], blocks[1], blocks[2], block[0], block[1], block[2], 0, stream,
                               parameters.data(), nullptr));
 }
 
-void device::finish() { CHECK(hipStreamSynchronize(nullptr)); }
+void device::repeat_in_graph(int launches) {
+  hipGraph_t graph;
+  CHECK(hipStreamCreate(&stream));
+  CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  while (launches--) launch();
+  CHECK(hipStreamEndCapture(stream, &graph));
+  CHECK(hipGraphInstantiateWithFlags(&executable, graph, 0));
+}
+
+void device::finish() { CHECK(hipStreamSynchronize(stream)); }
 
 void device::write(size_t at, const void* data) {
   CHECK(hipMemcpy(handles[at], data, job->arguments[at].bytes(), hipMemcpyHostToDevice));

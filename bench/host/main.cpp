@@ -3,6 +3,7 @@
 //   PROGRAM                                 lists the cases
 //   PROGRAM CASE FILE THREADS warm SECONDS  the best time for a launch, in batches
 //   PROGRAM CASE FILE THREADS sync SECONDS  the same, waiting for each launch
+//   PROGRAM CASE FILE THREADS graph SECONDS as warm, for each kernel of a graph
 //   PROGRAM CASE FILE THREADS cold COUNT    the time for that many launches, with loading and compiling
 //   PROGRAM CASE FILE THREADS once 1        the CPU time of the one launch that is checked
 //   PROGRAM CASE FILE THREADS card SECONDS  as warm, and also for as many copies of the grid as fill a GPU
@@ -110,7 +111,7 @@ int main(int count, char** words) {
     for (const Case& each : Case::all()) std::printf("%s %s %s\n", each.name, each.file, each.tags);
     return 0;
   }
-  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|cold|once|card AMOUNT");
+  if (count != 6) fail("usage: PROGRAM CASE FILE THREADS warm|sync|graph|cold|once|card AMOUNT");
   const std::string name = words[1], mode = words[4];
   const auto chosen = std::ranges::find(Case::all(), name, &Case::name);
   if (chosen == Case::all().end()) fail("no case " + name);
@@ -125,6 +126,14 @@ int main(int count, char** words) {
     const auto [alone, crowded] = best_on_card(job, std::atof(words[5]), ".");
     check(job);
     return std::printf("{\"seconds\": %g, \"crowded\": %g}\n", alone, crowded), 0;
+  }
+  if (mode == "graph") {
+    constexpr int nodes = 100;
+    if (!device::repeat_in_graph) fail("this device has no graphs");
+    device::repeat_in_graph(nodes);
+    const double seconds = best_launch(std::atof(words[5]), false) / nodes;
+    check(job);
+    return std::printf("{\"seconds\": %g}\n", seconds), 0;
   }
   double seconds = mode == "warm" || mode == "sync" ? best_launch(std::atof(words[5]), mode == "sync") : first;
   if (const double checked = check(job); mode == "once") seconds = checked;

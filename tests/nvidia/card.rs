@@ -39,6 +39,16 @@ fn unrolled_loops_run_each_round_once() {
 }
 
 #[test]
+fn graphs_that_are_launched_again_follow_their_changes() {
+    for run in Build::new("nvidia/replays.hip").runs() {
+        run.finish().succeeds().is_quiet();
+    }
+    for run in Build::new("nvidia/replays.hip").runs() {
+        run.arg("fault").finish().exits(86).prints("found").complains("insist");
+    }
+}
+
+#[test]
 fn planes_are_filtered_alike_in_texture_units() {
     harness::passes("nvidia/filtering.hip");
 }

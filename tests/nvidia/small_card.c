@@ -39,6 +39,29 @@ int cuLaunchCooperativeKernel(const char* ptx, int x, int y, int z, int threads,
   return cuLaunchKernel(ptx, x, y, z, threads, rows, layers, shared);
 }
 
+// There is one graph at a time. It keeps the workgroups of each node, and a node's handle is its number.
+struct KernelNode { const char* ptx; int x; };
+static int nodes[16], node_count;
+
+int cuGraphCreate() { return node_count = 0; }
+int cuGraphDestroy() { return puts("destroyed"), 0; }
+int cuGraphInstantiateWithFlags() { return puts("made"), getenv("NO_GRAPHS") ? INVALID : 0; }
+
+int cuGraphAddKernelNode(long* node, void* graph, const long* earlier, size_t count, const struct KernelNode* kernel) {
+  if (count != (node_count > 0) || count && *earlier != node_count - 1) return INVALID;
+  return nodes[*node = node_count++] = kernel->x, 0;
+}
+
+int cuGraphExecKernelNodeSetParams(void* executable, long node, const struct KernelNode* kernel) {
+  return printf("changed %ld\n", node), nodes[node] = kernel->x, 0;
+}
+
+int cuGraphLaunch() {
+  printf("graph");
+  for (int node = 0; node < node_count; node++) printf(" %d", nodes[node]);
+  return puts(""), 0;
+}
+
 int cuFuncGetAttribute(int* registers) { return *registers = getenv("REGISTERS") ? atoi(getenv("REGISTERS")) : 32, 0; }
 
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const char* ptx, int threads, size_t shared) {

@@ -29,6 +29,27 @@ fn gpus_on_one_card_share_it() {
     run("gfx1100").flag("--gpus", "4").finish().succeeds().prints("7 multiprocessors of");
 }
 
+/// What the driver is given, with a number for each launch of its own.
+fn given_to_driver(run: Run) -> String {
+    let outcome = run.finish();
+    outcome.succeeds().stdout.replace(" workgroups, at least 1 on a multiprocessor", "").replace('\n', ", ")
+}
+
+#[test]
+fn launches_that_come_again_are_one_graph() {
+    let expected = "9, 9, 1, 2, 3, made, graph 1 2 3, graph 1 2 3, changed 1, graph 1 7 3, graph 1 7 3, \
+                    1, 8, 3, destroyed, made, graph 1 8 3, destroyed, ";
+    assert_eq!(given_to_driver(run_source("nvidia/series.hip", "gfx1100")), expected);
+}
+
+#[test]
+fn a_graph_that_the_driver_refuses_runs_as_its_launches() {
+    let given = given_to_driver(run_source("nvidia/series.hip", "gfx1100").env("NO_GRAPHS", "1"));
+    let expected = format!("9, 9, {}{}{}", "1, 2, 3, ".repeat(3), "1, 7, 3, ".repeat(2), "1, 8, 3, ".repeat(2));
+    assert!(given.contains("made"));
+    assert_eq!(given.replace("made, ", "").replace("destroyed, ", ""), expected);
+}
+
 #[test]
 fn a_card_that_cannot_do_what_xnack_promises_is_named() {
     run("gfx950").env("HSA_XNACK", "1").finish().succeeds().complains("cannot use pageable memory");

@@ -9,7 +9,7 @@ mod observer;
 mod runner;
 mod transfer;
 
-pub use channel::{Channel, Outcome, Step};
+pub use channel::{Channel, Outcome, Series, Step};
 pub use counters::Counters;
 pub use device::{
     Backing, Buffer, Device, Error, Mappings, PAGE, Permission, Placement, Program, Result, SharedBuffer, Width,

@@ -2,27 +2,26 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
-use device::{Channel, Fault, FaultKind, Fill, Outcome, Step, Transfer};
+use device::{Channel, Fault, FaultKind, Fill, Outcome, Series, Step, Transfer};
 use ptx::abi::FaultRecord;
 use smallvec::SmallVec;
 
 use crate::card::{Card, Track};
 use crate::compile::Compiled;
 use crate::driver::{Event, Result, Status, cuda};
-use crate::kernel::{NvidiaKernel, Part};
+use crate::kernel::NvidiaKernel;
 use crate::machine::CardMachine;
+use crate::part::Part;
+use crate::recording::{RECORDED, Recording};
 use crate::{memory, transfer};
 
 /// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
 const TIMEOUT: Duration = Duration::from_millis(500);
-/// A stream that has been given a step so recently is taken to be busy, for up to so many steps.
-const FEEDING_PAUSE: Duration = Duration::from_micros(20);
-const MOST_UNSEEN_STEPS: u64 = 1000;
 
 pub struct NvidiaChannel {
     machine: &'static CardMachine,
@@ -31,15 +30,15 @@ pub struct NvidiaChannel {
     steps: VecDeque<Pending>,
     /// A launch whose code cannot be loaded yet, and all that has been pushed since.
     held: VecDeque<Prepared>,
+    /// The launches of a series are held too, until all have been pushed.
+    is_gathering: bool,
+    /// An empty list, which spares the next launch an allocation.
+    spare_parts: Vec<Part>,
     /// Steps are numbered as they are pushed. These count those popped, and those known to have ended.
     popped: u64,
     ended: u64,
     /// Each is reached when so many steps have ended.
     milestones: VecDeque<(u64, Event)>,
-    /// How many steps had been pushed when `pop` was last called, and when the driver was last asked.
-    pushed_at_pop: u64,
-    pushed_at_look: u64,
-    last_push: Instant,
     /// What the stream has failed with.
     failure: Option<Status>,
 }
@@ -52,10 +51,13 @@ enum Prepared {
     Refused(Box<Fault>),
 }
 
+/// That of each part of a grid.
+type Code = SmallVec<[Arc<Compiled>; 1]>;
+
 enum Pending {
     Transfer,
-    /// The code of each part of the grid.
-    Launch(SmallVec<[Arc<Compiled>; 1]>),
+    /// With the serial by which it signs a fault.
+    Launch(Code, u32),
     Timestamp(Event),
     Refused(Box<Fault>),
 }
@@ -70,9 +72,16 @@ fn may_wait<'a>(code: impl IntoIterator<Item = &'a Arc<Compiled>>) -> bool {
     code.into_iter().any(|part| part.translation.may_wait)
 }
 
+fn take_code(parts: &mut Vec<Part>) -> Code {
+    match parts.len() {
+        1 => Code::from_buf([parts.remove(0).compiled]),
+        _ => parts.drain(..).map(|part| part.compiled).collect(),
+    }
+}
+
 impl NvidiaChannel {
     pub fn open(machine: &'static CardMachine, card: &'static Card) -> Result<Self> {
-        let (track, (steps, held, milestones)) = (card.take_track()?, Default::default());
+        let (track, (steps, held, spare_parts, milestones)) = (card.take_track()?, Default::default());
         machine.open_channel();
         Ok(Self {
             machine,
@@ -82,9 +91,8 @@ impl NvidiaChannel {
             held,
             popped: 0,
             ended: 0,
-            pushed_at_pop: 0,
-            pushed_at_look: 0,
-            last_push: Instant::now(),
+            is_gathering: false,
+            spare_parts,
             milestones,
             failure: None,
         })
@@ -94,12 +102,16 @@ impl NvidiaChannel {
         self.popped + self.steps.len() as u64
     }
 
-    fn prepare(&self, step: Step<'_>) -> std::result::Result<Prepared, Fault> {
+    fn prepare(&mut self, step: Step<'_>) -> std::result::Result<Prepared, Fault> {
         self.card.enter().map_err(refusal)?;
         Ok(match step {
             Step::Launch(kernel, launch) => {
                 let kernel: &NvidiaKernel = (kernel as &dyn Any).downcast_ref().expect("there is one back end");
-                Prepared::Launch(kernel.parts(launch).inspect(|_| launch.runs_in(device::Runner::Card))?)
+                let mut parts = std::mem::take(&mut self.spare_parts);
+                parts.reserve_exact(1);
+                kernel.add_parts(launch, &mut parts)?;
+                launch.runs_in(device::Runner::Card);
+                Prepared::Launch(parts)
             }
             Step::Copy(&copy) => Prepared::Copy(copy),
             Step::Fill(&fill) => Prepared::Fill(fill),
@@ -137,10 +149,14 @@ impl NvidiaChannel {
             self.card.spare().and_then(|spare| self.move_to(spare)).map_err(refusal)?;
         }
         let mut waiting = may_wait(parts.iter().map(|part| &part.compiled)).then(|| self.card.waiting.lock());
-        let serial = self.pushed() as u32;
-        parts.iter_mut().try_for_each(|part| part.start(&self.track, serial)).map_err(refusal)?;
+        let serial = self.pushed() as u32 & !RECORDED;
+        for part in &mut *parts {
+            part.assign(&self.track, serial);
+            part.start(self.track.stream).map_err(refusal)?;
+        }
         waiting.iter_mut().for_each(|count| **count += 1);
-        self.steps.push_back(Pending::Launch(parts.drain(..).map(|part| part.compiled).collect()));
+        self.steps.push_back(Pending::Launch(take_code(parts), serial));
+        self.spare_parts = std::mem::take(parts);
         Ok(true)
     }
 
@@ -165,17 +181,30 @@ impl NvidiaChannel {
         }
     }
 
-    /// Asking the driver holds up the thread that is launching. Whoever waits asks twice, and so gets an answer.
-    fn is_being_fed(&mut self) -> bool {
-        let pushed = self.pushed();
-        std::mem::replace(&mut self.pushed_at_pop, pushed) != pushed
-            && pushed - self.pushed_at_look < MOST_UNSEEN_STEPS
-            && self.last_push.elapsed() < FEEDING_PAUSE
+    /// Starts all that is held as one graph, if these are the launches of a series that the driver can take so.
+    fn replay(&mut self, recording: &mut Recording) -> Option<()> {
+        let mut parts = Vec::with_capacity(self.held.len());
+        for (index, step) in self.held.iter_mut().enumerate() {
+            let Prepared::Launch(own) = step else { return None };
+            for part in own {
+                (!part.is_cooperative && part.load_on(self.card).ok()?).then(|| parts.push((index, part)))?;
+            }
+        }
+        let mut waiting = self.card.waiting.lock();
+        if parts.is_empty() || !recording.replay(&mut parts, self.card, &self.track, *waiting == 0) {
+            return None;
+        }
+        for (index, step) in self.held.drain(..).enumerate() {
+            let Prepared::Launch(mut parts) = step else { unreachable!("all are launches") };
+            let code = take_code(&mut parts);
+            *waiting += usize::from(may_wait(&code));
+            self.steps.push_back(Pending::Launch(code, recording.serial(index)));
+        }
+        Some(())
     }
 
     /// Brings `ended` up to date. An event after every step would slow short kernels down, so there are few.
     fn look(&mut self) -> Result {
-        self.pushed_at_look = self.pushed();
         self.card.enter()?;
         match (cuda().cuStreamQuery)(self.track.stream).check() {
             Ok(()) => self.ended = self.pushed(),
@@ -199,10 +228,10 @@ impl NvidiaChannel {
     }
 
     /// What the launch that has just been popped has recorded.
-    fn recorded_fault(&self, parts: &[Arc<Compiled>]) -> Option<Fault> {
+    fn recorded_fault(&self, parts: &[Arc<Compiled>], serial: u32) -> Option<Fault> {
         let record: &FaultRecord<AtomicU32> = memory::fault_record(self.track.fault_record);
         let number = record.fault.load(Acquire).checked_sub(1)?;
-        if record.serial.load(Relaxed) != (self.popped - 1) as u32 {
+        if record.serial.load(Relaxed) != serial {
             return None;
         }
         let workgroup = Some(std::array::from_fn(|axis| record.workgroup[axis].load(Relaxed)));
@@ -226,28 +255,39 @@ impl NvidiaChannel {
 impl Channel for NvidiaChannel {
     fn push(&mut self, step: Step<'_>) {
         let mut step = self.prepare(step).unwrap_or_else(|fault| Prepared::Refused(fault.into()));
-        if !self.held.is_empty() || !self.begin(&mut step) {
+        if self.is_gathering || !self.held.is_empty() || !self.begin(&mut step) {
             self.held.push_back(step);
         }
-        self.last_push = Instant::now();
+    }
+
+    fn push_series(&mut self, series: &Series, push_all: &mut dyn FnMut(&mut dyn Channel)) {
+        self.is_gathering = self.held.is_empty();
+        push_all(self);
+        if std::mem::take(&mut self.is_gathering) {
+            let mut series = series.lock().unwrap_or_else(PoisonError::into_inner);
+            let recording = series.get_or_insert_with(|| Box::new(Recording::default()));
+            if self.replay(recording.downcast_mut().expect("there is one back end")).is_none() {
+                self.begin_held();
+            }
+        }
     }
 
     fn pop(&mut self) -> Option<Outcome> {
         self.begin_held();
-        if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() && !self.is_being_fed() {
+        if self.ended == self.popped && !self.steps.is_empty() && self.failure.is_none() {
             self.failure = self.look().err();
         }
         let failure = self.failure.filter(|_| self.ended <= self.popped);
         let step = self.steps.pop_front_if(|_| self.ended > self.popped || failure.is_some())?;
         self.popped += 1;
-        if matches!(&step, Pending::Launch(code) if may_wait(code)) {
+        if matches!(&step, Pending::Launch(code, _) if may_wait(code)) {
             *self.card.waiting.lock() -= 1;
         }
         Some(match (step, failure) {
             (Pending::Refused(fault), _) => Err(*fault),
-            (Pending::Launch(_), Some(status)) => Err(self.blame(status)),
+            (Pending::Launch(..), Some(status)) => Err(self.blame(status)),
             (_, Some(status)) => Err(refusal(status)),
-            (Pending::Launch(parts), None) => self.recorded_fault(&parts).map_or(Ok(None), Err),
+            (Pending::Launch(code, serial), None) => self.recorded_fault(&code, serial).map_or(Ok(None), Err),
             (Pending::Timestamp(event), None) => self.card.clock.lock().time_of(event).map(Some).map_err(refusal),
             (Pending::Transfer, None) => Ok(None),
         })

@@ -30,6 +30,8 @@ pub struct Compiled {
     /// Once it has been assembled, with the time at which that ended.
     code: OnceLock<(Result<Vec<u8>, Fault>, Instant)>,
     loaded: Mutex<Vec<(&'static Card, Module, Function)>>,
+    /// The first of those, which a launch finds without the lock.
+    usual: OnceLock<(&'static Card, Function)>,
 }
 
 impl PtxCompiler {
@@ -57,8 +59,8 @@ impl Compiled {
         limits::check_translation(card.description, &translation, request.launches.lds_bytes)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
         let in_pieces = translation.is_in_pieces;
-        let (variant, (code, loaded)) = (request.launches.variant.clone(), Default::default());
-        let compiled = Arc::new(Self { variant, translation, machine, code, loaded });
+        let (variant, (code, loaded, usual)) = (request.launches.variant.clone(), Default::default());
+        let compiled = Arc::new(Self { variant, translation, machine, code, loaded, usual });
 
         let (this, name) = (compiled.clone(), request.kernel.name.clone());
         let finish = move |code| {
@@ -89,6 +91,14 @@ impl Compiled {
     /// `None` while it is being assembled, and while it would not be safe to ask: the driver loads nothing until all the
     /// kernels of a context have ended. `card` has been entered.
     pub fn function_on(&self, card: &'static Card) -> Result<Option<Function>, Fault> {
+        match self.usual.get() {
+            Some(&(own, function)) if std::ptr::eq(own, card) => Ok(Some(function)),
+            _ => self.find_or_load(card),
+        }
+    }
+
+    #[cold]
+    fn find_or_load(&self, card: &'static Card) -> Result<Option<Function>, Fault> {
         let mut loaded = self.loaded.lock();
         if let Some(&(.., function)) = loaded.iter().find(|(own, ..)| std::ptr::eq(*own, card)) {
             return Ok(Some(function));
@@ -99,6 +109,7 @@ impl Compiled {
         limits::check_registers(card.description, function, self.translation.threads)
             .inspect_err(|_| (cuda().cuModuleUnload)(module).ignore())?;
         loaded.push((card, module, function));
+        self.usual.get_or_init(|| (card, function));
         Ok(Some(function))
     }
 }

@@ -17,7 +17,7 @@ macro_rules! handles {
     )*};
 }
 
-handles!(Context Stream Event Module Function Linker Physical);
+handles!(Context Stream Event Module Function Linker Physical Graph Node Executable);
 
 impl Stream {
     /// Each thread's own.
@@ -131,6 +131,17 @@ pub struct TextureSettings {
     pub rest: [u32; 21],
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+pub struct KernelNode<'a> {
+    pub function: Function,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub parameters: &'a [*const u8; 2],
+    pub extra: usize,
+}
+
 /// `CUipcMemHandle`.
 #[repr(C)]
 pub struct SharedHandle(pub [u8; 64]);
@@ -226,6 +237,14 @@ functions! {
     cuFuncSetAttribute(Function, u32, u32);
     cuLaunchKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &[*const u8; 2], usize);
     cuLaunchCooperativeKernel(Function, u32, u32, u32, u32, u32, u32, u32, Stream, &[*const u8; 2]);
+
+    cuGraphCreate(&mut Graph, u32);
+    cuGraphDestroy(Graph);
+    cuGraphAddKernelNode(&mut Node, Graph, Option<&Node>, usize, &KernelNode<'_>);
+    cuGraphInstantiateWithFlags(&mut Executable, Graph, u64);
+    cuGraphExecDestroy(Executable);
+    cuGraphExecKernelNodeSetParams(Executable, Node, &KernelNode<'_>);
+    cuGraphLaunch(Executable, Stream);
 }
 
 static CUDA: LazyLock<std::result::Result<Cuda, String>> = LazyLock::new(|| {

@@ -13,13 +13,13 @@ use smallvec::SmallVec;
 use target::Architecture;
 use target::LDS_GRANULE;
 
-use crate::card::{Card, Track};
+use crate::card::Card;
 use crate::channel::{NvidiaChannel, refusal};
 use crate::compile::Compiled;
-use crate::driver::{self, Function, cuda};
 use crate::limits;
 use crate::machine::CardMachine;
 use crate::memory::CardAllocation;
+use crate::part::Part;
 use crate::stretch::{Stretch, stretches};
 
 /// A kernel that has this many translations gets one for all kinds of texture.
@@ -68,72 +68,26 @@ pub struct NvidiaKernel {
     variants: Mutex<Vec<Arc<Compiled>>>,
 }
 
-/// One of CUDA's launches, ready for any stream.
-pub struct Part {
-    pub compiled: Arc<Compiled>,
-    /// What [`Self::load_on`] has found.
-    function: Option<Function>,
-    workgroups: [u32; 3],
-    lds_bytes: u32,
-    is_cooperative: bool,
-    header: Header,
-    arguments: SmallVec<[u8; 128]>,
-    /// Those whose handles go among the arguments, by their offsets there.
-    textures: Vec<(usize, ptx::Descriptors)>,
-}
-
-impl Part {
-    /// Gets it ready for a card, which has been entered. Says whether [`Compiled::function_on`] allows that yet.
-    pub fn load_on(&mut self, card: &'static Card) -> Result<bool, Fault> {
-        self.function = self.compiled.function_on(card)?;
-        let Some(function) = self.function else { return Ok(false) };
-        for (offset, descriptors) in &self.textures {
-            // A lookup whose result nothing uses is gone, and perhaps the room for its handle with it.
-            let Some(place) = self.arguments.get_mut(*offset..offset + 8) else { continue };
-            let handle = card.textures.of(self.compiled.machine, card, descriptors).map_err(refusal)?;
-            place.copy_from_slice(&handle.to_le_bytes());
-        }
-        if self.is_cooperative {
-            let (threads, workgroups) =
-                (self.compiled.translation.threads, self.workgroups.map(u64::from).iter().product());
-            limits::check_resident(card.description, function, workgroups, threads, self.lds_bytes)?;
-        }
-        Ok(true)
-    }
-
-    pub fn start(&mut self, track: &Track, serial: u32) -> driver::Result {
-        let function = self.function.expect("it has been loaded");
-        (self.header.serial, self.header.queue, self.header.fault_record) = (serial, track.queue, track.fault_record);
-        let (([x, y, z], lds), threads) = ((self.workgroups, self.lds_bytes), self.compiled.translation.threads);
-        // The driver takes only as many as the kernel has.
-        let parameter = [self.arguments.as_ptr(), bytemuck::bytes_of(&self.header).as_ptr()];
-        let status = if self.is_cooperative {
-            (cuda().cuLaunchCooperativeKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter)
-        } else {
-            (cuda().cuLaunchKernel)(function, x, y, z, threads, 1, 1, lds, track.stream, &parameter, 0)
-        };
-        status.check()
-    }
-}
-
 impl NvidiaKernel {
     /// The image's card has been entered.
-    pub fn parts(&self, launch: &Launch<'_>) -> Result<Vec<Part>, Fault> {
+    pub fn add_parts(&self, launch: &Launch<'_>, parts: &mut Vec<Part>) -> Result<(), Fault> {
         if launch.cluster != [1; 3] && !self.keeps_clusters_whole(launch) {
             return Err(FaultKind::Resources(
                 "the card cannot run all the blocks of one of its clusters at once".into(),
             )
             .into());
         }
-        let mut parts = Vec::with_capacity(1);
+        if let Some(whole) = Stretch::whole(launch.grid, launch.block) {
+            return self.add_part(launch, whole, parts);
+        }
         for z in stretches(launch.grid, launch.block, 2) {
             for y in stretches(launch.grid, launch.block, 1) {
                 for x in stretches(launch.grid, launch.block, 0) {
-                    parts.push(self.part(launch, [x, y, z])?);
+                    self.add_part(launch, [x, y, z], parts)?;
                 }
             }
         }
-        Ok(parts)
+        Ok(())
     }
 
     /// The card starts workgroups row by row, so all between a cluster's first and its last must fit on it together.
@@ -159,7 +113,6 @@ impl NvidiaKernel {
         let LoadedImage { machine, card, architecture, ref object, .. } = *self.image;
         let (arguments, kernel) = (launch.arguments, &self.metadata);
         let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE);
-        let least_resident = self.least_resident(launch);
         let mut variant = PtxVariant {
             shape: LaunchShape {
                 block: launch.block,
@@ -175,7 +128,7 @@ impl NvidiaKernel {
             has_lds: launch.lds_bytes > 0,
             shares_memory: false,
             may_pad_lds: lds_bytes + LDS_PADDING <= card.description.limits.shared_bytes_per_workgroup,
-            least_resident,
+            least_resident: 0,
             is_cooperative: launch.is_cooperative,
         };
         let (mut variants, textures) = (self.variants.lock(), &|address| launch.host.texture(address));
@@ -187,7 +140,8 @@ impl NvidiaKernel {
             variant.shares_memory = known.variant.shares_memory
                 || known.translation.has_scopes && machine.shares_memory(launch.host.requests());
             let PtxTranslation { aligned, textures: assumed, lds, must_be_resident, .. } = &known.translation;
-            variant.least_resident = if *must_be_resident { least_resident } else { known.variant.least_resident };
+            variant.least_resident =
+                if *must_be_resident { self.least_resident(launch) } else { known.variant.least_resident };
             if known.variant == variant
                 && lds.least_bytes <= lds_bytes
                 && aligned.are_aligned_in(arguments)
@@ -198,7 +152,7 @@ impl NvidiaKernel {
             }
         }
         (variant.shares_memory, variant.least_resident) =
-            (machine.shares_memory(launch.host.requests()), least_resident);
+            (machine.shares_memory(launch.host.requests()), self.least_resident(launch));
         let launches = ptx::LaunchFacts {
             variant: &variant,
             arguments,
@@ -211,12 +165,38 @@ impl NvidiaKernel {
         Ok(variants.push_mut(Compiled::new(machine, card, &request)?).clone())
     }
 
-    fn part(&self, launch: &Launch<'_>, part: [Stretch; 3]) -> Result<Part, Fault> {
+    fn add_part(&self, launch: &Launch<'_>, part: [Stretch; 3], parts: &mut Vec<Part>) -> Result<(), Fault> {
         let compiled = self.compiled_for(launch, part)?;
-        let (image_base, translation) = (self.image.base(), &compiled.translation);
+        let translation = &compiled.translation;
+        let header = if translation.has_header { Some(self.header(launch, part, translation)?) } else { None };
+        let mut arguments =
+            SmallVec::from_slice(&launch.arguments[..launch.arguments.len().min(translation.argument_bytes)]);
+        if arguments.len() < translation.argument_bytes {
+            arguments.resize(translation.argument_bytes, 0);
+        }
+        let padding = if translation.lds.is_padded { LDS_PADDING } else { 0 };
+        let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE) + padding;
+        limits::check_lds(self.image.card.description, lds_bytes)?;
+        let (workgroups, is_cooperative) = (part.map(|stretch| stretch.count), launch.is_cooperative);
+        let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));
+        parts.push(Part {
+            compiled,
+            function: None,
+            textures,
+            workgroups,
+            lds_bytes,
+            is_cooperative,
+            header,
+            arguments,
+        });
+        Ok(())
+    }
+
+    fn header(&self, launch: &Launch<'_>, part: [Stretch; 3], translation: &PtxTranslation) -> Result<Header, Fault> {
+        let image_base = self.image.base();
         let [requests, mailbox] =
             if translation.calls_host { self.image.machine.mailboxes.of(launch.host)? } else { [0; 2] };
-        let header = Header {
+        Ok(Header {
             dispatch_packet: launch.dispatch_packet(image_base + self.metadata.descriptor_address, 0),
             first_workgroup: part.map(|stretch| stretch.first),
             image_base,
@@ -224,23 +204,6 @@ impl NvidiaKernel {
             mailbox,
             lds_bytes: launch.lds_bytes.next_multiple_of(LDS_GRANULE),
             ..Header::default()
-        };
-        let mut arguments =
-            SmallVec::from_slice(&launch.arguments[..launch.arguments.len().min(translation.argument_bytes)]);
-        arguments.resize(translation.argument_bytes, 0);
-        let lds_bytes = header.lds_bytes + if translation.lds.is_padded { LDS_PADDING } else { 0 };
-        limits::check_lds(self.image.card.description, lds_bytes)?;
-        let workgroups = part.map(|stretch| stretch.count);
-        let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));
-        Ok(Part {
-            compiled,
-            function: None,
-            textures,
-            workgroups,
-            lds_bytes,
-            is_cooperative: launch.is_cooperative,
-            header,
-            arguments,
         })
     }
 }

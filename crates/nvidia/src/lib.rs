@@ -14,6 +14,8 @@ mod limits;
 mod machine;
 mod memory;
 mod neighbours;
+mod part;
+mod recording;
 mod stretch;
 mod textures;
 mod transfer;

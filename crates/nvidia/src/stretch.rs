@@ -11,6 +11,18 @@ pub struct Stretch {
     pub size: u32,
 }
 
+impl Stretch {
+    /// The only stretch along each axis, as most grids have.
+    pub fn whole(grid: [u32; 3], block: [u32; 3]) -> Option<[Self; 3]> {
+        let whole = std::array::from_fn(|axis| Self { first: 0, count: grid[axis] / block[axis], size: block[axis] });
+        let covers = |axis: usize| {
+            let Self { count, size, .. } = whole[axis];
+            count * size == grid[axis] && (1..=LARGEST_GRID[axis]).contains(&count)
+        };
+        (0..3).all(covers).then_some(whole)
+    }
+}
+
 /// `grid` is in work-items. A partial workgroup at its end is a stretch of its own.
 pub fn stretches(grid: [u32; 3], block: [u32; 3], axis: usize) -> impl Iterator<Item = Stretch> {
     let (length, size) = (grid[axis], block[axis]);
@@ -37,5 +49,12 @@ mod tests {
         assert_eq!(cut(2 * 65537 + 1, 2, 2), [[0, 65535, 2], [65535, 2, 2], [65537, 1, 1]]);
         assert_eq!(cut(u32::MAX, 1024, 0), [[0, 0x3f_ffff, 1024], [0x3f_ffff, 1, 1023]]);
         assert_eq!(cut(u32::MAX, 1, 0), [[0, 0x7fff_ffff, 1], [0x7fff_ffff, 0x7fff_ffff, 1], [0xffff_fffe, 1, 1]]);
+    }
+
+    #[test]
+    fn only_a_grid_of_one_stretch_is_whole() {
+        let counts = |grid| Stretch::whole(grid, [256, 2, 1]).map(|whole| whole.map(|it| it.count));
+        assert_eq!(counts([512, 2 * 65535, 3]), Some([2, 65535, 3]));
+        assert_eq!([[513, 2, 1], [3, 2, 1], [256, 2 * 65536, 1], [256, 2, 0]].map(counts), [None; 4]);
     }
 }

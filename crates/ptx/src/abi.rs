@@ -3,7 +3,7 @@
 /// Of every translated kernel.
 pub const ENTRY: &std::ffi::CStr = c"kernel";
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Header {
     pub dispatch_packet: [u32; 16],

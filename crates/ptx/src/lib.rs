@@ -91,6 +91,8 @@ pub struct PtxTranslation {
     pub threads: u32,
     /// The arguments at the end that it never reads are left out, which makes a launch quicker.
     pub argument_bytes: usize,
+    /// Whether it has an [`abi::Header`] among its parameters.
+    pub has_header: bool,
     /// Of each thread.
     pub stack_bytes: u64,
     pub aligned: AlignedArguments,

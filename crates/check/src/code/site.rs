@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use device::ObservedAccess;
-use isa::{Counter, Encoding, Extra, Inst, Op, Part, Place, Register};
+use isa::{Counter, Encoding, Inst, Op, Part, Place, Register};
 use semantics::AtomicKind;
 use semantics::facts::{AccessScope, Control, InstClass, InstFacts, MemoryClass, MemoryKind, Timing};
 use smallvec::SmallVec;

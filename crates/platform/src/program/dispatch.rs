@@ -1,11 +1,11 @@
 //! Running a launch: its hidden arguments, and the services that they point at.
 
-use codeobj::HiddenArgument;
 use device::{Channel, Fault, FaultKind, Fill, Launch, Runners, Step, Strided};
 use messages::running::{self, Notice};
 use messages::{Log, say};
 use smallvec::{SmallVec, smallvec};
 
+use super::layout::Service;
 use super::{Function, GridSync, KernelLaunch};
 use crate::memory::Allocation;
 use crate::services::PrintfBuffer;
@@ -29,8 +29,8 @@ impl Extras {
 }
 
 impl Function {
-    pub(crate) fn finish(&self, gpu: &Gpu, extras: Extras, outcome: std::result::Result<(), Fault>) {
-        if let Some(buffer) = extras.printf {
+    pub(crate) fn finish(&self, gpu: &Gpu, extras: Option<Extras>, outcome: std::result::Result<(), Fault>) {
+        if let Some(buffer) = extras.and_then(|extras| extras.printf) {
             buffer.print(&self.printf_formats);
         }
         if let Err(fault) = outcome {
@@ -53,7 +53,7 @@ impl KernelLaunch {
     pub(crate) fn run(&self, gpu: &'static Gpu) {
         let (_notice, mut extras) = (self.function.notice(gpu), Extras::default());
         let outcome = self.dispatch(gpu, &mut extras, |launch| self.function.kernel.run(launch));
-        self.function.finish(gpu, extras, outcome);
+        self.function.finish(gpu, Some(extras), outcome);
     }
 
     /// Pushes one step, and gives what [`Function::finish`] takes when that has ended. Or else it reports why not.
@@ -119,23 +119,16 @@ impl KernelLaunch {
     }
 
     fn add_hidden(&self, segment: &mut [u8], gpu: &'static Gpu, extras: &mut Extras) -> Result {
-        for field in &self.function.layout.hidden {
-            let value = match field.argument {
-                HiddenArgument::BlockCount(axis) => (self.grid[axis] / self.block[axis]).into(),
-                HiddenArgument::GroupSize(axis) => self.block[axis].into(),
-                HiddenArgument::Remainder(axis) => (self.grid[axis] % self.block[axis]).into(),
-                HiddenArgument::GridDimensions => device::GRID_DIMENSIONS.into(),
-                HiddenArgument::DynamicLdsSize => self.dynamic_lds.into(),
-                HiddenArgument::SharedBase => target::SHARED_APERTURE.into(),
-                HiddenArgument::PrivateBase => target::PRIVATE_APERTURE.into(),
-                HiddenArgument::HostcallBuffer => gpu.services.hostcall_buffer(gpu)?,
-                HiddenArgument::Heap => gpu.services.heap(gpu)?.state.address,
-                HiddenArgument::PrintfBuffer => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
-                HiddenArgument::GridSync => match &self.grid_sync {
+        self.function.layout.write_figures(self, segment);
+        for (service, field) in &self.function.layout.services {
+            let value = match service {
+                Service::Hostcalls => gpu.services.hostcall_buffer(gpu)?,
+                Service::Heap => gpu.services.heap(gpu)?.state.address,
+                Service::Printf => extras.printf.insert(PrintfBuffer::new(gpu)?).address(),
+                Service::GridSync => match &self.grid_sync {
                     Some(sync) => extras.grid_sync.insert(self.grid_sync_block(sync, gpu)?).address,
                     None => 0,
                 },
-                HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => 0,
             };
             field.write(value, segment);
         }

@@ -1,42 +1,82 @@
-//! A kernel's arguments, sorted once by who gives them, since every launch goes through both kinds.
+//! A kernel's arguments, sorted once by who gives them, since every launch goes through each kind.
 
 use codeobj::{Argument, ArgumentKind, HiddenArgument};
+
+use super::KernelLaunch;
 
 pub struct ArgumentLayout {
     /// Those that the program gives.
     pub parameters: Vec<Argument>,
     /// Where the last of them ends.
     pub parameter_bytes: usize,
-    /// Without those that are always zero.
-    pub(super) hidden: Vec<HiddenField>,
+    /// The hidden ones that follow from the launch alone, each with its index in [`figures`].
+    figures: Vec<(usize, HiddenField)>,
+    pub(super) services: Vec<(Service, HiddenField)>,
+}
+
+/// Memory of the core's that a hidden argument points at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Service {
+    Hostcalls,
+    Heap,
+    Printf,
+    GridSync,
 }
 
 pub(super) struct HiddenField {
-    pub argument: HiddenArgument,
     offset: usize,
     size: usize,
 }
 
+/// In the order that [`ArgumentLayout::of`] counts on.
+fn figures(&KernelLaunch { grid, block, dynamic_lds, .. }: &KernelLaunch) -> [[u32; 3]; 5] {
+    [
+        std::array::from_fn(|axis| grid[axis] / block[axis]),
+        block,
+        std::array::from_fn(|axis| grid[axis] % block[axis]),
+        [device::GRID_DIMENSIONS, dynamic_lds, 0],
+        [target::SHARED_APERTURE, target::PRIVATE_APERTURE, 0],
+    ]
+}
+
 impl ArgumentLayout {
     pub(super) fn of(kernel: &codeobj::Kernel) -> Self {
-        let (mut parameters, mut hidden) = (Vec::new(), Vec::new());
+        let (mut parameters, mut figures, mut services) = (Vec::new(), Vec::new(), Vec::new());
         for &whole @ Argument { offset, size, kind } in &kernel.arguments {
-            match kind {
-                ArgumentKind::Hidden(
-                    HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused,
-                ) => {}
-                ArgumentKind::Hidden(argument) => {
-                    hidden.push(HiddenField { argument, offset: offset as usize, size: size.min(8) as usize });
-                }
-                _ => parameters.push(whole),
+            let ArgumentKind::Hidden(argument) = kind else {
+                parameters.push(whole);
+                continue;
+            };
+            let field = HiddenField { offset: offset as usize, size: size.min(8) as usize };
+            match argument {
+                HiddenArgument::BlockCount(axis) => figures.push((axis, field)),
+                HiddenArgument::GroupSize(axis) => figures.push((3 + axis, field)),
+                HiddenArgument::Remainder(axis) => figures.push((6 + axis, field)),
+                HiddenArgument::GridDimensions => figures.push((9, field)),
+                HiddenArgument::DynamicLdsSize => figures.push((10, field)),
+                HiddenArgument::SharedBase => figures.push((12, field)),
+                HiddenArgument::PrivateBase => figures.push((13, field)),
+                HiddenArgument::HostcallBuffer => services.push((Service::Hostcalls, field)),
+                HiddenArgument::Heap => services.push((Service::Heap, field)),
+                HiddenArgument::PrintfBuffer => services.push((Service::Printf, field)),
+                HiddenArgument::GridSync => services.push((Service::GridSync, field)),
+                // These stay zero.
+                HiddenArgument::GlobalOffset(_) | HiddenArgument::Queue | HiddenArgument::Unused => {}
             }
         }
         let parameter_bytes = parameters.iter().map(|it| (it.offset + it.size) as usize).max().unwrap_or(0);
-        Self { parameters, parameter_bytes, hidden }
+        Self { parameters, parameter_bytes, figures, services }
     }
 
-    pub(super) fn takes(&self, argument: HiddenArgument) -> bool {
-        self.hidden.iter().any(|field| field.argument == argument)
+    pub(super) fn takes(&self, service: Service) -> bool {
+        self.services.iter().any(|&(own, _)| own == service)
+    }
+
+    pub(super) fn write_figures(&self, launch: &KernelLaunch, segment: &mut [u8]) {
+        let figures = figures(launch);
+        for (index, field) in &self.figures {
+            field.write(figures.as_flattened()[*index].into(), segment);
+        }
     }
 }
 

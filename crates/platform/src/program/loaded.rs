@@ -157,7 +157,7 @@ impl LoadedCode {
         let metadata =
             metadata.ok_or_else(|| Cause::NoSuchSymbol.because(format!("the code has no kernel {name:?}")))?;
         let layout = ArgumentLayout::of(&metadata);
-        let prints_later = layout.takes(codeobj::HiddenArgument::PrintfBuffer);
+        let prints_later = layout.takes(super::layout::Service::Printf);
         let function = Arc::new(Function {
             handle: fresh_handle(),
             name: CString::new(name).unwrap_or_default(),

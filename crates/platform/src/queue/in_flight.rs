@@ -9,40 +9,38 @@ use messages::running::Notice;
 
 use super::{Owner, Work, scheduler};
 use crate::Gpu;
-use crate::program::{Extras, Function};
+use crate::program::{Extras, Function, GridSync, KernelLaunch};
 
 /// A stream that is never idle polls for finished work after so many steps.
 const STEPS_BETWEEN_POLLS: usize = 1024;
 /// A card cannot be stopped. Work that is cancelled gets this long to end by itself, and is then abandoned.
 const GRACE: Duration = Duration::from_secs(1);
+/// A notice costs two system calls, and is for kernels that hang.
+const NOTICE_AFTER: Duration = Duration::from_millis(1);
 
-/// Thousands of launches may be in flight, so most keep no more than their function.
+/// What lives until a step has ended. Thousands of launches may be in flight, so most keep no more than their function.
 enum Kept {
-    Kernel(Arc<Function>),
-    Whole(Box<(Work, Extras)>),
+    Kernel(Arc<Function>, Option<Box<(Extras, Option<GridSync>)>>),
+    Other(Box<Work>),
 }
 
 impl Kept {
-    fn function(&self) -> Option<&Function> {
-        match self {
-            Self::Kernel(function) => Some(function),
-            Self::Whole(whole) => {
-                if let Work::Kernel(launch) = &whole.0 {
-                    Some(&launch.function)
-                } else {
-                    None
-                }
-            }
-        }
+    #[inline]
+    fn launch(KernelLaunch { function, grid_sync, .. }: KernelLaunch, extras: Extras) -> Self {
+        Self::Kernel(function, (!extras.is_empty() || grid_sync.is_some()).then(|| Box::new((extras, grid_sync))))
     }
 }
 
 pub struct SubmittedWork {
     gpu: &'static Gpu,
-    /// Each work comes with its ticket.
+    /// One for each step, with the ticket of its work.
     works: VecDeque<(u64, Kept)>,
     channel: Box<dyn Channel>,
-    /// Tells the launcher that the oldest work is running.
+    /// How many steps there were after the last poll.
+    polled: usize,
+    /// When a poll first found the oldest step unfinished.
+    running_since: Option<Instant>,
+    /// Tells the launcher that the oldest step is running.
     notice: Option<Notice>,
     cancelled_since: Option<Instant>,
 }
@@ -50,39 +48,43 @@ pub struct SubmittedWork {
 impl SubmittedWork {
     pub fn new(gpu: &'static Gpu) -> Option<Self> {
         let channel = gpu.platform.device.open_channel(gpu.slot())?;
-        Some(Self { gpu, works: VecDeque::new(), channel, notice: None, cancelled_since: None })
+        let (works, polled, running_since, notice, cancelled_since) = Default::default();
+        Some(Self { gpu, works, channel, polled, running_since, notice, cancelled_since })
     }
 
     pub fn add(&mut self, ticket: u64, work: Work) {
-        if (self.works.len() + 1).is_multiple_of(STEPS_BETWEEN_POLLS) {
+        if self.works.len() >= self.polled + STEPS_BETWEEN_POLLS {
             scheduler::InFlight::retire(self);
         }
-        let mut extras = Extras::default();
-        match &work {
-            Work::Kernel(launch) => match launch.start(self.gpu, &mut *self.channel) {
-                Some(needed) => extras = needed,
-                None => return,
-            },
-            Work::Copy(copy) => self.channel.push(Step::Copy(&copy.transfer)),
-            Work::Fill(fill, _) => self.channel.push(Step::Fill(fill)),
-            Work::Timestamp(_) | Work::Completion(_) => self.channel.push(Step::Timestamp),
+        let Self { gpu, works, channel, .. } = self;
+        match work {
+            Work::Kernel(launch) => {
+                if let Some(extras) = launch.start(gpu, &mut **channel) {
+                    works.push_back((ticket, Kept::launch(*launch, extras)));
+                }
+                return;
+            }
+            Work::Kernels(mut launches, series) => {
+                return channel.push_series(&series, &mut |channel| {
+                    let start = |launch: KernelLaunch| launch.start(gpu, channel).map(|it| Kept::launch(launch, it));
+                    works.extend(launches.drain(..).map_while(start).map(|kept| (ticket, kept)));
+                });
+            }
+            Work::Copy(ref copy) => channel.push(Step::Copy(&copy.transfer)),
+            Work::Fill(ref fill, _) => channel.push(Step::Fill(fill)),
+            Work::Timestamp(_) | Work::Completion(_) => channel.push(Step::Timestamp),
             _ => unreachable!("only the host can do that"),
         }
-        let kept = match work {
-            Work::Kernel(launch) if extras.is_empty() && launch.grid_sync.is_none() => Kept::Kernel(launch.function),
-            work => Kept::Whole(Box::new((work, extras))),
-        };
-        self.works.push_back((ticket, kept));
+        works.push_back((ticket, Kept::Other(Box::new(work))));
     }
 
     fn finish(&self, ticket: u64, kept: Kept, outcome: Outcome) {
-        let (work, extras) = match kept {
-            Kept::Kernel(function) => return function.finish(self.gpu, Extras::default(), outcome.map(drop)),
-            Kept::Whole(whole) => *whole,
+        let work = match kept {
+            Kept::Kernel(function, rest) => {
+                return function.finish(self.gpu, rest.map(|rest| rest.0), outcome.map(drop));
+            }
+            Kept::Other(work) => *work,
         };
-        if let Work::Kernel(launch) = work {
-            return launch.function.finish(self.gpu, extras, outcome.map(drop));
-        }
         let time = outcome.inspect_err(|fault| self.gpu.keep(fault, format!("a stream's work {fault}")));
         let time = || time.ok().flatten().unwrap_or_else(Instant::now);
         match work {
@@ -108,10 +110,13 @@ impl scheduler::InFlight for SubmittedWork {
         }
         while let Some(outcome) = self.channel.pop() {
             let (ticket, kept) = self.works.pop_front().expect("each step is for one work");
-            self.notice = None;
+            (self.running_since, self.notice) = (None, None);
             self.finish(ticket, kept, outcome);
         }
-        if let (None, Some(function)) = (&self.notice, self.works.front().and_then(|(_, kept)| kept.function())) {
+        self.polled = self.works.len();
+        if let (None, Some((_, Kept::Kernel(function, _)))) = (&self.notice, self.works.front())
+            && self.running_since.get_or_insert_with(Instant::now).elapsed() > NOTICE_AFTER
+        {
             self.notice = function.notice(self.gpu);
         }
     }

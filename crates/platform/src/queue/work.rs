@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use device::Fill;
+use device::{Fill, Series};
 
 use super::in_flight::SubmittedWork;
 use super::scheduler::{Owner, Runnable};
@@ -15,6 +15,8 @@ use crate::{Gpu, Ticket};
 
 pub enum Work {
     Kernel(Box<KernelLaunch>),
+    /// Launches that follow each other in a graph. Only a back end with channels gains by getting them together.
+    Kernels(Vec<KernelLaunch>, Arc<Series>),
     Copy(CopyTask),
     Fill(Fill, Arc<Allocation>),
     /// A fault skips a host function, but not a callback.
@@ -55,6 +57,9 @@ impl Runnable for Task {
         match work {
             _ if gpu.health.is_cancelled() && !(gpu.has_faulted() && work.outlasts_fault()) => {}
             Work::Kernel(launch) => launch.run(gpu),
+            Work::Kernels(launches, _) => {
+                launches.iter().take_while(|_| !gpu.health.is_cancelled()).for_each(|launch| launch.run(gpu));
+            }
             Work::Copy(copy) => copy.run(gpu),
             Work::Fill(fill, _target) => device.fill(&fill).unwrap_or_else(|fault| gpu.report_access("a fill", fault)),
             Work::Host(function) | Work::Callback(function) => host::sanitizer::call_program(function),
@@ -79,7 +84,8 @@ impl Runnable for Task {
         let is_for_device = match &self.work {
             // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.
             Work::Copy(copy) => !copy.is_staged(),
-            work => matches!(work, Work::Kernel(_) | Work::Fill(..) | Work::Timestamp(_) | Work::Completion(_)),
+            Work::Kernel(_) | Work::Kernels(..) | Work::Fill(..) | Work::Timestamp(_) | Work::Completion(_) => true,
+            _ => false,
         };
         is_for_device && self.gpu.platform.device.has_channels()
     }

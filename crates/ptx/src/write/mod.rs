@@ -148,6 +148,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
     let threads = waves * plan.layout.positions() as u32;
     let text = fmt::from_fn(|f| writer.module(f, pieces.as_ref(), launches, threads)).to_string();
     let stack_bytes = writer.stack_bytes() + pieces.map_or(0, |pieces| pieces.frame_bytes as u64);
+    let has_header = writer.has_header();
     let Writer { is_for_pieces: is_in_pieces, faults, calls_host, has_far_atomics, lds, argument_bytes, .. } = writer;
     let (has_scopes, may_wait) =
         (has_far_atomics || plan.fences.reach_beyond_workgroup(), !kernel.polling_loops.is_empty());
@@ -156,6 +157,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         is_in_pieces,
         threads,
         argument_bytes,
+        has_header,
         stack_bytes,
         aligned: plan.alignments.arguments,
         textures,
@@ -189,7 +191,7 @@ impl<'a> Writer<'a> {
         pieces.iter().try_for_each(|pieces| pieces.define(f, &self.preamble("")))?;
         let (name, alignment) = (abi::ENTRY.to_string_lossy(), abi::HEADER_ALIGNMENT);
         write!(f, ".visible .entry {name}(.param .align 16 .b8 arguments[{bytes}]")?;
-        if pieces.is_some() || [" header;", "[header+", "%lds_bytes"].iter().any(|text| self.body.contains(text)) {
+        if self.has_header() {
             write!(f, ", .param .align {alignment} .b8 header[{}]", size_of::<abi::Header>())?;
         }
         writeln!(f, ")\n.reqntid {threads}")?;
@@ -235,6 +237,10 @@ impl<'a> Writer<'a> {
     /// The start of an instruction for a barrier. Threads may come to one in a piece by different calls.
     fn barrier(&self) -> &'static str {
         if self.is_for_pieces { "barrier" } else { "bar" }
+    }
+
+    fn has_header(&self) -> bool {
+        self.is_for_pieces || [" header;", "[header+", "%lds_bytes"].iter().any(|text| self.body.contains(text))
     }
 
     fn stack_bytes(&self) -> u64 {

@@ -1,8 +1,10 @@
 //! A graph made ready to run. Its nodes run one after another on the stream that launches it: each kernel already has
 //! every core, so running branches side by side would gain nothing. Only the checker has them [apart](super::branches).
+//! A card is given the kernels that follow each other as one series.
 
 use std::sync::Arc;
 
+use device::Series;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -10,11 +12,12 @@ use super::branches::Branches;
 use super::user_object::UserObject;
 use super::{MOST_DEPTH, State};
 use crate::handles::fresh_handle;
-use crate::program::cooperative;
+use crate::program::{KernelLaunch, cooperative};
 use crate::stream::{Point, Stream, Synchronise, Work};
 use crate::{Action, Error, Gpu, Handle, Result, Runtime, Status, require};
 
 const FREE_ON_LAUNCH: u64 = abi::hipGraphInstantiateFlagAutoFreeOnLaunch as u64;
+const SHORTEST_SERIES: usize = 2;
 
 pub(super) struct Executable {
     id: u32,
@@ -24,6 +27,8 @@ pub(super) struct Executable {
     flags: u64,
     last_launch: Option<Point>,
     branches: Branches,
+    /// By the index of the step that each starts with.
+    series: FxHashMap<usize, Arc<Series>>,
 }
 
 struct Plan {
@@ -41,6 +46,17 @@ struct Step {
     /// How many of the following steps are a child graph's.
     descendants: usize,
     is_enabled: bool,
+}
+
+impl Step {
+    fn launch(&self) -> Option<&KernelLaunch> {
+        if let (Action::Kernel(launch), true) = (&self.action, self.is_enabled) { Some(launch) } else { None }
+    }
+
+    /// Whether it is a kernel, or does nothing.
+    fn fits_series(&self) -> bool {
+        !self.is_enabled || matches!(self.action, Action::Kernel(_) | Action::Child(_) | Action::Empty)
+    }
 }
 
 pub struct UpdateFailure {
@@ -125,7 +141,8 @@ impl Runtime {
         Status::NotSupported.unless(!is_refused, "a graph that allocates or frees can have only one executable")?;
         let indices = plan.steps.iter().enumerate().map(|(index, step)| (step.node, index)).collect();
         *executable = fresh_handle();
-        let made = Executable { id, plan, indices, flags, last_launch: None, branches: Branches::default() };
+        let (last_launch, branches, series) = Default::default();
+        let made = Executable { id, plan, indices, flags, last_launch, branches, series };
         Ok(self.graphs.executables.insert(*executable, Arc::new(Mutex::new(made))))
     }
 
@@ -144,7 +161,7 @@ impl Runtime {
     /// Launches of one executable never overlap.
     pub fn launch_graph(&self, handle: Handle, stream: &Stream) -> Result {
         let executable = self.executable(handle)?;
-        let Executable { plan: Plan { steps, user_objects, .. }, flags, last_launch, branches, .. } =
+        let Executable { plan: Plan { steps, user_objects, .. }, flags, last_launch, branches, series, .. } =
             &mut *executable.lock();
         if self.graphs.is_capturing(stream) {
             let mut leaves = steps.iter().filter(|step| step.is_enabled && !matches!(step.action, Action::Child(_)));
@@ -165,6 +182,18 @@ impl Runtime {
         };
         if self.observer().is_some_and(|observer| observer.tells_branches_apart()) {
             branches.launch(stream, steps.iter().map(|step| &step.after[..]), run)?;
+        } else if self.device().has_channels() {
+            let mut first = 0;
+            for stretch in steps.chunk_by(|one, next| one.fits_series() && next.fits_series()) {
+                let launches: Vec<_> = stretch.iter().filter_map(Step::launch).cloned().collect();
+                if launches.len() >= SHORTEST_SERIES {
+                    let work = Work::Kernels(launches, series.entry(first).or_default().clone());
+                    self.serialization.kernels.around(stream, || Ok(_ = stream.push(work, Synchronise::Never)))?;
+                } else {
+                    (first..first + stretch.len()).try_for_each(|index| run(index, stream))?;
+                }
+                first += stretch.len();
+            }
         } else {
             (0..steps.len()).try_for_each(|index| run(index, stream))?;
         }

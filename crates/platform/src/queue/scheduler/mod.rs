@@ -106,8 +106,6 @@ impl<T: Runnable> Scheduler<T> {
         }
         let mut state = self.state.lock();
         let earlier = state.implied_waits(queue);
-        let was_idle = !state.busy.contains_key(&queue);
-        let is_first = was_idle && earlier.is_empty();
         state.last_ticket += 1;
         let point = Point { queue, ticket: state.last_ticket };
         self.newest.store(point.ticket, Ordering::Relaxed);
@@ -121,11 +119,22 @@ impl<T: Runnable> Scheduler<T> {
         }
 
         let backlog = state.extend_to(point);
+        let was_idle = backlog.first_unfinished == point.ticket;
+        let is_first = was_idle && earlier.is_empty();
+        let is_next = is_asynchronous && earlier.is_empty() && backlog.entries.is_empty();
+        if let Some(in_flight) = backlog.in_flight.take_if(|_| is_next && synchronise != Synchronise::Always) {
+            (backlog.is_running, backlog.fed) = (true, backlog.fed.saturating_add(1));
+            self.feed(&mut state, point, entry, in_flight);
+            return point;
+        }
+
         backlog.entries.extend(earlier.into_iter().map(|earlier| (point.ticket, QueueEntry::After(earlier))));
         backlog.entries.push_back((point.ticket, entry));
         let excess = (backlog.entries.len() > MOST_ENTRIES).then(|| backlog.entries[MOST_ENTRIES / 2].0);
         if was_idle {
             state.pass_satisfied_waits(queue);
+        } else if backlog.in_flight.is_some() {
+            state.drop_satisfied_waits(queue);
         }
 
         let is_next = |backlog: &Backlog<T>| backlog.entries.front().is_some_and(|(_, entry)| entry.is_asynchronous());
@@ -140,6 +149,22 @@ impl<T: Runnable> Scheduler<T> {
         }
         self.wake_threads(&mut state);
         point
+    }
+
+    /// The usual way of a card's launches: a turn that leaves the queue in its place in `ready`, since it only adds to the
+    /// work in flight. The queue has been marked as running.
+    fn feed(&'static self, state: &mut Guard<'_, T>, point: Point, entry: QueueEntry<T>, in_flight: Box<T::InFlight>) {
+        let (queue, mut in_flight) = (point.queue, Some(in_flight));
+        self.work_unlocked(state, queue, Some((point.ticket, entry)), &mut in_flight);
+        let backlog = state.backlog(queue);
+        backlog.is_running = false;
+        if in_flight.as_ref().and_then(|in_flight| in_flight.oldest()) == backlog.oldest_in_flight {
+            backlog.in_flight = in_flight;
+        } else {
+            state.claim(queue);
+            Self::end_turn(state, queue, in_flight, None);
+        }
+        self.wake_threads(state);
     }
 
     /// The end of all that the queue's next entry would wait for.
@@ -254,19 +279,41 @@ impl<T: Runnable> Scheduler<T> {
         let first = backlog.entries.pop_front_if(|(_, entry)| in_flight.is_none() || entry.is_asynchronous());
         let had_entry = first.is_some();
         backlog.is_running = true;
-        let unfinished = MutexGuard::unlocked(state, || {
-            let owner = match (&first, &in_flight) {
+        let unfinished = self.work_unlocked(state, queue, first, &mut in_flight);
+        Self::end_turn(state, queue, in_flight, unfinished) || had_entry
+    }
+
+    /// Gives the entry back if it must be tried again.
+    #[inline]
+    fn work_unlocked(
+        &self,
+        state: &mut Guard<'_, T>,
+        queue: Queue,
+        first: Option<(u64, QueueEntry<T>)>,
+        in_flight: &mut Option<Box<T::InFlight>>,
+    ) -> Option<(u64, QueueEntry<T>)> {
+        MutexGuard::unlocked(state, || {
+            let owner = match (&first, &*in_flight) {
                 (Some((_, QueueEntry::Run(work))), _) => work.owner(),
                 _ => in_flight.as_ref().expect("the queue was ready").owner(),
             };
-            catch_unwind(AssertUnwindSafe(|| self.work_on(queue, first, &mut in_flight))).unwrap_or_else(|_| {
+            catch_unwind(AssertUnwindSafe(|| self.work_on(queue, first, in_flight))).unwrap_or_else(|_| {
                 // A card may still be using the memory that the work in flight keeps alive.
                 std::mem::forget(in_flight.take());
                 self.observer.inspect(|observer| observer.performing(None));
                 owner.work_panicked();
                 None
             })
-        });
+        })
+    }
+
+    /// Says whether the oldest work in flight has changed.
+    fn end_turn(
+        state: &mut State<T>,
+        queue: Queue,
+        in_flight: Option<Box<T::InFlight>>,
+        unfinished: Option<(u64, QueueEntry<T>)>,
+    ) -> bool {
         let (backlog, oldest) = (state.backlog(queue), in_flight.as_ref().and_then(|in_flight| in_flight.oldest()));
         let oldest_before = std::mem::replace(&mut backlog.oldest_in_flight, oldest);
         (backlog.is_running, backlog.in_flight) = (false, in_flight);
@@ -280,10 +327,9 @@ impl<T: Runnable> Scheduler<T> {
             }
             None => state.pass_satisfied_waits(queue),
         }
-        had_entry || oldest != oldest_before
+        oldest != oldest_before
     }
 
-    /// The part of a turn that needs no lock. Gives the entry back if it must be tried again.
     fn work_on(
         &self,
         queue: Queue,

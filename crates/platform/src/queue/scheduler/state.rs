@@ -14,7 +14,8 @@ const SPARE_LIST_ENTRIES: usize = 1024;
 
 pub struct State<T: Runnable> {
     pub busy: BTreeMap<Queue, Backlog<T>>,
-    /// The queues whose first entry can run and has no thread, sorted by their place in line.
+    /// The queues whose first entry can run and has no thread, sorted by their place in line. A queue with work in
+    /// flight keeps its place while a thread [adds to that](super::Scheduler::feed).
     pub ready: VecDeque<(i64, Queue)>,
     places_given: i64,
     spare_lists: Vec<VecDeque<(u64, QueueEntry<T>)>>,
@@ -36,6 +37,8 @@ pub struct Backlog<T: Runnable> {
     /// The thread whose turn it is has it meanwhile.
     pub in_flight: Option<Box<T::InFlight>>,
     pub oldest_in_flight: Option<u64>,
+    /// How much has been added to the work in flight since a stream thread last came by.
+    pub fed: u32,
     /// Its key in `ready`, if it is still there.
     place: i64,
     /// Sorted by the ticket that each waits for.
@@ -45,6 +48,13 @@ pub struct Backlog<T: Runnable> {
 pub enum Waiter {
     Queue(Queue),
     Thread(Arc<Condvar>),
+}
+
+impl<T: Runnable> Backlog<T> {
+    /// Whether nothing but its own work in flight depends on the queue's next turn.
+    pub fn can_do_without_turn(&self) -> bool {
+        self.entries.is_empty() && self.waiters.is_empty()
+    }
 }
 
 impl<T: Runnable> State<T> {
@@ -73,6 +83,7 @@ impl<T: Runnable> State<T> {
             is_running: false,
             in_flight: None,
             oldest_in_flight: None,
+            fed: 0,
             place: 0,
             waiters: VecDeque::new(),
         });
@@ -108,6 +119,7 @@ impl<T: Runnable> State<T> {
     /// What the null-stream rule adds to the queue's next entry.
     pub fn implied_waits(&self, queue: Queue) -> SmallVec<[Point; 2]> {
         let others = match queue.role {
+            _ if self.busy.len() == 1 && self.busy.contains_key(&queue) => return SmallVec::new(),
             Role::Null => Role::Blocking,
             Role::Blocking => Role::Null,
             Role::Independent => return SmallVec::new(),
@@ -130,7 +142,7 @@ impl<T: Runnable> State<T> {
     }
 
     pub fn claim(&mut self, queue: Queue) -> Option<Queue> {
-        let place = self.busy.get(&queue)?.place;
+        let place = self.busy.get(&queue).filter(|backlog| !backlog.is_running)?.place;
         let index = self.ready.binary_search_by_key(&place, |&(place, _)| place).ok()?;
         self.ready.remove(index).map(|(_, queue)| queue)
     }
@@ -159,13 +171,17 @@ impl<T: Runnable> State<T> {
         }
     }
 
-    /// Leaves the queue ready, waiting or empty, and gives its first unfinished ticket.
-    fn advance(&mut self, queue: Queue) -> Option<u64> {
+    pub fn drop_satisfied_waits(&mut self, queue: Queue) {
         while let Some(&(_, QueueEntry::After(earlier))) = self.busy[&queue].entries.front()
             && (earlier.queue == queue || self.is_done(earlier))
         {
             self.backlog(queue).entries.pop_front();
         }
+    }
+
+    /// Leaves the queue ready, waiting or empty, and gives its first unfinished ticket.
+    fn advance(&mut self, queue: Queue) -> Option<u64> {
+        self.drop_satisfied_waits(queue);
         let backlog = &self.busy[&queue];
         if let Some(oldest) = backlog.oldest_in_flight {
             self.make_ready(queue, false);

@@ -8,6 +8,7 @@ use parking_lot::MutexGuard;
 
 use super::state::State;
 use super::{Runnable, Scheduler};
+use crate::queue::Queue;
 
 /// This many stream threads start at once. Each further one starts only when the others seem stuck, for instance in
 /// kernels that wait for a kernel which has no thread yet.
@@ -18,6 +19,8 @@ const PATIENCE_PER_THREAD: Duration = Duration::from_millis(2);
 pub const NAP: Duration = Duration::from_micros(200);
 /// How often a stream thread looks at work in flight that nobody waits for.
 const FLIGHT_NAP: Duration = Duration::from_micros(30);
+/// A queue that has been given so much during one such nap is taken to be busy.
+const BRISK_FEEDING: u32 = 8;
 /// How long a thread that has been hurried looks for further work before it naps.
 const LINGER: Duration = Duration::from_micros(100);
 const IDLE_LIFETIME: Duration = Duration::from_secs(5);
@@ -48,6 +51,13 @@ impl<T: Runnable> Scheduler<T> {
             thread::yield_now();
         }
         self.newest.load(Relaxed) != ticket
+    }
+
+    /// Polling a card holds up the thread that is launching on it, which polls by itself now and then.
+    fn leaves_alone(state: &mut State<T>, queue: Queue) -> bool {
+        let (is_hurried, backlog) = (state.is_hurried, state.backlog(queue));
+        let is_being_fed = std::mem::take(&mut backlog.fed) >= BRISK_FEEDING;
+        backlog.is_running || is_being_fed && backlog.can_do_without_turn() && !is_hurried
     }
 
     /// A stream thread. It counts as watching at the top of the loop.
@@ -85,7 +95,12 @@ impl<T: Runnable> Scheduler<T> {
             while in_vain < state.ready.len()
                 && let Some((_, queue)) = state.ready.pop_front()
             {
-                in_vain = if self.take_turn(&mut state, queue) { 0 } else { in_vain + 1 };
+                in_vain += 1;
+                if Self::leaves_alone(&mut state, queue) {
+                    state.make_ready(queue, false);
+                } else if self.take_turn(&mut state, queue) {
+                    in_vain = 0;
+                }
             }
             state.serving -= 1;
             state.watching += 1;
