@@ -13,7 +13,7 @@ pub struct CopyTask {
     /// `None` is the program's pageable memory.
     pub source: Option<Arc<Allocation>>,
     pub target: Option<Arc<Allocation>>,
-    staged: Vec<u8>,
+    _staged: Vec<u8>,
     /// Where a failure goes if the call waits for the copy. Otherwise it is a fault of the GPU.
     failure: Option<Arc<OnceLock<FaultKind>>>,
 }
@@ -24,7 +24,7 @@ fn refusal(fault: &FaultKind) -> Failure {
 
 impl CopyTask {
     pub fn new(transfer: Transfer, source: Option<Arc<Allocation>>, target: Option<Arc<Allocation>>) -> Self {
-        Self { transfer, source, target, staged: Vec::new(), failure: None }
+        Self { transfer, source, target, _staged: Vec::new(), failure: None }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -36,8 +36,11 @@ impl CopyTask {
         [&self.source, &self.target].map(|side| side.as_ref().filter(|side| !side.is_on_host()).map(|side| side.gpu))
     }
 
-    pub(crate) fn is_staged(&self) -> bool {
-        !self.staged.is_empty()
+    /// Whether a card's driver may wait for the stream before it returns, although the program's call must not. It does
+    /// if the source is pageable, and if both sides are the host's.
+    pub(crate) fn may_hold_caller(&self) -> bool {
+        let is_hosts = |side: &Option<Arc<Allocation>>| side.as_ref().is_none_or(|side| side.is_pinned());
+        self.failure.is_none() && (self.source.is_none() || is_hosts(&self.source) && is_hosts(&self.target))
     }
 
     /// Reads the source now.
@@ -45,7 +48,7 @@ impl CopyTask {
         let mut staged = vec![0; self.bytes() as usize];
         let packed = Strided::packed(staged.as_mut_ptr() as u64, self.transfer.extent);
         gpu.platform.device.copy(&Transfer { target: packed, ..self.transfer }).map_err(|fault| refusal(&fault))?;
-        Ok(Self { transfer: Transfer { source: packed, ..self.transfer }, staged, ..self })
+        Ok(Self { transfer: Transfer { source: packed, ..self.transfer }, _staged: staged, ..self })
     }
 
     pub fn submit(mut self, gpu: &'static Gpu, queue: Queue, synchronise: Synchronise) -> (Point, Result) {

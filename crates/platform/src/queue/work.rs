@@ -82,8 +82,7 @@ impl Runnable for Task {
 
     fn is_asynchronous(&self) -> bool {
         let is_for_device = match &self.work {
-            // A driver may wait for the stream before it reads pageable memory, and staging is there to spare that wait.
-            Work::Copy(copy) => !copy.is_staged(),
+            Work::Copy(copy) => !copy.may_hold_caller(),
             Work::Kernel(_) | Work::Kernels(..) | Work::Fill(..) | Work::Timestamp(_) | Work::Completion(_) => true,
             _ => false,
         };
