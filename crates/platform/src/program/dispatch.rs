@@ -3,7 +3,7 @@
 use device::{Channel, Fault, FaultKind, Fill, Launch, Runners, Step, Strided};
 use messages::running::{self, Notice};
 use messages::{Log, say};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::layout::Service;
 use super::{Function, GridSync, KernelLaunch};
@@ -73,9 +73,8 @@ impl KernelLaunch {
         run: impl FnOnce(&Launch<'_>) -> std::result::Result<(), Fault>,
     ) -> std::result::Result<(), Fault> {
         let metadata = &self.function.metadata;
-        let size = (metadata.kernarg_bytes as usize).max(self.arguments.len());
-        let mut segment: SmallVec<[u8; INLINE_SEGMENT_BYTES]> = smallvec![0; size];
-        segment[..self.arguments.len()].copy_from_slice(&self.arguments);
+        let mut segment = SmallVec::<[u8; INLINE_SEGMENT_BYTES]>::new();
+        self.function.layout.extend(&mut segment, &self.arguments);
         if self.packet.is_none() {
             self.add_hidden(&mut segment, gpu, extras).map_err(|error| FaultKind::Resources(error.reason.into()))?;
         }

@@ -10,7 +10,7 @@ use crate::memory::{Allocation, Kind};
 use crate::{Gpu, Result};
 
 /// Arguments of no more bytes than this need no allocation of their own.
-const INLINE_ARGUMENT_BYTES: usize = 256;
+const INLINE_ARGUMENT_BYTES: usize = 128;
 
 pub type KernelArguments = SmallVec<[u8; INLINE_ARGUMENT_BYTES]>;
 

@@ -1,8 +1,9 @@
 //! A kernel's arguments, sorted once by who gives them, since every launch goes through each kind.
 
 use codeobj::{Argument, ArgumentKind, HiddenArgument};
+use smallvec::SmallVec;
 
-use super::KernelLaunch;
+use super::{KernelArguments, KernelLaunch};
 
 pub struct ArgumentLayout {
     /// Those that the program gives.
@@ -11,6 +12,8 @@ pub struct ArgumentLayout {
     pub parameter_bytes: usize,
     /// The hidden ones that follow from the launch alone, each with its index in [`figures`].
     figures: Vec<(usize, HiddenField)>,
+    /// As many as the segment has. Copying them is quicker than growing a small vector.
+    zeros: Box<[u8]>,
     pub(super) services: Vec<(Service, HiddenField)>,
 }
 
@@ -65,7 +68,21 @@ impl ArgumentLayout {
             }
         }
         let parameter_bytes = parameters.iter().map(|it| (it.offset + it.size) as usize).max().unwrap_or(0);
-        Self { parameters, parameter_bytes, figures, services }
+        let zeros = vec![0; parameter_bytes.max(kernel.kernarg_bytes as usize)].into();
+        Self { parameters, parameter_bytes, zeros, figures, services }
+    }
+
+    /// Makes room for the program's arguments, in a list that is empty.
+    #[inline]
+    pub fn clear(&self, arguments: &mut KernelArguments) {
+        arguments.extend_from_slice(&self.zeros[..self.parameter_bytes]);
+    }
+
+    /// The same for all arguments, which begin with `given`.
+    #[inline]
+    pub(super) fn extend<A: smallvec::Array<Item = u8>>(&self, segment: &mut SmallVec<A>, given: &[u8]) {
+        segment.extend_from_slice(given);
+        segment.extend_from_slice(self.zeros.get(given.len()..).unwrap_or_default());
     }
 
     pub(super) fn takes(&self, service: Service) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use codeobj::ArgumentKind;
-use platform::program::{GridSync, Grids, KernelArguments};
+use platform::program::{GridSync, Grids};
 
 use super::{Function, KernelLaunch};
 use crate::stream::{Stream, Synchronise, Work};
@@ -95,7 +95,7 @@ impl Runtime {
 
         let mut launch = Box::new(KernelLaunch { key, grid, block, cluster, ..KernelLaunch::single(function) });
         let KernelLaunch { function, arguments, .. } = &mut *launch;
-        *arguments = KernelArguments::from_elem(0, function.layout.parameter_bytes);
+        function.layout.clear(arguments);
         for (index, parameter) in function.layout.parameters.iter().enumerate() {
             let bytes = &mut arguments[parameter.offset as usize..][..parameter.size as usize];
             given.read(index, parameter.offset as usize, bytes)?;
