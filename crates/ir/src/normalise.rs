@@ -56,6 +56,17 @@ impl Graph {
     }
 }
 
+/// What a phi comes to on all its edges. For threads, a constant also serves on the edges where no lane needs a value.
+fn only_value(graph: &Graph, phi: Value, args: &[Value]) -> Option<Value> {
+    let is_fixed = |value: Value| matches!(graph[value].op, Operator::Constant(_));
+    let only = |is_left_out: &dyn Fn(Value) -> bool| {
+        let mut others = args.iter().copied().filter(|&arg| arg != phi && !is_left_out(arg));
+        others.next().filter(|&first| others.all(|other| other == first))
+    };
+    let is_undefined = |arg: Value| graph[arg].op == Operator::Undefined;
+    only(&|_| false).or_else(|| graph.keeps_idioms.then(|| only(&is_undefined))?.filter(|&value| is_fixed(value)))
+}
+
 impl Sweep<'_> {
     fn block(&mut self, block: Block, cfg: &Cfg) {
         if self.prunes {
@@ -97,8 +108,7 @@ impl Sweep<'_> {
         let mut alike = rustc_hash::FxHashMap::default();
         for phi in std::mem::take(&mut self.graph[block].phis) {
             let args: Args = self.graph[phi].args.clone().iter().map(|&arg| self.graph.resolve(arg)).collect();
-            let mut others = args.iter().copied().filter(|&arg| arg != phi);
-            let only = others.next().filter(|&first| others.all(|other| other == first));
+            let only = only_value(self.graph, phi, &args);
             match only.unwrap_or_else(|| *alike.entry((args, self.graph[phi].varying)).or_insert(phi)) {
                 same if same == phi => self.graph[block].phis.push(phi),
                 same => {

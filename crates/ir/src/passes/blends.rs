@@ -43,7 +43,7 @@ fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
         reads.map(|&read| (read, source_of(graph, &mut masks, read))).collect();
     let needed = needed_lanes(kernel, &mut masks, &shortcuts);
     let mut idle_operands = Vec::new();
-    for &phi in live.iter().filter(|&&value| graph.keeps_idioms && graph[value].varying) {
+    for &phi in live.iter().filter(|&&value| graph.keeps_idioms && needed[value.index()] != Set::ALL) {
         let Operator::Phi(block) = graph[phi].op else { continue };
         let is_idle =
             |&edge: &usize| masks.across_edge(graph, &kernel.cfg, block, edge, needed[phi.index()]) == Set::NONE;
@@ -56,7 +56,7 @@ fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
         }
     }
     // Threads would otherwise compute whatever was left in the register on the way round an `if`.
-    for (phi, edge) in idle_operands.into_iter().filter(|&(phi, _)| needed[phi.index()] != Set::ALL) {
+    for (phi, edge) in idle_operands {
         kernel.graph[phi].args[edge] = kernel.graph.undefined(kernel.graph[phi].width);
     }
     shortcuts

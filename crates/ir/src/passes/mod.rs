@@ -1,5 +1,6 @@
 //! What is done to a lifted kernel, for every back end.
 
+mod argument_addresses;
 mod barriers;
 mod blends;
 mod conditions;
@@ -33,7 +34,10 @@ impl LiftedKernel {
         }
         self.rewrite(Pass::ResolveFlat, memory::resolve_flat);
         // Without its blends, an address may show itself to be an argument's.
-        self.rewrite(Pass::ReadArguments, memory::read_arguments);
+        self.rewrite(Pass::ReadArguments, |kernel| {
+            argument_addresses::uncover(kernel);
+            memory::read_arguments(kernel);
+        });
         self.delay_barriers(|_| true);
     }
 
