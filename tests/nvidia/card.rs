@@ -49,6 +49,11 @@ fn graphs_that_are_launched_again_follow_their_changes() {
 }
 
 #[test]
+fn loads_that_an_if_skips_are_not_made() {
+    harness::passes("nvidia/edges.hip");
+}
+
+#[test]
 fn planes_are_filtered_alike_in_texture_units() {
     harness::passes("nvidia/filtering.hip");
 }

@@ -12,7 +12,8 @@ int cuDeviceTotalMem_v2(long* bytes) { return *bytes = 1 << 30, 0; }
 
 int cuDeviceGetAttribute(int* value, int code) {
   static const int values[200] = {
-      [16] = UNITS, [39] = THREADS, [75] = 7, [76] = 5, [81] = SHARED, [82] = 1 << 16, [97] = SHARED, [106] = WORKGROUPS};
+      [16] = UNITS, [38] = 6 << 20, [39] = THREADS, [75] = 7, [76] = 5, [81] = SHARED,
+      [82] = 1 << 16, [97] = SHARED, [106] = WORKGROUPS};
   return *value = values[code], 0;
 }
 
@@ -30,6 +31,7 @@ int cuModuleGetFunction(char** function, char* module) { return *function = modu
 int cuLaunchKernel(const char* ptx, int x, int y, int z, int threads, int rows, int layers, int shared) {
   const char* bound = strstr(ptx, ".minnctapersm");
   printf("%d workgroups, at least %d on a multiprocessor\n", x, bound ? atoi(strchr(bound, ' ')) : 1);
+  if (getenv("SAY_SHARED")) printf("at most %d\n", shared ? SHARED / shared : WORKGROUPS);
   return shared > SHARED ? INVALID : 0;
 }
 

@@ -50,6 +50,13 @@ fn a_graph_that_the_driver_refuses_runs_as_its_launches() {
     assert_eq!(given.replace("made, ", "").replace("destroyed, ", ""), expected);
 }
 
+/// Three quarters of the cache hold 658 such stacks on each multiprocessor.
+#[test]
+fn no_more_workgroups_are_resident_than_keep_their_stacks_in_the_cache() {
+    let given = given_to_driver(run_source("nvidia/stacks.hip", "gfx1100").env("SAY_SHARED", "1"));
+    assert_eq!(given, "1, at most 5, 1, at most 16, ");
+}
+
 #[test]
 fn a_card_that_cannot_do_what_xnack_promises_is_named() {
     run("gfx950").env("HSA_XNACK", "1").finish().succeeds().complains("cannot use pageable memory");

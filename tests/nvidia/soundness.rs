@@ -82,6 +82,12 @@ fn accesses_stay_coherent_and_whole() {
     }
 }
 
+/// Or else the arguments would need an address, and all loads would be generic.
+#[test]
+fn the_size_of_a_block_is_known_after_an_if() {
+    assert!(!kernels("nvidia/edges.hip", "gfx1100")["sized"].contains("cvta.param"));
+}
+
 #[test]
 fn only_a_loop_that_tries_until_it_succeeds_becomes_an_addition() {
     for target in TARGETS {

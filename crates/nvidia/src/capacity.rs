@@ -1,5 +1,6 @@
 //! How much of a card each GPU can count on.
 
+use ptx::PtxTranslation;
 use ptx::abi::LDS_PADDING;
 use target::LDS_GRANULE;
 use target::{Gpu, Multiprocessor};
@@ -12,10 +13,25 @@ const SHARED_GRANULE: u32 = 256;
 const SPARE_REGISTERS: u32 = 16;
 /// The assembler can fit any kernel in so many, by spilling.
 const LEAST_REGISTERS: u32 = 32;
+/// A multiprocessor with fewer cannot hide the time that its loads take.
+const LEAST_THREADS: u32 = 512;
 
 /// Its `multiprocessors` are the GPU's share.
 #[derive(Clone, Copy)]
 pub struct Capacity(Limits);
+
+/// The shared memory that each workgroup must take, so that no more are resident than keep their stacks in the card's
+/// cache. It is zero if all do, or if the launch has been promised its occupancy.
+pub(crate) fn ballast(card: &Description, translation: &PtxTranslation) -> u32 {
+    let (&PtxTranslation { scattered_stack_bytes, threads, must_be_resident, .. }, limits) = (translation, card.limits);
+    let room = card.cache_bytes / 4 * 3 / limits.multiprocessors;
+    let fitting = room.checked_div(scattered_stack_bytes).unwrap_or(u32::MAX);
+    if must_be_resident || !(LEAST_THREADS..limits.threads).contains(&fitting) {
+        return 0;
+    }
+    let share = limits.shared_bytes / ((fitting / threads).max(1) + 1);
+    (share + SHARED_GRANULE).saturating_sub(limits.reserved_shared_bytes).min(limits.shared_bytes_per_workgroup)
+}
 
 impl Capacity {
     /// GPUs are dealt out to the cards in turn, and all report the same.

@@ -26,6 +26,7 @@ pub struct Description {
     pub(crate) ordinal: i32,
     pub(crate) driver_version: i32,
     pub(crate) limits: Limits,
+    pub(crate) cache_bytes: u32,
     /// Whether its atomics are atomic against the host's. Over PCI Express they are not.
     pub has_host_atomics: bool,
     /// Whether kernels can use the host's ordinary memory, through Linux's HMM or a coherent link.
@@ -89,6 +90,7 @@ pub fn cards() -> std::result::Result<&'static [Description], String> {
 
 fn describe_all() -> Result<Vec<Description>> {
     const MULTIPROCESSORS: u32 = 16;
+    const CACHE_BYTES: u32 = 38;
     const THREADS: u32 = 39;
     const MAJOR: u32 = 75;
     const MINOR: u32 = 76;
@@ -121,6 +123,7 @@ fn describe_all() -> Result<Vec<Description>> {
                 shared_bytes_per_workgroup: attribute(SHARED_BYTES_PER_WORKGROUP)?,
                 reserved_shared_bytes: attribute(RESERVED_SHARED_BYTES)?,
             },
+            cache_bytes: attribute(CACHE_BYTES)?,
             has_host_atomics: attribute(HOST_ATOMICS)? != 0,
             reaches_pageable_memory: attribute(PAGEABLE_MEMORY_ACCESS)? != 0,
         })

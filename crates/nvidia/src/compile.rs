@@ -16,7 +16,7 @@ use crate::card::Card;
 use crate::channel::refusal;
 use crate::driver::{self, Function, Module, cuda, output};
 use crate::machine::CardMachine;
-use crate::{assemblers, limits};
+use crate::{assemblers, capacity, limits};
 
 pub struct PtxCompiler {
     cache: Option<Cache>,
@@ -26,6 +26,8 @@ pub struct Compiled {
     pub variant: PtxVariant,
     /// Without its text.
     pub translation: PtxTranslation,
+    /// The least shared memory that a launch takes.
+    pub ballast: u32,
     pub machine: &'static CardMachine,
     /// Once it has been assembled, with the time at which that ended.
     code: OnceLock<(Result<Vec<u8>, Fault>, Instant)>,
@@ -58,9 +60,9 @@ impl Compiled {
         let mut translation = ptx::translate(request).map_err(FaultKind::Compiler)?;
         limits::check_translation(card.description, &translation, request.launches.lds_bytes)?;
         let (translated, text) = (started.elapsed(), std::mem::take(&mut translation.text));
-        let in_pieces = translation.is_in_pieces;
+        let (in_pieces, ballast) = (translation.is_in_pieces, capacity::ballast(card.description, &translation));
         let (variant, (code, loaded, usual)) = (request.launches.variant.clone(), Default::default());
-        let compiled = Arc::new(Self { variant, translation, machine, code, loaded, usual });
+        let compiled = Arc::new(Self { variant, translation, ballast, machine, code, loaded, usual });
 
         let (this, name) = (compiled.clone(), request.kernel.name.clone());
         let finish = move |code| {

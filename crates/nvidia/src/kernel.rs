@@ -175,7 +175,7 @@ impl NvidiaKernel {
             arguments.resize(translation.argument_bytes, 0);
         }
         let padding = if translation.lds.is_padded { LDS_PADDING } else { 0 };
-        let lds_bytes = launch.lds_bytes.next_multiple_of(LDS_GRANULE) + padding;
+        let lds_bytes = compiled.ballast.max(launch.lds_bytes.next_multiple_of(LDS_GRANULE) + padding);
         limits::check_lds(self.image.card.description, lds_bytes)?;
         let (workgroups, is_cooperative) = (part.map(|stretch| stretch.count), launch.is_cooperative);
         let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));

@@ -95,6 +95,8 @@ pub struct PtxTranslation {
     pub has_header: bool,
     /// Of each thread.
     pub stack_bytes: u64,
+    /// The part of that which needs to stay in the cache, since lanes reach all over it.
+    pub scattered_stack_bytes: u32,
     pub aligned: AlignedArguments,
     pub textures: Textures,
     pub lds: Lds,

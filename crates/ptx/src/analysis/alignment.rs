@@ -11,6 +11,8 @@ use crate::LaunchFacts;
 const MOST_ZEROS: u32 = 4;
 /// Of addresses of which nothing is known, in one kernel.
 const MOST_TESTS: usize = 128;
+/// Of the values that one address is computed from.
+const MOST_SEARCHED: usize = 32;
 
 /// How many low bits a translation takes for zero in some of its arguments, by their offsets.
 pub struct AlignedArguments(Vec<(u32, u32)>);
@@ -236,6 +238,35 @@ impl Alignments {
         let is_conjunction = |value| graph.made_by::<2>(And, value).is_some() && graph[value].width == Width::Bool;
         let zeros = upstream(graph, [mask], is_conjunction).into_iter().filter_map(zeros).max().unwrap_or(0);
         1 << zeros.saturating_sub(count as u32).min(offset.trailing_zeros()).min(MOST_ZEROS)
+    }
+
+    /// Whether the address looks to be a multiple of `bytes` in only some of the lanes: it steps from lane to lane by less,
+    /// or has an index that comes from a float or from memory. This is a guess, on which no result depends.
+    pub fn is_uneven(&self, graph: &Graph, address: Value, bytes: u32) -> bool {
+        let (mut pending, mut seen) = (vec![(address, bytes.ilog2())], FxHashSet::default());
+        while let Some((value, zeros)) = pending.pop().filter(|_| seen.len() < MOST_SEARCHED) {
+            let node = &graph[value];
+            if !node.varying || self.of(value) >= 1 << zeros || !seen.insert(value) {
+                continue;
+            }
+            let (sources, spared) = match (&node.op, node.args.get(1).and_then(|&second| graph.constant_of(second))) {
+                (Operator::Table(lanes), _) if lanes.iter().any(|it| (it ^ lanes[0]).trailing_zeros() < zeros) => {
+                    return true;
+                }
+                (Operator::Primitive(FloatToSigned | FloatToUnsigned, _), _) => return true,
+                // Offsets into rows of wider vectors are often kept aligned by design.
+                (Operator::Field(_), _) if bytes == 8 && node.width == Width::W32 && zeros == 1 => return true,
+                (Operator::Primitive(ShiftLeft, _), Some(count)) => (&node.args[..1], count as u32),
+                (Operator::Primitive(Mul, _), Some(factor)) => (&node.args[..1], factor.trailing_zeros()),
+                (Operator::Primitive(Add | Sub | Or | Min | Max | MinSigned | MaxSigned, _) | Operator::Phi(_), _) => {
+                    (&node.args[..], 0)
+                }
+                (Operator::Primitive(Low | Pack | ZeroExtend | SignExtend, _), _) => (&node.args[..1], 0),
+                _ => continue,
+            };
+            pending.extend(sources.iter().map(|&source| (source, zeros.saturating_sub(spared))));
+        }
+        false
     }
 
     /// In bytes, up to the 16 that the widest access needs.

@@ -1,6 +1,6 @@
 //! Keeping the two warps of a wave of 64 in step, with a barrier of their own.
 //!
-//! That costs less than two lanes in each thread where registers are many, or where a loop runs without a meeting. It is
+//! That costs less than two lanes in each thread where registers are many, or where all inner loops run without a meeting. It is
 //! sound only if both warps come to the same meetings. So neither may end early, and they agree on each branch that is
 //! not left to threads.
 
@@ -30,8 +30,10 @@ impl Links {
             _ => matches!(Own::of(kernel, value), Some(Own::WallClock | Own::Cycles)),
         };
         let meets_in = |block: &Block| graph[*block].effects.iter().any(|&effect| meetings.before(effect));
-        let mut loops = cfg.order.iter().map(|&header| cfg.loop_body(graph, header)).filter(|body| !body.is_empty());
-        let meets_often = meetings.are_in_lds || loops.all(|body| body.iter().any(meets_in));
+        let is_header = |&block: &Block| graph[block].predecessors.iter().any(|&from| cfg.is_back_edge(from, block));
+        let loops = cfg.order.iter().filter(|it| is_header(it)).map(|&header| cfg.loop_body(graph, header));
+        let innermost: Vec<_> = loops.filter(|body| !body[1..].iter().any(is_header)).collect();
+        let meets_often = meetings.are_in_lds || innermost.is_empty() || innermost.iter().flatten().any(meets_in);
         let pairs_well = meets_often && vgprs <= FEW_VGPRS && kernel.shape.scratch_bytes <= SMALL_STACK;
         if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;

@@ -6,6 +6,8 @@ mod divergence;
 mod guarded;
 mod layout;
 mod links;
+mod short_ifs;
+mod stack;
 mod truths;
 
 use ir::{Block, Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
@@ -19,6 +21,8 @@ pub use self::guarded::Guarded;
 use self::layout::Reach;
 pub use self::layout::ThreadLayout;
 pub use self::links::Links;
+pub use self::short_ifs::{ShortIf, ShortIfs};
+pub use self::stack::scattered_stack_bytes;
 pub use self::truths::{Known, Truths};
 use crate::LaunchFacts;
 
@@ -33,6 +37,7 @@ pub struct Plan {
     pub links: Option<Links>,
     pub divergence: Divergence,
     pub guarded: Guarded,
+    pub short_ifs: ShortIfs,
     /// By their headers.
     pub counted_loops: FxHashMap<Block, CountedLoop>,
     /// Whether the workgroups of a launch may wait for each other.
@@ -62,9 +67,12 @@ impl Plan {
         let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
         let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
         let guarded = Guarded::find(kernel, &schedule);
+        let is_plain = |load| !meetings.before(load) && fences.before(load).is_none() && !signals.is_poll(load);
+        let short_ifs = ShortIfs::find(kernel, &schedule, &divergence, is_plain);
         let counted_loops = counted_loops(kernel, &schedule);
         Self {
             guarded,
+            short_ifs,
             counted_loops,
             signals,
             fences,

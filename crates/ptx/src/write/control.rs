@@ -4,6 +4,7 @@ use ir::Primitive::{And, Equal, Less, LessSigned, Or, Xor};
 use ir::{Block, Effect, Operator, Value, Width};
 use rustc_hash::FxHashSet;
 
+use super::operand::bits;
 use super::{PtxOperand, Writer, emit};
 use crate::analysis::Known;
 
@@ -22,7 +23,7 @@ impl Writer<'_> {
             }
         }
         for &block in &self.kernel.cfg.order {
-            if let Some(known) = &starts[block.index()] {
+            if let Some(known) = starts[block.index()].as_ref().filter(|_| !self.plan.short_ifs.contains(block)) {
                 self.place_label(block);
                 self.plan.counted_loops.get(&block).inspect(|counted| self.unroll(counted, &starts));
                 self.block(block, known.clone(), &starts);
@@ -68,6 +69,11 @@ impl Writer<'_> {
         self.at_hand.clear();
         self.plan.schedule[block.index()].iter().for_each(|&value| self.value(value));
         let mut exits = self.truths().exits(block, &self.known);
+        if let Some(short_if) = self.plan.short_ifs.at(block)
+            && exits.iter().any(|&(to, _)| to != short_if.join)
+        {
+            return self.short_if(block, short_if, starts);
+        }
         // An unrolled round is sure to be followed by another.
         let mut successors = self.graph[block].terminator.successors().iter().filter(|_| self.round.is_some());
         if let Some(&top) = successors.find(|&&to| self.kernel.cfg.is_back_edge(block, to)) {
@@ -145,6 +151,10 @@ impl Writer<'_> {
 
     /// Except at a hub, it does no harm to do this and then take another edge, since only the start of `to` reads these registers.
     fn pass_phis(&mut self, from: Block, to: Block, known: Known) {
+        self.pass_phis_if(PtxOperand::TRUE, from, to, known);
+    }
+
+    pub(super) fn pass_phis_if(&mut self, is_taken: PtxOperand, from: Block, to: Block, known: Known) {
         self.known = known;
         let (edge, is_hub, mut moves) = (self.graph.edge(from, to), self.is_hub(to), Vec::new());
         for &phi in
@@ -160,7 +170,9 @@ impl Writer<'_> {
         for (_, value) in moves.iter_mut().filter(|(_, value)| changed.contains(value)) {
             *value = self.copy(*value);
         }
-        moves.into_iter().for_each(|(register, value)| self.assign(register, value));
+        for (register, value) in moves {
+            emit!(self, "{}mov.{} {register}, {value}", is_taken.guard(), bits(register.width()));
+        }
     }
 
     fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {

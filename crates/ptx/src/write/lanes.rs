@@ -20,11 +20,34 @@ fn weights(entries: &[u64], width: Width) -> Option<Vec<u64>> {
     (0..entries.len()).all(|position| sum(position) == entries[position]).then_some(weights)
 }
 
+/// The weights of each field of the position, which costs an extraction and a product.
+fn runs(weights: &[u64], width: Width) -> impl Iterator<Item = &[u64]> {
+    weights.chunk_by(move |&weight, &next| next == weight << 1 & width.ones())
+}
+
+/// How many such fields a table takes.
+fn cost(entries: &[u64], width: Width) -> Option<usize> {
+    weights(entries, width).map(|weights| runs(&weights, width).filter(|run| run[0] != 0).count())
+}
+
 impl Writer<'_> {
+    fn entries(&self, slot: usize, of_lane: impl Fn(usize) -> u64) -> Vec<u64> {
+        (0..self.layout.positions()).map(|position| of_lane(self.layout.lane(position, slot))).collect()
+    }
+
     pub(super) fn lane_table(&mut self, width: Width, slot: usize, of_lane: impl Fn(usize) -> u64) -> PtxOperand {
-        let entries: Vec<u64> =
-            (0..self.layout.positions()).map(|position| of_lane(self.layout.lane(position, slot))).collect();
-        self.table(width, &entries)
+        self.table(width, &self.entries(slot, of_lane))
+    }
+
+    /// The same, if each bit of the position adds an amount of its own.
+    pub(super) fn linear_table(
+        &mut self,
+        width: Width,
+        slot: usize,
+        of_lane: impl Fn(usize) -> u64,
+    ) -> Option<PtxOperand> {
+        let entries = self.entries(slot, of_lane);
+        weights(&entries, width).map(|_| self.table(width, &entries))
     }
 
     /// The entry at the thread's position, by arithmetic if possible.
@@ -47,9 +70,10 @@ impl Writer<'_> {
             return self
                 .bit(PtxOperand::Constant(if entries.len() > 32 { W64 } else { W32 }, mask), PtxOperand::POSITION);
         }
-        // Bits that the position flips cost one instruction together, and not one each as negative weights.
+        // Bits that the position flips cost one instruction together, and not one each as negative weights. Where that
+        // gains nothing a sum is better, since the tables for a lane's neighbours differ only in their first entry.
         let flipped: Vec<u64> = entries.iter().map(|entry| entry ^ entries[0]).collect();
-        if flipped.iter().any(|bits| bits & entries[0] != 0) && weights(&flipped, width).is_some() {
+        if cost(&flipped, width).is_some_and(|own| cost(entries, width).is_none_or(|as_sum| own < as_sum)) {
             let plain = self.table(width, &flipped);
             return self.compute(
                 width,
@@ -76,7 +100,7 @@ impl Writer<'_> {
 
     fn weighted_sum(&mut self, width: Width, weights: &[u64]) -> PtxOperand {
         let (mut sum, mut first) = (PtxOperand::Constant(width, 0), 0);
-        for run in weights.chunk_by(|&weight, &next| next == weight << 1 & width.ones()) {
+        for run in runs(weights, width) {
             if run[0] != 0 {
                 let mut field = self.compute(W32, "shr.u32", &[PtxOperand::POSITION, first.into()]);
                 field = self.compute(W32, "and.b32", &[field, ((1 << run.len()) - 1).into()]);

@@ -2,7 +2,7 @@
 
 use ir::Primitive::{Add, And, Select};
 use ir::Width::{Bool, W32, W64};
-use ir::{Effect, MemoryAccess, Value};
+use ir::{Effect, MemoryAccess, Operator, Value};
 use semantics::{PRIVATE_APERTURE, SHARED_APERTURE, Space};
 
 use super::{PtxOperand, Reusable, Writer, emit, operand};
@@ -36,7 +36,7 @@ impl Writer<'_> {
     /// be unsound: NVIDIA's compiler moves that past stores and barriers.
     pub(super) fn load_scalars(&mut self, effect: Value, access: MemoryAccess) -> Vec<PtxOperand> {
         let (address, bytes) = (self.graph[effect].args[0], u32::from(access.bytes));
-        let target = self.locate(Space::Global, address, 0);
+        let target = PtxAddress { is_active: self.is_reached, ..self.locate(Space::Global, address, 0) };
         let dwords = self.zeros(bytes);
         let verb = if access.coherent { "ld.volatile" } else { "ld" };
         self.pieces(Transfer { target, verb, bytes, dwords: &dwords }, self.plan.alignments.of(address).max(4));
@@ -74,7 +74,8 @@ impl Writer<'_> {
         let all_or_nothing = self.graph.made_by(Select, room).filter(|&[_, yes, no]| {
             self.graph.constant_of(yes) >= Some(access.bytes.into()) && self.graph.constant_of(no) == Some(0)
         });
-        let mut is_active = self.operand(mask, slot);
+        let mask = self.operand(mask, slot);
+        let mut is_active = self.both(self.is_reached, mask);
         if let Some([exists, ..]) = all_or_nothing {
             let exists = self.operand(exists, slot);
             is_active = self.both(is_active, exists);
@@ -116,14 +117,9 @@ impl Writer<'_> {
     fn locate(&mut self, space: Space, address: Value, slot: usize) -> PtxAddress {
         let is_idle = |&(plain, mask): &(Value, u64)| !mask < self.plan.alignments.of(plain).into();
         let address = self.graph.made_by_constant(And, address).filter(is_idle).map_or(address, |(plain, _)| plain);
-        let unused_bits = 64 - self.graph[address].width.bits();
-        let sum = self
-            .graph
-            .made_by_constant(Add, address)
-            .map(|(base, addend)| (base, (addend as i64) << unused_bits >> unused_bits));
         let (base, offset) =
-            sum.filter(|(_, offset)| offset.abs_diff(0) < 1 << 22 && space != Space::Flat).unwrap_or((address, 0));
-        let (base, scratch_start) = (self.operand(base, slot), slot as u32 * self.scratch_bytes());
+            if space == Space::Flat { (self.operand(address, slot), 0) } else { self.base_and_offset(address, slot) };
+        let scratch_start = slot as u32 * self.scratch_bytes();
         let mut within = |variable, start: u32| {
             let first = self.compute(W32, "mov.u32", &[PtxOperand::Named(variable)]);
             let first = if start == 0 { first } else { self.compute(W32, "add.u32", &[first, start.into()]) };
@@ -136,6 +132,26 @@ impl Writer<'_> {
             Space::Flat => ("", self.generic_address(base, scratch_start)),
         };
         PtxAddress { space, base, offset, is_active: PtxOperand::TRUE, room: None }
+    }
+
+    /// The accesses to a lane's neighbours then share their base, even if their offsets have been folded into tables.
+    fn base_and_offset(&mut self, address: Value, slot: usize) -> (PtxOperand, i64) {
+        let (graph, width) = (self.graph, self.graph[address].width);
+        let as_offset = |bits: u64| {
+            Some((bits as i64) << (64 - width.bits()) >> (64 - width.bits())).filter(|it| it.unsigned_abs() < 1 << 22)
+        };
+        let sum = graph.made_by_constant(Add, address).and_then(|(base, addend)| Some((base, as_offset(addend)?)));
+        let (base, offset) = sum.unwrap_or((address, 0));
+        if let Some([rest, table]) = graph.made_by(Add, base)
+            && let Operator::Table(lanes) = &graph[table].op
+            && let first = lanes[self.layout.lane(0, slot)]
+            && let Some(more) = as_offset(first).filter(|&more| more != 0)
+            && let Some(steps) = self.linear_table(width, slot, |lane| lanes[lane].wrapping_sub(first) & width.ones())
+        {
+            let rest = self.operand(rest, slot);
+            return (self.compute(width, format_args!("add.u{}", width.bits()), &[rest, steps]), offset + more);
+        }
+        (self.operand(base, slot), offset)
     }
 
     /// The local address of a lane's stack.
@@ -191,20 +207,30 @@ impl Writer<'_> {
         // But a flag must be read whole, and any store may raise one.
         let reads_data = verb == "ld" && !self.plan.signals.is_listener(effect);
         let is_in_halves = proved == 2 && widest == 4 && reads_data;
+        // The same goes wherever the lanes are likely to be aligned in different ways.
+        let address = self.graph.access_operands(effect).address;
+        let is_uneven =
+            proved < widest && bytes <= 4 * proved && self.plan.alignments.is_uneven(self.graph, address, widest);
         match proved {
-            8.. if proved == widest && target.room.is_some() => self.whole_if_possible(transfer, widest, proved),
+            8.. if proved == widest && target.room.is_some() => self.whole_if_possible(transfer, widest, proved, false),
             _ if proved == widest || is_in_halves => self.pieces(transfer, proved),
-            4.. if !may_be_atomic => self.pieces(transfer, if target.room.is_some() { 4 } else { proved }),
-            _ => self.whole_if_possible(
-                transfer,
-                if may_be_atomic || access.space == Space::Lds { widest } else { widest.min(4) },
-                proved,
-            ),
+            4.. if !may_be_atomic || bytes == 12 => self.narrow_pieces(transfer, proved),
+            _ if is_uneven && reads_data => self.narrow_pieces(transfer, proved),
+            _ => {
+                let width = if may_be_atomic || access.space == Space::Lds { widest } else { widest.min(4) };
+                self.whole_if_possible(transfer, width, proved, proved == 1 && !is_uneven);
+            }
         }
     }
 
+    /// A range may end after any dword.
+    fn narrow_pieces(&mut self, transfer: Transfer<'_>, proved: u32) {
+        self.pieces(transfer, if transfer.target.room.is_some() { proved.min(4) } else { proved });
+    }
+
     /// It is rare for an access to be misaligned or cut short by a range, so the whole one stays among the code around it.
-    fn whole_if_possible(&mut self, transfer: Transfer<'_>, width: u32, proved: u32) {
+    /// The other case `calls` a subroutine, or is written out.
+    fn whole_if_possible(&mut self, transfer: Transfer<'_>, width: u32, proved: u32, calls: bool) {
         let target = transfer.target;
         let is_aligned = if proved < width { self.is_aligned(target, width) } else { PtxOperand::TRUE };
         let fits = self.reaches(target, transfer.bytes);
@@ -213,10 +239,7 @@ impl Writer<'_> {
         let has_part = self.reaches(target, transfer.bytes.min(4));
         let is_odd = self.compute(Bool, "xor.pred", &[is_whole, has_part]);
         let odd = Transfer { target: PtxAddress { is_active: PtxOperand::TRUE, ..target }, ..transfer };
-        self.when(is_odd, |this| match proved {
-            1 => this.call_for_bytes(odd, None),
-            _ => this.pieces(odd, if target.room.is_some() { proved.min(4) } else { proved }),
-        });
+        self.when(is_odd, |this| if calls { this.call_for_bytes(odd, None) } else { this.narrow_pieces(odd, proved) });
         self.pieces(whole(is_whole), width);
     }
 

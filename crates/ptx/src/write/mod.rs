@@ -10,6 +10,7 @@ mod operand;
 mod pieces;
 mod primitives;
 mod services;
+mod short_ifs;
 mod shuffles;
 mod unaligned;
 mod unrolling;
@@ -23,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::operand::PtxOperand;
 use self::pieces::Pieces;
-use crate::analysis::{Known, Plan, ThreadLayout, Truths};
+use crate::analysis::{Known, Plan, ThreadLayout, Truths, scattered_stack_bytes};
 use crate::{LaunchFacts, Lds, PtxTranslation, PtxVariant, Textures, abi};
 
 /// Writes one instruction.
@@ -83,6 +84,8 @@ struct Writer<'a> {
     /// The values of blocks that may be written more than once. Each copy must use the same registers.
     repeated: FxHashSet<Value>,
     known: Known,
+    /// Whether the thread would have come to the block, if that is part of a short `if`.
+    is_reached: PtxOperand,
     /// Which of the unrolled rounds of a loop is being written.
     round: Option<u64>,
     /// The tables and shuffles that have been computed on every way from the start of the block to here.
@@ -128,6 +131,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         incoming: FxHashMap::default(),
         repeated: FxHashSet::default(),
         known: Known::default(),
+        is_reached: PtxOperand::TRUE,
         round: None,
         at_hand: Vec::new(),
         lds_bytes: launches.lds_bytes,
@@ -159,6 +163,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         argument_bytes,
         has_header,
         stack_bytes,
+        scattered_stack_bytes: scattered_stack_bytes(&kernel) * plan.layout.slots() as u32,
         aligned: plan.alignments.arguments,
         textures,
         lds,

@@ -13,7 +13,7 @@ impl Writer<'_> {
         let header = counted.body[0];
         self.choose_loop(counted);
         for round in 0..UNROLLED_ROUNDS {
-            for &block in &counted.body {
+            for &block in counted.body.iter().filter(|&&block| !self.plan.short_ifs.contains(block)) {
                 let Some(known) = &starts[block.index()] else { continue };
                 self.round = Some(round);
                 self.place_label(format_args!("{block}_{round}"));
