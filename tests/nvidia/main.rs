@@ -1,6 +1,7 @@
 //! The NVIDIA back end. The tests that need a card are ignored here, and `scripts/test-nvidia` runs them.
 
 mod card;
+mod library;
 mod refusals;
 mod small_card;
 mod soundness;

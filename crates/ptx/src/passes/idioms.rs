@@ -23,14 +23,19 @@ pub fn spell_out(kernel: &mut LiftedKernel) {
         let Operator::Idiom(idiom) = graph[value].op else { continue };
         let args = graph[value].args.to_vec();
         graph.place = graph[value].place;
-        let new = match graph[args[0]].width {
-            Width::W64 => spelled_out::<f64>(graph, idiom, &args),
-            _ => spelled_out::<f32>(graph, idiom, &args),
-        };
+        let new = in_primitives(graph, idiom, &args);
         has_changed |= new.inspect(|&new| graph.replace(value, new)).is_some();
     }
     if has_changed {
         kernel.tidy();
+    }
+}
+
+/// Gives nothing for an idiom that a card has.
+pub fn in_primitives(graph: &mut Graph, idiom: Idiom, args: &[Value]) -> Option<Value> {
+    match graph[args[0]].width {
+        Width::W64 => spelled_out::<f64>(graph, idiom, args),
+        _ => spelled_out::<f32>(graph, idiom, args),
     }
 }
 
