@@ -56,7 +56,7 @@ fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
         }
     }
     // Threads would otherwise compute whatever was left in the register on the way round an `if`.
-    for (phi, edge) in idle_operands.into_iter().filter(|&(phi, _)| needed[phi.index()] != Set::ALL) {
+    for (phi, edge) in idle_operands {
         kernel.graph[phi].args[edge] = kernel.graph.undefined(kernel.graph[phi].width);
     }
     shortcuts

@@ -11,6 +11,8 @@ use crate::{Block, Cfg, Graph, LiftedKernel, Operator, Terminator, Value, Width}
 
 /// After this many rounds of disproved claims, nothing is claimed.
 const MOST_ROUNDS: usize = 8;
+/// How many edges before a block are looked at for what their branches say of the masks.
+const LONGEST_PATH: usize = 4;
 
 /// What is claimed of a loop's phi, from the most to the least, until its back edges bear the claim out.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,9 +179,16 @@ impl Masks {
         let lanes = self.before(cfg, block, set, |known, value| {
             (graph[value].op == Operator::Phi(block)).then(|| known[&graph[value].args[edge]])
         });
-        let absent = empty_on_edge(graph, graph[block].predecessors[edge], block);
-        let absent = absent.map_or(Set::NONE, |mask| self.of(graph, mask));
-        self.sets.without(lanes, absent)
+        // Compilers copy the test for an `else` into both ends of the `if`, so the tests before it count too.
+        let earlier = |&(from, _): &(Block, Block)| match graph[from].predecessors[..] {
+            [only] => Some((only, from)),
+            _ => None,
+        };
+        let path = std::iter::successors(Some((graph[block].predecessors[edge], block)), earlier).take(LONGEST_PATH);
+        path.filter_map(|(from, to)| empty_on_edge(graph, from, to)).fold(lanes, |lanes, mask| {
+            let absent = self.of(graph, mask);
+            self.sets.without(lanes, absent)
+        })
     }
 
     /// Replaces each mask by the oldest that is equal to it.
