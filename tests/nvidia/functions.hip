@@ -103,5 +103,6 @@ int main() {
   BOTH(cos(x), 2, sinh(50 * share - 25), 0);
   BOTH(tan(x), 3, sinh(50 * share - 25), 0);
   BOTH(hypot(x, y), 2.5, ANY_SIZE, x * sin(1e4 * share));
+  SWEEP(float, cbrt(x), 2, ANY_SIZE, 0);
   SWEEP(double, rsqrt(x), 1.5, ANY_SIZE, 0);
 }

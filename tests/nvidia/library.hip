@@ -1,4 +1,4 @@
-// One kernel for each of the library's functions that a card computes in its own way, and some with their signs changed.
+// One kernel for each of the functions that a card computes in its own way, and some with their signs changed.
 #include <hip/hip_runtime.h>
 
 #define KERNEL(T, name, call)                             \
@@ -22,6 +22,8 @@ BOTH(expm1, expm1(x))
 BOTH(sinh, sinh(x))
 BOTH(cosh, cosh(x))
 KERNEL(float, exp10_f32, exp10f(x))
+KERNEL(float, cbrt_f32, cbrt(x))
+KERNEL(double, tan_f64, tan(x))
 KERNEL(double, log2_f64, log2(x))
 KERNEL(double, tanh_f64, tanh(x))
 KERNEL(double, tanh_of_exp_f64, tanh(1 + exp(x)))

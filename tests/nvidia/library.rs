@@ -6,7 +6,7 @@ use std::fs;
 use harness::{Build, TARGETS, ptx_of};
 
 /// For each kernel: a constant of AMD's sequence that the new one lacks, and one that only the new one has.
-const SEQUENCES: [(&str, u64, u64); 30] = [
+const SEQUENCES: [(&str, u64, u64); 31] = [
     ("log_f32", 0x3377_d1cf, 0xbd39_0c74),
     ("log10_f32", 0x3284_fbcf, 0xbd39_0c74),
     ("log1p_f32", 0x3ecc_95a3, 0xbd39_0c74),
@@ -26,6 +26,7 @@ const SEQUENCES: [(&str, u64, u64); 30] = [
     ("exp_f32", 0x32a5_705f, 0x32a5_7060),
     ("exp_negated_f32", 0x42ce_8ed0, 0x32a5_7060),
     ("exp10_f32", 0xc233_69f4, 0x3c57_fa62),
+    ("cbrt_f32", 0xbeaa_aaab, 0xbf2a_aaab),
     ("expm1_f32", 0x3c08_87f9, 0x3c09_1474),
     ("sinh_f32", 0x3c09_1de6, 0x3c09_1474),
     ("cosh_f32", 0x3c09_1de6, 0x32a5_7060),

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `(FloatAdd a b)` | a primitive or an idiom. Operands that commute match in either order |
 //! | `(FloatMin a b)`, `(FloatMax a b)` | the idioms whose own names those of primitives hide |
-//! | `0x3f800000`, `1` | a constant. One that is made has 32 bits, or 64 if it has 16 digits |
+//! | `0x3f800000`, `1` | a constant of 32 bits, or of 64 if it has 16 digits. 0 and 1 match at any width |
 //! | `1.0` | a float constant of either width. One that is made is as wide as the value that is replaced |
 //! | `x` | any value where the name first comes, and the same value after that |
 //! | `x=(...)` | a value that also gets a name |
@@ -209,8 +209,8 @@ impl Signed {
         if self.is_negated { graph.xor_constant(self.value, sign_bit(graph, self.value)) } else { self.value }
     }
 
-    /// Calls `accepts` with each list of operands of which `wanted` makes this value, until it accepts one. A difference
-    /// that is turned round changes the sign of a zero, and all the other readings are exact.
+    /// Calls `accepts` with each list of operands of which `wanted` makes this value, until it accepts one. A
+    /// difference that is turned round changes the sign of a zero, and all the other readings are exact.
     fn is_made_by(self, graph: &Graph, wanted: Primitive, mut accepts: impl FnMut([Self; 3]) -> bool) -> bool {
         let node = &graph[self.value];
         let Operator::Primitive(own, _) = node.op else { return false };
@@ -276,7 +276,9 @@ impl Pattern {
     fn search(&self, graph: &Graph, found: Signed, names: &mut Names, then: Remainder<'_>) -> bool {
         let node = &graph[found.value];
         match self {
-            Self::Constant(_, bits) => found.bits(graph) == Some(*bits) && then(names),
+            Self::Constant(width, bits) => {
+                found.bits(graph) == Some(*bits) && (node.width == *width || *bits <= 1) && then(names)
+            }
             Self::Float(float) => found.bits(graph) == Some(float_bits(*float, node.width)) && then(names),
             Self::Free(name) | Self::Named(name, _) if let Some(known) = names.get(*name) => {
                 (known == found || known.bits(graph).is_some_and(|bits| found.bits(graph) == Some(bits))) && then(names)

@@ -45,8 +45,8 @@ pub const STEPS: &[Step] = &[
          scale=(Either (Scale 1.0 (Select is_last most power)) (Select is_last largest (Scale 1.0 power)))
          (FloatMulAdd scale (FloatMulAdd left (FloatMul left series) left) (FloatAdd scale -1.0))",
     ),
-    // A power of two from 2^-126 to 2^126 is split off, and `Exp2` of the rest overflows and vanishes by itself. `slope`
-    // is `high / 252`. The last bits of `bias` are the exponent field of the result's factor at the lower end.
+    // A power of two from 2^-126 to 2^126 is split off, and `Exp2` of the rest overflows and vanishes by itself.
+    // `slope` is `high / 252`. The last bits of `bias` are the exponent field of the result's factor at the lower end.
     ("Biased x slope bias", "(FloatMulAdd (Saturate (FloatMulAdd x slope 0.5)) 252.0 bias)"),
     (
         "Powerf x high rest slope bias",
@@ -54,11 +54,8 @@ pub const STEPS: &[Step] = &[
          (FloatMul (ShiftLeft biased 23)
                    (Exp2 (FloatMulAdd x rest (FloatMulAdd x high (FloatSub (FloatAdd bias 126.0) biased)))))",
     ),
-    (
-        "Coshf size",
-        "half=(Powerf size 0x3fb8aa3b 0x32a57060 0x3bbb989d 0x4b400000) (FloatMulAdd (Reciprocal half) 0.25 half)",
-    ),
-    // The sum with 1.5 * 2^23 or 1.5 * 2^52 ends in the nearest whole power of two. For a float, that is added to `bias`.
+    // The sum with 1.5 * 2^23 or 1.5 * 2^52 ends in the nearest whole power of two. For a float, that is added to
+    // `bias`.
     ("Rounded32 x bias", "(FloatMulAdd x 0x3fb8aa3b bias)"),
     ("Rounded64 x", "(FloatMulAdd x 0x3ff71547652b82fe 0x4338000000000000)"),
     ("Whole64 rounded", "(FloatSub rounded 0x4338000000000000)"),
@@ -102,17 +99,19 @@ pub const RULES: &[Rule] = &[
            (Exp2 (FloatAdd (FloatMulAdd top 0x3fb8aa3b (FloatSub 0x4b40007f biased))
                            (FloatMulAdd top 0x32a57060 (FloatMul (FloatMax (FloatMin lost 1.0) -1.0) 0x3fb8aa3b)))))",
     ),
-    // In tanhf(x) and erff(x) the power is small beside 1, or its reciprocal is, so the last bits of its exponent are lost.
+    // In tanhf(x) and erff(x) the power is small beside 1, or its reciprocal is, so the last bits of its exponent are
+    // lost.
     (
         "(FloatMulAdd (Reciprocal (FloatAdd 1.0 (AmdsExpf (FloatAdd size=(Abs x) size)))) -2.0 1.0)",
         "(FloatMulAdd (Reciprocal (FloatAdd 1.0 (Exp2 (FloatMul size 0x4038aa3b)))) -2.0 1.0)",
     ),
     (
-        "size=(Abs x) (FloatSub 1.0 (AmdsExpf -power=(FloatMulAdd size (Polynomial size rest 0x3f228afd 0x3e03c728) size)))",
+        "size=(Abs x) (FloatSub 1.0
+           (AmdsExpf -power=(FloatMulAdd size (Polynomial size rest 0x3f228afd 0x3e03c728) size)))",
         "(FloatSub 1.0 (Exp2 (FloatMul power 0xbfb8aa3b)))",
     ),
-    // The last step of exp(x), exp2(x) and exp10(x). Their series is near 1, so two normal powers of two reach every result.
-    // The power is held within 2,000 of 0, and `biased` ends in the sum of their exponent fields.
+    // The last step of exp(x), exp2(x) and exp10(x). Their series is near 1, so two normal powers of two reach every
+    // result. The power is held within 2,000 of 0, and `biased` ends in the sum of their exponent fields.
     (
         "(F64 (Scale series=(Polynomial left (AmdsExpSeries left) 1.0 1.0) (FloatToSigned whole=(RoundEven x))))",
         "biased=(FloatMulAdd (Saturate (FloatMulAdd (Narrow whole) 0x3983126f 0x3f000000)) 0x457a0000 0x4b40002e)
@@ -125,7 +124,8 @@ pub const RULES: &[Rule] = &[
          series=(Polynomial left 0x395133b1 0x3ab69700 0x3c0887f9 0x3d2aaa81 0x3e2aaaab 0.5)
          result=(AmdsExpm1 whole left series 128.0 127 0x7f000000)
          (Select is_least=(FloatLess x -17.0) -1.0
-           (Select is_most=(FloatLess 0x42b17217 x) 0x7f800000 (Select (FloatEqual whole 128.0) (Twice result) result)))",
+           (Select is_most=(FloatLess 0x42b17217 x) 0x7f800000
+             (Select (FloatEqual whole 128.0) (Twice result) result)))",
         "power=(FloatSub biased=(Rounded32 x 0x4b40007e) 0x4b40007e) growth=(Growth32 x power)
          (Select is_least -1.0
            (Select is_most 0x7f800000
@@ -143,7 +143,10 @@ pub const RULES: &[Rule] = &[
          (Grown (TwoTo64 power 0x3ff00000) (Growth64 x whole) 1.0)",
     ),
     // coshf(x), which overflows by itself
-    ("cosh=(F32 (AmdsCosh size=(Size x))) (Either (Select (FloatLess 0x42b2d4fc size) 0x7f800000 cosh) cosh)", "(Coshf size)"),
+    (
+        "cosh=(F32 (AmdsCosh size=(Size x))) (Either (Select (FloatLess 0x42b2d4fc size) 0x7f800000 cosh) cosh)",
+        "half=(Powerf size 0x3fb8aa3b 0x32a57060 0x3bbb989d 0x4b400000) (FloatMulAdd (Reciprocal half) 0.25 half)",
+    ),
     // cosh(x), and sinhf(x) and sinh(x) of x's size. A quarter of e^x does not overflow before they do.
     (
         "(F64 (AmdsCosh size=(Size x)))",

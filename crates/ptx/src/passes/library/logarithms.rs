@@ -44,7 +44,8 @@ pub const STEPS: &[Step] = &[
     (
         "AmdsLogOfPair a whole_power power",
         "m=(Scaled a (Sub 0 power))
-         (Plus (AmdsTimesLn2 (SignedToFloat whole_power)) (AmdsSeries (LongOver (QuickPlus -1.0 m) (QuickPlus 1.0 m))))",
+         (Plus (AmdsTimesLn2 (SignedToFloat whole_power))
+           (AmdsSeries (LongOver (QuickPlus -1.0 m) (QuickPlus 1.0 m))))",
     ),
     ("AmdsLog1p x", "sum=(Sum 1.0 x) power=(AmdsPower sum sum) (AmdsLogOfPair sum power power)"),
     (
@@ -89,7 +90,8 @@ pub const STEPS: &[Step] = &[
     // The first part of ln 2 is so short that its product with the power is exact.
     (
         "Log64 excess power",
-        "top=(FloatMulAdd power 0x3fe62e4200000000 excess) lost=(FloatAdd (FloatMulAdd power 0x3fe62e4200000000 -top) excess)
+        "top=(FloatMulAdd power 0x3fe62e4200000000 excess)
+         lost=(FloatAdd (FloatMulAdd power 0x3fe62e4200000000 -top) excess)
          (FloatAdd top (Correction excess (FloatMulAdd power 0x3e9fdf473de6af28 lost)))",
     ),
     // `whole + factor * ln(1 + excess)`. The factor's rounding has lost `share` of it.
@@ -98,7 +100,8 @@ pub const STEPS: &[Step] = &[
         "top=(FloatMulAdd excess factor whole) lost=(FloatMulAdd excess factor (FloatSub whole top))
          (FloatAdd top (FloatMulAdd (Correction excess (FloatMul excess share)) factor (FloatAdd lost (Rest whole))))",
     ),
-    // The excess and the power of any positive double, held like a pair. The mantissa is from √½ to √2, and a NaN stays one.
+    // The excess and the power of any positive double, held like a pair. The mantissa is from √½ to √2, and a NaN stays
+    // one.
     (
         "Split64 x",
         "is_tiny=(Less (High x) 0x00400000) normal=(FloatMul x (Pack 0 (Select is_tiny 0x43500000 0x3fd00000)))
@@ -114,8 +117,8 @@ pub const STEPS: &[Step] = &[
          (Pair (FloatMulAdd normal (Sub 0x3f800000 bits) -1.0)
                (SignedToFloat (Add (ShiftRightSigned bits 23) (Select is_tiny 0xffffffe8 2))))",
     ),
-    // The series for 2 atanh(u / 2) gives 8 to 12 more bits than a float has if just its first two terms are worked out in
-    // pairs. `series` is the rest of it over u³, and `slope` is its derivative.
+    // The series for 2 atanh(u / 2) gives about 8 more bits than a float has if just its first two terms are worked out
+    // in pairs. `series` is the rest of it over u³, and `slope` is its derivative.
     (
         "LongLog split ln2 twelfth inverse u q series slope",
         "gap=(FloatSub split u) u_rest=(FloatMul inverse (FloatMulAdd -u split (FloatAdd gap gap)))
@@ -124,7 +127,8 @@ pub const STEPS: &[Step] = &[
          first_rest=(FloatMulAdd power (Rest ln2) (FloatAdd (FloatMulAdd power ln2 -first) u))
          second=(FloatMulAdd t twelfth first) second_rest=(FloatMulAdd t twelfth (FloatSub first second))
          (QuickSum second
-           (FloatMulAdd t series (FloatMulAdd t_rest twelfth (FloatMulAdd u_rest slope (FloatAdd first_rest second_rest)))))",
+           (FloatMulAdd t series
+             (FloatMulAdd t_rest twelfth (FloatMulAdd u_rest slope (FloatAdd first_rest second_rest)))))",
     ),
 ];
 
@@ -171,7 +175,8 @@ pub const RULES: &[Rule] = &[
     ),
     (
         "power=(AmdsPower high high) (F64 (AmdsLogOfPair (Pair high rest) (Add power more=(OrZero c 512 9)) power))",
-        "bits=(PowerBits64 high) (Log64 (Excess64 high rest bits) (SignedToFloat (Add (ShiftRightSigned bits 20) more)))",
+        "bits=(PowerBits64 high)
+         (Log64 (Excess64 high rest bits) (SignedToFloat (Add (ShiftRightSigned bits 20) more)))",
     ),
     // log(x), log2(x) and log10(x)
     (

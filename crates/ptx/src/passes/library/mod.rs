@@ -1,9 +1,10 @@
 //! The sequences into which AMD's compiler expands a function lean on instructions that a card lacks, and many work on
-//! pairs of floats. Each one that is recognised gives way to one that suits a card and keeps within the function's bound.
+//! pairs of floats. Each one that is recognised gives way to one that suits a card and keeps within the function's
+//! bound.
 //!
-//! A rule matches every step and every constant of its sequence. Many end before the selections that put in a function's
-//! special cases, since the compiler drops or merges those as the caller allows. The selections then stay, and the new
-//! value agrees with the old one for a NaN and for each operand at which the old one is the function.
+//! A rule matches the steps of its sequence and their constants. Many end before the selections that put in a
+//! function's special cases, since the compiler drops or merges those as the caller allows. The selections then stay,
+//! and the new value agrees with the old one for a NaN and for each operand at which the old one is the function.
 
 mod exponentials;
 mod logarithms;
@@ -45,7 +46,7 @@ const RULES: &[Rule] = &[
     ("(Newton x once=(Newton x (FloatDiv 0x3ff0000000000000 x)))", "once"),
     // The rest are exact. A selection between a product and its factor is one instruction under a predicate.
     ("(FloatMul x (Select c y 0x3f800000))", "(Select c (FloatMul x y) x)"),
-    ("(FloatMul x 1.0)", "x"),
+    ("(FloatMul x 0x3f800000)", "x"),
     ("(Exponent (Widen x))", "(Exponent x)"),
     (
         "(Or (ShiftRight low count) (ShiftLeft (ShiftLeft high 1) (Xor count 0xffffffff)))",
@@ -75,8 +76,8 @@ fn rewritten(graph: &mut Graph, value: Value) -> Option<Value> {
     PATTERNS.iter().find_map(|[old, new]| old.rewrite(new, graph, value))
 }
 
-/// Machine code selects between doubles a half at a time. The other half may stay as it is, so a rule that starts from a
-/// selection between doubles must be exact.
+/// Machine code selects between doubles a half at a time. The other half may stay as it is, so a rule that starts from
+/// a selection between doubles must be exact.
 fn rewritten_half(graph: &mut Graph, value: Value) -> Option<Value> {
     let [condition, yes, no] = graph.made_by(Select, value)?;
     let wholes = |half| Some((half, graph.made_by(half, yes)?, graph.made_by(half, no)?));

@@ -48,8 +48,8 @@ fn with_sign_outside(graph: &mut Graph, value: Value) -> Option<Value> {
     Some(graph.apply(primitive, Width::W64, &[whole, mask]))
 }
 
-/// Newer libraries start `pow` by putting 1 in place of either operand in a special case. If that operand is a constant,
-/// all that follows from it is still one of two constants.
+/// Newer libraries start `pow` by putting 1 in place of either operand in a special case. If that operand is a
+/// constant, all that follows from it is still one of two constants.
 fn choice_of(graph: &mut Graph, value: Value, choices: &FxHashMap<Value, Choice>) -> Option<Choice> {
     let inherited = graph[value].args.iter().find_map(|arg| choices.get(arg)).map(|choice| choice.0);
     let condition = inherited.or_else(|| graph.made_by(Select, value).map(|[condition, _, _]| condition))?;

@@ -1,11 +1,13 @@
-//! The sine and the cosine. Operands that are too large for a short reduction keep AMD's long one.
+//! The sine, the cosine and the tangent. Operands that are too large for a short reduction keep AMD's long one.
 
 use super::Rule;
 
 pub const RULES: &[Rule] = &[
-    // The number of quarter turns, where it is small. Its product with the least denormal has the same bits as the integer.
+    // The number of quarter turns, where it is small. Its product with the least denormal has the same bits as the
+    // integer.
     (
-        "(Select is_small=(FloatLess size=(Size x) 131072.0) (FloatToSigned whole=(RoundEven (FloatMul size 0x3f22f983))) other)",
+        "(Select is_small=(FloatLess size=(Size x) 131072.0)
+           (FloatToSigned whole=(RoundEven (FloatMul size 0x3f22f983))) other)",
         "(Select is_small (FloatMul whole 1) other)",
     ),
     (
@@ -28,7 +30,8 @@ pub const RULES: &[Rule] = &[
          series=(Polynomial square 0x3de5e0b2f9a43bb8 0xbe5ae600b42fdfa7 0x3ec71de3796cde01 0xbf2a01a019e83e5c
                                    0x3f81111111110bb3)
          (FloatSub x
-           (FloatMulAdd -cube 0xbfc5555555555555 (FloatMulAdd square (FloatMulAdd -cube series (FloatMul rest 0.5)) -rest)))",
+           (FloatMulAdd -cube 0xbfc5555555555555
+             (FloatMulAdd square (FloatMulAdd -cube series (FloatMul rest 0.5)) -rest)))",
         "(FloatMulAdd (FloatMul x square)
            (Polynomial square 0x3de5d92e00000000 0xbe5ae5e6615f8027 0x3ec71de35781e03d 0xbf2a01a019c13277
                               0x3f8111111110f896 0xbfc5555555555549)
@@ -41,5 +44,12 @@ pub const RULES: &[Rule] = &[
          (FloatAdd top (FloatMulAdd (FloatMul square square) series (FloatMulAdd x -rest (Rest top))))",
         "(Polynomial square 0xbda8fae700000000 0x3e21ee9ec651c6a9 0xbe927e4f80c4f6d2 0x3efa01a019cb8478
                             0xbf56c16c16c151f2 0x3fa555555555554c -0.5 1.0)",
+    ),
+    // The reciprocal of a pair, which tan(x) takes after an odd number of quarter turns
+    (
+        "inverse=(FloatDiv 1.0 high) refined=(Newton high (Newton high inverse))
+         back=(Times refined (Pair high rest)) gap=(QuickDifference 1.0 back)
+         (F64 (FloatAdd refined (FloatMul (FloatAdd gap (FloatSub (Rest gap) (Rest back))) refined)))",
+        "(FloatMulAdd (FloatMulAdd -rest inverse (FloatMulAdd -high inverse 1.0)) inverse inverse)",
     ),
 ];
