@@ -54,6 +54,11 @@ fn loads_that_an_if_skips_are_not_made() {
 }
 
 #[test]
+fn a_burst_of_launches_keeps_its_order() {
+    harness::passes("nvidia/bursts.hip");
+}
+
+#[test]
 fn planes_are_filtered_alike_in_texture_units() {
     harness::passes("nvidia/filtering.hip");
 }

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 enum { UNITS = 14, THREADS = 1024, WORKGROUPS = 16, SHARED = 64 << 10, INVALID = 1, TOO_LARGE = 720 };
 
@@ -19,7 +21,10 @@ int cuDeviceGetAttribute(int* value, int code) {
 
 int cuMemAlloc_v2(void** start, size_t bytes) { return posix_memalign(start, 4096, bytes); }
 int cuMemHostAlloc(void** start, size_t bytes) { return posix_memalign(start, 4096, bytes); }
-int cuMemsetD8Async(void* start, char byte, size_t bytes) { return memset(start, byte, bytes), 0; }
+int cuMemsetD8Async(void* start, char byte, size_t bytes) {
+  if (getenv("SLOW") && byte) puts("set");
+  return memset(start, byte, bytes), 0;
+}
 
 // The handles of a linker, a module and a function all point to the PTX.
 int cuLinkCreate_v2(int count, void* options, void* values, char*** linker) { return !(*linker = malloc(8)); }
@@ -28,7 +33,14 @@ int cuLinkComplete(char** linker, char** code, size_t* size) { return *size = st
 int cuModuleLoadData(char** module, const char* code) { return !(*module = strdup(code)); }
 int cuModuleGetFunction(char** function, char* module) { return *function = module, 0; }
 
+static int is_relay(void) {
+  char name[16];
+  return !prctl(PR_GET_NAME, name) && !strcmp(name, "rosehip-launch");
+}
+
 int cuLaunchKernel(const char* ptx, int x, int y, int z, int threads, int rows, int layers, int shared) {
+  if (getenv("REFUSED") && x == atoi(getenv("REFUSED"))) return INVALID;
+  if (getenv("SLOW")) return usleep(20), printf("%d%s\n", x, is_relay() ? " aside" : ""), 0;
   const char* bound = strstr(ptx, ".minnctapersm");
   printf("%d workgroups, at least %d on a multiprocessor\n", x, bound ? atoi(strchr(bound, ' ')) : 1);
   if (getenv("SAY_SHARED")) printf("at most %d\n", shared ? SHARED / shared : WORKGROUPS);

@@ -58,6 +58,20 @@ fn no_more_workgroups_are_resident_than_keep_their_stacks_in_the_cache() {
 }
 
 #[test]
+fn a_burst_reaches_the_driver_in_order_whichever_thread_brings_it() {
+    let given = given_to_driver(run_source("nvidia/bursts.hip", "gfx1100").arg("unchecked").env("SLOW", "1"));
+    let step = |blocks: u32| format!("{blocks}, {}", if blocks.is_multiple_of(300) { "set, " } else { "" });
+    assert_eq!(given.replace(" aside", ""), format!("9999, 9999, {}", String::from_iter((1..=3000).map(step))));
+    assert!(given.contains("aside") || std::thread::available_parallelism().unwrap().get() == 1);
+}
+
+#[test]
+fn a_launch_that_is_refused_within_a_burst_is_named() {
+    let run = run_source("nvidia/bursts.hip", "gfx1100").arg("unchecked").env("SLOW", "1").env("REFUSED", "800");
+    assert!(!run.finish().complains("kernel _Z5otherPj").complains("refused").status.success());
+}
+
+#[test]
 fn a_card_that_cannot_do_what_xnack_promises_is_named() {
     run("gfx950").env("HSA_XNACK", "1").finish().succeeds().complains("cannot use pageable memory");
 }

@@ -22,6 +22,8 @@ use crate::{memory, transfer};
 
 /// How long a new kernel waits for those that keep it from being loaded, before it moves to another context.
 const TIMEOUT: Duration = Duration::from_millis(500);
+/// So many launches with nothing between them repay waking the [`Relay`](crate::relay::Relay).
+const LONG_BURST: u64 = 32;
 
 pub struct NvidiaChannel {
     machine: &'static CardMachine,
@@ -39,6 +41,10 @@ pub struct NvidiaChannel {
     ended: u64,
     /// Each is reached when so many steps have ended.
     milestones: VecDeque<(u64, Event)>,
+    /// How many launches the stream has been given since anything else was done with it.
+    burst: u64,
+    /// The relay's launches that the driver would not take, by their serials.
+    refusals: Vec<(u32, Status)>,
     /// What the stream has failed with.
     failure: Option<Status>,
 }
@@ -81,7 +87,7 @@ fn take_code(parts: &mut Vec<Part>) -> Code {
 
 impl NvidiaChannel {
     pub fn open(machine: &'static CardMachine, card: &'static Card) -> Result<Self> {
-        let (track, (steps, held, spare_parts, milestones)) = (card.take_track()?, Default::default());
+        let (track, (steps, held, spare_parts, milestones, refusals)) = (card.take_track()?, Default::default());
         machine.open_channel();
         Ok(Self {
             machine,
@@ -94,6 +100,8 @@ impl NvidiaChannel {
             is_gathering: false,
             spare_parts,
             milestones,
+            burst: 0,
+            refusals,
             failure: None,
         })
     }
@@ -121,6 +129,9 @@ impl NvidiaChannel {
 
     /// Says whether the step is now pending. The card has been entered.
     fn begin(&mut self, step: &mut Prepared) -> bool {
+        if !matches!(step, Prepared::Launch(_)) {
+            self.end_burst();
+        }
         let stream = self.track.stream;
         let pending = match step {
             Prepared::Launch(parts) => match self.launch(parts) {
@@ -151,13 +162,24 @@ impl NvidiaChannel {
         let mut waiting = may_wait(parts.iter().map(|part| &part.compiled)).then(|| self.card.waiting.lock());
         let serial = self.pushed() as u32 & !RECORDED;
         for part in &mut *parts {
-            part.assign(&self.track, serial);
-            part.start(self.track.stream).map_err(refusal)?;
+            part.launch.assign(&self.track, serial);
+            self.burst += 1;
+            if self.burst <= LONG_BURST || !self.machine.relay.offer(self.card, self.track.stream, serial, &part.launch)
+            {
+                part.launch.start(self.track.stream).map_err(refusal)?;
+            }
         }
         waiting.iter_mut().for_each(|count| **count += 1);
         self.steps.push_back(Pending::Launch(take_code(parts), serial));
         self.spare_parts = std::mem::take(parts);
         Ok(true)
+    }
+
+    /// Comes before every use of the stream other than a launch.
+    fn end_burst(&mut self) {
+        if std::mem::take(&mut self.burst) > LONG_BURST {
+            self.refusals.extend(self.machine.relay.flush(self.track.stream));
+        }
     }
 
     fn load(&self, parts: &mut [Part]) -> std::result::Result<bool, Fault> {
@@ -183,11 +205,12 @@ impl NvidiaChannel {
 
     /// Starts all that is held as one graph, if these are the launches of a series that the driver can take so.
     fn replay(&mut self, recording: &mut Recording) -> Option<()> {
+        self.end_burst();
         let mut parts = Vec::with_capacity(self.held.len());
         for (index, step) in self.held.iter_mut().enumerate() {
             let Prepared::Launch(own) = step else { return None };
             for part in own {
-                (!part.is_cooperative && part.load_on(self.card).ok()?).then(|| parts.push((index, part)))?;
+                (!part.launch.is_cooperative && part.load_on(self.card).ok()?).then(|| parts.push((index, part)))?;
             }
         }
         let mut waiting = self.card.waiting.lock();
@@ -205,6 +228,7 @@ impl NvidiaChannel {
 
     /// Brings `ended` up to date. An event after every step would slow short kernels down, so there are few.
     fn look(&mut self) -> Result {
+        self.end_burst();
         self.card.enter()?;
         match (cuda().cuStreamQuery)(self.track.stream).check() {
             Ok(()) => self.ended = self.pushed(),
@@ -227,8 +251,11 @@ impl NvidiaChannel {
         Ok(())
     }
 
-    /// What the launch that has just been popped has recorded.
-    fn recorded_fault(&self, parts: &[Arc<Compiled>], serial: u32) -> Option<Fault> {
+    /// That of the launch that has just been popped.
+    fn fault_of(&mut self, parts: &[Arc<Compiled>], serial: u32) -> Option<Fault> {
+        if let Some((_, status)) = self.refusals.extract_if(.., |(own, _)| *own == serial).last() {
+            return Some(refusal(status));
+        }
         let record: &FaultRecord<AtomicU32> = memory::fault_record(self.track.fault_record);
         let number = record.fault.load(Acquire).checked_sub(1)?;
         if record.serial.load(Relaxed) != serial {
@@ -287,7 +314,7 @@ impl Channel for NvidiaChannel {
             (Pending::Refused(fault), _) => Err(*fault),
             (Pending::Launch(..), Some(status)) => Err(self.blame(status)),
             (_, Some(status)) => Err(refusal(status)),
-            (Pending::Launch(code, serial), None) => self.recorded_fault(&code, serial).map_or(Ok(None), Err),
+            (Pending::Launch(code, serial), None) => self.fault_of(&code, serial).map_or(Ok(None), Err),
             (Pending::Timestamp(event), None) => self.card.clock.lock().time_of(event).map(Some).map_err(refusal),
             (Pending::Transfer, None) => Ok(None),
         })

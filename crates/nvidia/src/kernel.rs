@@ -19,7 +19,7 @@ use crate::compile::Compiled;
 use crate::limits;
 use crate::machine::CardMachine;
 use crate::memory::CardAllocation;
-use crate::part::Part;
+use crate::part::{DriverLaunch, Part};
 use crate::stretch::{Stretch, stretches};
 
 /// A kernel that has this many translations gets one for all kinds of texture.
@@ -179,16 +179,9 @@ impl NvidiaKernel {
         limits::check_lds(self.image.card.description, lds_bytes)?;
         let (workgroups, is_cooperative) = (part.map(|stretch| stretch.count), launch.is_cooperative);
         let textures = translation.textures.in_units(launch.arguments, &|address| launch.host.texture(address));
-        parts.push(Part {
-            compiled,
-            function: None,
-            textures,
-            workgroups,
-            lds_bytes,
-            is_cooperative,
-            header,
-            arguments,
-        });
+        let threads = translation.threads;
+        let launch = DriverLaunch { function: None, workgroups, threads, lds_bytes, is_cooperative, header, arguments };
+        parts.push(Part { compiled, textures, launch });
         Ok(())
     }
 

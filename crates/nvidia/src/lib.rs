@@ -16,6 +16,7 @@ mod memory;
 mod neighbours;
 mod part;
 mod recording;
+mod relay;
 mod stretch;
 mod textures;
 mod transfer;

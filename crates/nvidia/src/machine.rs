@@ -13,6 +13,7 @@ use crate::compile::PtxCompiler;
 use crate::driver::{Result, Status};
 use crate::hostcalls::Mailboxes;
 use crate::neighbours::Images;
+use crate::relay::Relay;
 
 type Release = Box<dyn FnOnce() + Send>;
 
@@ -21,6 +22,7 @@ pub struct CardMachine {
     pub compiler: PtxCompiler,
     pub mailboxes: Mailboxes,
     pub images: Images,
+    pub relay: Relay,
     descriptions: &'static [Description],
     cards: Vec<OnceLock<Result<Card>>>,
     /// The memory that the host may touch while kernels do, by its start.
@@ -45,8 +47,8 @@ struct Activity {
 impl CardMachine {
     pub fn new(descriptions: &'static [Description], capacity: Capacity, compiler: PtxCompiler) -> Self {
         let cards = descriptions.iter().map(|_| OnceLock::new()).collect();
-        let (mailboxes, images, shared, activity, has_exchanged) = Default::default();
-        Self { capacity, compiler, mailboxes, images, descriptions, cards, shared, activity, has_exchanged }
+        let (mailboxes, images, relay, shared, activity, has_exchanged) = Default::default();
+        Self { capacity, compiler, mailboxes, images, relay, descriptions, cards, shared, activity, has_exchanged }
     }
 
     /// The card of a GPU, entered. GPUs are dealt out to the cards in turn.

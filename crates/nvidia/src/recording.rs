@@ -46,7 +46,7 @@ impl Recording {
         is_calm: bool,
     ) -> bool {
         let has_same_code = |(own, (_, new)): (&Part, &(usize, &mut Part))| {
-            Arc::ptr_eq(&own.compiled, &new.compiled) && own.function == new.function
+            Arc::ptr_eq(&own.compiled, &new.compiled) && own.launch.function == new.launch.function
         };
         // Making a graph costs more than its launches, so a series must come twice.
         if self.parts.len() != parts.len() || !self.parts.iter().zip(&*parts).all(has_same_code) {
@@ -55,8 +55,8 @@ impl Recording {
             self.parts = parts.iter().map(|(_, part)| Part::clone(part)).collect();
             return false;
         }
-        parts.iter_mut().for_each(|(index, part)| part.assign(track, self.serial(*index)));
-        let is_unchanged = || self.parts.iter().zip(&*parts).all(|(own, (_, new))| own.has_parameters_of(new));
+        parts.iter_mut().for_each(|(index, part)| part.launch.assign(track, self.serial(*index)));
+        let is_unchanged = || self.parts.iter().zip(&*parts).all(|(own, (_, new))| own.launch == new.launch);
         // The driver does not promise to make or change a graph without waiting for the card.
         if !(is_calm || self.instance.is_some() && is_unchanged()) {
             return false;
@@ -68,10 +68,11 @@ impl Recording {
     fn update(&mut self, parts: &[(usize, &mut Part)], card: &'static Card) -> Result<Executable> {
         let executable = self.instance.as_ref().and_then(|instance| Some((instance.executable?, &instance.nodes)));
         for (index, (own, (_, new))) in self.parts.iter_mut().zip(parts).enumerate() {
-            if !own.has_parameters_of(new) {
-                own.clone_from(new);
+            if own.launch != new.launch {
+                own.launch.clone_from(&new.launch);
                 if let Some((executable, nodes)) = executable {
-                    own.describe(|node| (cuda().cuGraphExecKernelNodeSetParams)(executable, nodes[index], node))
+                    own.launch
+                        .describe(|node| (cuda().cuGraphExecKernelNodeSetParams)(executable, nodes[index], node))
                         .check()?;
                 }
             }
@@ -94,7 +95,8 @@ impl Instance {
         for part in parts {
             let earlier = self.nodes.last();
             let add = |node: &mut _| {
-                part.describe(|it| (cuda().cuGraphAddKernelNode)(node, self.graph, earlier, earlier.iter().len(), it))
+                part.launch
+                    .describe(|it| (cuda().cuGraphAddKernelNode)(node, self.graph, earlier, earlier.iter().len(), it))
             };
             self.nodes.push(output(add)?);
         }
