@@ -7,6 +7,8 @@
 
 constexpr int COUNT = 1 << 14;
 
+int failures;
+
 template <class T, class Function> __global__ void apply(T* x, const T* y, Function function) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   x[i] = function(x[i], y[i]);
@@ -46,7 +48,7 @@ void check(const char* name, double bound, Operands operands, OnDevice on_gpu, O
       const bool keeps_sign = exact == 0 && !strstr(name, "expm1") && !strstr(name, "log1p");
       const bool is_right = found[i] == exact && (!keeps_sign || std::signbit(found[i]) == std::signbit(exact));
       if (!is_right) fprintf(stderr, "%s of %a, %a is %a\n", name, xs[i], ys[i], found[i]);
-      CHECK(is_right);
+      failures += !is_right;
       continue;
     }
     const int exponent = std::max(std::ilogb(exact) + 1, Limits::min_exponent);
@@ -56,7 +58,7 @@ void check(const char* name, double bound, Operands operands, OnDevice on_gpu, O
   }
   printf("%s in %zu bytes is up to %.2f ulps off\n", name, sizeof(T), worst);
   fflush(stdout);
-  CHECK(worst <= bound);
+  failures += worst > bound;
 }
 
 #define SWEEP(T, call, bound, first, second)                                                     \
@@ -105,4 +107,5 @@ int main() {
   BOTH(hypot(x, y), 2.5, ANY_SIZE, x * sin(1e4 * share));
   SWEEP(float, cbrt(x), 2, ANY_SIZE, 0);
   SWEEP(double, rsqrt(x), 1.5, ANY_SIZE, 0);
+  return failures != 0;
 }

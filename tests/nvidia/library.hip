@@ -30,3 +30,11 @@ KERNEL(double, tanh_of_exp_f64, tanh(1 + exp(x)))
 KERNEL(double, sin_f64, sin(x))
 KERNEL(double, rsqrt_f64, rsqrt(x))
 BOTH(hypot, hypot(x, y))
+
+// The division's steps are still in the registers that the next round's reductions write under their masks.
+extern "C" __global__ void kepler(double* xs, int steps) {
+  const double mean = xs[threadIdx.x];
+  double x = mean;
+  for (int step = 0; step < steps; step++) x -= (x - 0.3 * sin(x) - mean) / (1 - 0.3 * cos(x));
+  xs[threadIdx.x] = x;
+}

@@ -52,7 +52,8 @@ fn builds() -> impl Iterator<Item = (String, Build)> {
 }
 
 fn has(ptx: &str, constant: u64) -> bool {
-    ptx.contains(&format!(" {constant:#x};"))
+    let wanted = format!("{constant:#x}");
+    ptx.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == wanted)
 }
 
 #[test]
@@ -63,13 +64,14 @@ fn each_sequence_is_replaced() {
             assert!(!has(&kernels[name], old) && has(&kernels[name], new), "{old:#x} in {name} for {build_name}");
         }
         assert!(has(&kernels["hypot_f32"], 0x7e00_0000), "hypot_f32 for {build_name}");
-        // These keep AMD's constants, or have none.
+        // No constant tells the old sequences of these from the new ones.
         for (name, lacking) in [
             ("exp_f64", "cvt.rzi"),
             ("exp_negated_f64", "cvt.rzi"),
             ("pow_of_constant_f32", "rcp"),
             ("pow_of_constant_f64", "rcp"),
             ("rsqrt_f64", "fma"),
+            ("kepler", "rcp"),
             ("hypot_f64", "max.f64"),
         ] {
             assert!(!kernels[name].contains(lacking), "{name} for {build_name} has {lacking}");

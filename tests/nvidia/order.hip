@@ -128,6 +128,24 @@ KERNEL stops_when_found(int* cells, int* out, const int* zeros, int) {
   if (own() == COUNT / 4) cells[0] = 1;
 }
 
+KERNEL stops_after_barrier(int* cells, int* out, const int* zeros, int) {
+  if (cells[0]) return;
+  const int zero = dawdle(zeros);
+  __syncthreads();
+  out[own()] = zero;
+  sync_wave();
+  out[opposite(own())] = 0;
+}
+
+// Some threads leave, and only the last 32 come to the first store.
+KERNEL some_go_round(int* cells, int* out, const int* zeros, int count) {
+  if (threadIdx.x < count * 3 / 8) return;
+  const int zero = dawdle(zeros);
+  if (threadIdx.x >= count - 32) cells[own()] = zero + 7;
+  sync_wave();
+  out[own()] = cells[opposite(own())] + zero;
+}
+
 int failures;
 
 // `cells` starts as 0, 1, 2 and so on, and `out` as zeros.
@@ -159,5 +177,7 @@ int main() {
   CELLS(own_cells, i + 1);
   OUT(counts, (i ^ last) + 1);
   OUT(stops_when_found, 0);
+  OUT(stops_after_barrier, 0);
+  OUT(some_go_round, i % BLOCK < 96 ? 0 : (i ^ last) % BLOCK >= BLOCK - 32 ? 7 : i ^ last);
   return failures != 0;
 }

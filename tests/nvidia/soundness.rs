@@ -40,6 +40,8 @@ fn the_threads_of_a_wave_meet_between_accesses_whose_order_shows() {
             ("release_after_barrier", "SBFS"),
         ] {
             let (ptx, found) = (&kernels[name], outline(&kernels[name]));
+            // A kernel that has no barrier of its own may meet at the workgroup's.
+            let found = if wanted.contains('B') { found } else { found.replace('B', "m") };
             assert!(found.contains(wanted), "{name} for {target} is {found}, which lacks {wanted}");
             let is_two_warps = *target == "gfx90a" && ptx.contains(".reqntid 256");
             assert!(!is_two_warps || !ptx.contains("bar.warp.sync"), "in {name}, each warp meets by itself");
@@ -65,9 +67,16 @@ fn they_do_not_meet_where_no_lane_can_tell() {
 
 #[test]
 fn linked_warps_agree_on_a_branch_that_a_race_decides() {
-    let ptx = &kernels("nvidia/order.hip", "gfx90a")["stops_when_found"];
+    let ptx = &kernels("nvidia/order.hip", "gfx90a")["stops_after_barrier"];
     let (before_any_branch, _) = ptx.split_once("bra.uni").unwrap();
     assert!(before_any_branch.contains("bar.red.or"), "{ptx}");
+}
+
+/// A barrier for the workgroup waits neither for threads that have ended nor for a vote.
+#[test]
+fn warps_that_seldom_meet_go_their_own_ways() {
+    let ptx = &kernels("nvidia/order.hip", "gfx90a")["some_go_round"];
+    assert!(ptx.contains("bar.sync 0") && !ptx.contains("bar.red"), "{ptx}");
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub use kernel::{
     WaveRegister,
 };
 pub use lift::{KernelSource, Lifter, RecordedProduct, Standalone, StartingPoint, lift, lift_at_most, lift_whole};
-pub use passes::{Pass, PassSet};
+pub use passes::{Pass, PassSet, merge_halves};
 pub use record::Recorded;
 pub use schedule::{Schedule, schedule};
 pub use semantics::Width;

@@ -56,9 +56,10 @@ fn find_shortcuts(kernel: &mut LiftedKernel) -> FxHashMap<Value, Value> {
         }
     }
     // Threads would otherwise compute whatever was left in the register on the way round an `if`.
-    for (phi, edge) in idle_operands {
+    for &(phi, edge) in &idle_operands {
         kernel.graph[phi].args[edge] = kernel.graph.undefined(kernel.graph[phi].width);
     }
+    super::halves::forget_pairs(kernel, &idle_operands.into_iter().map(|(phi, _)| phi).collect());
     shortcuts
 }
 

@@ -4,6 +4,7 @@ mod argument_addresses;
 mod barriers;
 mod blends;
 mod conditions;
+mod halves;
 mod mask_tests;
 mod masks;
 mod memory;
@@ -11,6 +12,7 @@ mod sets;
 mod stack;
 mod switches;
 
+pub use halves::merge_halves;
 pub use switches::{Pass, PassSet};
 
 use crate::{LiftedKernel, Value};

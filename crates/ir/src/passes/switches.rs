@@ -37,6 +37,7 @@ pub enum Pass {
     PinIdleTests,
     StaleMasks,
     LibraryFunctions,
+    MergeHalves,
     KeepFragments,
     LoadFragments,
     NarrowRanges,

@@ -53,7 +53,7 @@ fn wanted_zeros(kernel: &LiftedKernel) -> FxHashMap<Value, u32> {
         let is_atomic = matches!(kernel.effect(value), Some(Effect::Atomic(..)));
         let Some((access, address)) = kernel.access(value).filter(|_| !is_atomic) else { continue };
         let most = if access.space == Space::Scratch { 2 } else { MOST_ZEROS };
-        let zeros = access.bytes.ilog2().min(most);
+        let zeros = access.bytes.next_power_of_two().ilog2().min(most);
         // The mask of a scalar load costs nothing if it changes nothing.
         pending.push((graph.made_by_constant(And, address).map_or(address, |(plain, _)| plain), zeros));
     }

@@ -41,7 +41,7 @@ impl Divergence {
             }
             if let Some(region) = search.region(block, joins[block.index()], &needs_rest) {
                 region.into_iter().chain([block]).for_each(|block| diverges[block.index()] = true);
-            } else if kernel.graph[block].terminator.successors().iter().any(|&next| search.only_ends(next)) {
+            } else if kernel.graph[block].terminator.successors().iter().any(|&next| only_ends(kernel, next)) {
                 diverges[block.index()] = search.region(block, None, &needs_all).is_some();
             }
         }
@@ -54,17 +54,17 @@ impl Divergence {
     }
 }
 
-impl Search<'_> {
-    fn only_ends(&self, mut block: Block) -> bool {
-        let graph = &self.kernel.graph;
-        while let (&Terminator::Jump(next), []) = (&graph[block].terminator, &graph[block].effects[..])
-            && !self.kernel.cfg.is_back_edge(block, next)
-        {
-            block = next;
-        }
-        graph[block].effects.first().and_then(|&first| self.kernel.effect(first)) == Some(&Effect::End)
+pub(super) fn only_ends(kernel: &LiftedKernel, mut block: Block) -> bool {
+    let graph = &kernel.graph;
+    while let (&Terminator::Jump(next), []) = (&graph[block].terminator, &graph[block].effects[..])
+        && !kernel.cfg.is_back_edge(block, next)
+    {
+        block = next;
     }
+    graph[block].effects.first().and_then(|&first| kernel.effect(first)) == Some(&Effect::End)
+}
 
+impl Search<'_> {
     /// The blocks between a branch and its join, if threads may part there.
     fn region(&self, branch: Block, join: Option<Block>, is_barred: &[bool]) -> Option<FxHashSet<Block>> {
         let graph = &self.kernel.graph;

@@ -1,12 +1,12 @@
 //! Keeping the two warps of a wave of 64 in step, with a barrier of their own.
 //!
-//! That costs less than two lanes in each thread where registers are many, or where all inner loops run without a meeting. It is
-//! sound only if both warps come to the same meetings. So neither may end early, and they agree on each branch that is
-//! not left to threads.
+//! That costs less than two lanes in each thread where registers are many, or where all inner loops run without a meeting.
+//! It is sound only if both warps come to the same meetings.
 
 use ir::{Block, Effect, LiftedKernel, Meetings, downstream};
 use rustc_hash::FxHashSet;
 
+use super::Tally;
 use crate::record::Own;
 
 /// A multiprocessor has few barriers, so each wave names its own by a constant.
@@ -16,9 +16,13 @@ const FEW_VGPRS: u32 = 64;
 /// With two lanes in each thread, twice as many stacks are resident, and larger ones overflow the cache.
 const SMALL_STACK: u32 = 64;
 
-pub struct Links {
-    /// The blocks that branch on a scalar from memory. A race may give each warp another value of it.
-    unsure: FxHashSet<Block>,
+pub enum Links {
+    Tallied(Tally),
+    /// Neither warp may end early, and they agree on each branch that is not left to threads.
+    InStep {
+        /// The blocks that branch on a scalar from memory. A race may give each warp another value of it.
+        unsure: FxHashSet<Block>,
+    },
 }
 
 impl Links {
@@ -38,16 +42,19 @@ impl Links {
         if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;
         }
+        if let Some(tally) = Tally::find(kernel, meetings) {
+            return Some(Self::Tallied(tally));
+        }
         let is_loaded = downstream(
             kernel,
             |value| matches!(kernel.effect(value), Some(Effect::LoadScalars(_))),
             |value| !graph[value].varying && kernel.effect(value).is_none(),
         );
         let is_unsure = |block: &Block| graph[*block].terminator.operand().is_some_and(|it| is_loaded[it.index()]);
-        Some(Self { unsure: cfg.order.iter().copied().filter(is_unsure).collect() })
+        Some(Self::InStep { unsure: cfg.order.iter().copied().filter(is_unsure).collect() })
     }
 
     pub fn must_agree_at(&self, block: Block) -> bool {
-        self.unsure.contains(&block)
+        matches!(self, Self::InStep { unsure } if unsure.contains(&block))
     }
 }

@@ -8,6 +8,7 @@ mod layout;
 mod links;
 mod short_ifs;
 mod stack;
+mod tally;
 mod truths;
 
 use ir::{Block, Fences, FlagAccesses, LiftedKernel, Meetings, MemoryOrder, Operator, Ordering, Schedule};
@@ -23,6 +24,7 @@ pub use self::layout::ThreadLayout;
 pub use self::links::Links;
 pub use self::short_ifs::{ShortIf, ShortIfs};
 pub use self::stack::scattered_stack_bytes;
+pub use self::tally::Tally;
 pub use self::truths::{Known, Truths};
 use crate::LaunchFacts;
 
@@ -63,8 +65,9 @@ impl Plan {
         let for_meetings = (meetings.are_needed() && links.is_none()).then_some(Reach::Wave);
         let layout = ThreadLayout::choose(kernel, widest.max(for_meetings));
         let links = links.filter(|_| layout.slots() == 1);
-        // A linked warp must stay for the other's sake, even when all its lanes are done.
-        let is_collective = |value| reach(value) > Reach::Lane || links.is_some() && meetings.before(value);
+        // A warp that is in step must stay for the other's sake, even when all its lanes are done.
+        let is_in_step = matches!(links, Some(Links::InStep { .. }));
+        let is_collective = |value| reach(value) > Reach::Lane || is_in_step && meetings.before(value);
         let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
         let guarded = Guarded::find(kernel, &schedule);
         let is_plain = |load| !meetings.before(load) && fences.before(load).is_none() && !signals.is_poll(load);

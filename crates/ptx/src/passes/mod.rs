@@ -17,6 +17,8 @@ pub use self::textures::{Descriptors, Lookup, Textures};
 
 /// `arguments` are those of the first launch. Returns what the kernel now assumes of its textures.
 pub fn optimise(kernel: &mut LiftedKernel, arguments: &[u8], lookup: Lookup<'_>) -> Textures {
+    // This comes before all that change the operands of phis.
+    kernel.rewrite(Pass::MergeHalves, ir::merge_halves);
     let mut assumed = texture_units::assign(kernel, arguments, lookup);
     kernel.rewrite(Pass::SpecialiseTextures, |kernel| textures::specialise(kernel, arguments, lookup, &mut assumed));
     kernel.rewrite(Pass::LibraryFunctions, library::replace);

@@ -1,6 +1,6 @@
 //! Blocks, and the edges between them.
 
-use ir::Primitive::{And, Equal, Less, LessSigned, Or, Xor};
+use ir::Primitive::{And, Equal, Less, LessSigned, Or, Select, Xor};
 use ir::{Block, Effect, Operator, Value, Width};
 use rustc_hash::FxHashSet;
 
@@ -47,6 +47,16 @@ impl Writer<'_> {
             && !predecessors.iter().any(|&from| self.kernel.cfg.is_back_edge(from, block))
             && values.iter().filter(is_arithmetic).count() <= MOST_COPIED
             && values.iter().all(is_light)
+    }
+
+    /// Each level of nested `if`s ends in such a junction. Going straight through them, threads join up once and not at each.
+    fn only_passes_on(&self, junction: Block) -> bool {
+        let is_choice =
+            |&value: &Value| matches!(self.graph[value].op, Operator::Phi(_) | Operator::Primitive(Select, _));
+        let &[next] = self.graph[junction].terminator.successors() else { return false };
+        !self.kernel.cfg.is_back_edge(junction, next)
+            && self.graph[next].predecessors.len() > 1
+            && self.plan.schedule[junction.index()].iter().all(is_choice)
     }
 
     /// Whether junctions lead from here to a branch that what is known decides, and that otherwise is open.
@@ -176,9 +186,10 @@ impl Writer<'_> {
     }
 
     fn edge(&mut self, from: Block, (to, known): (Block, Known), starts: &[Option<Known>]) {
+        self.make_up_meetings(from, to);
         self.pass_phis(from, to, known);
         let known = self.truths().across(from, to, std::mem::take(&mut self.known));
-        if self.is_junction(to) && self.is_shortcut(to, known.clone(), starts) {
+        if self.is_junction(to) && (self.only_passes_on(to) || self.is_shortcut(to, known.clone(), starts)) {
             return self.block(to, known, starts);
         }
         emit!(self, "bra {}", self.label(from, to));

@@ -1,23 +1,34 @@
 //! What all the threads of a wave do together, be they one warp or two that are linked.
 
+use ir::Block;
 use ir::Width::{Bool, W32};
 
 use super::lanes::WHOLE_WARP;
 use super::{PtxOperand, Writer, emit};
+use crate::analysis::Links;
 
 impl Writer<'_> {
     /// Also orders the threads' accesses to memory.
     pub(super) fn meet(&mut self) {
-        if self.plan.links.is_none() {
-            return emit!(self, "bar.warp.sync {WHOLE_WARP}");
+        match self.plan.links {
+            None => emit!(self, "bar.warp.sync {WHOLE_WARP}"),
+            Some(Links::Tallied(_)) => emit!(self, "{}.sync 0", self.barrier()),
+            Some(Links::InStep { .. }) => {
+                for (is_own, barrier) in self.barriers() {
+                    emit!(self, "{}{}.sync {barrier}, 64", is_own.guard(), self.barrier());
+                }
+            }
         }
-        for (is_own, barrier) in self.barriers() {
-            emit!(self, "{}{}.sync {barrier}, 64", is_own.guard(), self.barrier());
+    }
+
+    pub(super) fn make_up_meetings(&mut self, from: Block, to: Block) {
+        if let Some(Links::Tallied(tally)) = &self.plan.links {
+            (0..tally.missed(from, to)).for_each(|_| self.meet());
         }
     }
 
     pub(super) fn in_any_thread(&mut self, holds: PtxOperand) -> PtxOperand {
-        if self.plan.links.is_none() {
+        if !matches!(self.plan.links, Some(Links::InStep { .. })) {
             return self.compute(Bool, "vote.sync.any.pred", &[holds, WHOLE_WARP]);
         }
         let result = self.in_register(PtxOperand::FALSE);

@@ -196,7 +196,14 @@ impl Writer<'_> {
             let stack = (target.space == UNRESOLVED).then(|| self.stack_of(slot));
             return self.call_for_bytes(transfer, stack);
         }
-        let proved = self.plan.alignments.of_access(self.graph, self.graph.access_operands(effect)).min(widest);
+        let operands = self.graph.access_operands(effect);
+        let proved = self.plan.alignments.of_access(self.graph, operands).min(widest);
+        // The rest of an aligned vector of four can be read too, and one load costs a gather half as much as two.
+        if (bytes, verb, target.room) == (12, "ld", None) && self.plan.alignments.of_access(self.graph, operands) == 16
+        {
+            let dwords = &[dwords, &self.zeros(4)].concat();
+            return self.pieces(Transfer { bytes: 16, dwords, ..transfer }, 16);
+        }
         // An atomic load or store of 8 bytes looks like any other, and must stay in one piece if it is aligned.
         let may_be_atomic = match access.space {
             Space::Global | Space::Flat => true,
@@ -208,9 +215,9 @@ impl Writer<'_> {
         let reads_data = verb == "ld" && !self.plan.signals.is_listener(effect);
         let is_in_halves = proved == 2 && widest == 4 && reads_data;
         // The same goes wherever the lanes are likely to be aligned in different ways.
-        let address = self.graph.access_operands(effect).address;
-        let is_uneven =
-            proved < widest && bytes <= 4 * proved && self.plan.alignments.is_uneven(self.graph, address, widest);
+        let is_uneven = proved < widest
+            && bytes <= 4 * proved
+            && self.plan.alignments.is_uneven(self.graph, operands.address, widest);
         match proved {
             8.. if proved == widest && target.room.is_some() => self.whole_if_possible(transfer, widest, proved, false),
             _ if proved == widest || is_in_halves => self.pieces(transfer, proved),

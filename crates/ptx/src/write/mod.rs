@@ -37,6 +37,8 @@ use emit;
 
 /// Larger parameters need a later PTX, and so a later driver.
 const USUAL_PARAMETER_BYTES: usize = 4096;
+/// A multiprocessor's nearest cache of constants holds so many.
+const MOST_DOUBLES: usize = 256;
 /// About 300 instructions.
 const MOST_UNLABELLED_BYTES: usize = 10_000;
 
@@ -70,6 +72,8 @@ struct Writer<'a> {
     argument_bytes: usize,
     body: String,
     tables: Vec<Vec<u64>>,
+    /// Those in the constant bank.
+    doubles: Vec<u64>,
     /// Those in [`unaligned`] that it calls.
     subroutines: BTreeSet<unaligned::Subroutine>,
     /// How many there are of each width.
@@ -123,6 +127,7 @@ pub fn write(kernel: LiftedKernel, plan: Plan, textures: Textures, launches: &La
         argument_bytes: abi::parameter_bytes(exposed_bytes),
         body: String::new(),
         tables: Vec::new(),
+        doubles: Vec::new(),
         subroutines: BTreeSet::new(),
         registers: [0; 3],
         labels: 0,
@@ -188,9 +193,12 @@ impl<'a> Writer<'a> {
         let version = if bytes + 2 * size_of::<abi::Header>() > USUAL_PARAMETER_BYTES { "8.1" } else { "7.8" };
         writeln!(f, ".version {version}\n.target sm_{}\n.address_size 64\n", launches.capability.min(90) / 10 * 10)?;
         writeln!(f, ".extern .shared .align 16 .b8 lds[];")?;
+        let listed = |entries: &[u64]| entries.iter().map(|entry| format!("{entry:#x}")).collect::<Vec<_>>().join(", ");
         for (number, table) in self.tables.iter().enumerate() {
-            let entries: Vec<String> = table.iter().map(|entry| format!("{entry:#x}")).collect();
-            writeln!(f, ".global .b64 table{number}[] = {{{}}};", entries.join(", "))?;
+            writeln!(f, ".global .b64 table{number}[] = {{{}}};", listed(table))?;
+        }
+        if !self.doubles.is_empty() {
+            writeln!(f, ".const .b64 doubles[] = {{{}}};", listed(&self.doubles))?;
         }
         self.subroutines.iter().try_for_each(|subroutine| unaligned::define(f, subroutine))?;
         pieces.iter().try_for_each(|pieces| pieces.define(f, &self.preamble("")))?;
@@ -306,6 +314,17 @@ impl<'a> Writer<'a> {
 
     fn in_register(&mut self, operand: PtxOperand) -> PtxOperand {
         if let PtxOperand::Constant(..) = operand { self.copy(operand) } else { operand }
+    }
+
+    /// An instruction can hold only the upper half of a double. Any other takes two moves, or one load from the bank.
+    fn long_constant(&mut self, operand: PtxOperand) -> Option<PtxOperand> {
+        let PtxOperand::Constant(Width::W64, bits) = operand else { return None };
+        let index = self.doubles.iter().position(|&known| known == bits).unwrap_or(self.doubles.len());
+        (bits as u32 != 0 && index < MOST_DOUBLES).then_some(())?;
+        self.doubles.extend((index == self.doubles.len()).then_some(bits));
+        let register = self.new_register(Width::W64);
+        emit!(self, "ld.const.b64 {register}, [doubles+{}]", 8 * index);
+        Some(register)
     }
 
     fn copy(&mut self, operand: PtxOperand) -> PtxOperand {

@@ -234,7 +234,7 @@ impl Writer<'_> {
     pub(super) fn float(&mut self, value: Value, slot: usize) -> PtxOperand {
         let ((plain, changes), width) = (self.without_sign_change(value), self.graph[value].width);
         let operand = if changes.is_empty() { self.operand(plain, slot) } else { self.float(plain, slot) };
-        let operand = self.in_register(operand);
+        let operand = self.long_constant(operand).unwrap_or_else(|| self.in_register(operand));
         changes.iter().fold(operand, |operand, change| {
             self.compute(width, format_args!("{change}.f{}", width.bits()), &[operand])
         })

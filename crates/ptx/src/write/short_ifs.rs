@@ -27,6 +27,7 @@ impl Writer<'_> {
             self.leave(block, way, &mut ways);
         }
         self.is_reached = PtxOperand::TRUE;
+        self.make_up_meetings(head, *join);
         emit!(self, "bra {}", self.label(head, *join));
     }
 

@@ -87,18 +87,6 @@ pub const RULES: &[Rule] = &[
         "(AmdsPowerf x 0x40549a78 0x33979a37 0xc23369f4 0x421a209b)",
         "(Powerf x 0x40549a78 0x33979a37 0x3c57fa62 0x4b400001)",
     ),
-    // The end of powf(x, y), which is the exponential of a pair. Where `top` is infinite, `lost` must not cancel it.
-    (
-        "top=(FloatMul y log) lost=(FloatMulAdd y log_rest (FloatMulAdd y log -top)) sum=(QuickSum top lost)
-         high=(Select (InClass top 0x204) top sum) nudge=(Select (FloatEqual high 0x42b17218) 0x37000000 0)
-         power=(AmdsExpf (FloatSub high nudge))
-         (Select (InClass power 0x204) power
-           (FloatMulAdd power (FloatAdd nudge (Select (FloatEqual (Abs high) 0x7f800000) 0 (Rest sum))) power))",
-        "biased=(Biased top 0x3bbb989d 0x4b400001)
-         (FloatMul (ShiftLeft biased 23)
-           (Exp2 (FloatAdd (FloatMulAdd top 0x3fb8aa3b (FloatSub 0x4b40007f biased))
-                           (FloatMulAdd top 0x32a57060 (FloatMul (FloatMax (FloatMin lost 1.0) -1.0) 0x3fb8aa3b)))))",
-    ),
     // In tanhf(x) and erff(x) the power is small beside 1, or its reciprocal is, so the last bits of its exponent are
     // lost.
     (
