@@ -40,10 +40,10 @@ $(OUT)/suite: suite.hip
 	$(ROSEHIP) hipcc $(TARGETS) -std=c++17 -O3 $< -o $@
 
 # For scripts/bench-nvidia, which has more cases.
-$(OUT)/card/hip: $(OUT)/host/hip.o $(OUT)/card/cases.o $(COMMON)
+$(OUT)/card/hip: $(OUT)/host/hip.o $(OUT)/card/cases.o $(OUT)/card/further.o $(COMMON)
 	$(CXX) -fuse-ld=lld $^ -L$(KIT)/link -lamdhip64 -Wl,--allow-shlib-undefined -lmvec -o $@
 
-$(OUT)/card/cases.o: card/kernels.h
-$(OUT)/card/%.co: card/all.hip card/kernels.h $(wildcard kernels/*.cl kernels/*.h)
+$(OUT)/card/cases.o $(OUT)/card/further.o: $(wildcard card/*.h)
+$(OUT)/card/%.co: card/all.hip $(wildcard card/*.h kernels/*.cl kernels/*.h)
 	mkdir -p $(@D)
 	../scripts/hipcc --genco --offload-arch=$* $< -o $@

@@ -35,7 +35,8 @@ def row(name: str, cells: list[str]) -> None:
 
 def main() -> None:
     listing = subprocess.run(["card/cuda"], capture_output=True, text=True, check=True).stdout
-    cases = sys.argv[1:] or [line.split()[0] for line in listing.splitlines() if line.split()[0] != LAUNCH_CASE]
+    tags = {words[0]: words[2:] for words in map(str.split, listing.splitlines())}
+    cases = sys.argv[1:] or [case for case in tags if case != LAUNCH_CASE]
     with ThreadPoolExecutor(AT_ONCE) as pool:
         runs = {(case, build): pool.submit(measure, case, build) for case in cases for build in BUILDS}
 
@@ -51,11 +52,14 @@ def main() -> None:
             native = time(case, "nvcc", figure)
             cells += [f"{native * 1e6:.1f}", *(f"{time(case, target, figure) / native:.2f}" for target in TARGETS)]
         row(case, cells)
-    means = []
-    for figure in figures:
-        ratios = [[time(c, t, figure) / time(c, "nvcc", figure) for c in cases if c not in LEFT_OUT] for t in TARGETS]
-        means += ["", *(f"{geometric_mean(column):.2f}" for column in ratios)]
-    row(f"**geometric mean**, without {' and '.join(LEFT_OUT)}", means)
+    for is_further, title in [(False, f"without {' and '.join(LEFT_OUT)}"), (True, "of the further kernels")]:
+        if not (chosen := [case for case in cases if case not in LEFT_OUT and ("further" in tags[case]) == is_further]):
+            continue
+        means = []
+        for figure in figures:
+            ratios = [[time(c, t, figure) / time(c, "nvcc", figure) for c in chosen] for t in TARGETS]
+            means += ["", *(f"{geometric_mean(column):.2f}" for column in ratios)]
+        row(f"**geometric mean**, {title}", means)
 
     for mode, title in [("warm", "queued"), ("sync", "waited for"), ("graph", "in a graph")]:
         rounds = [[measure(LAUNCH_CASE, build, mode)["seconds"] for build in BUILDS[:2]] for _ in range(LAUNCH_ROUNDS)]

@@ -13,6 +13,8 @@
 #define SHUFFLE_XOR(value, step) __shfl_xor_sync(~0u, value, step)
 #include "kernels.h"
 
+#include "further.h"
+
 kernel void reduce_shuffle(const float* restrict in, float* restrict sums) {
   local float partial[8];
   float sum = in[get_global_id(0)];

@@ -1,5 +1,5 @@
 // Kernels that are timed only on a card, in the words that HIP and CUDA share. Blocks have 256 threads.
-// cases.cpp also compiles them for the host, to check their results.
+// on_host.h also compiles them for the host, to check their results.
 
 #define ITEM int(blockIdx.x * blockDim.x + threadIdx.x)
 #define COLUMN ITEM
