@@ -26,6 +26,7 @@ pub enum Links {
 }
 
 impl Links {
+    /// Gives links that keep the warps in step. A [`Tally`] may take their place.
     pub fn find(kernel: &LiftedKernel, vgprs: u32, meetings: &Meetings) -> Option<Self> {
         let LiftedKernel { graph, cfg, live, .. } = kernel;
         let parts_warps = |&value| match kernel.effect(value) {
@@ -41,9 +42,6 @@ impl Links {
         let pairs_well = meets_often && vgprs <= FEW_VGPRS && kernel.shape.scratch_bytes <= SMALL_STACK;
         if kernel.waves() > MOST_WAVES || pairs_well || live.iter().any(parts_warps) {
             return None;
-        }
-        if let Some(tally) = Tally::find(kernel, meetings) {
-            return Some(Self::Tallied(tally));
         }
         let is_loaded = downstream(
             kernel,

@@ -66,9 +66,15 @@ impl Plan {
         let layout = ThreadLayout::choose(kernel, widest.max(for_meetings));
         let links = links.filter(|_| layout.slots() == 1);
         // A warp that is in step must stay for the other's sake, even when all its lanes are done.
-        let is_in_step = matches!(links, Some(Links::InStep { .. }));
-        let is_collective = |value| reach(value) > Reach::Lane || is_in_step && meetings.before(value);
-        let divergence = Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value));
+        let divergence_if = |is_in_step: bool| {
+            let is_collective = |value| reach(value) > Reach::Lane || is_in_step && meetings.before(value);
+            Divergence::find(kernel, &schedule, is_collective, |value| meetings.before(value))
+        };
+        let tallied = links.as_ref().and_then(|_| Tally::find(kernel, &meetings)).map(|it| (it, divergence_if(false)));
+        let (divergence, links) = match tallied.filter(|(tally, divergence)| tally.suits(kernel, divergence)) {
+            Some((tally, divergence)) => (divergence, Some(Links::Tallied(tally))),
+            None => (divergence_if(links.is_some()), links),
+        };
         let guarded = Guarded::find(kernel, &schedule);
         let is_plain = |load| !meetings.before(load) && fences.before(load).is_none() && !signals.is_poll(load);
         let short_ifs = ShortIfs::find(kernel, &schedule, &divergence, is_plain);

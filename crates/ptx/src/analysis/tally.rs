@@ -7,7 +7,7 @@
 
 use ir::{Block, Effect, LiftedKernel, Meetings};
 
-use super::divergence::only_ends;
+use super::divergence::{Divergence, only_ends};
 
 /// Each may have to be written on many edges.
 const MOST_MEETINGS: u32 = 3;
@@ -39,6 +39,13 @@ impl Tally {
         let mut this = Self { behind, only_ends: vec![false; graph.block_count()] };
         cfg.order.iter().for_each(|&block| this.only_ends[block.index()] = only_ends(kernel, block));
         Some(this)
+    }
+
+    /// A warp must come to the barrier as one, so it cannot make up for a meeting where its threads have parted.
+    pub fn suits(&self, LiftedKernel { graph, cfg, .. }: &LiftedKernel, divergence: &Divergence) -> bool {
+        let misses_none =
+            |&from: &Block| graph[from].terminator.successors().iter().all(|&to| self.missed(from, to) == 0);
+        cfg.order.iter().filter(|&&block| divergence.at(block)).all(misses_none)
     }
 
     /// The meetings that a warp goes round on an edge, unless it leaves.
