@@ -10,9 +10,9 @@ use super::listing::{BasicBlock, Listing, Register};
 const WORK_OF_BLOCK: usize = 4;
 /// A piece is as short as it may be, unless a later cut saves a loop or enough registers.
 const WORK_FOR_REGISTER: usize = 16;
-/// These are multiples of [`LEAST_WORK`]. The assembler takes about two seconds over the longest whole kernel.
-const LONGEST_PIECE: usize = 5;
-const LONGEST_WHOLE: usize = 8;
+/// These are multiples of [`LEAST_WORK`]. The assembler takes up to four seconds over the longest whole kernel.
+const LONGEST_PIECE: usize = 4;
+const LONGEST_WHOLE: usize = 6;
 
 /// Of a piece. Tests set the variable, so that short kernels are cut too. A wrong number there panics.
 static LEAST_WORK: LazyLock<usize> = LazyLock::new(|| {
