@@ -7,6 +7,8 @@
 
 #include "check.h"
 
+constexpr long WARMING_ROUNDS = 64;
+
 std::atomic<bool> running{true};
 std::atomic<long> rounds;
 
@@ -75,10 +77,13 @@ long peak_mebibytes(double seconds) {
 int main(int, char** arguments) {
   std::vector<std::thread> threads;
   for (int seed = 0; seed < 32; seed++) threads.emplace_back(work, seed, arguments[1]);
+  // What the first rounds set up is no leak, and on a busy machine they take longer than the first half.
+  while (rounds < WARMING_ROUNDS) usleep(1000);
   const double half = atof(arguments[2]) / 2;
   const long early = peak_mebibytes(half), late = peak_mebibytes(half);
   running = false;
   for (auto& thread : threads) thread.join();
   printf("%ld rounds; at most %ld MiB in the first half and %ld MiB in the second\n", rounds.load(), early, late);
-  CHECK(rounds >= 32 && late < early + 48);
+  fflush(stdout);
+  CHECK(rounds >= WARMING_ROUNDS + 32 && late < early + 48);
 }
