@@ -8,11 +8,13 @@ use super::listing::{BasicBlock, Listing, Register};
 
 /// What a basic block adds to the assembler's work, beside its instructions, counted in instructions.
 const WORK_OF_BLOCK: usize = 4;
+/// What a call adds where the kernel is one function. Code built with `-O0` has hundreds, and a tuned kernel has none.
+const WORK_OF_CALL: usize = 16;
 /// A piece is as short as it may be, unless a later cut saves a loop or enough registers.
 const WORK_FOR_REGISTER: usize = 16;
-/// These are multiples of [`LEAST_WORK`]. The assembler takes up to four seconds over the longest whole kernel.
+/// These are multiples of [`LEAST_WORK`]. The assembler takes about three seconds over the longest whole kernel.
 const LONGEST_PIECE: usize = 4;
-const LONGEST_WHOLE: usize = 6;
+const LONGEST_WHOLE: usize = 8;
 
 /// Of a piece. Tests set the variable, so that short kernels are cut too. A wrong number there panics.
 static LEAST_WORK: LazyLock<usize> = LazyLock::new(|| {
@@ -26,7 +28,8 @@ fn work(block: &BasicBlock<'_>) -> usize {
 }
 
 pub fn is_long(listing: &Listing<'_>) -> bool {
-    listing.blocks.iter().map(work).sum::<usize>() > LONGEST_WHOLE * *LEAST_WORK
+    let calls = listing.blocks.iter().flat_map(|block| &block.lines).filter(|line| line.starts_with("\tcall")).count();
+    listing.blocks.iter().map(work).sum::<usize>() + WORK_OF_CALL * calls > LONGEST_WHOLE * *LEAST_WORK
 }
 
 /// The blocks of each piece. `live` has the registers that are live at the start of each block.
