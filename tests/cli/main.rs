@@ -200,6 +200,13 @@ fn inspect_lists_a_programs_kernels() {
 }
 
 #[test]
+fn inspect_passes_over_a_kernel_that_is_not_exported() {
+    let build = Build::new("runtime/services.hip").targets(&["gfx1250"]).flags(&["-fgpu-allow-device-init"]);
+    let outcome = Run::launcher(["inspect"]).arg(build.clang(22).code_object()).finish();
+    outcome.succeeds().prints("kernel amdgcn.device.init");
+}
+
+#[test]
 fn the_example_draws_what_the_host_draws() {
     let example = fs::read_to_string(harness::repository().join("examples/raytracer.hip")).unwrap();
     let (tracer, _) = example.split_once("int main(").unwrap();

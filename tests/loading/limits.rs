@@ -89,5 +89,5 @@ fn metadata_may_nest_without_end() {
     let notes_header = usize::from_le_bytes(object[40..48].try_into().unwrap()) + 64;
     let place = [object.len(), note.len()].map(usize::to_le_bytes);
     object = with([object, note].concat(), notes_header + 24, place.as_flattened());
-    assert_eq!(codeobj::CodeObject::parse(object).unwrap().kernels().map(|kernels| kernels.len()), Ok(0));
+    assert_eq!(codeobj::CodeObject::parse(object).unwrap().kernels().map(|kernels| kernels.count()), Ok(0));
 }

@@ -135,8 +135,10 @@ impl<'a> CodeObject<'a> {
         self.metadata()?.find(&self.bytes, name).map(|record| Kernel::read(record, self)).transpose()
     }
 
-    pub fn kernels(&self) -> Result<impl ExactSizeIterator<Item = Result<Kernel>>> {
-        Ok(self.metadata()?.records(&self.bytes).map(|record| Kernel::read(record, self)))
+    /// Those that it exports. clang 22 also lists the constructors of device variables, which nothing can launch.
+    pub fn kernels(&self) -> Result<impl Iterator<Item = Result<Kernel>>> {
+        let all = self.metadata()?.records(&self.bytes).map(|record| Kernel::read(record, self));
+        Ok(all.filter(|kernel| !matches!(kernel, Err(Error::UndefinedSymbol(_)))))
     }
 
     /// The entries of `amdhsa.printf`, as the compiler wrote them.
